@@ -1,0 +1,92 @@
+"""The entry point: the table of commands, and the one place where errors become exit statuses."""
+
+import os
+import signal
+import sys
+import warnings
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated, NoReturn
+
+import typer
+
+import eigenlens
+from eigenlens.cli.console import note
+from eigenlens.errors import InputError, MissingExtraError
+
+# Each names a module here with a function `command`, which imports what it needs when it runs.
+_COMMANDS = (
+    "demo", "analyze", "fit", "transform", "check", "explain", "features", "forecast", "compress",
+)  # fmt: skip
+_MONITOR_COMMANDS = ("fit", "run", "accept", "restore", "serve")
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"eigenlens {eigenlens.__version__}")
+        raise typer.Exit
+
+
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """Take a table with too many columns to a decision. Start with: eigenlens demo"""
+
+
+def _group(names: tuple[str, ...], prefix: str = "") -> typer.Typer:
+    group = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    for name in names:
+        if find_spec(f"eigenlens.cli.{prefix}{name}"):
+            group.command(name)(import_module(f"eigenlens.cli.{prefix}{name}").command)
+    return group
+
+
+def build() -> typer.Typer:
+    """Assemble the commands."""
+    app = _group(_COMMANDS)
+    app.callback()(_root)
+    about = "Learn a plant's normal behaviour, then watch it and name the sensor to check."
+    app.add_typer(_group(_MONITOR_COMMANDS, "monitor_"), name="monitor", help=about)
+    return app
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run a command. Exit status: 0 done, 1 a check failed, 2 bad input or usage."""
+    for stream in (sys.stdout, sys.stderr):
+        if hasattr(stream, "reconfigure"):
+            stream.reconfigure(errors="backslashreplace")
+    terminate = signal.signal(
+        signal.SIGTERM, lambda *_: sys.exit(143)
+    )  # so that drafts are removed
+    try:
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_: note(f"Note: {message}")
+            try:
+                build()(arguments, prog_name="eigenlens")
+            finally:
+                sys.stdout.flush()
+    except (InputError, MissingExtraError) as error:
+        _fail(str(error))
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
+    except OSError as error:
+        reason = error.strerror or str(error)
+        _fail(f"{error.filename}: {reason}" if error.filename else reason)
+    except MemoryError:
+        _fail("out of memory; use fewer columns or components, or `eigenlens fit`, which streams")
+    finally:
+        signal.signal(signal.SIGTERM, terminate)
+
+
+def _fail(message: str) -> NoReturn:
+    note(f"Error: {message}")
+    sys.exit(2)

@@ -1,0 +1,101 @@
+"""The options that several commands share, each spelled once."""
+
+import inspect
+from collections.abc import Callable
+from functools import wraps
+from typing import Annotated, Any
+
+import typer
+
+from eigenlens.data.options import ReadOptions
+
+Files = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="FILE...",
+        help="The table: text, Excel, Parquet and more; - is standard input. Several make one.",
+    ),
+]
+KeepText = Annotated[
+    str,
+    typer.Option(
+        "-k", metavar="K", help="Components: a count, a share (0.9 or 90%) or a rule's name."
+    ),
+]
+MaxComponents = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Keep no more components than this.")
+]
+Scale = Annotated[
+    bool, typer.Option("--scale/--no-scale", help="Standardise; turn off for spectra and pixels.")
+]
+TagsFile = Annotated[
+    str | None,
+    typer.Option(
+        "--tags", metavar="FILE", help="A table of columns' descriptions, units and locations."
+    ),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+
+def _many(metavar: str, text: str) -> Any:
+    return Annotated[list[str] | None, typer.Option(metavar=metavar, help=text)]
+
+
+def _one(kind: Any, metavar: str, text: str) -> Any:
+    return Annotated[kind | None, typer.Option(metavar=metavar, help=text)]
+
+
+_READING = {
+    "columns": _many("A,B", "Use just these columns as measurements."),
+    "exclude": _many("A,B", "Set these columns aside."),
+    "id": _many("COL", "The column that names the rows."),
+    "time": _many("COL", "The column, or columns, with the time."),
+    "na": _many("TEXT", "A word or number that means a gap; may be repeated."),
+    "sheet": _one(str, "NAME", "The workbook's sheet, by name or number."),
+    "header_row": _one(int, "N", "The row with the names, from 1; 0 if there is none."),
+    "sep": _one(str, "CHAR", "The separator: a character, tab or space."),
+    "decimal": _one(str, "CHAR", "The decimal mark: . or ,"),
+    "encoding": _one(str, "NAME", "The text encoding, such as big5."),
+    "transpose": Annotated[bool, typer.Option("--transpose", help="Each line is a variable.")],
+}
+
+
+def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
+    """Give a command the reading options; it receives them as `reading: ReadOptions`."""
+
+    @wraps(command)
+    def wrapped(**given: Any) -> None:
+        chosen = {name: given.pop(name) for name in _READING}
+        settings = {
+            k: tuple(v) if isinstance(v, list) else v for k, v in chosen.items() if v is not None
+        }
+        command(reading=ReadOptions(**settings), **given)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    added = [
+        inspect.Parameter(
+            name,
+            inspect.Parameter.KEYWORD_ONLY,
+            default=False if name == "transpose" else None,
+            annotation=annotation,
+        )
+        for name, annotation in _READING.items()
+    ]
+    wrapped.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
+    return wrapped
+
+
+def parse_keep(text: str) -> int | float | str | None:
+    """Read `-k`.
+
+    >>> parse_keep("3"), parse_keep("0.9"), parse_keep("85%"), parse_keep("MLE"), parse_keep("all")
+    (3, 0.9, 0.85, 'mle', None)
+    """
+    text = text.strip().lower()
+    try:
+        if text.endswith("%"):
+            return float(text[:-1]) / 100
+        return int(text) if text.lstrip("-").isdigit() else float(text)
+    except ValueError:
+        return None if text == "all" else text

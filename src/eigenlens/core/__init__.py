@@ -1,0 +1,1 @@
+"""The numerics of PCA: plain functions from arrays to frozen results, on NumPy and SciPy alone."""

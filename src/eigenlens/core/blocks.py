@@ -1,0 +1,109 @@
+"""Walk over rows in cache-sized blocks, shifted near their mean, without copying the whole.
+
+Subtracting an origin close to the mean before multiplying is what keeps a sensor's offset from
+swallowing its variance. The small distance left between origin and mean is corrected afterwards.
+"""
+
+from collections.abc import Iterator
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating[Any]]
+Rows: TypeAlias = Any
+"""A two-dimensional NumPy array of any real type, or a SciPy CSR array of floats."""
+Precision: TypeAlias = type[np.float32] | type[np.float64]
+
+_SAMPLE_ROWS = 96
+_BLOCK_BYTES = 1 << 20
+
+
+def is_sparse(rows: Rows) -> bool:
+    """Tell a SciPy sparse matrix without importing SciPy."""
+    return hasattr(rows, "tocsr")
+
+
+def dense(rows: Rows) -> Floats:
+    """Return the rows as a NumPy array."""
+    return np.asarray(rows.toarray() if is_sparse(rows) else rows)
+
+
+def origin_near(mean: Floats, variance: Floats, precision: Precision, *, sparse: bool) -> Floats:
+    """Choose what to subtract: the mean, or zero where that loses next to no digits.
+
+    A zero origin lets dense blocks go to BLAS as they are. Sparse columns are shifted one by one:
+    a mean above the deviation implies a column that is over half full, so little is filled in.
+    """
+    reach = 1.0 if sparse else 0.5 if precision is np.float32 else 2.0
+    far = np.abs(mean) > reach * np.sqrt(variance)
+    return np.where(far if sparse else far.any(), mean, 0.0).astype(precision).astype(np.float64)
+
+
+def provisional_origin(rows: Rows, weights: Floats | None, precision: Precision) -> Floats:
+    """Estimate an origin from a strided sample. A constant column gets exactly its value."""
+    if is_sparse(rows):
+        return np.zeros(rows.shape[1])
+    stride = 1 + len(rows) // max(16, min(_SAMPLE_ROWS, _BLOCK_BYTES // (8 * rows.shape[1])))
+    sample = rows[::stride] if weights is None else rows[np.flatnonzero(weights)[::stride]]
+    first = sample[0].astype(np.float64)
+    steps = sample - first
+    drift = steps.sum(axis=0) / len(steps)
+    variance = np.einsum("ij,ij->j", steps, steps) / len(steps) - drift * drift
+    return origin_near(first + drift, np.abs(variance), precision, sparse=False)
+
+
+def shifted_blocks(
+    rows: Rows,
+    weights: Floats | None,
+    origin: Floats,
+    precision: Precision = np.float64,
+    least_rows: int = 1,
+) -> Iterator[tuple[Rows, Floats]]:
+    """Yield `(root * (rows - origin), root)` a block at a time, `root` being √weight by row.
+
+    A block may be a view of the input or a reused buffer: read it, and do not keep or change it.
+    `least_rows` asks for taller blocks, for steps that pay a large fixed cost a block.
+    """
+    n_rows, n_columns = rows.shape
+    roots = None if weights is None else np.sqrt(weights).astype(precision)
+    if is_sparse(rows):
+        yield _shifted_sparse(rows.astype(precision, copy=False), roots, origin)
+        return
+    ready = roots is None and rows.dtype == precision and not origin.any() and _blas_ready(rows)
+    height = _BLOCK_BYTES // (n_columns * np.dtype(precision).itemsize)
+    height = max(min(height, 4096), least_rows, 1)
+    if not ready:
+        height = min(
+            height, max(n_rows // 40, _BLOCK_BYTES // (64 * n_columns), least_rows // 4, 1)
+        )
+    height = max(1, min(height, n_rows))
+    ones = np.ones(height, precision)
+    order: Literal["C", "F"] = "F" if rows.strides[0] < rows.strides[1] else "C"
+    buffer = np.empty((0 if ready else height, n_columns), precision, order)
+    shift = origin.astype(precision)[None]
+    if n_columns < 64 and n_rows > 4 * height and order == "C" and not ready:
+        shift = np.tile(shift, (height, 1))  # broadcasting a short row is several times slower
+    for start in range(0, n_rows, height):
+        block = rows[start : start + height]
+        size = len(block)
+        if not ready:
+            block = np.subtract(block, shift[:size], out=buffer[:size], casting="same_kind")
+        if roots is None:
+            yield block, ones[:size]
+        else:
+            root = roots[start : start + size]
+            yield np.multiply(block, root[:, None], out=block), root
+
+
+def _blas_ready(rows: Rows) -> bool:
+    return rows.itemsize in rows.strides and min(rows.strides) > 0 and bool(rows.flags.aligned)
+
+
+def _shifted_sparse(rows: Rows, roots: Floats | None, origin: Floats) -> tuple[Rows, Floats]:
+    from scipy.sparse import csr_array, diags_array
+
+    ones = np.ones(rows.shape[0], rows.dtype)
+    if origin.any():
+        rows = rows - csr_array(ones[:, None]) @ csr_array(origin.astype(rows.dtype)[None])
+    return (rows, ones) if roots is None else (diags_array(roots) @ rows, roots)

@@ -1,0 +1,80 @@
+"""A source seen centred, scaled and weighted, with nothing but a block ever copied."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from operator import add
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Precision, Rows, is_sparse, origin_near, shifted_blocks
+from eigenlens.core.moments import Moments
+from eigenlens.core.source import ArraySource, Source
+
+
+@dataclass(frozen=True, eq=False)
+class Centred:
+    """The table `(rows - origin - offset) * gain`, whose scatter over `dof` is the covariance."""
+
+    source: Source
+    origin: Floats
+    offset: Floats
+    gain: Floats
+    dof: float
+
+    @staticmethod
+    def of(source: Source, moments: Moments, gain: Floats) -> "Centred":
+        """Centre a source on the mean that its moments hold."""
+        sparse = isinstance(source, ArraySource) and is_sparse(source.rows)
+        origin = origin_near(moments.mean, moments.variance, source.precision, sparse=sparse)
+        offset = (moments.origin - origin) + moments.offset
+        return Centred(source, origin, offset, gain, moments.dof)
+
+    def covariance_times(self, vectors: Floats, precision: Precision = np.float64) -> Floats:
+        """`vectors @ covariance`, in one pass."""
+        step = partial(_scatter_times, self.origin, self.offset, self._columns(vectors, precision))
+        return np.asarray(self.source.reduce(step, add) * (self.gain / self.dof))
+
+    def covariance_along(self, vectors: Floats) -> Floats:
+        """The covariance of the scores on `vectors`, in one pass.
+
+        Projecting before squaring keeps small variances that the whole covariance rounds away.
+        """
+        columns = self._columns(vectors, np.float64)
+        step = partial(_scatter_along, self.origin, self.offset, columns)
+        return np.asarray(self.source.reduce(step, add, len(vectors) ** 2) / self.dof)
+
+    def _columns(self, vectors: Floats, precision: Precision) -> Floats:
+        return np.ascontiguousarray((vectors * self.gain).T, precision)
+
+
+def _projected(
+    origin: Floats, offset: Floats, columns: Floats, rows: Rows, weights: Floats | None
+) -> Iterator[tuple[Rows, Floats, Floats]]:
+    centre = (offset @ columns).astype(columns.dtype)
+    least_rows = min(16 * columns.shape[1], 512)
+    for block, root in shifted_blocks(rows, weights, origin, columns.dtype.type, least_rows):
+        scores = block @ columns
+        scores -= centre if weights is None else root[:, None] * centre
+        yield block, root, scores
+
+
+def _scatter_times(
+    origin: Floats, offset: Floats, columns: Floats, rows: Rows, weights: Floats | None
+) -> Floats:
+    product = np.zeros(columns.shape[::-1])
+    sums = np.zeros(columns.shape[1])
+    for block, root, scores in _projected(origin, offset, columns, rows, weights):
+        product += (block.T @ scores).T if is_sparse(block) else scores.T @ block
+        sums += root @ scores
+    product -= sums[:, None] * offset
+    return product
+
+
+def _scatter_along(
+    origin: Floats, offset: Floats, columns: Floats, rows: Rows, weights: Floats | None
+) -> Floats:
+    scatter = np.zeros((columns.shape[1],) * 2)
+    for _, _, scores in _projected(origin, offset, columns, rows, weights):
+        scatter += scores.T @ scores
+    return scatter

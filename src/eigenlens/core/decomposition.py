@@ -1,0 +1,117 @@
+"""A fitted PCA, and what it says about rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Rows, dense
+from eigenlens.core.projection import Projection, by_blocks
+
+
+@dataclass(frozen=True, eq=False)
+class Decomposition:
+    """The principal axes of some data.
+
+    Everything but `mean` and `scale` is in the model's units: centred, and divided by `scale` if
+    there is one. `components` is k by columns. `spectrum` holds every eigenvalue, where the
+    solver found them all. `column_variances` is zero for a constant column.
+    """
+
+    mean: Floats
+    scale: Floats | None
+    components: Floats
+    variances: Floats
+    noise_variance: float
+    total_variance: float
+    column_variances: Floats
+    spectrum: Floats | None
+    n_rows: int
+    dof: float
+    solver: str
+
+    @property
+    def k(self) -> int:
+        return len(self.variances)
+
+    @property
+    def ratios(self) -> Floats:
+        """Each component's share of the variance."""
+        return self.variances / self.total_variance
+
+    @property
+    def unexplained(self) -> float:
+        """The share of the variance left out: the reconstruction error of the fitted rows."""
+        if self.spectrum is not None:
+            return float(self.spectrum[self.k :].sum() / self.total_variance)
+        return max(0.0, 1.0 - float(self.ratios.sum()))
+
+    @property
+    def loadings(self) -> Floats:
+        """Each component times the root of its eigenvalue, k by columns."""
+        return self.components * np.sqrt(self.variances)[:, None]
+
+    @property
+    def constant(self) -> np.ndarray:
+        """One bool a column: whether it never varied."""
+        return np.asarray(self.column_variances == 0)
+
+    @cached_property
+    def divisor(self) -> Floats:
+        """`scale`, or ones."""
+        return np.ones(len(self.mean)) if self.scale is None else self.scale
+
+    def truncated(self, k: int) -> "Decomposition":
+        """The model of the first k components."""
+        most = min(max(self.n_rows, int(self.dof) + 1), len(self.mean))
+        rest = self.variances[k:].sum() + self.noise_variance * (most - self.k)
+        return replace(
+            self,
+            components=self.components[:k],
+            variances=self.variances[:k],
+            noise_variance=float(rest) / max(most - k, 1),
+        )
+
+    def standardise(self, rows: Rows) -> Floats:
+        """A dense copy of the rows in the model's units."""
+        return (dense(rows) - self.mean) / self.divisor
+
+    def scores(self, rows: Rows, *, whiten: bool = False) -> Floats:
+        """Project rows on the components: float32 for float32 rows, else float64."""
+        return (self._whitened if whiten else self._plain)(rows)
+
+    def rebuild(self, scores: Floats, *, whiten: bool = False) -> Floats:
+        """Carry scores back to the original columns and units."""
+        rows = scores @ ((self.loadings if whiten else self.components) * self.divisor)
+        rows += self.mean
+        return np.asarray(rows)
+
+    def residuals(self, rows: Rows) -> Floats:
+        """What the components leave of each cell, in the model's units."""
+        standard = self.standardise(rows)
+        return np.asarray(standard - self.scores(dense(rows).astype(np.float64)) @ self.components)
+
+    def squared_errors(self, rows: Rows) -> tuple[Floats, Floats]:
+        """Each row's squared residual (its SPE) and its squared size, in the model's units."""
+
+        def measure(block: Rows) -> Floats:
+            parts = self.residuals(block), self.standardise(block)
+            return np.stack([np.einsum("ij,ij->i", part, part) for part in parts], axis=1)
+
+        squares = by_blocks(measure, rows)
+        return squares[:, 0], squares[:, 1]
+
+    @cached_property
+    def _plain(self) -> Projection:
+        return self._projection(np.ones(self.k))
+
+    @cached_property
+    def _whitened(self) -> Projection:
+        deviations = np.sqrt(self.variances)
+        return self._projection(np.divide(1, deviations, np.zeros(self.k), where=deviations > 0))
+
+    def _projection(self, gain: Floats) -> Projection:
+        matrix = (self.components / self.divisor).T * gain
+        deviation = np.sqrt(self.column_variances) * self.divisor
+        delicate = (self.variances < 1e-4 * (self.components**2 @ self.column_variances)).any()
+        return Projection(self.mean, deviation, np.ascontiguousarray(matrix), bool(delicate))

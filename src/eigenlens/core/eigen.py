@@ -1,0 +1,67 @@
+"""Dense eigenproblems and SVDs: largest first, and with LAPACK's slow driver in reserve."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+
+_SMALL = 200  # below this size, every eigenvector costs less than loading SciPy's LAPACK
+
+
+def eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
+    """All eigenvalues of a symmetric matrix, and its eigenvectors as rows."""
+    try:
+        values, vectors = np.linalg.eigh(matrix)
+    except np.linalg.LinAlgError:
+        from scipy.linalg import eigh
+
+        values, vectors = eigh(matrix, driver="ev")
+    return values[::-1], vectors.T[::-1]
+
+
+def wanted_eigenpairs(matrix: Floats, count: Callable[[Floats], int]) -> tuple[Floats, Floats]:
+    """All eigenvalues, and as many leading eigenvectors as `count(eigenvalues)` asks for.
+
+    One reduction to tridiagonal form serves both, and only the wanted vectors are carried back.
+    """
+    size = len(matrix)
+    if size > _SMALL:
+        try:
+            return _through_tridiagonal(matrix, count)
+        except np.linalg.LinAlgError:
+            pass
+    values, vectors = eigenpairs(matrix)
+    return values, vectors[: count(values)]
+
+
+def singular_pairs(matrix: Floats) -> tuple[Floats, Floats]:
+    """The singular values of a matrix, and its right singular vectors as rows."""
+    try:
+        vectors, values, _ = np.linalg.svd(matrix.T, full_matrices=False)
+    except np.linalg.LinAlgError:
+        from scipy.linalg import svd
+
+        vectors, values, _ = svd(matrix.T, full_matrices=False, lapack_driver="gesvd")
+    return values, vectors.T
+
+
+def _through_tridiagonal(matrix: Floats, count: Callable[[Floats], int]) -> tuple[Floats, Floats]:
+    from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, lapack
+
+    size = len(matrix)
+    unit = float(matrix.diagonal().max()) or 1.0  # LAPACK's inner routines do not rescale
+    reflectors, diagonal, beside, tau, _ = lapack.dsytrd(
+        matrix.T / unit, lower=1, lwork=32 * size, overwrite_a=1
+    )
+    values = eigvalsh_tridiagonal(diagonal, beside, lapack_driver="sterf")[::-1] * unit
+    k = max(1, count(values))
+    if k > size // 8:
+        vectors = eigh_tridiagonal(diagonal, beside)[1][:, size - k :]
+    else:
+        wanted = (size - k, size - 1)
+        vectors = eigh_tridiagonal(
+            diagonal, beside, select="i", select_range=wanted, lapack_driver="stemr"
+        )[1]
+    vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, vectors[1:], 64 * (k + 65))[0]
+    return values, vectors.T[::-1]

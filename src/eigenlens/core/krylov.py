@@ -1,0 +1,201 @@
+"""Block Lanczos: the leading eigenpairs of a positive semi-definite operator, to a tolerance.
+
+The start is a seeded random block, the basis is kept fully orthogonal, and a thick restart
+(Wu and Simon, 2000) bounds its size. Vectors are rows throughout.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.eigen import eigenpairs
+
+_RESOLVED = 1e-6  # one run is trusted down to this share of its largest eigenvalue
+_MOST_STEPS = 5000
+
+
+class OverBudgetError(RuntimeError):
+    """The iteration would cost more than it was allowed."""
+
+
+@dataclass(frozen=True, eq=False)
+class Operator:
+    """A symmetric matrix known by its products: `times` maps rows `v` to rows `v @ A`.
+
+    `cost` is the work of one row's product, in floating-point operations at BLAS's speed.
+    """
+
+    times: Callable[[Floats], Floats]
+    size: int
+    cost: float
+
+    @staticmethod
+    def of(matrix: Floats) -> "Operator":
+        """Wrap a matrix that is at hand."""
+
+        def times(vectors: Floats) -> Floats:
+            return np.asarray(vectors.astype(matrix.dtype, copy=False) @ matrix, np.float64)
+
+        return Operator(times, len(matrix), 3.0 * matrix.size)
+
+
+def leading_eigenpairs(
+    operator: Operator,
+    count: Callable[[Floats], int | None],
+    *,
+    accuracy: float = 1e-6,
+    negligible: float = 5e-17,
+    block: int = 16,
+    seed: int = 0,
+    budget: float = np.inf,
+) -> tuple[Floats, Floats]:
+    """Return the leading eigenvalues, each to a relative `accuracy`, and their vectors.
+
+    `count(values)` says how many are wanted given the leading values so far, or None while they
+    are too few to tell. Eigenvalues under `negligible` times the largest are left out. Those far
+    below the largest are found by further runs with the large ones projected away.
+    """
+    rng = np.random.default_rng(seed)
+    values, vectors = np.empty(0), np.empty((0, operator.size))
+    while len(values) < operator.size:
+
+        def still_wanted(new: Floats, known: Floats = values) -> int | None:
+            wanted = count(np.concatenate([known, new]))
+            return None if wanted is None else max(1, wanted - len(known))
+
+        floor = negligible * values[0] if len(values) else 0.0
+        run = _Lanczos(operator, vectors, block, rng)
+        new_values, new_vectors, finished = run.converge(still_wanted, accuracy, floor, budget)
+        if _fills_block(new_values, block):
+            block = 2 * len(new_values)
+            continue
+        values, vectors = np.concatenate([values, new_values]), np.vstack([vectors, new_vectors])
+        if finished:
+            break
+    return values, vectors
+
+
+def _fills_block(values: Floats, block: int) -> bool:
+    """A block finds at most its width in copies of one eigenvalue: were more of them missed?"""
+    first, last = values[: max(len(values) - block, 0)], values[block - 1 : -1]
+    return bool((last > first * (1 - 1e-3)).any())
+
+
+class _Lanczos:
+    """One run: an orthonormal basis, the operator's matrix in it, and the next block."""
+
+    def __init__(
+        self, operator: Operator, locked: Floats, block: int, rng: np.random.Generator
+    ) -> None:
+        self.operator, self.locked, self.rng = operator, locked, rng
+        self.room = operator.size - len(locked)
+        self.width = min(block, self.room)
+        self.store = np.empty((min(self.room, 24 * self.width), operator.size))
+        self.used = 0
+        self.coupled_from = 0  # the first basis vector that the next block's product can reach
+        self.projected = np.empty((0, 0))
+        self.next = self._fresh(rng.standard_normal((self.width, operator.size)))
+        self.coupling = np.empty((0, 0))
+
+    def converge(
+        self, count: Callable[[Floats], int | None], accuracy: float, floor: float, budget: float
+    ) -> tuple[Floats, Floats, bool]:
+        """Return converged eigenpairs, and whether they are all that can be wanted."""
+        spent = checked_at = 0.0
+        for _ in range(_MOST_STEPS):
+            spent += self.width * (self.operator.cost + 6.0 * self.used * self.operator.size)
+            self._extend()
+            if len(self.next) and spent - checked_at < 60.0 * self.used**3:
+                continue  # looking would cost too much beside the steps since the last look
+            checked_at = spent
+            values, mix = eigenpairs(self.projected)
+            wanted = count(values) or self.room
+            k = min(wanted, int(np.sum(values > max(floor, _RESOLVED * values[0]))))
+            leak = mix[:k, self.used - len(self.coupling) :] @ self.coupling
+            if not len(self.next) or self._settled(values, leak, accuracy):
+                # One free power step, which makes them clean enough to project away.
+                vectors = mix[:k] @ self.store[: self.used]
+                finished = k in (0, wanted) or floor >= _RESOLVED * values[0]
+                if not finished:
+                    vectors = np.linalg.qr((vectors + leak @ self.next / values[:k, None]).T)[0].T
+                return values[:k], vectors, finished
+            if spent > budget:
+                break
+            if self.used >= 4 * wanted + 16 * self.width:
+                self._restart(values, mix, 2 * wanted + 2 * self.width)
+        raise OverBudgetError("block Lanczos did not converge")
+
+    def _settled(self, values: Floats, leak: Floats, accuracy: float) -> bool:
+        """An eigenvalue errs by at most its residual, and by at most residual² over its gap."""
+        k = len(leak)
+        beyond = k + self.width // 2
+        if beyond >= self.used or self.used <= self.width:
+            return False
+        gap = 1 - values[beyond] / values[:k]
+        allowed = values[:k] * np.maximum(accuracy, 0.1 * np.sqrt(accuracy * gap))
+        return bool((np.linalg.norm(leak / allowed[:, None], axis=1) <= 1).all())
+
+    def _extend(self) -> None:
+        start, stop = self.used, self.used + len(self.next)
+        if stop > len(self.store):
+            grown = np.empty((min(self.room, 2 * stop), self.operator.size))
+            grown[:start] = self.store[:start]
+            self.store = grown
+        self.store[start:stop] = self.next
+        product = self.operator.times(self.next)
+        near, basis = self.store[self.coupled_from : stop], self.store[:stop]
+        local = _remove(near, product)
+        _remove(self.locked, product)
+        column = _remove(basis, product)
+        rounding = np.abs(column).max()
+        column[:, self.coupled_from :] += local
+        self.projected = np.pad(self.projected, (0, stop - start))
+        self.projected[start:], self.projected[:, start:] = column, column.T
+        self.used, self.coupled_from = stop, start
+        self.next = self._orthonormal(product, rounding)
+        self.coupling = product @ self.next.T
+
+    def _orthonormal(self, product: Floats, rounding: float) -> Floats:
+        """The next block. A well-conditioned one needs only its small Gram matrix."""
+        left = self.room - self.used
+        if left < self.width:
+            return self._fresh(self.rng.standard_normal((left, self.operator.size)))
+        unit = np.abs(product).max() or 1.0
+        scaled = product / unit
+        squares, mix = eigenpairs(scaled @ scaled.T)
+        if squares[-1] > 1e-4 * squares[0] and np.sqrt(squares[-1]) * unit > rounding:
+            if not len(self.locked):
+                return np.asarray((mix / np.sqrt(squares)[:, None]) @ scaled)
+        # A trace of noise stands in for the directions that the product has run out of.
+        return self._fresh(scaled + 1e-15 * self.rng.random(scaled.shape))
+
+    def _fresh(self, vectors: Floats) -> Floats:
+        for _ in range(2):
+            _remove(self.locked, vectors)
+            _remove(self.store[: self.used], vectors)
+            vectors = _orthonormalised(vectors)
+        return vectors
+
+    def _restart(self, values: Floats, mix: Floats, keep: int) -> None:
+        self.store[:keep] = mix[:keep] @ self.store[: self.used]
+        self.projected = np.diag(values[:keep])
+        self.used, self.coupled_from = keep, 0
+
+
+def _orthonormalised(vectors: Floats) -> Floats:
+    """Orthonormal rows with the same span, to 1e-6 or better; a second call makes it exact."""
+    if len(vectors):
+        squares, mix = eigenpairs(vectors @ vectors.T)
+        if squares[-1] > 1e-10 * squares[0]:
+            return np.asarray((mix / np.sqrt(squares)[:, None]) @ vectors)
+    return np.ascontiguousarray(np.linalg.qr(vectors.T)[0].T)
+
+
+def _remove(basis: Floats, vectors: Floats) -> Floats:
+    """Take the basis out of the vectors in place, and return their coefficients on it."""
+    coefficients = vectors @ basis.T
+    if len(basis):
+        vectors -= coefficients @ basis
+    return coefficients

@@ -1,0 +1,182 @@
+"""The summary that everything is built on: a weight, a mean and a centred scatter matrix."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from eigenlens.core.blocks import (
+    Floats,
+    Precision,
+    Rows,
+    dense,
+    is_sparse,
+    origin_near,
+    provisional_origin,
+    shifted_blocks,
+)
+from eigenlens.core.source import ArraySource, Source
+from eigenlens.errors import ColumnError, GapsError, RangeError
+
+_EPSILON = float(np.finfo(np.float64).eps)
+OUT_OF_RANGE = "the squares of the values in {columns} do not fit in float64; change their units"
+
+
+@dataclass(frozen=True, eq=False)
+class Moments:
+    """Count, mean and centred scatter of some rows, in float64. Two of them merge exactly.
+
+    The mean is kept as `origin + offset`, a value near the data and a small remainder, because a
+    mean rounded at 1.7e9 would spoil every merge. `scatter` is columns by columns, or just its
+    diagonal where the matrix is not wanted.
+
+    >>> a, b = Moments.of(np.array([[1.0], [2.0]])), Moments.of(np.array([[6.0]]))
+    >>> both = a.merge(b)
+    >>> both.count, both.mean, both.variance
+    (3, array([3.]), array([7.]))
+    """
+
+    count: int
+    weight: float
+    origin: Floats
+    offset: Floats
+    scatter: Floats
+
+    @staticmethod
+    def of(rows: Rows, weights: Floats | None = None, *, diagonal: bool = False) -> "Moments":
+        """Summarise an array, with float64 products."""
+        return summarise(ArraySource(rows, weights), diagonal=diagonal)
+
+    def merge(self, other: "Moments") -> "Moments":
+        """Return the summary of both sets of rows (Chan, Golub and LeVeque, 1979)."""
+        if other.weight > self.weight:
+            return other.merge(self)
+        if not other.weight:
+            return self
+        weight = self.weight + other.weight
+        step = (other.origin - self.origin) + (other.offset - self.offset)
+        scatter = _square(step, self.weight * (other.weight / weight), like=self.scatter)
+        scatter += self.scatter
+        scatter += other.scatter
+        offset = self.offset + step * (other.weight / weight)
+        return Moments(self.count + other.count, weight, self.origin, offset, scatter)
+
+    @property
+    def mean(self) -> Floats:
+        return self.origin + self.offset
+
+    @property
+    def dof(self) -> float:
+        """What variances divide by: n - 1.
+
+        Weights count as repeated rows; those that average under 1 are first scaled up to average 1.
+        """
+        return self.weight - min(1.0, self.weight / self.count)
+
+    @property
+    def n_observations(self) -> float:
+        """The number of rows that the weights stand for."""
+        return max(self.weight, float(self.count))
+
+    @property
+    def covariance(self) -> Floats:
+        return self.scatter / self.dof
+
+    @property
+    def squares(self) -> Floats:
+        """Each column's sum of squares about its mean."""
+        return self.scatter if self.scatter.ndim == 1 else self.scatter.diagonal()
+
+    @property
+    def variance(self) -> Floats:
+        return np.maximum(self.squares, 0.0) / self.dof
+
+    @property
+    def constant(self) -> np.ndarray:
+        """One bool a column: whether it varies by no more than float64's rounding."""
+        return np.asarray(np.sqrt(self.variance) <= 2 * _EPSILON * np.abs(self.mean))
+
+    def underflows(self, precision: Precision = np.float64) -> np.ndarray:
+        """One bool a column: whether it varies so little that its squares lost digits."""
+        smallest = (1e-26 if precision is np.float32 else 1e-290) * self.weight
+        moved = (self.squares != 0) | (self.offset != 0)
+        return np.asarray(moved & (self.squares < smallest))
+
+
+def summarise(
+    source: Source, *, diagonal: bool = False, precision: Precision = np.float64
+) -> Moments:
+    """Summarise a source in one pass. `precision` is that of the block products, not of the sums."""
+    step = partial(summarise_part, diagonal=diagonal, precision=precision)
+    return source.reduce(step, Moments.merge, source.n_columns ** (1 if diagonal else 2))
+
+
+def summarise_part(
+    rows: Rows, weights: Floats | None, *, diagonal: bool = False, precision: Precision = np.float64
+) -> Moments:
+    """The block step: summarise rows that are at hand, in the calling thread."""
+    n_rows, n_columns = rows.shape
+    if n_rows == 0 or (weights is not None and not weights.any()):
+        zeros = np.zeros(n_columns)
+        return Moments(0, 0.0, zeros, zeros, zeros if diagonal else np.diag(zeros))
+    with np.errstate(all="ignore"):
+        origin = provisional_origin(rows, weights, precision)
+        moments = _about(origin, rows, weights, diagonal, precision)
+        finite = np.isfinite(moments.squares)
+        if precision is np.float32 and (not finite.all() or moments.underflows(precision).any()):
+            return summarise_part(rows, weights, diagonal=diagonal)
+        if not finite.all():
+            raise non_finite_error(rows, np.flatnonzero(~finite))
+        for _ in range(2):  # the second try lands a constant column exactly on its value
+            variance = np.maximum(moments.squares, 0.0) / moments.weight
+            if not (moments.offset**2 > (2 if precision is np.float32 else 16) * variance).any():
+                break
+            origin = origin_near(moments.mean, variance, precision, sparse=is_sparse(rows))
+            moments = _about(origin, rows, weights, diagonal, precision)
+    return moments
+
+
+def non_finite_error(rows: Rows, suspects: np.ndarray) -> ColumnError:
+    """Say why the sums of the suspect columns are not finite: inf, NaN or overflow."""
+    infinite, gappy = np.zeros((2, rows.shape[1]), bool)
+    for block, _ in shifted_blocks(rows, None, np.zeros(rows.shape[1])):
+        for found, test in ((infinite, np.isinf), (gappy, np.isnan)):
+            if is_sparse(block):
+                found[block.indices[test(block.data)]] = True
+            else:
+                found |= test(block).any(axis=0)
+    if infinite.any():
+        message = "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)"
+        return ColumnError(message, np.flatnonzero(infinite))
+    if gappy.any():
+        message = "there are gaps (NaN) in {columns}, and this step needs complete rows"
+        return GapsError(message, np.flatnonzero(gappy))
+    return RangeError(OUT_OF_RANGE, suspects)
+
+
+def _about(
+    origin: Floats, rows: Rows, weights: Floats | None, diagonal: bool, precision: Precision
+) -> Moments:
+    n_rows, n_columns = rows.shape
+    sums = np.zeros(n_columns)
+    products = np.zeros(n_columns if diagonal else (n_columns, n_columns))
+    least_rows = 8 if diagonal else min(4 * n_columns, 4096)
+    for block, root in shifted_blocks(rows, weights, origin, precision, least_rows):
+        sums += root @ block
+        if not diagonal:
+            products += dense(block.T @ block)
+        elif is_sparse(block):
+            products += np.bincount(block.indices, block.data**2, n_columns)
+        else:
+            products += np.einsum("ij,ij->j", block, block)
+    count = n_rows if weights is None else int(np.count_nonzero(weights))
+    weight = float(n_rows if weights is None else weights.sum())
+    offset = sums / weight
+    products -= _square(offset, weight, like=products)
+    return Moments(count, weight, origin, offset, products)
+
+
+def _square(vector: Floats, factor: float, like: Floats) -> Floats:
+    """`factor` times the vector's outer product, exactly symmetric, or its diagonal."""
+    scaled = vector * np.sqrt(factor)
+    return np.asarray(scaled * scaled if like.ndim == 1 else scaled[:, None] * scaled)

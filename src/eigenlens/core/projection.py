@@ -1,0 +1,69 @@
+"""Apply a fitted linear map to rows: at once for a few, in blocks and threads for many."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import isfinite
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Precision, Rows, is_sparse, origin_near, shifted_blocks
+from eigenlens.core.moments import non_finite_error
+from eigenlens.core.threads import even_slices, in_threads, thread_count
+
+_FEW_CELLS = 40_000
+
+
+@dataclass(frozen=True, eq=False)
+class Projection:
+    """`(rows - mean) @ matrix`, for rows that spread by about `deviation`.
+
+    `delicate` says that some score is so much smaller than its terms that float32 would lose it.
+    """
+
+    mean: Floats
+    deviation: Floats
+    matrix: Floats
+    delicate: bool = False
+
+    def __call__(self, rows: Rows) -> Floats:
+        precision: Precision = np.float32 if rows.dtype == np.float32 else np.float64
+        with np.errstate(all="ignore"):
+            if type(rows) is np.ndarray and rows.size < _FEW_CELLS:
+                scores = np.dot(rows - self.mean, self.matrix).astype(precision, copy=False)
+            else:
+                scores = self._in_blocks(rows, precision)
+            # A NaN or inf in any cell reaches every score of its row, so no other scan is needed.
+            if not isfinite(scores[:, 0].sum(dtype=np.float64)):
+                raise non_finite_error(rows, np.arange(rows.shape[1]))
+        return np.asarray(scores)
+
+    def _in_blocks(self, rows: Rows, precision: Precision) -> Floats:
+        scores = np.empty((rows.shape[0], self.matrix.shape[1]), precision)
+        sparse = is_sparse(rows)
+        products = np.float64 if self.delicate else precision
+        origin = origin_near(self.mean, self.deviation**2, products, sparse=sparse)
+        matrix = self.matrix.astype(products)
+        centre = ((self.mean - origin) @ self.matrix).astype(products)
+
+        def project(part: slice) -> None:
+            start = part.start
+            for block, _ in shifted_blocks(rows[part], None, origin, products, least_rows=256):
+                stop = start + block.shape[0]
+                np.subtract(block @ matrix, centre, out=scores[start:stop], casting="same_kind")
+                start = stop
+
+        in_threads(project, even_slices(len(scores), thread_count(rows.size)))
+        return scores
+
+
+def by_blocks(measure: Callable[[Rows], Floats], rows: Rows) -> Floats:
+    """Stack `measure(block)` over the rows, for measures that make dense copies of their input."""
+    n_rows, n_columns = rows.shape
+    height = max(16, _FEW_CELLS // n_columns - 1)
+
+    def run(part: slice) -> list[Floats]:
+        starts = range(part.start, max(part.stop, 1), height)
+        return [measure(rows[start : min(start + height, part.stop)]) for start in starts]
+
+    done = in_threads(run, even_slices(n_rows, thread_count(n_rows * n_columns)))
+    return np.concatenate([result for results in done for result in results])

@@ -1,0 +1,94 @@
+"""How many components to keep: a count, a share of the variance, or a rule read off the spectrum."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from math import lgamma
+from numbers import Integral, Real
+from typing import TypeAlias
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.errors import InputError
+
+Keep: TypeAlias = int | float | str | None
+"""A count, a share in (0, 1], the name of a rule, or None for every component."""
+
+
+@dataclass(frozen=True, eq=False)
+class Spectrum:
+    """Every eigenvalue of a covariance matrix, largest first, with those lost in rounding at zero.
+
+    `n_columns` counts the columns that vary, and `values` has min(n_rows - 1, n_columns) entries.
+    """
+
+    values: Floats
+    n_rows: float
+    n_columns: int
+
+    @property
+    def rank(self) -> int:
+        return int(np.count_nonzero(self.values))
+
+
+def reach_share(values: Floats, total: float, share: float) -> int | None:
+    """The fewest leading eigenvalues that hold `share` of the total; None if these fall short."""
+    reached = np.cumsum(values) >= share * total * (1 - 1e-12)
+    return int(reached.argmax()) + 1 if reached.any() else None
+
+
+def minka_evidence(spectrum: Spectrum) -> Floats:
+    """The log evidence for k = 1 to p - 1 of a full-rank spectrum (Minka, 2000, equation 30)."""
+    values, n, p = spectrum.values / spectrum.values[0], spectrum.n_rows, spectrum.n_columns
+    k = np.arange(1, p)
+    noise = np.cumsum(values[::-1])[-2::-1] / (p - k)
+    free = p * k - k * (k + 1) / 2
+    halves = (p - k + 1) / 2
+    prior = np.cumsum([lgamma(half) for half in halves] - halves * np.log(np.pi) - np.log(2))
+    logs = np.cumsum(np.log(values))[:-1]
+    likelihood = -n / 2 * (logs + (p - k) * np.log(noise))
+
+    def log_gaps(gaps: Floats) -> float:
+        return float(
+            np.log(np.maximum(gaps, 1e-12)).sum()
+        )  # a tie would make the evidence infinite
+
+    # The Hessian's determinant is a product over pairs i < j with i kept; a row of it at a time.
+    inverse = 1 / values
+    to_later = np.cumsum([log_gaps(1 - values[j:] / values[j - 1]) for j in k])
+    to_later += np.cumsum((p - k) * np.log(values[:-1]))
+    among_kept = np.cumsum([log_gaps(inverse[j - 1] - inverse[: j - 1]) for j in k])
+    to_noise = (p - k) * np.array([log_gaps(1 / noise[j - 1] - inverse[:j]) for j in k])
+    hessian = to_later + among_kept + to_noise + free * np.log(n)
+    laplace = (free + k) / 2 * np.log(2 * np.pi) - hessian / 2 - k / 2 * np.log(n)
+    return np.asarray(prior + likelihood + laplace)
+
+
+def minka(spectrum: Spectrum) -> int:
+    """The k of greatest evidence. Without noise beyond the rank, the evidence peaks at the rank."""
+    if spectrum.n_rows <= spectrum.n_columns:
+        raise InputError(
+            f"the rule 'mle' needs more rows than columns, and got {spectrum.n_rows:,.0f} rows of "
+            f"{spectrum.n_columns:,}; use a count, a share or another rule"
+        )
+    if spectrum.rank < spectrum.n_columns or spectrum.rank == 1:
+        return spectrum.rank
+    return int(minka_evidence(spectrum).argmax()) + 1
+
+
+SPECTRUM_RULES: dict[str, Callable[[Spectrum], int]] = {"mle": minka}
+
+
+def checked_keep(keep: object) -> Keep:
+    """Return `keep` as a plain Python value, or say what is allowed."""
+    if keep is None or (isinstance(keep, str) and keep in SPECTRUM_RULES):
+        return keep
+    if isinstance(keep, Integral):
+        if not isinstance(keep, bool) and int(keep) >= 1:
+            return int(keep)
+    elif isinstance(keep, Real) and 0 < float(keep) <= 1:
+        return float(keep)
+    raise InputError(
+        "n_components must be a count of at least 1, a share above 0 and up to 1, or one of "
+        f"{', '.join(map(repr, SPECTRUM_RULES))}; got {keep!r}"
+    )

@@ -1,0 +1,70 @@
+"""The route for tall data: one pass for the covariance matrix, then its eigenpairs."""
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Precision
+from eigenlens.core.centred import Centred
+from eigenlens.core.eigen import eigenpairs, wanted_eigenpairs
+from eigenlens.core.moments import summarise
+from eigenlens.core.solvers.problem import RANK_TOLERANCE, RESOLVED, Problem, Request, Solution
+from eigenlens.core.source import Source
+
+NAME = "covariance_eigh"
+
+
+def solve(source: Source, request: Request) -> Solution:
+    """Take the cheapest products that keep the promise: float32, float64, or a second pass."""
+    products: Precision = np.float64 if isinstance(request.keep, str) else source.precision
+    while True:
+        moments = summarise(source, precision=products)
+        problem = Problem(request, moments, RANK_TOLERANCE[source.precision])
+        matrix = scaled_covariance(problem)
+        values, vectors = kept_eigenpairs(matrix, problem)
+        if problem.trusts(matrix, values, vectors, products):
+            summary = moments if products is np.float64 else None
+            return Solution(problem, NAME, values, _widened(vectors, problem), summary=summary)
+        if products is np.float64:
+            break
+        products = np.float64
+    if len(vectors) < len(matrix):
+        values, vectors = eigenpairs(matrix)
+    return _refined(source, problem, values, _widened(vectors, problem))
+
+
+def solve_moments(problem: Problem) -> Solution:
+    """Solve from a summary alone, which cannot be refined."""
+    values, vectors = kept_eigenpairs(scaled_covariance(problem), problem)
+    return Solution(problem, NAME, values, _widened(vectors, problem))
+
+
+def scaled_covariance(problem: Problem) -> Floats:
+    """The covariance, or correlation, of the columns that vary."""
+    varying, scatter = problem.varying, problem.moments.scatter
+    gain = problem.gain[varying] / np.sqrt(problem.moments.dof)
+    matrix = (scatter if varying.all() else scatter[np.ix_(varying, varying)]) * gain
+    matrix *= gain[:, None]
+    return matrix
+
+
+def kept_eigenpairs(matrix: Floats, problem: Problem) -> tuple[Floats, Floats]:
+    """Every eigenvalue of a product matrix, and the eigenvectors of those that will be kept."""
+    request = problem.request
+    if request.keep is None and request.max_components is None:
+        return eigenpairs(matrix)
+    return wanted_eigenpairs(matrix, lambda values: min(problem.count(values) or 1, len(values)))
+
+
+def _refined(source: Source, problem: Problem, values: Floats, vectors: Floats) -> Solution:
+    """Measure the smallest directions again, on their own, where rounding no longer hides them."""
+    first = int(np.sum(values >= RESOLVED * values[0]))
+    centred = Centred.of(source, problem.moments, problem.gain)
+    small, rotation = eigenpairs(centred.covariance_along(vectors[first:]))
+    values = np.concatenate([values[:first], np.minimum(small, values[first - 1])])
+    vectors = np.vstack([vectors[:first], rotation @ vectors[first:]])
+    return Solution(problem, NAME, values, vectors, summary=problem.moments)
+
+
+def _widened(vectors: Floats, problem: Problem) -> Floats:
+    wide = np.zeros((len(vectors), len(problem.varying)))
+    wide[:, problem.varying] = vectors
+    return wide

@@ -1,0 +1,140 @@
+"""What every solver is asked, what it answers, and when an answer can be trusted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Precision
+from eigenlens.core.moments import OUT_OF_RANGE, Moments
+from eigenlens.core.rules import SPECTRUM_RULES, Keep, Spectrum, reach_share
+from eigenlens.errors import ColumnError, InputError, RangeError
+
+RANK_TOLERANCE: dict[Precision, float] = {np.float64: 5e-17, np.float32: 5e-11}
+"""Eigenvalues under this share of the largest are zero, by the precision of the input."""
+ACCURACY: dict[Precision, float] = {np.float64: 1e-6, np.float32: 1e-4}
+"""The relative error that every other kept eigenvalue stays within."""
+RESOLVED = 5e-8
+"""A float64 product matrix gives eigenvalues that accurately down to this share of the largest."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """The user's settings, checked."""
+
+    keep: Keep = None
+    scale: bool = False
+    max_components: int | None = None
+    seed: int = 0
+
+
+@dataclass(frozen=True, eq=False)
+class Problem:
+    """A request together with the moments of its data, whole or diagonal."""
+
+    request: Request
+    moments: Moments
+    tolerance: float
+
+    def __post_init__(self) -> None:
+        count, keep = self.moments.count, self.request.keep
+        if count < 2:
+            got = "1 sample (row)" if count else "no rows, or only rows whose weight is zero"
+            raise InputError(f"PCA needs at least 2 rows to find a variance, and got {got}")
+        tiny = self.moments.underflows()
+        if tiny.any() and (self.request.scale or not (self.varying & ~tiny).any()):
+            raise RangeError(OUT_OF_RANGE, np.flatnonzero(tiny))
+        if not self.varying.any():
+            message = "there is no variance to explain: every column is constant ({columns})"
+            raise ColumnError(message, range(len(self.varying)))
+        if isinstance(keep, int) and keep > self.most:
+            raise InputError(
+                f"n_components={keep} is more than the data has: {count:,} rows of "
+                f"{len(self.varying):,} columns give between 1 and {self.most:,} components"
+            )
+
+    @cached_property
+    def varying(self) -> np.ndarray:
+        return ~self.moments.constant
+
+    @cached_property
+    def scale(self) -> Floats:
+        """What each column is divided by: its deviation, or 1 if unscaled or constant."""
+        return np.where(self.varying & self.request.scale, np.sqrt(self.moments.variance), 1.0)
+
+    @cached_property
+    def gain(self) -> Floats:
+        return np.asarray(self.varying / self.scale)
+
+    @cached_property
+    def total(self) -> float:
+        return float((self.moments.variance * self.gain * self.gain).sum())
+
+    @cached_property
+    def most(self) -> int:
+        """How many components there are, null ones included."""
+        return min(int(self.moments.n_observations), len(self.varying))
+
+    @cached_property
+    def greatest_rank(self) -> int:
+        """How many of them can have a variance."""
+        return min(self.moments.count - 1, int(self.varying.sum()))
+
+    def first_products(self, precision: Precision) -> Precision:
+        """The precision to try first: the input's own, unless its squares would leave float32."""
+        variance = self.moments.variance[self.varying]
+        in_range = variance.min() > 1e-20 and variance.max() < 1e20
+        return precision if in_range and not isinstance(self.request.keep, str) else np.float64
+
+    def spectrum(self, values: Floats) -> Spectrum:
+        """Every eigenvalue, with those under the rank tolerance set to zero."""
+        values = values[: self.greatest_rank]
+        values = np.where(values > self.tolerance * values[0], values, 0.0)
+        return Spectrum(values, self.moments.n_observations, int(self.varying.sum()))
+
+    def count(self, values: Floats) -> int | None:
+        """How many components to keep given these leading eigenvalues; None if more are needed."""
+        keep, cap = self.request.keep, self.request.max_components or self.most
+        if isinstance(keep, str):
+            keep = max(1, SPECTRUM_RULES[keep](self.spectrum(values)))
+        elif isinstance(keep, float):
+            keep = reach_share(values, self.total, keep)
+            if keep is None and len(values) < min(cap, self.greatest_rank):
+                return None
+            keep = keep or self.greatest_rank
+        return min(keep or self.most, cap)
+
+    def needed(self, values: Floats) -> int:
+        """How many leading eigenvalues of a whole spectrum must be accurate."""
+        if isinstance(self.request.keep, str):
+            return self.greatest_rank
+        k = min(self.count(values) or self.greatest_rank, self.greatest_rank)
+        # The noise variance is the mean of the rest, so a tiny rest must be resolved as well.
+        return k if values[k:].sum() > RESOLVED * values[0] else self.greatest_rank
+
+    def trusts(self, matrix: Floats, values: Floats, vectors: Floats, products: Precision) -> bool:
+        """Whether eigenpairs of a product matrix formed in this precision keep the promise."""
+        needed = self.needed(values)
+        if values[needed - 1] < RESOLVED * values[0]:
+            return False
+        if products is np.float64:
+            return True
+        # float32 rounds each entry in proportion to its own row and column, not to the largest.
+        k = min(needed, len(vectors))
+        exposure = vectors[:k] ** 2 @ matrix.diagonal()
+        rest_is_large = k == self.greatest_rank or values[k:].sum() > 2e-3 * self.total
+        return rest_is_large and bool((values[:k] > 0.02 * exposure).all())
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """Eigenvalues, largest first, and the eigenvectors of at least the kept ones, as rows."""
+
+    problem: Problem
+    solver: str
+    values: Floats
+    vectors: Floats
+    complete: bool = True
+    """Whether `values` is the whole spectrum."""
+    summary: Moments | None = None
+    """The data's whole moments, if the route formed them with float64 products."""

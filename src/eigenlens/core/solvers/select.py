@@ -1,0 +1,118 @@
+"""The one rule that picks a solver: estimated cost, in floating-point operations at BLAS's speed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.core.blocks import is_sparse
+from eigenlens.core.krylov import OverBudgetError
+from eigenlens.core.memory import require_memory
+from eigenlens.core.moments import summarise
+from eigenlens.core.solvers import covariance, full, gram, lanczos
+from eigenlens.core.solvers.problem import RANK_TOLERANCE, Problem, Request, Solution
+from eigenlens.core.source import ArraySource, Source
+from eigenlens.errors import InputError
+
+SOLVERS = ("auto", covariance.NAME, gram.NAME, full.NAME, lanczos.NAME, "arpack")
+"""scikit-learn's names and "gram". Both of its iterative names mean block Lanczos."""
+
+_SPARSE_PENALTY = 25  # how much slower than BLAS a sparse product runs
+_STREAMED_COLUMNS = 8000  # a streamed pass is dear, so one for the covariance wins up to here
+
+
+@dataclass(frozen=True)
+class Costs:
+    """What each route would cost on a table of this shape."""
+
+    n_rows: float
+    n_columns: float
+    entries: float
+    sparse: bool
+
+    @staticmethod
+    def of(source: Source) -> "Costs":
+        if isinstance(source, ArraySource):
+            return Costs(*source.rows.shape, source.rows.size, is_sparse(source.rows))
+        return Costs(1e6, source.n_columns, 1e6 * source.n_columns, sparse=False)
+
+    @property
+    def covariance(self) -> float:
+        pairs = self.entries**2 / max(self.n_rows, 1)
+        return pairs * (8 * _SPARSE_PENALTY if self.sparse else 1) + 5 * self.n_columns**3
+
+    @property
+    def gram(self) -> float:
+        return self.n_rows * self.n_columns * (self.n_rows + 200) + 5 * self.n_rows**3
+
+    @property
+    def product(self) -> float:
+        """One vector times the implicit covariance."""
+        return self.entries * (4 * _SPARSE_PENALTY if self.sparse else 6)
+
+    def lanczos(self, k: int) -> float:
+        vectors = 4 * k + 100
+        return vectors * (self.product + 3 * vectors * self.n_columns) + 40 * vectors**3 + 1e8
+
+
+def choose_solver(source: Source, request: Request) -> str:
+    """The name of the route that should be cheapest."""
+    costs, k = Costs.of(source), _likely_count(request, source.n_columns)
+    if not isinstance(source, ArraySource):
+        return lanczos.NAME if k and source.n_columns > _STREAMED_COLUMNS else covariance.NAME
+    if k and costs.lanczos(k) < min(costs.covariance, costs.gram):
+        return lanczos.NAME
+    return _direct(source, costs)
+
+
+def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
+    """Run the named route, or the cheapest. Each keeps the promise or hands over to another."""
+    if solver not in SOLVERS:
+        raise InputError(f"svd_solver must be one of {', '.join(SOLVERS)}; got {solver!r}")
+    name = choose_solver(source, request) if solver == "auto" else solver
+    costs, problem = Costs.of(source), None
+    if name in (lanczos.NAME, "arpack"):
+        if not isinstance(request.keep, str):  # a rule reads the whole spectrum
+            problem = _diagonal_problem(source, request)
+            # A flat spectrum converges slowly: stop when the direct route would have been done.
+            budget = min(costs.covariance, costs.gram) if solver == "auto" else np.inf
+            try:
+                return lanczos.solve(source, problem, costs.product, _block(costs, request), budget)
+            except OverBudgetError:
+                pass
+        name = _direct(source, costs)
+    side = costs.n_rows if name == gram.NAME else costs.n_columns
+    cells = side * min(costs.n_rows, costs.n_columns) if name == full.NAME else side**2
+    require_memory(
+        32 * cells, f"the {name} solver", "ask for a fixed, smaller number of components"
+    )
+    if name == covariance.NAME:
+        return covariance.solve(source, request)
+    problem = problem or _diagonal_problem(source, request)
+    if name == gram.NAME and isinstance(source, ArraySource):
+        return gram.solve(source, problem)
+    return full.solve(source, problem)
+
+
+def _direct(source: Source, costs: Costs) -> str:
+    wide = isinstance(source, ArraySource) and costs.gram < costs.covariance
+    return gram.NAME if wide else covariance.NAME
+
+
+def _likely_count(request: Request, n_columns: int) -> int | None:
+    """How many eigenpairs an iteration would have to find; None if it would be all of them."""
+    keep, cap = request.keep, request.max_components
+    if isinstance(keep, str):
+        return None
+    guess = max(1, min(int(keep * n_columns / 10), 200)) if isinstance(keep, float) else keep
+    return min(guess, cap) if guess and cap else guess or cap
+
+
+def _block(costs: Costs, request: Request) -> int:
+    """Narrow blocks need fewer products in all, wide ones make better use of each pass."""
+    k = _likely_count(request, int(costs.n_columns)) or 64
+    return 8 if costs.sparse else 16 if k <= 64 else 32
+
+
+def _diagonal_problem(source: Source, request: Request) -> Problem:
+    moments = summarise(source, diagonal=True, precision=source.precision)
+    return Problem(request, moments, RANK_TOLERANCE[source.precision])

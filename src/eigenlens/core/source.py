@@ -1,0 +1,100 @@
+"""Sources: rows that can be read again, and that decide who runs a step on which part of them."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from typing import Protocol, TypeVar
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Precision, Rows, is_sparse
+from eigenlens.core.threads import even_slices, in_threads, thread_count
+from eigenlens.errors import InputError
+
+Result = TypeVar("Result")
+
+
+class Source(Protocol):
+    """A table that solvers can pass over any number of times."""
+
+    @property
+    def n_columns(self) -> int:
+        """The table's width."""
+
+    @property
+    def precision(self) -> Precision:
+        """float32 if the values are stored so, else float64."""
+
+    def reduce(
+        self,
+        step: Callable[[Rows, Floats | None], Result],
+        merge: Callable[[Result, Result], Result],
+        result_size: int = 0,
+    ) -> Result:
+        """Run `step(rows, weights)` on parts that cover the table, and merge the results in order.
+
+        `result_size` is how many numbers one result holds, for sources that limit how many exist.
+        """
+
+
+@dataclass(frozen=True, eq=False)
+class ArraySource:
+    """Rows in memory or memory-mapped, dense or sparse, shared out among threads."""
+
+    rows: Rows
+    weights: Floats | None = None
+
+    @property
+    def n_columns(self) -> int:
+        return int(self.rows.shape[1])
+
+    @property
+    def precision(self) -> Precision:
+        return np.float32 if self.rows.dtype == np.float32 else np.float64
+
+    def reduce(
+        self,
+        step: Callable[[Rows, Floats | None], Result],
+        merge: Callable[[Result, Result], Result],
+        result_size: int = 0,
+    ) -> Result:
+        parts = self._parts
+        # With a result of its own in every thread, a wide table would need much of its size again.
+        if len(parts) == 1 or 16 * result_size * len(parts) > max(self._bytes / 10, 2e6):
+            return step(self.rows, self.weights)
+        return reduce(merge, in_threads(lambda part: step(*part), parts))
+
+    @property
+    def _bytes(self) -> int:
+        return int(self.rows.size * self.rows.dtype.itemsize)
+
+    @cached_property
+    def _parts(self) -> list[tuple[Rows, Floats | None]]:
+        threads = thread_count(self.rows.size * (8 if is_sparse(self.rows) else 1))
+        if threads == 1:
+            return [(self.rows, self.weights)]
+        return [
+            (self.rows[part], None if self.weights is None else self.weights[part])
+            for part in even_slices(self.rows.shape[0], threads)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class BatchSource:
+    """Rows that arrive a batch at a time, such as a file's; `batches()` starts them afresh."""
+
+    batches: Callable[[], Iterable[Rows]]
+    n_columns: int
+    precision: Precision = np.float64
+
+    def reduce(
+        self,
+        step: Callable[[Rows, Floats | None], Result],
+        merge: Callable[[Result, Result], Result],
+        result_size: int = 0,
+    ) -> Result:
+        results = (ArraySource(rows).reduce(step, merge, result_size) for rows in self.batches())
+        first = next(results, None)
+        if first is None:
+            raise InputError("the table has no rows")
+        return reduce(merge, results, first)

@@ -1,0 +1,83 @@
+"""The one owner of threads and of BLAS's thread limit.
+
+Our threads each call BLAS on a slice of the data, so BLAS itself must stay on one thread meanwhile.
+That limit is global to the process: overlapping holders are counted, and the last restores it.
+"""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from functools import cache
+from itertools import pairwise
+from typing import Any, TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+_CELLS_PER_THREAD = 250_000  # below this, starting a thread costs more than it saves
+
+
+@cache
+def _blas() -> Any:
+    return ThreadpoolController().select(user_api="blas")
+
+
+class _BlasLimit:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._restore = ExitStack()
+        self._holders = 0
+        self._allowed = 1
+
+    def allowed(self) -> int:
+        with self._lock:
+            return self._allowed if self._holders else self._current()
+
+    @contextmanager
+    def held(self) -> Iterator[None]:
+        with self._lock:
+            if not self._holders:
+                self._allowed = self._current()
+                self._restore.enter_context(_blas().limit(limits=1))
+            self._holders += 1
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._holders -= 1
+                if not self._holders:
+                    self._restore.close()
+
+    @staticmethod
+    def _current() -> int:
+        counts = (library.num_threads for library in _blas().lib_controllers)
+        return int(min(counts, default=os.cpu_count() or 1))
+
+
+_limit = _BlasLimit()
+single_threaded_blas = _limit.held
+
+
+def thread_count(cells: float) -> int:
+    """Threads worth using on this many cells: never more than the user allows BLAS."""
+    useful = int(cells // _CELLS_PER_THREAD)
+    return 1 if useful < 2 else min(useful, _limit.allowed())
+
+
+def even_slices(length: int, parts: int) -> list[slice]:
+    """Cut `range(length)` into at most `parts` slices of nearly equal size."""
+    parts = max(1, min(parts, length))
+    return [slice(*ends) for ends in pairwise(length * i // parts for i in range(parts + 1))]
+
+
+def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Result]:
+    """Apply `work` to each item in a thread of its own, and return the results in order."""
+    if len(items) == 1:
+        return [work(items[0])]
+    with single_threaded_blas(), ThreadPoolExecutor(len(items) - 1) as pool:
+        others = [pool.submit(work, item) for item in items[1:]]
+        return [work(items[0]), *(future.result() for future in others)]

@@ -1,0 +1,96 @@
+"""Write outputs so that a failure or an interrupt leaves the old files whole."""
+
+import os
+import secrets
+import shutil
+import signal
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeAlias
+
+from eigenlens.errors import InputError
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+
+@contextmanager
+def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
+    """Yield a temporary path that takes the place of `path` if the block ends well."""
+    with replacing_all([path], inputs) as (draft,):
+        yield draft
+
+
+@contextmanager
+def replacing_all(
+    paths: Sequence[PathLike], inputs: Iterable[PathLike] = ()
+) -> Iterator[list[Path]]:
+    """Yield a temporary path for each output; all take their places together, or none does.
+
+    Folders are created as needed, and an output that is one of `inputs` is refused.
+    """
+    refuse_overwriting(paths, inputs)
+    # A device or a pipe, such as /dev/stdout, is written to and never replaced.
+    direct = [Path(path).exists() and not Path(path).is_file() for path in paths]
+    targets = [
+        Path(p) if as_is else Path(p).resolve() for p, as_is in zip(paths, direct, strict=True)
+    ]
+    moves = {
+        target: target.with_name(f".{secrets.token_hex(4)}.{target.name[-100:]}")
+        for target, as_is in zip(targets, direct, strict=True)
+        if not as_is
+    }
+    try:
+        for target, draft in moves.items():
+            _start(draft, target)
+        yield [moves.get(target, target) for target in targets]
+        for draft in moves.values():
+            with draft.open("rb+") as file:
+                os.fsync(file.fileno())
+        with _interrupts_deferred():
+            for target, draft in moves.items():
+                draft.replace(target)
+    finally:
+        for draft in moves.values():
+            if draft.exists():
+                draft.unlink()
+
+
+def refuse_overwriting(paths: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
+    """Fail if an output is a folder or one of the inputs. Worth calling before a long job."""
+    sources = [source for source in map(Path, inputs) if source.is_file()]
+    for path in map(Path, paths):
+        if path.is_dir():
+            raise InputError(f"cannot write {path}: it is a folder; give a file name")
+        if path.exists() and any(path.samefile(source) for source in sources):
+            raise InputError(f"the output {path} is one of the inputs; give another name with -o")
+
+
+def _start(draft: Path, target: Path) -> None:
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        draft.touch(exist_ok=False)
+        if target.exists():
+            shutil.copymode(target, draft)
+    except OSError as error:
+        raise OSError(error.errno, f"cannot write there ({error.strerror})", str(target)) from error
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    caught: list[int] = []
+    before = {
+        number: signal.signal(number, lambda number, _: caught.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
+        for pending in caught:
+            signal.raise_signal(pending)

@@ -1,0 +1,127 @@
+"""Arrays and data frames that are numeric already, as rows for the numerics, matched by name."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from eigenlens.core.blocks import Rows, is_sparse
+from eigenlens.errors import InputError, listing
+
+
+def is_frame(data: object) -> bool:
+    """Tell a pandas, polars or Arrow table without importing its library."""
+    return hasattr(data, "columns") and hasattr(data, "shape")
+
+
+def column_names(data: Any) -> tuple[str, ...] | None:
+    """A frame's column names; None for an array, or a frame whose columns are only numbered."""
+    if not is_frame(data):
+        return None
+    labels = _labels(data)
+    if all(isinstance(label, int) for label in labels) and labels == list(range(len(labels))):
+        return None
+    return tuple(map(str, labels))
+
+
+def as_rows(data: Any, names: Sequence[str] | None = None) -> Rows:
+    """Return a two-dimensional array or CSR array, with no copy where the data is one already.
+
+    With `names`, a frame's columns are picked by name, in that order, and its others are ignored.
+    """
+    if is_frame(data):
+        return _frame_rows(data, names)
+    if np.ma.isMaskedArray(data):
+        data = data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan)
+    rows = data if is_sparse(data) else np.asarray(data)
+    if rows.ndim != 2:
+        raise InputError(
+            f"expected a table of rows and columns, and got an array of shape {rows.shape}. "
+            "Reshape your data: x.reshape(1, -1) for one row, x.reshape(-1, 1) for one column"
+        )
+    if rows.dtype.kind == "c":
+        raise InputError("Complex data not supported: pass the real and imaginary parts as columns")
+    if rows.dtype.kind in "mM":
+        raise InputError("expected numbers, and got dates or durations")
+    if is_sparse(rows):
+        return _canonical_csr(rows)
+    return rows if rows.dtype.kind in "fiub" else rows.astype(np.float64)
+
+
+def positions(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
+    """Where each wanted column stands among those present; a missing one is named."""
+    counts = Counter(present)
+    if missing := [name for name in wanted if not counts[name]]:
+        raise InputError(
+            f"the model needs columns that the data lacks: {listing(map(repr, missing))}; "
+            f"the data has {listing(map(repr, present))}"
+        )
+    if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
+        raise InputError(
+            f"columns cannot be matched, as names repeat: {listing(map(repr, repeated))}"
+        )
+    place = {name: j for j, name in enumerate(present)}
+    return [place[name] for name in wanted]
+
+
+def _labels(frame: Any) -> list[Any]:
+    if hasattr(frame, "iloc"):
+        return list(frame.columns.tolist())
+    return list(frame.columns if hasattr(frame, "select_seq") else frame.column_names)
+
+
+def _frame_rows(frame: Any, names: Sequence[str] | None) -> Rows:
+    present = column_names(frame)
+    picked = (
+        None
+        if names is None or present in (None, tuple(names))
+        else positions(names, present or ())
+    )
+    if hasattr(frame, "iloc"):
+        return _pandas_rows(frame if picked is None else frame.iloc[:, picked])
+    import polars as pl
+
+    frame = frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame)
+    frame = frame if picked is None else frame[:, picked]
+    kinds = set(frame.dtypes)
+    if len(kinds) == 1 and kinds <= {pl.Float32(), pl.Float64()}:
+        return frame.to_numpy()
+    usable = (pl.Boolean, pl.Null)
+    _refuse([name for name, t in frame.schema.items() if not (t.is_numeric() or t in usable)])
+    return frame.cast(pl.Float64).to_numpy()
+
+
+def _pandas_rows(frame: Any) -> Rows:
+    kinds = set(frame.dtypes.tolist())
+    if len(kinds) == 1 and isinstance(kind := next(iter(kinds)), np.dtype) and kind.kind in "fiub":
+        return frame.to_numpy()
+    if kinds and all(hasattr(kind, "fill_value") and kind.fill_value == 0 for kind in kinds):
+        return _canonical_csr(frame.sparse.to_coo())
+    frame = frame.infer_objects()
+    _refuse([name for name, column in frame.items() if not _holds_numbers(column)])
+    return frame.to_numpy(dtype=np.float64, na_value=np.nan)
+
+
+def _holds_numbers(column: Any) -> bool:
+    if column.dtype == object:
+        return all(hasattr(cell, "__float__") for cell in column.dropna())
+    return column.dtype.kind in "fiub"
+
+
+def _refuse(names: list[str]) -> None:
+    if names:
+        raise InputError(
+            f"these columns do not hold numbers: {listing(map(repr, names))}; drop them, or let "
+            "eigenlens.read_table or eigenlens.analyze set them aside"
+        )
+
+
+def _canonical_csr(matrix: Rows) -> Rows:
+    from scipy.sparse import csr_array
+
+    rows = csr_array(matrix, dtype=np.float32 if matrix.dtype == np.float32 else np.float64)
+    if not rows.has_canonical_format:
+        rows = rows.copy()
+        rows.sum_duplicates()
+    return rows

@@ -1,0 +1,73 @@
+"""The errors that bad input raises. The command prints them as one message, without a traceback."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from importlib import import_module
+from types import ModuleType
+
+
+class InputError(ValueError):
+    """The data, a file or a setting cannot be used; the message says why and what to do."""
+
+
+class ColumnError(InputError):
+    """A fault in certain columns, which the numerics know by position and a caller may name.
+
+    `template` holds `{columns}` where the columns are to be listed.
+    """
+
+    def __init__(self, template: str, columns: Iterable[int]) -> None:
+        self.template = template
+        self.columns = [int(column) for column in columns]
+        self.names: Sequence[str] | None = None
+        super().__init__(template, self.columns)
+
+    def __str__(self) -> str:
+        names = self.names
+        labels = [str(j) if names is None else repr(str(names[j])) for j in self.columns]
+        noun = "column" if len(labels) == 1 else "columns"
+        return self.template.replace("{columns}", f"{noun} {listing(labels)}")
+
+
+class GapsError(ColumnError):
+    """Cells are missing (NaN) where only complete rows will do."""
+
+
+class RangeError(ColumnError):
+    """Values are so large or so small that float64 cannot hold their squares."""
+
+
+class MissingExtraError(ImportError):
+    """An optional dependency is not installed."""
+
+
+@contextmanager
+def naming(names: Sequence[str] | None) -> Iterator[None]:
+    """Make any `ColumnError` raised inside speak of these names instead of positions."""
+    try:
+        yield
+    except ColumnError as error:
+        if error.names is None:
+            error.names = names
+        raise
+
+
+def listing(items: Iterable[object], most: int = 5) -> str:
+    """Join items for a message.
+
+    >>> listing("abcdefg")
+    'a, b, c, d, e and 2 more'
+    """
+    words = [str(item) for item in items]
+    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
+    return ", ".join(words[:most]) + rest
+
+
+def import_extra(module: str, extra: str) -> ModuleType:
+    """Import an optional dependency, or say in one line how to install it."""
+    try:
+        return import_module(module)
+    except ModuleNotFoundError as error:
+        raise MissingExtraError(
+            f"this needs the {extra} extra: in the eigenlens folder, run pip install '.[{extra}]'"
+        ) from error

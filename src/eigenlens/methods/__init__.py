@@ -1,0 +1,1 @@
+"""PCA's relatives: arrays in, frozen results out."""

@@ -1,0 +1,1 @@
+"""The fitted chain with its column names, and its file format."""

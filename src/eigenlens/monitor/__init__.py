@@ -1,0 +1,1 @@
+"""Learn normal, score rows, raise alarms and name the sensor to check."""

@@ -1,0 +1,1 @@
+"""Cleaning and window features of time-ordered rows."""
