@@ -86,7 +86,7 @@ def finish(solution: Solution) -> Decomposition:
         variances=variances,
         noise_variance=float(rest) / max(problem.most - k, 1),
         total_variance=problem.total,
-        column_variances=moments.variance * problem.varying * problem.gain**2,
+        column_variances=problem.column_variances,
         spectrum=values if solution.complete else None,
         n_rows=moments.count,
         dof=moments.dof,

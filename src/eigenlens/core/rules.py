@@ -20,11 +20,13 @@ class Spectrum:
     """Every eigenvalue of a covariance matrix, largest first, with those lost in rounding at zero.
 
     `n_columns` counts the columns that vary, and `values` has min(n_rows - 1, n_columns) entries.
+    `column_variances` are theirs, in the model's units.
     """
 
     values: Floats
     n_rows: float
     n_columns: int
+    column_variances: Floats
 
     @property
     def rank(self) -> int:

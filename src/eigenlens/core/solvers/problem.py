@@ -67,8 +67,12 @@ class Problem:
         return np.asarray(self.varying / self.scale)
 
     @cached_property
+    def column_variances(self) -> Floats:
+        return self.moments.variance * self.gain * self.gain
+
+    @cached_property
     def total(self) -> float:
-        return float((self.moments.variance * self.gain * self.gain).sum())
+        return float(self.column_variances.sum())
 
     @cached_property
     def most(self) -> int:
@@ -90,7 +94,8 @@ class Problem:
         """Every eigenvalue, with those under the rank tolerance set to zero."""
         values = values[: self.greatest_rank]
         values = np.where(values > self.tolerance * values[0], values, 0.0)
-        return Spectrum(values, self.moments.n_observations, int(self.varying.sum()))
+        variances = self.column_variances[self.varying]
+        return Spectrum(values, self.moments.n_observations, len(variances), variances)
 
     def count(self, values: Floats) -> int | None:
         """How many components to keep given these leading eigenvalues; None if more are needed."""
