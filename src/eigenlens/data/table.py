@@ -1,0 +1,104 @@
+"""A table that has been read: measurements as numbers, and the columns that travel with them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenlens.core.blocks import Rows, dense, is_sparse
+from eigenlens.data.schema import Column, Schema
+from eigenlens.data.times import Clock
+from eigenlens.errors import InputError, listing
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Rows of measurements, with NaN for gaps, and what was set aside.
+
+    `columns` names the columns of `values`. `aside` holds the identifiers, times and labels, and
+    `schema` every column's role. `notes` says what the reader decided that a user should know.
+    """
+
+    values: Rows
+    columns: tuple[str, ...]
+    aside: pl.DataFrame
+    schema: Schema
+    notes: tuple[str, ...] = ()
+    clock: Clock | None = None
+
+    def __repr__(self) -> str:
+        aside = listing(f"{name} ({why})" for name, why in self.schema.set_aside.items())
+        size = f"{self.n_rows:,} rows, {len(self.columns):,} measurements"
+        return f"<Table: {size}, {self.missing_cells:,} gaps; set aside: {aside or 'nothing'}>"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(dense(self.values), dtype=dtype, copy=copy)
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @cached_property
+    def missing_cells(self) -> int:
+        """How many measurements are gaps."""
+        cells = self.values.data if is_sparse(self.values) else self.values
+        return int(np.count_nonzero(np.isnan(cells)))
+
+    @cached_property
+    def times(self) -> np.ndarray | None:
+        """Each row's time as datetime64, NaT where it is unreadable; None without timestamps."""
+        return None if self.clock is None else self.clock.read(self.aside).to_numpy()
+
+    @cached_property
+    def row_names(self) -> list[str] | None:
+        """Each row's identifier, or else its time, as text; None if the table has neither."""
+        names = self.schema.names("identifier")[:1] or self.schema.names("time")
+        if not (names := tuple(name for name in names if name in self.aside.columns)):
+            return None
+        parts = [pl.nth(self.aside.get_column_index(name)).cast(pl.String) for name in names]
+        joined = pl.concat_str(parts, separator=" ", ignore_nulls=True)
+        return self.aside.select(joined).to_series().to_list()
+
+    def column(self, name: str) -> np.ndarray:
+        """Any column's values: floats if all are numbers, else an array of objects."""
+        if name in self.columns:
+            return dense(self.values[:, [self.columns.index(name)]]).ravel()
+        if name not in self.aside.columns:
+            reason = self.schema.set_aside.get(name)
+            present = listing(map(repr, (*self.aside.columns, *self.columns)), 12)
+            problem = f"is {reason}" if reason else f"is not in the table, which has {present}"
+            raise InputError(f"column {name!r} {problem}")
+        cells = self.aside[name]
+        if cells.dtype.is_numeric() or cells.dtype in (pl.String, pl.Boolean):
+            numbers = cells.cast(pl.Float64, strict=False)
+            if numbers.null_count() == cells.null_count():
+                return numbers.to_numpy()
+        return cells.to_numpy()
+
+    def take(self, rows: Any) -> "Table":
+        """The table of some rows, given as a slice, positions or one bool a row."""
+        aside = self.aside[np.arange(self.n_rows)[rows]] if self.aside.width else self.aside
+        return replace(self, values=self.values[rows], aside=aside)
+
+    def pop(self, name: str) -> tuple["Table", np.ndarray]:
+        """The table in which this column is no measurement but a label, and its values."""
+        cells = self.column(name)
+        if name not in self.columns:
+            return self, cells
+        kept = [j for j, other in enumerate(self.columns) if other != name]
+        label = Column(name, "label", "target")
+        roles = tuple(label if column.name == name else column for column in self.schema.columns)
+        rest = replace(
+            self,
+            values=self.values[:, kept],
+            columns=tuple(self.columns[j] for j in kept),
+            aside=pl.DataFrame([*self.aside, pl.Series(name, cells, nan_to_null=True)]),
+            schema=replace(self.schema, columns=roles),
+        )
+        return rest, cells
+
+    def to_frame(self) -> pl.DataFrame:
+        """The measurements as a polars frame, which gives an estimator their names."""
+        return pl.DataFrame(dense(self.values), schema=list(self.columns), orient="row")
