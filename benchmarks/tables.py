@@ -13,7 +13,7 @@ def power_law(
     """Up to 100 factors whose deviations fall as 1 / rank^decay, plus noise of deviation 0.1."""
     rng = np.random.default_rng(seed)
     rank = min(100, n_columns, n_rows)
-    mixing = rng.standard_normal((rank, n_columns)) * np.arange(1, rank + 1)[:, None] ** -decay
+    mixing = rng.standard_normal((rank, n_columns)) * np.arange(1.0, rank + 1)[:, None] ** -decay
     rows = rng.standard_normal((n_rows, n_columns), dtype=dtype)
     rows *= 0.1
     rows += rng.standard_normal((n_rows, rank), dtype=dtype) @ mixing.astype(dtype)

@@ -6,11 +6,14 @@ The start is a seeded random block, the basis is kept fully orthogonal, and a th
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import reduce
+from operator import add
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.eigen import eigenpairs
+from eigenlens.core.threads import even_slices, in_threads, thread_count
 
 _RESOLVED = 1e-6  # one run is trusted down to this share of its largest eigenvalue
 _MOST_STEPS = 5000
@@ -104,38 +107,51 @@ class _Lanczos:
     ) -> tuple[Floats, Floats, bool]:
         """Return converged eigenpairs, and whether they are all that can be wanted."""
         spent = checked_at = 0.0
+        distance = np.inf
         for _ in range(_MOST_STEPS):
             spent += self.width * (self.operator.cost + 6.0 * self.used * self.operator.size)
             self._extend()
             if len(self.next) and spent - checked_at < 60.0 * self.used**3:
                 continue  # looking would cost too much beside the steps since the last look
-            checked_at = spent
             values, mix = eigenpairs(self.projected)
             wanted = count(values) or self.room
             k = min(wanted, int(np.sum(values > max(floor, _RESOLVED * values[0]))))
             leak = mix[:k, self.used - len(self.coupling) :] @ self.coupling
-            if not len(self.next) or self._settled(values, leak, accuracy):
-                # One free power step, which makes them clean enough to project away.
+            before, distance = distance, self._distance(values, leak, accuracy)
+            if not len(self.next) or distance <= 0:
                 vectors = mix[:k] @ self.store[: self.used]
                 finished = k in (0, wanted) or floor >= _RESOLVED * values[0]
-                if not finished:
+                if not finished:  # one free power step makes them clean enough to project away
                     vectors = np.linalg.qr((vectors + leak @ self.next / values[:k, None]).T)[0].T
                 return values[:k], vectors, finished
-            if spent > budget:
+            # Give up when, at the latest pace, finishing would cost more than the whole budget.
+            if wanted == self.room:
+                hopeless = spent > budget / 8
+            else:
+                too_slow = (
+                    before < np.inf
+                    and distance * (spent - checked_at) > (before - distance) * budget
+                )
+                hopeless = spent > budget or (spent > budget / 4 and too_slow)
+            if hopeless:
                 break
+            checked_at = spent
             if self.used >= 4 * wanted + 16 * self.width:
                 self._restart(values, mix, 2 * wanted + 2 * self.width)
         raise OverBudgetError("block Lanczos did not converge")
 
-    def _settled(self, values: Floats, leak: Floats, accuracy: float) -> bool:
-        """An eigenvalue errs by at most its residual, and by at most residual² over its gap."""
+    def _distance(self, values: Floats, leak: Floats, accuracy: float) -> float:
+        """The log of the worst residual over what is allowed it: converged at zero or below.
+
+        An eigenvalue errs by at most its residual, and by at most residual² over its gap.
+        """
         k = len(leak)
         beyond = k + self.width // 2
         if beyond >= self.used or self.used <= self.width:
-            return False
+            return np.inf
         gap = 1 - values[beyond] / values[:k]
         allowed = values[:k] * np.maximum(accuracy, 0.1 * np.sqrt(accuracy * gap))
-        return bool((np.linalg.norm(leak / allowed[:, None], axis=1) <= 1).all())
+        return float(np.log(np.linalg.norm(leak / allowed[:, None], axis=1).max(initial=1.0)))
 
     def _extend(self) -> None:
         start, stop = self.used, self.used + len(self.next)
@@ -195,7 +211,12 @@ def _orthonormalised(vectors: Floats) -> Floats:
 
 def _remove(basis: Floats, vectors: Floats) -> Floats:
     """Take the basis out of the vectors in place, and return their coefficients on it."""
-    coefficients = vectors @ basis.T
+    parts = even_slices(basis.shape[1], thread_count(basis.size / 2))
+    coefficients: Floats = reduce(add, in_threads(lambda j: vectors[:, j] @ basis[:, j].T, parts))
+
+    def subtract(columns: slice) -> None:
+        vectors[:, columns] -= coefficients @ basis[:, columns]
+
     if len(basis):
-        vectors -= coefficients @ basis
+        in_threads(subtract, parts)
     return coefficients

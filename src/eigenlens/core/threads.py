@@ -5,10 +5,11 @@ That limit is global to the process: overlapping holders are counted, and the la
 """
 
 import os
+import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -21,8 +22,13 @@ Result = TypeVar("Result")
 _CELLS_PER_THREAD = 250_000  # below this, starting a thread costs more than it saves
 
 
-@cache
 def _blas() -> Any:
+    return _controller("scipy.linalg" in sys.modules)
+
+
+@cache
+def _controller(with_scipy: bool) -> Any:
+    """SciPy brings a BLAS of its own, so the libraries are looked for again once it has loaded."""
     return ThreadpoolController().select(user_api="blas")
 
 
@@ -60,6 +66,14 @@ class _BlasLimit:
 
 _limit = _BlasLimit()
 single_threaded_blas = _limit.held
+
+
+def sharing_cores(cells: float) -> AbstractContextManager[None]:
+    """Keep BLAS on one thread between our threaded passes over this many cells.
+
+    After a threaded call its idle threads spin for a while, and take the cores from ours.
+    """
+    return single_threaded_blas() if thread_count(cells) > 1 else nullcontext()
 
 
 def thread_count(cells: float) -> int:

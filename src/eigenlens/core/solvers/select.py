@@ -11,6 +11,7 @@ from eigenlens.core.moments import summarise
 from eigenlens.core.solvers import covariance, full, gram, lanczos
 from eigenlens.core.solvers.problem import RANK_TOLERANCE, Problem, Request, Solution
 from eigenlens.core.source import ArraySource, Source
+from eigenlens.core.threads import sharing_cores
 from eigenlens.errors import InputError
 
 SOLVERS = ("auto", covariance.NAME, gram.NAME, full.NAME, lanczos.NAME, "arpack")
@@ -76,7 +77,9 @@ def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
             # A flat spectrum converges slowly: stop when the direct route would have been done.
             budget = min(costs.covariance, costs.gram) if solver == "auto" else np.inf
             try:
-                return lanczos.solve(source, problem, costs.product, _block(costs, request), budget)
+                with sharing_cores(costs.product / 6):
+                    block = _block(costs, request)
+                    return lanczos.solve(source, problem, costs.product, block, budget)
             except OverBudgetError:
                 pass
         name = _direct(source, costs)
@@ -103,7 +106,12 @@ def _likely_count(request: Request, n_columns: int) -> int | None:
     keep, cap = request.keep, request.max_components
     if isinstance(keep, str):
         return None
-    guess = max(1, min(int(keep * n_columns / 10), 200)) if isinstance(keep, float) else keep
+    # A share often needs few; if it turns out not to, the iteration soon gives up.
+    guess = (
+        (20 if keep < 0.99 else None if n_columns < 8000 else 200)
+        if isinstance(keep, float)
+        else keep
+    )
     return min(guess, cap) if guess and cap else guess or cap
 
 
