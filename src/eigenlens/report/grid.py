@@ -1,0 +1,115 @@
+"""A table of results and the way its numbers are written, for the page and the terminal alike."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Literal, TypeAlias
+
+Tone: TypeAlias = Literal["plain", "good", "warn", "bad"]
+
+
+@dataclass(frozen=True)
+class Badge:
+    """A verdict. Its word carries the meaning, and the colour only repeats it."""
+
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Bar:
+    """A share from 0 to 1: a percentage, with a bar on the page."""
+
+    share: float
+
+
+@dataclass(frozen=True)
+class Figures:
+    """A number that is already written, and is still to be aligned as a number."""
+
+    text: str
+
+
+Cell: TypeAlias = str | float | Badge | Bar | Figures | None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Rows of cells under headers. A `half` grid shares a line of the page with its neighbour."""
+
+    headers: Sequence[str]
+    rows: Sequence[Sequence[Cell]]
+    title: str = ""
+    caption: str = ""
+    half: bool = False
+
+    @property
+    def numeric(self) -> list[bool]:
+        """For each column, whether it holds numbers and so is aligned right."""
+        return [
+            any(isinstance(row[j], Real | Bar | Figures) for row in self.rows)
+            for j in range(len(self.headers))
+        ]
+
+    @property
+    def wordy(self) -> bool:
+        """Whether cells hold sentences, so that a narrow screen should stack them."""
+        return any(isinstance(cell, str) and len(cell) > 60 for row in self.rows for cell in row)
+
+
+def number(value: float, digits: int = 4) -> str:
+    """Write a number to so many significant digits, without an exponent where that is short.
+
+    >>> number(2.91849), number(101325.4), number(12000), number(3.2e-7), number(float("nan"))
+    ('2.918', '101,325', '12,000', '3.2e-07', '–')
+    """
+    if isinstance(value, Integral):
+        return f"{value:,}"
+    if not math.isfinite(value):
+        return "–" if math.isnan(value) else str(value).replace("inf", "∞")
+    if value == 0:
+        return "0"
+    if not 1e-4 <= abs(value) < 1e10:
+        return f"{value:.{min(digits, 3)}g}"
+    magnitude = math.floor(math.log10(abs(float(f"{value:.{digits}g}"))))
+    return f"{value:,.{max(0, digits - 1 - magnitude)}f}"
+
+
+def percent(share: float, decimals: int = 1) -> str:
+    """Write a share, never rounding some to none or most to all.
+
+    >>> percent(0.72962), percent(0.99999), percent(1e-6), percent(1.0)
+    ('73.0%', '>99.9%', '<0.1%', '100.0%')
+    """
+    if math.isnan(share):
+        return "–"
+    step = 10.0 ** -(decimals + 2)
+    if 1e-12 < share < step / 2:
+        return f"<{step:.{decimals}%}"
+    if 1e-12 < 1 - share < step / 2:
+        return f">{1 - step:.{decimals}%}"
+    return f"{share:z.{decimals}%}"
+
+
+def counted(count: int, noun: str) -> str:
+    """A count with its noun.
+
+    >>> counted(1, "row"), counted(1500, "row")
+    ('1 row', '1,500 rows')
+    """
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def written(cell: Cell) -> str:
+    """A cell as plain text."""
+    match cell:
+        case None:
+            return "–"
+        case Badge(text=text) | Figures(text=text):
+            return text
+        case Bar(share=share):
+            return percent(share)
+        case Real():
+            return number(cell)
+    return str(cell)
