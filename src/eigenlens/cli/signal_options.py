@@ -1,0 +1,55 @@
+"""The options for smoothing and windows, which `features` and `monitor fit` share."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from eigenlens.errors import InputError
+
+if TYPE_CHECKING:
+    from eigenlens.signals.steps import Steps
+
+Smooth = Annotated[
+    int, typer.Option(metavar="N", help="Take the median of the latest N rows; 1 does not smooth.")
+]
+Window = Annotated[
+    int | None, typer.Option(metavar="N", help="Turn each window of N rows into a row of features.")
+]
+Step = Annotated[
+    int | None, typer.Option(metavar="N", help="Rows between windows' starts; default: no overlap.")
+]
+Features = Annotated[
+    str | None,
+    typer.Option(
+        metavar="A,B", help="Of mean, variance, rms, kurtosis, zcr, fft, bands and coefficients."
+    ),
+]
+Amplitudes = Annotated[int, typer.Option(metavar="N", help="How many FFT amplitudes fft gives.")]
+Wavelet = Annotated[str, typer.Option(metavar="NAME", help="For bands and coefficients.")]
+Level = Annotated[int, typer.Option(metavar="N", help="Wavelet-packet depth: 2^N bands.")]
+
+
+def chosen_steps(
+    smooth: int,
+    window: int | None,
+    step: int | None,
+    features: str | None,
+    amplitudes: int,
+    wavelet: str,
+    level: int,
+    *,
+    usual: tuple[str, ...],
+) -> "Steps":
+    """The steps that the options ask for. `usual` are the features where none are named."""
+    from eigenlens.signals.steps import Steps
+    from eigenlens.signals.windows import Windows
+
+    if window is None:
+        if step is not None or features is not None:
+            raise InputError("--step and --features describe windows; add --window N")
+        return Steps(smooth)
+    wanted = usual if features is None else features
+    return Steps(
+        smooth,
+        Windows.of(window, step, wanted, amplitudes=amplitudes, wavelet=wavelet, level=level),
+    )
