@@ -1,0 +1,223 @@
+"""Pictures of the columns. `loadings` always has a row a component and a column a variable."""
+
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Circle, FancyArrowPatch
+
+from eigenlens.core.blocks import Floats
+from eigenlens.errors import InputError
+from eigenlens.report import figure as theme
+from eigenlens.report.callouts import call_out
+from eigenlens.report.cloud import Cloud, Colouring, dots, scatter
+from eigenlens.report.figure import HALF, WIDE, drawing, figure_of, hover, label, legend
+from eigenlens.report.scores import frame
+
+MOST_COMPONENTS, MOST_VARIABLES = 10, 24
+_DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
+_WAVELENGTH = re.compile(r"\s*(\d+(?:[.,]\d+)?)\s*(?:nm|[µμu]m|cm-1|cm⁻¹|hz|khz|ppm)?\s*", re.I)
+
+
+def spectral_axis(variables: Sequence[str], loadings: Floats) -> Floats | None:
+    """Each variable's place in a spectrum (NaN for a stray column), or None if they are none.
+
+    Spectra have ordered numbers for names, or else a first loading that runs smoothly.
+    """
+    if len(variables) < 30:
+        return None
+    found = [_WAVELENGTH.fullmatch(name) for name in variables]
+    places = np.array([float(match[1].replace(",", ".")) if match else np.nan for match in found])
+    steps = np.diff(places[np.isfinite(places)])
+    counter = np.array_equal(places - places[0], np.arange(len(places))) and places[0] <= 1
+    if len(steps) > 0.9 * len(places) and abs(np.sign(steps).sum()) == len(steps) and not counter:
+        return places
+    smooth = np.sum(np.diff(loadings[0]) ** 2) < 0.05 * len(variables) * np.var(loadings[0])
+    return np.arange(1.0, len(variables) + 1) if smooth and len(variables) >= 60 else None
+
+
+def leading(loadings: Floats, most: int) -> np.ndarray:
+    """Up to `most` variables: the strongest of each component in turn, then the next strongest."""
+    turns = np.argsort(-np.abs(loadings), axis=1, kind="stable")[:, :most].T.ravel()
+    chosen = np.array(list(dict.fromkeys(turns.tolist()))[:most])
+    home = np.abs(loadings[:, chosen]).argmax(axis=0)
+    return np.asarray(chosen[np.lexsort((-loadings[home, chosen], home))])
+
+
+def loading_map(
+    loadings: Floats, variables: Sequence[str], names: Sequence[str], *, ax: Axes | None = None
+) -> Figure:
+    """Curves for a spectrum, and a heat map for anything else."""
+    draw = heat_map if spectral_axis(variables, loadings) is None else loading_curves
+    return draw(loadings, variables, names, ax=ax)
+
+
+def heat_map(
+    loadings: Floats, variables: Sequence[str], names: Sequence[str], *, ax: Axes | None = None
+) -> Figure:
+    """The leading variables against the leading components, grouped by the one they follow."""
+    chosen = leading(loadings[:MOST_COMPONENTS], MOST_VARIABLES)
+    cells = loadings[:MOST_COMPONENTS, chosen].T
+    reach = float(np.abs(cells).max()) or 1.0
+    reach, style = (
+        (1.0, "z.2f") if 0.3 < reach < 1.01 else (reach, "z.2g" if reach < 10 else "z,.0f")
+    )
+    wide = cells.shape[1] > 5
+    with drawing(ax, ((WIDE if wide else HALF)[0], 0.9 + 0.24 * max(len(cells), 6))) as ax:
+        ax.pcolormesh(cells, cmap=theme.DIVERGING, vmin=-reach, vmax=reach, ec="white", lw=1)
+        for (i, j), value in np.ndenumerate(cells):
+            if abs(value) >= 0.3 * reach or cells.size <= 40:
+                ink = "white" if abs(value) > 0.72 * reach else theme.INK
+                text = format(value, style).replace("-", "−")
+                ax.text(
+                    j + 0.5,
+                    i + 0.54,
+                    text,
+                    ha="center",
+                    va="center",
+                    size=8,
+                    color=ink,
+                    in_layout=False,
+                )
+        rows, columns = np.indices(cells.shape).reshape(2, -1)
+        tips = [
+            f"{variables[chosen[i]]}\n{names[j]}: {cells[i, j]:.3g}"
+            for i, j in zip(rows, columns, strict=True)
+        ]
+        hover(ax, columns + 0.5, rows + 0.5, tips)
+        room = (74 if wide else 34) // cells.shape[1]
+        heads = [label(name, room) for name in names[: cells.shape[1]]]
+        ax.set_xticks(np.arange(len(heads)) + 0.5, heads)
+        ax.set_yticks(
+            np.arange(len(cells)) + 0.5, [label(variables[j], 40 if wide else 24) for j in chosen]
+        )
+        ax.invert_yaxis()
+        ax.tick_params(length=0, labeltop=True, labelbottom=False, labelcolor=theme.INK)
+        ax.spines[:].set_visible(False)
+    return figure_of(ax)
+
+
+def loading_curves(
+    loadings: Floats, variables: Sequence[str], names: Sequence[str], *, ax: Axes | None = None
+) -> Figure:
+    """The first three components along the spectrum, or along the columns' order."""
+    places = spectral_axis(variables, loadings)
+    places = np.arange(1.0, len(variables) + 1) if places is None else places
+    on = np.flatnonzero(np.isfinite(places))
+    named = on[:: max(1, len(on) // 300)]
+    with drawing(ax, WIDE) as ax:
+        for i, (curve, name) in enumerate(zip(loadings[:3], names, strict=False)):
+            ax.plot(
+                places[on], curve[on], lw=1.2, ls=_DASHES[i], label=label(name, 40), zorder=5 - i
+            )
+            hover(ax, places[named], curve[named], [f"{variables[j]}\n{name}" for j in named])
+        ax.axhline(0, color=theme.GREY, lw=0.8, zorder=0)
+        ax.set(xlabel="Column", ylabel="Loading", xmargin=0.01)
+        legend(ax)
+    return figure_of(ax)
+
+
+def loading_arrows(
+    cloud: Cloud, extra: Cloud | None = None, *, circle: bool = True, ax: Axes | None = None
+) -> Figure:
+    """Variables as arrows in a plane, with the unit `circle` if they are correlations.
+
+    The leading ones are named, and the rest are dots. Those of `extra` are dashed.
+    """
+    _need_plane(cloud)
+    chosen = _strongest(cloud, 14 if len(cloud.points) <= 14 else 8)
+    with drawing(ax) as ax:
+        dots(ax, cloud, np.setdiff1d(cloud.shown, chosen), color=theme.GREY)
+        tips = cloud.points[chosen, :2]
+        names = [cloud.name(j) for j in chosen]
+        _arrows(ax, tips, color=theme.BLUE)
+        if extra is not None:
+            _arrows(ax, extra.points[:, :2], color=theme.RED, ls="--")
+            tips = np.vstack([extra.points[:, :2], tips])
+            names = [*map(extra.name, range(len(extra.points))), *names]
+        if circle:
+            ax.add_patch(Circle((0, 0), 1, fill=False, color=theme.GREY, lw=0.8))
+        reach = 1.0 if circle else float(np.abs(tips).max())
+        ax.update_datalim(reach * np.array([[-1.6, -1.02], [1.6, 1.02]]))
+        ax.set_aspect("equal", adjustable="datalim")
+        frame(ax, cloud)
+        call_out(ax, tips, names, outward=True)
+        hover(ax, *cloud.points[cloud.shown, :2].T, [cloud.name(j) for j in cloud.shown])
+    return figure_of(ax)
+
+
+def biplot(
+    rows: Cloud, variables: Cloud, colour: Colouring | None = None, *, ax: Axes | None = None
+) -> Figure:
+    """The rows' scores under the leading variables' arrows, stretched by one factor to be seen."""
+    _need_plane(rows)
+    chosen = _strongest(variables, 6)
+    tips = variables.points[chosen, :2]
+    extent = np.percentile(np.abs(rows.points[rows.shown, :2]), 99, axis=0)
+    tips = tips / (np.abs(tips).max(axis=0) / np.fmax(extent, 1e-300)).max()
+    with drawing(ax) as ax:
+        scatter(ax, rows, colour)
+        for points in ax.collections:
+            points.set_alpha(0.3)
+        _arrows(ax, tips, color=theme.INK)
+        ax.update_datalim(tips * [1.5, 1.15])
+        frame(ax, rows)
+        call_out(ax, tips, [variables.name(j) for j in chosen], outward=True)
+        hover(ax, *tips.T, [variables.name(j) for j in chosen])
+    return figure_of(ax)
+
+
+def radar(
+    loadings: Floats, variables: Sequence[str], names: Sequence[str], *, ax: Axes | None = None
+) -> Figure:
+    """The first three components over their leading variables. An `ax` must be polar."""
+    if ax is not None and ax.name != "polar":
+        raise InputError('a radar needs axes made with projection="polar"')
+    chosen = leading(loadings[:3], 9)
+    angles = np.linspace(0, 2 * np.pi, len(chosen) + 1)
+    reach = float(f"{np.abs(loadings[:3, chosen]).max():.1g}") or 1.0
+    with drawing(ax, projection="polar") as ax:
+        polar: Any = ax
+        polar.set(theta_offset=np.pi / 2, theta_direction=-1)
+        for i, (values, name) in enumerate(zip(loadings[:3, chosen], names, strict=False)):
+            closed = np.append(values, values[0])
+            ax.plot(angles, closed, ls=_DASHES[i], marker=theme.MARKERS[i], label=label(name, 16))
+            hover(ax, angles[:-1], values, [f"{variables[j]}\n{name}" for j in chosen])
+        ax.plot(np.linspace(0, 2 * np.pi, 73), np.zeros(73), color=theme.MUTED, lw=0.8, zorder=1)
+        ax.set_xticks(angles[:-1], [label(variables[j], 18) for j in chosen], color=theme.INK)
+        for text, across in zip(ax.get_xticklabels(), np.sin(angles).round(2), strict=False):
+            text.set(ha=("center", "left", "right")[int(np.sign(across))])
+        ax.tick_params(axis="x", pad=-2)
+        ax.set_yticks([-reach, 0, reach], [f"−{reach:g}", "0", f"{reach:g}"], size=7.5)
+        polar.set_rlabel_position(180 / len(chosen))
+        ax.set_ylim(np.array([-1.25, 1.05]) * max(reach, np.abs(loadings[:3, chosen]).max()))
+        ax.spines[:].set_visible(False)
+        ax.legend(loc="upper center", bbox_to_anchor=(0.5, -0.08), ncols=3)
+    return figure_of(ax)
+
+
+def _need_plane(cloud: Cloud) -> None:
+    if cloud.points.shape[1] < 2:
+        raise InputError("this plot needs 2 components, and the data has only 1")
+
+
+def _strongest(variables: Cloud, most: int) -> np.ndarray:
+    """The longest arrows; among many, the longest of each direction, so that they fan out."""
+    x, y = variables.points[:, :2].T
+    order = np.argsort(-np.hypot(x, y), kind="stable")
+    if len(order) <= most:
+        return order
+    sectors = np.round(np.arctan2(y, x)[order] / (np.pi / 8)) % 16
+    firsts = order[np.sort(np.unique(sectors, return_index=True)[1])]
+    return np.array(list(dict.fromkeys([*firsts, *order[:most]]))[:most])
+
+
+def _arrows(ax: Axes, tips: Floats, **style: Any) -> None:
+    for x, y in tips:
+        arrow = FancyArrowPatch(
+            (0, 0), (x, y), arrowstyle="-|>", mutation_scale=8, shrinkA=0, shrinkB=0, **style
+        )
+        ax.add_artist(arrow).set(in_layout=False, zorder=5)

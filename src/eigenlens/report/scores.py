@@ -1,0 +1,123 @@
+"""Pictures of the rows in the space of the components."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.colors import Normalize
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from eigenlens.core.limits import confidence_ellipse
+from eigenlens.errors import InputError
+from eigenlens.report.callouts import call_out
+from eigenlens.report.cloud import Cloud, Colouring, scatter
+from eigenlens.report.figure import (
+    COLOURS,
+    FAINT,
+    MUTED,
+    WIDE,
+    drawing,
+    figure_of,
+    hover,
+    label,
+    legend,
+)
+
+_NAME_ALL_UP_TO = 40
+_TREND_STEPS = 400
+
+
+def score_map(
+    cloud: Cloud,
+    colour: Colouring | None = None,
+    *,
+    confidence: float | None = 0.95,
+    norm: Normalize | None = None,
+    ax: Axes | None = None,
+) -> Figure:
+    """The first two coordinates; a lone one is drawn against the rows' order.
+
+    An ellipse holds `confidence` of each group, or of all rows, if they are normally distributed.
+    """
+    if cloud.points.shape[1] == 1:
+        cloud, confidence = _against_order(cloud), None
+    with drawing(ax) as ax:
+        groups = scatter(ax, cloud, colour, norm=norm)
+        if confidence is not None:
+            for rows, hue in groups or [(np.isfinite(cloud.points[:, :2]).all(axis=1), MUTED)]:
+                outline = confidence_ellipse(cloud.points[rows, :2], 1 - confidence)
+                if outline is not None:
+                    ax.plot(*outline.T, color=hue, lw=0.9, ls="-" if groups else "--", zorder=3)
+        frame(ax, cloud)
+        few = cloud.names is not None and len(cloud.shown) <= _NAME_ALL_UP_TO
+        named = list(dict.fromkeys([*cloud.notable[:4], *(cloud.shown if few else ())]))
+        call_out(ax, cloud.points[named, :2], [cloud.name(row) for row in named])
+    return figure_of(ax)
+
+
+def frame(ax: Axes, cloud: Cloud) -> None:
+    """Label two axes and draw the lines through their origin."""
+    ax.axhline(0, color=FAINT, lw=1, zorder=0)
+    ax.axvline(0, color=FAINT, lw=1, zorder=0)
+    ax.locator_params(nbins=6)
+    for axis, text in zip([ax.xaxis, ax.yaxis], cloud.axis_labels, strict=False):
+        axis.set_label_text(label(text, 40))
+
+
+def score_cube(cloud: Cloud, colour: Colouring | None = None, *, ax: Axes | None = None) -> Figure:
+    """The first three coordinates. An `ax` must have been made with projection="3d"."""
+    if cloud.points.shape[1] < 3:
+        raise InputError(f"a 3D plot needs 3 components, and there are {cloud.points.shape[1]}")
+    if ax is not None and ax.name != "3d":
+        raise InputError('a 3D plot needs axes made with projection="3d"')
+    with drawing(ax, projection="3d") as ax:
+        cube: Any = ax
+        scatter(ax, cloud, colour)
+        for axis, text in zip(
+            [cube.xaxis, cube.yaxis, cube.zaxis], cloud.axis_labels, strict=False
+        ):
+            axis.set_label_text(label(text, 24))
+            axis.set_major_locator(MaxNLocator(4))
+            axis.set_pane_color("white")
+            axis.labelpad = -3
+        cube.tick_params(pad=-1)
+        cube.view_init(22, -58)
+        cube.set_box_aspect((4, 4, 3), zoom=0.98)
+    return figure_of(ax)
+
+
+def score_trend(cloud: Cloud, times: np.ndarray, *, ax: Axes | None = None) -> Figure:
+    """Up to three coordinates against time: a long run as the mean and range of short spells."""
+    rows = np.flatnonzero(~np.isnat(times) & np.isfinite(cloud.points[:, 0]))
+    rows = rows[np.argsort(times[rows], kind="stable")]
+    starts = np.unique(np.linspace(0, len(rows), _TREND_STEPS, endpoint=False).astype(int))
+    sizes = np.diff(starts, append=len(rows))
+    when = times[rows][starts + sizes // 2]
+    # A line across a stop in the record would show readings that were never taken.
+    pauses = np.diff(when).astype(float)
+    stops = np.flatnonzero(pauses > max(8 * np.median(pauses), 0.02 * pauses.sum())) + 1
+    broken = np.insert(when, stops, when[stops])
+    with drawing(ax, WIDE) as ax:
+        for j, text in enumerate(cloud.axis_labels[:3]):
+            values = cloud.points[rows, j]
+            mean = np.add.reduceat(values, starts) / sizes
+            low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+            line, *band = (np.insert(part, stops, np.nan) for part in (mean, low, high))
+            style: dict[str, Any] = {"color": COLOURS[j], "zorder": 4 - j}
+            dashes = ("-", (0, (4, 1)), (0, (1, 1)))[j]
+            ax.plot(broken, line, lw=1.2, ls=dashes, label=label(text, 40), **style)
+            if j == 0 and len(rows) > len(starts):
+                ax.fill_between(broken, *band, color=COLOURS[j], alpha=0.15, lw=0)
+            hover(ax, when, mean, [cloud.name(row) for row in rows[starts + sizes // 2]])
+        ax.axhline(0, color=FAINT, lw=1, zorder=0)
+        ax.set(ylabel="Score", xmargin=0.01)
+        legend(ax)
+    return figure_of(ax)
+
+
+def _against_order(cloud: Cloud) -> Cloud:
+    order = np.arange(1, len(cloud.points) + 1)
+    points = np.column_stack([order, cloud.points])
+    return replace(cloud, points=points, axis_labels=["Order of rows", *cloud.axis_labels])
