@@ -18,6 +18,7 @@ _HOMES = {
     "FactorAnalysis": "estimators.factor",
     "CCA": "estimators.canonical",
     "MultiViewPCA": "estimators.multiview",
+    "LDA": "estimators.discriminant",
     "MixedPCA": "estimators.mixed",
     "Cleaner": "estimators.cleaner",
     "WindowFeatures": "estimators.windows",
@@ -38,6 +39,8 @@ _HOMES = {
 }
 __all__ = [
     "CCA",
+    "LDA",
+    "PCA",
     "Cleaner",
     "FactorAnalysis",
     "Forecaster",
@@ -46,7 +49,6 @@ __all__ = [
     "MixedPCA",
     "Monitor",
     "MultiViewPCA",
-    "PCA",
     "PrincipalComponentPursuit",
     "ProbabilisticPCA",
     "RobustPCA",
@@ -66,32 +68,32 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from eigenlens.estimators.pca import PCA
-    from eigenlens.estimators.robust import RobustPCA
-    from eigenlens.estimators.pursuit import PrincipalComponentPursuit
-    from eigenlens.estimators.kernel import KernelPCA
-    from eigenlens.estimators.probabilistic import ProbabilisticPCA
-    from eigenlens.estimators.truncated import TruncatedSVD
-    from eigenlens.estimators.factor import FactorAnalysis
-    from eigenlens.estimators.canonical import CCA
-    from eigenlens.estimators.multiview import MultiViewPCA
-    from eigenlens.estimators.mixed import MixedPCA
-    from eigenlens.estimators.cleaner import Cleaner
-    from eigenlens.estimators.windows import WindowFeatures
     from eigenlens.analysis.forecaster import Forecaster
-    from eigenlens.monitor.monitor import Monitor
-    from eigenlens.monitor.rolling import RollingPCA
-    from eigenlens.data.reading import read_table
-    from eigenlens.api.storage import save
-    from eigenlens.api.storage import load
-    from eigenlens.api.analyze import analyze
-    from eigenlens.api.choose import choose_k
-    from eigenlens.api.check import check
     from eigenlens.api.advise import advise
+    from eigenlens.api.analyze import analyze
+    from eigenlens.api.check import check
+    from eigenlens.api.choose import choose_k
     from eigenlens.api.cluster import cluster
     from eigenlens.api.denoise import denoise
     from eigenlens.api.predictor import predictor
+    from eigenlens.api.storage import load, save
+    from eigenlens.data.reading import read_table
     from eigenlens.errors import InputError
+    from eigenlens.estimators.canonical import CCA
+    from eigenlens.estimators.cleaner import Cleaner
+    from eigenlens.estimators.discriminant import LDA
+    from eigenlens.estimators.factor import FactorAnalysis
+    from eigenlens.estimators.kernel import KernelPCA
+    from eigenlens.estimators.mixed import MixedPCA
+    from eigenlens.estimators.multiview import MultiViewPCA
+    from eigenlens.estimators.pca import PCA
+    from eigenlens.estimators.probabilistic import ProbabilisticPCA
+    from eigenlens.estimators.pursuit import PrincipalComponentPursuit
+    from eigenlens.estimators.robust import RobustPCA
+    from eigenlens.estimators.truncated import TruncatedSVD
+    from eigenlens.estimators.windows import WindowFeatures
+    from eigenlens.monitor.monitor import Monitor
+    from eigenlens.monitor.rolling import RollingPCA
 else:
 
     def __getattr__(name: str) -> object:

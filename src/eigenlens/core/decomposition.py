@@ -6,6 +6,8 @@ from functools import cached_property
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, dense
+from eigenlens.core.conditional import Conditional, reciprocal, ridge_for
+from eigenlens.core.eigen import singular_pairs
 from eigenlens.core.projection import Projection, by_blocks
 
 
@@ -15,7 +17,10 @@ class Decomposition:
 
     Everything but `mean` and `scale` is in the model's units: centred, and divided by `scale` if
     there is one. `components` is k by columns. `spectrum` holds every eigenvalue, where the
-    solver found them all. `column_variances` is zero for a constant column.
+    solver found them all. `column_variances` is zero for a constant column. `notes` says what
+    a user must know about the fit.
+
+    Rows with gaps (NaN) are scored from their observed cells; a row without any gets NaN.
     """
 
     mean: Floats
@@ -29,6 +34,7 @@ class Decomposition:
     n_rows: int
     dof: float
     solver: str
+    notes: tuple[str, ...] = ()
 
     @property
     def k(self) -> int:
@@ -42,9 +48,10 @@ class Decomposition:
     @property
     def unexplained(self) -> float:
         """The share of the variance left out: the reconstruction error of the fitted rows."""
-        if self.spectrum is not None:
-            return float(self.spectrum[self.k :].sum() / self.total_variance)
-        return max(0.0, 1.0 - float(self.ratios.sum()))
+        rest = max(0.0, 1.0 - float(self.ratios.sum()))
+        if self.spectrum is None or rest > 1e-5:
+            return rest
+        return float(self.spectrum[self.k :].sum() / self.total_variance)  # free of cancellation
 
     @property
     def loadings(self) -> Floats:
@@ -78,7 +85,25 @@ class Decomposition:
 
     def scores(self, rows: Rows, *, whiten: bool = False) -> Floats:
         """Project rows on the components: float32 for float32 rows, else float64."""
-        return (self._whitened if whiten else self._plain)(rows)
+        project = self._whitened if whiten else self._plain
+        return project(rows, self.impute)
+
+    def impute(self, rows: Rows) -> Floats:
+        """A float64 copy of the rows, each gap filled from the observed cells of its row."""
+        return by_blocks(lambda block: self.conditional.fill(dense(block)), rows)
+
+    @cached_property
+    def conditional(self) -> Conditional:
+        """The model that predicts gaps: the components, plus noise of each column's own size."""
+        deviation = np.sqrt(self.column_variances)
+        signal = np.sqrt(np.maximum(self.variances - self.noise_variance, 0.0))
+        factors = self.components * signal[:, None] * reciprocal(deviation)
+        noise = np.maximum(1 - (factors**2).sum(axis=0), 0.0) * ~self.constant
+        values = np.full(int((~self.constant).sum()), noise[~self.constant].mean())
+        values[: self.k] += singular_pairs(factors)[0][: len(values)] ** 2
+        noise = np.sqrt(noise + ridge_for(values, self.n_rows))
+        unit = deviation * self.divisor
+        return Conditional.of_factors(self.mean, factors * unit, noise * unit)
 
     def rebuild(self, scores: Floats, *, whiten: bool = False) -> Floats:
         """Carry scores back to the original columns and units."""
@@ -87,16 +112,19 @@ class Decomposition:
         return np.asarray(rows)
 
     def residuals(self, rows: Rows) -> Floats:
-        """What the components leave of each cell, in the model's units."""
+        """What the components leave of each cell, in the model's units; NaN at a gap."""
         standard = self.standardise(rows)
         return np.asarray(standard - self.scores(dense(rows).astype(np.float64)) @ self.components)
 
     def squared_errors(self, rows: Rows) -> tuple[Floats, Floats]:
-        """Each row's squared residual (its SPE) and its squared size, in the model's units."""
+        """Each row's squared residual (its SPE) and its squared size, over its observed cells."""
 
         def measure(block: Rows) -> Floats:
             parts = self.residuals(block), self.standardise(block)
-            return np.stack([np.einsum("ij,ij->i", part, part) for part in parts], axis=1)
+            squares = np.stack([np.einsum("ij,ij->i", part, part) for part in parts], axis=1)
+            if (gappy := np.isnan(squares[:, 0]) & ~np.isnan(parts[1]).all(axis=1)).any():
+                squares[gappy] = np.stack([np.nansum(p[gappy] ** 2, axis=1) for p in parts], 1)
+            return squares
 
         squares = by_blocks(measure, rows)
         return squares[:, 0], squares[:, 1]
@@ -107,8 +135,7 @@ class Decomposition:
 
     @cached_property
     def _whitened(self) -> Projection:
-        deviations = np.sqrt(self.variances)
-        return self._projection(np.divide(1, deviations, np.zeros(self.k), where=deviations > 0))
+        return self._projection(reciprocal(np.sqrt(self.variances)))
 
     def _projection(self, gain: Floats) -> Projection:
         matrix = (self.components / self.divisor).T * gain

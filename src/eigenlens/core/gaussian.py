@@ -7,8 +7,10 @@ Where it is singular, the precision is its pseudo-inverse and the density is tha
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, dense
+from eigenlens.core.conditional import Conditional, reciprocal
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.projection import by_blocks
+from eigenlens.errors import InputError
 
 
 def covariance(model: Decomposition) -> Floats:
@@ -19,20 +21,22 @@ def covariance(model: Decomposition) -> Floats:
 
 def precision(model: Decomposition) -> Floats:
     """The inverse of `covariance`."""
-    inverse = _inverted(np.append(model.variances, model.noise_variance))
+    inverse = reciprocal(np.append(model.variances, model.noise_variance))
     return _with_spectrum(model, inverse[:-1], inverse[-1]) / model.divisor / model.divisor[:, None]
 
 
 def log_likelihood(model: Decomposition, rows: Rows) -> Floats:
-    """Each row's log density, in the data's own units; -inf off a singular model's support."""
+    """The log density of each row's observed cells; -inf off a singular model's support."""
     n_columns = len(model.mean)
     variances = np.append(model.variances, np.full(n_columns - model.k, model.noise_variance))
     constant = np.log(2 * np.pi * variances[variances > 0]).sum() + 2 * np.log(model.divisor).sum()
     axes = model.components[model.variances > 0]
 
     def measure(block: Rows) -> Floats:
-        scores = model.scores(dense(block).astype(np.float64))[:, : len(axes)]
-        distance = scores**2 @ (1 / model.variances[: len(axes)])
+        block = dense(block).astype(np.float64)
+        excess = _integrate_gaps(model, block)
+        scores = model.scores(block)[:, : len(axes)]
+        distance = scores**2 @ (1 / model.variances[: len(axes)]) - excess
         residual = ((model.standardise(block) - scores @ axes) ** 2).sum(axis=1)
         if model.noise_variance > 0:
             return np.asarray(distance + residual / model.noise_variance)
@@ -46,5 +50,24 @@ def _with_spectrum(model: Decomposition, along: Floats, elsewhere: float) -> Flo
     return np.asarray(matrix + elsewhere * np.eye(len(matrix)))
 
 
-def _inverted(values: Floats) -> Floats:
-    return np.asarray(np.divide(1, values, np.zeros(len(values)), where=values > 0))
+def conditional(model: Decomposition) -> Conditional:
+    """The same Gaussian, ready to be conditioned on a row's observed cells."""
+    noise = model.variances[-1] if model.k == len(model.mean) else model.noise_variance
+    if noise <= 0:
+        raise InputError(
+            "a model without noise gives rows with gaps no density; keep fewer components"
+        )
+    signal = np.maximum(model.variances / noise - 1, 0.0)
+    unit = np.sqrt(noise) * model.divisor
+    return Conditional.of_eigenpairs(model.mean, unit, signal, model.components)
+
+
+def _integrate_gaps(model: Decomposition, rows: Floats) -> Floats:
+    """Fill the gaps in place; return what that adds to -2 log density, against leaving them out."""
+    excess = np.zeros(len(rows))
+    if (gaps := np.isnan(rows)).any():
+        given = conditional(model)
+        for group, columns, spread in given.fill_with_spread(rows):
+            units = np.log(2 * np.pi * given.unit[columns] ** 2).sum(axis=1)
+            excess[group] = np.linalg.slogdet(spread)[1] + units
+    return np.where(gaps.all(axis=1), np.nan, excess)

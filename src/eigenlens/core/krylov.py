@@ -181,9 +181,9 @@ class _Lanczos:
         unit = np.abs(product).max() or 1.0
         scaled = product / unit
         squares, mix = eigenpairs(scaled @ scaled.T)
-        if squares[-1] > 1e-4 * squares[0] and np.sqrt(squares[-1]) * unit > rounding:
-            if not len(self.locked):
-                return np.asarray((mix / np.sqrt(squares)[:, None]) @ scaled)
+        sound = squares[-1] > 1e-4 * squares[0] and np.sqrt(squares[-1]) * unit > rounding
+        if sound and not len(self.locked):
+            return np.asarray((mix / np.sqrt(squares)[:, None]) @ scaled)
         # A trace of noise stands in for the directions that the product has run out of.
         return self._fresh(scaled + 1e-15 * self.rng.random(scaled.shape))
 

@@ -4,19 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, Rows, dense, is_sparse
+from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.incomplete import fit_with_gaps
 from eigenlens.core.moments import Moments
 from eigenlens.core.rules import Keep, checked_keep
 from eigenlens.core.solvers.covariance import solve_moments
-from eigenlens.core.solvers.problem import Problem, Request, Solution
+from eigenlens.core.solvers.finish import finish
+from eigenlens.core.solvers.problem import ONE_PASS_TOLERANCE, Problem, Request
 from eigenlens.core.solvers.select import solve
 from eigenlens.core.source import ArraySource, Source
-from eigenlens.errors import RangeError
-
-ONE_PASS_TOLERANCE = 5e-13
-"""Without a second pass, eigenvalues under this share of the largest are zero."""
-_TIE = 1e-5  # entries this close count as tied, so that rounding never decides a sign
+from eigenlens.errors import GapsError, RangeError
 
 
 def fit_pca(
@@ -41,8 +39,25 @@ def fit_request(
 ) -> tuple[Decomposition, Moments | None]:
     """Fit, and also return the data's moments if the route formed them exactly."""
     source = ArraySource(data) if isinstance(data, np.ndarray) or is_sparse(data) else data
+    if request.keep in ("cv", "loo") and isinstance(source, ArraySource):
+        from eigenlens.core.holdout import holdout_count  # which fits its folds through this module
+
+        scale, cap, seed = request.scale, request.max_components, request.seed
+        k = holdout_count(
+            source.rows,
+            str(request.keep),
+            scale=scale,
+            max_components=cap,
+            weights=source.weights,
+            seed=seed,
+        )
+        request = replace(request, keep=k)
     try:
         solution = solve(source, request, solver)
+    except GapsError:
+        if isinstance(source, ArraySource) and is_sparse(source.rows):
+            raise
+        return fit_with_gaps(source, request, solver), None
     except RangeError:
         if not (request.scale and isinstance(source, ArraySource)):
             raise
@@ -56,56 +71,6 @@ def decompose(
     """Fit from a summary alone. Eigenvalues err by at most 1e-12 of the largest."""
     request = Request(checked_keep(keep), scale, max_components)
     return finish(solve_moments(Problem(request, moments, ONE_PASS_TOLERANCE)))
-
-
-def signs(vectors: Floats) -> Floats:
-    """The sign that makes each row's largest entry positive; of tied entries, the first."""
-    size = np.abs(vectors)
-    leading = (size >= size.max(axis=1, keepdims=True) * (1 - _TIE)).argmax(axis=1)
-    return np.where(vectors[np.arange(len(vectors)), leading] < 0, -1.0, 1.0)
-
-
-def finish(solution: Solution) -> Decomposition:
-    """Turn any solver's answer into the same model: zeros, null components and signs."""
-    problem, moments = solution.problem, solution.problem.moments
-    values = problem.spectrum(solution.values).values
-    k = problem.count(values) or len(values)
-    rank = min(k, int(np.count_nonzero(values)))
-    components = solution.vectors[:rank] * problem.varying
-    if rank < k:
-        components = np.vstack([components, _null_components(components, k - rank, problem)])
-    components *= signs(components)[:, None]
-    variances = np.concatenate([values[:rank], np.zeros(k - rank)])
-    rest = values[k:].sum() if solution.complete else problem.total - variances.sum()
-    if not solution.complete and (rank < k or rest < 1e-14 * problem.total):
-        rest = 0.0
-    return Decomposition(
-        mean=moments.mean,
-        scale=problem.scale if problem.request.scale else None,
-        components=components,
-        variances=variances,
-        noise_variance=float(rest) / max(problem.most - k, 1),
-        total_variance=problem.total,
-        column_variances=problem.column_variances,
-        spectrum=values if solution.complete else None,
-        n_rows=moments.count,
-        dof=moments.dof,
-        solver=solution.solver,
-    )
-
-
-def _null_components(components: Floats, count: int, problem: Problem) -> Floats:
-    """Directions without variance, chosen so that they do not depend on the solver."""
-    constant = np.flatnonzero(~problem.varying)[:count]
-    axes = np.zeros((count, components.shape[1]))
-    axes[np.arange(len(constant)), constant] = 1.0
-    if len(constant) < count:
-        others = np.random.default_rng(0).standard_normal(axes[len(constant) :].shape)
-        others *= problem.varying
-        for _ in range(2):
-            others = np.linalg.qr((others - others @ components.T @ components).T)[0].T
-        axes[len(constant) :] = others
-    return axes
 
 
 def _fit_in_safe_units(source: ArraySource, request: Request, solver: str) -> Decomposition:

@@ -6,11 +6,20 @@ from math import isfinite
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, Precision, Rows, is_sparse, origin_near, shifted_blocks
+from eigenlens.core.blocks import (
+    Floats,
+    Precision,
+    Rows,
+    dense,
+    is_sparse,
+    origin_near,
+    shifted_blocks,
+)
 from eigenlens.core.moments import non_finite_error
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 
 _FEW_CELLS = 40_000
+_BLOCK_CELLS = 200_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,7 +34,8 @@ class Projection:
     matrix: Floats
     delicate: bool = False
 
-    def __call__(self, rows: Rows) -> Floats:
+    def __call__(self, rows: Rows, impute: Callable[[Rows], Floats] | None = None) -> Floats:
+        """With `impute`, rows with gaps are filled by it first, and those of gaps alone get NaN."""
         precision: Precision = np.float32 if rows.dtype == np.float32 else np.float64
         with np.errstate(all="ignore"):
             if type(rows) is np.ndarray and rows.size < _FEW_CELLS:
@@ -34,8 +44,16 @@ class Projection:
                 scores = self._in_blocks(rows, precision)
             # A NaN or inf in any cell reaches every score of its row, so no other scan is needed.
             if not isfinite(scores[:, 0].sum(dtype=np.float64)):
-                raise non_finite_error(rows, np.arange(rows.shape[1]))
+                spoilt = np.flatnonzero(~np.isfinite(scores[:, 0]))
+                scores[spoilt] = by_blocks(lambda block: self._filled(block, impute), rows, spoilt)
         return np.asarray(scores)
+
+    def _filled(self, rows: Rows, impute: Callable[[Rows], Floats] | None) -> Floats:
+        rows = dense(rows)
+        gaps = np.isnan(rows)
+        if impute is None or np.isinf(rows).any() or not gaps.any():
+            raise non_finite_error(rows, np.arange(rows.shape[1]))
+        return np.where(gaps.all(axis=1, keepdims=True), np.nan, self(impute(rows)))
 
     def _in_blocks(self, rows: Rows, precision: Precision) -> Floats:
         scores = np.empty((rows.shape[0], self.matrix.shape[1]), precision)
@@ -56,14 +74,17 @@ class Projection:
         return scores
 
 
-def by_blocks(measure: Callable[[Rows], Floats], rows: Rows) -> Floats:
-    """Stack `measure(block)` over the rows, for measures that make dense copies of their input."""
-    n_rows, n_columns = rows.shape
-    height = max(16, _FEW_CELLS // n_columns - 1)
+def by_blocks(
+    measure: Callable[[Rows], Floats], rows: Rows, chosen: np.ndarray | None = None
+) -> Floats:
+    """Stack `measure(block)` over the rows, or the chosen ones, for measures that copy their input."""
+    n_rows, n_columns = rows.shape[0] if chosen is None else len(chosen), rows.shape[1]
+    height = max(16, _BLOCK_CELLS // n_columns)
 
     def run(part: slice) -> list[Floats]:
         starts = range(part.start, max(part.stop, 1), height)
-        return [measure(rows[start : min(start + height, part.stop)]) for start in starts]
+        blocks = (slice(start, min(start + height, part.stop)) for start in starts)
+        return [measure(rows[block if chosen is None else chosen[block]]) for block in blocks]
 
     done = in_threads(run, even_slices(n_rows, thread_count(n_rows * n_columns)))
     return np.concatenate([result for results in done for result in results])

@@ -80,6 +80,28 @@ class ArraySource:
 
 
 @dataclass(frozen=True, eq=False)
+class MappedSource:
+    """Another source's rows and weights, passed through a function that keeps the width."""
+
+    source: Source
+    function: Callable[[Rows, Floats | None], tuple[Rows, Floats | None]]
+    precision: Precision = np.float64
+
+    @property
+    def n_columns(self) -> int:
+        return self.source.n_columns
+
+    def reduce(
+        self,
+        step: Callable[[Rows, Floats | None], Result],
+        merge: Callable[[Result, Result], Result],
+        result_size: int = 0,
+    ) -> Result:
+        function = self.function
+        return self.source.reduce(lambda *part: step(*function(*part)), merge, result_size)
+
+
+@dataclass(frozen=True, eq=False)
 class BatchSource:
     """Rows that arrive a batch at a time, such as a file's; `batches()` starts them afresh."""
 

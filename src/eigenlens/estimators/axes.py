@@ -54,6 +54,10 @@ class AxesEstimator(Estimator[Fitted]):
         rows = rows.astype(np.float32) if scores.dtype == np.float32 else rows
         return rows[0] if single else rows
 
+    def impute(self, X: Any) -> Floats:
+        """The rows with each gap filled from its row's observed cells, (n_samples, n_features)."""
+        return self.decomposition.impute(self._rows(X))
+
     def reconstruction_error(self, X: Any, *, by_row: bool = False) -> Any:
         """The squared residual over the squared size of the centred, scaled rows.
 

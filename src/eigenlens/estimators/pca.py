@@ -1,11 +1,13 @@
 """`PCA`."""
 
 import threading
+import warnings
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 
 from eigenlens.core import gaussian
 from eigenlens.core.blocks import Floats
@@ -41,7 +43,8 @@ class PCA(AxesEstimator[Decomposition]):
     """Principal component analysis, with scikit-learn's methods and fitted attributes.
 
     Every kept eigenvalue is within a relative 1e-6 of a float64 SVD of the centred data (1e-4 for
-    float32 input), or is zero. The same input gives the same output, signs included.
+    float32 input), or is zero. The same input gives the same output, signs included. Gaps (NaN)
+    are fitted from the observed cells by regularised EM, and rows with gaps are scored from theirs.
 
     Parameters
     ----------
@@ -82,8 +85,17 @@ class PCA(AxesEstimator[Decomposition]):
         """Fit X, (n_samples, n_features). A whole-number weight counts as a repeated row."""
         rows, names = self._training_rows(X)
         source = ArraySource(rows, checked_weights(sample_weight, rows.shape[0]))
+        request = self._request()
         with naming(names):
-            fitted, summary = fit_request(source, self._request(), self.svd_solver)
+            if request.keep == "task":
+                from eigenlens.estimators.task import task_count
+
+                cap, seed = request.max_components, request.seed
+                k = task_count(rows, y, scale=request.scale, max_components=cap, seed=seed)
+                request = replace(request, keep=k)
+            fitted, summary = fit_request(source, request, self.svd_solver)
+        for note in fitted.notes:
+            warnings.warn(note, ConvergenceWarning, stacklevel=2)
         return self._store(fitted, source.n_columns, names, summary=summary)
 
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
@@ -154,7 +166,7 @@ class PCA(AxesEstimator[Decomposition]):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = True
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 

@@ -12,6 +12,8 @@ from eigenlens.errors import ColumnError, InputError, RangeError
 
 RANK_TOLERANCE: dict[Precision, float] = {np.float64: 5e-17, np.float32: 5e-11}
 """Eigenvalues under this share of the largest are zero, by the precision of the input."""
+ONE_PASS_TOLERANCE = 5e-13
+"""Without a second pass, eigenvalues under this share of the largest are zero."""
 ACCURACY: dict[Precision, float] = {np.float64: 1e-6, np.float32: 1e-4}
 """The relative error that every other kept eigenvalue stays within."""
 RESOLVED = 5e-8
@@ -30,17 +32,27 @@ class Request:
 
 @dataclass(frozen=True, eq=False)
 class Problem:
-    """A request together with the moments of its data, whole or diagonal."""
+    """A request together with the moments of its data, whole or diagonal.
+
+    `full_rank` admits more components than rows: the uncertainty of filled gaps spans directions
+    of its own, and a model that is asked to keep everything must keep those too.
+    """
 
     request: Request
     moments: Moments
     tolerance: float
+    full_rank: bool = False
 
     def __post_init__(self) -> None:
         count, keep = self.moments.count, self.request.keep
         if count < 2:
             got = "1 sample (row)" if count else "no rows, or only rows whose weight is zero"
             raise InputError(f"PCA needs at least 2 rows to find a variance, and got {got}")
+        if isinstance(keep, str) and keep not in SPECTRUM_RULES:
+            needs = "a target" if keep == "task" else "all rows in memory at once"
+            raise InputError(
+                f"the rule {keep!r} needs {needs}; here, use a count, a share or one of {', '.join(SPECTRUM_RULES)}"
+            )
         tiny = self.moments.underflows()
         if tiny.any() and (self.request.scale or not (self.varying & ~tiny).any()):
             raise RangeError(OUT_OF_RANGE, np.flatnonzero(tiny))
@@ -77,12 +89,13 @@ class Problem:
     @cached_property
     def most(self) -> int:
         """How many components there are, null ones included."""
-        return min(int(self.moments.n_observations), len(self.varying))
+        rows = np.inf if self.full_rank else self.moments.n_observations
+        return int(min(rows, len(self.varying)))
 
     @cached_property
     def greatest_rank(self) -> int:
         """How many of them can have a variance."""
-        return min(self.moments.count - 1, int(self.varying.sum()))
+        return int(min(np.inf if self.full_rank else self.moments.count - 1, self.varying.sum()))
 
     def first_products(self, precision: Precision) -> Precision:
         """The precision to try first: the input's own, unless its squares would leave float32."""
