@@ -25,14 +25,14 @@ def by_pandas(rows, window):
     return np.where(np.isnan(rows), np.nan, smooth)
 
 
-@given(st.integers(1, 12), st.integers(1, 40), st.sampled_from([0, 0.1, 0.7]), st.integers(0, 99))
+@given(st.integers(1, 40), st.integers(1, 60), st.sampled_from([0, 0.1, 0.7]), st.integers(0, 99))
 def test_median_equals_pandas(window, n_rows, gaps, seed):
     rows = noisy(n_rows, 3, gaps, seed).round(1)
     np.testing.assert_allclose(rolling_median(rows, window), by_pandas(rows, window), atol=1e-15)
 
 
 @pytest.mark.parametrize("order", "CF")
-@pytest.mark.parametrize(("shape", "window"), [((9000, 70), 5), ((200, 900), 5), ((5000, 20), 30)])
+@pytest.mark.parametrize(("shape", "window"), [((9000, 70), 5), ((200, 900), 5), ((5000, 20), 40)])
 def test_median_is_right_across_tiles_and_threads(shape, window, order):
     rows = np.array(noisy(*shape, gaps=1e-4), order=order)
     np.testing.assert_allclose(rolling_median(rows, window), by_pandas(rows, window), atol=1e-15)

@@ -1,12 +1,16 @@
 """A rolling median over the current row and those before it."""
 
+from functools import reduce
+from itertools import chain
+
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 
 MOST_MEDIAN_ROWS = 10_001
-_BLOCK_CELLS = 16_384  # the handful of temporaries stay in L2
+_MOST_NETWORK_ROWS = 24  # past this, a heap beats comparing whole arrays
+_BLOCK_CELLS = 32_768  # the temporaries stay in the cache
 
 
 def rolling_median(rows: Rows, window: int, before: Floats | None = None) -> Floats:
@@ -23,9 +27,9 @@ def rolling_median(rows: Rows, window: int, before: Floats | None = None) -> Flo
     if before is not None and (known := min(reach, len(before))):
         lead[-known:] = before[-known:]
     # Tiles follow the memory order, so that each is a few long contiguous runs.
-    tall = rows.strides[0] < rows.strides[1] or window != 5
+    tall = rows.strides[0] < rows.strides[1] or window > _MOST_NETWORK_ROWS
     height = max(_BLOCK_CELLS // (min(n_columns, 8) if tall else n_columns), 16 * window)
-    width = max(1, 2 * _BLOCK_CELLS // max(1, min(height, n_rows)))
+    width = max(1, _BLOCK_CELLS // max(1, min(height, n_rows)))
     corners = [(i, j) for i in range(0, n_rows, height) for j in range(0, n_columns, width)]
 
     def fill(part: slice) -> None:
@@ -46,13 +50,14 @@ def _medians(tile: Floats, window: int, out: Floats) -> None:
     else:
         # Gaps become +inf and -inf in turn, which leaves the middle of any window within one
         # place of the readings' own. The opposite turn errs the other way, and the two bracket it.
-        odd = np.logical_xor.accumulate(gaps, axis=0)[gaps]
-        turns = np.where(odd, np.inf, -np.inf)
+        columns, places = np.divmod(np.flatnonzero(gaps.T), len(tile))
+        turns = np.where(np.arange(len(places)) % 2, np.inf, -np.inf)
         one, other = tile.copy("K"), tile.copy("K")
-        one[gaps], other[gaps] = turns, -turns
+        one[places, columns], other[places, columns] = turns, -turns
         (low, high), (other_low, other_high) = _middle(one, window), _middle(other, window)
         low, high = np.maximum(low, other_low), np.minimum(high, other_high)
-        low[gaps[window - 1 :]] = np.nan
+        late = places >= window - 1
+        low[places[late] - window + 1, columns[late]] = np.nan
     if low is high:
         out[...] = low
     else:
@@ -62,18 +67,41 @@ def _medians(tile: Floats, window: int, out: Floats) -> None:
 
 def _middle(tile: Floats, window: int) -> tuple[Floats, Floats]:
     """The two middle values of each full window: the same array twice if the window is odd."""
-    low = _middle_of_five(tile) if window == 5 else _ranked(tile, window, (window - 1) // 2)
-    return low, low if window % 2 else _ranked(tile, window, window // 2)
+    ranks = sorted({(window - 1) // 2, window // 2})
+    if window > _MOST_NETWORK_ROWS:
+        middle = [_ranked(tile, window, rank) for rank in ranks]
+        return middle[0], middle[-1]
+    # A window is two runs of rows, and each run, once sorted, serves two windows.
+    half, count = window // 2, len(tile) - window + 1
+    early = late = _sorted_runs(tile, half)
+    if window % 2:
+        late = _with_next_row(early, tile)
+    early, late = [rows[:count] for rows in early], [rows[half:] for rows in late]
+    middle = [_ranked_of_both(early, late, rank) for rank in ranks]
+    return middle[0], middle[-1]
 
 
-def _middle_of_five(tile: Floats) -> Floats:
-    """Of two sorted pairs, the least and the greatest value cannot be the median of five."""
-    smaller, larger = np.minimum(tile[:-2], tile[1:-1]), np.maximum(tile[:-2], tile[1:-1])
-    one = np.maximum(smaller[:-2], smaller[2:])
-    other = np.minimum(larger[:-2], larger[2:], out=smaller[2:])
-    top = np.maximum(one, other, out=larger[2:])
-    np.minimum(one, other, out=one)
-    return np.asarray(np.maximum(one, np.minimum(top, tile[4:], out=top), out=one))
+def _sorted_runs(tile: Floats, length: int) -> list[Floats]:
+    """Entry r holds, for every run of `length` rows, its value of rank r."""
+    runs: list[Floats] = []
+    for _ in range(length):
+        runs = _with_next_row(runs, tile)
+    return runs
+
+
+def _with_next_row(runs: list[Floats], tile: Floats) -> list[Floats]:
+    rising, longer = tile[len(runs) :], []
+    for rows in runs:
+        longer.append(np.minimum(rows[:-1], rising))
+        rising = np.maximum(rows[:-1], rising)
+    return [*longer, rising]
+
+
+def _ranked_of_both(early: list[Floats], late: list[Floats], rank: int) -> Floats:
+    """Of all ways to take rank + 1 values off the low ends of two runs, the least maximum."""
+    tops = (np.maximum(early[i], late[rank - 1 - i]) for i in range(rank))
+    alone = (runs[rank] for runs in (early, late) if rank < len(runs))
+    return reduce(np.minimum, chain(tops, alone))
 
 
 def _ranked(tile: Floats, window: int, rank: int) -> Floats:
