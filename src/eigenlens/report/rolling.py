@@ -1,0 +1,71 @@
+"""The rolling model on a page: how k has moved, and the variance curve behind the current k."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from eigenlens.monitor.rolling import RollingPCA
+from eigenlens.report.grid import counted, percent
+from eigenlens.report.page import Chart, Section
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
+
+
+def rolling_sentence(rolling: RollingPCA) -> str:
+    """The current k and its range, or why there is none."""
+    problem = rolling.state.problem if rolling.state else ""
+    if not rolling.ready:
+        return f"The rolling model has no result yet: {problem or 'too few rows have come'}."
+    fitted, ks = rolling.decomposition, rolling.history["k"]
+    moved = f"ranged from {ks.min()} to {ks.max()}" if np.ptp(ks) else "not changed"
+    return (
+        f"The rolling model keeps {counted(fitted.k, 'component')}, with "
+        f"{percent(min(1.0, fitted.ratios.sum()))} of the variance of the latest "
+        f"{counted(fitted.n_rows, 'row')}; k has {moved}."
+    ) + (f" There was {problem}." if problem else "")
+
+
+def rolling_section(rolling: RollingPCA) -> Section:
+    """The sentence and both charts."""
+    if not rolling.ready:
+        return Section("Rolling model", [rolling_sentence(rolling)])
+    history = "A rise means that the sensors move in more independent ways than before."
+    curve = "The share of the window's variance that the first components hold."
+    charts = [
+        Chart(k_history(rolling), "Components kept at each refresh", history),
+        Chart(variance_curve(rolling), "Variance in the current window", curve),
+    ]
+    return Section("Rolling model", [rolling_sentence(rolling), *charts])
+
+
+def k_history(rolling: RollingPCA, ax: "Axes | None" = None) -> "Figure":
+    """k against the data's time, or against the row where there is no steady clock."""
+    from eigenlens.report.figure import BLUE, drawing, figure_of
+
+    history = rolling.history
+    timed = len(history) > 1 and bool((np.diff(history["time"]) > np.timedelta64(0)).all())
+    with drawing(ax) as ax:
+        x = history["time" if timed else "row"]
+        ax.step(x, history["k"], where="post", color=BLUE, marker="o", markevery=[-1])
+        ax.set(xlabel="" if timed else "Row", ylabel="k", ylim=(0, history["k"].max() * 1.1 + 0.5))
+        ax.locator_params(axis="y", integer=True)
+        ax.grid(axis="y")
+    return figure_of(ax)
+
+
+def variance_curve(rolling: RollingPCA, ax: "Axes | None" = None) -> "Figure":
+    """The cumulative share of the variance, with the current k marked."""
+    from eigenlens.report.figure import BLUE, ORANGE, drawing, figure_of
+
+    k = rolling.n_components_
+    curve = 100 * np.array(rolling.to_dict()["cumulative_variance"][: max(2 * k, 12)])
+    with drawing(ax) as ax:
+        ax.plot(np.arange(1, len(curve) + 1), curve, color=BLUE, marker="o", markersize=3)
+        ax.axvline(k, color=ORANGE, zorder=1)
+        ax.annotate(f"k = {k}", (k, 5), xytext=(5, 0), textcoords="offset points")
+        ax.set(xlabel="Components", ylabel="Cumulative variance (%)", ylim=(0, 103))
+        ax.locator_params(axis="x", integer=True)
+        ax.grid(axis="y")
+    return figure_of(ax)
