@@ -51,9 +51,8 @@ def minka_evidence(spectrum: Spectrum) -> Floats:
     likelihood = -n / 2 * (logs + (p - k) * np.log(noise))
 
     def log_gaps(gaps: Floats) -> float:
-        return float(
-            np.log(np.maximum(gaps, 1e-12)).sum()
-        )  # a tie would make the evidence infinite
+        # A tie would make the evidence infinite.
+        return float(np.log(np.maximum(gaps, 1e-12)).sum())
 
     # The Hessian's determinant is a product over pairs i < j with i kept; a row of it at a time.
     inverse = 1 / values
@@ -78,12 +77,84 @@ def minka(spectrum: Spectrum) -> int:
     return int(minka_evidence(spectrum).argmax()) + 1
 
 
-SPECTRUM_RULES: dict[str, Callable[[Spectrum], int]] = {"mle": minka}
+def elbow(spectrum: Spectrum) -> int:
+    """The components before the scree's bend: its point furthest below the line joining its ends."""
+    values = spectrum.values
+    return max(1, int((np.linspace(values[0], values[-1], len(values)) - values).argmax()))
+
+
+def kaiser(spectrum: Spectrum) -> int:
+    """The eigenvalues above the average column's variance, which is 1 for scaled columns."""
+    return int(np.sum(spectrum.values > spectrum.column_variances.mean() * (1 + 1e-12)))
+
+
+def noise_eigenvalues(spectrum: Spectrum) -> Floats:
+    """The 95th percentile of each eigenvalue, were these columns independent and Gaussian.
+
+    Bartlett's decomposition draws their scatter matrix directly, at a cost that does not grow
+    with the number of rows.
+    """
+    p, dof = spectrum.n_columns, max(1, round(spectrum.n_rows) - 1)
+    side, rng = min(p, dof), np.random.default_rng(0)
+    # The eigenvalues of a large matrix hardly vary from draw to draw.
+    draws = np.empty((int(np.clip(3e8 / (side * side * p), 5, 200)), side))
+    for draw in draws:
+        root = np.tril(rng.standard_normal((p, side)))
+        np.fill_diagonal(root, np.sqrt(rng.chisquare(dof - np.arange(side))))
+        root *= np.sqrt(spectrum.column_variances / np.einsum("ij,ij->i", root, root))[:, None]
+        draw[:] = np.linalg.eigvalsh(root.T @ root)[::-1]
+    unit = draws[0, 0]
+    limits = draws.mean(axis=0) + 1.645 * unit * (draws / unit).std(axis=0, ddof=1)
+    return np.asarray(limits[: len(spectrum.values)])
+
+
+def count_above(values: Floats, limits: Floats) -> int:
+    """How many leading eigenvalues in a row pass their limits."""
+    return int(np.cumprod(values > limits * (1 + 1e-12)).sum())
+
+
+def parallel(spectrum: Spectrum) -> int:
+    """The leading eigenvalues that exceed those of independent columns (Horn, 1965)."""
+    return count_above(spectrum.values, noise_eigenvalues(spectrum))
+
+
+def gavish_donoho(spectrum: Spectrum) -> int:
+    """The eigenvalues above the optimal hard threshold (Gavish and Donoho, 2014).
+
+    The noise level is read off the median eigenvalue, so at most half can be kept.
+    """
+    shorter, longer = sorted((spectrum.n_rows - 1, spectrum.n_columns))
+    aspect = shorter / longer
+    optimal = 2 * (aspect + 1) + 8 * aspect / (aspect + 1 + np.sqrt(aspect**2 + 14 * aspect + 1))
+    noise = np.median(spectrum.values) / _marchenko_pastur_median(aspect)
+    return int(np.sum(spectrum.values > optimal * noise))
+
+
+def _marchenko_pastur_median(aspect: float) -> float:
+    # As a function of this angle the density is smooth at both edges, so midpoints integrate it.
+    edges = np.linspace(0, np.pi, 1001)
+    angles = (edges[1:] + edges[:-1]) / 2
+    mass = np.cumsum(np.sin(angles) ** 2 / (1 + aspect - 2 * np.sqrt(aspect) * np.cos(angles)))
+    middle = np.interp(mass[-1] / 2, mass, edges[1:])
+    return float(1 + aspect - 2 * np.sqrt(aspect) * np.cos(middle))
+
+
+SPECTRUM_RULES: dict[str, Callable[[Spectrum], int]] = {
+    "mle": minka,
+    "elbow": elbow,
+    "kaiser": kaiser,
+    "parallel": parallel,
+    "gavish-donoho": gavish_donoho,
+}
+"""A rule answers 0 where it sees only noise; a fit then keeps one component."""
+DATA_RULES = ("cv", "loo", "task")
+"""The rules that need the rows themselves, and become a count before a solver is asked."""
 
 
 def checked_keep(keep: object) -> Keep:
     """Return `keep` as a plain Python value, or say what is allowed."""
-    if keep is None or (isinstance(keep, str) and keep in SPECTRUM_RULES):
+    names = (*SPECTRUM_RULES, *DATA_RULES)
+    if keep is None or (isinstance(keep, str) and keep in names):
         return keep
     if isinstance(keep, Integral):
         if not isinstance(keep, bool) and int(keep) >= 1:
@@ -92,5 +163,5 @@ def checked_keep(keep: object) -> Keep:
         return float(keep)
     raise InputError(
         "n_components must be a count of at least 1, a share above 0 and up to 1, or one of "
-        f"{', '.join(map(repr, SPECTRUM_RULES))}; got {keep!r}"
+        f"{', '.join(map(repr, names))}; got {keep!r}"
     )

@@ -1,0 +1,104 @@
+"""The column that a downstream model is to predict: classes or a quantity."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.errors import InputError
+
+MOST_NUMBERED_CLASSES = 10
+"""Whole numbers with more distinct values than this are a quantity, unless the metric says not."""
+_REGRESSION_METRICS = (
+    "r2", "explained_variance", "max_error", "neg_max_error", "neg_mean_", "neg_median_",
+    "neg_root_", "d2_absolute", "d2_pinball", "d2_tweedie",
+)  # fmt: skip
+
+
+@dataclass(frozen=True, eq=False)
+class Target:
+    """One value a row, NaN where unknown: a quantity, or a position in `classes`."""
+
+    name: str
+    values: Floats
+    classes: tuple[str, ...] | None = None
+
+    @property
+    def known(self) -> np.ndarray:
+        """One bool a row."""
+        return np.asarray(~np.isnan(self.values))
+
+    @property
+    def codes(self) -> np.ndarray | None:
+        """The classes of rows that are all known, as integers; None for a quantity."""
+        return None if self.classes is None else self.values.astype(np.intp)
+
+    def take(self, rows: np.ndarray) -> "Target":
+        """The target of some rows."""
+        return replace(self, values=self.values[rows])
+
+
+def as_target(values: Any, name: str = "target", metric: Any = None) -> Target:
+    """Read a sequence as classes or as a quantity. The name of a scikit-learn metric settles which.
+
+    >>> as_target(["b", None, "a", "b"]).classes, as_target([0.5, 1.5, 4.0]).classes
+    (('a', 'b'), None)
+    """
+    cells = np.asarray(values.to_numpy() if hasattr(values, "to_numpy") else values)
+    cells = cells[:, 0] if cells.ndim == 2 and cells.shape[1] == 1 else cells
+    if cells.ndim != 1:
+        raise InputError(f"the target must be one value a row, and has shape {cells.shape}")
+    regression = metric.startswith(_REGRESSION_METRICS) if isinstance(metric, str) else None
+    numbers = _numbers(cells)
+    if numbers is None:
+        if regression:
+            raise InputError(f"the metric {metric!r} needs numbers, and {name!r} holds text")
+        return _checked(_classes(name, cells))
+    if np.isinf(numbers).any():
+        row = np.isinf(numbers).argmax() + 1
+        raise InputError(f"the target {name!r} is infinite in row {row:,}; correct it")
+    levels = np.unique(numbers[~np.isnan(numbers)])
+    whole = bool((levels == np.round(levels)).all())
+    if regression is None:
+        regression = not whole or len(levels) > min(MOST_NUMBERED_CLASSES, max(2, len(cells) // 3))
+    if regression:
+        return _checked(Target(name, numbers))
+    codes = np.where(np.isnan(numbers), np.nan, np.searchsorted(levels, numbers))
+    return _checked(Target(name, codes, tuple(f"{level:.15g}" for level in levels)))
+
+
+def _numbers(cells: np.ndarray) -> Floats | None:
+    if cells.dtype.kind in "fiu":
+        return cells.astype(np.float64)
+    if cells.dtype != object or any(isinstance(cell, str | bool) for cell in cells):
+        return None
+    try:
+        return np.array([np.nan if _is_gap(cell) else float(cell) for cell in cells])
+    except (TypeError, ValueError):
+        return None
+
+
+def _classes(name: str, cells: np.ndarray) -> Target:
+    items = cells.tolist()
+    labels = {item: str(item) for item in set(items) if not _is_gap(item)}
+    classes = tuple(sorted(set(labels.values())))
+    place = {label: i for i, label in enumerate(classes)}
+    codes = {item: place[label] for item, label in labels.items()}
+    return Target(name, np.array([codes.get(item, np.nan) for item in items], np.float64), classes)
+
+
+def _is_gap(cell: object) -> bool:
+    return cell == "" if isinstance(cell, str) else str(cell) in ("None", "nan", "<NA>", "NaT")
+
+
+def _checked(target: Target) -> Target:
+    known = target.values[target.known]
+    if not len(known) or known.min() == known.max():
+        raise InputError(f"the target {target.name!r} has fewer than two different values")
+    if target.classes and len(target.classes) > max(2, len(known) // 2):
+        raise InputError(
+            f"the target {target.name!r} has {len(target.classes):,} classes in {len(known):,} "
+            "rows, too many to learn; choose a column of classes that repeat, or of numbers"
+        )
+    return target
