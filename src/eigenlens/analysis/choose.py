@@ -1,0 +1,260 @@
+"""Every rule for k side by side, and one recommendation with its reason."""
+
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from eigenlens.analysis.ordering import in_order
+from eigenlens.analysis.wording import components, percentage, series
+from eigenlens.core import rules
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.holdout import HoldoutCurve, holdout_count, holdout_curve
+from eigenlens.core.pca import fit_pca
+from eigenlens.core.rules import Keep, Spectrum, reach_share
+from eigenlens.core.target import Target
+from eigenlens.data.table import Table
+from eigenlens.errors import InputError
+
+if TYPE_CHECKING:
+    from eigenlens.estimators.task import TaskCurve
+
+CUSTOMARY_SHARES = {"exploring": 0.8, "classification": 0.9, "regression": 0.85, "anomaly": 0.85}
+"""The share of the variance that is usually kept, by purpose. Exploring is content with 70%."""
+MOST_EIGENVALUES = 3000
+"""Where rows and columns both exceed this, the whole spectrum is not computed."""
+_SHARES = (0.7, 0.8, 0.85, 0.9, 0.95)
+_NOISE_RULES = ("mle", "parallel", "gavish-donoho", "cv", "loo")
+_LEAST_COLUMNS = 6  # fewer leave the rules that measure noise too little of it to go on
+_NOTES = {
+    "elbow": "before the bend of the scree plot",
+    "kaiser": "more variance than an average column",
+    "mle": "Minka's most probable rank",
+    "parallel": "more variance than independent columns would give",
+    "gavish-donoho": "above the optimal threshold for the noise",
+}
+
+
+@dataclass(frozen=True)
+class Vote:
+    """One rule's k and the share of the variance that it keeps; None where `note` says why.
+
+    A k of 0 means that the rule sees only noise. A vote that is not `trusted` is not counted.
+    """
+
+    rule: str
+    k: int | None
+    share: float | None
+    note: str
+    trusted: bool = True
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Choice:
+    """The recommended `k`, its `reason`, and the evidence. `choice["mle"]` is that rule's k.
+
+    `ratios` are the known eigenvalues, and `noise` parallel analysis' limits, as shares.
+    """
+
+    k: int
+    reason: str
+    purpose: str
+    votes: tuple[Vote, ...]
+    ratios: Floats
+    noise: Floats | None
+    holdout: HoldoutCurve | None
+    task: "TaskCurve | None"
+    notes: tuple[str, ...] = ()
+
+    def __getitem__(self, rule: str) -> int | None:
+        return {vote.rule: vote.k for vote in self.votes}[rule]
+
+    def to_dict(self) -> dict[str, Any]:
+        """The choice as plain values."""
+        votes = [asdict(vote) for vote in self.votes]
+        head = {"k": self.k, "reason": self.reason, "purpose": self.purpose}
+        return {**head, "rules": votes, "notes": list(self.notes)}
+
+    def __repr__(self) -> str:
+        lines = [f"{'Rule':<14}{'k':>5}{'Variance':>10}"]
+        for vote in self.votes:
+            kept = "" if vote.share is None else f"{vote.share:.1%}"
+            lines.append(
+                f"{vote.rule:<14}{'-' if vote.k is None else vote.k:>5}{kept:>10}  {vote.note}"
+            )
+        return "\n".join([*map(str.rstrip, lines), "", self.reason, *self.notes])
+
+
+def resolve_keep(
+    table: Table,
+    keep: Keep,
+    *,
+    scale: bool,
+    target: Target | None = None,
+    metric: Any = None,
+    max_components: int | None = None,
+    ordered: bool | None = None,
+    seed: int = 0,
+) -> Keep:
+    """Turn a rule that needs the rows into a count, with the table's order in time respected."""
+    if keep not in rules.DATA_RULES:
+        return keep
+    rows, target, ordered = in_order(table, ordered, target)
+    settings: dict[str, Any] = {"scale": scale, "ordered": ordered, "seed": seed}
+    if keep != "task":
+        return holdout_count(rows, str(keep), max_components=max_components, **settings)
+    from eigenlens.estimators.task import task_count
+
+    return task_count(rows, target, metric=metric, max_components=max_components, **settings)
+
+
+def choose_components(
+    table: Table,
+    model: Decomposition,
+    *,
+    target: Target | None = None,
+    metric: Any = None,
+    estimator: Any = None,
+    purpose: str | None = None,
+    max_components: int | None = None,
+    leave_one_out: bool = False,
+    ordered: bool | None = None,
+    seed: int = 0,
+) -> Choice:
+    """Ask every rule about a table, given any PCA of it. The task is scored at the model's k too."""
+    purpose = _checked_purpose(purpose, target)
+    rows, target, ordered = in_order(table, ordered, target)
+    settings: dict[str, Any] = {"scale": model.scale is not None, "ordered": ordered, "seed": seed}
+    spectrum = _whole_spectrum(model, rows)
+    ratios = model.ratios if spectrum is None else spectrum.values / model.total_variance
+    noise = None if spectrum is None else rules.noise_eigenvalues(spectrum)
+    votes = [*_share_votes(ratios), *_spectrum_votes(spectrum, noise)]
+    holdout = task = None
+    rule = "loo" if leave_one_out else "cv"
+    try:
+        holdout = holdout_curve(rows, leave_one_out=leave_one_out, **settings)
+        how = _how(holdout.n_rows, table.n_rows, ordered and not leave_one_out)
+        votes.append(Vote(rule, holdout.k, None, f"predicts held-out cells best{how}"))
+    except InputError as error:
+        votes.append(Vote(rule, None, None, str(error)))
+    if target is not None:
+        from eigenlens.estimators.task import task_curve
+
+        settings |= {"metric": metric, "estimator": estimator, "max_components": max_components}
+        task = task_curve(rows, target, include=[model.k], **settings)
+        how = _how(task.n_rows, int(target.known.sum()), ordered)
+        votes.append(Vote("task", task.k, None, f"near the best {task.metric}{how}"))
+    if max_components:
+        votes.append(Vote("budget", max_components, None, "the most that may be kept"))
+    votes = [replace(vote, share=_kept(ratios, vote.k)) for vote in votes]
+    k, reason = _recommend(votes, ratios, purpose, task, int((~model.constant).sum()))
+    if max_components and k > max_components:
+        k, reason = max_components, f"that is the budget. Without it, keep {k}: {reason}"
+    noise = None if noise is None else noise / model.total_variance
+    reason = f"Keep {components(k)}: {reason}."
+    return Choice(k, reason, purpose, tuple(votes), ratios, noise, holdout, task)
+
+
+def _checked_purpose(purpose: str | None, target: Target | None) -> str:
+    if purpose is None:
+        return "exploring" if not target else "classification" if target.classes else "regression"
+    if purpose not in CUSTOMARY_SHARES:
+        raise InputError(f"purpose must be one of {', '.join(CUSTOMARY_SHARES)}; got {purpose!r}")
+    return purpose
+
+
+def _whole_spectrum(model: Decomposition, rows: Rows) -> Spectrum | None:
+    if model.spectrum is None and min(rows.shape) <= MOST_EIGENVALUES:
+        # Any rule makes the solver find every eigenvalue.
+        model = fit_pca(rows, "elbow", scale=model.scale is not None, max_components=1)
+    if model.spectrum is None:
+        return None
+    variances = model.column_variances[~model.constant]
+    return Spectrum(model.spectrum, model.n_rows, len(variances), variances)
+
+
+def _share_votes(ratios: Floats) -> list[Vote]:
+    customs = {0.7: "exploring", 0.8: "exploring", 0.85: "regression and anomaly detection"}
+    customs[0.9] = "classification"
+    votes = []
+    for share in _SHARES:
+        k = reach_share(ratios, 1.0, share)
+        note = f"customary for {customs[share]}" if share in customs else "a close reconstruction"
+        note = note if k else f"needs more than the {components(len(ratios))} computed"
+        votes.append(Vote(f"{share:.0%}", k, None, note))
+    return votes
+
+
+def _spectrum_votes(spectrum: Spectrum | None, noise: Floats | None) -> list[Vote]:
+    if spectrum is None or noise is None:
+        why = "needs every eigenvalue, which is too costly here"
+        return [Vote(rule, None, None, why) for rule in _NOTES]
+    ask: dict[str, Callable[[Spectrum], int]] = {
+        **rules.SPECTRUM_RULES,
+        "parallel": lambda whole: rules.count_above(whole.values, noise),
+    }
+    votes = []
+    for rule, note in _NOTES.items():
+        if rule == "mle" and spectrum.n_rows <= spectrum.n_columns:
+            votes.append(Vote(rule, None, None, "needs more rows than columns"))
+        elif rule == "mle" and spectrum.n_rows < 2 * spectrum.n_columns:
+            why = "not trusted with under two rows a column"
+            votes.append(Vote(rule, ask[rule](spectrum), None, why, trusted=False))
+        else:
+            votes.append(Vote(rule, ask[rule](spectrum), None, note))
+    return votes
+
+
+def _how(used: int, n_rows: int, ordered: bool) -> str:
+    sample = f", on a sample of {used:,} rows" if used < n_rows else ""
+    return sample + (", in blocks of time" if ordered else "")
+
+
+def _kept(ratios: Floats, k: int | None) -> float | None:
+    known = k is not None and (k <= len(ratios) or ratios.sum() > 1 - 1e-9)
+    return min(1.0, float(ratios[:k].sum())) if known else None
+
+
+def _recommend(
+    votes: list[Vote], ratios: Floats, purpose: str, task: "TaskCurve | None", n_columns: int
+) -> tuple[int, str]:
+    """The task decides if it can be learned, then a majority of the rules that tell signal from
+    noise, and otherwise custom within the range of those rules."""
+    if task is not None and task.learned:
+        return task.k, (
+            f"no fewer come within one standard error of the best cross-validated {task.metric} on "
+            f"{task.target} ({task.scores[task.position(task.k)]:.3g}, against "
+            f"{task.scores.max():.3g} at best)"
+        )
+    aside = f"no number of them predicts {task.target} better than a guess, but " if task else ""
+    counted = {
+        vote.rule: vote.k
+        for vote in votes
+        if vote.rule in _NOISE_RULES and vote.trusted and vote.k is not None
+    }
+    if n_columns < _LEAST_COLUMNS:
+        counted = {}
+    if counted.get("parallel") == counted.get("gavish-donoho") == 0:
+        return 1, "none stands out from noise, so PCA has little to summarise here"
+    for k, count in Counter(counted.values()).most_common(1):
+        if k and count > max(1, len(counted) / 2):
+            agreeing = series(rule for rule, found in counted.items() if found == k)
+            return k, f"{aside}the rules {agreeing} agree that the rest is noise"
+    share = CUSTOMARY_SHARES[purpose]
+    usual = reach_share(ratios, 1.0, share) or len(ratios)
+    doing = "anomaly detection" if purpose == "anomaly" else purpose
+    custom = f"the {share:.0%} of the variance that is customary for {doing}"
+    low, high = max(1, min(counted.values(), default=1)), max(counted.values(), default=usual)
+    if usual < low:
+        return (
+            low,
+            f"{aside}{usual} would reach {custom}, but every rule finds at least {low} above the noise",
+        )
+    if usual > max(high, 1):
+        return max(
+            high, 1
+        ), f"{aside}more would be needed for {custom}, but no rule finds more above the noise"
+    kept = percentage(float(ratios[:usual].sum()))
+    spread = f"the rules differ (from {low} to {high}), and " if low < high and counted else ""
+    return usual, f"{aside}{spread}this is the fewest to reach {custom}, keeping {kept}"

@@ -1,0 +1,58 @@
+"""How well each variable and row is represented, and how much it shapes each component.
+
+The definitions are those of FactoMineR, except that shares run from 0 to 1 and variances divide by
+n - 1, which makes scores smaller than its coordinates by √((n - 1) / n).
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.decomposition import Decomposition
+
+
+@dataclass(frozen=True, eq=False)
+class VariableQuality:
+    """Each is k by columns. `cos2` is the share of a column's variance that a component holds,
+    and `contributions` the share of a component that a column makes."""
+
+    loadings: Floats
+    correlations: Floats
+    cos2: Floats
+    contributions: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class RowQuality:
+    """Each is rows by k, but for `distances`: those from the centre in all dimensions."""
+
+    scores: Floats
+    cos2: Floats
+    contributions: Floats
+    distances: Floats
+
+
+def variable_quality(model: Decomposition, loadings: Floats | None = None) -> VariableQuality:
+    """Measure the columns against the model's loadings, or against rotated ones."""
+    loadings = model.loadings if loadings is None else loadings
+    correlations = share(loadings, np.sqrt(model.column_variances))
+    squares = loadings**2
+    contributions = share(squares, squares.sum(axis=1, keepdims=True))
+    return VariableQuality(loadings, correlations, correlations**2, contributions)
+
+
+def row_quality(model: Decomposition, rows: Rows, weights: Floats | None = None) -> RowQuality:
+    """Measure rows, fitted or supplementary. The fitted rows' contributions sum to 1."""
+    scores = model.scores(rows).astype(np.float64)
+    squares = scores**2
+    sizes = squares.sum(axis=1) + model.squared_errors(rows)[0]
+    weighted = squares if weights is None else squares * weights[:, None]
+    contributions = share(weighted, model.variances * model.dof)
+    return RowQuality(scores, share(squares, sizes[:, None]), contributions, np.sqrt(sizes))
+
+
+def share(part: Floats, whole: Floats) -> Floats:
+    """`part / whole`, and zero where the whole is zero."""
+    zeros = np.zeros(np.broadcast_shapes(np.shape(part), np.shape(whole)))
+    return np.asarray(np.divide(part, whole, zeros, where=whole != 0))

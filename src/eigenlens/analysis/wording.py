@@ -1,0 +1,45 @@
+"""The turns of phrase that findings share."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from eigenlens.model.chain import Tag
+
+
+def series(items: Iterable[object]) -> str:
+    """Join items as in a sentence.
+
+    >>> series("a"), series("abc")
+    ('a', 'a, b and c')
+    """
+    *others, last = map(str, items)
+    return f"{', '.join(others)} and {last}" if others else last
+
+
+def components(k: int) -> str:
+    """1 component, 2 components, ..."""
+    return f"{k:,} component{'' if k == 1 else 's'}"
+
+
+def percentage(share: float) -> str:
+    """A whole percentage, unless that would say none or all of something that is neither.
+
+    >>> percentage(0.7296), percentage(0.9984), percentage(0.00042), percentage(1 - 1e-16)
+    ('73%', '99.84%', '0.042%', '100%')
+    """
+    if 0.995 <= share < 1 - 1e-12:
+        return f"{100 * min(share, 0.9999):.4g}%"
+    if 1e-12 < share < 0.01:
+        return f"{100 * share:.2g}%" if share >= 1e-5 else "under 0.001%"
+    return f"{share:.0%}"
+
+
+def column_labels(columns: Sequence[str], tags: Mapping[str, Tag] | None = None) -> list[str]:
+    """What to call each column: its tag's description, with its name too if that is shared."""
+    known = tags or {}
+    labels = [(known[name].description if name in known else "") or name for name in columns]
+    seen = Counter(labels)
+    return [
+        label if seen[label] == 1 or label == name else f"{label} ({name})"
+        for name, label in zip(columns, labels, strict=True)
+    ]
