@@ -9,8 +9,8 @@ from eigenlens.analysis.quality import VariableQuality, variable_quality
 from eigenlens.analysis.wording import percentage, series
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.pca import signs
 from eigenlens.core.rotation import ROTATIONS, Rotation
+from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError
 
 LEAST_CARRIED = 0.25

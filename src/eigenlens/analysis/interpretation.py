@@ -100,3 +100,11 @@ def interpret(
         stability=bootstrap(model, in_time, ordered=ordered, seed=seed),
         target=None if target is None else locate_signal(model, rows, target, labels),
     )
+
+
+def unusual_rows(
+    table: Table, model: Decomposition, tags: Mapping[str, Tag] | None = None
+) -> Unusual:
+    """Judge some of the rows that a model was fitted on."""
+    spe, labels = model.squared_errors(table.values)[0], column_labels(table.columns, tags)
+    return find_unusual(model, table.values, spe, labels, table.row_names)

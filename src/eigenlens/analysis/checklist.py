@@ -1,0 +1,279 @@
+"""The deployment checklist: seven measurements of whether a PCA is fit for use."""
+
+import io
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eigenlens.analysis import generalisation, turning
+from eigenlens.analysis.describe import describe_components
+from eigenlens.analysis.ordering import in_order
+from eigenlens.analysis.quality import share
+from eigenlens.analysis.suitability import MOST_COLUMNS, dense_sample
+from eigenlens.analysis.verdicts import Checklist, Item, Verdict
+from eigenlens.analysis.wording import column_labels, components, percentage
+from eigenlens.core.blocks import Rows, is_sparse
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.folds import SAMPLE_ROWS, sample_rows
+from eigenlens.data.options import ReadOptions
+from eigenlens.data.reading import open_table
+from eigenlens.data.table import Table
+from eigenlens.errors import InputError, listing
+from eigenlens.model.chain import Model
+from eigenlens.model.file import dump_model, read_model
+
+if TYPE_CHECKING:
+    from eigenlens.estimators.task import TaskCurve
+
+MOST_SPREAD, MOST_RATIO, MOST_TURN = 100.0, 1.2, 5.0
+_MOST_LOST = 0.1  # of what the best k gains over a guess
+_LEAST_ROWS = 10
+_REPLAYED_ROWS = 1000
+_ROBUST = "use the robust method (RobustPCA, or analyze --method robust)"
+
+
+def run_checklist(
+    table: Table,
+    saved: Model,
+    *,
+    task: "TaskCurve | None" = None,
+    test: Table | None = None,
+    reread: tuple[Any, ReadOptions] | None = None,
+    strict: bool = False,
+    ordered: bool | None = None,
+    seed: int = 0,
+) -> Checklist:
+    """Check a model against the table that it was fitted on, or a sample of that.
+
+    Where only new rows are at hand, give them as both `table` and `test`. `reread` is the table's
+    source, to be read again through the reloaded model.
+    """
+    model, labels = axes_of(saved), column_labels(table.columns, saved.tags)
+    rows, _, ordered = in_order(table, ordered)
+    robust = saved.kind == "RobustPCA"
+    training, held_out = None if test is table else rows, None if test is None else test.values
+    verdicts = {
+        "The data is centred": _centred(model, rows, labels, robust=robust),
+        "The scaling suits the units": _scaling(model, labels),
+        "k holds up on the downstream task": _task(model.k, task),
+        "The model holds on rows that it has not seen": (
+            Verdict("not checked", "A robust model's training error leaves its outliers out.")
+            if robust
+            else _held_out(model, training, held_out, ordered, seed)
+        ),
+        "Each component can be named": _nameable(model, labels, saved.component_names),
+        "The saved model reproduces the scores": _replayed(saved, table, reread),
+        "Outliers do not turn the leading axis": (
+            Verdict("pass", "The model is robust: it sets outliers aside before it finds the axes.")
+            if robust
+            else _outliers(model, table, strict, seed)
+        ),
+    }
+    items = (
+        Item(number=i, title=title, **asdict(verdict))
+        for i, (title, verdict) in enumerate(verdicts.items(), 1)
+    )
+    subject = (
+        f"{model.n_rows:,} rows of {len(labels):,} {'unscaled' if model.scale is None else 'scaled'}"
+        f" columns; {components(model.k)} with {percentage(1 - model.unexplained)} of the variance."
+    )
+    return Checklist(tuple(items), subject)
+
+
+def axes_of(saved: Model) -> Decomposition:
+    """The principal axes in a model of a kind that the checklist is about."""
+    parts = [saved.fitted, *getattr(saved.fitted, "__dict__", {}).values()]
+    found = [part for part in parts if isinstance(part, Decomposition)]
+    if not found or saved.kind not in ("PCA", "RobustPCA", "ProbabilisticPCA", "TruncatedSVD"):
+        raise InputError(
+            f"the checklist is for the axes of a PCA, and this is a {saved.kind} model; check the "
+            "table alone, or a model from `eigenlens fit`"
+        )
+    return found[0]
+
+
+def _centred(model: Decomposition, rows: Rows, labels: list[str], *, robust: bool) -> Verdict:
+    standard = model.standardise(rows[dense_sample(*rows.shape)])
+    gaps = np.isnan(standard)
+    cells = np.ma.masked_array(standard, gaps) if gaps.any() else standard
+    centre = np.ma.filled(np.ma.median(cells, axis=0) if robust else cells.mean(axis=0), 0.0)
+    offsets = share(np.abs(centre), np.sqrt(model.column_variances))
+    limits = 1 + 3 * np.sqrt(1 / np.maximum((~gaps).sum(axis=0), 1) + 1 / model.n_rows)
+    j = int((offsets / limits).argmax())
+    numbers = float(offsets[j]), float(limits[j])
+    if offsets[j] <= limits[j]:
+        largest = float(offsets.max())
+        exact = "The model subtracts each column's mean."
+        near = f"Every column's mean is within {largest:.2g} standard deviations of the model's."
+        return Verdict("pass", exact if largest < 0.005 else near, "", *numbers)
+    return Verdict(
+        "fail",
+        f"{labels[j]} averages {offsets[j]:.3g} standard deviations from the model's centre.",
+        "Check that column's units and sensor. If its level has really moved, or the model does "
+        "not centre, fit a PCA on these rows.",
+        *numbers,
+    )
+
+
+def _scaling(model: Decomposition, labels: list[str]) -> Verdict:
+    varying = np.flatnonzero(~model.constant)
+    deviations = np.sqrt(model.column_variances[varying])
+    spread = float(deviations.max() / deviations.min())
+    if model.scale is not None:
+        return Verdict("pass", "The columns are standardised, so units do not matter.", "", spread)
+    widest, narrowest = (labels[varying[j]] for j in (deviations.argmax(), deviations.argmin()))
+    if spread < MOST_SPREAD:
+        measured = f"Unscaled, the columns' deviations differ by at most {spread:.3g} times."
+        return Verdict("pass", measured, "", spread, MOST_SPREAD)
+    return Verdict(
+        "fail",
+        f"Unscaled, {widest} varies {spread:,.0f} times as much as {narrowest}.",
+        "Standardise (scale=True, or leave out --no-scale), unless all columns share one unit and "
+        "the quiet ones should count for little.",
+        spread,
+        MOST_SPREAD,
+    )
+
+
+def _task(k: int, task: "TaskCurve | None") -> Verdict:
+    if task is None:
+        return Verdict("not checked", "There is no target; name one with --target or target=.")
+    if not task.learned:
+        return Verdict(
+            "not checked",
+            f"No number of components lets a linear model predict {task.target} better than a "
+            f"guess ({task.metric} {task.scores.max():.3g} against {task.baseline:.3g}).",
+        )
+    best = int(task.scores.argmax())
+    score, top = float(task.scores[task.position(k)]), float(task.scores[best])
+    least = top - float(task.errors[best]) - _MOST_LOST * (top - task.baseline)
+    measured = f"Cross-validated {task.metric} on {task.target} is {score:.3g} with {components(k)}"
+    measured += (
+        f", and at best {top:.3g} with {task.counts[best]}." if score < top else ", the best."
+    )
+    action = f"Keep {components(task.k)} (-k task)." if task.k > k else ""
+    if score < least:
+        return Verdict("fail", measured, action or "Choose k with -k task.", score, least)
+    return Verdict("pass", measured, action and f"For the best score: {action}", score, least)
+
+
+def _held_out(
+    model: Decomposition, train: Rows | None, test: Rows | None, ordered: bool, seed: int
+) -> Verdict:
+    if model.unexplained < 1e-20:
+        return Verdict("not checked", "The components leave no training error to compare with.")
+    n_train = model.n_rows
+    if test is not None:
+        test = test[sample_rows(test.shape[0], 10 * SAMPLE_ROWS, seed=seed)]
+        training = model.unexplained * model.total_variance / len(model.mean) * (1 - 1 / n_train)
+        if train is not None:
+            sample = train[sample_rows(train.shape[0], 10 * SAMPLE_ROWS, seed=seed)]
+            training = generalisation.mean_error(model, sample)
+        ratio: float | None = generalisation.mean_error(model, test) / training
+        n_test, how = test.shape[0], "On the new rows"
+    elif train is not None and train.shape[0] >= _LEAST_ROWS:
+        ratio = generalisation.split_ratio(model, train, ordered=ordered, seed=seed)
+        used = min(train.shape[0], SAMPLE_ROWS)
+        n_train, n_test = used - -(-used // generalisation.N_SPLITS), used
+        how = f"Over five {'blocks of time' if ordered else 'random splits'}"
+        how += f" of {used:,} sampled rows" if used < model.n_rows else ""
+    else:
+        return Verdict("not checked", f"Splitting takes {_LEAST_ROWS} rows; give more, or --test.")
+    if ratio is None:
+        return Verdict(
+            "not checked", f"Four fifths of the rows are too few for {components(model.k)}."
+        )
+    measured = f"{how}, held-out error is {_times(ratio)} times the training error"
+    if ratio < MOST_RATIO:
+        return Verdict("pass", f"{measured}.", "", ratio, MOST_RATIO)
+    serial = ordered or test is not None
+    memories = generalisation.memory(model, test if train is None else train) if serial else None
+    limit = generalisation.sampling_limit(model, n_train, n_test, memories, seed)
+    measured += f"; sampling alone gives up to {_times(limit)} with this many rows."
+    more = "More rows, or fewer components, would"
+    if ratio <= limit:
+        return Verdict(
+            "pass", measured, f"The cause is too few rows. {more} narrow it.", ratio, limit
+        )
+    shuffled = ratio if not serial else None
+    if serial and train is not None and train.shape[0] >= _LEAST_ROWS:
+        shuffled = generalisation.split_ratio(model, train, ordered=False, seed=seed)
+    action = (
+        f"The cause is too few rows for the rare ones among them. {more} help."
+        if shuffled is not None and ratio < MOST_RATIO * shuffled
+        else "The cause is drift: the held-out rows follow another pattern. Find what changed, and "
+        "fit on rows that cover every normal condition."
+    )
+    return Verdict("fail", measured, action, ratio, max(limit, MOST_RATIO))
+
+
+def _times(ratio: float) -> str:
+    return f"{ratio:.2f}" if ratio < 100 else f"{ratio:.3g}"
+
+
+def _nameable(model: Decomposition, labels: list[str], names: dict[str, str]) -> Verdict:
+    described = [part for part in describe_components(model, labels, names) if part.leading]
+    vague = [part for part in described if not part.nameable]
+    if not vague:
+        measured = f"Each has leading columns to be named by; PC1 is {described[0].phrase}."
+        return Verdict("pass", measured, "", 0, 0)
+    before = described.index(vague[0])
+    fewer = f"Keep the first {components(before)}" if before else "Choose the columns more narrowly"
+    return Verdict(
+        "fail",
+        f"No column stands out in {listing(part.label for part in vague)}: the leading ones make "
+        f"only {percentage(vague[0].carried)} of {vague[0].label}, and none follows it closely.",
+        f"{fewer}, as such components are usually noise. If you know what one means, name it.",
+        len(vague),
+        0,
+    )
+
+
+def _replayed(saved: Model, table: Table, reread: tuple[Any, ReadOptions] | None) -> Verdict:
+    action = "Do not deploy this model. Fit it again from a file that does not change meanwhile."
+    try:
+        dump_model(saved, file := io.BytesIO())
+        reloaded, raw = read_model(io.BytesIO(file.getvalue())), table
+        if reread is not None and reloaded.schema is not None:
+            raw = next(iter(open_table(*reread, schema=reloaded.schema).batches()))
+        n = min(raw.n_rows, table.n_rows, _REPLAYED_ROWS)
+        model = axes_of(saved)
+        again, scores = axes_of(reloaded).scores(raw.values[:n]), model.scores(table.values[:n])
+    except InputError as error:
+        return Verdict("fail", f"Saving, loading and scoring failed: {error}.", action)
+    gaps = np.where(np.isnan(again) == np.isnan(scores), np.nan_to_num(again - scores), np.inf)
+    worst = float(np.abs(gaps).max() / np.sqrt(model.variances[0]))
+    limit = 1e-4 if np.float32 in (again.dtype, scores.dtype) else 1e-9
+    start = f"Saved and loaded, it gives {n:,} raw rows"
+    if worst <= limit:
+        return Verdict("pass", f"{start} the same scores.", "", worst, limit)
+    measured = f"{start} scores that differ by up to {worst:.3g} deviations of PC1."
+    return Verdict("fail", measured, action, worst, limit)
+
+
+def _outliers(model: Decomposition, table: Table, strict: bool, seed: int) -> Verdict:
+    if table.n_rows < _LEAST_ROWS:
+        return Verdict("not checked", f"Replacing a tenth of the rows takes {_LEAST_ROWS} of them.")
+    if is_sparse(table.values) and len(table.columns) > MOST_COLUMNS:
+        return Verdict("not checked", "Outliers in every cell would fill in this sparse table.")
+    found = turning.measure_turning(model, table.values, seed)
+    if found is None:
+        return Verdict("not checked", "No component leads the others, so there is no axis to turn.")
+    axis = "PC1" if found.size == 1 else f"the space of the {found.size} tied leading components"
+    if found.own > max(MOST_TURN, found.wobble):
+        names, count = table.row_names, len(found.outliers)
+        rows = listing(names[i] if names else f"row {i + 1}" for i in found.outliers)
+        return Verdict(
+            "fail",
+            f"The table's own outliers turn {axis} by {found.own:.1f}°: {count:,} of "
+            f"{found.n_rows:,} rows ({rows}).",
+            f"Correct or remove those rows, take logarithms of skewed columns, or {_ROBUST}.",
+            found.own,
+            MOST_TURN,
+        )
+    measured = f"With a tenth of the rows made outliers, {axis} turns by {found.planted:.1f}°."
+    if found.planted < MOST_TURN:
+        return Verdict("pass", measured, "", found.planted, MOST_TURN)
+    action = f"The table's own rows do no such harm. If wild rows may come, {_ROBUST}."
+    return Verdict("fail" if strict else "advice", measured, action, found.planted, MOST_TURN)

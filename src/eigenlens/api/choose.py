@@ -1,0 +1,99 @@
+"""`choose_k`."""
+
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+from eigenlens.analysis.choose import MOST_EIGENVALUES, Choice, choose_components
+from eigenlens.core.pca import fit_pca
+from eigenlens.core.target import Target, as_target
+from eigenlens.data.reading import read_table
+from eigenlens.data.table import Table
+from eigenlens.errors import InputError, naming
+
+_LEADING = 100
+
+
+def choose_k(
+    data: Any,
+    target: Any = None,
+    *,
+    scale: bool = True,
+    purpose: str | None = None,
+    metric: Any = None,
+    estimator: Any = None,
+    max_components: int | None = None,
+    leave_one_out: bool = False,
+    ordered: bool | None = None,
+    seed: int = 0,
+    **reading: Any,
+) -> Choice:
+    """Compare every rule for the number of components, and recommend one.
+
+    Parameters
+    ----------
+    data : a file, a frame or an array
+    target : a column's name, or one value a row, for the task-driven rule; never part of the PCA
+    scale : divide each column by its standard deviation
+    purpose : "exploring", "classification", "regression" or "anomaly"; by default, the target's
+    metric, estimator : a scikit-learn metric and model for the task; linear by default
+    max_components : a budget that the recommendation stays within
+    leave_one_out : cross-validate one row at a time instead of in five folds
+    ordered : hold out blocks of rows; by default, if the table has a time column
+    reading : the options of `read_table`
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> choice = choose_k(load_iris().data)
+    >>> choice.k, choice["kaiser"]
+    (2, 1)
+    """
+    from eigenlens.analysis.target_signal import locate_signal
+
+    if max_components is not None and not (
+        isinstance(max_components, Integral) and max_components >= 1
+    ):
+        raise InputError(f"max_components must be a count of at least 1; got {max_components!r}")
+    table, wanted = split_target(read_table(data, **reading), target, metric)
+    shortest = min(table.values.shape)
+    with naming(table.columns):
+        model = fit_pca(table.values, min(shortest, _LEADING), scale=scale, solver="auto")
+        choice = choose_components(
+            table,
+            model if shortest > MOST_EIGENVALUES else model.truncated(1),
+            target=wanted,
+            metric=metric,
+            estimator=estimator,
+            purpose=purpose,
+            max_components=max_components,
+            leave_one_out=leave_one_out,
+            ordered=ordered,
+            seed=seed,
+        )
+    notes = (*table.notes, *model.notes)
+    if wanted is not None:
+        kept = model.truncated(min(choice.k, model.k))
+        notes += locate_signal(kept, table.values, wanted, table.columns).sentences
+    return replace(choice, notes=notes)
+
+
+def split_target(table: Table, target: Any, metric: Any = None) -> tuple[Table, Target | None]:
+    """Take a target, by name or as values, out of the measurements."""
+    if target is None:
+        if metric is not None:
+            raise InputError(f"the metric {metric!r} needs a target to score; name one")
+        return table, None
+    if isinstance(target, str):
+        table, values = table.pop(target)
+        return table, as_target(values, target, metric)
+    name = getattr(target, "name", None)
+    found = as_target(target, name if isinstance(name, str) and name else "the target", metric)
+    if len(found.values) != table.n_rows:
+        raise InputError(
+            f"the target has {len(found.values):,} values, and the table {table.n_rows:,} rows"
+        )
+    # A frame and one of its own columns: the target must not stay among the measurements.
+    if found.name in table.columns:
+        table = table.pop(found.name)[0]
+    return table, found
