@@ -1,0 +1,153 @@
+"""Cluster a table's scores, and judge the outcome beside the same job without PCA."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from eigenlens.analysis.cluster import (
+    SEARCH_ROWS,
+    UNASSIGNED,
+    Grouping,
+    Silhouette,
+    dbscan,
+    k_means,
+)
+from eigenlens.analysis.cluster_profile import Profile, profile
+from eigenlens.core.blocks import Floats, Rows, dense
+from eigenlens.core.folds import observed_columns, sample_rows
+from eigenlens.core.pca import fit_pca
+from eigenlens.data.table import Table
+from eigenlens.errors import InputError
+from eigenlens.signals.counts import check_count
+
+METHODS = ("kmeans", "dbscan")
+_FEW_COMPONENTS = 10
+_SAMPLE_CELLS = 4_000_000
+_LEAST_SAMPLE = 300
+_LEAST_ROWS = 4
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to cluster. None leaves the count of k-means, or the radius of DBSCAN, to be chosen."""
+
+    method: str = "kmeans"
+    count: int | None = None
+    radius: Any = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"method must be 'kmeans' or 'dbscan'; got {self.method!r}")
+        if self.count is not None:
+            if self.method != "kmeans":
+                raise InputError("DBSCAN finds the number of clusters itself; give it a radius")
+            check_count("the number of clusters", self.count, 2, 1000)
+        if self.radius is not None:
+            if self.method != "dbscan":
+                raise InputError("a radius is a setting of method='dbscan', and not of k-means")
+            if not (isinstance(self.radius, int | float | np.number) and 0 < self.radius < np.inf):
+                raise InputError(f"the radius must be a number above 0; got {self.radius!r}")
+
+
+@dataclass(frozen=True)
+class Quality:
+    """A labelling's mean silhouette in all the columns and in the scores, and what it found."""
+
+    silhouette: float
+    silhouette_in_scores: float
+    n_clusters: int
+    unassigned: float
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """`labels` has a cluster for each row, from 0 for the largest; -1 is a row in none.
+
+    The two qualities are measured on the same `n_compared` rows, and `agreement` is the adjusted
+    Rand index between the two labellings there.
+    """
+
+    labels: np.ndarray
+    method: str
+    k: int
+    grouping: Grouping
+    profile: Profile
+    with_pca: Quality
+    without_pca: Quality
+    agreement: float
+    n_compared: int
+
+    @property
+    def n_clusters(self) -> int:
+        return self.grouping.count
+
+    def __repr__(self) -> str:
+        return (
+            f"<Clustering: {self.n_clusters} clusters by {self.method} on {self.k} scores; "
+            f"silhouette {self.with_pca.silhouette:.3f}, without PCA "
+            f"{self.without_pca.silhouette:.3f}>"
+        )
+
+
+def above_noise(rows: Rows, k: int, *, scale: bool) -> int:
+    """How many of k components to cluster on: many scores of mere noise blur every distance."""
+    if k <= _FEW_COMPONENTS:
+        return k
+    sample = rows[_comparable(rows, 0)]
+    signal = fit_pca(sample[:, observed_columns(sample)], "gavish-donoho", scale=scale).k
+    return min(k, max(2, signal))
+
+
+def cluster_scores(table: Table, scores: Floats, request: Request, *, scale: bool) -> Clustering:
+    """Cluster the rows that have scores, and profile the clusters."""
+    scored = np.flatnonzero(~np.isnan(scores[:, 0]))
+    if len(scored) < _LEAST_ROWS:
+        raise InputError(f"clustering needs at least {_LEAST_ROWS} rows, and got {len(scored)}")
+    points = scores[scored].astype(np.float64, copy=False)
+    neighbours = int(min(np.clip(2 * scores.shape[1], 5, 20), max(2, len(points) // 4)))
+    grouping = _group(
+        points, request.method, request.count, request.radius, neighbours, request.seed
+    )
+    labels = grouping.assign(scores)
+    summary = profile(table, labels, grouping.count)
+
+    sample = scored[_comparable(table.values[: len(scored)], request.seed)]
+    full = dense(table.values[sample]) - summary.overall
+    full = np.nan_to_num(full / np.where(scale & (summary.deviations > 0), summary.deviations, 1))
+    count = min(grouping.count, len(np.unique(full, axis=0)))
+    rival = _group(full, request.method, count, None, neighbours, request.seed).assign(full)
+    judges = Silhouette(full, request.seed), Silhouette(scores[sample], request.seed)
+
+    def quality(found: np.ndarray) -> Quality:
+        strays = found == UNASSIGNED
+        n_clusters = len(np.unique(found[~strays]))
+        return Quality(judges[0](found), judges[1](found), n_clusters, float(strays.mean()))
+
+    return Clustering(
+        labels,
+        request.method,
+        scores.shape[1],
+        grouping,
+        summary,
+        quality(labels[sample]),
+        quality(rival),
+        float(adjusted_rand_score(labels[sample], rival)),
+        len(sample),
+    )
+
+
+def _group(
+    points: Floats, method: str, count: int | None, radius: float | None, neighbours: int, seed: int
+) -> Grouping:
+    if method == "kmeans":
+        return k_means(points, count, seed)
+    return dbscan(points, radius, neighbours, seed)
+
+
+def _comparable(rows: Rows, seed: int) -> np.ndarray:
+    """The positions of as many rows as are quick to work on with all their columns."""
+    most = int(np.clip(_SAMPLE_CELLS // rows.shape[1], _LEAST_SAMPLE, SEARCH_ROWS))
+    return sample_rows(rows.shape[0], most, seed=seed)

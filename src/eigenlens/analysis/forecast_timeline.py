@@ -1,0 +1,81 @@
+"""Put a table's rows in time order and at even steps, so that a window means a span of time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from eigenlens.core.blocks import Floats, dense
+from eigenlens.data.table import Table
+from eigenlens.errors import InputError
+
+_LONGEST_BREAK = 500  # rows; a longer break is shortened to this, which hardly any window spans
+_MOST_REPEATED = 0.01
+_MOST_STRETCH = 3
+_DAY = np.timedelta64(1, "D")
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Evenly spaced rows, a missing one being all gaps; the last one's time; what was changed."""
+
+    rows: Floats
+    end: np.datetime64 | None = None
+    step: np.timedelta64 | None = None
+    notes: tuple[str, ...] = ()
+
+    def following(self, count: int) -> pl.Series:
+        """The times of the next rows, or their numbers where there are no even times."""
+        steps = np.arange(1, count + 1)
+        if self.end is None or self.step is None:
+            return pl.Series("step", steps)
+        if self.step < 28 * _DAY or not (months := _whole_months(self.step)):
+            return pl.Series("time", self.end + steps * self.step)
+        # Counted from the next day, a month's last day leads to the last days of later months.
+        shift = _DAY * int((self.end + _DAY).astype("M8[M]") > self.end.astype("M8[M]"))
+        start = pl.Series("time", np.full(count, self.end + shift))
+        later = start.dt.offset_by(pl.Series([f"{months * step}mo" for step in steps]))
+        return pl.Series("time", later.to_numpy() - shift)
+
+
+def timeline(table: Table) -> Timeline:
+    """Sort by time and insert the rows that are missing. Without times, rows stay as they are."""
+    rows, times = dense(table.values).astype(np.float64, copy=False), table.times
+    if np.isnan(rows).all():
+        raise InputError("there is nothing to forecast from: the table has no readings")
+    if times is None or np.count_nonzero(~np.isnat(times)) < 2:
+        return Timeline(rows)
+    times, notes = times.astype("M8[us]"), []
+    if (untimed := np.isnat(times)).any():
+        notes.append(f"Rows without a readable time were left out: {untimed.sum():,}.")
+        rows, times = rows[~untimed], times[~untimed]
+    if (times[1:] < times[:-1]).any():
+        notes.append("The rows were not in time order, and were sorted.")
+        order = np.argsort(times, kind="stable")
+        rows, times = rows[order], times[order]
+    intervals = np.diff(times)
+    if (repeated := np.flatnonzero(intervals == np.timedelta64(0))).size > max(
+        _MOST_REPEATED * len(times), 60
+    ) or 3 * repeated.size > len(times):
+        raise InputError(
+            f"{repeated.size:,} rows repeat another row's time, such as "
+            f"{times[repeated[0]].astype('M8[s]')}, and a forecast needs one row for each time; "
+            "give one series at a time, or exclude the time column to take the rows as they stand"
+        )
+    step = np.sort(intervals)[len(intervals) // 2]
+    strides = np.clip(np.rint(intervals / step), 1, _LONGEST_BREAK).astype(int)
+    if strides.sum() > _MOST_STRETCH * len(strides) or np.mean(strides == 1) < 0.7:
+        notes.append("The times are uneven, so a step is one row and has no fixed length.")
+        return Timeline(rows, notes=tuple(notes))
+    if (breaks := np.count_nonzero(strides > 1)) > 0:
+        notes.append(f"Breaks in time were filled with rows of gaps: {breaks:,}.")
+        spaced = np.full((strides.sum() + 1, rows.shape[1]), np.nan)
+        spaced[np.cumulative_sum(strides, include_initial=True)] = rows
+        rows = spaced
+    return Timeline(rows, times[-1], step, tuple(notes))
+
+
+def _whole_months(step: np.timedelta64) -> int:
+    days = float(step / _DAY)
+    months = round(days / 30.44)
+    return months if abs(days - months * 30.44) < 1.5 else 0

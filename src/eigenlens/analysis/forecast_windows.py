@@ -1,0 +1,85 @@
+"""Windows of a series' past with the rows that followed them, and the ridge autoregression."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from sklearn.linear_model import RidgeCV
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.memory import require_memory
+
+_RIDGE_CELLS = 12_000_000
+_LEAST_RIDGE_WINDOWS = 2000
+
+
+def held(rows: Floats, before: Floats | float = 0.0) -> Floats:
+    """Fill each gap with its column's last value, so that no row learns of a later one.
+
+    >>> held(np.array([[np.nan], [2.0], [np.nan], [5.0]])).ravel()
+    array([0., 2., 2., 5.])
+    """
+    gaps = np.isnan(rows)
+    if not gaps.any():
+        return rows
+    latest = np.maximum.accumulate(np.where(gaps, 0, np.arange(len(rows))[:, None]), axis=0)
+    filled = np.take_along_axis(rows, latest, axis=0)
+    return np.where(np.isnan(filled), before, filled)
+
+
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """A series without gaps, and the `origins`: the last row of each window, in time order."""
+
+    series: Floats
+    origins: np.ndarray
+    length: int
+    horizon: int
+
+    def __len__(self) -> int:
+        return len(self.origins)
+
+    def __getitem__(self, which: slice | np.ndarray) -> "Windows":
+        return replace(self, origins=self.origins[which])
+
+    @property
+    def past(self) -> Floats:
+        """(windows, length, channels)"""
+        return self.series[self.origins[:, None] + np.arange(1 - self.length, 1)]
+
+    @property
+    def future(self) -> Floats:
+        """(windows, horizon, channels)"""
+        return self.series[self.origins[:, None] + np.arange(1, self.horizon + 1)]
+
+    def thinned(self, most: int) -> "Windows":
+        """At most this many windows, evenly spread."""
+        return self[np.linspace(0, len(self) - 1, min(most, len(self))).astype(int)]
+
+
+@dataclass(frozen=True, eq=False)
+class Autoregression:
+    """A linear map from a window to each step ahead; `weights` is (inputs, horizon, channels)."""
+
+    weights: Floats
+    intercept: Floats
+
+    def predict(self, past: Floats) -> Floats:
+        return np.asarray(
+            np.tensordot(past.reshape(len(past), -1), self.weights, 1) + self.intercept
+        )
+
+
+def fit_autoregression(windows: Windows) -> Autoregression:
+    """Fit by ridge regression, with each output's penalty chosen by leave-one-out error."""
+    channels = windows.series.shape[1]
+    inputs, outputs = windows.length * channels, windows.horizon * channels
+    windows = windows.thinned(max(_LEAST_RIDGE_WINDOWS, _RIDGE_CELLS // (inputs + outputs)))
+    require_memory(
+        32 * (len(windows) * (inputs + outputs) + inputs * outputs),
+        f"a ridge autoregression on {channels:,} channels",
+        "use fewer components or a shorter window or horizon",
+    )
+    ridge = RidgeCV(len(windows) * np.logspace(-5, 2, 8), alpha_per_target=True)
+    ridge.fit(windows.past.reshape(-1, inputs), windows.future.reshape(-1, outputs))
+    shape = (windows.horizon, channels)
+    return Autoregression(ridge.coef_.T.reshape(inputs, *shape), ridge.intercept_.reshape(shape))

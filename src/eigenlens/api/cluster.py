@@ -1,0 +1,84 @@
+"""`cluster`, and its part in an analysis."""
+
+from typing import Any
+
+from eigenlens.analysis.cluster_result import Clustering, Request, above_noise, cluster_scores
+from eigenlens.core.blocks import Floats
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.pca import fit_pca
+from eigenlens.core.rules import Keep
+from eigenlens.data.reading import load_table
+from eigenlens.data.table import Table
+from eigenlens.errors import InputError, naming
+from eigenlens.estimators.base import seed_of
+from eigenlens.report.downstream_cluster import clustering_part
+from eigenlens.report.part import Part
+
+_USUAL_SHARE = 0.9
+_MOST_COMPONENTS = 50
+
+
+def cluster(
+    X: Any,
+    n_clusters: int | None = None,
+    *,
+    method: str = "kmeans",
+    radius: float | None = None,
+    n_components: Keep = None,
+    scale: bool = True,
+    random_state: Any = 0,
+) -> Clustering:
+    """Cluster the rows of an array, frame or file on their scores; the result has `.labels`.
+
+    Parameters
+    ----------
+    n_clusters : how many k-means finds; None takes the count with the best silhouette
+    method : "kmeans" or "dbscan"
+    radius : DBSCAN's, in the scores' units; None suggests one from the neighbour distances
+    n_components : a count, a share or a rule's name; None keeps 90% of the variance, or, where
+        that takes over ten components, those of them that stand above the noise
+    scale : divide each column by its standard deviation
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> cluster(load_wine().data).profile.sizes
+    array([65, 62, 51])
+    """
+    request = Request(method, n_clusters, radius, seed_of(random_state))
+    table = load_table(X, keep_constant=True)
+    with naming(table.columns):
+        if n_components is None:
+            axes = fit_pca(table.values, _USUAL_SHARE, scale=scale, max_components=_MOST_COMPONENTS)
+            axes = axes.truncated(above_noise(table.values, axes.k, scale=scale))
+        else:
+            axes = fit_pca(table.values, n_components, scale=scale)
+        return cluster_scores(table, axes.scores(table.values), request, scale=scale)
+
+
+def cluster_part(table: Table, fit: Decomposition | None, scores: Floats, spec: str) -> Part:
+    """Cluster an analysis' scores as `--cluster` asks."""
+    request, scale = parse_cluster(spec), fit is None or fit.scale is not None
+    k = scores.shape[1] if fit is None else above_noise(table.values, fit.k, scale=scale)
+    result = cluster_scores(table, scores[:, :k], request, scale=scale)
+    return clustering_part(result, scores.shape[1])
+
+
+def parse_cluster(spec: object) -> Request:
+    """Read `--cluster`: auto, a count, dbscan or dbscan:RADIUS.
+
+    >>> parse_cluster("4").count, parse_cluster("DBSCAN:0.5").radius
+    (4, 0.5)
+    """
+    text = str(spec).strip().lower()
+    method, _, setting = ("kmeans", "", text) if text.isdigit() else text.partition(":")
+    try:
+        if method == "dbscan":
+            return Request(method, radius=float(setting) if setting else None)
+        if method in ("auto", "kmeans", "k-means", "true"):
+            return Request(count=int(setting) if setting else None)
+    except InputError:
+        raise
+    except ValueError:
+        pass
+    raise InputError(f"--cluster takes auto, a count, dbscan or dbscan:RADIUS; got {spec!r}")

@@ -1,0 +1,64 @@
+"""Forecast from files, and write the forecast, its report and the model."""
+
+from pathlib import Path
+
+from eigenlens.analysis.forecast import Backtest
+from eigenlens.analysis.forecast_timeline import timeline
+from eigenlens.analysis.forecaster import Forecaster
+from eigenlens.data.atomic import refuse_overwriting, replacing, replacing_all
+from eigenlens.data.options import ReadOptions
+from eigenlens.data.reading import input_paths, load_table
+from eigenlens.data.table import Table
+from eigenlens.data.writing import write_frame
+from eigenlens.errors import listing
+from eigenlens.model.file import dump_model, read_model
+from eigenlens.report.downstream_forecast import ForecastReport
+
+_FORECAST, _PAGE, _MODEL = "forecast.csv", "report.html", "model.npz"
+
+
+def forecast_anew(
+    forecaster: Forecaster, files: list[str], reading: ReadOptions, folder: Path | None
+) -> ForecastReport:
+    """Back-test the forecaster's settings, then fit it on every row and forecast."""
+    outputs = [folder / name for name in (_FORECAST, _PAGE, _MODEL)] if folder else []
+    refuse_overwriting(outputs, input_paths(files))
+    table = load_table(files, reading, keep_constant=True)
+    backtest = forecaster.backtest(table)
+    report = _report(forecaster.fit(table), table, files, backtest)
+    if outputs:
+        with replacing_all(outputs) as (rows, page, model), model.open("wb") as file:
+            write_frame(report.forecast, rows)
+            page.write_text(report.page(backtest).html(), encoding="utf-8")
+            dump_model(forecaster.to_model(), file)
+            file.flush()
+    return report
+
+
+def forecast_with(
+    saved: Path, files: list[str], reading: ReadOptions, folder: Path | None
+) -> ForecastReport:
+    """Forecast what follows the files' last rows, by a saved forecaster."""
+    model = read_model(saved, "Forecaster")
+    table = load_table(files, reading, schema=model.schema)
+    report = _report(Forecaster.from_model(model), table, files, None)
+    if folder:
+        with replacing(folder / _FORECAST, input_paths(files)) as draft:
+            write_frame(report.forecast, draft)
+    return report
+
+
+def _report(
+    forecaster: Forecaster, table: Table, files: list[str], backtest: Backtest | None
+) -> ForecastReport:
+    aside = [f"{name} ({why})" for name, why in table.schema.set_aside.items()]
+    notes = [*table.notes, *timeline(table).notes]
+    return ForecastReport(
+        listing(Path(file).name for file in files),
+        forecaster.model,
+        forecaster.n_components_,
+        forecaster.fitted.window,
+        forecaster.predict_frame(table),
+        backtest,
+        (*notes, *[f"Not forecast: {listing(aside)}."] * bool(aside)),
+    )

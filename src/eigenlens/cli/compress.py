@@ -1,0 +1,91 @@
+"""`eigenlens compress`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.options import Json, Scale, parse_keep, reads_tables
+from eigenlens.data.options import ReadOptions
+
+_USUAL_QUALITY = 0.99
+
+
+@reads_tables
+def command(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A table or a picture, or a file to --restore.")
+    ],
+    output: Annotated[
+        Path | None,
+        typer.Option("-o", "--output", metavar="OUT", help="[default: FILE's name, with .pca.npz]"),
+    ] = None,
+    keep: Annotated[
+        str | None,
+        typer.Option("-k", metavar="K", help="Components: a count, a share or a rule's name."),
+    ] = None,
+    quality: Annotated[
+        str | None,
+        typer.Option(metavar="Q", help="The share of the variance to restore. [default: 99%]"),
+    ] = None,
+    restore: Annotated[
+        bool, typer.Option("--restore", help="Turn a compressed FILE back into a table or picture.")
+    ] = False,
+    scale: Scale = True,
+    as_json: Json = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Compress a table or a picture into one small file, with a measured loss, or restore it."""
+    from eigenlens.analysis.compress_image import is_image
+    from eigenlens.api.compress import compress_image_file, compress_table_file
+    from eigenlens.data.atomic import refuse_overwriting
+    from eigenlens.data.reading import load_table
+    from eigenlens.errors import InputError
+
+    if restore or file.name.endswith(".pca.npz"):
+        _restore(file, output, as_json)
+        return
+    if keep is not None and quality is not None:
+        raise InputError("give -k or --quality, and not both")
+    count, share = (None, _share(quality)) if keep is None else (parse_keep(keep), None)
+    output = output or Path(f"{'table' if str(file) == '-' else file.name}.pca.npz")
+    refuse_overwriting([output], [file])
+    if is_image(file):
+        savings = compress_image_file(file, output, count, share)
+    else:
+        table = load_table(str(file), reading, keep_constant=True)
+        for text in table.notes:
+            note(f"Note: {text}")
+        savings = compress_table_file(table, file, output, count, share, scale=scale)
+    if as_json:
+        show_json(asdict(savings))
+    else:
+        show(savings.text())
+
+
+def _restore(file: Path, output: Path | None, as_json: bool) -> None:
+    from eigenlens.analysis.compress_table import TABLE_KIND
+    from eigenlens.api.compress import read_compressed, restore_file
+
+    model = read_compressed(file)
+    stem = Path(file.name.removesuffix(".npz").removesuffix(".pca")).stem
+    output = output or Path(f"{stem}.restored.{'csv' if model.kind == TABLE_KIND else 'png'}")
+    restore_file(model, file, output)
+    if as_json:
+        show_json({"output": str(output)})
+    else:
+        note(f"Wrote {output}.")
+
+
+def _share(quality: str | None) -> float:
+    from eigenlens.errors import InputError
+
+    value = _USUAL_QUALITY if quality is None else parse_keep(quality)
+    if isinstance(value, int | float) and 0 < value <= 100:
+        return value / 100 if value > 1 and "%" not in (quality or "") else min(float(value), 1.0)
+    raise InputError(
+        f"--quality takes a share such as 0.99, 99 or 99%, up to 100%; got {quality!r}"
+    )

@@ -1,0 +1,63 @@
+"""`eigenlens forecast`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.options import Files, Json, KeepText, Scale, parse_keep, reads_tables
+from eigenlens.data.options import ReadOptions
+
+
+@reads_tables
+def command(
+    files: Files,
+    output: Annotated[
+        Path | None,
+        typer.Option(
+            "-o", "--output", metavar="DIR", help="Write forecast.csv, report.html and model.npz."
+        ),
+    ] = None,
+    keep: KeepText = "0.9",
+    horizon: Annotated[int, typer.Option(min=1, metavar="N", help="Rows to forecast.")] = 12,
+    window: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Past rows to look at. [default: 24]")
+    ] = None,
+    model: Annotated[
+        str, typer.Option(metavar="NAME", help="ridge, or lstm (needs the torch extra).")
+    ] = "ridge",
+    saved: Annotated[
+        Path | None,
+        typer.Option("--load", metavar="MODEL", help="Use a saved forecaster, and fit nothing."),
+    ] = None,
+    seed: Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="The LSTM's seed.")] = 0,
+    scale: Scale = True,
+    as_json: Json = False,
+    *,
+    reading: ReadOptions,
+) -> None:
+    """Forecast every sensor through the scores, with a back-test against simpler forecasts."""
+    from eigenlens.analysis.forecaster import Forecaster
+    from eigenlens.api.forecast import forecast_anew, forecast_with
+
+    if saved is None:
+        forecaster = Forecaster(
+            parse_keep(keep),
+            horizon=horizon,
+            window=window,
+            model=model,
+            scale=scale,
+            random_state=seed,
+        )
+        report = forecast_anew(forecaster, files, reading, output)
+    else:
+        report = forecast_with(saved, files, reading, output)
+    if as_json:
+        show_json(report.to_dict())
+        return
+    for text in report.notes:
+        note(f"Note: {text}")
+    show(report.text())
+    if output is not None:
+        note(f"Wrote forecast.csv{', report.html and model.npz' * (saved is None)} in {output}.")
