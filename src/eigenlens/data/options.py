@@ -1,6 +1,13 @@
 """What a user can say about how a table is to be read."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
+
+from eigenlens.errors import InputError, listing
+
+_SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass(frozen=True)
@@ -18,3 +25,52 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     transpose: bool = False
+
+    def __post_init__(self) -> None:
+        sep = self.separator
+        if sep is not None and (len(sep) != 1 or not sep.isascii() or sep in '"\r\n'):
+            raise InputError(f"--sep takes one ASCII character, tab or space; got {self.sep!r}")
+        if self.decimal not in (None, ".", ","):
+            raise InputError(f"--decimal takes . or , and got {self.decimal!r}")
+        if self.header_row is not None and self.header_row < 0:
+            raise InputError(f"--header-row counts from 1, or is 0 for none; got {self.header_row}")
+        try:
+            "a".encode(self.encoding or "ascii")
+        except (LookupError, ValueError):
+            raise InputError(
+                f"--encoding takes a name such as utf-8, cp1252 or big5; got {self.encoding!r}"
+            ) from None
+
+    @property
+    def separator(self) -> str | None:
+        """`sep` as a character."""
+        return None if self.sep is None else _SEPARATOR_WORDS.get(self.sep.lower(), self.sep)
+
+
+def pick_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> list[str]:
+    """The columns that an option means: names, positions from 1, ranges and patterns.
+
+    >>> pick_columns(["a,b", "3-4,t*"], ["a,b", "time", "c", "d"], "--exclude")
+    ['a,b', 'c', 'd', 'time']
+    """
+    present = set(names)
+    picked = []
+    for text in wanted:
+        for item in [text] if text in present else filter(None, map(str.strip, text.split(","))):
+            if not (found := [item] if item in present else _matches(item, names)):
+                raise InputError(
+                    f"{option} names {item!r}, which is no column; the table has "
+                    f"{listing(map(repr, names), 12)}"
+                )
+            picked += found
+    return list(dict.fromkeys(picked))
+
+
+def _matches(item: str, names: Sequence[str]) -> Sequence[str]:
+    if span := re.fullmatch(r"([1-9]\d{0,8})(?:-(\d{1,9}))?", item):
+        first, last = span[1], span[2] or span[1]
+        if first in names and last in names:  # wavelengths
+            return names[names.index(first) : names.index(last) + 1]
+        return names[int(first) - 1 : int(last)] if int(last) <= len(names) else []
+    alike = [name for name in names if name.strip().casefold() == item.casefold()]
+    return alike or [name for name in names if fnmatchcase(name, item)]

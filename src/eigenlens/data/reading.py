@@ -1,92 +1,110 @@
-"""Read tables."""
+"""Read a table from files, a frame or an array, whole or as a stream."""
 
-import io
-import sys
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
-import numpy as np
 import polars as pl
 
-from eigenlens.core.blocks import is_sparse
-from eigenlens.data.frames import as_rows, is_frame, positions
+from eigenlens.data.files import InputFile, about, input_paths
+from eigenlens.data.frames import as_rows, is_frame
+from eigenlens.data.held import HeldStream, matrix_table, recast
 from eigenlens.data.options import ReadOptions
-from eigenlens.data.schema import Column, Schema
+from eigenlens.data.plan import Wishes
+from eigenlens.data.records import frame_sheet
+from eigenlens.data.schema import Schema
+from eigenlens.data.stream import SheetStream, TableStream
 from eigenlens.data.table import Table
-from eigenlens.data.times import Clock
+from eigenlens.errors import InputError
 
-_DEFAULT = ReadOptions()
-
-
-@dataclass
-class TableStream:
-    table: Table
-
-    def __post_init__(self) -> None:
-        t = self.table
-        self.schema, self.columns, self.notes = t.schema, t.columns, t.notes
-        self.n_rows, self.missing_cells = t.n_rows, t.missing_cells
-
-    def batches(self) -> Iterator[Table]:
-        yield self.table
+__all__ = ["TableStream", "input_paths", "load_table", "open_table", "read_table"]
+_LISTS = ("columns", "exclude", "id", "time", "na")
 
 
 def read_table(source: Any, **options: Any) -> Table:
-    return load_table(source, ReadOptions(**options))
+    """Read a table as people save it, and give each column a role.
+
+    `source` is a path, a pattern, a list of them, "-" for standard input, a data frame or an
+    array. The options are the command line's: `columns`, `exclude`, `id`, `time`, `na`, `sheet`,
+    `header_row`, `sep`, `decimal`, `encoding` and `transpose`.
+
+    >>> read_table(pl.DataFrame({"city": ["Lyon", "Nice", "Pau"], "t": ["11.5", "Bad", "13"]}))
+    <Table: 3 rows, 1 measurements, 1 gaps; set aside: city (identifier)>
+    """
+    return load_table(source, read_options(**options))
 
 
-def open_table(source: Any, options: ReadOptions = _DEFAULT, **settings: Any) -> TableStream:
-    return TableStream(load_table(source, options, **settings))
+def read_options(**options: Any) -> ReadOptions:
+    """The options as Python users give them: one value or several, numbers or text."""
+    if unknown := options.keys() - ReadOptions.__dataclass_fields__.keys():
+        allowed = ", ".join(ReadOptions.__dataclass_fields__)
+        raise InputError(f"there is no reading option {min(unknown)!r}; there are {allowed}")
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() & _LISTS:
+        several = hasattr(given[name], "__iter__") and not isinstance(given[name], str)
+        given[name] = tuple(map(str, given[name] if several else [given[name]]))
+    if "sheet" in given:
+        given["sheet"] = str(given["sheet"])
+    return ReadOptions(**given)
 
 
 def load_table(
-    source: Any, options: ReadOptions = _DEFAULT, *, schema: Schema | None = None, keep_constant: bool = False
+    source: Any,
+    options: ReadOptions | None = None,
+    *,
+    schema: Schema | None = None,
+    keep_constant: bool = False,
+    labels: Sequence[str] = (),
 ) -> Table:
+    """Read a whole table; `open_table` describes the arguments."""
+    return open_table(
+        source, options, schema=schema, keep_constant=keep_constant, labels=labels
+    ).read()
+
+
+def open_table(
+    source: Any,
+    options: ReadOptions | None = None,
+    *,
+    schema: Schema | None = None,
+    keep_constant: bool = False,
+    labels: Sequence[str] = (),
+) -> TableStream:
+    """Open a table to be read in batches.
+
+    With `schema`, its roles and fill values are reused, and the measurements come in its order.
+    `keep_constant` leaves constant columns among the measurements, and `labels` are set aside.
+    """
+    wishes = Wishes(options or ReadOptions(), schema, keep_constant, tuple(labels))
     if isinstance(source, Table):
-        return source
-    if isinstance(source, str | Path):
-        source = [source]
-    if isinstance(source, list | tuple) and isinstance(source[0], str | Path):
-        frame = pl.concat([_read(path, options) for path in source], how="vertical_relaxed")
-    elif is_frame(source):
-        frame = pl.from_pandas(source) if hasattr(source, "iloc") else pl.DataFrame(source)
-    else:
-        rows = as_rows(source)
-        rows = rows if is_sparse(rows) or rows.dtype.kind == "f" else rows.astype(float)
-        names = tuple(f"x{j + 1}" for j in range(rows.shape[1]))
-        return Table(rows, names, pl.DataFrame(), Schema(tuple(map(Column, names))))
-    schema = schema or Schema(tuple(_role(c, options, keep_constant) for c in frame))
-    names = schema.names("measurement")
-    values = frame[:, positions(names, frame.columns)].cast(pl.Float64, strict=False).to_numpy(order="c")
-    aside = pl.DataFrame([c for c in frame if c.name not in names + schema.names("constant")])
-    times = [n for n in schema.names("time") if n in aside.columns and aside[n].dtype.is_temporal()]
-    return Table(values, names, aside, schema, (), Clock((times[0],)) if times else None)
+        return HeldStream([recast(source, wishes)])
+    if paths := input_paths(source):
+        return _open_files([InputFile(path) for path in paths], wishes)
+    if hasattr(source, "npartitions") or hasattr(source, "sparkSession"):
+        raise InputError(
+            "this takes a table in memory or a file; only PCA fits Dask and Spark data"
+        )
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if is_frame(source):
+        if wishes.options.transpose:
+            raise InputError("transpose applies to files and arrays; transpose the frame itself")
+        return SheetStream([partial(frame_sheet, source)], wishes)
+    return HeldStream([matrix_table(as_rows(source), wishes)])
 
 
-def _role(c: pl.Series, options: ReadOptions, keep_constant: bool) -> Column:
-    if c.dtype.is_temporal() or c.name in options.time:
-        return Column(c.name, "time", "time")
-    if c.name in options.id or (not c.dtype.is_numeric() and c.n_unique() == len(c)):
-        return Column(c.name, "identifier", "identifier")
-    if not c.dtype.is_numeric() or c.name in options.exclude:
-        return Column(c.name, "label", "text")
-    if set(c.unique()) <= {0, 1}:
-        return Column(c.name, "label", "0/1 flag")
-    if c.drop_nulls().n_unique() < 2 and not keep_constant:
-        return Column(c.name, "constant", "constant")
-    return Column(c.name)
-
-
-def _read(path: Any, options: ReadOptions) -> pl.DataFrame:
-    if str(path).endswith(".parquet"):
-        return pl.read_parquet(path)
-    data = sys.stdin.buffer.read() if path == "-" else Path(path).read_bytes()
-    first = data.split(b"\n")[0].decode(errors="replace")
-    sep = max(",;\t|", key=first.count)
-    if sep not in first:
-        rows = np.loadtxt(io.BytesIO(data))
-        rows = rows.T if options.transpose else rows
-        return pl.DataFrame(rows, [f"x{j + 1}" for j in range(rows.shape[1])], orient="row")
-    return pl.read_csv(data, separator=sep, try_parse_dates=True, infer_schema_length=None, null_values=["NA"], encoding="utf8-lossy")
+def _open_files(files: list[InputFile], wishes: Wishes) -> TableStream:
+    if (first := files[0].matrix()) is None:
+        return SheetStream([partial(f.sheet, wishes.options, wishes.saved) for f in files], wishes)
+    tables = []
+    for i, file in enumerate(files):
+        rows = file.matrix() if i else first
+        with about(file.name):
+            if rows is None or type(rows) is not type(first):
+                raise InputError(
+                    f"it cannot be joined to {files[0].name}, which is of another kind"
+                )
+            tables.append(matrix_table(rows, wishes))
+            if tables[-1].columns != tables[0].columns:
+                raise InputError(f"it has other columns than {files[0].name}")
+    return HeldStream(tables)

@@ -1,32 +1,55 @@
 """What each column of a table is for. Decided once at fit, saved, and reused for scoring."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 Role: TypeAlias = Literal["measurement", "identifier", "time", "label", "constant", "empty"]
+TRAVELLING: tuple[Role, ...] = ("identifier", "time", "label")
+"""The roles of the columns that are written beside the scores."""
 
 
 @dataclass(frozen=True)
 class Column:
-    """A column's name, its role, and in a few words why it is no measurement."""
+    """A column's name, its role, in a few words why it is no measurement, and its unit."""
 
     name: str
     role: Role = "measurement"
     reason: str = ""
+    unit: str = ""
 
 
 @dataclass(frozen=True)
 class Schema:
-    """The columns in the table's order, and the numbers that stand for a gap."""
+    """The columns in the table's order, and the numbers that stand for a gap.
+
+    `positional` says that the table had no names. `decimal` and `day_first` are how it spelled
+    numbers and dates, for new rows that are too few to tell.
+    """
 
     columns: tuple[Column, ...]
     fill_values: tuple[float, ...] = ()
+    positional: bool = False
+    decimal: str = "."
+    day_first: bool | None = None
+
+    @staticmethod
+    def of(names: Iterable[str] | int) -> "Schema":
+        """The schema of nothing but measurements, given their names or just their number."""
+        if isinstance(names, int):
+            return Schema(tuple(Column(numbered(j)) for j in range(names)), positional=True)
+        return Schema(tuple(map(Column, names)))
 
     def names(self, *roles: Role) -> tuple[str, ...]:
-        """The names of the columns that have one of these roles."""
-        return tuple(column.name for column in self.columns if column.role in roles)
+        """The names of the columns that have one of these roles, or of all."""
+        return tuple(column.name for column in self.columns if not roles or column.role in roles)
 
     @property
     def set_aside(self) -> dict[str, str]:
         """Why each column that is no measurement was set aside."""
         return {c.name: c.reason for c in self.columns if c.role != "measurement"}
+
+
+def numbered(position: int) -> str:
+    """The name of a column that has none: x1, x2, ..."""
+    return f"x{position + 1}"

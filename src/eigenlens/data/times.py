@@ -1,17 +1,172 @@
-"""Timestamps."""
+"""Timestamps in the usual spellings, also mixed in one column or split over several."""
 
-from dataclasses import dataclass
+import re
+from dataclasses import dataclass, field, replace
 
 import polars as pl
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
+_TIME = (
+    r"(?:(?P<half>上午|下午) ?)?(?P<hour>\d{1,2})[:.h时](?P<minute>\d\d)分?"
+    r"(?:[:.]?(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?秒?)? ?(?P<noon>[ap])?(?:\.?m\.?)?"
+    r" ?(?:z|utc|gmt|[a-z]{1,3}t)?(?:(?P<ahead>[-+]\d\d):?(?P<ahead_minutes>\d\d)?)?"
+)
+_STAMP = (
+    rf"^(?:[a-z]+[-,]? ?)??(?P<a>\d{{4}}|\d\d?)[-/.年 ] ?(?P<b>\d\d?|{_MONTH})[-/.月, ]+"
+    rf"(?P<c>\d{{4}}|\d\d?)日?(?:[t_:, -]+{_TIME})?$"
+)
+_RESPELLINGS = (
+    (rf"^(?:[a-z]+,? )?({_MONTH})\.?[ -](\d\d?)(?:st|nd|rd|th)?[, -]+(\d{{4}})", "${2} ${1} ${3}"),
+    (rf"^({_MONTH})[ -](\d{{4}}|\d\d)$", "1 ${1} ${2}"),
+    (r"^((?:19|20)\d\d)[-/年](\d\d?)月?$", "${1}-${2}-1"),
+    (r"^((?:19|20)\d{6})[t_ ]?(\d\d)(\d\d)(\d\d)", "${1} ${2}:${3}:${4}"),
+    (r"^((?:19|20)\d\d)(\d\d)(\d\d)( |$)", "${1}-${2}-${3}${4}"),
+    (r" 00:00:00(?:\.0+)? (\d)", " ${1}"),
+    (r"^(\d\d?:\d\d(?::[\d.]+)?(?: ?[ap]m)?) (\d+[-/.]\w+[-/.]\d+)$", "${2} ${1}"),
+    (r"^(\d\d?:\d\d|\d\d?\.\d\d\.\d\d$)", "1970-01-01 ${1}"),
+)
+_EPOCH = r"^1\d{9}(\d{3}){0,3}(\.\d+)?$"
+_SAMPLE = 2000
+CALENDAR = {
+    "year": (r"year|yr|yyyy|jahr|année|año|年|年份|年度", 1800, 2200),
+    "month": (r"month|mon|mnth|monat|mois|mes|月|月份", 1, 12),
+    "day": (r"day|dd|jour|día|日", 1, 31),
+    "hour": (r"hour|hh|stunde|heure|时|小时", 0, 24),
+    "minute": (r"minute|分|分钟", 0, 59),
+    "second": (r"second|秒", 0, 60),
+}
+"""The names and ranges of columns that hold one part of a date each."""
+_CALENDAR_NAME = re.compile("|".join(f"(?P<{part}>{CALENDAR[part][0]})" for part in CALENDAR))
 
 
 @dataclass(frozen=True)
 class Clock:
-    """The columns that hold a row's time."""
+    """The columns that hold a row's time, how to join them, and how to read 01/02/2024.
+
+    `sure` says that the order of day and month was not guessed.
+    """
 
     columns: tuple[str, ...]
+    template: str = "{}"
+    day_first: bool = False
+    sure: bool = field(default=True, compare=False)
 
     def read(self, frame: pl.DataFrame) -> pl.Series:
-        """Each row's time."""
-        cells = frame[self.columns[0]]
-        return cells.str.to_datetime(strict=False) if cells.dtype == pl.String else cells
+        """Each row's time, null where it is unreadable. Times with an offset become UTC."""
+        parts = [frame[name].alias(str(i)) for i, name in enumerate(self.columns)]
+        if len(parts) == 1 and parts[0].dtype in (pl.Datetime, pl.Date):
+            return parts[0].cast(pl.Datetime("us"))
+        if (
+            len(parts) == 1
+            and parts[0].dtype == pl.String
+            and (times := _iso(parts[0])) is not None
+        ):
+            return times
+        texts = [pl.col(p.name).cast(pl.String).str.replace(r"^(\d+)\.0$", "${1}") for p in parts]
+        joined = pl.DataFrame(parts).select(pl.format(self.template, *texts)).to_series()
+        return _parse(joined, self.day_first)
+
+    def ordered_by(self, frame: pl.DataFrame, usual: bool | None = None) -> "Clock":
+        """Put day or month first: whichever reads more rows, else `usual`, else runs smoother."""
+        clocks = [replace(self, day_first=first, sure=True) for first in (False, True)]
+        times = [clock.read(frame) for clock in clocks]
+        unread = [series.null_count() for series in times]
+        if times[0].equals(times[1]) or unread[0] != unread[1]:
+            return clocks[unread[1] < unread[0]]
+        if usual is not None:
+            return clocks[usual]
+        leaps = [float(t.to_physical().diff().abs().fill_null(0).sort()[-1]) for t in times]
+        dotted = frame[self.columns[0]].cast(pl.String).str.contains(r"^\s*\d+\.\d+\.").any()
+        return replace(clocks[dotted or leaps[1] < leaps[0]], sure=bool(dotted))
+
+
+def holds_times(cells: pl.Series) -> bool:
+    """Whether nearly every cell that is filled is a date, a time of day or both."""
+    cells = cells.alias("cell").drop_nulls().head(200)
+    if cells.dtype != pl.String:
+        return cells.dtype.is_temporal()
+    if not len(cells) or cells.str.contains(r"\d[-/.:年 ]|[-/ ]\d|\d{8}").sum() < 0.8 * len(cells):
+        return False
+    frame, clocks = cells.to_frame(), (Clock(("cell",), day_first=first) for first in (False, True))
+    return any(clock.read(frame).null_count() <= 0.2 * len(cells) for clock in clocks)
+
+
+def calendar_part(name: str) -> str | None:
+    """The part of a date that a column of this name holds."""
+    found = _CALENDAR_NAME.fullmatch(name)
+    return found.lastgroup if found else None
+
+
+def find_clock(sample: pl.DataFrame, usual: bool | None) -> Clock | None:
+    """The reading of some time columns that tells most rows apart."""
+    parts = {part: name for name in sample.columns if (part := calendar_part(name.lower()))}
+    names = sample.columns[:3]
+    clocks = [Clock((name,)) for name in names]
+    clocks += [Clock((a, b), "{} {}") for a, b in zip(names, names[1:], strict=False)]
+    count = next((i for i, part in enumerate(CALENDAR) if part not in parts), len(CALENDAR))
+    if count:
+        fields = ["{}"] * count + ["1", "1", "1", "0", "00", "00"][count:]
+        template = "{}-{}-{} {}:{}:{}".format(*fields)
+        clocks.append(Clock(tuple(parts[part] for part in list(CALENDAR)[:count]), template))
+    sample = sample.head(_SAMPLE)
+    best, most = None, (0, 0)
+    for clock in (clock.ordered_by(sample, usual) for clock in clocks):
+        times = clock.read(sample).drop_nulls()
+        merit = (times.n_unique(), len(clock.columns))
+        if 2 * len(times) > sample[clock.columns[0]].count() and merit > most:
+            best, most = clock, merit
+    return best
+
+
+def _iso(cells: pl.Series) -> pl.Series | None:
+    """The commonest spelling by the quickest route, if every cell has it."""
+    if not cells.str.contains(r"^\d{4}-\d\d-\d\d[ T]\d\d:\d\d:\d\d(\.\d+)?Z?$").all():
+        return None
+    plain = pl.first().str.replace("T", " ", literal=True).str.strip_suffix("Z")
+    times = plain.str.to_datetime("%Y-%m-%d %H:%M:%S%.f", time_unit="us", strict=False)
+    return cells.to_frame().select(times).to_series()
+
+
+def _parse(cells: pl.Series, day_first: bool) -> pl.Series:
+    cell = pl.col("cell")
+    text = cell.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars(" '")
+    text = text.str.replace_all(r":(\d)\b", ":0${1}")
+    for pattern, spelling in _RESPELLINGS:
+        text = text.str.replace(pattern, spelling)
+    fields = cells.alias("cell").to_frame().select(cell, text.str.extract_groups(_STAMP).alias("f"))
+    # Seconds, milliseconds and finer since 1970 all start with the same ten digits.
+    micros = cell.str.replace(".", "", literal=True).str.pad_end(16, "0").str.head(16)
+    epoch = pl.when(cell.str.contains(_EPOCH)).then(micros).cast(pl.Int64).cast(pl.Datetime("us"))
+    return fields.unnest("f").select(pl.coalesce(_date(day_first) + _time(), epoch)).to_series()
+
+
+def _field(name: str) -> pl.Expr:
+    return pl.col(name).cast(pl.Int64, strict=False)
+
+
+def _date(day_first: bool) -> pl.Expr:
+    a, b, c = map(_field, "abc")
+    named = pl.col("b").str.head(3).replace_strict(_MONTHS, list(range(1, 13)), default=None)
+    year_first, swapped = a > 31, (a <= 31) & named.is_null() & (not day_first)
+    year = pl.when(year_first).then(a).otherwise(c)
+    year += pl.when(year < 69).then(2000).when(year < 100).then(1900).otherwise(0)
+    month = pl.when(swapped).then(a).otherwise(pl.coalesce(b, named))
+    day = pl.when(year_first).then(c).when(swapped).then(b).otherwise(a)
+    date = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False)
+    return date.cast(pl.Datetime("us"))
+
+
+def _time() -> pl.Expr:
+    half = pl.coalesce("noon", "half")
+    hour = _field("hour").fill_null(0)
+    hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * half.is_in(["p", "下午"]))
+    sign = pl.when(pl.col("ahead").str.starts_with("-")).then(-1).otherwise(1)
+    ahead = 60 * _field("ahead").fill_null(0) + sign * _field("ahead_minutes").fill_null(0)
+    return pl.duration(
+        hours=hour,
+        minutes=_field("minute").fill_null(0) - ahead,
+        seconds=_field("second").fill_null(0),
+        microseconds=pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0),
+        time_unit="us",
+    )

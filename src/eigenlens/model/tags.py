@@ -1,16 +1,69 @@
 """Read a tag list: what each column measures, its unit and where its sensor is."""
 
+import os
+import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 import polars as pl
 
 from eigenlens.data.atomic import PathLike
+from eigenlens.data.files import InputFile, about
+from eigenlens.data.options import ReadOptions
+from eigenlens.data.schema import Schema, numbered
+from eigenlens.errors import InputError, listing
 from eigenlens.model.chain import Tag
+
+_HEADINGS = {
+    "description": r"desc\w*|meaning|comment|描述|说明|含义",
+    "unit": r"(eng\w*[ _]?)?units?|uom|单位",
+    "location": r"location|area|place|位置|区域",
+}
 
 
 def read_tags(path: PathLike, columns: Sequence[str]) -> dict[str, Tag]:
-    """The tags of these columns, matched by name or else by position."""
-    rows = pl.read_csv(path, infer_schema=False).fill_null("").rows()
-    if {row[0] for row in rows} & set(columns):
-        return {row[0]: Tag(*row[1:4]) for row in rows if row[0] in columns}
-    return {name: Tag(*row[1:4]) for name, row in zip(columns, rows, strict=True)}
+    """The tags of these columns, matched by name; those of a table without names, by position."""
+    sheet = InputFile(os.fspath(path)).sheet(ReadOptions(header_row=1), None)
+    with about(sheet.name):
+        headings = [name.lower() for name in sheet.header.names]
+        places = {
+            field: j
+            for field, pattern in _HEADINGS.items()
+            for j, heading in reversed(list(enumerate(headings)))
+            if re.fullmatch(pattern, heading)
+        }
+        if not places or len(places) == len(headings):
+            raise InputError(
+                "a tag list has a header and a column of names, then any of description, unit and "
+                f"location; this one has {listing(map(repr, headings))}"
+            )
+        key = min(set(range(len(headings))) - set(places.values()))
+        frames = (part.frame.cast(pl.String) for part in sheet.parts(frozenset()))
+        rows = [[" ".join((c or "").split()) for c in row] for f in frames for row in f.rows()]
+        tags = [
+            (row[key], Tag(**{f: row[j] for f, j in places.items()})) for row in rows if any(row)
+        ]
+        return _matched(tags, columns)
+
+
+def table_tags(schema: Schema, path: PathLike | None = None) -> dict[str, Tag]:
+    """The units that the table itself gave, and whatever a tag list adds."""
+    tags = {} if path is None else read_tags(path, schema.names())
+    for column in schema.columns:
+        if column.unit and not (tag := tags.get(column.name, Tag())).unit:
+            tags[column.name] = replace(tag, unit=column.unit)
+    return tags
+
+
+def _matched(tags: list[tuple[str, Tag]], columns: Sequence[str]) -> dict[str, Tag]:
+    by_name = {name.casefold(): tag for name, tag in tags} | dict(tags)
+    found = {name: by_name.get(name) or by_name.get(name.casefold()) for name in columns}
+    if any(found.values()):
+        return {name: tag for name, tag in found.items() if tag}
+    place = {numbered(j): tag for j, (_, tag) in enumerate(tags)}
+    if set(columns) <= place.keys() and numbered(len(tags) - 1) in columns:
+        return {name: place[name] for name in columns}
+    raise InputError(
+        f"none of its {len(tags):,} names is a column of the table, which has "
+        f"{listing(map(repr, columns))}; for a table without a header, list every column in order"
+    )

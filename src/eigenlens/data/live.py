@@ -1,0 +1,172 @@
+"""Rows that arrive on a pipe or in a request, read under a saved schema without waiting for more."""
+
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+from operator import itemgetter
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from eigenlens.data.cells import WORD
+from eigenlens.data.files import about, text_sheet
+from eigenlens.data.findings import Findings
+from eigenlens.data.options import ReadOptions
+from eigenlens.data.plan import Plan, Planner, Wishes, named_as_saved
+from eigenlens.data.records import as_text, records_sheet
+from eigenlens.data.rows import Block, observations, read_block
+from eigenlens.data.schema import Schema
+from eigenlens.data.sheet import Part, Sheet
+from eigenlens.data.table import Table, joined
+from eigenlens.data.tally import Tally
+from eigenlens.data.text import Chunk, chunks, find_encoding
+from eigenlens.data.times import Clock
+from eigenlens.errors import InputError
+
+_MOST_HEAD_LINES = 50
+
+
+def live_tables(
+    file: IO[bytes],
+    schema: Schema,
+    options: ReadOptions | None = None,
+    *,
+    name: str = "standard input",
+    strict: bool = False,
+) -> Iterator[Table]:
+    """The complete lines of CSV or JSON Lines that have arrived, as soon as they have.
+
+    Each table's notes concern its own rows. With `strict`, a short row, unknown text among the
+    measurements or an unreadable time is an error instead of a gap.
+    """
+    wishes = Wishes(options or ReadOptions(), schema)
+    with about(name):
+        read = getattr(file, "read1", file.read)
+        first = read(1 << 20)
+        blocks = ((block, 0.0) for block in chain([first], iter(lambda: read(1 << 20), b"")))
+        encoding = wishes.options.encoding or find_encoding(first)
+        if sheet := _first_rows(name, chunks(blocks, encoding), wishes):
+            yield from _tables(sheet, wishes, strict)
+
+
+def table_from_records(records: Any, schema: Schema, *, name: str = "the request") -> Table:
+    """A list of mappings from column names to cells, read as strictly as `live_tables` can."""
+    if (table := _plain_records(records, schema)) is not None:
+        return table
+    with about(name):
+        sheet = records_sheet(name, records)
+        if not records:
+            raise InputError("there are no rows")
+        sheet = replace(sheet, header=named_as_saved(sheet.header, schema))
+        return joined(_tables(sheet, Wishes(saved=schema), strict=True))
+
+
+def _plain_records(records: Any, schema: Schema) -> Table | None:
+    """The common case by a short route: known keys, and finite numbers for the measurements."""
+    names = schema.names("measurement")
+    try:
+        cells = [itemgetter(*names)(record) for record in records]
+        if not set(map(type, chain.from_iterable(cells))) <= {float, int}:
+            return None
+        values = np.array(cells, np.float64).reshape(len(records), len(names))
+    except (KeyError, TypeError, OverflowError):
+        return None
+    keys = set().union(*records) - set(names)
+    if not len(values) or not np.isfinite(values).all() or not keys <= set(schema.names()):
+        return None
+    values[np.isin(values, schema.fill_values)] = np.nan
+    others = [name for name in schema.names() if name in keys]
+    aside = pl.DataFrame([pl.Series(name, _texts(records, name), pl.String) for name in others])
+    times = tuple(name for name in schema.names("time") if name in keys)
+    clock = Clock(times, day_first=bool(schema.day_first)) if times else None
+    table = Table(values, names, aside, schema, (), clock)
+    readable = len(times) == 1 and table.times is not None and not np.isnat(table.times).any()
+    return table if readable or not times else None
+
+
+def _texts(records: Sequence[Mapping[str, Any]], key: str) -> list[str | None]:
+    return [as_text(record.get(key)) for record in records]
+
+
+def _first_rows(name: str, arriving: Iterator[Chunk], wishes: Wishes) -> Sheet | None:
+    """Wait past titles, names and units for the first row of data, and no longer."""
+    assert wishes.saved is not None
+    head, failure = Chunk(b"", 1, 0, 0.0), None
+    for chunk in arriving:
+        head = Chunk(head.data + chunk.data, 1, head.n_lines + chunk.n_lines, 0.0)
+        if not head.data.strip():
+            continue
+        try:
+            sheet = text_sheet(name, partial(iter, [head]), wishes.options, wishes.saved)
+            header = named_as_saved(sheet.header, wishes.saved)
+            if any(len(part.lines) for part in sheet.parts(frozenset())):
+                rest = partial(chain, [head], arriving)
+                return replace(
+                    text_sheet(name, rest, wishes.options, wishes.saved, head), header=header
+                )
+            failure = None
+        except InputError as error:
+            failure = error
+            if head.n_lines > _MOST_HEAD_LINES or _is_data(
+                head.data.splitlines()[-1], wishes.saved
+            ):
+                break
+    if failure:
+        raise failure
+    return None
+
+
+def _is_data(line: bytes, schema: Schema) -> bool:
+    numbers = re.findall(rb"(?<![\w.])-?\d[\d.]*", line)
+    return line.lstrip().startswith(b"{") or 2 * len(numbers) > len(schema.columns) + 2
+
+
+def _tables(sheet: Sheet, wishes: Wishes, strict: bool) -> Iterator[Table]:
+    assert wishes.saved is not None
+    measured = set(wishes.saved.names("measurement"))
+    numeric = frozenset(j for j, name in enumerate(sheet.header.names) if name in measured)
+    plan = None
+    for part in sheet.parts(numeric):
+        block = read_block(part.frame, part.lines, sheet.decimal, wishes.options.na)
+        block, left_out = observations(block, sheet, last=False, keep_blank=True)
+        if not len(block.lines):
+            continue
+        if plan is None:
+            tally = Tally(block.frame.width)
+            tally.add(block)
+            plan = Planner(sheet, block.frame, wishes).plan(tally)
+        table, findings = plan.table(block), Findings(len(plan.names))
+        if strict:
+            _refuse_doubtful(part, block, table, plan, sheet)
+        findings.record([*left_out, *part.oddities], sheet)
+        findings.add(block, plan, sheet)
+        yield replace(table, notes=findings.oddities())
+
+
+def _refuse_doubtful(part: Part, block: Block, table: Table, plan: Plan, sheet: Sheet) -> None:
+    if not sheet.typed and part.oddities:
+        raise InputError(f"{sheet.place(part.oddities[0].line)} has fewer cells than the header")
+    for j in np.intersect1d(block.texts, plan.measured).tolist():
+        cells = block.frame.to_series(j)
+        words = block.kinds[:, np.searchsorted(block.texts, j)] >= WORD
+        words |= cells.str.contains("(?i)^(true|false)$").fill_null(False).to_numpy()
+        if words.any():
+            i = int(words.argmax())
+            raise InputError(
+                f"{sheet.place(block.lines[i])}: column {plan.names[j]!r} needs a number, or "
+                f"nothing for a gap, and has {cells[i][:40]!r}"
+            )
+    for name in plan.schema.names("time")[:1]:
+        if name not in table.aside.columns or (cells := table.aside[name]).dtype != pl.String:
+            continue
+        unread = cells.is_not_null() & cells.cast(pl.Float64, strict=False).is_null()
+        lost = unread.to_numpy() & (True if table.times is None else np.isnat(table.times))
+        if lost.any():
+            i = int(lost.argmax())
+            raise InputError(
+                f"{sheet.place(block.lines[i])}: column {name!r} needs a time such as "
+                f"2025-01-31T08:00:00, and has {cells[i][:40]!r}"
+            )

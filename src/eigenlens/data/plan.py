@@ -1,0 +1,191 @@
+"""How a sheet's columns become a table: by roles decided now, or by those saved with a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from eigenlens.data.frames import positions
+from eigenlens.data.options import ReadOptions
+from eigenlens.data.roles import Judge, declared_roles
+from eigenlens.data.rows import Block
+from eigenlens.data.schema import TRAVELLING, Column, Schema
+from eigenlens.data.sheet import Header, Sheet
+from eigenlens.data.table import Table
+from eigenlens.data.tally import Tally
+from eigenlens.data.times import Clock, find_clock
+from eigenlens.errors import InputError
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """All that the caller said about reading."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    saved: Schema | None = None
+    keep_constant: bool = False
+    labels: tuple[str, ...] = ()
+
+    @cached_property
+    def fills(self) -> tuple[float, ...]:
+        """The fill values that were declared or saved."""
+        given = pl.Series(self.options.na, dtype=pl.String).str.replace(",", ".").str.strip_chars()
+        numbers = given.cast(pl.Float64, strict=False).fill_nan(None).drop_nulls().to_list()
+        return tuple(sorted({*numbers, *(self.saved.fill_values if self.saved else ())}))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A schema, the sheet's columns under their final `names`, and those that travel along."""
+
+    schema: Schema
+    names: tuple[str, ...]
+    aside: tuple[str, ...]
+    clock: Clock | None
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return self.schema.names("measurement")
+
+    @cached_property
+    def measured(self) -> list[int]:
+        """Where the measurements stand in the sheet."""
+        return positions(self.columns, self.names)
+
+    @cached_property
+    def travelling(self) -> list[int]:
+        """Where the columns that travel along stand."""
+        return positions(self.aside, self.names)
+
+    @cached_property
+    def numeric(self) -> set[str]:
+        """The columns whose spelling is not needed, so that a parser may give them as floats."""
+        return set(self.names) - set(self.aside)
+
+    def reads_like(self, other: "Plan") -> bool:
+        """Whether both give the same batches."""
+        mine, theirs = ((p.columns, p.aside, p.schema.fill_values, p.clock) for p in (self, other))
+        return mine == theirs
+
+    def table(self, block: Block) -> Table:
+        """A block's measurements, with gaps for the fill values, and its other columns."""
+        values = block.numbers
+        if self.measured != list(range(values.shape[1])):
+            values = values[:, self.measured]
+        if self.schema.fill_values:
+            values = np.where(np.isin(values, self.schema.fill_values), np.nan, values)
+        others = [block.frame.to_series(j).alias(self.names[j]) for j in self.travelling]
+        aside = pl.DataFrame([_trimmed(cells) for cells in others])
+        return Table(values, self.columns, aside, self.schema, (), self.clock)
+
+
+class Planner:
+    """Makes the plan for a sheet from a tally, given the sheet's first rows."""
+
+    def __init__(self, sheet: Sheet, sample: pl.DataFrame, wishes: Wishes) -> None:
+        self._sheet, self._wishes = sheet, wishes
+        options = wishes.options
+        if wishes.saved:
+            options = ReadOptions(id=options.id, time=options.time)
+        names = sheet.header.names
+        self._sample = sample
+        declared = declared_roles(names, options, wishes.labels)
+        self._judge = Judge(sheet, sample, declared, bool(options.columns), wishes.keep_constant)
+        self._clocks: dict[tuple[str, ...], Clock | None] = {}
+
+    def plan(self, tally: Tally) -> Plan:
+        """The plan that fits the rows tallied."""
+        sheet, saved, fills = self._sheet, self._wishes.saved, self._wishes.fills
+        names = sheet.header.names
+        if saved:
+            columns = self._joined(saved, tally)
+            present = set(names) - set(saved.names("measurement"))
+            present &= {column.name for column in columns}
+            aside = tuple(name for name in names if name in present)
+            clock = self._clock([c for c in columns if c.name in present])
+            return Plan(replace(saved, columns=columns, fill_values=fills), names, aside, clock)
+        columns = self._judge.columns(tally, fills)
+        if found := set(self.apart(tally, columns)) - set(fills):
+            fills = tuple(sorted({*fills, *found}))
+            columns = self._judge.columns(tally, fills)
+        clock = self._clock(columns)
+        day_first = clock.day_first if clock and clock.sure else None
+        schema = Schema(
+            self._shown(columns), fills, sheet.header.positional, sheet.decimal, day_first
+        )
+        return Plan(schema, names, schema.names(*TRAVELLING), clock)
+
+    def apart(self, tally: Tally, columns: Sequence[Column]) -> tuple[float, ...]:
+        """The conventional fill values that the measurements show, unless `--na none` was given."""
+        if "none" in self._wishes.options.na:
+            return ()
+        measured = {c.name for c in columns if c.role == "measurement"} - self._sheet.given
+        return tally.fill_values(np.array([name in measured for name in self._sheet.header.names]))
+
+    def reorder_dates(self, clock: Clock, frame: pl.DataFrame) -> Clock:
+        """Let later rows settle an order of day and month that the first rows left open."""
+        named = self._named(frame, clock.columns)
+        later = clock.ordered_by(named.gather_every(max(1, frame.height // 2000)))
+        if later.sure and later.read(named).null_count() < frame.height:
+            self._clocks = {k: later if v == clock else v for k, v in self._clocks.items()}
+            return later
+        return clock
+
+    def _named(self, frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
+        at = positions(names, self._sheet.header.names)
+        return pl.DataFrame({n: _trimmed(frame[:, j]) for n, j in zip(names, at, strict=True)})
+
+    def _joined(self, saved: Schema, tally: Tally) -> tuple[Column, ...]:
+        """The saved columns, then those that the model has not seen."""
+        declared, known = self._judge.declared, set(saved.names())
+        measured = set(saved.names("measurement"))
+        kept = tuple(
+            Column(c.name, *declared[c.name]) if c.name in declared.keys() - measured else c
+            for c in saved.columns
+        )
+        if known.issuperset(self._sheet.header.names):
+            return kept
+        new = (c for c in self._shown(self._judge.columns(tally, ())) if c.name not in known)
+        unseen = ("label", "not in the model")
+        return kept + tuple(c if c.role in TRAVELLING else Column(c.name, *unseen) for c in new)
+
+    def _shown(self, columns: Sequence[Column]) -> tuple[Column, ...]:
+        """A column with neither a name nor a value is only the trace of a trailing separator."""
+        header = self._sheet.header
+        kept = [c for c in columns if c.role != "empty" or c.name not in header.unnamed]
+        if header.positional and kept:
+            return tuple(columns[: header.names.index(kept[-1].name) + 1])
+        return tuple(kept)
+
+    def _clock(self, columns: Sequence[Column]) -> Clock | None:
+        names = tuple(column.name for column in columns if column.role == "time")
+        if names not in self._clocks:
+            saved = self._wishes.saved
+            usual = saved.day_first if saved else None
+            self._clocks[names] = find_clock(self._named(self._sample, names), usual)
+        return self._clocks[names]
+
+
+def named_as_saved(header: Header, saved: Schema) -> Header:
+    """The header under the model's names. Without names on either side, positions decide."""
+    measurements, names = saved.names("measurement"), header.names
+    by_name = not header.positional and (not saved.positional or set(measurements) <= set(names))
+    if by_name:
+        positions(measurements, names)
+        return header
+    for wanted in (saved.names(), measurements):
+        if len(wanted) == len(names):
+            return Header(wanted, rows=header.rows)
+    raise InputError(
+        f"there are {len(names):,} columns, and the model was fitted on {len(saved.columns):,}; as "
+        f"{'the data has' if header.positional else 'that table had'} no header, they must match "
+        "in number and order"
+    )
+
+
+def _trimmed(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells
+    return cells.alias("cell").str.strip_chars().replace("", None).alias(cells.name)
