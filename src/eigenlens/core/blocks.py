@@ -10,9 +10,11 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenlens.core.devices import BLOCK_CELLS, DeviceRows, is_device_array, to_host
+
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Rows: TypeAlias = Any
-"""A two-dimensional NumPy array of any real type, or a SciPy CSR array of floats."""
+"""A two-dimensional NumPy array of any real type, a SciPy CSR array of floats, or `DeviceRows`."""
 Precision: TypeAlias = type[np.float32] | type[np.float64]
 
 _SAMPLE_ROWS = 96
@@ -26,6 +28,8 @@ def is_sparse(rows: Rows) -> bool:
 
 def dense(rows: Rows) -> Floats:
     """Return the rows as a NumPy array."""
+    if is_device_array(rows):
+        return to_host(rows)
     return np.asarray(rows.toarray() if is_sparse(rows) else rows)
 
 
@@ -45,7 +49,9 @@ def provisional_origin(rows: Rows, weights: Floats | None, precision: Precision)
     if is_sparse(rows):
         return np.zeros(rows.shape[1])
     stride = 1 + len(rows) // max(16, min(_SAMPLE_ROWS, _BLOCK_BYTES // (8 * rows.shape[1])))
-    sample = rows[::stride] if weights is None else rows[np.flatnonzero(weights)[::stride]]
+    if isinstance(rows, DeviceRows):
+        stride = max(stride, 16)  # the sample comes to the host
+    sample = dense(rows[::stride] if weights is None else rows[np.flatnonzero(weights)[::stride]])
     first = sample[0].astype(np.float64)
     steps = sample - first
     drift = steps.sum(axis=0) / len(steps)
@@ -66,6 +72,9 @@ def shifted_blocks(
     `least_rows` asks for taller blocks, for steps that pay a large fixed cost a block.
     """
     n_rows, n_columns = rows.shape
+    if isinstance(rows, DeviceRows):
+        yield from _shifted_on_device(rows, weights, origin)
+        return
     roots = None if weights is None else np.sqrt(weights).astype(precision)
     if is_sparse(rows):
         yield _shifted_sparse(rows.astype(precision, copy=False), roots, origin)
@@ -75,7 +84,13 @@ def shifted_blocks(
     height = max(min(height, 4096), least_rows, 1)
     if not ready:
         height = min(
-            height, max(n_rows // 40, _BLOCK_BYTES // (64 * n_columns), least_rows // 4, 1)
+            height,
+            max(
+                n_rows * min(rows.itemsize, 8) // 480,
+                _BLOCK_BYTES // (64 * n_columns),
+                least_rows // 4,
+                1,
+            ),
         )
     height = max(1, min(height, n_rows))
     ones = np.ones(height, precision)
@@ -98,6 +113,17 @@ def shifted_blocks(
 
 def _blas_ready(rows: Rows) -> bool:
     return rows.itemsize in rows.strides and min(rows.strides) > 0 and bool(rows.flags.aligned)
+
+
+def _shifted_on_device(
+    rows: DeviceRows, weights: Floats | None, origin: Floats
+) -> Iterator[tuple[Any, Any]]:
+    height = max(BLOCK_CELLS // rows.shape[1], 1024)
+    for start in range(0, len(rows), height):
+        part = slice(start, start + height)
+        block = rows[part].shifted(origin)
+        root = rows.send(np.ones(block.shape[0]) if weights is None else np.sqrt(weights[part]))
+        yield block if weights is None else block * root[:, None], root
 
 
 def _shifted_sparse(rows: Rows, roots: Floats | None, origin: Floats) -> tuple[Rows, Floats]:

@@ -7,7 +7,16 @@ from operator import add
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, Precision, Rows, is_sparse, origin_near, shifted_blocks
+from eigenlens.core.blocks import (
+    Floats,
+    Precision,
+    Rows,
+    dense,
+    is_sparse,
+    origin_near,
+    shifted_blocks,
+)
+from eigenlens.core.devices import DeviceRows, beside
 from eigenlens.core.moments import Moments
 from eigenlens.core.source import ArraySource, Source
 
@@ -25,7 +34,7 @@ class Centred:
     @staticmethod
     def of(source: Source, moments: Moments, gain: Floats) -> "Centred":
         """Centre a source on the mean that its moments hold."""
-        sparse = isinstance(source, ArraySource) and is_sparse(source.rows)
+        sparse = not isinstance(source, ArraySource) or is_sparse(source.rows)  # or may be
         origin = origin_near(moments.mean, moments.variance, source.precision, sparse=sparse)
         offset = (moments.origin - origin) + moments.offset
         return Centred(source, origin, offset, gain, moments.dof)
@@ -51,9 +60,12 @@ class Centred:
 def _projected(
     origin: Floats, offset: Floats, columns: Floats, rows: Rows, weights: Floats | None
 ) -> Iterator[tuple[Rows, Floats, Floats]]:
-    centre = (offset @ columns).astype(columns.dtype)
-    least_rows = min(16 * columns.shape[1], 512)
-    for block, root in shifted_blocks(rows, weights, origin, columns.dtype.type, least_rows):
+    precision, least_rows = columns.dtype.type, min(16 * columns.shape[1], 512)
+    if isinstance(rows, DeviceRows):
+        columns = columns.astype(np.float64)
+    centre = beside(rows, (offset @ columns).astype(columns.dtype))
+    columns = beside(rows, columns)
+    for block, root in shifted_blocks(rows, weights, origin, precision, least_rows):
         scores = block @ columns
         scores -= centre if weights is None else root[:, None] * centre
         yield block, root, scores
@@ -65,8 +77,8 @@ def _scatter_times(
     product = np.zeros(columns.shape[::-1])
     sums = np.zeros(columns.shape[1])
     for block, root, scores in _projected(origin, offset, columns, rows, weights):
-        product += (block.T @ scores).T if is_sparse(block) else scores.T @ block
-        sums += root @ scores
+        product += (block.T @ scores).T if is_sparse(block) else dense(scores.T @ block)
+        sums += dense(root @ scores)
     product -= sums[:, None] * offset
     return product
 
@@ -76,5 +88,5 @@ def _scatter_along(
 ) -> Floats:
     scatter = np.zeros((columns.shape[1],) * 2)
     for _, _, scores in _projected(origin, offset, columns, rows, weights):
-        scatter += scores.T @ scores
+        scatter += dense(scores.T @ scores)
     return scatter

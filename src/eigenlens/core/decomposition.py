@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.core.conditional import Conditional, reciprocal, ridge_for
+from eigenlens.core.devices import DeviceRows, beside
 from eigenlens.core.eigen import singular_pairs
 from eigenlens.core.projection import Projection, by_blocks
 
@@ -107,9 +109,12 @@ class Decomposition:
 
     def rebuild(self, scores: Floats, *, whiten: bool = False) -> Floats:
         """Carry scores back to the original columns and units."""
-        rows = scores @ ((self.loadings if whiten else self.components) * self.divisor)
-        rows += self.mean
-        return np.asarray(rows)
+        matrix = (self.loadings if whiten else self.components) * self.divisor
+        rows = (scores.shifted(None) if isinstance(scores, DeviceRows) else scores) @ beside(
+            scores, matrix
+        )
+        rows += beside(scores, self.mean)
+        return cast(Floats, rows)
 
     def residuals(self, rows: Rows) -> Floats:
         """What the components leave of each cell, in the model's units; NaN at a gap."""
@@ -128,6 +133,14 @@ class Decomposition:
 
         squares = by_blocks(measure, rows)
         return squares[:, 0], squares[:, 1]
+
+    def spe(self, rows: Rows) -> Floats:
+        """Each row's squared residual."""
+        return self.squared_errors(rows)[0]
+
+    def error_sums(self, rows: Rows) -> Floats:
+        """The rows' total squared residual and squared size, whose ratio is their error."""
+        return np.asarray(np.nansum(self.squared_errors(rows), axis=1))
 
     @cached_property
     def _plain(self) -> Projection:

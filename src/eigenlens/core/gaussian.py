@@ -45,6 +45,12 @@ def log_likelihood(model: Decomposition, rows: Rows) -> Floats:
     return -(by_blocks(measure, rows) + constant) / 2
 
 
+def likelihood_sums(model: Decomposition, rows: Rows) -> Floats:
+    """The total log-likelihood of the rows that have one, and their number."""
+    each = log_likelihood(model, rows)
+    return np.array([np.nansum(each), np.count_nonzero(~np.isnan(each))])
+
+
 def _with_spectrum(model: Decomposition, along: Floats, elsewhere: float) -> Floats:
     matrix = (model.components.T * (along - elsewhere)) @ model.components
     return np.asarray(matrix + elsewhere * np.eye(len(matrix)))

@@ -144,7 +144,7 @@ def non_finite_error(rows: Rows, suspects: np.ndarray) -> ColumnError:
             if is_sparse(block):
                 found[block.indices[test(block.data)]] = True
             else:
-                found |= test(block).any(axis=0)
+                found |= test(dense(block)).any(axis=0)
     if infinite.any():
         message = "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)"
         return ColumnError(message, np.flatnonzero(infinite))
@@ -162,13 +162,15 @@ def _about(
     products = np.zeros(n_columns if diagonal else (n_columns, n_columns))
     least_rows = 8 if diagonal else min(4 * n_columns, 4096)
     for block, root in shifted_blocks(rows, weights, origin, precision, least_rows):
-        sums += root @ block
+        sums += dense(root @ block)
         if not diagonal:
             products += dense(block.T @ block)
         elif is_sparse(block):
             products += np.bincount(block.indices, block.data**2, n_columns)
-        else:
+        elif isinstance(block, np.ndarray):
             products += np.einsum("ij,ij->j", block, block)
+        else:
+            products += dense(rows.xp.sum(block * block, axis=0))
     count = n_rows if weights is None else int(np.count_nonzero(weights))
     weight = float(n_rows if weights is None else weights.sum())
     offset = sums / weight

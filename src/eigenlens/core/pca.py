@@ -38,7 +38,7 @@ def fit_request(
     data: Source | Rows, request: Request, solver: str = "auto"
 ) -> tuple[Decomposition, Moments | None]:
     """Fit, and also return the data's moments if the route formed them exactly."""
-    source = ArraySource(data) if isinstance(data, np.ndarray) or is_sparse(data) else data
+    source: Source = ArraySource(data) if hasattr(data, "shape") else data
     if request.keep in ("cv", "loo") and isinstance(source, ArraySource):
         from eigenlens.core.holdout import holdout_count  # which fits its folds through this module
 
@@ -75,11 +75,10 @@ def decompose(
 
 def _fit_in_safe_units(source: ArraySource, request: Request, solver: str) -> Decomposition:
     """A scaled model does not depend on units, so take powers of two that can be squared."""
-    largest = dense(abs(source.rows).max(axis=0)).ravel()
+    rows = source.rows if is_sparse(source.rows) else dense(source.rows)
+    largest = dense(abs(rows).max(axis=0)).ravel()
     units = np.ldexp(1.0, np.frexp(largest)[1] - 1)
-    rows = (
-        source.rows.multiply(1 / units).tocsr() if is_sparse(source.rows) else source.rows / units
-    )
+    rows = rows.multiply(1 / units).tocsr() if is_sparse(rows) else rows / units
     fitted = finish(solve(ArraySource(rows, source.weights), request, solver))
     scale = np.where(fitted.constant, 1.0, fitted.divisor * units)
     return replace(fitted, mean=fitted.mean * units, scale=scale)

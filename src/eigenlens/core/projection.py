@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite
+from typing import Any
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from eigenlens.core.blocks import (
     origin_near,
     shifted_blocks,
 )
+from eigenlens.core.devices import DeviceRows
 from eigenlens.core.moments import non_finite_error
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 
@@ -36,6 +38,8 @@ class Projection:
 
     def __call__(self, rows: Rows, impute: Callable[[Rows], Floats] | None = None) -> Floats:
         """With `impute`, rows with gaps are filled by it first, and those of gaps alone get NaN."""
+        if isinstance(rows, DeviceRows):
+            return self._on_device(rows, impute)
         precision: Precision = np.float32 if rows.dtype == np.float32 else np.float64
         with np.errstate(all="ignore"):
             if type(rows) is np.ndarray and rows.size < _FEW_CELLS:
@@ -47,6 +51,14 @@ class Projection:
                 spoilt = np.flatnonzero(~np.isfinite(scores[:, 0]))
                 scores[spoilt] = by_blocks(lambda block: self._filled(block, impute), rows, spoilt)
         return np.asarray(scores)
+
+    def _on_device(self, rows: DeviceRows, impute: Callable[[Rows], Floats] | None) -> Any:
+        matrix, xp = rows.send(self.matrix), rows.xp
+        blocks = [block @ matrix for block, _ in shifted_blocks(rows, None, self.mean)]
+        scores = xp.concat([matrix[:0, ...], *blocks])
+        if not xp.all(xp.isfinite(scores)):
+            scores = by_blocks(lambda block: self(dense(block), impute), rows)
+        return rows.result(scores)
 
     def _filled(self, rows: Rows, impute: Callable[[Rows], Floats] | None) -> Floats:
         rows = dense(rows)

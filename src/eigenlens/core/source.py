@@ -8,6 +8,7 @@ from typing import Protocol, TypeVar
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Precision, Rows, is_sparse
+from eigenlens.core.devices import DeviceRows
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 from eigenlens.errors import InputError
 
@@ -39,7 +40,7 @@ class Source(Protocol):
 
 @dataclass(frozen=True, eq=False)
 class ArraySource:
-    """Rows in memory or memory-mapped, dense or sparse, shared out among threads."""
+    """Rows in memory, memory-mapped or on a device. On the host, threads share them out."""
 
     rows: Rows
     weights: Floats | None = None
@@ -71,7 +72,7 @@ class ArraySource:
     @cached_property
     def _parts(self) -> list[tuple[Rows, Floats | None]]:
         threads = thread_count(self.rows.size * (8 if is_sparse(self.rows) else 1))
-        if threads == 1:
+        if threads == 1 or isinstance(self.rows, DeviceRows):
             return [(self.rows, self.weights)]
         return [
             (self.rows[part], None if self.weights is None else self.weights[part])

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.blocks import Rows, is_sparse
+from eigenlens.core.blocks import Floats, Rows, dense, is_sparse
+from eigenlens.core.devices import DeviceRows, is_device_array
+from eigenlens.data.clusters import engine_of
 from eigenlens.errors import InputError, listing
 
 
@@ -25,16 +27,26 @@ def column_names(data: Any) -> tuple[str, ...] | None:
     return tuple(map(str, labels))
 
 
-def as_rows(data: Any, names: Sequence[str] | None = None) -> Rows:
+def as_rows(data: Any, names: Sequence[str] | None = None, *, device: bool = False) -> Rows:
     """Return a two-dimensional array or CSR array, with no copy where the data is one already.
 
-    With `names`, a frame's columns are picked by name, in that order, and its others are ignored.
+    With `names`, a frame's columns are picked by name, in that order, and its others are ignored;
+    empty `names` stand for 0, 1, 2, ...
+    An array on a GPU stays there if the caller can work on a `device`, and is copied otherwise.
     """
+    if engine_of(data):
+        raise InputError(
+            "only PCA works on Dask and Spark tables; bring this one into memory first"
+        )
+    if is_device_array(data):
+        data = DeviceRows.of(data)
     if is_frame(data):
         return _frame_rows(data, names)
     if np.ma.isMaskedArray(data):
         data = data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan)
-    rows = data if is_sparse(data) else np.asarray(data)
+    rows = (
+        data if is_sparse(data) or (device and isinstance(data, DeviceRows)) else np.asarray(data)
+    )
     if rows.ndim != 2:
         raise InputError(
             f"expected a table of rows and columns, and got an array of shape {rows.shape}. "
@@ -47,6 +59,28 @@ def as_rows(data: Any, names: Sequence[str] | None = None) -> Rows:
     if is_sparse(rows):
         return _canonical_csr(rows)
     return rows if rows.dtype.kind in "fiub" else rows.astype(np.float64)
+
+
+def with_gaps_for(fills: Sequence[float], rows: Rows) -> Rows:
+    """The rows with NaN wherever one of these fill values stands."""
+    if not fills or is_sparse(rows):
+        return rows
+    return np.where(np.isin(rows, fills), np.nan, rows)
+
+
+def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
+    """One finite, non-negative weight a row."""
+    if sample_weight is None:
+        return None
+    weights = dense(sample_weight).astype(np.float64, copy=False)
+    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
+    if weights.shape != (n_rows,):
+        raise InputError(f"sample_weight has shape {weights.shape}, and X has {n_rows:,} rows")
+    if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
+        raise InputError(
+            f"sample_weight must be finite and not negative; row {bad[0]} has {weights[bad[0]]}"
+        )
+    return weights
 
 
 def positions(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
@@ -72,12 +106,7 @@ def _labels(frame: Any) -> list[Any]:
 
 
 def _frame_rows(frame: Any, names: Sequence[str] | None) -> Rows:
-    present = column_names(frame)
-    picked = (
-        None
-        if names is None or present in (None, tuple(names))
-        else positions(names, present or ())
-    )
+    picked = None if names is None else _picked(frame, names)
     if hasattr(frame, "iloc"):
         return _pandas_rows(frame if picked is None else frame.iloc[:, picked])
     import polars as pl
@@ -88,8 +117,18 @@ def _frame_rows(frame: Any, names: Sequence[str] | None) -> Rows:
     if len(kinds) == 1 and kinds <= {pl.Float32(), pl.Float64()}:
         return frame.to_numpy()
     usable = (pl.Boolean, pl.Null)
-    _refuse([name for name, t in frame.schema.items() if not (t.is_numeric() or t in usable)])
+    refuse_non_numeric(
+        [name for name, t in frame.schema.items() if not (t.is_numeric() or t in usable)]
+    )
     return frame.cast(pl.Float64).to_numpy()
+
+
+def _picked(frame: Any, names: Sequence[str]) -> list[int] | None:
+    """The positions of the named columns, or None to take the frame as it stands."""
+    present = tuple(map(str, _labels(frame)))
+    wanted = tuple(names) or tuple(map(str, range(len(present))))
+    by_name = (names and column_names(frame)) or set(wanted) == set(present)
+    return positions(wanted, present) if by_name and wanted != present else None
 
 
 def _pandas_rows(frame: Any) -> Rows:
@@ -99,7 +138,7 @@ def _pandas_rows(frame: Any) -> Rows:
     if kinds and all(hasattr(kind, "fill_value") and kind.fill_value == 0 for kind in kinds):
         return _canonical_csr(frame.sparse.to_coo())
     frame = frame.infer_objects()
-    _refuse([name for name, column in frame.items() if not _holds_numbers(column)])
+    refuse_non_numeric([name for name, column in frame.items() if not _holds_numbers(column)])
     return frame.to_numpy(dtype=np.float64, na_value=np.nan)
 
 
@@ -109,7 +148,8 @@ def _holds_numbers(column: Any) -> bool:
     return column.dtype.kind in "fiub"
 
 
-def _refuse(names: list[str]) -> None:
+def refuse_non_numeric(names: list[str]) -> None:
+    """Fail if there are any such columns."""
     if names:
         raise InputError(
             f"these columns do not hold numbers: {listing(map(repr, names))}; drop them, or let "

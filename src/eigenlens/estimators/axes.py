@@ -1,12 +1,16 @@
 """The face of any method whose result is a set of principal axes."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats
+from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.data.frames import as_rows
+from eigenlens.core.devices import DeviceRows
+from eigenlens.data.clusters import ClusterTable, cluster_table
+from eigenlens.data.frames import as_rows, column_names, with_gaps_for
 from eigenlens.errors import ColumnError, InputError, naming
 from eigenlens.estimators.base import Estimator
 
@@ -37,35 +41,75 @@ class AxesEstimator(Estimator[Fitted]):
 
     def transform(self, X: Any) -> Any:
         """Return the scores, (n_samples, n_components). A frame's columns are matched by name."""
-        try:
-            return self.decomposition.scores(self._rows(X), whiten=self.whiten)
-        except ColumnError:
-            with naming(self._names):  # entered only now, to keep a single row's path short
-                raise
+        return self._map(
+            partial(self.decomposition.scores, whiten=self.whiten), X, self._output_names
+        )
 
     def inverse_transform(self, X: Any) -> Any:
         """Carry scores back to the original columns and units, (n_samples, n_features)."""
-        axes = self.decomposition
-        single = np.ndim(X) == 1
-        scores = as_rows([X] if single else X)
-        if scores.shape[1] != axes.k:
-            raise InputError(f"the scores have {scores.shape[1]} columns, and the model {axes.k}")
-        rows = axes.rebuild(scores, whiten=self.whiten)
-        rows = rows.astype(np.float32) if scores.dtype == np.float32 else rows
-        return rows[0] if single else rows
+        rebuild = partial(self.decomposition.rebuild, whiten=self.whiten)
+        if table := cluster_table(X, self._output_names()):
+            return table.map(rebuild, self._input_names())
+        if np.ndim(X) == 1:
+            return self.inverse_transform(X[None, ...] if hasattr(X, "__dlpack__") else [X])[0, ...]
+        named = set(self._output_names()) <= set(column_names(X) or ())
+        scores = as_rows(X, self._output_names() if named else None, device=True)
+        if scores.shape[1] != self.n_components_:
+            raise InputError(
+                f"the scores have {scores.shape[1]} columns, and the model {self.n_components_}"
+            )
+        if isinstance(scores, DeviceRows):
+            return scores.result(rebuild(scores))
+        return rebuild(scores).astype(
+            np.float32 if scores.dtype == np.float32 else float, copy=False
+        )
 
-    def impute(self, X: Any) -> Floats:
+    def impute(self, X: Any) -> Any:
         """The rows with each gap filled from its row's observed cells, (n_samples, n_features)."""
-        return self.decomposition.impute(self._rows(X))
+        return self._map(self.decomposition.impute, X, self._input_names)
 
     def reconstruction_error(self, X: Any, *, by_row: bool = False) -> Any:
         """The squared residual over the squared size of the centred, scaled rows.
 
         With `by_row`, each row's squared residual (its SPE) instead, (n_samples,).
         """
+        if by_row:
+            return self._map_to_column(self.decomposition.spe, X, "SPE")
+        residual, size = self._total(self.decomposition.error_sums, X)
+        return float(residual / (size or 1.0))
+
+    def _input_names(self) -> list[str]:
+        return list(self._names or (f"x{j}" for j in range(self.n_features_in_)))
+
+    def _map(
+        self, function: Callable[[Rows], Floats], X: Any, outputs: Callable[[], list[str]]
+    ) -> Any:
+        """Apply a function of rows where X lives: here, on its device, or lazily on its cluster."""
+        try:
+            if type(X) is not np.ndarray and (table := self._on_cluster(X)):
+                return table.map(_after(self._fills, function), outputs())
+            rows = self._rows(X)
+            return rows.result(function(rows)) if isinstance(rows, DeviceRows) else function(rows)
+        except ColumnError:
+            with naming(self._names):  # entered only now, to keep a single row's path short
+                raise
+
+    def _map_to_column(self, function: Callable[[Rows], Floats], X: Any, name: str) -> Any:
+        column = self._map(lambda rows: function(rows)[:, None], X, lambda: [name])
+        return column if hasattr(column, "columns") else column[:, 0]
+
+    def _total(self, function: Callable[[Rows], Floats], X: Any) -> Floats:
+        """Add up a function of rows over X."""
         with naming(self._names):
-            residual, size = self.decomposition.squared_errors(self._rows(X))
-        return residual if by_row else float(np.nansum(residual) / (np.nansum(size) or 1.0))
+            if table := self._on_cluster(X):
+                step = _after(self._fills, function)
+                return table.reduce(lambda rows, _: step(rows), np.add)
+            return function(self._rows(X))
+
+    def _on_cluster(self, X: Any) -> ClusterTable | None:
+        if table := cluster_table(X, self._names):
+            self._check_width(table.n_columns)
+        return table
 
     @property
     def components_(self) -> Floats:
@@ -115,3 +159,9 @@ class AxesEstimator(Estimator[Fitted]):
     def constant_columns_(self) -> list[str] | list[int]:
         found: list[int] = np.flatnonzero(self.decomposition.constant).tolist()
         return found if self._names is None else [self._names[j] for j in found]
+
+
+def _after(
+    fills: tuple[float, ...], function: Callable[[Rows], Floats]
+) -> Callable[[Rows], Floats]:
+    return lambda rows: function(with_gaps_for(fills, rows))

@@ -9,8 +9,9 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
-from eigenlens.core.blocks import Floats, Rows, is_sparse
-from eigenlens.data.frames import as_rows, column_names
+from eigenlens.core.blocks import Rows, is_sparse
+from eigenlens.data.frames import as_rows, column_names, with_gaps_for
+from eigenlens.data.frames import checked_weights as checked_weights
 from eigenlens.errors import InputError
 from eigenlens.model.chain import Model, score_names
 
@@ -25,6 +26,7 @@ class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: igno
     """
 
     _model: Model
+    _on_devices = False  # whether the numerics take `DeviceRows`
 
     @property
     def fitted(self) -> Fitted:
@@ -84,7 +86,7 @@ class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: igno
             raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit") from None
 
     def _training_rows(self, X: Any) -> tuple[Rows, tuple[str, ...] | None]:
-        rows = self._accepted(as_rows(X))
+        rows = self._accepted(as_rows(X, device=self._on_devices))
         if 0 in rows.shape:
             what = "sample(s)" if rows.shape[0] == 0 else "feature(s)"
             raise InputError(
@@ -104,11 +106,16 @@ class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: igno
         """New rows, with a frame's columns matched by name."""
         model = self._fitted_model()
         plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f"
-        rows = X if plain else self._accepted(as_rows(X, model.columns))
+        rows = (
+            X if plain else self._accepted(as_rows(X, model.columns or (), device=self._on_devices))
+        )
         self._check_width(rows.shape[1])
-        if model.schema is not None and model.schema.fill_values and not is_sparse(rows):
-            rows = np.where(np.isin(rows, model.schema.fill_values), np.nan, rows)
-        return rows
+        return rows if model.schema is None else with_gaps_for(self._fills, rows)
+
+    @property
+    def _fills(self) -> tuple[float, ...]:
+        """The numbers that stood for gaps in the file that the model was fitted on."""
+        return self._model.schema.fill_values if self._model.schema else ()
 
     def _check_width(self, n_columns: int) -> None:
         if n_columns != self._model.n_columns:
@@ -121,21 +128,6 @@ class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: igno
         if is_sparse(rows) and not self.__sklearn_tags__().input_tags.sparse:
             raise InputError(f"{type(self).__name__} does not take sparse data; pass X.toarray()")
         return rows
-
-
-def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
-    """One finite, non-negative weight a row."""
-    if sample_weight is None:
-        return None
-    weights = np.asarray(sample_weight, np.float64)
-    weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
-    if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}, and X has {n_rows:,} rows")
-    if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
-        raise InputError(
-            f"sample_weight must be finite and not negative; row {bad[0]} has {weights[bad[0]]}"
-        )
-    return weights
 
 
 def seed_of(random_state: Any) -> int:

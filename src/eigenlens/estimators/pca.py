@@ -3,7 +3,7 @@
 import threading
 import warnings
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
@@ -12,15 +12,16 @@ from sklearn.exceptions import ConvergenceWarning
 from eigenlens.core import gaussian
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.moments import Moments
+from eigenlens.core.moments import Moments, summarise
 from eigenlens.core.pca import decompose, fit_request
 from eigenlens.core.rules import Keep, checked_keep
 from eigenlens.core.solvers.problem import Request
-from eigenlens.core.source import ArraySource
-from eigenlens.data.frames import as_rows, column_names
+from eigenlens.core.source import ArraySource, Source
+from eigenlens.data.clusters import cluster_table
+from eigenlens.data.frames import checked_weights
 from eigenlens.errors import GapsError, InputError, naming
 from eigenlens.estimators.axes import AxesEstimator
-from eigenlens.estimators.base import checked_weights, seed_of
+from eigenlens.estimators.base import seed_of
 from eigenlens.model.chain import Model
 
 _MERGING = threading.RLock()  # shared by all instances, which therefore stay picklable
@@ -64,6 +65,8 @@ class PCA(AxesEstimator[Decomposition]):
     array([0.7296, 0.2285])
     """
 
+    _on_devices = True
+
     def __init__(
         self,
         n_components: Keep = None,
@@ -82,16 +85,18 @@ class PCA(AxesEstimator[Decomposition]):
         self.max_components = max_components
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
-        """Fit X, (n_samples, n_features). A whole-number weight counts as a repeated row."""
-        rows, names = self._training_rows(X)
-        source = ArraySource(rows, checked_weights(sample_weight, rows.shape[0]))
+        """Fit X, (n_samples, n_features). A whole-number weight counts as a repeated row.
+
+        X is an array, a sparse matrix, a data frame, or a Dask, Spark, PyTorch or CuPy table.
+        """
+        source, names = self._source(X, sample_weight)
         request = self._request()
         with naming(names):
-            if request.keep == "task":
+            if request.keep == "task" and isinstance(source, ArraySource):
                 from eigenlens.estimators.task import task_count
 
                 cap, seed = request.max_components, request.seed
-                k = task_count(rows, y, scale=request.scale, max_components=cap, seed=seed)
+                k = task_count(source.rows, y, scale=request.scale, max_components=cap, seed=seed)
                 request = replace(request, keep=k)
             fitted, summary = fit_request(source, request, self.svd_solver)
         for note in fitted.notes:
@@ -104,18 +109,18 @@ class PCA(AxesEstimator[Decomposition]):
         With no second pass to refine them, eigenvalues err by up to 1e-12 of the largest.
         """
         request, started = self._request(), self.__sklearn_is_fitted__()
-        rows, names = (self._rows(X), self._names) if started else (as_rows(X), column_names(X))
-        if not rows.shape[1] or not (started or rows.shape[0]):
-            self._training_rows(X)
+        source, names = self._source(X, sample_weight, continuing=started)
         with naming(names):
             try:
-                batch = Moments.of(rows, checked_weights(sample_weight, rows.shape[0]))
+                batch = summarise(source)
             except GapsError as error:
                 message = "partial_fit cannot take the gaps (NaN) in {columns}; fit can"
                 raise GapsError(message, error.columns) from None
         with _MERGING:
             if not self.__sklearn_is_fitted__():
-                return self._store(_Unsolved(batch, request), rows.shape[1], names, summary=batch)
+                return self._store(
+                    _Unsolved(batch, request), source.n_columns, names, summary=batch
+                )
             if not started:  # another thread's batch came first, and its columns set the order
                 return self.partial_fit(X, y, sample_weight)
             if self._model.summary is None:
@@ -127,14 +132,16 @@ class PCA(AxesEstimator[Decomposition]):
             self._model = replace(self._model, fitted=_Unsolved(merged, request), summary=merged)
         return self
 
-    def score_samples(self, X: Any) -> Floats:
+    def score_samples(self, X: Any) -> Any:
         """Each row's log-likelihood under probabilistic PCA, (n_samples,)."""
-        with naming(self._names):
-            return gaussian.log_likelihood(self.fitted, self._rows(X))
+        return self._map_to_column(
+            partial(gaussian.log_likelihood, self.fitted), X, "log_likelihood"
+        )
 
     def score(self, X: Any, y: Any = None) -> float:
         """The mean log-likelihood of the rows."""
-        return float(np.mean(self.score_samples(X)))
+        total, count = self._total(partial(gaussian.likelihood_sums, self.fitted), X)
+        return float(total / count)
 
     def get_covariance(self) -> Floats:
         """The model's covariance in the data's own units, (n_features, n_features)."""
@@ -169,6 +176,17 @@ class PCA(AxesEstimator[Decomposition]):
         tags.input_tags.sparse = tags.input_tags.allow_nan = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _source(
+        self, X: Any, sample_weight: Any, continuing: bool = False
+    ) -> tuple[Source, tuple[str, ...] | None]:
+        known = self._names if continuing else None
+        if table := cluster_table(X, known, sample_weight):
+            if continuing:
+                self._check_width(table.n_columns)
+            return table, known or table.names
+        rows, names = (self._rows(X), known) if continuing else self._training_rows(X)
+        return ArraySource(rows, checked_weights(sample_weight, rows.shape[0])), names
 
     def _request(self) -> Request:
         for name in ("scale", "whiten"):

@@ -7,14 +7,15 @@ from eigenlens.core.centred import Centred
 from eigenlens.core.eigen import eigenpairs, wanted_eigenpairs
 from eigenlens.core.moments import summarise
 from eigenlens.core.solvers.problem import RANK_TOLERANCE, RESOLVED, Problem, Request, Solution
-from eigenlens.core.source import Source
+from eigenlens.core.source import ArraySource, Source
 
 NAME = "covariance_eigh"
 
 
 def solve(source: Source, request: Request) -> Solution:
     """Take the cheapest products that keep the promise: float32, float64, or a second pass."""
-    products: Precision = np.float64 if isinstance(request.keep, str) else source.precision
+    small = isinstance(source, ArraySource) and source.rows.size < 200_000
+    products: Precision = np.float64 if small or isinstance(request.keep, str) else source.precision
     while True:
         moments = summarise(source, precision=products)
         problem = Problem(request, moments, RANK_TOLERANCE[source.precision])

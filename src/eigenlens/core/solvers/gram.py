@@ -6,6 +6,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Precision, Rows, dense, is_sparse
 from eigenlens.core.centred import Centred
+from eigenlens.core.devices import DeviceRows
 from eigenlens.core.solvers import full
 from eigenlens.core.solvers.covariance import kept_eigenpairs
 from eigenlens.core.solvers.problem import Problem, Solution
@@ -21,7 +22,8 @@ def solve(source: ArraySource, problem: Problem) -> Solution:
     rows = source.rows.tocsc() if is_sparse(source.rows) else source.rows
     centred = Centred.of(source, problem.moments, problem.gain)
     roots = np.ones(rows.shape[0]) if source.weights is None else np.sqrt(source.weights)
-    parts = even_slices(rows.shape[1], thread_count(rows.size) if rows.shape[0] < 2000 else 1)
+    threaded = rows.shape[0] < 2000 and not isinstance(rows, DeviceRows)
+    parts = even_slices(rows.shape[1], thread_count(rows.size) if threaded else 1)
     for products in dict.fromkeys([problem.first_products(source.precision), np.float64]):
         matrix = _gram(rows, centred, roots, parts, products)
         values, left = kept_eigenpairs(matrix, problem)
@@ -38,7 +40,7 @@ def _gram(
     def product(part: slice) -> Floats:
         total = np.zeros((len(roots),) * 2)
         for block in _column_blocks(rows, centred, part, products):
-            total += block @ block.T
+            total += dense(block @ block.T)
         return total
 
     matrix, *others = in_threads(product, parts)
@@ -56,8 +58,10 @@ def _gram(
 
 
 def _carried_back(left: Floats, rows: Rows, centred: Centred, parts: list[slice]) -> Floats:
+    factor = rows.send(left.astype(np.float64)) if isinstance(rows, DeviceRows) else left
+
     def product(part: slice) -> list[Floats]:
-        return [left @ block for block in _column_blocks(rows, centred, part, left.dtype.type)]
+        return [dense(factor @ b) for b in _column_blocks(rows, centred, part, left.dtype.type)]
 
     pieces = [piece for done in in_threads(product, parts) for piece in done]
     vectors = np.hstack(pieces, dtype=np.float64)
@@ -71,11 +75,11 @@ def _column_blocks(
 ) -> Iterator[Floats]:
     for start in range(part.start, part.stop, _BLOCK_COLUMNS):
         columns = slice(start, min(start + _BLOCK_COLUMNS, part.stop))
-        block, origin, gain = (
-            dense(rows[:, columns]),
-            centred.origin[columns],
-            centred.gain[columns],
-        )
+        origin, gain = centred.origin[columns], centred.gain[columns]
+        if isinstance(rows, DeviceRows):
+            yield rows[:, columns].shifted(origin) * rows.send(gain)
+            continue
+        block = dense(rows[:, columns])
         scaled = (gain != 1).any()
         if scaled or origin.any() or block.dtype != products:
             block = np.subtract(block, origin.astype(products), dtype=products)

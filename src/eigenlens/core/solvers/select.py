@@ -18,7 +18,7 @@ SOLVERS = ("auto", covariance.NAME, gram.NAME, full.NAME, lanczos.NAME, "arpack"
 """scikit-learn's names and "gram". Both of its iterative names mean block Lanczos."""
 
 _SPARSE_PENALTY = 25  # how much slower than BLAS a sparse product runs
-_STREAMED_COLUMNS = 8000  # a streamed pass is dear, so one for the covariance wins up to here
+_STREAMED_COLUMNS = 4000  # a streamed pass is dear, so one for the covariance wins up to here
 
 
 @dataclass(frozen=True)
