@@ -1,0 +1,53 @@
+"""Score or rebuild a table of any length with a saved model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import polars as pl
+
+from eigenlens.data.schema import Schema
+from eigenlens.data.stream import Progress, TableStream
+from eigenlens.data.writing import beside
+from eigenlens.errors import naming
+from eigenlens.model.chain import Model
+from eigenlens.model.scoring import output_names, rebuild_table, score_table
+
+
+def schema_of(model: Model) -> Schema:
+    """How to read rows for a model. One fitted in Python knows its columns' names at most."""
+    return model.schema or Schema.of(model.columns or model.n_columns)
+
+
+class Transformer:
+    """The frames to write for a stream that was opened under the model's schema."""
+
+    def __init__(self, model: Model, stream: TableStream) -> None:
+        self._model, self._stream = model, stream
+        self._unscored = 0
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the rows were like, once they have all been read."""
+        empty = f"{self._unscored:,} row(s) have no measurement at all, and were left blank."
+        return (*self._stream.notes, *[empty][: self._unscored])
+
+    def scores(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
+        """The identifiers, times and labels, then the scores."""
+        idle = set(self._stream.schema.names("constant", "empty"))
+        for table in self._stream.batches(progress):
+            with naming(table.columns):
+                scores = self._counted(score_table(self._model, table))
+            aside = pl.DataFrame([cells for cells in table.aside if cells.name not in idle])
+            yield beside(aside, scores, output_names(self._model))
+
+    def rebuilt(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
+        """The table as it came, with each measurement replaced by the model's value for it."""
+        for table in self._stream.batches(progress):
+            with naming(table.columns):
+                values = self._counted(rebuild_table(self._model, table))
+            columns = {cells.name: cells for cells in beside(table.aside, values, table.columns)}
+            yield pl.DataFrame([columns[name] for name in self._stream.names if name in columns])
+
+    def _counted(self, results: np.ndarray) -> np.ndarray:
+        self._unscored += int(np.count_nonzero(np.isnan(results).all(axis=1)))
+        return results

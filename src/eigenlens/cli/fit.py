@@ -1,0 +1,80 @@
+"""`eigenlens fit`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from eigenlens.cli.console import note, progress, show, show_json
+from eigenlens.cli.options import (
+    Files,
+    Json,
+    KeepText,
+    MaxComponents,
+    Scale,
+    TagsFile,
+    parse_keep,
+    reads_tables,
+)
+from eigenlens.data.options import ReadOptions
+
+if TYPE_CHECKING:
+    from eigenlens.api.fitting import TableFit
+
+
+@reads_tables
+def command(
+    files: Files,
+    output: Annotated[
+        str, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")
+    ],
+    reading: ReadOptions,
+    keep: KeepText = "0.9",
+    max_components: MaxComponents = None,
+    scale: Scale = True,
+    tags: TagsFile = None,
+    json: Json = False,
+) -> None:
+    """Fit a PCA to a table of any length, in bounded memory, and save the model."""
+    from eigenlens.api.fitting import fit_table
+    from eigenlens.data.atomic import replacing
+    from eigenlens.data.reading import input_paths, open_table
+    from eigenlens.model.file import dump_model
+
+    with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
+        with progress("Fitting") as advance:
+            fit = fit_table(
+                open_table(files, reading),
+                parse_keep(keep),
+                scale=scale,
+                max_components=max_components,
+                tags=tags,
+                progress=advance,
+            )
+        with draft.open("wb") as file:
+            dump_model(fit.model, file)
+    if json:
+        show_json(fit.to_dict())
+        return
+    show(_summary(fit, output))
+    for text in fit.notes:
+        note(f"Note: {text}")
+
+
+def _summary(fit: "TableFit", output: str) -> str:
+    from eigenlens.errors import listing
+    from eigenlens.report.grid import counted, percent
+    from eigenlens.report.terminal import paragraph
+
+    fitted, groups = fit.fitted, dict[str, list[str]]()
+    for name, reason in fit.schema.set_aside.items():
+        groups.setdefault(reason, []).append(name)
+    sizes = (fit.n_rows, "row"), (fit.model.n_columns, "column"), (fit.missing_cells, "gap")
+    lines = [
+        f"Read {listing(counted(*size) for size in sizes)}.",
+        *(f"Set aside ({reason}): {listing(names, 10)}." for reason, names in groups.items()),
+        f"Kept {counted(fitted.k, 'component')}, with {percent(1 - fitted.unexplained)} of the "
+        f"{'unscaled' if fitted.scale is None else 'standardised'} variance: "
+        f"{listing(map(percent, fitted.ratios), 10)}.",
+        f"Saved {output}.",
+    ]
+    return "\n".join(map(paragraph, lines))

@@ -1,0 +1,44 @@
+"""`eigenlens transform`."""
+
+import sys
+from typing import Annotated
+
+import typer
+
+from eigenlens.cli.console import note, progress
+from eigenlens.cli.options import Files, reads_tables
+from eigenlens.data.options import ReadOptions
+
+
+@reads_tables
+def command(
+    model: Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")],
+    files: Files,
+    reading: ReadOptions,
+    output: Annotated[
+        str,
+        typer.Option(
+            "-o", "--output", metavar="OUT", help="A .csv, .tsv, .csv.gz or .parquet file, or -."
+        ),
+    ] = "-",
+    reconstruct: Annotated[
+        bool, typer.Option("--reconstruct", help="Write the rebuilt table instead of the scores.")
+    ] = False,
+) -> None:
+    """Score new rows with a saved model, in bounded memory."""
+    from eigenlens.api.transforming import Transformer, schema_of
+    from eigenlens.data.atomic import replacing
+    from eigenlens.data.reading import input_paths, open_table
+    from eigenlens.data.writing import write_frame
+    from eigenlens.model.file import read_model
+
+    saved = read_model(model)
+    transformer = Transformer(saved, open_table(files, reading, schema=schema_of(saved)))
+    frames = transformer.rebuilt if reconstruct else transformer.scores
+    if output == "-":
+        write_frame(frames(), sys.stdout.buffer)
+    else:
+        with replacing(output, [model, *input_paths(files)]) as draft, progress("Scoring") as bar:
+            write_frame(frames(bar), draft)
+    for text in transformer.notes:
+        note(f"Note: {text}")
