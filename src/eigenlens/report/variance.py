@@ -8,7 +8,6 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from eigenlens.core.blocks import Floats
-from eigenlens.report.callouts import call_out
 from eigenlens.report.figure import (
     BLUE,
     FAINT,
@@ -65,28 +64,26 @@ def scree(shares: Floats, k: int, *, ax: Axes | None = None) -> Figure:
 def against_k(
     shares: Floats,
     k: int,
-    held_out: Floats | None = None,
+    held_out: tuple[np.ndarray, Floats] | None = None,
     task: tuple[str, np.ndarray, Floats, Floats] | None = None,
     *,
     ax: Axes | None = None,
 ) -> Figure:
     """The variance kept, the held-out error and a task's score, each against k.
 
-    `held_out` is a share for k = 1, 2, ... `task` is a metric's name, the counts tried, and the
+    `held_out` is the counts tried and the error at each. `task` is a metric's name, the counts tried, and the
     mean score and its standard error at each.
     """
-    tried = max(0 if held_out is None else len(held_out), 0 if task is None else task[1].max())
+    tried = max(0 if held_out is None else held_out[0].max(), 0 if task is None else task[1].max())
     kept = np.cumsum(shares[: max(tried, k + 2, 8)])
     with drawing(ax) as ax:
         lines = [_curve(ax, np.arange(1, len(kept) + 1), kept, "variance kept", BLUE, "o")]
         _share_axes(ax, "Components kept (k)", "Share of variance")
         top = 1.0
         if held_out is not None:
-            counts = np.arange(1, len(held_out) + 1)
-            lines.append(_curve(ax, counts, held_out, "held-out error", RED, "s"))
-            best = int(np.nanargmin(held_out))
-            call_out(ax, np.array([best + 1, held_out[best]]), [f"least at {best + 1}"])
-            top = float(np.clip(np.nanmax(held_out), 1, max(1.5, 1.2 * held_out[best])))
+            counts, errors = held_out
+            lines.append(_curve(ax, counts, errors, "held-out error", RED, "s"))
+            top = float(np.clip(errors.max(), 1, max(1.5, 1.2 * errors.min())))
         ax.set_ylim(0, 1.05 * top)
         ax.axvline(k, color=MUTED, lw=0.8, ls=":")
         if task is not None:

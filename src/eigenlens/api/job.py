@@ -1,0 +1,194 @@
+"""One run of `analyze`: open the table, fit the method, then take each further step."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenlens.api.analysis import Analysis
+from eigenlens.api.choose import split_target
+from eigenlens.api.settings import Settings
+from eigenlens.api.study import fit_named, study_of
+from eigenlens.api.survey import Survey, survey
+from eigenlens.core.blocks import Floats
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.data.options import ReadOptions
+from eigenlens.data.reading import input_paths, open_table
+from eigenlens.data.schema import Column
+from eigenlens.data.stream import Progress
+from eigenlens.data.table import Table
+from eigenlens.errors import InputError, listing
+from eigenlens.report.grid import percent
+from eigenlens.report.origin import Origin
+from eigenlens.report.part import Embedding, Part
+from eigenlens.report.pca import pca_part
+from eigenlens.report.view import View
+
+
+class Job:
+    """An analysis of a table of any length. `title` is its name, by default that of its file."""
+
+    def __init__(
+        self,
+        source: Any,
+        reading: ReadOptions,
+        settings: Settings,
+        progress: Progress = None,
+        title: str = "",
+    ) -> None:
+        self.source, self.paths, self.progress = source, input_paths(source), progress
+        self.reading = replace(reading, exclude=(*reading.exclude, *settings.supplementary))
+        files = ("Standard input" if path == "-" else Path(path).name for path in self.paths)
+        self.title = title or listing(files, 2) or "Table"
+        named = isinstance(settings.target, str)
+        self.stream = open_table(source, self.reading, labels=[settings.target] if named else ())
+        if settings.target is not None and not named:
+            table, name = _with_target(self.stream.read(progress), settings)
+            self.stream, settings = open_table(table), replace(settings, target=name)
+        elif self.stream.small:
+            self.stream = open_table(self.stream.read(progress))
+        self.settings = settings
+
+    def run(self) -> Analysis:
+        """Fit and judge."""
+        colours = (*self.stream.names, *self.settings.added_columns)
+        if self.settings.color not in (None, *colours):
+            raise InputError(
+                f"there is no column {self.settings.color!r} to colour by; the table has "
+                f"{listing(map(repr, self.stream.names), 12)}"
+            )
+        return self._pca() if self.settings.method == "pca" else self._other_method()
+
+    def _pca(self) -> Analysis:
+        settings = self.settings
+        fitted = fit_named(self.stream, settings, self.progress)
+        model, fit = fitted.model, fitted.fitted
+        test = None
+        if settings.test is not None:
+            test = survey(open_table(settings.test, self.reading, schema=model.schema), None).sample
+        rows = survey(self.stream, fit, self.progress)
+        again = self.paths and all(Path(path).is_file() for path in self.paths)
+        study = study_of(
+            rows, model, settings, test, (self.source, self.reading) if again else None
+        )
+        scores = fit.scores(study.table.values)
+        further = self._further(rows, fit, scores)
+        described = study.interpretation.components
+        axes = [f"{c.label}{c.name and ': ' + c.name} ({percent(c.share)})" for c in described]
+        view = self._view(study.table, scores, axes, further, study.telling_label)
+        view = replace(view, extra={**study.columns(study.table), **view.extra})
+        embedding = Embedding(
+            "Principal component analysis",
+            [component.label for component in described],
+            scores,
+            pca_part(study, view),
+            lambda batch: fit.scores(batch.values),
+            model,
+            fit.loadings,
+            study.table.columns,
+        )
+        return self._analysis(rows, view, embedding, further, fitted.notes)
+
+    def _other_method(self) -> Analysis:
+        raise NotImplementedError
+
+    def _further(self, rows: Survey, fit: Decomposition | None, scores: Floats) -> list[Part]:
+        """The steps after the fit. Their libraries are slow to load, so only those asked for do."""
+        settings, parts = self.settings, []
+        target = settings.target and (settings.target, rows.sample.column(settings.target))
+        if settings.cluster is not None:
+            from eigenlens.api.cluster import cluster_part
+
+            parts.append(cluster_part(rows.with_outliers, fit, scores, settings.cluster))
+        if settings.model is not None:
+            from eigenlens.api.predictor import predictor_part
+
+            limits: dict[str, Any] = {
+                "scale": settings.scale,
+                "max_components": settings.max_components,
+            }
+            parts.append(
+                predictor_part(
+                    rows.sample, target, settings.model, metric=settings.metric, **limits
+                )
+            )
+        return parts
+
+    def _view(
+        self,
+        table: Table,
+        scores: Floats,
+        axes: Sequence[str],
+        parts: list[Part],
+        label: str | None,
+    ) -> View:
+        extra: dict[str, np.ndarray] = {}
+        for part in parts:
+            extra |= part.columns(table, scores) if part.columns else {}
+        wishes = [
+            self.settings.color,
+            *(part.groups for part in parts),
+            self.settings.target,
+            label,
+        ]
+        wishes += table.schema.names("time") if table.times is not None else ()
+        return View(
+            table, self.stream.n_rows, scores, axes, extra, next(filter(None, wishes), None)
+        )
+
+    def _analysis(
+        self,
+        rows: Survey,
+        view: View,
+        embedding: Embedding,
+        further: list[Part],
+        notes: Sequence[str],
+    ) -> Analysis:
+        stream, settings = self.stream, self.settings
+        if rows.sampled:
+            notes = [*notes, _sampling(rows, stream.n_rows, embedding)]
+        origin = Origin(
+            self.title,
+            stream.n_rows,
+            stream.columns,
+            stream.schema,
+            stream.missing_cells,
+            settings.scale,
+            tuple(notes),
+            _span(view.table),
+        )
+        inputs = [*self.paths, *input_paths(settings.tags), *input_paths(settings.test)]
+        parts = [embedding.part, *further]
+        return Analysis(origin, view, embedding, parts, stream if rows.sampled else None, inputs)
+
+
+def _with_target(table: Table, settings: Settings) -> tuple[Table, str]:
+    """Make a target that came as values a label of the table, so that it travels with its rows."""
+    table, target = split_target(table, settings.target, settings.metric)
+    assert target is not None
+    name, cells = target.name, pl.Series(target.values, nan_to_null=True)
+    if target.classes:
+        cells = pl.Series(target.classes).gather(cells.cast(pl.Int64))
+    others = [column for column in table.schema.columns if column.name != name]
+    schema = replace(table.schema, columns=(*others, Column(name, "label", "target")))
+    aside = pl.DataFrame([*(c for c in table.aside if c.name != name), cells.alias(name)])
+    return replace(table, aside=aside, schema=schema), name
+
+
+def _sampling(rows: Survey, n_rows: int, embedding: Embedding) -> str:
+    sample = f"a random sample of {rows.sample.n_rows:,}"
+    if embedding.part.name == "pca":
+        return (
+            f"The model, the scores and the count of unusual rows come from all {n_rows:,} rows. "
+            f"The other diagnostics use {sample}, and the plots add the worst outliers to it."
+        )
+    scored = "all rows were" if embedding.score else "only those were"
+    return f"Of {n_rows:,} rows, the method was fitted on {sample}, and {scored} scored."
+
+
+def _span(table: Table) -> np.ndarray | None:
+    known = None if table.times is None else table.times[~np.isnat(table.times)]
+    return None if known is None or not len(known) else np.array([known.min(), known.max()])

@@ -1,0 +1,76 @@
+"""What a user can ask of an analysis, checked before any data is read."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from numbers import Integral
+from typing import Any
+
+from eigenlens.core.rotation import ROTATIONS
+from eigenlens.core.rules import Keep, checked_keep
+from eigenlens.data.atomic import PathLike
+from eigenlens.errors import InputError
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `analyze`, which describes them. `options` are the method's own."""
+
+    keep: Keep = None
+    scale: bool = True
+    max_components: int | None = None
+    target: Any = None
+    metric: Any = None
+    model: Any = None
+    cluster: Any = None
+    method: str = "pca"
+    rotate: str | None = None
+    supplementary: Sequence[str] = ()
+    tags: PathLike | None = None
+    names: Mapping[str, str] = field(default_factory=dict)
+    test: Any = None
+    color: str | None = None
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        checked_keep(self.keep)
+        most = self.max_components
+        if most is not None and not (isinstance(most, Integral) and most >= 1):
+            raise InputError(f"max_components must be a count of at least 1; got {most!r}")
+        if self.rotate is not None and self.rotate not in ROTATIONS:
+            raise InputError(f"the rotation must be {' or '.join(ROTATIONS)}; got {self.rotate!r}")
+        for label, name in self.names.items():
+            if not re.fullmatch(r"[PR]C[1-9]\d*", str(label)) or not str(name).strip():
+                raise InputError(f"a component is named as in PC1=size; got '{label}={name}'")
+        needs = {
+            "a model": self.model,
+            "a metric": self.metric,
+            "k by task": self.keep == "task" or None,
+        }
+        for wish in (wish for wish, value in needs.items() if value is not None):
+            if self.target is None:
+                raise InputError(f"{wish} needs a column to predict; name one with --target")
+        self._check_method()
+        if self.cluster is not None:
+            from eigenlens.api.cluster import parse_cluster
+
+            parse_cluster(self.cluster)
+
+    @property
+    def added_columns(self) -> list[str]:
+        """Columns that the analysis itself makes, by which the scores can be coloured."""
+        added = ["T2", "SPE"] if self.method == "pca" else []
+        return added if self.cluster is None else [*added, "cluster"]
+
+    def _check_method(self) -> None:
+        """An option that the method would ignore is refused."""
+        if self.method == "pca":
+            idle = list(self.options)
+        else:
+            idle = [
+                name
+                for name, given in (("test", self.test is not None), ("name", self.names))
+                if given
+            ]
+        if idle:
+            raise InputError(f"the {idle[0]} option does not apply to the method {self.method!r}")

@@ -1,0 +1,96 @@
+"""The rows that an analysis looks at closely: all of them, or a sample and the outliers."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import polars as pl
+
+from eigenlens.analysis.interpretation import unusual_rows
+from eigenlens.core.blocks import is_sparse
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.folds import sample_rows
+from eigenlens.data.schema import Column
+from eigenlens.data.stream import Progress, TableStream
+from eigenlens.data.table import Table, joined
+
+MOST_CELLS = 16_000_000
+MOST_ROWS = 500_000
+_LEAST_ROWS = 2000
+_OUTLIERS = 100
+
+
+@dataclass(frozen=True, eq=False)
+class Survey:
+    """A uniform `sample`, and the same with the worst rows added; both are in the table's order.
+
+    Where a table is small enough, each is the table itself, and `n_flagged` is None.
+    """
+
+    sample: Table
+    with_outliers: Table
+    n_flagged: int | None = None
+
+    @property
+    def sampled(self) -> bool:
+        return self.n_flagged is not None
+
+
+def survey(stream: TableStream, fit: Decomposition | None, progress: Progress = None) -> Survey:
+    """Take a small table whole. Of a large one, keep a sample and any `fit`'s worst rows."""
+    most = max(_LEAST_ROWS, min(MOST_ROWS, MOST_CELLS // len(stream.columns)))
+    if stream.n_rows <= most or (stream.small and is_sparse(stream.read().values)):
+        table = stream.read(progress)
+        return Survey(table, table)
+    chosen = sample_rows(stream.n_rows, most)
+    parts, worst = [], _Worst()
+    for start, batch in _numbered(stream, progress):
+        first, last = np.searchsorted(chosen, [start, start + batch.n_rows])
+        parts.append(batch.take(chosen[first:last] - start))
+        if fit is not None:
+            worst.add(batch, start, fit)
+    added = [(at, row) for _, at, row in worst.rows if at not in chosen]
+    places = np.append(chosen, np.array([at for at, _ in added], int))
+    both = _named(joined([*parts, *(row for _, row in added)]), places, stream)
+    return Survey(both.take(slice(len(chosen))), both.take(np.argsort(places)), worst.n_flagged)
+
+
+class _Worst:
+    """Counts the rows beyond a limit, and holds on to those furthest beyond."""
+
+    def __init__(self) -> None:
+        self.n_flagged = 0
+        self.rows: list[tuple[float, int, Table]] = []
+
+    def add(self, batch: Table, start: int, fit: Decomposition) -> None:
+        judged = unusual_rows(batch, fit)
+        self.n_flagged += int(judged.flagged.sum())
+        excess = np.fmax(
+            judged.t2 / (judged.t2_limit or np.inf), judged.spe / (judged.spe_limit or np.inf)
+        )
+        least = self.rows[-1][0] if len(self.rows) == _OUTLIERS else 1.0
+        beyond = np.flatnonzero(excess > least)
+        top = beyond[np.argsort(-excess[beyond])[:_OUTLIERS]]
+        found = [(float(excess[i]), start + int(i), batch.take([i])) for i in top]
+        self.rows = sorted(self.rows + found, key=lambda row: -row[0])[:_OUTLIERS]
+
+
+def _numbered(stream: TableStream, progress: Progress) -> Iterator[tuple[int, Table]]:
+    start = 0
+    for batch in stream.batches(progress):
+        yield start, batch
+        start += batch.n_rows
+
+
+def _named(rows: Table, places: np.ndarray, stream: TableStream) -> Table:
+    """Rows without names get their numbers in the whole table, which sampling would lose."""
+    schema = stream.schema
+    if rows.row_names is not None:
+        return replace(rows, schema=schema)
+    title = "row"
+    while title in schema.names():
+        title += "_"
+    names = pl.Series(title, [f"row {place + 1:,}" for place in places.tolist()])
+    columns = (*schema.columns, Column(title, "identifier", "identifier"))
+    aside = pl.DataFrame([*rows.aside, names])
+    return replace(rows, aside=aside, schema=replace(schema, columns=columns))

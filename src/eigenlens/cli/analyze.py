@@ -1,0 +1,152 @@
+"""`eigenlens analyze`."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from eigenlens.cli.console import note, progress, show, show_json
+from eigenlens.cli.options import (
+    Files,
+    Json,
+    MaxComponents,
+    Scale,
+    TagsFile,
+    parse_keep,
+    reads_tables,
+)
+from eigenlens.data.options import ReadOptions
+
+if TYPE_CHECKING:
+    from eigenlens.api.analysis import Analysis
+
+OUTPUT_ROOT = Path("eigenlens-output")
+_CLUSTERING = re.compile(r"auto|\d+|(k-?means|dbscan)(:.*)?", re.IGNORECASE)
+_METHODS = (
+    "robust, pursuit, kernel, probabilistic, svd, factor, cca, multiview, mixed, lda, tsne, umap"
+)
+
+
+def _option(metavar: str, text: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=text)
+
+
+Folder = Annotated[
+    str | None,
+    _option(
+        "DIR", f"The folder to write in; by default, one under {OUTPUT_ROOT}.", "-o", "--output"
+    ),
+]
+
+
+@reads_tables
+def command(
+    files: Files,
+    reading: ReadOptions,
+    output: Folder = None,
+    keep: Annotated[
+        str | None,
+        _option("K", "Components: a count, a share or a rule's name; by default, 90%.", "-k"),
+    ] = None,
+    max_components: MaxComponents = None,
+    scale: Scale = True,
+    target: Annotated[
+        str | None, _option("COL", "A column to predict. It never enters the PCA.")
+    ] = None,
+    metric: Annotated[
+        str | None, _option("NAME", "The scikit-learn metric that scores the target.")
+    ] = None,
+    model: Annotated[
+        str | None, _option("NAME", "Predict the target with and without PCA: linear or svm.")
+    ] = None,
+    cluster: Annotated[
+        bool,
+        typer.Option(
+            "--cluster", help="Cluster the scores. A count, dbscan or dbscan:RADIUS may follow."
+        ),
+    ] = False,
+    rotate: Annotated[str | None, _option("NAME", "Add a rotation: varimax or promax.")] = None,
+    supplementary: Annotated[
+        list[str] | None,
+        _option("A,B", "Place these columns on the components without fitting them."),
+    ] = None,
+    tags: TagsFile = None,
+    name: Annotated[
+        list[str] | None, _option("PC1=TEXT", "Name a component; may be repeated.", "--name")
+    ] = None,
+    test: Annotated[str | None, _option("FILE", "Held-out rows for the checklist.")] = None,
+    color: Annotated[
+        str | None, _option("COL", "Colour the scores by this column.", "--color", "--colour")
+    ] = None,
+    method: Annotated[str, _option("NAME", f"Instead of PCA: {_METHODS}.")] = "pca",
+    view: Annotated[
+        list[str] | None, _option("A,B", "A block of columns for cca and multiview; repeat it.")
+    ] = None,
+    kernel: Annotated[str | None, _option("NAME", "The kernel of --method kernel.")] = None,
+    gamma: Annotated[str | None, _option("NUMBER", "Its width, or cv to choose one.")] = None,
+    json: Json = False,
+) -> None:
+    """Say how many components, what they mean and whether to trust them; write the report."""
+    from eigenlens.api.analysis import OUTPUTS
+    from eigenlens.api.job import Job
+    from eigenlens.api.settings import Settings
+    from eigenlens.data.atomic import refuse_overwriting
+    from eigenlens.data.reading import input_paths
+
+    files, clustering = _clustering(files) if cluster else (files, None)
+    options = {"views": view or None, "kernel": kernel, "gamma": gamma}
+    settings = Settings(
+        keep=None if keep is None else 1.0 if (kept := parse_keep(keep)) is None else kept,
+        scale=scale,
+        max_components=max_components,
+        target=target,
+        metric=metric,
+        model=model,
+        cluster=clustering,
+        method=method.lower(),
+        rotate=rotate,
+        supplementary=supplementary or (),
+        tags=tags,
+        names={
+            label.strip().upper(): text.strip()
+            for label, _, text in (n.partition("=") for n in name or ())
+        },
+        test=test,
+        color=color,
+        options={key: value for key, value in options.items() if value is not None},
+    )
+    paths = input_paths(files)
+    folder = Path(output) if output else _default_folder(paths[0], settings.method)
+    refuse_overwriting([folder / file for file in OUTPUTS], [*paths, *filter(None, [tags, test])])
+    with progress("Analysing") as advance:
+        analysis = Job(files, reading, settings, advance).run()
+        written = analysis.write(folder, advance)
+    present(analysis, written, json=json)
+
+
+def present(analysis: "Analysis", written: Sequence[Path], *, json: bool) -> None:
+    """Print an analysis, and where its files are."""
+    if json:
+        show_json(analysis.to_dict() | {"files": [str(path) for path in written]})
+        return
+    report, *others = written
+    show(analysis.summary())
+    show(f"\nOpen {report} in a browser. Beside it: {', '.join(path.name for path in others)}.")
+    for text in analysis.notes:
+        note(f"Note: {text}")
+
+
+def _clustering(arguments: list[str]) -> tuple[list[str], str]:
+    """Typer has no option whose value is optional, so that of --cluster arrives among the files."""
+    for i, word in enumerate(arguments):
+        if len(arguments) > 1 and _CLUSTERING.fullmatch(word) and not Path(word).is_file():
+            return arguments[:i] + arguments[i + 1 :], word
+    return arguments, "auto"
+
+
+def _default_folder(path: str, method: str) -> Path:
+    """One for each table and method, so that analysing a second table keeps the first's files."""
+    stem = Path(Path(path).name.removesuffix(".gz")).stem.strip(".-") or "table"
+    return OUTPUT_ROOT / (stem if method == "pca" else f"{stem}-{method}")

@@ -1,0 +1,75 @@
+"""What was read, what was set aside and why: the part that every analysis has."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.data.schema import Schema
+from eigenlens.errors import listing
+from eigenlens.report import terminal
+from eigenlens.report.grid import Cell, Grid, counted, percent
+from eigenlens.report.page import Bullets, Section
+
+TITLE = "The data"
+
+
+@dataclass(frozen=True, eq=False)
+class Origin:
+    """The whole table behind an analysis. `span` holds its first and last times, if known."""
+
+    name: str
+    n_rows: int
+    columns: tuple[str, ...]
+    schema: Schema
+    missing_cells: int
+    scaled: bool
+    notes: tuple[str, ...]
+    span: np.ndarray | None = None
+
+    @property
+    def line(self) -> str:
+        """The table in one line."""
+        size = f"{counted(self.n_rows, 'row')} of {counted(len(self.columns), 'column')}"
+        parts = [size, "standardised" if self.scaled else "not scaled"]
+        if self.missing_cells:
+            share = self.missing_cells / (self.n_rows * len(self.columns))
+            parts.append(f"{counted(self.missing_cells, 'gap')} ({percent(share)})")
+        if self.span is not None:
+            days = np.datetime_as_string(self.span, "D")
+            parts.append(" to ".join(dict.fromkeys(days)))
+        return ", ".join(parts)
+
+    @property
+    def set_aside(self) -> dict[str, str]:
+        """Why each column that the method did not use was left out."""
+        used = set(self.columns)
+        return {name: why for name, why in self.schema.set_aside.items() if name not in used}
+
+    def text(self) -> str:
+        """The heading of a terminal summary."""
+        aside = "; ".join(f"{listing(names, 4)} ({why})" for why, names in self._aside().items())
+        lines = [f"{self.name}: {self.line}", aside and terminal.paragraph(aside, "Set aside: ")]
+        return "\n".join(filter(None, lines))
+
+    def section(self) -> Section:
+        """The closing section of a report."""
+        scaling = (
+            "Each column was divided by its standard deviation, so that units do not matter."
+            if self.scaled
+            else "The columns were left in their own units, so those that vary most count most."
+        )
+        gaps = " No row was dropped for its gaps." if self.missing_cells else ""
+        rows: list[list[Cell]] = [["Measurements", len(self.columns), listing(self.columns, 20)]]
+        rows += [
+            [f"Set aside: {why}", len(names), listing(names, 20)]
+            for why, names in self._aside().items()
+        ]
+        notes = Bullets(self.notes) if self.notes else None
+        return Section(TITLE, [scaling + gaps, Grid(["Role", "Columns", "Names"], rows), notes])
+
+    def _aside(self) -> dict[str, list[str]]:
+        by_reason = defaultdict(list)
+        for name, why in self.set_aside.items():
+            by_reason[why].append(name)
+        return by_reason
