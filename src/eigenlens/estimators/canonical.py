@@ -1,0 +1,101 @@
+"""`CCA`."""
+
+from typing import Any, Literal, Self
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.data.frames import as_rows, column_names, is_frame
+from eigenlens.errors import InputError, naming
+from eigenlens.estimators.relative import Relative
+from eigenlens.methods.canonical import CanonicalFit, fit_canonical
+
+
+class CCA(Relative[CanonicalFit]):
+    """Canonical correlation analysis: the combinations of X and of y that agree most.
+
+    As in scikit-learn, `transform(X)` gives X's variates, and `transform(X, y)` and
+    `fit_transform(X, y)` a pair. Every variate has unit variance.
+
+    Parameters
+    ----------
+    n_components : how many pairs, or None for all
+    regularization : from 0 to 1, how far each view's correlation matrix is moved to the identity.
+        "auto" is 0 from five rows a column; with fewer, it is chosen by cross-validation.
+
+    Attributes
+    ----------
+    correlations_ : (n_components,) the canonical correlations, on the training rows
+    x_weights_, y_weights_ : (n_columns, n_components) for the centred columns in their own units
+    x_loadings_, y_loadings_ : (n_columns, n_components) correlations of columns with variates
+    regularization_ : the regularization used
+    """
+
+    def __init__(
+        self, n_components: int | None = None, *, regularization: float | Literal["auto"] = "auto"
+    ) -> None:
+        self.n_components = n_components
+        self.regularization = regularization
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit two views of the same rows, (n_samples, n_features) and (n_samples, n_targets)."""
+        if y is None:
+            raise InputError("CCA requires y to be passed, but the target y is None")
+        first, names = self._training_rows(X)
+        fitted = fit_canonical(
+            first,
+            self._second_view(y, None),
+            self.n_components,
+            regularization=self.regularization,
+            names=(names, column_names(y)),
+        )
+        return self._store(fitted, first.shape[1], names)
+
+    def transform(self, X: Any, y: Any = None) -> Any:
+        """X's variates, (n_samples, n_components); with `y`, a pair of X's and y's."""
+        scores, fitted = super().transform(X), self.fitted
+        if y is None:
+            return scores
+        second = self._second_view(y, fitted.second_names)
+        if second.shape[1] != len(self.y_weights_):
+            raise InputError(f"y has {second.shape[1]} columns, and had {len(self.y_weights_)}")
+        with naming(fitted.second_names):
+            return scores, fitted.second.scores(second)
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return the variates of both views."""
+        return self.fit(X, y).transform(X, y)
+
+    @property
+    def correlations_(self) -> Floats:
+        return self.fitted.correlations
+
+    @property
+    def x_weights_(self) -> Floats:
+        return self.fitted.first.weights.T
+
+    @property
+    def y_weights_(self) -> Floats:
+        return self.fitted.second.weights.T
+
+    @property
+    def x_loadings_(self) -> Floats:
+        return self.fitted.first.loadings.T
+
+    @property
+    def y_loadings_(self) -> Floats:
+        return self.fitted.second.loadings.T
+
+    @property
+    def regularization_(self) -> float:
+        return self.fitted.regularization
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = tags.target_tags.multi_output = True
+        return tags
+
+    def _second_view(self, y: Any, names: tuple[str, ...] | None) -> Rows:
+        if not is_frame(y) and np.asarray(y).ndim == 1:
+            y = np.asarray(y)[:, None]
+        return self._accepted(as_rows(y, names))

@@ -1,0 +1,96 @@
+"""`LDA`: scikit-learn's linear discriminant analysis, after a PCA step, as a saveable model."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.solvers.finish import signs
+from eigenlens.core.target import Target, as_target
+from eigenlens.errors import InputError
+from eigenlens.estimators.relative import Relative
+from eigenlens.methods.canonical import principal_axes
+from eigenlens.methods.preparation import blank, filled, fit_filler
+from eigenlens.methods.variates import DiscriminantFit, Variates
+
+_ROWS_A_DIMENSION = 3  # with fewer, any classes can be parted, and the parting means nothing
+
+
+class LDA(Relative[DiscriminantFit]):
+    """The directions that part known classes best, however little variance they hold.
+
+    With under three rows a column, they are sought among the leading principal components. Scores
+    have unit variance within a class. Rows whose class is missing are left out of the fit.
+
+    Parameters
+    ----------
+    n_components : how many directions, up to one less than there are classes; None for all
+
+    Attributes
+    ----------
+    components_ : (n_components, n_features) weights for the centred columns in their own units
+    loadings_ : (n_components, n_features) each direction's correlations with the columns
+    explained_variance_ratio_ : (n_components,) shares of the variance between the classes
+    """
+
+    def __init__(self, n_components: int | None = None) -> None:
+        self.n_components = n_components
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit X, (n_samples, n_features), and its classes, (n_samples,)."""
+        if y is None:
+            raise InputError("LDA requires y to be passed, but the target y is None")
+        if len(y := np.asarray(y)) == 1:
+            raise InputError("LDA needs rows of two classes, and got 1 sample")
+        target = as_target(y, "y", metric="accuracy")
+        return self._fit(X, partial(fit_discriminants, target=target, k=self.n_components))
+
+    @property
+    def components_(self) -> Floats:
+        return self.fitted.variates.weights
+
+    @property
+    def loadings_(self) -> Floats:
+        return self.fitted.variates.loadings
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        return self.fitted.ratios
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def fit_discriminants(rows: Rows, target: Target, k: Any = None) -> DiscriminantFit:
+    """Fit the rows whose class is known."""
+    if len(rows) != len(target.values):
+        raise InputError(
+            f"there are {len(rows):,} rows, and {len(target.values):,} classes for them"
+        )
+    usable = target.known & ~blank(rows)
+    rows, codes = rows[usable], target.take(usable).codes
+    if codes is None or target.classes is None:
+        raise InputError(f"LDA parts classes, and {target.name!r} is a quantity; use CCA for that")
+    filler, present = fit_filler(rows), np.unique(codes)
+    rows = filled(rows, filler)
+    axes = principal_axes(rows)
+    axes = axes.truncated(min(axes.k, max(len(rows) // _ROWS_A_DIMENSION, len(present) - 1)))
+    with np.errstate(invalid="ignore"):
+        lda = LinearDiscriminantAnalysis(tol=1e-8).fit(axes.scores(rows), codes)
+    most = min(lda.scalings_.shape[1], len(present) - 1)
+    if not most or not (k is None or (isinstance(k, int | np.integer) and 1 <= k <= most)):
+        raise InputError(
+            f"the {len(present)} classes of {target.name!r} differ along {most} direction(s), and "
+            f"n_components must be a count up to that; got {k!r}"
+        )
+    k = k or most
+    variates = Variates.of(filler, lda.scalings_[:, :k].T @ axes.components / axes.divisor, rows)
+    variates = variates.flipped(signs(variates.loadings))
+    scores = variates.scores(rows)
+    centres = np.array([scores[codes == code].mean(axis=0) for code in present])
+    classes = tuple(target.classes[code] for code in present)
+    return DiscriminantFit(variates, lda.explained_variance_ratio_[:k], classes, centres, axes.k)

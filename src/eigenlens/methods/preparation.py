@@ -1,0 +1,80 @@
+"""What several methods do to their rows first: check them, fill their gaps, scale them robustly."""
+
+from dataclasses import replace
+from numbers import Real
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.pca import fit_pca
+from eigenlens.errors import ColumnError, InputError
+
+_FILLER_SHARE = 0.95
+_FILLER_COMPONENTS = 20
+_MAD_TO_DEVIATION = 1.482602218505602
+
+
+def fit_filler(rows: Rows, seed: int = 0) -> Decomposition:
+    """The plain, standardised PCA that fills gaps for methods that need complete rows."""
+    return fit_pca(rows, _FILLER_SHARE, scale=True, max_components=_FILLER_COMPONENTS, seed=seed)
+
+
+def filled(rows: Rows, filler: Decomposition) -> Floats:
+    """The rows as float64, each gap replaced by its expected value given the rest of its row."""
+    values = finite_or_gaps(rows)
+    return filler.impute(values) if np.isnan(values).any() else values
+
+
+def blank(rows: Rows) -> np.ndarray:
+    """One bool a row: whether it holds nothing but gaps. It is neither fitted nor scored."""
+    return np.asarray(np.isnan(rows).all(axis=1))
+
+
+def without_blanks(rows: Rows) -> Rows:
+    """The rows that hold an observed cell."""
+    return rows[~empty] if (empty := blank(rows)).any() else rows
+
+
+def require_observed(rows: Floats) -> None:
+    """Raise an error for any column that holds nothing but gaps."""
+    if (empty := blank(rows.T)).any():
+        raise ColumnError("there is nothing but gaps (NaN) in {columns}", np.flatnonzero(empty))
+
+
+def finite_or_gaps(rows: Rows) -> Floats:
+    """The rows as float64, with an error for any infinite value."""
+    values = np.asarray(rows, np.float64)
+    if (infinite := np.isinf(values)).any():
+        message = "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)"
+        raise ColumnError(message, np.flatnonzero(infinite.any(axis=0)))
+    return values
+
+
+def robust_centre_and_spread(columns: Floats) -> tuple[Floats, Floats]:
+    """Each column's median and normalised median absolute deviation.
+
+    A column that holds one value in most rows gets its standard deviation, and a constant one 1.
+    """
+    median = np.nanmedian if np.isnan(columns).any() else np.median
+    centre = median(columns, axis=0)
+    distances = np.abs(columns - centre)
+    spread = _MAD_TO_DEVIATION * median(distances, axis=0)
+    if (flat := spread == 0).any():
+        spread[flat] = np.sqrt(np.nanmean(distances[:, flat] ** 2, axis=0))
+    return centre, np.where(spread > 0, spread, 1.0)
+
+
+def in_range(name: str, value: object, least: float, most: float = np.inf) -> float:
+    """Return a setting as a float, or say what range it must lie in."""
+    if isinstance(value, Real) and np.isfinite(number := float(value)) and least <= number <= most:
+        return number
+    allowed = f"from {least:g} to {most:g}" if most < np.inf else f"of at least {least:g}"
+    raise InputError(f"{name} must be a number {allowed}; got {value!r}")
+
+
+def in_units(axes: Decomposition, centre: Floats, divisor: Floats | None) -> Decomposition:
+    """Axes that were fitted on `(rows - centre) / divisor`, as a model of the rows themselves."""
+    if divisor is None:
+        return replace(axes, mean=centre + axes.mean)
+    return replace(axes, mean=centre + axes.mean * divisor, scale=axes.divisor * divisor)

@@ -1,0 +1,140 @@
+"""Kernels, under scikit-learn's names and formulas, and a default width for them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.threads import even_slices, in_threads, thread_count
+from eigenlens.errors import ColumnError, InputError
+
+KERNELS = (
+    "rbf",
+    "linear",
+    "poly",
+    "polynomial",
+    "sigmoid",
+    "cosine",
+    "laplacian",
+    "chi2",
+    "additive_chi2",
+    "precomputed",
+)
+TILE = 400
+"""The side of a piece of kernel matrix that stays in the processor's cache."""
+_WIDTH_ROWS = 400
+_NEAR = 0.1
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """A similarity of two rows: one of `KERNELS`, or a function of two rows."""
+
+    name: str | Callable[..., Any] = "rbf"
+    gamma: float = 1.0
+    degree: int = 3
+    coef0: float = 1.0
+
+    def __post_init__(self) -> None:
+        if not (callable(self.name) or self.name in KERNELS):
+            raise InputError(f"kernel must be one of {', '.join(KERNELS)}; got {self.name!r}")
+
+    @property
+    def ignores_shift(self) -> bool:
+        """Whether moving all rows together leaves the centred kernel matrix as it is."""
+        return self.name in ("rbf", "linear", "laplacian")
+
+    @property
+    def needs_counts(self) -> bool:
+        return self.name in ("chi2", "additive_chi2")
+
+    @property
+    def has_width(self) -> bool:
+        return self.name in ("rbf", "laplacian", "chi2", "poly", "polynomial", "sigmoid")
+
+    @property
+    def definite(self) -> bool:
+        """Whether the centred kernel matrix is sure to have no negative eigenvalue."""
+        if self.name in ("poly", "polynomial"):
+            return self.coef0 >= 0
+        return not (callable(self.name) or self.name in ("sigmoid", "precomputed"))
+
+    def __call__(self, rows: Floats, anchors: Floats) -> Floats:
+        """Rows by anchors. A precomputed kernel's rows are its values, and its anchors positions."""
+        match self.name:
+            case "precomputed":
+                return rows[:, anchors[:, 0].astype(int)]
+            case "linear":
+                return rows @ anchors.T
+            case "cosine":
+                return _unit_length(rows) @ _unit_length(anchors).T
+            case "poly" | "polynomial":
+                return (self.gamma * rows @ anchors.T + self.coef0) ** self.degree
+            case "sigmoid":
+                return np.tanh(self.gamma * rows @ anchors.T + self.coef0)
+            case "additive_chi2":
+                return self._distances(rows, anchors, -1.0)
+            case "rbf" | "laplacian" | "chi2":
+                values = self._distances(rows, anchors, -self.gamma)
+                return np.exp(values, out=values)
+        return _pairwise(rows, anchors, self.name)
+
+    def times(self, rows: Floats, anchors: Floats, weights: Floats) -> Floats:
+        """`kernel(rows, anchors) @ weights`, a tile at a time."""
+        product = np.zeros((len(rows), weights.shape[1]))
+
+        def multiply(part: slice) -> None:
+            for start in range(part.start, part.stop, TILE):
+                down = slice(start, min(start + TILE, part.stop))
+                for across in (slice(i, i + 4 * TILE) for i in range(0, len(anchors), 4 * TILE)):
+                    product[down] += self(rows[down], anchors[across]) @ weights[across]
+
+        in_threads(multiply, even_slices(len(rows), thread_count(len(rows) * len(anchors))))
+        return product
+
+    def default_gamma(self, rows: Floats) -> float:
+        """The gamma at which a row's similarity to the nearest tenth of the others is over 1 / e.
+
+        The usual median distance is too wide to see curvature in few dimensions. In many, distances
+        are all alike and the two rules agree.
+        """
+        sample = rows[:: 1 + len(rows) // _WIDTH_ROWS]
+        if self.name not in ("rbf", "laplacian", "chi2"):
+            return 1 / (float(np.mean(np.sum(sample**2, axis=1))) or 1.0)
+        distances = self._distances(sample, sample, 1.0)
+        apart = distances[distances > 1e-12 * np.abs(distances).max()]
+        return 1 / float(np.quantile(apart, _NEAR)) if len(apart) else 1.0
+
+    def _distances(self, rows: Floats, anchors: Floats, factor: float) -> Floats:
+        if self.name == "rbf":
+            return squared_distances(rows, anchors, factor)
+        if self.name == "laplacian":
+            return factor * _pairwise(rows, anchors, "cityblock")
+        if (negative := (rows < 0).any(axis=0)).any():
+            message = f"the {self.name} kernel compares counts, and there are negative values in "
+            raise ColumnError(message + "{columns}; use another kernel", np.flatnonzero(negative))
+        total = np.zeros((len(rows), len(anchors)))
+        for ours, theirs in zip(rows.T[:, :, None], anchors.T, strict=True):
+            total += (ours - theirs) ** 2 / np.maximum(ours + theirs, np.finfo(np.float64).tiny)
+        return factor * total
+
+
+def squared_distances(rows: Floats, anchors: Floats, factor: float = 1.0) -> Floats:
+    """`factor` times the squared distances, in one matrix product; the rows should be centred."""
+    left = np.column_stack([rows, np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))])
+    lengths = np.einsum("ij,ij->i", anchors, anchors)
+    right = np.column_stack([-2 * anchors, np.ones(len(anchors)), lengths])
+    return np.asarray(left @ (factor * right).T)
+
+
+def _pairwise(rows: Floats, anchors: Floats, metric: Any) -> Floats:
+    from scipy.spatial.distance import cdist
+
+    return np.asarray(cdist(rows, anchors, metric))
+
+
+def _unit_length(rows: Floats) -> Floats:
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rows / np.where(lengths > 0, lengths, 1.0))

@@ -1,0 +1,41 @@
+"""Score a table with any saved method, without loading scikit-learn."""
+
+from typing import TYPE_CHECKING
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.data.categories import table_rows
+from eigenlens.errors import InputError, naming
+from eigenlens.methods.mixed import MixedFit
+from eigenlens.model.chain import Model
+
+if TYPE_CHECKING:
+    from eigenlens.data.table import Table
+
+_PREFIXES = {"FactorAnalysis": "F", "CCA": "CV", "LDA": "LD", "TruncatedSVD": "SV"}
+
+
+def output_names(model: Model) -> list[str]:
+    """What the scores are called: PC1, PC2, ..., or the method's own letters."""
+    return [f"{_PREFIXES.get(model.kind, 'PC')}{i + 1}" for i in range(model.fitted.k)]
+
+
+def score_table(model: Model, table: "Table") -> Floats:
+    """The scores of a table that was read with the model's schema."""
+    fitted = model.fitted
+    if isinstance(fitted, MixedFit):
+        return fitted.scores(table_rows(table, model.columns or table.columns, fitted.categorical))
+    with naming(table.columns):
+        if isinstance(fitted, Decomposition):
+            return fitted.scores(table.values, whiten=model.params.get("whiten", False))
+        scores: Floats = fitted.scores(table.values)
+    return scores
+
+
+def rebuild_table(model: Model, table: "Table") -> Floats:
+    """The table's measurements as the model sees them: scored, and carried back."""
+    if not hasattr(model.fitted, "rebuild"):
+        raise InputError(f"a {model.kind} model gives scores, and has no way back to the table")
+    with naming(table.columns):
+        rebuilt: Floats = model.fitted.rebuild(model.fitted.scores(table.values))
+    return rebuilt
