@@ -1,0 +1,112 @@
+"""The default method's three control charts, and their limits from held-out rows."""
+
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from statistics import NormalDist
+from typing import ClassVar, TypeAlias
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.monitor.predictor import Predictor, Surprise
+
+SUSTAINED_WEIGHT = 0.1
+SENSOR_WEIGHT = 0.3
+_SUSTAINED_CAP = 2.0  # times the sudden limit
+_SENSOR_CAP = 3.0  # times what passes the single-sensor limit
+_EWMA_BLOCK = 32
+
+Memory: TypeAlias = tuple[Floats, ...]
+"""What charts carry from one row to the next; empty at the start."""
+
+
+@dataclass(frozen=True, eq=False)
+class PredictiveCharts:
+    """Charts of the prediction error: its size, its average size, and its average by sensor.
+
+    `typical` is the median size on held-out rows, and `spreads` the root mean square there of each
+    column's averaged error. What enters an average is capped, so that one absurd cell soon passes.
+    """
+
+    limits: Floats
+    typical: float
+    spreads: Floats
+
+    names: ClassVar[tuple[str, ...]] = ("sudden", "sustained", "single sensor")
+
+    def measure(self, surprise: Surprise, memory: Memory) -> tuple[Floats, Memory]:
+        """The statistics, rows by charts, and the memory to pass with the next rows."""
+        level, bias = memory or (np.full(1, self.typical), np.zeros((1, len(self.spreads))))
+        cap, sensor_cap, gains = self._constants
+        sudden = _with_gaps_counted(surprise, self.typical)
+        level = ewma(np.minimum(sudden, cap), SUSTAINED_WEIGHT, level)
+        errors = surprise.errors * gains
+        np.maximum(np.minimum(errors, sensor_cap, out=errors), -sensor_cap, out=errors)
+        bias = ewma(errors, SENSOR_WEIGHT, bias)
+        single = np.maximum.reduce(np.square(bias, out=errors), axis=1)
+        return np.array((sudden, level, single)).T, (level[-1:], bias[-1:])
+
+    @cached_property
+    def _constants(self) -> tuple[float, float, Floats]:
+        sudden, _, single = self.limits.tolist()
+        return _SUSTAINED_CAP * sudden, _SENSOR_CAP * single**0.5, 1 / self.spreads
+
+
+def calibrated_charts(
+    held_out: Surprise, predictor: Predictor, rate: float
+) -> tuple[PredictiveCharts, Floats]:
+    """Charts that share a false-alarm rate equally, and their statistics on the held-out rows.
+
+    The held-out errors are in units of their own model's error deviations.
+    """
+    width, share = held_out.errors.shape[1], rate / 3
+    present = 1.0 if held_out.missing is None else 1 - held_out.missing
+    typical = float(np.median(held_out.distance / present))
+    averaged = ewma(held_out.errors, SENSOR_WEIGHT, np.zeros((1, width)))
+    independent = SENSOR_WEIGHT / (2 - SENSOR_WEIGHT)
+    spreads = np.sqrt(np.maximum(np.square(averaged).mean(axis=0), independent))
+    sudden = upper_limit(_with_gaps_counted(held_out, typical), share)
+    single = upper_limit(np.square(averaged / spreads).max(axis=1), share)
+    charts = PredictiveCharts(np.array([sudden, np.inf, single]), typical, spreads)
+    statistics = charts.measure(held_out, ())[0]
+    limits = np.array([sudden, upper_limit(statistics[:, 1], share), single])
+    return replace(charts, limits=limits, spreads=spreads * predictor.error_deviations), statistics
+
+
+def upper_limit(statistics: Floats, rate: float) -> float:
+    """What a positive statistic passes at this rate: the larger of two estimates.
+
+    The quantile follows heavy tails. Wilson and Hilferty's normal cube roots reach past few rows.
+    """
+    roots = np.cbrt(statistics)
+    fitted = (roots.mean() - NormalDist().inv_cdf(rate) * roots.std()) ** 3
+    return float(max(np.quantile(statistics, 1 - rate), fitted, 1e-12))
+
+
+def ewma(values: Floats, weight: float, last: Floats) -> Floats:
+    """Exponentially weighted moving averages down the rows, carrying on from the row `last`.
+
+    >>> ewma(np.array([4.0, 4.0]), 0.5, np.zeros(1))
+    array([2., 3.])
+    """
+    kernel, rows = _ewma_kernel(weight), np.concatenate((last, values))
+    for start in range(0, len(values), _EWMA_BLOCK):
+        block = rows[start : start + _EWMA_BLOCK + 1]
+        block[1:] = kernel[: len(block) - 1, : len(block)] @ block
+    return rows[1:]
+
+
+@cache
+def _ewma_kernel(weight: float) -> Floats:
+    """Maps the last average and a block of values to the block's averages."""
+    ages = np.arange(1, _EWMA_BLOCK + 1)[:, None] - np.arange(_EWMA_BLOCK + 1)
+    kernel = np.where(ages >= 0, (1 - weight) ** ages.clip(0), 0.0)
+    kernel[:, 1:] *= weight
+    return kernel
+
+
+def _with_gaps_counted(surprise: Surprise, typical: float) -> Floats:
+    """A missing cell counts as a typical one, so that one limit serves every pattern of gaps."""
+    if surprise.missing is None:
+        return surprise.distance
+    return surprise.distance + typical * surprise.missing

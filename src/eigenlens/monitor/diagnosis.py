@@ -1,0 +1,97 @@
+"""Name the sensor to check, by reconstruction-based contributions (Alcala and Qin, 2009).
+
+A column's contribution is how much of a row's squared Mahalanobis distance would go if that column
+took the value that the others imply.
+"""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.model.chain import Tag
+from eigenlens.monitor.baseline import Baseline, Sensors
+from eigenlens.monitor.conditional import completed, own_precisions
+from eigenlens.monitor.events import Suspect
+
+_MOST_SUSPECTS = 3
+_RIVAL = 0.33  # of the leading contribution
+
+
+class Clues(NamedTuple):
+    """Rows by columns: each cell's contribution, its reading, and what the others implied."""
+
+    contributions: Floats
+    readings: Floats
+    expected: Floats
+
+
+def find_clues(rows: Floats, standard: Floats, baseline: Baseline) -> Clues:
+    """`standard` holds the modelled columns of `rows`, standardised about the centre in use."""
+    precision, scaling = baseline.predictor.row_precision, baseline.scaling
+    own, filled = precision.diagonal(), standard
+    if (gaps := np.isnan(standard)).any():
+        own, filled = own_precisions(gaps, precision), completed(standard, precision)
+    pull = np.where(gaps, 0.0, filled @ precision)
+    surplus = pull / own
+    contributions, expected = np.zeros(rows.shape), np.full(rows.shape, np.nan)
+    contributions[:, scaling.columns] = pull * surplus
+    # Going back from the reading undoes any adaptation of the centre.
+    held = scaling.standardise(rows)
+    expected[:, scaling.columns] = scaling.centre + scaling.scale * (held - surplus)
+    return Clues(contributions, rows, expected)
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """By column: the contributions of some rows in total, and the clue of the most telling row."""
+
+    total: Floats
+    strongest: Floats
+
+    @staticmethod
+    def of(clues: Clues, rows: slice) -> "Evidence":
+        contributions = clues.contributions[rows]
+        cells = contributions.argmax(axis=0), np.arange(contributions.shape[1])
+        return Evidence(contributions.sum(axis=0), np.array([part[rows][cells] for part in clues]))
+
+    def merge(self, later: "Evidence") -> "Evidence":
+        stronger = later.strongest[0] > self.strongest[0]
+        return Evidence(
+            self.total + later.total, np.where(stronger, later.strongest, self.strongest)
+        )
+
+    def shares(self, sensors: Sensors) -> Floats:
+        """Each sensor's part of the contributions."""
+        totals = self.total.reshape(len(sensors.names), -1).sum(axis=1)
+        return np.asarray(totals / (totals.sum() or 1.0))
+
+    def suspect(self, sensor: int, sensors: Sensors) -> Suspect:
+        count = len(sensors.features)
+        feature = int(self.total[sensor * count : (sensor + 1) * count].argmax())
+        _, reading, expected = self.strongest[:, sensor * count + feature].tolist()
+        share = float(self.shares(sensors)[sensor])
+        return described(sensor, sensors, reading, expected, sensors.features[feature], share)
+
+    def leaders(self, sensors: Sensors) -> list[int]:
+        """The sensor that contributes most, and its close rivals."""
+        shares = self.shares(sensors)
+        ranking = np.argsort(-shares, kind="stable")[:_MOST_SUSPECTS]
+        return [int(j) for j in ranking if shares[j] >= _RIVAL * shares[ranking[0]]]
+
+
+def described(
+    sensor: int,
+    sensors: Sensors,
+    reading: float = math.nan,
+    expected: float = math.nan,
+    feature: str = "",
+    share: float | None = None,
+) -> Suspect:
+    """A sensor with its tag. A value that is not finite is left out, as JSON has no such number."""
+    name = sensors.names[sensor]
+    tag = sensors.tags.get(name, Tag())
+    shown, implied = (float(x) if math.isfinite(x) else None for x in (reading, expected))
+    return Suspect(name, tag.description, tag.unit, tag.location, feature, shown, implied, share)

@@ -1,0 +1,179 @@
+"""Events: what an operator is told, and the log that numbers them as they open, change and close."""
+
+import math
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any, Literal, NamedTuple, TypeAlias
+
+from eigenlens.errors import listing
+
+Kind: TypeAlias = Literal["fault", "frozen", "silent", "moved", "stale", "drifted", "unknown mode"]
+Severity: TypeAlias = Literal["low", "medium", "high"]
+Clock: TypeAlias = Callable[[int], str | None]
+"""The time of a stream's row, for the rows of this batch and the one before them."""
+
+_MESSAGES = {
+    "fault": "Readings are outside normal. Check {}.",
+    "frozen": "Frozen at one value, so left out of scoring: {}.",
+    "silent": "No readings from {}.",
+    "moved": "Held still in training, and now out of that range: {}.",
+    "stale": "The model no longer describes the data. If the plant is well, accept a new normal.",
+    "drifted": "The adapted model has moved far from its baseline. Check {}.",
+    "unknown mode": "Rows are not being scored, as the model was not trained on their mode.",
+}
+
+
+@dataclass(frozen=True)
+class Suspect:
+    """A sensor to check, which need not be the root cause.
+
+    `reading` is its most telling value and `expected` what the other sensors implied then, both of
+    the window `feature` if there is one. `share` is its part of all sensors' contributions.
+    """
+
+    sensor: str
+    description: str = ""
+    unit: str = ""
+    location: str = ""
+    feature: str = ""
+    reading: float | None = None
+    expected: float | None = None
+    share: float | None = None
+
+    @property
+    def label(self) -> str:
+        """The name, with what the tags say."""
+        about = ", ".join(filter(None, (self.description, self.location)))
+        return f"{self.sensor} ({about})" if about else self.sensor
+
+    @property
+    def values(self) -> str:
+        """The reading beside the expected value, with enough digits to tell them apart.
+
+        >>> Suspect("T1", unit="°C", reading=120.41377, expected=120.39112).values
+        'reads 120.414 °C, expected 120.391'
+        """
+        if self.reading is None:
+            return ""
+        reading, expected, digits = self.reading, self.expected, 4
+        if expected is not None and expected != reading:
+            closeness = max(abs(expected), abs(reading)) / abs(reading - expected)
+            digits = min(15, max(digits, int(math.log10(max(closeness, 1))) + 3))
+        unit = "" if self.feature else self.unit
+        words = " ".join(filter(None, (self.feature, f"reads {reading:.{digits}g}", unit)))
+        return words if expected is None else f"{words}, expected {expected:.{digits}g}"
+
+
+@dataclass(frozen=True)
+class Event:
+    """Something that began at the stream's row `start`, counted from 0, and was last seen at `end`.
+
+    `rows` counts the rows flagged, and `peak` is the largest statistic over its limit. `id` is the
+    same in every notice of an event, and `revision` counts those notices from 0.
+    """
+
+    kind: Kind
+    severity: Severity
+    start: int
+    end: int
+    rows: int = 1
+    peak: float | None = None
+    suspects: tuple[Suspect, ...] = ()
+    open: bool = True
+    id: int = 0
+    revision: int = 0
+    start_time: str | None = None
+    end_time: str | None = None
+
+    @property
+    def status(self) -> str:
+        return "closed" if not self.open else "changed" if self.revision else "opened"
+
+    @property
+    def message(self) -> str:
+        """One sentence for a person."""
+        named = [": ".join(filter(None, (s.label, s.values))) for s in self.suspects[:1]]
+        if others := [suspect.sensor for suspect in self.suspects[1:]]:
+            named.append(f"also {listing(others, 3)}")
+        return _MESSAGES[self.kind].format("; ".join(named))
+
+    def to_dict(self) -> dict[str, Any]:
+        """The event as plain values, ready for JSON."""
+        plain = asdict(self) | {"status": self.status, "message": self.message}
+        return {"id": self.id} | plain | {"suspects": list(plain["suspects"])}
+
+
+class Change(NamedTuple):
+    """At `row`, an event begins or changes; or, without one, a condition ends for some sensors."""
+
+    row: int
+    kind: Kind
+    event: Event | None
+    sensors: frozenset[str] = frozenset()
+
+
+@dataclass
+class EventLog:
+    """The open events by id, the sensors that each still waits for, and the ids used so far."""
+
+    events: dict[int, Event] = field(default_factory=dict)
+    waiting: dict[int, list[str]] = field(default_factory=dict)
+    count: int = 0
+
+    def record(self, changes: list[Change], clock: Clock) -> list[Event]:
+        """Apply a batch's changes and return the notices, in an order that no batching alters."""
+        notices = []
+        for change in sorted(changes, key=lambda change: (change.row, change.kind)):
+            if change.event is None:
+                notices += self._end(change, clock)
+            elif change.kind == "fault" and (known := self.of_kind("fault")):
+                notices.append(self._revise(known[0], change.event, clock))
+            else:
+                notices.append(self._begin(change.event, clock))
+        return notices
+
+    def of_kind(self, kind: Kind) -> list[Event]:
+        return [event for event in self.events.values() if event.kind == kind]
+
+    def standing(self, row: int, fault: Event | None, clock: Clock) -> tuple[Event, ...]:
+        """The open events as they stand at `row`, the latest. No notice is issued."""
+        return tuple(
+            _continued(event, fault if fault and event.kind == "fault" else _to(event, row), clock)
+            for event in self.events.values()
+        )
+
+    def _begin(self, event: Event, clock: Clock) -> Event:
+        self.count += 1
+        time = clock(event.start)
+        self.events[self.count] = replace(event, id=self.count, start_time=time, end_time=time)
+        self.waiting[self.count] = [suspect.sensor for suspect in event.suspects]
+        return self.events[self.count]
+
+    def _revise(self, known: Event, event: Event, clock: Clock) -> Event:
+        revised = replace(_continued(known, event, clock), revision=known.revision + 1)
+        self.events[known.id] = revised
+        if not revised.open:
+            del self.events[known.id], self.waiting[known.id]
+        return revised
+
+    def _end(self, change: Change, clock: Clock) -> list[Event]:
+        """Sensors that failed together share an event, which ends with the last of them."""
+        closed = []
+        for event in self.of_kind(change.kind):
+            waiting = [name for name in self.waiting[event.id] if name not in change.sensors]
+            self.waiting[event.id] = waiting
+            if not (waiting and change.sensors):
+                ended = replace(_to(event, change.row - 1), open=False)
+                closed.append(self._revise(event, ended, clock))
+        return closed
+
+
+def _to(event: Event, row: int) -> Event:
+    return replace(event, end=row, rows=row - event.start + 1, end_time=None)
+
+
+def _continued(known: Event, event: Event, clock: Clock) -> Event:
+    end_time = event.end_time or clock(event.end)
+    return replace(
+        event, id=known.id, revision=known.revision, start_time=known.start_time, end_time=end_time
+    )

@@ -1,0 +1,108 @@
+"""Group alarmed rows into fault events, and keep each event's severity and suspects up to date."""
+
+from dataclasses import dataclass
+
+from eigenlens.monitor.baseline import Sensors
+from eigenlens.monitor.diagnosis import Clues, Evidence
+from eigenlens.monitor.events import Change, Event, Severity, Suspect
+
+QUIET_ROWS = 10
+"""An event closes after this many scored rows without an alarm."""
+WINDOW = 20
+"""The alarmed rows that one diagnosis rests on."""
+_STRONG = 2.0  # times a limit
+_STRONG_ROWS = 10
+_MOST_NAMED = 6
+
+
+@dataclass(eq=False)
+class Fault:
+    """An open fault. `evidence` is that of the current window of alarmed rows.
+
+    The first window, nearest the cause, gives the suspects. A later one adds its leader if that is
+    new, so that a second failure is named although the first is still alarming.
+    """
+
+    start: int
+    end: int
+    end_time: str | None = None
+    rows: int = 0
+    strong_rows: int = 0
+    quiet_rows: int = 0
+    peak: float = 0.0
+    evidence: Evidence | None = None
+    suspects: tuple[Suspect, ...] = ()
+
+    @property
+    def severity(self) -> Severity:
+        if self.strong_rows >= _STRONG_ROWS:
+            return "high"
+        return "medium" if self.strong_rows or self.rows >= WINDOW else "low"
+
+    def event(self, *, still_open: bool = True) -> Event:
+        return Event(
+            "fault", self.severity, self.start, self.end, self.rows, self.peak, self.suspects,
+            still_open, end_time=self.end_time,
+        )  # fmt: skip
+
+    def count(self, row: int, ratio: float) -> None:
+        self.end, self.end_time, self.quiet_rows = row, None, 0
+        self.rows += 1
+        self.strong_rows += ratio >= _STRONG
+        self.peak = max(self.peak, ratio)
+
+    def gather(self, clues: Clues | None, rows: slice) -> None:
+        if clues is not None and rows.stop > rows.start:
+            new = Evidence.of(clues, rows)
+            self.evidence = new if self.evidence is None else self.evidence.merge(new)
+
+    def name_suspects(self, sensors: Sensors) -> bool:
+        """Return whether the names have changed."""
+        evidence, before = self.evidence, [suspect.sensor for suspect in self.suspects]
+        if evidence is not None and self.rows <= WINDOW:
+            self.suspects = tuple(evidence.suspect(j, sensors) for j in evidence.leaders(sensors))
+        elif evidence is not None and self.rows % WINDOW == 0 and len(before) < _MOST_NAMED:
+            leader = evidence.leaders(sensors)[0]
+            if sensors.names[leader] not in before:
+                self.suspects += (evidence.suspect(leader, sensors),)
+        if self.rows % WINDOW == 0:
+            self.evidence = None
+        return before != [suspect.sensor for suspect in self.suspects]
+
+
+def track(
+    fault: Fault | None,
+    alarms: list[tuple[int, float]],
+    positions: list[int],
+    clues: Clues | None,
+    sensors: Sensors,
+) -> tuple[Fault | None, list[Change]]:
+    """Carry a fault, or none, through some scored rows whose stream rows are `positions`.
+
+    `alarms` gives each alarmed row's place among them and its statistic over the limit.
+    `clues` has one row for each alarm.
+    """
+    changes, passed, gathered = [], 0, 0
+    for i, (place, ratio) in enumerate([*alarms, (len(positions), 0.0)]):
+        last = i == len(alarms)
+        if fault is not None:
+            closing = passed + QUIET_ROWS - fault.quiet_rows - 1
+            fault.quiet_rows += place - passed
+            if closing < place or last:
+                fault.gather(clues, slice(gathered, i))
+                gathered = i
+            if closing < place:
+                fault.name_suspects(sensors)
+                changes.append(Change(positions[closing], "fault", fault.event(still_open=False)))
+                fault = None
+        if last:
+            break
+        row, severity = positions[place], None if fault is None else fault.severity
+        fault, passed = fault or Fault(row, row), place + 1
+        fault.count(row, ratio)
+        if (worse := fault.severity != severity) or fault.rows % WINDOW == 0:
+            fault.gather(clues, slice(gathered, i + 1))
+            gathered = i + 1
+            if fault.name_suspects(sensors) or worse:
+                changes.append(Change(row, "fault", fault.event()))
+    return fault, changes

@@ -1,0 +1,64 @@
+"""Diagnose some rows on request, whether or not they alarmed."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.errors import InputError, listing
+from eigenlens.monitor.baseline import Baseline, Sensors, Version
+from eigenlens.monitor.diagnosis import Evidence, described, find_clues
+from eigenlens.monitor.events import Suspect
+from eigenlens.monitor.health import Health
+from eigenlens.monitor.readings import Readings
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """The sensors to check for some rows. It names suspects, and not a root cause.
+
+    `ranking` holds every sensor's position, most suspect first, and `shares` their parts of the
+    contributions, in the sensors' own order. A sensor that is `frozen`, or that has `moved` after
+    holding still in training, leads the ranking. `suspects` describes the leaders.
+    """
+
+    ranking: np.ndarray
+    shares: Floats
+    suspects: tuple[Suspect, ...]
+    frozen: tuple[str, ...]
+    moved: tuple[str, ...]
+
+
+def diagnose(readings: Readings, version: Version, sensors: Sensors) -> Diagnosis:
+    """Rows of several modes are each judged by their own baseline."""
+    values = np.asarray(readings.values, np.float64)
+    modes = np.full(len(values), "") if readings.modes is None else readings.modes
+    if unknown := sorted(set(modes.tolist()) - set(version.baselines)):
+        raise InputError(f"the monitor was not trained on the mode {listing(map(repr, unknown))}")
+    parts, troubled = [], Health.fresh(values.shape[1]).troubled
+    for mode in np.unique(modes):
+        rows, baseline = values[modes == mode], version.baselines[mode]
+        if (flags := Health.fresh(values.shape[1]).check(rows, baseline.habits)) is not None:
+            troubled |= flags.any(axis=0)
+        parts += _evidence(rows, baseline, sensors)
+    if not parts:
+        raise InputError("there is nothing to diagnose: give rows with readings, a window at least")
+    evidence, (frozen, _, moved) = reduce(Evidence.merge, parts), troubled
+    shares = evidence.shares(sensors)
+    ranking = np.lexsort((-shares, ~moved, ~frozen))
+    leaders = dict.fromkeys([*ranking[: (frozen | moved).sum()], *evidence.leaders(sensors)])
+    suspects = (
+        described(j, sensors, values[-1, j]) if moved[j] else evidence.suspect(j, sensors)
+        for j in leaders
+    )
+    named = [tuple(sensors.names[j] for j in np.flatnonzero(flag)) for flag in (frozen, moved)]
+    return Diagnosis(ranking, shares, tuple(suspects), *named)
+
+
+def _evidence(rows: Floats, baseline: Baseline, sensors: Sensors) -> list[Evidence]:
+    rows = sensors.prepare(rows, None).values
+    standard = baseline.scaling.standardise(rows)
+    if np.isnan(standard).all():
+        return []
+    return [Evidence.of(find_clues(rows, standard, baseline), slice(None))]

@@ -1,0 +1,51 @@
+"""The order of rows in time, and the breaks in it. Times are datetime64[us], NaT where unknown."""
+
+import numpy as np
+
+_BREAK = 2.5  # times a long but ordinary step
+_ORDINARY = 0.9
+
+
+def time_order(times: np.ndarray | None) -> tuple[np.ndarray | None, tuple[str, ...]]:
+    """The positions that sort the rows, or None if they are in order, and a note to say so.
+
+    A row without a time stays behind the row that it followed.
+
+    >>> time_order(np.array([3, 1, 2], "datetime64[us]"))[0]
+    array([1, 2, 0])
+    """
+    if times is None:
+        return None, ()
+    steps = np.diff(times[known := ~np.isnat(times)]).astype(np.int64)
+    if not (steps < 0).any():
+        return None, ()
+    if (steps <= 0).all():
+        return np.arange(len(times))[::-1], ("The rows ran backwards in time, and were reversed.",)
+    filled = times[np.maximum.accumulate(np.where(known, np.arange(len(times)), known.argmax()))]
+    note = f"The rows were out of time order in {(steps < 0).sum():,} places, and were sorted."
+    return np.argsort(filled, kind="stable"), (note,)
+
+
+def longest_step(times: np.ndarray | None) -> int | None:
+    """The longest step between sorted rows that is no break, in microseconds."""
+    if times is None:
+        return None
+    steps = np.diff(times[~np.isnat(times)]).astype(np.int64)
+    steps = steps[steps > 0]
+    return int(_BREAK * np.quantile(steps, _ORDINARY, method="lower")) if len(steps) else None
+
+
+def breaks(times: np.ndarray | None, longest: int | None) -> np.ndarray:
+    """The positions of rows that come too long after the row before, or earlier than it."""
+    if times is None:
+        return np.empty(0, np.intp)
+    steps = times[1:] - times[:-1]
+    broken = steps < np.timedelta64(0, "us")
+    if longest is not None:
+        broken |= steps > np.timedelta64(longest, "us")
+    return broken.nonzero()[0] + 1
+
+
+def time_text(time: np.datetime64) -> str | None:
+    """ISO 8601, with a fraction of a second only where there is one."""
+    return None if np.isnat(time) else str(time).removesuffix(".000000")

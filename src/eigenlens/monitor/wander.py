@@ -1,0 +1,32 @@
+"""Allow for sensors whose level never settled in training, such as a casing that warms up."""
+
+from functools import reduce
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.moments import Moments
+from eigenlens.monitor.conditional import completed
+from eigenlens.monitor.predictor import floored_inverse
+
+_STRETCHES = 6
+_REACH = 3.0  # times the wander that training showed
+
+
+def wander_variances(rows: Floats, precision: Floats) -> Floats:
+    """The variance to add to each standardised column's level; zero for a settled column.
+
+    A column wanders if what the others leave unexplained of it differs more between held-out
+    stretches than within them. Training then says little about where its level will be next, so
+    it is judged mostly by its changes. A trend that sensors share explains itself and adds nothing.
+    """
+    stretches = [Moments.of(completed(s, precision)) for s in np.array_split(rows, _STRETCHES)]
+    between, within = np.zeros((2, _STRETCHES, rows.shape[1]))
+    for i, stretch in enumerate(stretches):
+        others = reduce(Moments.merge, stretches[:i] + stretches[i + 1 :])
+        unexplained = floored_inverse(others.covariance)
+        unexplained /= unexplained.diagonal().copy()
+        between[i] = ((stretch.mean - others.mean) @ unexplained) ** 2
+        within[i] = np.vecdot(unexplained, stretch.covariance @ unexplained, axis=0)
+    level = between.mean(axis=0)
+    return np.where(level > within.mean(axis=0), _REACH**2 * level, 0.0)
