@@ -12,6 +12,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
+from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import ColumnError
 
 MOST_COMPONENTS = 10
@@ -75,7 +76,7 @@ def bootstrap(
     n, p = rows.shape
     m = min(int(np.count_nonzero(model.variances)), MOST_COMPONENTS)
     values = model.variances if model.spectrum is None else model.spectrum
-    ties = tuple(run for run in tied_runs(values[: m + 1], model.n_rows) if len(run) > 1)
+    ties = tuple(run for run in tied_runs(values[: model.k + 1], model.n_rows) if len(run) > 1)
     tall = n > max(_TALL, 4 * p)
     side = min(n, p)
     cost = 1e7 + 10 * side**3 + (20 * _GROUPS * p * p if tall else n * p * (side + 200))
@@ -86,9 +87,11 @@ def bootstrap(
     groups = _groups(n, ordered=ordered, tall=tall)
     refit = (_from_moments if tall else _from_rows)(model, rows, groups, m)
     rng, fits = np.random.default_rng(seed), []
-    for _ in range(int(np.clip(_BUDGET / cost, 30, 200))):
-        with suppress(ColumnError):  # a resample of a few rows may be one row over and over
-            fits.append(refit(rng.multinomial(len(groups), np.full(len(groups), 1 / len(groups)))))
+    chances = np.full(len(groups), 1 / len(groups))
+    with single_threaded_blas():  # many small solves, on which BLAS's threads only wait
+        for times in rng.multinomial(len(groups), chances, int(np.clip(_BUDGET / cost, 30, 200))):
+            with suppress(ColumnError):  # a resample of a few rows may be one row over and over
+                fits.append(refit(times))
     unit = "blocks of rows" if ordered else "groups of rows" if tall else "rows"
     method = f"95% intervals from {len(fits)} bootstrap resamples of {len(groups):,} {unit}."
     return Stability(len(fits), *_intervals(model, fits, m), ties, method)

@@ -74,11 +74,12 @@ def run_checklist(
         Item(number=i, title=title, **asdict(verdict))
         for i, (title, verdict) in enumerate(verdicts.items(), 1)
     )
+    scaled = "unscaled" if model.scale is None else "scaled"
     subject = (
-        f"{model.n_rows:,} rows of {len(labels):,} {'unscaled' if model.scale is None else 'scaled'}"
-        f" columns; {components(model.k)} with {percentage(1 - model.unexplained)} of the variance."
+        f"A model of {model.n_rows:,} rows and {len(labels):,} {scaled} columns, keeping "
+        f"{percentage(1 - model.unexplained)} of the variance in {components(model.k)}."
     )
-    return Checklist(tuple(items), subject)
+    return Checklist(tuple(items), subject, (*table.notes, *model.notes))
 
 
 def axes_of(saved: Model) -> Decomposition:

@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from eigenlens.analysis.ordering import in_order
-from eigenlens.analysis.wording import components, percentage, series
+from eigenlens.analysis.wording import components, series
 from eigenlens.core import rules
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
@@ -80,9 +80,8 @@ class Choice:
         lines = [f"{'Rule':<14}{'k':>5}{'Variance':>10}"]
         for vote in self.votes:
             kept = "" if vote.share is None else f"{vote.share:.1%}"
-            lines.append(
-                f"{vote.rule:<14}{'-' if vote.k is None else vote.k:>5}{kept:>10}  {vote.note}"
-            )
+            k = "-" if vote.k is None else vote.k
+            lines.append(f"{vote.rule:<14}{k:>5}{kept:>10}  {vote.note}")
         return "\n".join([*map(str.rstrip, lines), "", self.reason, *self.notes])
 
 
@@ -220,41 +219,43 @@ def _recommend(
     votes: list[Vote], ratios: Floats, purpose: str, task: "TaskCurve | None", n_columns: int
 ) -> tuple[int, str]:
     """The task decides if it can be learned, then a majority of the rules that tell signal from
-    noise, and otherwise custom within the range of those rules."""
+    noise, and otherwise custom."""
     if task is not None and task.learned:
         return task.k, (
-            f"no fewer come within one standard error of the best cross-validated {task.metric} on "
-            f"{task.target} ({task.scores[task.position(task.k)]:.3g}, against "
+            "that is the fewest within one standard error of the best cross-validated "
+            f"{task.metric} on {task.target} ({task.scores[task.position(task.k)]:.3g}, against "
             f"{task.scores.max():.3g} at best)"
         )
-    aside = f"no number of them predicts {task.target} better than a guess, but " if task else ""
+    aside = f"; no number of them clearly predicts {task.target}" if task else ""
     counted = {
         vote.rule: vote.k
         for vote in votes
         if vote.rule in _NOISE_RULES and vote.trusted and vote.k is not None
     }
-    if n_columns < _LEAST_COLUMNS:
-        counted = {}
     if counted.get("parallel") == counted.get("gavish-donoho") == 0:
-        return 1, "none stands out from noise, so PCA has little to summarise here"
+        return 1, f"none stands out from noise, so PCA has little to summarise here{aside}"
+    if n_columns < _LEAST_COLUMNS or len(counted) < 2:
+        counted = {}
     for k, count in Counter(counted.values()).most_common(1):
-        if k and count > max(1, len(counted) / 2):
+        if k and count > len(counted) / 2:
             agreeing = series(rule for rule, found in counted.items() if found == k)
-            return k, f"{aside}the rules {agreeing} agree that the rest is noise"
+            return k, f"the rules {agreeing} agree that the rest is noise{aside}"
+    k, reason = _by_custom(ratios, purpose, [max(1, k) for k in counted.values()])
+    return k, reason + aside
+
+
+def _by_custom(ratios: Floats, purpose: str, counts: list[int]) -> tuple[int, str]:
+    """The customary share, held within the range of the counts that the rules gave."""
     share = CUSTOMARY_SHARES[purpose]
-    usual = reach_share(ratios, 1.0, share) or len(ratios)
+    usual = reach_share(ratios, 1.0, share)
     doing = "anomaly detection" if purpose == "anomaly" else purpose
     custom = f"the {share:.0%} of the variance that is customary for {doing}"
-    low, high = max(1, min(counted.values(), default=1)), max(counted.values(), default=usual)
+    if usual is None:
+        return len(ratios), f"that is all that were computed, and {custom} takes more"
+    low, high = min(counts, default=usual), max(counts, default=usual)
     if usual < low:
-        return (
-            low,
-            f"{aside}{usual} would reach {custom}, but every rule finds at least {low} above the noise",
-        )
-    if usual > max(high, 1):
-        return max(
-            high, 1
-        ), f"{aside}more would be needed for {custom}, but no rule finds more above the noise"
-    kept = percentage(float(ratios[:usual].sum()))
-    spread = f"the rules differ (from {low} to {high}), and " if low < high and counted else ""
-    return usual, f"{aside}{spread}this is the fewest to reach {custom}, keeping {kept}"
+        return low, f"no rule finds fewer above the noise, though {usual} would hold {custom}"
+    if usual > high:
+        return high, f"no rule finds more above the noise, though it takes {usual} to hold {custom}"
+    spread = f"the rules range from {low} to {high}, and " if low < high else ""
+    return usual, f"{spread}that is the fewest to hold {custom}"

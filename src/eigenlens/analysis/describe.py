@@ -23,7 +23,7 @@ _SPECTRUM_COLUMNS = 40
 
 @dataclass(frozen=True)
 class Leader:
-    """A leading column; in a spectrum, the peak of a band, which `label` and `contribution` span."""
+    """A leading column. In a spectrum `label` and `contribution` span the band about it."""
 
     column: int
     label: str

@@ -7,6 +7,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.folds import fit_folds, sample_rows, split_rows
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import by_blocks
+from eigenlens.core.threads import single_threaded_blas
 
 N_SPLITS = 5
 _DRAWS = 16
@@ -27,7 +28,7 @@ def mean_error(model: Decomposition, rows: Rows, gain: Floats | float = 1.0) -> 
 
 
 def split_ratio(model: Decomposition, rows: Rows, *, ordered: bool, seed: int) -> float | None:
-    """The ratio over five refits with the model's settings; None if they leave no training error."""
+    """The ratio over five refits like the model; None if they leave no training error."""
     rows = rows[sample_rows(rows.shape[0], seed=seed)]
     splits = split_rows(rows.shape[0], N_SPLITS, ordered=ordered, seed=seed)
     held_out = training = 0.0
@@ -42,7 +43,7 @@ def split_ratio(model: Decomposition, rows: Rows, *, ordered: bool, seed: int) -
 
 
 def memory(model: Decomposition, rows: Rows) -> Floats:
-    """The correlation between one row and the next, for each component and then for the residual."""
+    """The correlation of one row with the next, for each component and then the residual."""
     first = rows[:_FIRST_ROWS]
     scores, residuals = np.nan_to_num(model.scores(first)), np.nan_to_num(model.residuals(first))
     found = []
@@ -52,6 +53,7 @@ def memory(model: Decomposition, rows: Rows) -> Floats:
     return np.clip(found, 0.0, _MOST_MEMORY)
 
 
+@single_threaded_blas()
 def sampling_limit(
     model: Decomposition, n_train: int, n_test: int, memories: Floats | None = None, seed: int = 0
 ) -> float:

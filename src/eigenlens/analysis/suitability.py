@@ -67,6 +67,10 @@ def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) 
         standard = model.standardise(rows[dense_sample(*rows.shape)])[:, varying]
         matrix, n = correlations(standard), len(standard)
         pairs = _closest_pairs(matrix, [labels[j] for j in varying])
+        complete = standard[~np.isnan(standard).any(axis=1)]
+        # Pairs measured on different rows can contradict each other, and complete rows cannot.
+        if 2 * len(varying) < len(complete) < n and eigenpairs(matrix)[0][-1] <= 0:
+            standard, matrix, n = complete, correlations(complete), len(complete)
         why_not = "they need more rows than columns"
         if n > len(varying):
             values, vectors = eigenpairs(matrix)
@@ -78,7 +82,7 @@ def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) 
     verdict = f"KMO and Bartlett's test are unavailable: {why_not}."
     if kmo is not None and test is not None:
         verdict = _verdict(kmo, test, len(varying))
-        verdict += f" Both come from a sample of {n:,} rows." if n < rows.shape[0] else ""
+        verdict += f" Both come from {n:,} of the rows." if n < rows.shape[0] else ""
     sentences = [verdict, *_pair_note(pairs), *cautions]
     if test is not None and test.p_value > 0.05:
         cautions.insert(0, verdict)

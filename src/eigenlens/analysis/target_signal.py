@@ -1,4 +1,4 @@
-"""Where a target's signal lies: in columns that give it away, or in directions that were dropped."""
+"""Where a target's signal lies: in columns that give it away, or in discarded directions."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -62,9 +62,9 @@ class TargetFindings:
             them = "it" if one else "them"
             found.insert(
                 0,
-                f"{names} {verb} {self.name} almost exactly. If {self.name} is derived from {them}, "
-                f"or {'it' if one else 'they'} will not be known in time, exclude {them}: any "
-                "score on this task is too good.",
+                f"{names} {verb} {self.name} almost exactly. Unless {'it' if one else 'they'} will "
+                f"be known whenever {self.name} is to be predicted, exclude {them}, or any score "
+                "on this task is too good.",
             )
         return tuple(found)
 

@@ -75,7 +75,7 @@ def contaminated(rows: Floats, seed: int) -> Floats:
 
 
 def far_rows(standard: Floats, k: int, *, scale: bool) -> np.ndarray:
-    """One bool a row: whether it is far out by any measure, along or off the core's k components."""
+    """One bool a row: whether it is far out, along or off the core's k components."""
     low, middle, high = np.quantile(standard, [0.25, 0.5, 0.75], axis=0)
     # A flag or a mostly idle sensor has next to no interquartile range; the floor is in deviations.
     robust = (standard - middle) / (np.maximum((high - low) / 1.349, 0.1) if scale else 1.0)

@@ -60,7 +60,7 @@ class UnusualRow:
 
 @dataclass(frozen=True, eq=False)
 class Unusual:
-    """Every fitted row's T² and SPE, their limits (None where there is none), and the worst rows."""
+    """Each fitted row's T² and SPE, their limits (None if there is none), and the worst rows."""
 
     t2: Floats
     spe: Floats

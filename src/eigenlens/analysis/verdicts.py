@@ -44,6 +44,7 @@ class Checklist:
 
     items: tuple[Item, ...]
     subject: str
+    notes: tuple[str, ...] = ()
 
     @property
     def passed(self) -> bool:
@@ -65,7 +66,8 @@ class Checklist:
     def to_dict(self) -> dict[str, Any]:
         """The checklist as plain values."""
         items = [{"number": item.number, "title": item.title} | asdict(item) for item in self.items]
-        return {"passed": self.passed, "subject": self.subject, "items": items}
+        head = {"passed": self.passed, "subject": self.subject}
+        return {**head, "items": items, "notes": list(self.notes)}
 
     def __bool__(self) -> bool:
         return self.passed

@@ -4,7 +4,8 @@ from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
-from eigenlens.analysis.choose import MOST_EIGENVALUES, Choice, choose_components
+from eigenlens.analysis.choose import Choice, choose_components
+from eigenlens.analysis.target_signal import locate_signal
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.target import Target, as_target
 from eigenlens.data.reading import read_table
@@ -49,19 +50,16 @@ def choose_k(
     >>> choice.k, choice["kaiser"]
     (2, 1)
     """
-    from eigenlens.analysis.target_signal import locate_signal
-
     if max_components is not None and not (
         isinstance(max_components, Integral) and max_components >= 1
     ):
         raise InputError(f"max_components must be a count of at least 1; got {max_components!r}")
     table, wanted = split_target(read_table(data, **reading), target, metric)
-    shortest = min(table.values.shape)
     with naming(table.columns):
-        model = fit_pca(table.values, min(shortest, _LEADING), scale=scale, solver="auto")
+        model = fit_pca(table.values, min(*table.values.shape, _LEADING), scale=scale)
         choice = choose_components(
             table,
-            model if shortest > MOST_EIGENVALUES else model.truncated(1),
+            model,
             target=wanted,
             metric=metric,
             estimator=estimator,

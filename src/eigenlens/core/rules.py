@@ -1,6 +1,7 @@
-"""How many components to keep: a count, a share of the variance, or a rule read off the spectrum."""
+"""How many components to keep: a count, a share of the variance, or a rule on the spectrum."""
 
 from collections.abc import Callable
+from contextlib import nullcontext
 from dataclasses import dataclass
 from math import lgamma
 from numbers import Integral, Real
@@ -9,10 +10,12 @@ from typing import TypeAlias
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError
 
 Keep: TypeAlias = int | float | str | None
 """A count, a share in (0, 1], the name of a rule, or None for every component."""
+_THREADED_SIDE = 500  # on smaller matrices BLAS's threads cost more than they save
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +81,7 @@ def minka(spectrum: Spectrum) -> int:
 
 
 def elbow(spectrum: Spectrum) -> int:
-    """The components before the scree's bend: its point furthest below the line joining its ends."""
+    """The components before the scree's bend: the point furthest below its chord."""
     values = spectrum.values
     return max(1, int((np.linspace(values[0], values[-1], len(values)) - values).argmax()))
 
@@ -97,12 +100,13 @@ def noise_eigenvalues(spectrum: Spectrum) -> Floats:
     p, dof = spectrum.n_columns, max(1, round(spectrum.n_rows) - 1)
     side, rng = min(p, dof), np.random.default_rng(0)
     # The eigenvalues of a large matrix hardly vary from draw to draw.
-    draws = np.empty((int(np.clip(3e8 / (side * side * p), 5, 200)), side))
-    for draw in draws:
-        root = np.tril(rng.standard_normal((p, side)))
-        np.fill_diagonal(root, np.sqrt(rng.chisquare(dof - np.arange(side))))
-        root *= np.sqrt(spectrum.column_variances / np.einsum("ij,ij->i", root, root))[:, None]
-        draw[:] = np.linalg.eigvalsh(root.T @ root)[::-1]
+    draws = np.empty((int(np.clip(1e8 / (side * (side + 100) * p), 5, 200)), side))
+    with single_threaded_blas() if side < _THREADED_SIDE else nullcontext():
+        for draw in draws:
+            root = np.tril(rng.standard_normal((p, side)))
+            np.fill_diagonal(root, np.sqrt(rng.chisquare(dof - np.arange(side))))
+            root *= np.sqrt(spectrum.column_variances / np.einsum("ij,ij->i", root, root))[:, None]
+            draw[:] = np.linalg.eigvalsh(root.T @ root)[::-1]
     unit = draws[0, 0]
     limits = draws.mean(axis=0) + 1.645 * unit * (draws / unit).std(axis=0, ddof=1)
     return np.asarray(limits[: len(spectrum.values)])

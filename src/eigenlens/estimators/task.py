@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from sklearn.metrics import get_scorer, get_scorer_names
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.folds import Fold, fit_folds, sample_rows, split_rows
 from eigenlens.core.target import Target, as_target
+from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError, listing
 
 MOST_COMPONENTS = 100
@@ -28,7 +30,8 @@ class TaskCurve:
     """The mean score over the folds, and its standard error, at each count that was tried.
 
     Higher is better. `baseline` is the score of a guess that ignores the columns, and `k` the
-    smallest count within one standard error of the best.
+    smallest count within one standard error of the best. `learned` says whether the best clearly
+    beats the guess.
     """
 
     target: str
@@ -39,12 +42,7 @@ class TaskCurve:
     baseline: float
     k: int
     n_rows: int
-
-    @property
-    def learned(self) -> bool:
-        """Whether the best count beats a guess by more than two standard errors."""
-        best = self.scores.argmax()
-        return bool(self.scores[best] - 2 * self.errors[best] > self.baseline)
+    learned: bool
 
     def position(self, k: int) -> int:
         """Where the largest count up to k stands."""
@@ -96,7 +94,14 @@ def task_curve(
     means, errors = _mean_and_error(np.array([found[count] for count in counts]))
     name = metric if isinstance(metric, str) else getattr(metric, "__name__", "score")
     guess = float(np.nanmean(baseline)) if np.isfinite(baseline).any() else float(means.min())
-    return TaskCurve(target.name, name, counts, means, errors, guess, k, rows.shape[0])
+    best, perfect = int(means.argmax()), 0.0 if name.startswith("neg_") else 1.0
+    # One wild row can sink its fold and swell the standard error, so the median fold has a say.
+    learned = means[best] - 3 * errors[best] > guess or (
+        np.nanmedian(found[counts[best]]) > (guess + perfect) / 2 > guess
+    )
+    return TaskCurve(
+        target.name, name, counts, means, errors, guess, k, rows.shape[0], bool(learned)
+    )
 
 
 def task_count(
@@ -167,8 +172,6 @@ def within_one_error(scores: Floats) -> int:
 def checked_metric(metric: Any) -> Any:
     """The scorer of a scikit-learn metric's name; a scorer stands for itself."""
     if not callable(metric) and metric not in get_scorer_names():
-        from difflib import get_close_matches
-
         close = get_close_matches(str(metric), get_scorer_names(), cutoff=0.4)
         raise InputError(
             f"{metric!r} is not a scikit-learn metric; try "
@@ -198,6 +201,7 @@ class _EvenPriors(LinearDiscriminantAnalysis):  # type: ignore[misc]
         return super().fit(X, y)
 
 
+@single_threaded_blas()
 def _score_parts(
     folds: Sequence[Fold],
     parts: Sequence[tuple[Floats, Floats]],

@@ -1,0 +1,85 @@
+"""`eigenlens check`."""
+
+from typing import Annotated
+
+import typer
+
+from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.options import (
+    Json,
+    KeepText,
+    MaxComponents,
+    Scale,
+    TagsFile,
+    parse_keep,
+    reads_tables,
+)
+from eigenlens.data.options import ReadOptions
+
+
+@reads_tables
+def command(
+    files: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[MODEL] FILE...",
+            help="A table; or a saved model, then its training rows or new ones.",
+        ),
+    ],
+    reading: ReadOptions,
+    model: Annotated[
+        str | None, typer.Option("--model", metavar="MODEL", help="The same as naming it first.")
+    ] = None,
+    keep: KeepText = "0.9",
+    scale: Scale = True,
+    max_components: MaxComponents = None,
+    target: Annotated[
+        str | None, typer.Option(metavar="COL", help="The column that the scores are to predict.")
+    ] = None,
+    metric: Annotated[
+        str | None, typer.Option(metavar="NAME", help="A scikit-learn metric for the target.")
+    ] = None,
+    test: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Held-out rows, instead of splits.")
+    ] = None,
+    tags: TagsFile = None,
+    ordered: Annotated[
+        bool | None,
+        typer.Option(
+            "--ordered/--unordered",
+            help="Hold out blocks of rows, or random ones. Default: blocks if there is a time.",
+        ),
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Fail if planted outliers turn the leading axis.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Run the deployment checklist. The exit status is 0 if it passes and 1 if not."""
+    from dataclasses import asdict
+
+    from eigenlens.api.check import check, is_model_file
+
+    if model is None and is_model_file(files[0]):
+        model, *files = files
+    checklist = check(
+        files or None,
+        model,
+        n_components=parse_keep(keep),
+        scale=scale,
+        max_components=max_components,
+        target=target,
+        metric=metric,
+        test=test,
+        tags=tags,
+        strict=strict,
+        ordered=ordered,
+        **asdict(reading),
+    )
+    for text in checklist.notes:
+        note(f"Note: {text}")
+    if as_json:
+        show_json(checklist.to_dict())
+    else:
+        show(str(checklist))
+    raise typer.Exit(0 if checklist.passed else 1)

@@ -1,0 +1,35 @@
+"""`eigenlens explain`."""
+
+from typing import Annotated
+
+import typer
+
+from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.options import Files, Json, KeepText, Scale, parse_keep, reads_tables
+from eigenlens.data.options import ReadOptions
+
+
+@reads_tables
+def command(
+    files: Files,
+    reading: ReadOptions,
+    keep: KeepText = "0.9",
+    scale: Scale = False,
+    covariance: Annotated[
+        bool, typer.Option("--covariance", help="The file is a covariance or correlation matrix.")
+    ] = False,
+    as_json: Json = False,
+) -> None:
+    """Show the arithmetic of a PCA on a small table, step by step."""
+    from eigenlens.api.explain import explain
+    from eigenlens.report.worked import worked_text
+
+    worked, table = explain(files, reading, parse_keep(keep), scale=scale, covariance=covariance)
+    for text in table.notes:
+        note(f"Note: {text}")
+    for name, why in table.schema.set_aside.items():
+        note(f"Set aside: {name} ({why})")
+    if as_json:
+        show_json(worked.to_dict())
+    else:
+        show(worked_text(worked, table.row_names))

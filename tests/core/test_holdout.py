@@ -1,0 +1,95 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import sparse
+
+from eigenlens import InputError
+from eigenlens.core import folds
+from eigenlens.core.folds import fit_folds, sample_rows, split_rows
+from eigenlens.core.holdout import cell_errors, holdout_curve
+from eigenlens.core.pca import fit_pca
+from tests.planted import by_svd, low_rank
+
+
+@pytest.mark.parametrize("gaps", [0, 0.15])
+def test_cell_errors_are_those_of_one_regression_a_cell(gaps):
+    rng = np.random.default_rng(0)
+    rows, axes = rng.standard_normal((7, 10)), by_svd(rng.standard_normal((30, 10)))[1][:3]
+    rows[rng.random(rows.shape) < gaps] = np.nan
+    expected = np.zeros((4, 10))
+    for i, j in np.argwhere(~np.isnan(rows)):
+        others = ~np.isnan(rows[i]) & (np.arange(10) != j)
+        for k in range(4):
+            scores = np.linalg.lstsq(axes[:k, others].T, rows[i, others])[0]
+            expected[k, j] += (rows[i, j] - scores @ axes[:k, j]) ** 2
+    assert cell_errors(rows, axes) == pytest.approx(expected)
+
+
+def test_held_out_cells_do_not_always_prefer_more_components():
+    curve = holdout_curve(low_rank(200, 12, 3, 0.5), scale=False)
+    assert curve.k == 3
+    assert curve.errors[-1] > 2 * curve.errors[2]
+
+
+@pytest.mark.parametrize("leave_one_out", [False, True])
+def test_46_rows_of_8_with_19_gaps(leave_one_out):
+    rows = low_rank(46, 8, 2, 0.3)
+    rows.ravel()[np.random.default_rng(0).choice(rows.size, 19, replace=False)] = np.nan
+    assert holdout_curve(rows, scale=True, leave_one_out=leave_one_out).k == 2
+
+
+def test_awkward_columns_do_not_change_the_answer():
+    rows = low_rank(150, 20, 4, 0.3)
+    lonely = np.full(150, np.nan)
+    lonely[:2] = 1.0, 2.0
+    own = np.random.default_rng(9).standard_normal(150)
+    assert holdout_curve(np.column_stack([rows, np.full(150, 14.62), lonely]), scale=True).k == 4
+    assert holdout_curve(np.column_stack([rows, own]), scale=True).k in (4, 5)
+    assert holdout_curve(rows * 10.0 ** np.linspace(-200, 200, 20), scale=True).k == 4
+    assert holdout_curve(low_rank(150, 20, 4, 0.0), scale=True).k == 4
+
+
+def test_sparse_and_dense_agree():
+    rows = np.maximum(low_rank(120, 30, 3), 1) - 1
+    found = holdout_curve(sparse.csr_array(rows), scale=True).errors
+    assert found == pytest.approx(holdout_curve(rows, scale=True).errors)
+
+
+def test_the_search_widens_for_a_high_rank():
+    assert holdout_curve(low_rank(600, 150, 40), scale=False).k == 40
+
+
+def test_each_fold_is_fitted_once_and_on_its_own_rows(monkeypatch):
+    rows, fits = low_rank(50, 6, 2), []
+    monkeypatch.setattr(folds, "fit_pca", lambda *a, **k: fits.append(1) or fit_pca(*a, **k))
+    holdout_curve(rows, scale=True)
+    assert len(fits) == 5
+    for fold in fit_folds(rows, split_rows(50), 3, scale=True):
+        train = rows[fold.train]
+        standard = (rows[fold.test] - train.mean(axis=0)) / train.std(axis=0, ddof=1)
+        assert fold.test_scores == pytest.approx(standard @ by_svd(train, True)[1][:3].T)
+
+
+@given(st.integers(4, 200), st.integers(2, 10), st.booleans(), st.integers(0, 9))
+def test_every_row_is_held_out_once(n_rows, n_folds, ordered, seed):
+    classes = np.arange(n_rows) % 3
+    splits = split_rows(n_rows, n_folds, ordered=ordered, classes=classes, seed=seed)
+    held_out = np.concatenate([split.test for split in splits]).tolist()
+    assert (held_out if ordered else sorted(held_out)) == list(range(n_rows))
+    assert all(sorted([*train, *test]) == list(range(n_rows)) for train, test in splits)
+    counts = np.array([np.bincount(classes[test], minlength=3) for _, test in splits])
+    assert np.ptp(counts, axis=0).max() <= 1
+
+
+def test_a_sample_keeps_order_and_rare_classes():
+    classes = np.zeros(100_000, int)
+    classes[::10_000] = 1
+    chosen = sample_rows(100_000, 1000, classes=classes)
+    assert (np.diff(chosen) > 0).all()
+    assert classes[chosen].sum() == 10
+
+
+def test_too_few_rows_are_refused():
+    with pytest.raises(InputError, match="at least 4 rows"):
+        holdout_curve(low_rank(3, 4, 1), scale=False)
