@@ -1,0 +1,72 @@
+"""`eigenlens features`."""
+
+from typing import Annotated
+
+import typer
+
+from eigenlens.cli import signal_options as signal
+from eigenlens.cli.console import note
+from eigenlens.cli.options import Files, reads_tables
+from eigenlens.data.options import ReadOptions
+
+
+@reads_tables
+def command(
+    files: Files,
+    reading: ReadOptions,
+    output: Annotated[
+        str,
+        typer.Option("-o", "--output", metavar="OUT", help="CSV or Parquet; - is standard output."),
+    ] = "-",
+    smooth: signal.Smooth = 5,
+    outliers: Annotated[
+        str | None, typer.Option(metavar="iqr|mad", help="Move cells outside the fences to them.")
+    ] = None,
+    width: Annotated[
+        float | None, typer.Option(metavar="X", help="How far out: 1.5 IQRs, or 3.5 deviations.")
+    ] = None,
+    train: Annotated[
+        str | None, typer.Option(metavar="FILE", help="Learn the fences from this table instead.")
+    ] = None,
+    window: Annotated[
+        int, typer.Option(metavar="N", help="Rows in a window; 1 writes the cleaned rows.")
+    ] = 64,
+    step: signal.Step = None,
+    features: signal.Features = None,
+    amplitudes: signal.Amplitudes = 10,
+    wavelet: signal.Wavelet = "db4",
+    level: signal.Level = 3,
+) -> None:
+    """Clean raw signals and turn each window of rows into a row of features."""
+    import sys
+
+    from eigenlens.api.features import extract_features
+    from eigenlens.core.blocks import dense
+    from eigenlens.data.atomic import refuse_overwriting, replacing
+    from eigenlens.data.reading import input_paths, load_table
+    from eigenlens.data.writing import write_frame
+    from eigenlens.errors import InputError
+    from eigenlens.signals.fences import learn_fences
+    from eigenlens.signals.windows import USUAL_FEATURES
+
+    length = None if window == 1 else window
+    steps = signal.chosen_steps(
+        smooth, length, step, features, amplitudes, wavelet, level, usual=USUAL_FEATURES
+    )
+    if outliers is None and (width is not None or train is not None):
+        raise InputError("--width and --train describe fences; add --outliers iqr or mad")
+    if output != "-":
+        refuse_overwriting([output], input_paths([*files, *filter(None, [train])]))
+    training = load_table(train, reading, keep_constant=True) if train else None
+    table = load_table(
+        files, reading, schema=training.schema if training else None, keep_constant=True
+    )
+    fences = learn_fences(dense((training or table).values), outliers, width) if outliers else None
+    frames, notes = extract_features(table, steps, fences)
+    if output == "-":
+        write_frame(frames, sys.stdout.buffer)
+    else:
+        with replacing(output) as draft:
+            write_frame(frames, draft)
+    for line in (*table.notes, *notes):
+        note(line)
