@@ -10,7 +10,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import decompose
-from eigenlens.core.rules import Keep, checked_keep
+from eigenlens.core.rules import SPECTRUM_RULES, Keep, checked_keep
 from eigenlens.data.atomic import PathLike, replacing
 from eigenlens.errors import InputError, naming
 from eigenlens.model.chain import Model
@@ -75,6 +75,11 @@ class RollingPCA:
     ) -> None:
         check_count("the rolling window", window, 10, 1_000_000_000)
         self.n_components = checked_keep(n_components)
+        if isinstance(n_components, str) and n_components not in SPECTRUM_RULES:
+            raise InputError(
+                f"the rule {n_components!r} needs the rows, and a rolling model keeps only their "
+                f"moments; use a share, a count or one of {', '.join(SPECTRUM_RULES)}"
+            )
         self.window, self.scale, self.path = int(window), bool(scale), path
         self.refresh = (
             f"{refresh.total_seconds():f}s" if isinstance(refresh, timedelta) else refresh
@@ -103,6 +108,11 @@ class RollingPCA:
     def transform(self, X: Any) -> Floats:
         """The scores of rows under the current model, (n_samples, k)."""
         return self.decomposition.scores(self._named(X)[0])
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """The settings that decide the models."""
+        return {key: getattr(self, key) for key in ("n_components", "window", "refresh", "scale")}
 
     @property
     def ready(self) -> bool:
@@ -164,9 +174,8 @@ class RollingPCA:
         """The settings, without the path, and the window, as `eigenlens.save` stores them."""
         if self.state is None:
             raise InputError("this RollingPCA has seen no rows; call update before saving it")
-        params = {k: getattr(self, k) for k in ("n_components", "window", "refresh", "scale")}
         n_columns = len(self.state.window.level)
-        return Model("RollingPCA", params, self.state, n_columns, self.state.columns)
+        return Model("RollingPCA", self.params, self.state, n_columns, self.state.columns)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:

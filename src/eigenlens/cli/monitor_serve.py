@@ -1,0 +1,69 @@
+"""`eigenlens monitor serve`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from eigenlens.cli.console import note
+from eigenlens.cli.options import parse_keep
+from eigenlens.cli.rolling_options import RollingKeep, RollingRefresh, RollingRows
+
+
+def command(
+    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A monitor, or a PCA model.")],
+    port: Annotated[
+        int, typer.Option(min=0, max=65_535, metavar="N", help="0 takes any free port.")
+    ] = 8000,
+    host: Annotated[
+        str, typer.Option(metavar="ADDRESS", help="Any but a loopback address needs a token.")
+    ] = "127.0.0.1",
+    state: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="The SQLite state; by default MODEL's name with .state."),
+    ] = None,
+    token_file: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Holds the clients' token; or set EIGENLENS_TOKEN."),
+    ] = None,
+    webhook: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            envvar="EIGENLENS_WEBHOOK",
+            help="Post alerts here. Use the variable for an address that holds a secret.",
+        ),
+    ] = None,
+    keep_rows: Annotated[
+        int, typer.Option(min=1, max=10**12, metavar="N", help="The rows kept of each stream.")
+    ] = 100_000,
+    rolling: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FOLDER", help="Keep a rolling PCA a stream, with its k in a file here."
+        ),
+    ] = None,
+    rolling_rows: RollingRows = 1_000,
+    rolling_refresh: RollingRefresh = "1h",
+    rolling_k: RollingKeep = "90%",
+) -> None:
+    """Score rows over HTTP, with a status page, alerts, and a state that survives a crash."""
+    import os
+    from functools import partial
+
+    from eigenlens.errors import import_extra
+
+    for module in ("fastapi", "prometheus_client", "uvicorn"):
+        import_extra(module, "serve")
+    from eigenlens.monitor.rolling import RollingPCA
+    from eigenlens.service.server import Options, serve
+
+    token = os.environ.get("EIGENLENS_TOKEN")
+    if token_file is not None:
+        token = token_file.read_text(encoding="utf-8-sig", errors="replace").strip()
+    state = state or Path(f"{str(model).removesuffix('.npz')}.state")
+    new_rolling = partial(
+        RollingPCA, parse_keep(rolling_k), window=rolling_rows, refresh=rolling_refresh
+    )
+    options = Options(model, state, host, port, token, webhook, keep_rows, rolling, new_rolling)
+    serve(options, lambda address: note(f"Serving {model} at {address} with its state in {state}"))

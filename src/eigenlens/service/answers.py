@@ -1,0 +1,112 @@
+"""What the service says, as types from which the OpenAPI description is made."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field
+
+
+class Problem(BaseModel):
+    detail: str = Field(description="What was wrong, and what to do.")
+
+
+class Suspect(BaseModel):
+    """A sensor to check; it is not a claim about the root cause."""
+
+    model_config = ConfigDict(extra="allow")
+    sensor: str
+    description: str
+    reading: float | None
+    expected: float | None = Field(description="The value that the other sensors imply.")
+
+
+class Event(BaseModel):
+    """Alarms that belong together, or a sensor or model that needs attention."""
+
+    model_config = ConfigDict(extra="allow")
+    stream: str
+    id: int = Field(description="Counts from 1 in each stream.")
+    event_id: str = Field(description="Unique across streams and servers.")
+    revision: int
+    status: Literal["opened", "changed", "closed"]
+    kind: str
+    severity: str
+    start: int
+    end: int
+    start_time: str | None
+    end_time: str | None
+    suspects: list[Suspect]
+    message: str
+
+
+class LoggedEvent(Event):
+    acknowledged: bool
+    acknowledged_at: str | None
+    comment: str | None
+
+
+class Events(BaseModel):
+    events: list[LoggedEvent]
+
+
+class Row(BaseModel):
+    """One posted row's verdict. A plain PCA model gives no `alarm`, `limits` or `suspect`."""
+
+    row: int = Field(description="Its position in the stream, from 0.")
+    scored: bool = Field(description="False if the row had nothing to score.")
+    alarm: bool = False
+    scores: list[float | None] = Field(description="On the principal components.")
+    statistics: dict[str, float | None]
+    limits: dict[str, float | None] = {}
+    suspect: str | None = Field(None, description="In an alarm, the most suspect sensor.")
+
+
+class Verdicts(BaseModel):
+    stream: str
+    duplicate: bool = Field(description="True if this is the answer to an earlier, equal request.")
+    rows: list[Row]
+    events: list[Event] = Field(description="Each opening, change and closing, in order.")
+    notes: list[str]
+
+
+class StreamSummary(BaseModel):
+    name: str
+    rows: int
+    alarms: int
+    received: str = Field(description="When the latest rows arrived, in UTC.")
+    open_events: int
+    unacknowledged_events: int
+    version: int | None = Field(description="Of the stream's model; null for plain PCA.")
+    k: int | None = Field(description="Of the rolling model, if there is one.")
+
+
+class Streams(BaseModel):
+    streams: list[StreamSummary]
+
+
+class Versions(BaseModel):
+    version: int
+    versions: list[dict[str, Any]]
+    notes: list[str]
+
+
+Text = Annotated[str, Field(max_length=1_000)]
+
+
+class _Request(BaseModel):
+    model_config = ConfigDict(extra="forbid")
+
+
+class Acknowledgement(_Request):
+    comment: Text | None = None
+
+
+class NewNormal(_Request):
+    """The first and last row of the range: two times, or two positions in the stream."""
+
+    start: Annotated[int, Field(ge=0, lt=2**62, strict=True)] | Text
+    end: Annotated[int, Field(ge=0, lt=2**62, strict=True)] | Text
+    note: Text = ""
+
+
+class Restoration(_Request):
+    version: int

@@ -1,0 +1,34 @@
+"""The service's stated limits, and the refusal that carries an HTTP status."""
+
+import re
+
+from eigenlens.errors import InputError
+
+MOST_BODY_BYTES = 32 << 20
+MOST_SETTINGS_BYTES = 16 << 10
+MOST_BODY_SECONDS = 60
+MOST_BATCH_ROWS = 10_000
+MOST_CONNECTIONS = 128
+MOST_STREAMS = 100
+MOST_VERSIONS = 100
+MOST_KEY_CHARACTERS = 200
+KEPT_EVENTS = 10_000
+KEPT_KEYS = 100_000
+_NAME = re.compile(r"\w[\w.-]{0,47}")  # also safe as a file's name
+
+
+class Refusal(InputError):
+    """A request that cannot be met. Any other `InputError` answers with status 422."""
+
+    def __init__(self, status: int, message: str) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+def check_name(name: str) -> None:
+    """Refuse what cannot name a stream."""
+    if not _NAME.fullmatch(name):
+        raise InputError(
+            "a stream's name has 1 to 48 letters, digits, underscores, dots and hyphens, and does "
+            f"not start with a dot or a hyphen; got {name[:60]!r}"
+        )

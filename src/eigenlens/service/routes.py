@@ -1,0 +1,190 @@
+"""The requests about streams. Each parses, calls the plant and answers."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+from typing import Annotated, Any
+
+import numpy as np
+import polars as pl
+from fastapi import APIRouter, Depends, Path, Query, Request, Response
+from pydantic_core import to_json
+
+from eigenlens.data.times import Clock
+from eigenlens.errors import InputError
+from eigenlens.service import answers, bodies
+from eigenlens.service.history import Batch
+from eigenlens.service.limits import KEPT_EVENTS, MOST_KEY_CHARACTERS, check_name
+from eigenlens.service.plant import Plant
+from eigenlens.service.scorers import Watcher
+from eigenlens.service.stream import ServedStream
+
+router = APIRouter(
+    prefix="/streams", responses={"4XX": {"model": answers.Problem, "description": "Refused"}}
+)
+# One thread parses and scores, so that only one body at a time is blown up into objects.
+_SCORING = ThreadPoolExecutor(1, "scoring")
+_ROWS_REQUEST = {
+    "parameters": [
+        {
+            "name": "Idempotency-Key",
+            "in": "header",
+            "description": "A batch sent again under the same key is answered, and not counted.",
+            "schema": {"type": "string", "minLength": 1, "maxLength": MOST_KEY_CHARACTERS},
+        }
+    ],
+    "requestBody": {
+        "required": True,
+        "content": {
+            bodies.JSON: {"schema": {"type": ["array", "object"], "items": {"type": "object"}}},
+            bodies.CSV: {"schema": {"type": "string"}},
+            bodies.JSON_LINES: {"schema": {"type": "string"}},
+        },
+    },
+}
+
+
+async def plant_of(request: Request) -> Plant:
+    plant: Plant = request.app.state.plant
+    return plant
+
+
+Served = Annotated[Plant, Depends(plant_of)]
+
+
+@router.post("/{name}/rows", response_model=answers.Verdicts, openapi_extra=_ROWS_REQUEST)
+async def post_rows(name: str, request: Request, plant: Served) -> Response:
+    """Score one row or a batch, matched by column name. The first rows create the stream."""
+    check_name(name)
+    kind, key = bodies.media_type(request), request.headers.get("idempotency-key")
+    if key is not None and not 0 < len(key) <= MOST_KEY_CHARACTERS:
+        raise InputError(f"an Idempotency-Key has 1 to {MOST_KEY_CHARACTERS} characters")
+
+    def answer(body: bytes) -> bytes:
+        table = bodies.parse_rows(body, kind, plant.setup.schema)
+        return to_json(_verdicts(*plant.post(name, table, key)), inf_nan_mode="null")
+
+    done = _SCORING.submit(answer, await request.body())
+    return Response(await asyncio.wrap_future(done), media_type=bodies.JSON)
+
+
+@router.get("", response_model=answers.Streams)
+def list_streams(plant: Served) -> Any:
+    """Every stream's counts."""
+    with plant.reading_all() as streams:
+        return {"streams": [stream.summary() for stream in streams]}
+
+
+@router.get("/{name}", response_model=answers.StreamSummary)
+def get_stream(name: str, plant: Served) -> Any:
+    """One stream's counts."""
+    with plant.reading(name) as stream:
+        return stream.summary()
+
+
+@router.delete("/{name}", status_code=204)
+def delete_stream(name: str, plant: Served) -> None:
+    """Forget a stream, with its rows, events and model versions."""
+    plant.delete(name)
+
+
+@router.get("/{name}/events", response_model=answers.Events)
+def list_events(
+    name: str,
+    plant: Served,
+    is_open: Annotated[bool | None, Query(alias="open")] = None,
+    acknowledged: bool | None = None,
+    before: Annotated[int | None, Query(ge=1, lt=2**62, description="Only lower ids.")] = None,
+    limit: Annotated[int, Query(ge=1, le=KEPT_EVENTS)] = 1_000,
+) -> Any:
+    """The latest events that match, oldest first."""
+    with plant.reading(name) as stream:
+        found = stream.events(
+            is_open=is_open, acknowledged=acknowledged, before=before, limit=limit
+        )
+    return {"events": found}
+
+
+@router.post("/{name}/events/{event}/acknowledge", response_model=answers.LoggedEvent)
+def acknowledge_event(
+    name: str,
+    event: Annotated[int, Path(ge=1, lt=2**62)],
+    plant: Served,
+    said: answers.Acknowledgement | None = None,
+) -> Any:
+    """Mark an event as seen, with a comment if one is sent."""
+    with plant.changing(name) as stream:
+        stream.log.acknowledge(event, None if said is None else said.comment)
+        return stream.events(before=event + 1, limit=1)[0]
+
+
+@router.post("/{name}/accept", response_model=answers.Versions)
+def accept_new_normal(name: str, wanted: answers.NewNormal, plant: Served) -> Any:
+    """Make a range of this stream's kept rows its new normal, as a new model version."""
+    if isinstance(wanted.start, int) != isinstance(wanted.end, int):
+        raise InputError("start and end must both be times, or both be row numbers")
+    start, end = (e if isinstance(e, int) else _time(e) for e in (wanted.start, wanted.end))
+    with plant.changing(name) as stream:
+        stream.accept(start, end, wanted.note)
+        return _versions(stream)
+
+
+@router.post("/{name}/restore", response_model=answers.Versions)
+def restore_version(name: str, wanted: answers.Restoration, plant: Served) -> Any:
+    """Use another of this stream's model versions. None is discarded."""
+    with plant.changing(name) as stream:
+        stream.restore(wanted.version)
+        return _versions(stream)
+
+
+@router.get("/{name}/versions", response_model=answers.Versions)
+def list_versions(name: str, plant: Served) -> Any:
+    """This stream's model versions, and the one in use."""
+    with plant.reading(name) as stream:
+        return _versions(stream)
+
+
+@router.get("/{name}/model", response_class=Response)
+def download_model(name: str, plant: Served) -> Response:
+    """This stream's monitor with all its versions, as a model file."""
+    with plant.reading(name) as stream:
+        return Response(stream.model_file(), media_type="application/octet-stream")
+
+
+@router.get("/{name}/rolling")
+def get_rolling_model(name: str, plant: Served) -> dict[str, Any]:
+    """The rolling model's k, variance curve and history, as in its JSON file."""
+    with plant.reading(name) as stream:
+        if stream.rolling is None:
+            raise InputError("there is no rolling model; start the server with --rolling FOLDER")
+        return stream.rolling.to_dict()
+
+
+def _verdicts(stream: ServedStream, batch: Batch, duplicate: bool) -> dict[str, Any]:
+    records, charts = batch.records, stream.scorer.charts
+
+    def by_chart(name: str) -> list[dict[str, float]]:
+        return [dict(zip(charts, values, strict=True)) for values in records[name].tolist()]
+
+    fields: dict[str, Any] = {"row": range(batch.first_row, batch.end_row)}
+    if isinstance(stream.scorer, Watcher):
+        suspects = [None if j < 0 else stream.columns[j] for j in records["suspect"].tolist()]
+        fields.update(alarm=records["alarm"].tolist(), suspect=suspects, limits=by_chart("limits"))
+    fields["statistics"] = by_chart("statistics")
+    fields.update(scored=records["scored"].tolist(), scores=records["scores"].tolist())
+    rows = [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
+    said = {"events": batch.events, "notes": batch.notes}
+    return {"stream": stream.name, "duplicate": duplicate, "rows": rows, **said}
+
+
+def _versions(stream: ServedStream) -> dict[str, Any]:
+    monitor = stream.monitor
+    versions = [{"version": v.number, "note": v.note, "rows": v.n_rows} for v in monitor.versions]
+    return {"version": monitor.version, "versions": versions, "notes": monitor.notes}
+
+
+def _time(text: str) -> np.datetime64:
+    """Read a time just as a row's would be."""
+    time: np.datetime64 = Clock(("time",)).read(pl.DataFrame({"time": [text]})).to_numpy()[0]
+    if np.isnat(time):
+        raise InputError(f"{text[:60]!r} is no time; write it as 2025-01-31T08:00:00")
+    return time

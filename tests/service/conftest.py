@@ -1,0 +1,52 @@
+from contextlib import ExitStack, closing
+
+import polars as pl
+import pytest
+
+import eigenlens as el
+from tests.service.serving import Receiver, Server, simulated
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _serve_extra():
+    for module in ("fastapi", "prometheus_client", "uvicorn"):
+        pytest.importorskip(module)
+
+
+@pytest.fixture(scope="session")
+def model(tmp_path_factory):
+    """The file of a monitor that was fitted on simulated rows."""
+    path = tmp_path_factory.mktemp("model") / "plant.npz"
+    tags = {"入口温度": "<script>document.title='x'</script> inlet probe"}
+    el.save(el.Monitor().fit(pl.DataFrame(simulated(1500, 1)), tags=tags), path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory, model):
+    """One server for the tests that need no settings of their own; each uses its own streams."""
+    running = Server(tmp_path_factory.mktemp("served"), model)
+    try:
+        yield running.start()
+    finally:
+        running.kill()
+    assert "Traceback" not in running.log
+
+
+@pytest.fixture
+def serve(tmp_path):
+    """`serve(model, *options, **environment)` starts a server that ends with the test."""
+    with ExitStack() as stack:
+
+        def start(*arguments, **environment):
+            running = Server(tmp_path, *arguments, **environment)
+            stack.callback(running.kill)
+            return running.start()
+
+        yield start
+
+
+@pytest.fixture
+def receiver():
+    with closing(Receiver()) as receiving:
+        yield receiving
