@@ -136,3 +136,14 @@ def test_what_cannot_take_gaps_says_so():
         PCA().partial_fit(pd.DataFrame(rows, columns=list("abc")))
     with pytest.raises(InputError, match="gaps"):
         PCA().fit(sparse.csr_array(rows))
+
+
+def test_a_rough_fit_finds_the_same_subspace():
+    rows = low_rank(400, 20, 3, noise=0.3)
+    found = fit_pca(punched(rows, 0.1), 3, rough=True).components
+    assert np.linalg.svd(found @ by_svd(rows)[1][:3].T)[1].min() > 0.999
+
+
+def test_constant_columns_alone_are_refused_with_gaps_too():
+    with pytest.raises(InputError, match="every column is constant"):
+        PCA().fit([[1.0, np.nan], [1.0, 2.0], [np.nan, 2.0]])

@@ -48,11 +48,12 @@ def expected_moments(source: Source, observed: Observed) -> Expectation:
     state = np.vstack([np.zeros(len(gain)), np.diag(varying.astype(float))])
     extrapolation = _Anderson()
     for _ in range(MOST_ROUNDS):
-        values, vectors = eigenpairs(state[1:])
-        values = np.maximum(values, 0.0)
-        ridge = ridge_for(values[: max(1, varying.sum())], observed.n_rows)
+        values, axes = eigenpairs(state[1:][np.ix_(varying, varying)])
+        values, vectors = np.maximum(values, 0.0), np.zeros((len(values), len(gain)))
+        vectors[:, varying] = axes
+        ridge = ridge_for(values, observed.n_rows) if len(values) else 1.0
         mean, noise = observed.mean + state[0] * deviation, np.sqrt(ridge) * deviation
-        conditional = Conditional.of_eigenpairs(mean, noise, values / ridge, vectors * varying)
+        conditional = Conditional.of_eigenpairs(mean, noise, values / ridge, vectors)
         moments = source.reduce(partial(_expect, conditional), Moments.merge, len(gain) ** 2)
         moments = _with_variance_restored(moments.merge(complete), deviation, ridge)
         shift = (moments.origin - observed.mean) + moments.offset

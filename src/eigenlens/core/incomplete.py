@@ -18,19 +18,22 @@ from eigenlens.core.source import ArraySource, MappedSource, Source
 from eigenlens.errors import InputError
 
 _REFILL_RANK = 30
+_ROUGH_ROUNDS = 3
 
 
 def fit_with_gaps(source: Source, request: Request, solver: str) -> Decomposition:
     observed = observe(source)
     if observed.n_rows < 2:
         raise InputError("PCA needs at least 2 rows with an observed cell, and got 1 sample (row)")
+    if request.rough:
+        return _fit_by_refilling(source, observed, request, solver, _ROUGH_ROUNDS)[0]
     if gaps.is_affordable(observed):
         expected = gaps.expected_moments(source, observed)
         everything = request.keep is None and request.max_components is None
         problem = Problem(request, expected.moments, ONE_PASS_TOLERANCE, full_rank=everything)
         fitted, change = finish(solve_moments(problem)), expected.change
     else:
-        fitted, change = _fit_by_refilling(source, observed, request, solver)
+        fitted, change = _fit_by_refilling(source, observed, request, solver, gaps.MOST_ROUNDS)
     if change > gaps.TOLERANCE:
         note = (
             f"the fit to the observed cells had not converged after {gaps.MOST_ROUNDS} rounds (the "
@@ -41,7 +44,7 @@ def fit_with_gaps(source: Source, request: Request, solver: str) -> Decompositio
 
 
 def _fit_by_refilling(
-    source: Source, observed: Observed, request: Request, solver: str
+    source: Source, observed: Observed, request: Request, solver: str, rounds: int
 ) -> tuple[Decomposition, float]:
     """For too many columns: EM on the leading factors alone, each round a fit of the filled rows.
 
@@ -54,7 +57,7 @@ def _fit_by_refilling(
     rank = max(1, min(_REFILL_RANK, observed.n_rows // 4, n_columns // 4))
     conditional = Conditional(observed.mean, observed.deviation, np.zeros((1, n_columns)))
     variances, change, unseen = np.zeros(rank), np.inf, np.zeros(n_columns)
-    for _ in range(gaps.MOST_ROUNDS):
+    for _ in range(rounds):
         model = finish(solve(_refilled(source, conditional, standard), Request(rank)))
         left = np.maximum(model.column_variances - (model.loadings**2).sum(axis=0), 0.0)
         unseen = left * (observed.n_rows / observed.count - 1)

@@ -25,13 +25,16 @@ def fit_pca(
     max_components: int | None = None,
     solver: str = "auto",
     seed: int = 0,
+    rough: bool = False,
 ) -> Decomposition:
     """Fit a source or an array, to the accuracy that `solvers.problem` states.
 
     >>> fit_pca(np.array([[0.0, 0.0], [3.0, 4.0], [6.0, 8.0]]), 1).components
     array([[0.6, 0.8]])
     """
-    return fit_request(data, Request(checked_keep(keep), scale, max_components, seed), solver)[0]
+    return fit_request(
+        data, Request(checked_keep(keep), scale, max_components, seed, rough), solver
+    )[0]
 
 
 def fit_request(

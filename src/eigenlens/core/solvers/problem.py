@@ -28,6 +28,8 @@ class Request:
     scale: bool = False
     max_components: int | None = None
     seed: int = 0
+    rough: bool = False
+    """With gaps, settle for a few cheap rounds: enough for a fold of a cross-validation."""
 
 
 @dataclass(frozen=True, eq=False)
