@@ -4,12 +4,11 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.folds import observed_columns, sample_rows
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rules import Keep
 
-_FEW_COLUMNS = 20
-_ROUNDS = 2
+_ROWS_A_COLUMN = 3
+_MOST_NULL = 0.2
 _QUIETEST = 0.1
 
 
@@ -19,45 +18,44 @@ def denoised(rows: Floats, keep: Keep, scale: bool | None) -> Floats:
     With `scale` None each column is measured in units of its own noise. That is what a threshold
     for noise assumes, and it makes the result independent of the columns' units.
     """
-    # The threshold reads the noise off the median eigenvalue, which in a narrow table is signal.
-    narrow = rows.shape[1] < _FEW_COLUMNS and len(rows) > 2 * rows.shape[1]
-    keep = keep or ("mle" if narrow else "gavish-donoho")
     if scale is not None:
-        axes = fit_pca(rows, keep, scale=scale)
+        axes = fit_pca(rows, keep or "gavish-donoho", scale=scale)
         return axes.rebuild(axes.scores(rows))
-    units = _noise_levels(rows, keep).astype(rows.dtype)
-    rows = rows / units
-    axes = fit_pca(rows, keep)
-    return np.asarray(axes.rebuild(axes.scores(rows)) * units)
+    whole = fit_pca(rows, scale=True) if len(rows) >= _ROWS_A_COLUMN * rows.shape[1] else None
+    units = None if whole is None else _unpredictable(whole)
+    measured = units is not None
+    units = _left_over(rows, keep or "gavish-donoho") if units is None else units
+    axes = fit_pca(rows := rows / units, keep if measured else keep or "gavish-donoho")
+    gains = _signal_shares(axes) if measured and keep is None else np.ones(axes.k)
+    axes = axes.truncated(len(gains))
+    return np.asarray(axes.rebuild(axes.scores(rows) * gains) * units)
 
 
-def _noise_levels(rows: Floats, keep: Keep) -> Floats:
-    """Start from the deviations, and replace them by what the components leave of each column."""
-    sample = rows[sample_rows(len(rows))]
-    if not _varies_alike(sample, rows):
-        sample = rows
-    axes = fit_pca(sample, keep, scale=True)
-    units = axes.divisor
-    for turn in range(_ROUNDS):
-        if turn:
-            axes = fit_pca(sample / units, keep)
-        units = units * _relative_noise(axes, sample / (units if turn else 1.0))
-    return units
+def _signal_shares(axes: Decomposition) -> Floats:
+    """How much to keep of each component above unit noise (Gavish and Donoho, 2017)."""
+    aspect = np.count_nonzero(~axes.constant) / axes.n_rows
+    values = axes.variances[axes.variances > (1 + np.sqrt(aspect)) ** 2]
+    return np.sqrt((values - aspect - 1) ** 2 - 4 * aspect) / values if values.size else np.zeros(1)
 
 
-def _relative_noise(axes: Decomposition, rows: Floats) -> Floats:
+def _unpredictable(whole: Decomposition) -> Floats | None:
+    """The deviation of what no other column predicts of each; None if much is predicted exactly."""
+    real, varying = whole.variances > 1e-12 * whole.variances[0], ~whole.constant
+    if real.sum() < (1 - _MOST_NULL) * varying.sum():
+        return None
+    precision = (1 / whole.variances[real]) @ np.square(whole.components[real])
+    freedom = (whole.n_rows - real.sum()) / whole.dof
+    return np.asarray(whole.divisor / np.sqrt(np.where(varying, precision * freedom, 1.0)))
+
+
+def _left_over(rows: Floats, keep: Keep) -> Floats:
+    """Without rows enough for that regression: what the leading components leave of each column."""
+    axes = fit_pca(rows, keep, scale=True)
     residuals = axes.residuals(rows)
-    counts = np.maximum(np.count_nonzero(~np.isnan(residuals), axis=0), 1)
     # A column's own noise is partly inside the components, in proportion to its leverage.
     outside = np.maximum(1 - np.square(axes.components).sum(axis=0), 1e-6)
-    noise = np.sqrt(np.nansum(np.square(residuals), axis=0) / counts / outside)
+    noise = np.sqrt(np.nanmean(np.square(residuals), axis=0) / outside)
     typical = float(np.median(noise[~axes.constant]))
-    if typical < 1e-6 * np.sqrt(axes.column_variances.mean()):
-        return np.ones(len(noise))
-    return np.asarray(np.maximum(noise / typical, _QUIETEST))
-
-
-def _varies_alike(sample: Floats, rows: Floats) -> bool:
-    """Whether every column that varies in the rows is seen to vary in the sample."""
-    varying = [np.fmax.reduce(part) > np.fmin.reduce(part) for part in (sample, rows)]
-    return bool(observed_columns(sample).all() and (varying[0] == varying[1]).all())
+    if typical < 1e-6:
+        return axes.divisor
+    return np.asarray(axes.divisor * np.maximum(noise / typical, _QUIETEST))

@@ -92,7 +92,6 @@ class Backtest:
     n_test: int
     actual: Floats
     forecast: Floats
-    notes: tuple[str, ...] = ()
 
     @property
     def rmse(self) -> dict[str, float]:

@@ -1,4 +1,8 @@
-"""Train PyTorch's LSTM on windows. What is kept of it is plain arrays, so saving needs no pickle."""
+"""Train PyTorch's LSTM on windows. It is kept as plain arrays, so saving needs no pickle.
+
+An LSTM's output is bounded, so alone it cannot follow a level that it never saw. As in LSTNet (Lai
+and others, 2018), one linear filter, shared by all channels, passes each channel's past around it.
+"""
 
 from dataclasses import dataclass
 from typing import Any
@@ -14,9 +18,11 @@ from eigenlens.errors import import_extra
 _BATCH = 128
 _EPOCH_WINDOWS = 20_000  # a long record is sampled afresh each epoch
 _VALIDATION_SHARE = 0.15
+_FILTER_SAMPLES = 20_000
 _PATIENCE = 5
 _LEAST_GAIN = 1e-3
-_LEARNING_RATE = 1e-2
+_LEARNING_RATE = 5e-3
+_WEIGHT_DECAY = 5e-4
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,8 +34,8 @@ class Lstm:
 
     def predict(self, past: Floats) -> Floats:
         torch = import_extra("torch", "torch")
-        horizon, channels = self.weights["skip.gain"].shape
-        network = _network(channels, horizon, self.weights["head.weight"].shape[1], seed=0)
+        hidden = self.weights["head.weight"].shape[1]
+        network = _network(past.shape[2], hidden, self.weights["skip.filter"], seed=0)
         network.load_state_dict({name: torch.tensor(w) for name, w in self.weights.items()})
         with torch.no_grad():
             return np.asarray(_forward(network, past).numpy(), np.float64)
@@ -42,8 +48,13 @@ def fit_lstm(windows: Windows, hidden: int, max_epochs: int, seed: int) -> Lstm:
     # Neighbouring windows share rows of their future, so a horizon's worth is left between.
     training = windows[: max(first_held - windows.horizon + 1, first_held // 2)]
     validation = windows[first_held:].thinned(_EPOCH_WINDOWS // 5)
-    network = _network(windows.series.shape[1], windows.horizon, hidden, seed)
-    optimiser = torch.optim.Adam(network.parameters(), _LEARNING_RATE, fused=True)
+    network = _network(windows.series.shape[1], hidden, _shared_filter(training), seed)
+    decayed = [*network.lstm.parameters(), *network.head.parameters()]
+    groups = [
+        {"params": decayed, "weight_decay": _WEIGHT_DECAY},
+        {"params": network.skip.parameters()},
+    ]
+    optimiser = torch.optim.Adam(groups, _LEARNING_RATE, fused=True)
     slowing = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, factor=0.5, patience=1)
     shuffle = np.random.default_rng(seed)
     losses: list[float] = []
@@ -67,24 +78,31 @@ def _stalled(losses: list[float]) -> bool:
     return bool(earlier) and min(recent) > min(earlier) * (1 - _LEAST_GAIN)
 
 
-def _network(channels: int, horizon: int, hidden: int, seed: int) -> Any:
+def _shared_filter(windows: Windows) -> Floats:
+    """Where the filter starts: the least-squares one, (horizon, length)."""
+    windows = windows.thinned(1 + _FILTER_SAMPLES // windows.series.shape[1])
+    past = windows.past.swapaxes(1, 2).reshape(-1, windows.length).astype(np.float64)
+    future = windows.future.swapaxes(1, 2).reshape(-1, windows.horizon)
+    return np.asarray(np.linalg.lstsq(past, future, rcond=1e-3)[0].T)
+
+
+def _network(channels: int, hidden: int, skip: Floats, seed: int) -> Any:
     torch = import_extra("torch", "torch")
     with torch.random.fork_rng(devices=[]):  # the user's own random numbers stay as they were
         torch.default_generator.manual_seed(seed)
         layers = {
             "lstm": torch.nn.LSTM(channels, hidden, batch_first=True),
-            "head": torch.nn.Linear(hidden, horizon * channels),
-            "skip": torch.nn.ParameterDict({"gain": torch.ones(horizon, channels)}),
+            "head": torch.nn.Linear(hidden, len(skip) * channels),
+            "skip": torch.nn.ParameterDict({"filter": torch.tensor(skip)}),
         }
     return torch.nn.ModuleDict(layers).float()
 
 
 def _forward(network: Any, past: Floats) -> Any:
-    """An LSTM's output is bounded; a share of the last row lets it follow a level never seen."""
     rows = import_extra("torch", "torch").from_numpy(past.astype(np.float32, copy=False))
     _, (state, _) = network.lstm(rows)
-    gain = network.skip["gain"]
-    return network.head(state[-1]).view(-1, *gain.shape) + gain * rows[:, -1:]
+    passed = network.skip["filter"] @ rows
+    return passed + network.head(state[-1]).view(passed.shape)
 
 
 def _loss(network: Any, batch: Windows) -> Any:

@@ -1,6 +1,5 @@
 """`Forecaster`."""
 
-from dataclasses import replace
 from typing import Any, Self
 
 import polars as pl
@@ -90,7 +89,11 @@ class Forecaster(AxesEstimator[ScoreForecast]):
         """The same as a polars frame, with the columns' names and each row's time or step."""
         history = self._history(X)
         rows = self._after(history)
-        return beside(history.following(len(rows)).to_frame(), rows, self._names or ())
+        when, names, schema = history.following(len(rows)), self._names or (), self._model.schema
+        clock = schema.names("time") if schema and when.dtype.is_temporal() else ()
+        return beside(
+            when.alias(clock[0] if len(clock) == 1 else when.name).to_frame(), rows, names
+        )
 
     def backtest(self, X: Any, test_share: float = 0.2) -> Backtest:
         """Test these settings on X's last rows, beside the last value and the model without PCA.
@@ -100,10 +103,9 @@ class Forecaster(AxesEstimator[ScoreForecast]):
         if not (isinstance(test_share, float) and 0 < test_share < 1):
             raise InputError(f"test_share must lie between 0 and 1; got {test_share!r}")
         table = load_table(X, keep_constant=True)
-        line = timeline(table)
+        rows = timeline(table).rows
         with naming(table.columns):
-            result = back_test(line.rows, self._plan(len(line.rows)), test_share)
-        return replace(result, notes=line.notes)
+            return back_test(rows, self._plan(len(rows)), test_share)
 
     @property
     def decomposition(self) -> Decomposition:

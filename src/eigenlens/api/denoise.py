@@ -71,7 +71,7 @@ def _cleaned(rows: Any, keep: Keep, scale: bool | None) -> Floats:
 def _into_frame(frame: Any, table: Table, values: Floats) -> Any:
     if len(values) != frame.shape[0]:
         raise InputError("the frame has rows that are not data; drop them, or pass an array")
-    names = [column.name for column in table.schema.columns][-frame.shape[1] :]
+    names = [column.name for column in table.schema.columns][: frame.shape[1]]
     place = {name: j for j, name in enumerate(names)}
     if hasattr(frame, "iloc"):
         result = frame.copy()

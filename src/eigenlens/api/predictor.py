@@ -64,7 +64,7 @@ def predictor(
     >>> wine.score > 0.9, wine.coefficients.values.shape
     (True, (3, 13))
     """
-    family = Family(model, grid)
+    family, scorer = Family(model, grid), metric and checked_metric(metric)
     table, name = load_table(X, keep_constant=True), y if isinstance(y, str) else None
     table, y = table.pop(name) if name is not None else (table, y)
     target = as_target(y, name or str(getattr(y, "name", None) or "y"), _task_hint(model, metric))
@@ -75,7 +75,12 @@ def predictor(
     metric = metric or _usual_metric(target)
     family = replace(family, balanced=metric == "balanced_accuracy")
     search = Search(
-        family, _counts(n_components), checked_metric(metric), scale, ordered, seed_of(random_state)
+        family,
+        _counts(n_components),
+        scorer or checked_metric(metric),
+        scale,
+        ordered,
+        seed_of(random_state),
     )
     title = metric if isinstance(metric, str) else getattr(metric, "__name__", "score")
     with naming(table.columns):

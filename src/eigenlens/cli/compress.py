@@ -84,8 +84,10 @@ def _share(quality: str | None) -> float:
     from eigenlens.errors import InputError
 
     value = _USUAL_QUALITY if quality is None else parse_keep(quality)
-    if isinstance(value, int | float) and 0 < value <= 100:
-        return value / 100 if value > 1 and "%" not in (quality or "") else min(float(value), 1.0)
+    if isinstance(value, int | float):
+        share = value / 100 if value > 1 and "%" not in (quality or "") else float(value)
+        if 0 < share <= 1:
+            return share
     raise InputError(
         f"--quality takes a share such as 0.99, 99 or 99%, up to 100%; got {quality!r}"
     )

@@ -54,10 +54,10 @@ def _finding(result: Clustering) -> Finding:
     if math.isnan(rival.silhouette):
         compared = "Without PCA the same method finds no separate clusters."
     else:
-        word = "as well" if not abs(gain) > 0.01 else "better" if gain > 0 else "less well"
+        word = "better than" if gain > 0.01 else "less well than" if gain < -0.01 else "as well as"
         compared = (
-            f"Measured in all columns, they separate {word} {'as' if word == 'as well' else 'than'}"
-            f" clusters found without PCA ({_two(ours.silhouette)} against {_two(rival.silhouette)})."
+            f"Measured in all columns, they separate {word} clusters found without PCA "
+            f"({_two(ours.silhouette)} against {_two(rival.silhouette)})."
         )
     headline = f"The rows fall into {result.n_clusters} {kind} clusters."
     return Finding(headline, f"{detail}. {compared}", "warn" if kind == "weak" else "plain", TITLE)

@@ -53,7 +53,7 @@ class ForecastReport:
             "window": self.window,
             "horizon": len(first),
             "steps": (
-                first.dt.to_string("iso:strict") if first.name == "time" else first
+                first.dt.to_string("iso:strict") if first.dtype.is_temporal() else first
             ).to_list(),
             "forecast": self.forecast[:, 1:].to_dict(as_series=False),
             "backtest": test
@@ -75,8 +75,9 @@ class ForecastReport:
         """The report of a forecaster that was back-tested."""
         by_step = "Each point averages all sensors. Lower is better."
         traced = (
-            f"The last readings, what the back-test said of each {counted(len(self.forecast), 'step')}"
-            " earlier, and the forecast. The sensors run from the best forecast to the worst."
+            f"The last readings, what the back-test said of each "
+            f"{counted(len(self.forecast), 'step')} earlier, and the forecast. The sensors run "
+            "from the best forecast to the worst."
         )
         ahead = [Chart(self._traces(test), "Readings and forecasts", traced), self._ahead()]
         errors = [Chart(_error_by_step(test), "Error by step", by_step)] * (len(self.forecast) > 1)
@@ -144,7 +145,7 @@ class ForecastReport:
     def _ahead(self, most: int = _MOST_SENSORS) -> Grid:
         steps = np.unique(np.linspace(0, len(self.forecast) - 1, 4).round().astype(int))
         first, rows = self.forecast.to_series()[steps], self.forecast[steps, 1 : most + 1]
-        heads = [f"+{s}" if first.name != "time" else str(s).removesuffix(":00") for s in first]
+        heads = [f"+{s}" if first.dtype.is_integer() else str(s).removesuffix(":00") for s in first]
         rest = len(self.sensors) - rows.width
         return Grid(
             ["Sensor", *heads],

@@ -1,0 +1,153 @@
+import zipfile
+from datetime import datetime, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+import eigenlens as el
+from benchmarks.downstream import sensors
+
+SMALL = {"window": 8, "horizon": 3}
+
+
+def timed(rows, times=None):
+    times = times or [datetime(2024, 1, 1) + timedelta(hours=i) for i in range(len(rows))]
+    frame = pl.DataFrame(rows, schema=[f"温度{j}" for j in range(rows.shape[1])], orient="row")
+    return frame.with_columns(when=pl.Series(times))
+
+
+@pytest.fixture(params=["ridge", "lstm"])
+def model(request):
+    if request.param == "lstm":
+        pytest.importorskip("torch")
+    return request.param
+
+
+def test_beats_the_last_value_on_128_sensors(model):
+    forecaster = el.Forecaster(16, model=model, window=8, horizon=6, max_epochs=15)
+    errors = forecaster.backtest(sensors(1500)).rmse
+    assert errors["scores"] < 0.85 * errors["last value"]
+
+
+def test_continues_waves_in_each_sensors_units():
+    waves = np.sin(np.arange(505)[:, None] / 7 + np.arange(6)) * [1, 2, 3, 1e3, 1e-3, 6] + 101_325
+    forecast = el.Forecaster(2, horizon=5).fit(waves[:500]).predict(waves[:500])
+    assert_allclose((forecast - waves[500:]) / waves.std(axis=0), 0, atol=1e-3)
+
+
+def test_backtest_agrees_with_forecasts_made_by_hand():
+    rows = sensors(200, 6, 2)
+    rows[np.random.default_rng(0).random(rows.shape) < 0.05] = np.nan
+    forecaster = el.Forecaster(2, **SMALL)
+    result = forecaster.backtest(rows)
+    forecaster.fit(rows[:160])
+    future = np.vstack([rows, np.full((3, 6), np.nan)])
+    latest = pl.DataFrame(rows, nan_to_null=True).fill_null(strategy="forward").to_numpy()
+    for name, forecast in (
+        ("scores", lambda end: forecaster.predict(rows[:end])),
+        ("last value", lambda end: latest[end - 1]),
+    ):
+        errors = np.array([forecast(end) - future[end : end + 3] for end in range(160, 200)])
+        assert_allclose(result.rmse_by_sensor[name], np.sqrt(np.nanmean(errors**2, axis=(0, 1))))
+
+
+def test_later_rows_change_no_earlier_forecast(model):
+    rows = sensors(200, 6, 2)
+    changed = rows.copy()
+    changed[-3:] += 1e4
+    forecaster = el.Forecaster(2, model=model, max_epochs=2, **SMALL)
+    assert_array_equal(forecaster.backtest(rows).forecast, forecaster.backtest(changed).forecast)
+
+
+def test_a_sensor_that_wanders_alone_is_not_lost_to_the_reduction():
+    rows = sensors(1500, 12, 2)
+    rows[:, 0] = np.random.default_rng(1).standard_normal(1500).cumsum()
+    errors = el.Forecaster(1, **SMALL).backtest(rows[:, [0, 1, 1, 1, 1]]).rmse_by_sensor
+    assert errors["scores"][0] < 1.3 * errors["last value"][0]
+
+
+def test_saves_and_loads_without_pickle(model, tmp_path):
+    frame = timed(sensors(200, 6, 2))
+    forecaster = el.Forecaster(2, model=model, max_epochs=2, **SMALL).fit(frame)
+    el.save(forecaster, tmp_path / "f.npz")
+    with np.load(tmp_path / "f.npz", allow_pickle=False) as file:
+        assert all(not file[name].dtype.hasobject for name in file)
+    assert all(name.endswith(".npy") for name in zipfile.Path(tmp_path / "f.npz").root.namelist())
+    reordered = frame[frame.columns[::-1]]
+    assert_array_equal(el.load(tmp_path / "f.npz").predict(reordered), forecaster.predict(frame))
+
+
+def test_lstm_follows_its_seed_stops_early_and_leaves_torchs_own_seed():
+    torch = pytest.importorskip("torch")
+    noise = np.random.default_rng(0).standard_normal((150, 3))
+    state = torch.get_rng_state()
+    fits = [
+        el.Forecaster(2, model="lstm", random_state=seed, **SMALL).fit(noise) for seed in (0, 0, 1)
+    ]
+    assert_array_equal(fits[0].predict(noise), fits[1].predict(noise))
+    assert not np.array_equal(fits[0].predict(noise), fits[2].predict(noise))
+    assert len(fits[0].fitted.learner.losses) < 100
+    assert torch.equal(state, torch.get_rng_state())
+
+
+def test_lstm_learns_what_no_linear_model_can():
+    pytest.importorskip("torch")
+    chaos = [0.3]
+    for _ in range(1500):
+        chaos.append(4 * chaos[-1] * (1 - chaos[-1]))
+    rows = np.outer(chaos, [1, -2, 3])
+    ridge, lstm = (
+        el.Forecaster(1, model=model, window=2, horizon=1, hidden=16, max_epochs=20).backtest(rows)
+        for model in ("ridge", "lstm")
+    )
+    assert lstm.rmse["scores"] < 0.3 < 0.9 < ridge.rmse["scores"]
+
+
+def test_rows_are_put_in_time_order_and_missing_ones_are_gaps():
+    rows = sensors(200, 6, 2)
+    holed = rows.copy()
+    holed[100:110] = np.nan
+    frame = timed(rows)
+    untidy = pl.concat([frame[:100], frame[110:]]).reverse()
+    forecast = el.Forecaster(2, **SMALL).fit(untidy).predict_frame(untidy)
+    assert_allclose(forecast[:, 1:], el.Forecaster(2, **SMALL).fit(holed).predict(holed))
+    assert forecast["when"][0] == datetime(2024, 1, 1) + timedelta(hours=200)
+
+
+@pytest.mark.parametrize(("back", "day"), [(0, 1), (1, 31)])
+def test_monthly_rows_lead_to_calendar_months(back, day):
+    months = [datetime(2000 + i // 12, i % 12 + 1, 1) - timedelta(back) for i in range(96)]
+    frame = timed(sensors(96, 4, 2), months)
+    times = el.Forecaster(2, **SMALL).fit(frame).predict_frame(frame)["when"]
+    assert times.to_list() == [datetime(2008, month, 1) - timedelta(back) for month in (1, 2, 3)]
+    assert times[0].day == day
+
+
+def test_a_sensor_that_starts_late_is_left_out_of_the_backtest():
+    rows = sensors(200, 6, 2)
+    rows[:170, 2] = np.nan
+    errors = el.Forecaster(2, **SMALL).backtest(rows).rmse_by_sensor["scores"]
+    assert np.isnan(errors).tolist() == [False, False, True, False, False, False]
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"model": "arima"}, "'ridge' or 'lstm'"),
+        ({"horizon": 0}, "horizon must be a whole number"),
+        ({"window": 95}, "need at least 114 consecutive rows"),
+    ],
+)
+def test_refuses_bad_settings(settings, message):
+    with pytest.raises(el.InputError, match=message):
+        el.Forecaster(**settings).fit(sensors(100, 4, 2))
+
+
+def test_refuses_stacked_series_and_a_short_history():
+    frame = timed(sensors(100, 4, 2))
+    with pytest.raises(el.InputError, match="one series at a time"):
+        el.Forecaster().fit(pl.concat([frame, frame]))
+    with pytest.raises(el.InputError, match="needs the last 8 rows, and got 5"):
+        el.Forecaster(**SMALL).fit(frame).predict(frame[:5])
