@@ -21,6 +21,7 @@ _GROUPS = 53  # a prime, so that groups taken by stride do not fall in step with
 _TALL = 2000
 _BUDGET, _DEAREST_DRAW = 2e9, 3e9  # floating-point operations
 _TIE = 5.99  # the 95th percentile of chi-square with two degrees of freedom
+_LEAST_TIED = 0.7  # few rows can tell no ratio from 1, but a lower one is not nearly equal
 
 Refit = Callable[[np.ndarray], Decomposition]
 """From how often each group of rows was drawn to the model of that resample."""
@@ -65,7 +66,7 @@ def tied_runs(values: Floats, n_rows: float, near: float = 1.0) -> list[tuple[in
     ratios = values[1:] / values[:-1]
     # The likelihood-ratio test that two eigenvalues are equal (Anderson, 1963).
     apart = ((n_rows - 1) * np.log((1 + ratios) ** 2 / (4 * ratios)) > _TIE) & (ratios < near)
-    runs = np.split(np.arange(len(values)), np.flatnonzero(apart) + 1)
+    runs = np.split(np.arange(len(values)), np.flatnonzero(apart | (ratios < _LEAST_TIED)) + 1)
     return [tuple(run.tolist()) for run in runs]
 
 
@@ -110,7 +111,7 @@ def _from_rows(model: Decomposition, rows: Rows, groups: list[np.ndarray], m: in
 
     def refit(times: np.ndarray) -> Decomposition:
         drawn = filled[np.repeat(np.arange(len(members)), np.repeat(times, sizes))]
-        return fit_pca(drawn, min(m, drawn.shape[0]), scale=model.scale is not None)
+        return fit_pca(drawn, scale=model.scale is not None, max_components=m)
 
     return refit
 

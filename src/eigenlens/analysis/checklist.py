@@ -13,7 +13,7 @@ from eigenlens.analysis.quality import share
 from eigenlens.analysis.suitability import MOST_COLUMNS, dense_sample
 from eigenlens.analysis.verdicts import Checklist, Item, Verdict
 from eigenlens.analysis.wording import column_labels, components, percentage
-from eigenlens.core.blocks import Rows, is_sparse
+from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.folds import SAMPLE_ROWS, sample_rows
 from eigenlens.data.options import ReadOptions
@@ -27,7 +27,8 @@ if TYPE_CHECKING:
     from eigenlens.estimators.task import TaskCurve
 
 MOST_SPREAD, MOST_RATIO, MOST_TURN = 100.0, 1.2, 5.0
-_MOST_LOST = 0.1  # of what the best k gains over a guess
+_MOST_LOST = 0.15  # of what the best k gains over a guess
+_MOST_VAGUE = 0.2  # of the kept variance, in components that cannot be named
 _LEAST_ROWS = 10
 _REPLAYED_ROWS = 1000
 _ROBUST = "use the robust method (RobustPCA, or analyze --method robust)"
@@ -79,7 +80,7 @@ def run_checklist(
         f"A model of {model.n_rows:,} rows and {len(labels):,} {scaled} columns, keeping "
         f"{percentage(1 - model.unexplained)} of the variance in {components(model.k)}."
     )
-    return Checklist(tuple(items), subject, (*table.notes, *model.notes))
+    return Checklist(tuple(items), subject)
 
 
 def axes_of(saved: Model) -> Decomposition:
@@ -95,10 +96,11 @@ def axes_of(saved: Model) -> Decomposition:
 
 
 def _centred(model: Decomposition, rows: Rows, labels: list[str], *, robust: bool) -> Verdict:
-    standard = model.standardise(rows[dense_sample(*rows.shape)])
-    gaps = np.isnan(standard)
-    cells = np.ma.masked_array(standard, gaps) if gaps.any() else standard
-    centre = np.ma.filled(np.ma.median(cells, axis=0) if robust else cells.mean(axis=0), 0.0)
+    sample = dense(rows[dense_sample(*rows.shape)])
+    gaps = np.isnan(sample)
+    # Gaps seldom fall at random, so the observed cells' mean is not the column's.
+    standard = model.standardise(model.impute(sample[~gaps.all(axis=1)]) if gaps.any() else sample)
+    centre = np.median(standard, axis=0) if robust else standard.mean(axis=0)
     offsets = share(np.abs(centre), np.sqrt(model.column_variances))
     limits = 1 + 3 * np.sqrt(1 / np.maximum((~gaps).sum(axis=0), 1) + 1 / model.n_rows)
     j = int((offsets / limits).argmax())
@@ -156,7 +158,9 @@ def _task(k: int, task: "TaskCurve | None") -> Verdict:
     action = f"Keep {components(task.k)} (-k task)." if task.k > k else ""
     if score < least:
         return Verdict("fail", measured, action or "Choose k with -k task.", score, least)
-    return Verdict("pass", measured, action and f"For the best score: {action}", score, least)
+    return Verdict(
+        "pass", measured, action and f"{action} That would score a little better.", score, least
+    )
 
 
 def _held_out(
@@ -210,7 +214,7 @@ def _held_out(
 
 
 def _times(ratio: float) -> str:
-    return f"{ratio:.2f}" if ratio < 100 else f"{ratio:.3g}"
+    return f"{ratio:.2f}" if ratio < 100 else f"{ratio:,.0f}" if ratio < 1e6 else "over a million"
 
 
 def _nameable(model: Decomposition, labels: list[str], names: dict[str, str]) -> Verdict:
@@ -218,16 +222,17 @@ def _nameable(model: Decomposition, labels: list[str], names: dict[str, str]) ->
     vague = [part for part in described if not part.nameable]
     if not vague:
         measured = f"Each has leading columns to be named by; PC1 is {described[0].phrase}."
-        return Verdict("pass", measured, "", 0, 0)
+        return Verdict("pass", measured, "", 0.0, _MOST_VAGUE)
     before = described.index(vague[0])
     fewer = f"Keep the first {components(before)}" if before else "Choose the columns more narrowly"
+    held = sum(part.share for part in vague) / float(model.ratios.sum())
     return Verdict(
-        "fail",
+        "fail" if held > _MOST_VAGUE else "advice",
         f"No column stands out in {listing(part.label for part in vague)}: the leading ones make "
         f"only {percentage(vague[0].carried)} of {vague[0].label}, and none follows it closely.",
         f"{fewer}, as such components are usually noise. If you know what one means, name it.",
-        len(vague),
-        0,
+        held,
+        _MOST_VAGUE,
     )
 
 
@@ -264,7 +269,7 @@ def _outliers(model: Decomposition, table: Table, strict: bool, seed: int) -> Ve
     axis = "PC1" if found.size == 1 else f"the space of the {found.size} tied leading components"
     if found.own > max(MOST_TURN, found.wobble):
         names, count = table.row_names, len(found.outliers)
-        rows = listing(names[i] if names else f"row {i + 1}" for i in found.outliers)
+        rows = listing(dict.fromkeys(names[i] if names else f"row {i + 1}" for i in found.outliers))
         return Verdict(
             "fail",
             f"The table's own outliers turn {axis} by {found.own:.1f}°: {count:,} of "

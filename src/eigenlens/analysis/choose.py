@@ -121,7 +121,7 @@ def choose_components(
     ordered: bool | None = None,
     seed: int = 0,
 ) -> Choice:
-    """Ask every rule about a table, given any PCA of it. The task is scored at the model's k too."""
+    """Ask every rule about a table, given any PCA of it. The task is also scored at its k."""
     purpose = _checked_purpose(purpose, target)
     rows, target, ordered = in_order(table, ordered, target)
     settings: dict[str, Any] = {"scale": model.scale is not None, "ordered": ordered, "seed": seed}
@@ -218,7 +218,7 @@ def _kept(ratios: Floats, k: int | None) -> float | None:
 def _recommend(
     votes: list[Vote], ratios: Floats, purpose: str, task: "TaskCurve | None", n_columns: int
 ) -> tuple[int, str]:
-    """The task decides if it can be learned, then a majority of the rules that tell signal from
+    """The task decides if it can be learned, then agreement among the rules that tell signal from
     noise, and otherwise custom."""
     if task is not None and task.learned:
         return task.k, (
@@ -236,10 +236,10 @@ def _recommend(
         return 1, f"none stands out from noise, so PCA has little to summarise here{aside}"
     if n_columns < _LEAST_COLUMNS or len(counted) < 2:
         counted = {}
-    for k, count in Counter(counted.values()).most_common(1):
-        if k and count > len(counted) / 2:
-            agreeing = series(rule for rule, found in counted.items() if found == k)
-            return k, f"the rules {agreeing} agree that the rest is noise{aside}"
+    agreed = [k for k, count in Counter(counted.values()).items() if k and count > 1]
+    if len(agreed) == 1:
+        agreeing = series(rule for rule, k in counted.items() if k == agreed[0])
+        return agreed[0], f"the rules {agreeing} agree that the rest is noise{aside}"
     k, reason = _by_custom(ratios, purpose, [max(1, k) for k in counted.values()])
     return k, reason + aside
 

@@ -42,21 +42,28 @@ def measure_turning(model: Decomposition, rows: Rows, seed: int = 0) -> Turning 
     standard = model.standardise(model.impute(rows[positions]))[:, ~model.constant]
     scored = ~np.isnan(standard[:, 0])
     standard, positions, scale = standard[scored], positions[scored], model.scale is not None
-    n, p = standard.shape
-    base = fit_pca(standard, min(n - 1, p, _MOST_TIED + 1), scale=scale)
-    size = len(tied_runs(base.variances, n, _NEAR_TIE)[0])
-    if size >= base.k:
+
+    def refit(changed: Floats) -> Decomposition:
+        return fit_pca(changed, scale=scale, max_components=_MOST_TIED + 1)
+
+    base, n = refit(standard), len(standard)
+    far = far_rows(standard, _leading(base), scale=scale)
+    # Outliers can make or break a tie, so it is the other rows that say what leads.
+    clean = refit(standard[~far]) if far.any() and np.ptp(standard[~far], axis=0).any() else base
+    size = _leading(clean)
+    if size >= min(clean.k, n - 1):
         return None
-
-    def turn(changed: Floats) -> float:
-        return angle(base.components[:size], fit_pca(changed, size, scale=scale).components)
-
-    far = far_rows(standard, size, scale=scale)
-    own = turn(standard[~far]) if far.any() and (~far).sum() > size else 0.0
-    last, others = base.variances[size - 1], base.variances[size:]
+    planted, own = (
+        angle(base.components[:size], other.components[:size])
+        for other in (refit(contaminated(standard, seed)), clean)
+    )
+    last, others = clean.variances[size - 1], clean.variances[size:]
     wobble = np.sqrt(np.sum(last * others / (last - others) ** 2) / n)
-    planted = turn(contaminated(standard, seed))
     return Turning(size, planted, own, float(np.degrees(np.arctan(wobble))), positions[far], n)
+
+
+def _leading(fit: Decomposition) -> int:
+    return len(tied_runs(fit.variances, fit.n_rows, _NEAR_TIE)[0])
 
 
 def angle(first: Floats, second: Floats) -> float:
@@ -90,8 +97,11 @@ def far_rows(standard: Floats, k: int, *, scale: bool) -> np.ndarray:
 
 
 def _beyond_fence(squares: Floats) -> np.ndarray:
-    """Cube roots of squared distances are nearly Gaussian (Wilson and Hilferty, 1931)."""
+    """Cube roots of squared distances are nearly Gaussian (Wilson and Hilferty, 1931).
+
+    Few rows tell their spread poorly, so their fence stands further out.
+    """
     roots = np.cbrt(squares)
     middle = np.median(roots)
     spread = 1.4826 * np.median(np.abs(roots - middle))
-    return np.asarray(roots > middle + _FENCE * (1 + 8 / len(roots)) * spread)
+    return np.asarray(roots > middle + _FENCE * (1 + 25 / len(roots)) * spread)

@@ -13,7 +13,8 @@ def series(items: Iterable[object]) -> str:
     ('a', 'a, b and c')
     """
     *others, last = map(str, items)
-    return f"{', '.join(others)} and {last}" if others else last
+    comma = "; " if any("," in item for item in (*others, last)) else ", "
+    return f"{comma.join(others)} and {last}" if others else last
 
 
 def components(k: int) -> str:

@@ -11,19 +11,23 @@ import numpy as np
 from eigenlens.analysis.checklist import axes_of, run_checklist
 from eigenlens.analysis.choose import resolve_keep
 from eigenlens.analysis.ordering import in_order
+from eigenlens.analysis.quality import share
 from eigenlens.analysis.verdicts import Checklist
 from eigenlens.api.choose import split_target
 from eigenlens.api.fitting import fit_table
+from eigenlens.api.survey import survey
+from eigenlens.api.transforming import schema_of
+from eigenlens.core.blocks import is_sparse
 from eigenlens.core.rules import Keep, checked_keep
 from eigenlens.core.target import Target
 from eigenlens.data.options import ReadOptions
-from eigenlens.data.reading import load_table, open_table
-from eigenlens.data.schema import Schema
+from eigenlens.data.reading import open_table, read_options
+from eigenlens.data.stream import TableStream
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError, naming
 from eigenlens.model.chain import Model
 from eigenlens.model.file import read_model
-from eigenlens.model.tags import read_tags
+from eigenlens.model.tags import table_tags
 
 
 def check(
@@ -66,43 +70,41 @@ def check(
         data, model = model, data
     if data is None:
         raise InputError("checking a model takes a table too: its training rows, or new ones")
-    options = ReadOptions(**reading)
-    if model is None:
-        table, wanted = split_target(load_table(data, options), target, metric)
-        settings: dict[str, Any] = {"scale": scale, "max_components": max_components}
-        with naming(table.columns):
-            keep = checked_keep(n_components)
-            keep = resolve_keep(
-                table, keep, target=wanted, metric=metric, ordered=ordered, seed=seed, **settings
-            )
-        saved = fit_table(open_table(table), keep, tags=tags, **settings).model
-    else:
-        saved = _with_schema(model)
-        table, wanted = split_target(load_table(data, options, schema=saved.schema), target, metric)
-        if len(table.columns) < saved.n_columns:
-            raise InputError("the target is one of the model's own columns; fit again without it")
-        if tags is not None:
-            saved = replace(saved, tags=read_tags(tags, table.columns))
-    new = model is not None and not _fitted_on(saved, table)
-    held_out = table if new else None
-    if test is not None:
-        if new:
-            raise InputError(
-                "the table is not the one that the model was fitted on, so it is the test already; "
-                "give one table of new rows"
-            )
-        held_out = load_table(test, options, schema=saved.schema)
+    options, saved = read_options(**reading), None if model is None else _opened(model, tags)
+    stream = _stream(data, options, saved, target)
+    # A target given as values belongs to every row, so only a named one allows a sample.
+    rows = survey(stream, None).sample if isinstance(target, str | None) else stream.read()
+    table, wanted = split_target(rows, target, metric)
+    if saved is not None and len(table.columns) < saved.n_columns:
+        raise InputError("the target is one of the model's own columns; fit again without it")
+    shared: dict[str, Any] = {"ordered": ordered, "seed": seed}
+    new, notes = saved is not None and not _fitted_on(saved, table, stream.n_rows), stream.notes
+    if new and test is not None:
+        raise InputError(
+            "the table is not the one that the model was fitted on, so it is the test already; "
+            "give one table of new rows"
+        )
     with naming(table.columns):
-        return run_checklist(
+        if saved is None:
+            limits: dict[str, Any] = {"scale": scale, "max_components": max_components}
+            keep = checked_keep(n_components)
+            keep = resolve_keep(table, keep, target=wanted, metric=metric, **limits, **shared)
+            whole = stream if table.columns == stream.columns else open_table(table)
+            fit = fit_table(whole, keep, tags=tags, **limits)
+            saved, notes = fit.model, fit.notes
+        if test is not None:
+            test = survey(open_table(test, options, schema=saved.schema), None).sample
+        again = table.n_rows == stream.n_rows and _can_be_read_again(data)
+        checklist = run_checklist(
             table,
             saved,
-            task=_task(table, saved, wanted, metric, ordered, seed),
-            test=held_out,
-            reread=(data, options) if _can_be_read_again(data) else None,
+            task=_task(table, saved, wanted, metric, **shared),
+            test=table if new else test,
+            reread=(data, options) if again else None,
             strict=strict,
-            ordered=ordered,
-            seed=seed,
+            **shared,
         )
+    return replace(checklist, notes=notes)
 
 
 def is_model_file(source: Any) -> bool:
@@ -121,7 +123,7 @@ def _can_be_read_again(source: Any) -> bool:
     return all(Path(path).is_file() for path in paths if isinstance(path, str | PathLike))
 
 
-def _with_schema(model: Any) -> Model:
+def _opened(model: Any, tags: str | PathLike[str] | None) -> Model:
     if not hasattr(model, "to_model") and not isinstance(model, str | PathLike):
         raise InputError(
             f"model must be a fitted eigenlens PCA or its file, and is a {type(model).__name__}; "
@@ -129,19 +131,31 @@ def _with_schema(model: Any) -> Model:
         )
     saved: Model = model.to_model() if hasattr(model, "to_model") else read_model(model)
     axes_of(saved)
-    names = saved.columns or tuple(f"x{j + 1}" for j in range(saved.n_columns))
-    return replace(saved, schema=saved.schema or Schema.of(names))
+    schema = schema_of(saved)
+    return replace(saved, schema=schema, tags=saved.tags | table_tags(schema, tags))
 
 
-def _fitted_on(saved: Model, table: Table) -> bool:
-    """Whether a table has the model's own count of rows, and its mean in every complete column."""
-    axes = axes_of(saved)
-    if table.n_rows != axes.n_rows:
+def _stream(data: Any, options: ReadOptions, saved: Model | None, target: Any) -> TableStream:
+    if saved is not None:
+        return open_table(data, options, schema=saved.schema)
+    return open_table(data, options, labels=[target] if isinstance(target, str) else [])
+
+
+def _fitted_on(saved: Model, table: Table, n_rows: int) -> bool:
+    """Whether a table, or this sample of its `n_rows`, has the model's count of rows and mean."""
+    axes, sampled = axes_of(saved), table.n_rows < n_rows
+    if saved.kind == "RobustPCA":  # its centre and count are those of the rows that it trusted
+        return True
+    cells = table.values if is_sparse(table.values) else np.ma.masked_invalid(table.values)
+    counts = np.full(len(axes.mean), table.n_rows) if is_sparse(cells) else cells.count(axis=0)
+    empty = 0 if is_sparse(cells) else np.mean(cells.count(axis=1) == 0) * n_rows
+    if abs(n_rows - empty - axes.n_rows) > 0.5 + (0.01 * n_rows if sampled and empty else 0):
         return False
-    mean = np.asarray(table.values.mean(axis=0, dtype=np.float64)).ravel()
-    close = np.abs(mean - axes.mean) <= 1e-4 * np.sqrt(axes.column_variances) * axes.divisor
-    usable = ~np.isnan(mean) & ~axes.constant
-    return bool(usable.any() and close[usable].all())
+    mean = np.ravel(np.ma.filled(cells.mean(axis=0, dtype=np.float64), np.nan))
+    offsets = share(np.abs(mean - axes.mean), np.sqrt(axes.column_variances) * axes.divisor)
+    # The model's mean of a column with gaps takes account of the missing cells too.
+    complete = counts == table.n_rows
+    return bool((offsets[complete] <= (5 / np.sqrt(table.n_rows) if sampled else 1e-4)).all())
 
 
 def _task(

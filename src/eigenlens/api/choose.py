@@ -56,7 +56,7 @@ def choose_k(
         raise InputError(f"max_components must be a count of at least 1; got {max_components!r}")
     table, wanted = split_target(read_table(data, **reading), target, metric)
     with naming(table.columns):
-        model = fit_pca(table.values, min(*table.values.shape, _LEADING), scale=scale)
+        model = fit_pca(table.values, scale=scale, max_components=_LEADING)
         choice = choose_components(
             table,
             model,

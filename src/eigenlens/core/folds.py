@@ -105,7 +105,7 @@ def fit_folds(
 ) -> Iterator[Fold]:
     """Fit up to `most` components to each split's training rows, leaving out null components.
 
-    A split whose training rows do not vary has no model and is skipped.
+    Gaps get the quick, rough fit. A split whose training rows do not vary is skipped.
     """
     fitted, failure = False, None
     for train, test in splits:
@@ -115,7 +115,7 @@ def fit_folds(
             part if columns.all() else part[:, columns], None if weights is None else weights[train]
         )
         try:
-            model = fit_pca(source, min(most, len(train), int(columns.sum())), scale=scale)
+            model = fit_pca(source, max_components=most, scale=scale, rough=True)
         except ColumnError as error:
             failure = error
             continue
