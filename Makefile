@@ -17,9 +17,9 @@ lint: $(VENV)/.lint
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# robpy pins an old scikit-learn that it does not need.
+# These two peers pin old versions of scikit-learn and SciPy that they do not need.
 bench: $(VENV)/.bench
-	$(BIN)/pip install -q --no-deps robpy
+	$(BIN)/pip install -q --no-deps robpy process-improve==0.9.92
 	env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE $(BIN)/python -m benchmarks $(ARGS)
 
 install-check: $(VENV)/.lint

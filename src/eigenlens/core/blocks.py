@@ -75,7 +75,7 @@ def shifted_blocks(
     if isinstance(rows, DeviceRows):
         yield from _shifted_on_device(rows, weights, origin)
         return
-    roots = None if weights is None else np.sqrt(weights).astype(precision)
+    roots: Floats | None = None if weights is None else np.sqrt(weights, dtype=precision)
     if is_sparse(rows):
         yield _shifted_sparse(rows.astype(precision, copy=False), roots, origin)
         return

@@ -107,7 +107,7 @@ class Decomposition:
         unit = deviation * self.divisor
         return Conditional.of_factors(self.mean, factors * unit, noise * unit)
 
-    def rebuild(self, scores: Floats, *, whiten: bool = False) -> Floats:
+    def rebuild(self, scores: Rows, *, whiten: bool = False) -> Floats:
         """Carry scores back to the original columns and units."""
         matrix = (self.loadings if whiten else self.components) * self.divisor
         rows = (scores.shifted(None) if isinstance(scores, DeviceRows) else scores) @ beside(

@@ -91,7 +91,7 @@ def _with_variance_restored(moments: Moments, deviation: Floats, ridge: float) -
 
 
 def _set_apart(source: Source, observed: Observed) -> tuple[Source, Moments]:
-    """The rows to iterate on, and the moments of the others. A cluster's rows stay where they are."""
+    """The rows to iterate on, and the moments of the others. A cluster's rows stay on it."""
     local = isinstance(source, ArraySource | BatchSource)
     if not local or observed.n_incomplete * source.n_columns > _KEPT_CELLS:
         return source, Moments.of(np.empty((0, source.n_columns)))

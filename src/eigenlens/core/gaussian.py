@@ -42,7 +42,7 @@ def log_likelihood(model: Decomposition, rows: Rows) -> Floats:
             return np.asarray(distance + residual / model.noise_variance)
         return np.where(residual > 1e-9 * model.total_variance, np.inf, distance)
 
-    return -(by_blocks(measure, rows) + constant) / 2
+    return -(by_blocks(measure, rows) + float(constant)) / 2
 
 
 def likelihood_sums(model: Decomposition, rows: Rows) -> Floats:

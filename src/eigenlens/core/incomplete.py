@@ -56,7 +56,8 @@ def _fit_by_refilling(
     )
     rank = max(1, min(_REFILL_RANK, observed.n_rows // 4, n_columns // 4))
     conditional = Conditional(observed.mean, observed.deviation, np.zeros((1, n_columns)))
-    variances, change, unseen = np.zeros(rank), np.inf, np.zeros(n_columns)
+    variances: Floats = np.zeros(rank)
+    change, unseen = np.inf, np.zeros(n_columns)
     for _ in range(rounds):
         model = finish(solve(_refilled(source, conditional, standard), Request(rank)))
         left = np.maximum(model.column_variances - (model.loadings**2).sum(axis=0), 0.0)

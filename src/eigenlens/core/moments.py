@@ -106,7 +106,7 @@ class Moments:
 def summarise(
     source: Source, *, diagonal: bool = False, precision: Precision = np.float64
 ) -> Moments:
-    """Summarise a source in one pass. `precision` is that of the block products, not of the sums."""
+    """Summarise a source in one pass. `precision` is the block products', not the sums'."""
     step = partial(summarise_part, diagonal=diagonal, precision=precision)
     return source.reduce(step, Moments.merge, source.n_columns ** (1 if diagonal else 2))
 

@@ -61,7 +61,7 @@ def observe(source: Source) -> Observed:
 
 
 def informative_blocks(rows: Rows, weights: Floats | None) -> Iterator[tuple[Floats, Floats]]:
-    """Yield float64 copies of the rows that have a weight and an observed cell, with the weights."""
+    """Yield float64 copies of the rows with a weight and an observed cell, and their weights."""
     height = max(_BLOCK_CELLS // rows.shape[1], min(rows.shape[1], 256))
     for start in range(0, max(len(rows), 1), height):
         block = np.asarray(rows[start : start + height], np.float64)

@@ -78,7 +78,7 @@ def decompose(
 
 def _fit_in_safe_units(source: ArraySource, request: Request, solver: str) -> Decomposition:
     """A scaled model does not depend on units, so take powers of two that can be squared."""
-    rows = source.rows if is_sparse(source.rows) else dense(source.rows)
+    rows: Rows = source.rows if is_sparse(source.rows) else dense(source.rows)
     largest = dense(abs(rows).max(axis=0)).ravel()
     units = np.ldexp(1.0, np.frexp(largest)[1] - 1)
     rows = rows.multiply(1 / units).tocsr() if is_sparse(rows) else rows / units

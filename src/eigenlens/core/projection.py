@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from math import isfinite
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -39,7 +39,7 @@ class Projection:
     def __call__(self, rows: Rows, impute: Callable[[Rows], Floats] | None = None) -> Floats:
         """With `impute`, rows with gaps are filled by it first, and those of gaps alone get NaN."""
         if isinstance(rows, DeviceRows):
-            return self._on_device(rows, impute)
+            return cast(Floats, self._on_device(rows, impute))
         precision: Precision = np.float32 if rows.dtype == np.float32 else np.float64
         with np.errstate(all="ignore"):
             if type(rows) is np.ndarray and rows.size < _FEW_CELLS:
@@ -89,7 +89,7 @@ class Projection:
 def by_blocks(
     measure: Callable[[Rows], Floats], rows: Rows, chosen: np.ndarray | None = None
 ) -> Floats:
-    """Stack `measure(block)` over the rows, or the chosen ones, for measures that copy their input."""
+    """Stack `measure(block)` over the (chosen) rows, for measures that copy their input."""
     n_rows, n_columns = rows.shape[0] if chosen is None else len(chosen), rows.shape[1]
     height = max(16, _BLOCK_CELLS // n_columns)
 

@@ -43,7 +43,7 @@ def as_rows(data: Any, names: Sequence[str] | None = None, *, device: bool = Fal
     if is_frame(data):
         return _frame_rows(data, names)
     if np.ma.isMaskedArray(data):
-        data = data.astype(np.result_type(data.dtype, np.float32)).filled(np.nan)
+        data = np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
     rows = (
         data if is_sparse(data) or (device and isinstance(data, DeviceRows)) else np.asarray(data)
     )

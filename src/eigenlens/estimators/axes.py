@@ -129,7 +129,8 @@ class AxesEstimator(Estimator[Fitted]):
 
     @property
     def singular_values_(self) -> Floats:
-        return np.sqrt(self.decomposition.variances * self.decomposition.dof)
+        axes = self.decomposition
+        return np.asarray(np.sqrt(axes.variances * axes.dof))
 
     @property
     def mean_(self) -> Floats:

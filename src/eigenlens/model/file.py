@@ -1,4 +1,4 @@
-"""The model file: an `.npz` of plain arrays with one JSON entry. docs/model-format.md describes it."""
+"""The model file: an `.npz` of plain arrays with one JSON entry (docs/model-format.md)."""
 
 import hashlib
 import json

@@ -42,7 +42,7 @@ def scaled_covariance(problem: Problem) -> Floats:
     """The covariance, or correlation, of the columns that vary."""
     varying, scatter = problem.varying, problem.moments.scatter
     gain = problem.gain[varying] / np.sqrt(problem.moments.dof)
-    matrix = (scatter if varying.all() else scatter[np.ix_(varying, varying)]) * gain
+    matrix: Floats = (scatter if varying.all() else scatter[np.ix_(varying, varying)]) * gain
     matrix *= gain[:, None]
     return matrix
 

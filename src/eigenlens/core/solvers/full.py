@@ -40,4 +40,4 @@ def _factor(
 
 def _stacked(upper: Floats, lower: Floats) -> Floats:
     both = np.vstack([upper, lower]) if len(upper) else lower
-    return np.linalg.qr(both, mode="r") if len(both) > both.shape[1] else both
+    return np.asarray(np.linalg.qr(both, mode="r")) if len(both) > both.shape[1] else both

@@ -28,7 +28,7 @@ def solve(source: ArraySource, problem: Problem) -> Solution:
         matrix = _gram(rows, centred, roots, parts, products)
         values, left = kept_eigenpairs(matrix, problem)
         if problem.trusts(matrix, values, left, products):
-            weighted = (left[: problem.greatest_rank] * roots).astype(products)
+            weighted: Floats = np.asarray(left[: problem.greatest_rank] * roots, products)
             vectors = _carried_back(weighted, rows, centred, parts)
             return Solution(problem, NAME, values, vectors)
     return full.solve(source, problem)

@@ -1,4 +1,4 @@
-"""The route for data that is large both ways, or sparse: block Lanczos on the implicit covariance."""
+"""The route for large or sparse data: block Lanczos on the implicit covariance."""
 
 from functools import partial
 

@@ -53,7 +53,8 @@ class Problem:
         if isinstance(keep, str) and keep not in SPECTRUM_RULES:
             needs = "a target" if keep == "task" else "all rows in memory at once"
             raise InputError(
-                f"the rule {keep!r} needs {needs}; here, use a count, a share or one of {', '.join(SPECTRUM_RULES)}"
+                f"the rule {keep!r} needs {needs}; here, use a count, a share or one of "
+                f"{', '.join(SPECTRUM_RULES)}"
             )
         tiny = self.moments.underflows()
         if tiny.any() and (self.request.scale or not (self.varying & ~tiny).any()):

@@ -1,4 +1,4 @@
-"""The one rule that picks a solver: estimated cost, in floating-point operations at BLAS's speed."""
+"""The one rule that picks a solver: estimated cost, in operations at BLAS's speed."""
 
 from dataclasses import dataclass
 
@@ -33,7 +33,8 @@ class Costs:
     @staticmethod
     def of(source: Source) -> "Costs":
         if isinstance(source, ArraySource):
-            return Costs(*source.rows.shape, source.rows.size, is_sparse(source.rows))
+            n_rows, n_columns = source.rows.shape
+            return Costs(n_rows, n_columns, source.rows.size, is_sparse(source.rows))
         return Costs(1e6, source.n_columns, 1e6 * source.n_columns, sparse=False)
 
     @property
