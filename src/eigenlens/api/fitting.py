@@ -91,7 +91,7 @@ def _table_notes(stream: TableStream, fitted: Decomposition) -> Iterator[str]:
         named = listing((f"{stream.columns[j]!r} ({shares[j]:.0%})" for j in thin), 10)
         yield f"Mostly missing, so their loadings rest on few rows: {named}."
     if stream.schema.positional and stream.n_rows < len(stream.columns) and _lies_sideways(fitted):
-        yield "The rows differ in size far more than the columns; if each is a variable: --transpose."
+        yield "Rows differ in size far more than columns; if each is a variable: --transpose."
 
 
 def _lies_sideways(fitted: Decomposition) -> bool:

@@ -14,7 +14,7 @@ from eigenlens.data.cells import BLANK, find_decimal, read_numbers, stacked
 from eigenlens.data.layout import find_layout
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.schema import Schema
-from eigenlens.data.sheet import Oddity, Part, Sheet, check_width, text_frame
+from eigenlens.data.sheet import Part, Sheet, check_width, text_frame
 from eigenlens.data.text import Chunk, occurrences
 from eigenlens.errors import InputError
 
@@ -57,7 +57,8 @@ def find_separator(head: Chunk) -> str:
     if hint := re.fullmatch(r'"?sep=(.)"?\s*', lines[0] if lines else ""):
         return hint[1]
     lines = lines[:: max(1, min(len(head.data) // 30_000, len(lines) // 10))]
-    if "," not in "".join(lines[:1]) and all(re.fullmatch(r"-?\d+(,\d+)?", x) for x in lines[1:]):
+    single = len(lines) > 1 and not re.search(r"[,;|\t]", lines[0])
+    if single and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines[1:]):
         return ";"  # a single column, which may have decimal commas
     trials = {separator: _trial(lines, separator) for separator in _SEPARATORS}
     most = max(numbers for numbers, _ in trials.values())
@@ -91,7 +92,7 @@ def split_records(chunk: Chunk, separator: str) -> Iterator[tuple[int, list[str]
 
 
 def _trial(lines: list[str], separator: str) -> tuple[int, int]:
-    """How many numbers stand in the lines of the usual length, and how many such lines there are."""
+    """The count of numbers in the lines of the usual length, and the count of those lines."""
     if separator == SPACES:
         rows = [re.findall(r'"[^"]*"|\S+', line) for line in lines]
     else:
@@ -131,7 +132,7 @@ class _Splitter:
         return self._read_ragged(chunk)
 
     def _read(self, chunk: Chunk, floats: frozenset[int]) -> pl.DataFrame | None:
-        """None unless every line gives one whole row, and every float was spelled plainly."""
+        """None unless every line gives one whole row, and every float is spelled plainly."""
         commas = self.decimal == ","
         try:
             frame = pl.read_csv(
@@ -157,6 +158,9 @@ class _Splitter:
             between = occurrences(chunk.data, self.separator.encode()) - in_cells(self.separator)
             if between != frame.height * (self.width - 1) or self.width == 1:
                 return None
+            blank = pl.all_horizontal(pl.all().is_null()).any()
+            if floats and b"NA" in chunk.data and frame.select(blank).item():
+                return None  # a row of NA would pass for a blank one
         if commas and floats and occurrences(chunk.data, b".") != in_cells("."):
             return None  # polars would read 1.000 as one
         return frame
@@ -173,9 +177,7 @@ class _Splitter:
                 short.append(line)
             rows.append(row)
             lines.append(line)
-        what = "row(s) end early, and the cells that they lack are gaps"
-        oddities = [Oddity(what, line) for line in short]
-        return Part(text_frame(rows, self.width), np.array(lines, int), chunk.done, oddities)
+        return Part(text_frame(rows, self.width), np.array(lines, int), chunk.done, short=short)
 
     def _as_remark(self, row: list[str], line: int) -> str:
         """A line of prose may have any length, and a row of numbers may not."""
@@ -183,6 +185,6 @@ class _Splitter:
         if 2 * numbers < len(row) and (numbers <= 1 or row[0].startswith("#")):
             return self.separator.join(row)
         raise InputError(
-            f"line {line} has {len(row):,} cells, and the table has {self.width:,} columns; correct "
-            "the line, or give --sep or --header-row if the table was misjudged"
+            f"line {line} has {len(row):,} cells, and the table has {self.width:,} columns; "
+            "correct the line, or give --sep or --header-row if the table was misjudged"
         )

@@ -12,7 +12,6 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import replace
-from itertools import chain
 from pathlib import Path
 from tempfile import mkstemp
 from typing import IO, Any
@@ -32,7 +31,7 @@ from eigenlens.data.text import Chunk, chunks, file_blocks, find_encoding, is_pa
 from eigenlens.errors import InputError
 
 MOST_MATRIX_COLUMNS = 1 << 20
-_HEAD_LINES = 30
+_END_LINES = 30
 _MARKET = b"%%MatrixMarket"
 
 
@@ -102,17 +101,21 @@ class InputFile:
             encoding = options.encoding or find_encoding(self._sample())
             sheet = text_sheet(self.name, lambda: self._chunks(encoding), options, saved)
         size = self.path.stat().st_size * (8 if is_packed(self._start) else 1)
+        if not options.encoding and not encoding.startswith("utf"):
+            note = f"read the text as {encoding}; if names look wrong: --encoding"
+            sheet = replace(sheet, notes=(note, *sheet.notes))
         return replace(sheet, small=options.transpose or size <= SMALL_BYTES)
 
     def _chunks(self, encoding: str) -> Iterator[Chunk]:
-        """The file's lines. The first chunk has enough of them to show the layout."""
-        rest = chunks(file_blocks(self.path), encoding)
-        head = Chunk(b"", 1, 0, 0.0)
-        for chunk in rest:
-            head = Chunk(head.data + chunk.data, 1, head.n_lines + chunk.n_lines, chunk.done)
-            if head.n_lines >= _HEAD_LINES or len(head.data) > SMALL_BYTES:
-                break
-        return chain([head], rest)
+        """The file's lines, with enough in the first and last chunk to show header and footer."""
+        held = Chunk(b"", 1, 0, 0.0)
+        for chunk in chunks(file_blocks(self.path), encoding):
+            if min(held.n_lines, chunk.n_lines) < _END_LINES and len(held.data) < SMALL_BYTES:
+                held = held.followed_by(chunk)
+            else:
+                yield held._replace(done=min(held.done, 0.999))
+                held = chunk
+        yield held._replace(done=1.0)
 
     def _sample(self) -> bytes:
         with closing(file_blocks(self.path)) as blocks:
@@ -171,7 +174,7 @@ def text_sheet(
 ) -> Sheet:
     """The table in some text, laid out from `head` or else from the first chunk."""
     head = head or next(read())
-    if re.match(rb'\s*(\[\s*)?\{\s*["}]', head.data):
+    if re.match(rb'(.*\n)?\s*(\[\s*)?\{\s*["}]', head.data):
         return json_sheet(name, head, read, saved)
     if re.match(rb"\s*<(!doctype|html|\?xml|table)", head.data[:200].lower()):
         raise InputError("it is HTML or XML; open it in a spreadsheet and save it as xlsx or CSV")

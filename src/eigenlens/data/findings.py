@@ -1,6 +1,7 @@
 """What a pass over the rows found that a user should hear of."""
 
 from collections.abc import Iterable
+from pathlib import Path
 
 import numpy as np
 
@@ -11,25 +12,26 @@ from eigenlens.errors import InputError, listing
 
 
 class Findings:
-    """Counts of rows and gaps, and each kind of oddity once, with the place where it first stood."""
+    """Counts of rows and gaps, and each kind of oddity once, with its first place."""
 
     def __init__(self, width: int) -> None:
         self.n_rows = 0
         self.gaps = np.zeros(width, int)
         self.unsaved_fills: tuple[float, ...] = ()
-        self._filled = 0
+        self._filled, self._file = 0, ""
         self._layouts: dict[str, str] = {}
         self._oddities: dict[str, tuple[int, str]] = {}
 
     def begin(self, sheet: Sheet, *, several: bool) -> None:
-        """Take a sheet's notes; those that several files share are given once."""
+        """Take a sheet's notes. Reports get passed on, so notes never give a file's whole path."""
+        self._file = f"{Path(sheet.name).name}, " if several else ""
         for note in sheet.notes:
-            self._layouts.setdefault(note, f"in {sheet.name}: {note}" if several else note)
+            self._layouts.setdefault(note, f"in {self._file}{note}" if several else note)
 
     def record(self, oddities: Iterable[Oddity], sheet: Sheet) -> None:
         """Count oddities in."""
         for what, line, times, example in oddities:
-            first = sheet.place(line) + (f": {example}" if example else "")
+            first = f"{self._file}{sheet.line_word} {line}" + (f": {example}" if example else "")
             count, first = self._oddities.get(what, (0, first))
             self._oddities[what] = count + times, first
 
@@ -92,6 +94,6 @@ class Findings:
         if self.n_rows == 1:
             return InputError(f"{name} has only 1 row of data, and at least 2 are needed")
         return InputError(
-            f"{name} has no column of numbers that vary; set aside: {aside or 'nothing'}. If it was "
-            "misread, give --sep, --header-row, --na or --columns"
+            f"{name} has no column of numbers that vary; set aside: {aside or 'nothing'}. If it "
+            "was misread, give --sep, --header-row, --na or --columns"
         )

@@ -8,10 +8,10 @@ import polars as pl
 
 from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.data.frames import positions
-from eigenlens.data.plan import Wishes, named_as_saved
+from eigenlens.data.plan import Wishes, saved_names
 from eigenlens.data.roles import declared_roles
 from eigenlens.data.schema import TRAVELLING, Column, Schema
-from eigenlens.data.sheet import BATCH_CELLS, Header
+from eigenlens.data.sheet import BATCH_CELLS
 from eigenlens.data.stream import Progress, TableStream
 from eigenlens.data.table import Table, joined
 from eigenlens.data.times import find_clock
@@ -103,11 +103,10 @@ def recast(table: Table, wishes: Wishes) -> Table:
 
 
 def _as_saved(table: Table, saved: Schema) -> Table:
-    if table.schema.positional or saved.positional:
-        unnamed = frozenset(table.columns if table.schema.positional else ())
-        if not set(saved.names("measurement")) <= set(table.columns) or not table.aside.width:
-            names = named_as_saved(Header(table.columns, unnamed), saved).names
-            table = replace(table, columns=names, schema=Schema.of(names))
+    positional = table.schema.positional
+    if (positional or saved.positional) and table.schema.names() != saved.names():
+        names = saved_names(table.columns, saved, positional=positional)
+        table = replace(table, columns=names, schema=Schema.of(names))
     known = set(saved.names())
     new = [
         c if c.role in TRAVELLING else Column(c.name, "label", "not in the model")

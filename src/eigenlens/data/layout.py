@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,6 +16,7 @@ from eigenlens.data.sheet import Header, check_width, text_frame
 from eigenlens.data.times import holds_times
 from eigenlens.errors import InputError
 
+NO_HEADER = "found no header, so the columns are x1, x2, ...; if wrong: --header-row"
 _UNIT = re.compile(
     r"[\[(（].*[\])）]|.{0,6}[%°℃℉/²³^µμΩ‰].{0,8}|-+|units?|单位|(deg|k|m|c|n|h|M|G)?"
     r"(g|m|s|l|L|t|h|K|C|F|V|A|W|Wh|VA|J|N|Nm|Hz|Pa|bar[ag]?|psi[ag]?|ppm|ppb|rpm|mph|min|sec|pH)"
@@ -41,6 +42,7 @@ class _Grid:
         self.lengths = np.array([len(row) for row in rows])
         check_width(self.lengths.max())
         self.values, self.kinds = read_grid(text_frame(self.rows, max(self.lengths.max(), 1)))
+        self.values[np.abs(self.values) > 1e300] = np.nan
         self.number, self.text = self.kinds < BLANK, self.kinds >= WORD
         self.filled = (self.kinds != BLANK).sum(axis=1)
         counts = self.number.sum(axis=1)
@@ -91,14 +93,14 @@ def find_layout(
     else:
         raise InputError(f"--header-row {header_row} is blank, or not among the first rows")
     start = block[-1] + 1 if block else _first_data(grid)
-    best = _names_row(grid, block) if named is None or header_row is None else named
+    best = _names_row(grid, block, spaced) if named is None or header_row is None else named
     header = _header(grid, block, best, start, spaced)
     notes = []
     if above := [i for i in range(block[0] if block else start) if grid.filled[i]]:
         title = next(filter(None, grid.rows[above[0]]), "")[:40]
         notes.append(f"skipped {len(above)} row(s) above the table, starting with {title!r}")
     if header_row is None and best is None:
-        notes.append("found no header, so the columns are x1, x2, ...; if wrong: --header-row")
+        notes.append(NO_HEADER)
     elif header_row is None and best is not None and grid.solid[best] and named is None:
         notes.append(f"took the numbers in row {lines[best]} for names; if wrong: --header-row 0")
     if best is not None and len(block) > 1:
@@ -193,7 +195,7 @@ def _numbers_are_names(grid: _Grid, i: int, *, strict: bool = False) -> bool:
     ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
     even = ordered & (np.ptp(steps, axis=1) <= 0.02 * np.abs(steps[:, 0]))
     apart = ((row > np.fmax.reduce(rest)) | (row < np.fmin.reduce(rest))).mean() > 0.9
-    whole = bool((row % 1 == 0).all() and (rest % 1 > 0).mean() > 0.7)
+    whole = bool((row % 1 == 0).all() and (rest % 1 > 0).mean() > 0.5)
     if even[0] and not even[1:].any() and (len(row) >= 5 or (whole and not strict)):
         return bool(len(row) > 2 or row.tolist() == [0, 1]) and (not strict or apart)
     if strict:
@@ -218,10 +220,10 @@ def _header_block(grid: _Grid, row: int | None, spaced: bool) -> list[int]:
         cells = grid.rows[i]
         if not grid.filled[i] or cells[0].startswith(_COMMENT):
             continue
-        ruled = all(re.fullmatch(r"[-=:+_]{3,}|", cell) for cell in cells)
-        units = _are_units(cells) and grid.words[i] > grid.numbers[i]
+        ruled = all(re.fullmatch(r"[-=:+_]+|", cell) for cell in cells)
+        units = _are_units(cells) and grid.words[i] and (grid.values[i, grid.number[i]] == 1).all()
         # One word all along a row is a state, such as "Stopped", beside a row's name or number.
-        state = grid.distinct(i) <= 2 and cells[0] != "" and not _are_units(cells)
+        state = len(set(cells[1:]) - {""}) == 1 and cells[0] != "" and not _are_units(cells)
         words = grid.wordy[i] and not state
         if not (ruled or units or words or _numbers_are_names(grid, i, strict=True)):
             break
@@ -236,10 +238,16 @@ def _are_units(cells: Sequence[str]) -> bool:
     return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in filled) > len(filled)
 
 
-def _names_row(grid: _Grid, block: list[int]) -> int | None:
+def _names_row(grid: _Grid, block: list[int], spaced: bool) -> int | None:
+    """The first row that tells nearly as many columns apart as any other."""
+
+    def merit(i: int) -> int:
+        fits = not any(grid.rows[i][grid.width :])
+        return fits * (grid.distinct(i) - (0 if grid.solid[i] else int(grid.numbers[i])))
+
     rows = [i for i in block if i == block[0] or not _are_units(grid.rows[i])]
-    most = max(map(grid.distinct, rows), default=0)
-    return next((i for i in rows if grid.distinct(i) >= 0.9 * most), None)
+    most = max(map(merit, rows), default=0)
+    return next((i for i in rows[:: -1 if spaced else 1] if merit(i) >= 0.9 * most), None)
 
 
 def _header(grid: _Grid, block: list[int], best: int | None, start: int, spaced: bool) -> Header:
@@ -247,20 +255,27 @@ def _header(grid: _Grid, block: list[int], best: int | None, start: int, spaced:
         ends_blank = grid.width > 1 and (grid.kinds[start:, grid.width - 1] == BLANK).all()
         return distinct_names([""] * (grid.width - ends_blank))
     rows = {i: _aligned(grid, i, start, spaced) for i in block}
-    width = max(grid.width, len(rows[best]))
+    width = len(rows[best])
     if spaced and len(rows[best]) != grid.width:
         raise InputError(
             f"the header has {len(rows[best])} names and the rows have {grid.width} values; put "
             "quotes round names that hold spaces, or give --sep or --header-row"
         )
-    rows = {i: [*row, *[""] * width][:width] for i, row in rows.items() if len(row) or i == best}
+    rows = {i: [*row, *[""] * width][:width] for i, row in rows.items()}
     names = _joined(rows[best], list(rows.values())) if len(rows) > 1 else rows[best]
     header = distinct_names(names)
     below = [row for i, row in rows.items() if i > best and not grid.solid[i]]
     units = next((row for row in below if _are_units(row) or max(map(len, row)) <= 8), [])
+    wordy = next((row for row in below if row is not units), [])
     stripped = (re.sub(r"^[\[(（](.*)[\])）]$|^[-=:]+$", r"\1", unit) for unit in units)
-    found = {name: unit for name, unit in zip(header.names, stripped, strict=False) if unit}
-    return Header(header.names, header.unnamed, found, tuple(map(tuple, rows.values())))
+    return replace(
+        header,
+        units=dict(zip(header.names, stripped, strict=False)),
+        descriptions={
+            n: text for n, text in zip(header.names, wordy, strict=False) if text not in n
+        },
+        rows=tuple(map(tuple, rows.values())),
+    )
 
 
 def _aligned(grid: _Grid, i: int, start: int, spaced: bool) -> list[str]:
@@ -269,8 +284,11 @@ def _aligned(grid: _Grid, i: int, start: int, spaced: bool) -> list[str]:
     if cells[0].startswith("# ") or (spaced and cells[0] == "#" and len(cells) > grid.width):
         cells[:1] = cells[0].split(" ", 1)[1:]
     # R writes no name above the row names.
-    if len(cells) == grid.width - 1 and (grid.kinds[start:, grid.width - 1] != BLANK).any():
-        return ["", *cells]
+    body = start + np.flatnonzero(grid.solid[start:])
+    if len(cells) == grid.width - 1 and (grid.lengths[body] == grid.width).all():
+        distinct = len({grid.rows[i][0] for i in body}) == len(body)
+        if (distinct or spaced) and (grid.kinds[body, grid.width - 1] != BLANK).any():
+            return ["", *cells]
     return cells
 
 

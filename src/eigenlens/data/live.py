@@ -1,4 +1,4 @@
-"""Rows that arrive on a pipe or in a request, read under a saved schema without waiting for more."""
+"""Rows that arrive on a pipe or in a request, read under a saved schema without delay."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,7 +17,7 @@ from eigenlens.data.findings import Findings
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.plan import Plan, Planner, Wishes, named_as_saved
 from eigenlens.data.records import as_text, records_sheet
-from eigenlens.data.rows import Block, observations, read_block
+from eigenlens.data.rows import Block, observations
 from eigenlens.data.schema import Schema
 from eigenlens.data.sheet import Part, Sheet
 from eigenlens.data.table import Table, joined
@@ -42,14 +42,14 @@ def live_tables(
     Each table's notes concern its own rows. With `strict`, a short row, unknown text among the
     measurements or an unreadable time is an error instead of a gap.
     """
-    wishes = Wishes(options or ReadOptions(), schema)
+    options = options or ReadOptions()
     with about(name):
         read = getattr(file, "read1", file.read)
         first = read(1 << 20)
         blocks = ((block, 0.0) for block in chain([first], iter(lambda: read(1 << 20), b"")))
-        encoding = wishes.options.encoding or find_encoding(first)
-        if sheet := _first_rows(name, chunks(blocks, encoding), wishes):
-            yield from _tables(sheet, wishes, strict)
+        encoding = options.encoding or find_encoding(first)
+        if sheet := _first_rows(name, chunks(blocks, encoding), options, schema):
+            yield from _tables(sheet, options, schema, strict)
 
 
 def table_from_records(records: Any, schema: Schema, *, name: str = "the request") -> Table:
@@ -57,11 +57,10 @@ def table_from_records(records: Any, schema: Schema, *, name: str = "the request
     if (table := _plain_records(records, schema)) is not None:
         return table
     with about(name):
-        sheet = records_sheet(name, records)
+        sheet = records_sheet(name, records, schema)
         if not records:
             raise InputError("there are no rows")
-        sheet = replace(sheet, header=named_as_saved(sheet.header, schema))
-        return joined(_tables(sheet, Wishes(saved=schema), strict=True))
+        return joined(_tables(named_as_saved(sheet, schema), ReadOptions(), schema, strict=True))
 
 
 def _plain_records(records: Any, schema: Schema) -> Table | None:
@@ -91,64 +90,61 @@ def _texts(records: Sequence[Mapping[str, Any]], key: str) -> list[str | None]:
     return [as_text(record.get(key)) for record in records]
 
 
-def _first_rows(name: str, arriving: Iterator[Chunk], wishes: Wishes) -> Sheet | None:
+def _first_rows(
+    name: str, arriving: Iterator[Chunk], options: ReadOptions, schema: Schema
+) -> Sheet | None:
     """Wait past titles, names and units for the first row of data, and no longer."""
-    assert wishes.saved is not None
-    head, failure = Chunk(b"", 1, 0, 0.0), None
+    head = Chunk(b"", 1, 0, 0.0)
     for chunk in arriving:
-        head = Chunk(head.data + chunk.data, 1, head.n_lines + chunk.n_lines, 0.0)
-        if not head.data.strip():
-            continue
-        try:
-            sheet = text_sheet(name, partial(iter, [head]), wishes.options, wishes.saved)
-            header = named_as_saved(sheet.header, wishes.saved)
-            if any(len(part.lines) for part in sheet.parts(frozenset())):
-                rest = partial(chain, [head], arriving)
-                return replace(
-                    text_sheet(name, rest, wishes.options, wishes.saved, head), header=header
-                )
-            failure = None
-        except InputError as error:
-            failure = error
-            if head.n_lines > _MOST_HEAD_LINES or _is_data(
-                head.data.splitlines()[-1], wishes.saved
-            ):
-                break
-    if failure:
-        raise failure
-    return None
+        head = head.followed_by(chunk)
+        if head.n_lines > _MOST_HEAD_LINES or _has_data(name, head, options, schema):
+            break
+    if not head.data.strip():
+        return None
+    head = head._replace(done=0.0)
+    sheet = text_sheet(name, partial(chain, [head], arriving), options, schema, head)
+    return named_as_saved(sheet, schema)
 
 
-def _is_data(line: bytes, schema: Schema) -> bool:
-    numbers = re.findall(rb"(?<![\w.])-?\d[\d.]*", line)
-    return line.lstrip().startswith(b"{") or 2 * len(numbers) > len(schema.columns) + 2
+def _has_data(name: str, head: Chunk, options: ReadOptions, schema: Schema) -> bool:
+    """Whether a row follows the model's names, or the last line is as full of numbers as a row."""
+    if head.data.lstrip().startswith((b"{", b"[")):
+        return True
+    numbers = re.findall(rb"(?<![\w.])-?\d[\d.]*", head.data.splitlines()[-1])
+    try:
+        sheet = text_sheet(name, partial(iter, [head]), options, schema)
+        if not any(len(part.lines) for part in sheet.parts(frozenset())):
+            return False
+        if not sheet.header.positional:
+            return bool(named_as_saved(sheet, schema))
+    except InputError:
+        pass
+    return 2 * len(numbers) > len(schema.names("measurement"))
 
 
-def _tables(sheet: Sheet, wishes: Wishes, strict: bool) -> Iterator[Table]:
-    assert wishes.saved is not None
-    measured = set(wishes.saved.names("measurement"))
+def _tables(sheet: Sheet, options: ReadOptions, schema: Schema, strict: bool) -> Iterator[Table]:
+    measured = set(schema.names("measurement"))
     numeric = frozenset(j for j, name in enumerate(sheet.header.names) if name in measured)
     plan = None
     for part in sheet.parts(numeric):
-        block = read_block(part.frame, part.lines, sheet.decimal, wishes.options.na)
-        block, left_out = observations(block, sheet, last=False, keep_blank=True)
+        block, oddities = observations(replace(part, done=0), sheet, options.na, keep_blank=True)
         if not len(block.lines):
             continue
         if plan is None:
             tally = Tally(block.frame.width)
             tally.add(block)
-            plan = Planner(sheet, block.frame, wishes).plan(tally)
+            plan = Planner(sheet, block.frame, Wishes(options, schema)).plan(tally)
         table, findings = plan.table(block), Findings(len(plan.names))
         if strict:
             _refuse_doubtful(part, block, table, plan, sheet)
-        findings.record([*left_out, *part.oddities], sheet)
+        findings.record(oddities, sheet)
         findings.add(block, plan, sheet)
         yield replace(table, notes=findings.oddities())
 
 
 def _refuse_doubtful(part: Part, block: Block, table: Table, plan: Plan, sheet: Sheet) -> None:
-    if not sheet.typed and part.oddities:
-        raise InputError(f"{sheet.place(part.oddities[0].line)} has fewer cells than the header")
+    if part.short:
+        raise InputError(f"{sheet.place(part.short[0])} has fewer cells than the header")
     for j in np.intersect1d(block.texts, plan.measured).tolist():
         cells = block.frame.to_series(j)
         words = block.kinds[:, np.searchsorted(block.texts, j)] >= WORD

@@ -8,11 +8,12 @@ import numpy as np
 import polars as pl
 
 from eigenlens.data.frames import positions
+from eigenlens.data.layout import NO_HEADER
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.roles import Judge, declared_roles
 from eigenlens.data.rows import Block
 from eigenlens.data.schema import TRAVELLING, Column, Schema
-from eigenlens.data.sheet import Header, Sheet
+from eigenlens.data.sheet import Sheet
 from eigenlens.data.table import Table
 from eigenlens.data.tally import Tally
 from eigenlens.data.times import Clock, find_clock
@@ -124,6 +125,13 @@ class Planner:
         measured = {c.name for c in columns if c.role == "measurement"} - self._sheet.given
         return tally.fill_values(np.array([name in measured for name in self._sheet.header.names]))
 
+    def check_wishes(self, plan: Plan) -> None:
+        """Refuse a column that was asked for as a measurement and turned out to be text."""
+        declared = self._judge.declared
+        for name in plan.schema.names("label", "time"):
+            if name in declared and declared[name][0] == "measurement":
+                raise InputError(f"{name!r} holds no numbers, so it cannot be among --columns")
+
     def reorder_dates(self, clock: Clock, frame: pl.DataFrame) -> Clock:
         """Let later rows settle an order of day and month that the first rows left open."""
         named = self._named(frame, clock.columns)
@@ -140,10 +148,9 @@ class Planner:
     def _joined(self, saved: Schema, tally: Tally) -> tuple[Column, ...]:
         """The saved columns, then those that the model has not seen."""
         declared, known = self._judge.declared, set(saved.names())
-        measured = set(saved.names("measurement"))
+        recast = declared.keys() - set(saved.names("measurement"))
         kept = tuple(
-            Column(c.name, *declared[c.name]) if c.name in declared.keys() - measured else c
-            for c in saved.columns
+            Column(c.name, *declared[c.name]) if c.name in recast else c for c in saved.columns
         )
         if known.issuperset(self._sheet.header.names):
             return kept
@@ -168,21 +175,43 @@ class Planner:
         return self._clocks[names]
 
 
-def named_as_saved(header: Header, saved: Schema) -> Header:
-    """The header under the model's names. Without names on either side, positions decide."""
-    measurements, names = saved.names("measurement"), header.names
-    by_name = not header.positional and (not saved.positional or set(measurements) <= set(names))
-    if by_name:
+def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:
+    """The sheet with its columns under the model's names."""
+    names = saved_names(sheet.header.names, saved, positional=sheet.header.positional)
+    unnamed = sheet.header.unnamed & set(names)
+    notes = sheet.notes
+    if sheet.header.positional:
+        notes = tuple(note for note in notes if note != NO_HEADER)
+        if not saved.positional:
+            notes += ("found no header, so the columns were matched to the model's by position",)
+    return replace(sheet, header=replace(sheet.header, names=names, unnamed=unnamed), notes=notes)
+
+
+def saved_names(names: tuple[str, ...], saved: Schema, *, positional: bool) -> tuple[str, ...]:
+    """What the model calls these columns. Where either side has no names, positions decide."""
+    measurements = saved.names("measurement")
+    if not positional and (not saved.positional or set(measurements) <= set(names)):
+        names = _respelled(names, saved.names())
         positions(measurements, names)
-        return header
+        return names
     for wanted in (saved.names(), measurements):
         if len(wanted) == len(names):
-            return Header(wanted, rows=header.rows)
+            return wanted
     raise InputError(
         f"there are {len(names):,} columns, and the model was fitted on {len(saved.columns):,}; as "
-        f"{'the data has' if header.positional else 'that table had'} no header, they must match "
-        "in number and order"
+        f"{'the data has' if positional else 'that table had'} no header, they must match in "
+        "number and order"
     )
+
+
+def _respelled(names: tuple[str, ...], saved: tuple[str, ...]) -> tuple[str, ...]:
+    """A name that differs from one absent name in case and spaces only is that name."""
+    groups: dict[str, tuple[list[str], list[str]]] = {}
+    for side, (own, other) in enumerate([(names, saved), (saved, names)]):
+        for name in set(own) - set(other):
+            groups.setdefault("".join(name.casefold().split()), ([], []))[side].append(name)
+    pairs = {new[0]: old[0] for new, old in groups.values() if len(new) == len(old) == 1}
+    return tuple(pairs.get(name, name) for name in names)
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:

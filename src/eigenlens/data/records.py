@@ -63,12 +63,13 @@ def parquet_sheet(name: str, path: Path) -> Sheet:
     step = max(2 * BATCH_CELLS // max(len(names), 1), 256)
 
     def parts(_: frozenset[int]) -> Iterator[Part]:
-        for start in range(0, height, step):
-            try:
-                frame = scan.slice(start, step).collect()
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-                raise damaged from error
-            yield Part(frame, start + 1 + np.arange(frame.height), (start + frame.height) / height)
+        start = 0
+        try:
+            for frame in scan.collect_batches(chunk_size=step):
+                lines, start = start + 1 + np.arange(frame.height), start + frame.height
+                yield Part(frame, lines, start / height)
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise damaged from error
 
     index = frozenset(name for name in names if name.startswith("__index_level_"))
     small = 8 * height * len(names) <= SMALL_BYTES
@@ -80,18 +81,23 @@ def json_sheet(
 ) -> Sheet:
     """JSON Lines, an object a line, or else one list of objects."""
     if head.data.lstrip().startswith(b"["):
-        return records_sheet(name, _decoded("".join(chunk.text for chunk in chunks()), 1))
-    keys = _keys(record for _, record in _lines(head))
+        return records_sheet(name, _decoded("".join(chunk.text for chunk in chunks()), 1), saved)
+    leaves = frozenset(saved.names() if saved else ())
+    keys = _keys(record for _, record in _lines(head, leaves))
     if saved and not saved.positional and len(head.data) > 1e5:  # a rare key may come later
         keys = tuple(dict.fromkeys((*keys, *saved.names("measurement"))))
 
     def parts(numeric: frozenset[int]) -> Iterator[Part]:
+        known = set(keys)
         for chunk in chunks():
-            records = dict(_lines(chunk))
+            if (frame := _regular_json(chunk, keys, numeric)) is not None:
+                yield Part(frame, chunk.line + np.arange(frame.height), chunk.done)
+                continue
+            records = dict(_lines(chunk, leaves))
             oddities = [
                 Oddity("value(s) were left out, as the first lines lack their key", line, 1, key)
                 for line, record in records.items()
-                for key in record.keys() - set(keys)
+                for key in record.keys() - known
             ]
             frame = _frame(list(records.values()), keys, numeric)
             yield Part(frame, np.array(list(records), int), chunk.done, oddities)
@@ -99,11 +105,12 @@ def json_sheet(
     return Sheet(name, Header(keys), parts, typed=True, line_word="line")
 
 
-def records_sheet(name: str, records: Any) -> Sheet:
+def records_sheet(name: str, records: Any, saved: Schema | None) -> Sheet:
     """A list of mappings from column names to cells."""
     if not isinstance(records, Sequence) or not all(isinstance(r, Mapping) for r in records):
         raise InputError("expected a list of objects, one a row, keyed by column name")
-    flat = [_flattened(record) for record in records]
+    leaves = frozenset(saved.names() if saved else ())
+    flat = [_flattened(record, leaves) for record in records]
     keys = _keys(flat)
     return Sheet(name, Header(keys), lambda at: sliced(_frame(flat, keys, at)), typed=True)
 
@@ -135,20 +142,40 @@ def _decoded(text: str, line: int) -> Any:
         raise InputError(f"line {line} is not JSON ({getattr(error, 'msg', error)})") from None
 
 
-def _lines(chunk: Chunk) -> Iterator[tuple[int, dict[str, Any]]]:
+def _regular_json(
+    chunk: Chunk, keys: Sequence[str], numeric: frozenset[int]
+) -> pl.DataFrame | None:
+    """polars' reading of a long chunk, unless it has nested values, new keys or blank lines."""
+    if chunk.n_lines < 100:
+        return None
+    try:
+        frame = pl.read_ndjson(chunk.data, infer_schema_length=None)
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        return None
+    if frame.height != chunk.n_lines or set(frame.columns) != set(keys):
+        return None
+    if not set(frame.dtypes) <= {pl.Float64(), pl.Int64(), pl.String(), pl.Null()}:
+        return None
+    columns = [frame[key].alias(str(j)) for j, key in enumerate(keys)]
+    return pl.DataFrame([c if j in numeric else c.cast(pl.String) for j, c in enumerate(columns)])
+
+
+def _lines(chunk: Chunk, leaves: frozenset[str]) -> Iterator[tuple[int, dict[str, Any]]]:
     for line, text in enumerate(chunk.text.split("\n"), chunk.line):
         if text.strip():
             if not isinstance(record := _decoded(text, line), dict):
                 raise InputError(f"line {line} is not a JSON object keyed by column name")
-            yield line, _flattened(record)
+            yield line, _flattened(record, leaves)
 
 
-def _flattened(record: Mapping[str, Any], depth: int = 8) -> dict[str, Any]:
-    """{"pump": {"flow": 1}} has the column pump.flow."""
+def _flattened(record: Mapping[str, Any], leaves: frozenset[str], depth: int = 8) -> dict[str, Any]:
+    """{"pump": {"flow": 1}} has the column pump.flow, unless `leaves` says that pump is one."""
     flat = {}
     for key, cell in record.items():
-        if type(cell) is dict and depth:
-            flat |= {f"{key}.{k}": inner for k, inner in _flattened(cell, depth - 1).items()}
+        if type(cell) is dict and depth and key not in leaves:
+            flat |= {
+                f"{key}.{k}": inner for k, inner in _flattened(cell, leaves, depth - 1).items()
+            }
         else:
             flat[key] = cell
     return flat

@@ -26,7 +26,8 @@ _ID = re.compile(
 )
 _NUMBERING = re.compile(r"(.* )?(no|nr|num|number|index|idx|row|obs|sample|run)|#|unnamed.*|.*号")
 _TIME = re.compile(
-    r"(.* )?(time|date|datetime|timestamp|epoch|ts|zeit|datum|cycle)( .*)?|t( m?s)?|.*(时间|日期|时刻).*"
+    r"(.* )?(time|date|datetime|timestamp|epoch|ts|zeit|datum|cycle)( .*)?|t( m?s)?"
+    r"|.*(时间|日期|时刻).*"
 )
 _OUTCOME = re.compile(
     r"(.* )?(anomal\w*|change ?point|outlier|attack|fault|faulty|failure|alarm|flag|label|target"
@@ -71,9 +72,14 @@ class Judge:
         facts = _Facts(tally, *tally.ranges(fills))
         verdicts = [self._alone(j, facts) for j in range(len(self._names))]
         verdicts = self._together(verdicts, facts)
-        units = self.sheet.header.units
+        units, descriptions = self.sheet.header.units, self.sheet.header.descriptions
         return tuple(
-            Column(name, *self._final(j, verdict, facts), units.get(name, ""))
+            Column(
+                name,
+                *self._final(j, verdict, facts),
+                units.get(name, ""),
+                descriptions.get(name, ""),
+            )
             for j, (name, verdict) in enumerate(zip(self._names, verdicts, strict=True))
         )
 
@@ -90,13 +96,18 @@ class Judge:
         name, tally = self._names[j], facts.tally
         if name in self.sheet.given:
             return _MEASUREMENT
-        if not facts.numbers[j] or tally.words[j] or tally.codes[j]:
-            if verdict := self._textual(j, facts):
-                return verdict
+        worded = not facts.numbers[j] or tally.words[j] or tally.codes[j]
+        if worded and (verdict := self._textual(j, facts)):
+            return verdict
         if name in self.sheet.index:
             return "identifier", "index"
         if tally.whole[j] and (verdict := self._integral(j, facts)):
             return verdict
+        if (
+            re.search(r"\bdate\b|日期", self._words[j])
+            and 2e4 < facts.low[j] <= facts.high[j] < 6e4
+        ):
+            return "time", "time"
         if facts.low[j] < facts.high[j] and tally.share("rising", j) + tally.share("flat", j) > 0.9:
             first = j == 0 and tally.n_rows >= 10
             if _TIME.fullmatch(self._words[j]) and (name != "T" or tally.share("even", j) > 0.9):
@@ -152,10 +163,10 @@ class Judge:
             return _FLAG
         if high - low <= 30 and _CATEGORY.fullmatch(words):
             return "label", "category code"
-        if j == 0 and tally.n_rows >= 20 and low in (0, 1):
-            if tally.share("up", j) + tally.share("flat", j) > 0.9999:
-                return "identifier", "group number"
-        return ("label", "code") if tally.padded[j] else None
+        stepwise = tally.share("up", j) + tally.share("flat", j) > 0.9999
+        if j == 0 and tally.n_rows >= 20 and low in (0, 1) and stepwise:
+            return "identifier", "group number"
+        return ("label", "code") if 20 * tally.padded[j] > facts.numbers[j] else None
 
     def _together(self, verdicts: list[Verdict], facts: "_Facts") -> list[Verdict]:
         """Revise what only the other columns can tell."""

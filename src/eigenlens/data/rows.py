@@ -9,12 +9,13 @@ import polars as pl
 
 from eigenlens.core.blocks import Floats
 from eigenlens.data.cells import BLANK, CODE, FOREIGN, GAP, GROUPED, WORD, read_grid
-from eigenlens.data.sheet import Oddity, Sheet
+from eigenlens.data.sheet import Oddity, Part, Sheet
 from eigenlens.errors import InputError
 
 _TOTAL = re.compile(
     r"((grand |sub-?)?totals?|sum(me)?|gesamt|mean|average|avg|median|min(imum)?|max(imum)?"
-    r"|std\.? ?(dev)?|sd|count|(total )?(rows|records)|合 ?计|总 ?计|平均值?|最[大小]值|标准差) ?[:：]?",
+    r"|std\.? ?(dev)?|sd|count|(total )?(rows|records)"
+    r"|合 ?计|总 ?计|平均值?|最[大小]值|标准差) ?[:：]?",
     re.IGNORECASE,
 )
 _MOST_FOOTER_ROWS = 30
@@ -37,10 +38,6 @@ class Block:
         numbers, kinds, lines = self.numbers[rows], self.kinds[rows], self.lines[rows]
         return Block(self.frame.filter(rows), numbers, self.texts, kinds, lines)
 
-    def has(self, line: int) -> bool:
-        """Whether a row comes from this line."""
-        return line in self.lines[np.searchsorted(self.lines, line) :][:1]
-
     def arranged(self, order: Sequence[int | None]) -> "Block":
         """The columns at these positions; None gives an empty one."""
         if list(order) == list(range(self.frame.width)):
@@ -58,9 +55,9 @@ class Block:
         return ["" if cell is None else " ".join(str(cell).split()) for cell in self.frame.row(i)]
 
 
-def read_block(frame: pl.DataFrame, lines: np.ndarray, decimal: str, na: Sequence[str]) -> Block:
+def _read_block(part: Part, decimal: str, na: Sequence[str]) -> Block:
     """Convert a frame. Dates, categories and nested values count as no numbers."""
-    frame = frame.rename({name: str(j) for j, name in enumerate(frame.columns)})
+    frame = part.frame.rename({name: str(j) for j, name in enumerate(part.frame.columns)})
     dtypes = frame.dtypes
     texts = np.flatnonzero([dtype == pl.String for dtype in dtypes])
     native = [j for j, dtype in enumerate(dtypes) if dtype.is_numeric() or dtype == pl.Boolean]
@@ -73,26 +70,27 @@ def read_block(frame: pl.DataFrame, lines: np.ndarray, decimal: str, na: Sequenc
     kinds = np.zeros((frame.height, 0), np.uint8)
     if len(texts):
         numbers[:, texts], kinds = read_grid(frame[:, texts.tolist()], decimal, na)
-    return Block(frame, numbers, texts, kinds, lines)
+    return Block(frame, numbers, texts, kinds, part.lines)
 
 
 def observations(
-    block: Block, sheet: Sheet, *, last: bool, keep_blank: bool
+    part: Part, sheet: Sheet, na: Sequence[str], *, keep_blank: bool
 ) -> tuple[Block, list[Oddity]]:
-    """Drop blank rows, comments, repeated headers and, at the end, totals and footnotes."""
+    """A part without blank rows, comments, repeated headers, or totals and notes at the end.
+
+    With `keep_blank`, a row of bare separators inside a text file stays, as a row of gaps.
+    """
+    block, last = _read_block(part, sheet.decimal, na), part.done == 1
     if sheet.typed or not len(block.lines):
-        return block, []
-    dropped: dict[int, str] = {}
-    worded = (block.kinds >= WORD).sum(axis=1)
-    blank = np.isnan(block.numbers[:, 0]) & (block.kinds == BLANK).all(axis=1)
-    if blank.any():
-        blank[blank] = np.isnan(block.numbers[blank]).all(axis=1)
-    for i in map(int, np.flatnonzero(worded > np.median(worded))):
-        if why := _interruption(block, i, sheet):
-            dropped[i] = why
+        return block, list(part.oddities)
+    blank = (block.kinds == BLANK).all(axis=1)
+    for cells in block.frame:
+        if cells.dtype != pl.String and blank.any():
+            blank &= cells.is_null().to_numpy()
+    dropped = {i: why for i in _suspects(block, sheet) if (why := _interruption(block, i, sheet))}
     if last:
         dropped = _footer(block, blank, dropped) | dropped
-    if keep_blank:
+    if keep_blank and sheet.line_word == "line":
         blank &= last & (np.cumsum(~blank[::-1])[::-1] == 0)
     oddities = [
         Oddity(f"row(s) of {why} were left out", block.lines[i], 1, _first(block.cells(i)))
@@ -102,6 +100,9 @@ def observations(
         what = "blank row(s) were left out"
         oddities.append(Oddity(what, block.lines[blank.argmax()], int(blank.sum())))
     blank[list(dropped)] = True
+    if len(short := np.intersect1d(part.short, block.lines[~blank])):
+        what = "row(s) end early, and the cells that they lack are gaps"
+        oddities.append(Oddity(what, int(short[0]), len(short)))
     return (block.take(~blank) if blank.any() else block), oddities
 
 
@@ -119,7 +120,7 @@ def unreadable(
             raise InputError(
                 f"{sheet.place(block.lines[i])}: column {names[j]!r} has {block.frame[i, j]!r}, "
                 f"though the decimal mark was taken to be {sheet.decimal!r}, so "
-                f"{block.frame[other, j]!r} may mean two things; give --decimal, or correct the cell"
+                f"{block.frame[other, j]!r} reads both ways; give --decimal or correct the cell"
             )
         if len(words := np.flatnonzero(kinds > GAP)):
             i = int(words[0])
@@ -132,6 +133,18 @@ def unreadable(
 
 def _first(cells: list[str]) -> str:
     return repr(next(filter(None, cells), "")[:40])
+
+
+def _suspects(block: Block, sheet: Sheet) -> list[int]:
+    """The rows that start like a comment or like the header."""
+    names = [cell for row in sheet.header.rows for cell in row if cell]
+    found = np.zeros(len(block.lines), bool)
+    for j in block.texts[:2]:
+        cells = block.frame.to_series(j).str.strip_chars(" \ufeff")
+        found |= (cells.is_in(names) | cells.str.contains("^(#|//)")).fill_null(False).to_numpy()
+    if found.any():
+        found &= (block.kinds >= WORD).any(axis=1)
+    return np.flatnonzero(found).tolist()
 
 
 def _interruption(block: Block, i: int, sheet: Sheet) -> str | None:
@@ -181,5 +194,5 @@ def _is_remark(block: Block, i: int, cells: list[str], model: list[str], j: int)
 
     worded = j in block.texts and block.kinds[i, np.searchsorted(block.texts, j)] in (WORD, CODE)
     few = sum(map(bool, cells)) <= max(2, len(cells) // 2)
-    numberless = np.isnan(block.numbers[i]).all() or cells[j].endswith((":", "："))
+    numberless = np.isnan(block.numbers[i]).all() or re.search("[:：]", cells[j])
     return bool(worded and few and numberless and shape(cells[j]) != shape(model[j]))

@@ -11,12 +11,13 @@ TRAVELLING: tuple[Role, ...] = ("identifier", "time", "label")
 
 @dataclass(frozen=True)
 class Column:
-    """A column's name, its role, in a few words why it is no measurement, and its unit."""
+    """A column's name, its role, why it is no measurement, and what the header says of it."""
 
     name: str
     role: Role = "measurement"
     reason: str = ""
     unit: str = ""
+    description: str = ""
 
 
 @dataclass(frozen=True)

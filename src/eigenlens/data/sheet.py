@@ -26,12 +26,16 @@ class Oddity(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Part:
-    """Some rows, the line or row of the file that each came from, and the share read so far."""
+    """Some rows, the line or row of the file that each came from, and the share read so far.
+
+    `done` is 1 for the last part only. `short` lists the lines that had too few cells.
+    """
 
     frame: pl.DataFrame
     lines: np.ndarray
     done: float = 1.0
     oddities: Sequence[Oddity] = ()
+    short: Sequence[int] = ()
 
 
 @dataclass(frozen=True)
@@ -41,6 +45,7 @@ class Header:
     names: tuple[str, ...]
     unnamed: frozenset[str] = frozenset()
     units: dict[str, str] = field(default_factory=dict)
+    descriptions: dict[str, str] = field(default_factory=dict)
     rows: tuple[tuple[str, ...], ...] = ()
     """The header as the file spells it, to know it when it comes again."""
 
@@ -76,7 +81,8 @@ class Sheet:
 
 def sliced(frame: pl.DataFrame, first_line: int = 1) -> Iterator[Part]:
     """A frame in memory, a part at a time."""
-    step = max(BATCH_CELLS // max(frame.width, 1), 256)
+    count = max(1, min(frame.height * frame.width // BATCH_CELLS, frame.height // 256))
+    step = frame.height // count + 1
     for start in range(0, frame.height, step):
         rows = frame.slice(start, step)
         lines = first_line + start + np.arange(rows.height)

@@ -1,4 +1,4 @@
-"""Keep a file's numbers on disk for a fit that needs many passes, so that it is parsed twice only."""
+"""Keep a file's numbers on disk for a fit that needs many passes, to spare parsing it again."""
 
 import shutil
 from collections.abc import Callable, Iterable, Iterator

@@ -12,7 +12,7 @@ from eigenlens.data.files import about
 from eigenlens.data.findings import Findings
 from eigenlens.data.frames import positions
 from eigenlens.data.plan import Plan, Planner, Wishes, named_as_saved
-from eigenlens.data.rows import Block, observations, read_block
+from eigenlens.data.rows import Block, observations
 from eigenlens.data.schema import Schema
 from eigenlens.data.sheet import Part, Sheet
 from eigenlens.data.table import Table, joined
@@ -187,13 +187,15 @@ class SheetStream(TableStream):
             self._plan = self._planner.plan(tally)
         if not self._plan.reads_like(used):
             raise _RefutedError
+        with about(self._first.name):
+            self._planner.check_wishes(self._plan)
         self._findings = findings
 
     def _opened(self, i: int) -> Sheet:
         sheet = self._openers[i]()
         if self._wishes.saved:
             with about(sheet.name):
-                return replace(sheet, header=named_as_saved(sheet.header, self._wishes.saved))
+                return named_as_saved(sheet, self._wishes.saved)
         return sheet
 
     def _aligned(
@@ -219,10 +221,8 @@ class SheetStream(TableStream):
     ) -> Iterator[tuple[Block, float]]:
         scoring = self._wishes.saved is not None
         for part in _ahead(sheet.parts(numeric)) if not sheet.small else sheet.parts(numeric):
-            block = read_block(part.frame, part.lines, sheet.decimal, self._wishes.options.na)
-            block, left_out = observations(block, sheet, last=part.done == 1, keep_blank=scoring)
-            findings.record(left_out, sheet)
-            findings.record([o for o in part.oddities if block.has(o.line)], sheet)
+            block, oddities = observations(part, sheet, self._wishes.options.na, keep_blank=scoring)
+            findings.record(oddities, sheet)
             if len(block.lines):
                 yield block, part.done
 

@@ -21,7 +21,7 @@ _STEPS = ("all", "up", "down", "flat", "rising", "even")
 class Tally:
     """Counts and ranges of each column's numbers, kept apart from any conventional fill values.
 
-    `steps` counts how each number follows the one before, in columns that may be counters or clocks.
+    `steps` counts how each number follows the last, in columns that may be counters or clocks.
     """
 
     def __init__(self, width: int, declared: tuple[float, ...] = ()) -> None:

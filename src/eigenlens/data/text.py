@@ -39,6 +39,10 @@ class Chunk(NamedTuple):
             line = self.line + self.data.count(b"\n", 0, error.start)
             raise _undecodable(line, "utf-8") from None
 
+    def followed_by(self, other: "Chunk") -> "Chunk":
+        """Both chunks as one."""
+        return Chunk(self.data + other.data, self.line, self.n_lines + other.n_lines, other.done)
+
     def from_line(self, line: int) -> "Chunk":
         """What is left from this line on."""
         passed = min(max(line - self.line, 0), self.n_lines)

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 
 import polars as pl
 
@@ -63,6 +64,8 @@ class Clock:
             and (times := _iso(parts[0])) is not None
         ):
             return times
+        if re.search("date|stamp|日期", self.columns[0].lower()) and parts[0].dtype != pl.Date:
+            parts[0] = _without_serials(parts[0].cast(pl.String))
         texts = [pl.col(p.name).cast(pl.String).str.replace(r"^(\d+)\.0$", "${1}") for p in parts]
         joined = pl.DataFrame(parts).select(pl.format(self.template, *texts)).to_series()
         return _parse(joined, self.day_first)
@@ -103,7 +106,7 @@ def find_clock(sample: pl.DataFrame, usual: bool | None) -> Clock | None:
     parts = {part: name for name in sample.columns if (part := calendar_part(name.lower()))}
     names = sample.columns[:3]
     clocks = [Clock((name,)) for name in names]
-    clocks += [Clock((a, b), "{} {}") for a, b in zip(names, names[1:], strict=False)]
+    clocks += [Clock((a, b), "{} {}") for a, b in pairwise(names)]
     count = next((i for i, part in enumerate(CALENDAR) if part not in parts), len(CALENDAR))
     if count:
         fields = ["{}"] * count + ["1", "1", "1", "0", "00", "00"][count:]
@@ -117,6 +120,16 @@ def find_clock(sample: pl.DataFrame, usual: bool | None) -> Clock | None:
         if 2 * len(times) > sample[clock.columns[0]].count() and merit > most:
             best, most = clock, merit
     return best
+
+
+def _without_serials(cells: pl.Series) -> pl.Series:
+    """Spell out the days since 1900 that a spreadsheet shows when a date has lost its format."""
+    serial = cells.str.contains(r"^[2-5]\d{4}([.,]\d+)?$").fill_null(False)
+    if not serial.any():
+        return cells
+    days = cells.str.replace(",", ".").cast(pl.Float64, strict=False) - 25569
+    times = ((days * 86400).round() * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
+    return times.cast(pl.String).zip_with(serial, cells)
 
 
 def _iso(cells: pl.Series) -> pl.Series | None:

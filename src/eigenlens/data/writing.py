@@ -72,7 +72,7 @@ def _write_csv(parts: Iterator[pl.DataFrame], out: Any, separator: str) -> None:
             names = _as_text(pl.Series(part.columns, dtype=pl.String))
             header = pl.DataFrame([names.to_list()], orient="row")
             out.write(header.write_csv(separator=separator, include_header=False).encode())
-        safe = pl.DataFrame([_writable(column) for column in part])
+        safe = pl.DataFrame([_writable(cells.alias(str(j))) for j, cells in enumerate(part)])
         out.write(safe.write_csv(separator=separator, include_header=False).encode())
     out.flush()
 

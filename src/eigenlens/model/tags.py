@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import polars as pl
 
@@ -47,11 +46,13 @@ def read_tags(path: PathLike, columns: Sequence[str]) -> dict[str, Tag]:
 
 
 def table_tags(schema: Schema, path: PathLike | None = None) -> dict[str, Tag]:
-    """The units that the table itself gave, and whatever a tag list adds."""
+    """What a tag list says, and for the rest what the table's own header said."""
     tags = {} if path is None else read_tags(path, schema.names())
     for column in schema.columns:
-        if column.unit and not (tag := tags.get(column.name, Tag())).unit:
-            tags[column.name] = replace(tag, unit=column.unit)
+        tag = tags.get(column.name, Tag())
+        tag = Tag(tag.description or column.description, tag.unit or column.unit, tag.location)
+        if tag != Tag():
+            tags[column.name] = tag
     return tags
 
 

@@ -1,0 +1,29 @@
+import pytest
+
+from eigenlens import InputError
+from eigenlens.data.schema import Column, Schema
+from eigenlens.model.chain import Tag
+from eigenlens.model.tags import read_tags, table_tags
+
+
+@pytest.fixture
+def tags(tmp_path):
+    path = tmp_path / "tags.csv"
+    path.write_text("Tag;Unit;Description\nTI1;°C;反应温度\nFI2;;Feed, total\n", encoding="utf-8")
+    return path
+
+
+def test_by_name(tags):
+    assert read_tags(tags, ["other", "ti1"]) == {"ti1": Tag("反应温度", "°C")}
+
+
+def test_by_position_only_for_a_table_without_names(tags):
+    assert read_tags(tags, ["x1", "x2"])["x2"] == Tag("Feed, total")
+    for columns in (["a", "b"], ["x1", "x2", "x3"]):
+        with pytest.raises(InputError, match="none of its 2 names"):
+            read_tags(tags, columns)
+
+
+def test_a_row_of_units_fills_in_what_the_list_lacks(tags):
+    found = table_tags(Schema((Column("TI1", unit="K"), Column("FI2", unit="t/h"))), tags)
+    assert [tag.unit for tag in found.values()] == ["°C", "t/h"]
