@@ -5,14 +5,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from eigenlens.core.blocks import dense
 from eigenlens.data.frames import as_rows, column_names, is_frame, positions
 from eigenlens.errors import InputError
-from eigenlens.methods.mixed import MixedRows
+from eigenlens.methods.mixed import MixedRows, most_levels
 
 if TYPE_CHECKING:
     from eigenlens.data.table import Table
 
 _SPELLINGS = {"true": "1", "false": "0"}
+_NO_CATEGORIES = ("target", "excluded", "not among --columns", "text mixed with numbers")
 _GAPS = ("None", "nan", "<NA>", "NaT")
 
 
@@ -32,10 +34,19 @@ def level(cell: object) -> str:
     return f"{number:.15g}" if abs(number) < 1e15 else text
 
 
+def category_names(table: "Table") -> list[str]:
+    """The labels that group rows: not those that the user set aside, nor those of many levels."""
+    labels = (
+        c for c in table.schema.columns if c.role == "label" and c.reason not in _NO_CATEGORIES
+    )
+    present = (column.name for column in labels if column.name in table.aside.columns)
+    return [name for name in present if table.aside[name].n_unique() <= most_levels(table.n_rows)]
+
+
 def table_rows(table: "Table", names: Sequence[str], categorical: Collection[int]) -> MixedRows:
     """These columns of a table, of which those at the `categorical` positions are categories."""
     numeric = [name for j, name in enumerate(names) if j not in categorical]
-    numbers = table.values[:, positions(numeric, table.columns)]
+    numbers = dense(table.values[:, positions(numeric, table.columns)])
     return MixedRows(numbers, {j: _levels(table.column(names[j]).tolist()) for j in categorical})
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.folds import sample_rows, split_rows
 from eigenlens.core.solvers.finish import signs
 from eigenlens.core.target import Target, as_target
 from eigenlens.errors import InputError
@@ -65,7 +66,9 @@ class LDA(Relative[DiscriminantFit]):
         return tags
 
 
-def fit_discriminants(rows: Rows, target: Target, k: Any = None) -> DiscriminantFit:
+def fit_discriminants(
+    rows: Rows, target: Target, k: Any = None, max_components: int | None = None
+) -> DiscriminantFit:
     """Fit the rows whose class is known."""
     if len(rows) != len(target.values):
         raise InputError(
@@ -87,10 +90,24 @@ def fit_discriminants(rows: Rows, target: Target, k: Any = None) -> Discriminant
             f"the {len(present)} classes of {target.name!r} differ along {most} direction(s), and "
             f"n_components must be a count up to that; got {k!r}"
         )
-    k = k or most
+    k = min(k or most, max_components or most)
     variates = Variates.of(filler, lda.scalings_[:, :k].T @ axes.components / axes.divisor, rows)
     variates = variates.flipped(signs(variates.loadings))
     scores = variates.scores(rows)
     centres = np.array([scores[codes == code].mean(axis=0) for code in present])
     classes = tuple(target.classes[code] for code in present)
     return DiscriminantFit(variates, lda.explained_variance_ratio_[:k], classes, centres, axes.k)
+
+
+def held_out_recalls(rows: Rows, target: Target, fit: DiscriminantFit) -> Floats:
+    """For each of a fit's classes, the share of its rows that five-fold refits place nearest it."""
+    usable = np.flatnonzero(target.known & ~blank(rows))
+    usable = usable[sample_rows(len(usable), classes=target.values[usable])]
+    rows, target = filled(rows[usable], fit.variates.filler), target.take(usable)
+    truth = np.array(target.classes)[target.values.astype(int)]
+    right = np.zeros(len(rows), bool)
+    for train, test in split_rows(len(rows), classes=target.values):
+        if np.ptp(target.values[train]):
+            fold = fit_discriminants(rows[train], target.take(train), None, fit.k)
+            right[test] = np.array(fold.classes)[fold.nearest_class(rows[test])] == truth[test]
+    return np.array([right[truth == name].mean() for name in fit.classes])

@@ -5,7 +5,7 @@ wide or collinear, and makes the ridge a mere change of each component's varianc
 """
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
@@ -48,8 +48,9 @@ class CanonicalFit:
 def fit_canonical(
     first: Rows,
     second: Rows,
-    k: int | None = None,
+    k: Any = None,
     *,
+    max_components: int | None = None,
     regularization: float | Literal["auto"] = "auto",
     names: tuple[Names, Names] = (None, None),
 ) -> CanonicalFit:
@@ -79,7 +80,7 @@ def fit_canonical(
         ridge = 0.0 if ample else _tuned_ridge(first, second)
     else:
         ridge = in_range("regularization, unless it is 'auto',", regularization, 0, 1)
-    left, right, correlations = pair.solve(ridge, k or most)
+    left, right, correlations = pair.solve(ridge, min(k or most, max_components or most))
     ours, theirs = Variates.of(fillers[0], left, first), Variates.of(fillers[1], right, second)
     flips = signs(ours.loadings)
     return CanonicalFit(ours.flipped(flips), theirs.flipped(flips), correlations, ridge, names[1])

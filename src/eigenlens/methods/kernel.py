@@ -60,14 +60,15 @@ class KernelFit:
         return self.expansion.eigenvalues / self.expansion.total
 
     def scores(self, rows: Rows) -> Floats:
-        scores = _scores(self.kernel, self.expansion, self._standardise(rows))
+        scores = _scores(self.kernel, self.expansion, self.standardise(rows))
         return np.where(blank(rows)[:, None], np.nan, scores)
 
     def rebuild(self, scores: Floats) -> Floats:
         """Pre-images: the rows that these scores most likely came from."""
         return np.asarray(self._preimage(scores) * self.divisor + self.shift)
 
-    def _standardise(self, rows: Rows) -> Floats:
+    def standardise(self, rows: Rows) -> Floats:
+        """The rows as the kernel sees them."""
         return (filled(rows, self.filler) - self.shift) / self.divisor
 
     @cached_property
@@ -174,9 +175,7 @@ def _counter(keep: int | float | None, max_components: int | None) -> Count:
         wanted = reach_share(values, total, keep) if isinstance(keep, float) else keep
         if wanted is None and not values[-1]:
             wanted = max(1, int(np.count_nonzero(values)))
-        return (
-            min(wanted, max_components) if wanted and max_components else wanted or max_components
-        )
+        return min(filter(None, [wanted, max_components]), default=None)
 
     return count
 
@@ -232,8 +231,8 @@ def _notes(
         )
     if negative:
         notes.append(
-            f"This kernel is not an inner product on these rows: it has negative eigenvalues, of up "
-            f"to {negative:.2g} times the largest in size. They are no variances and were left "
+            f"This kernel has negative eigenvalues here, of up to {negative:.2g} times the largest "
+            "in size. It is then no inner product and they are no variances, so they were left "
             "out; the RBF kernel has none."
         )
     return tuple(notes)

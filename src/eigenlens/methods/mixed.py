@@ -53,7 +53,7 @@ class MixedFit:
 
     @property
     def associations(self) -> Floats:
-        """k by columns: squared correlations for numbers, correlation ratios (η²) for categories."""
+        """k by columns: a number's squared correlation, a category's correlation ratio (η²)."""
         squares = self.axes.loadings**2
         ratios = [squares[:, span].sum(axis=1) for span in _spans(self.n_numeric, self.levels)]
         found = np.column_stack([squares[:, : self.n_numeric], *ratios])

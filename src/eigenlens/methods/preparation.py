@@ -51,17 +51,28 @@ def finite_or_gaps(rows: Rows) -> Floats:
     return values
 
 
+def median_and_mad(columns: Floats) -> tuple[Floats, Floats]:
+    """Each column's median, and its median absolute deviation as a Gaussian's deviation."""
+    centre = _median(columns)
+    return centre, _MAD_TO_DEVIATION * _median(np.abs(columns - centre))
+
+
+def _median(columns: Floats) -> Floats:
+    """NumPy's vectorised sort is faster than the selection that its median makes."""
+    ordered = np.sort(columns, axis=0)
+    if np.isnan(ordered[-1]).any():
+        return np.asarray(np.nanmedian(ordered, axis=0))
+    return np.asarray(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+
+
 def robust_centre_and_spread(columns: Floats) -> tuple[Floats, Floats]:
-    """Each column's median and normalised median absolute deviation.
+    """`median_and_mad`, with spreads that can be divided by.
 
     A column that holds one value in most rows gets its standard deviation, and a constant one 1.
     """
-    median = np.nanmedian if np.isnan(columns).any() else np.median
-    centre = median(columns, axis=0)
-    distances = np.abs(columns - centre)
-    spread = _MAD_TO_DEVIATION * median(distances, axis=0)
+    centre, spread = median_and_mad(columns)
     if (flat := spread == 0).any():
-        spread[flat] = np.sqrt(np.nanmean(distances[:, flat] ** 2, axis=0))
+        spread[flat] = np.sqrt(np.nanmean((columns[:, flat] - centre[flat]) ** 2, axis=0))
     return centre, np.where(spread > 0, spread, 1.0)
 
 

@@ -1,4 +1,4 @@
-"""Probabilistic PCA (Tipping and Bishop, 1999): a row is `mean + W z + noise`, z standard normal."""
+"""Probabilistic PCA (Tipping and Bishop, 1999): a row is `mean + W z + noise`, z ~ N(0, I)."""
 
 from dataclasses import dataclass, replace
 

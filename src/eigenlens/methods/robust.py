@@ -1,4 +1,4 @@
-"""Principal axes that outlying rows cannot turn: ROBPCA (Hubert, Rousseeuw and Vanden Branden, 2005).
+"""Axes that outlying rows cannot turn: ROBPCA (Hubert, Rousseeuw and Vanden Branden, 2005).
 
 Projection pursuit finds a clean core of rows. Rows near the core's subspace, and within the minimum
 covariance determinant (MCD) of their scores, then join it, and the model is the PCA of them all.
@@ -22,10 +22,12 @@ from eigenlens.methods.preparation import (
     fit_filler,
     in_range,
     in_units,
+    median_and_mad,
     robust_centre_and_spread,
     without_blanks,
 )
 
+ALPHA = 0.025
 _DIRECTIONS = 250
 _CALIBRATION_ROWS = 1000  # enough for a median and a spread along each direction
 _REJECTION = 0.001  # leaving out fewer rows than are flagged keeps the fit efficient on clean data
@@ -69,7 +71,7 @@ def fit_robust(
     *,
     scale: bool = False,
     coverage: float = 0.75,
-    alpha: float = 0.025,
+    alpha: float = ALPHA,
     max_components: int | None = None,
     seed: int = 0,
 ) -> RobustFit:
@@ -86,7 +88,8 @@ def fit_robust(
     else:
         axes = search.axes(seen)
     within, off = distances(axes, values)
-    return RobustFit(axes, *search.cutoffs(axes, off, alpha), within, off)
+    cutoff = _orthogonal_cutoff(axes, *median_and_mad(off ** (2 / 3)), alpha)
+    return RobustFit(axes, float(np.sqrt(chdtri(axes.k, alpha))), cutoff, within, off)
 
 
 def distances(axes: Decomposition, rows: Rows) -> tuple[Floats, Floats]:
@@ -147,13 +150,6 @@ class _Search:
         regular |= within & self._near_subspace(axes, standard, regular)
         return in_units(self._fit(standard[regular]), centre, spread if self.scale else None)
 
-    def cutoffs(self, axes: Decomposition, off: Floats, alpha: float) -> tuple[float, float]:
-        """Score distances follow a chi law; orthogonal ones, to the power 2/3, a normal law."""
-        centre, spread = self._univariate_mcd(off[~np.isnan(off)] ** (2 / 3))
-        rounding = 1e-7 * np.sqrt(axes.total_variance)
-        orthogonal = max((centre - spread * ndtri(alpha)) ** 1.5, rounding)
-        return float(np.sqrt(chdtri(axes.k, alpha))), float(orthogonal)
-
     def _size(self, n_rows: int) -> int:
         least = self.keep + 1 if isinstance(self.keep, int) else 0
         return min(n_rows, max(int(np.ceil(self.coverage * n_rows)), (n_rows + least + 2) // 2))
@@ -184,7 +180,8 @@ class _Search:
         within, off = distances(axes, rows)
         leverage = np.minimum(1 / axes.n_rows + within**2 / axes.dof, 0.9)
         off /= np.sqrt(np.where(fitted, 1 - leverage, 1 + leverage))
-        return np.asarray((off <= self.cutoffs(axes, off, _REJECTION)[1]) | self._least(off))
+        cutoff = _orthogonal_cutoff(axes, *self._univariate_mcd(off ** (2 / 3)), _REJECTION)
+        return np.asarray((off <= cutoff) | self._least(off))
 
     def _within_mcd(self, scores: Floats, start: np.ndarray) -> np.ndarray:
         """Concentration steps (Rousseeuw and Van Driessen, 1999) from the core, then a cut."""
@@ -207,6 +204,14 @@ class _Search:
         reach = chdtri(1, 0.025) * run.var() * _consistency(size / len(values), 1)
         kept = ordered[(ordered - run.mean()) ** 2 <= reach] if reach > 0 else run
         return float(kept.mean()), float(np.sqrt(kept.var() * _consistency(0.975, 1)))
+
+
+def _orthogonal_cutoff(
+    axes: Decomposition, centre: Floats | float, spread: Floats | float, alpha: float
+) -> float:
+    """To the power 2/3 these distances are nearly normal (Wilson and Hilferty, 1931)."""
+    rounding = 1e-7 * np.sqrt(axes.total_variance)
+    return float(max((centre - spread * ndtri(alpha)) ** 1.5, rounding))
 
 
 def _consistency(share: float, k: int) -> float:

@@ -25,7 +25,7 @@ KERNELS = (
 TILE = 400
 """The side of a piece of kernel matrix that stays in the processor's cache."""
 _WIDTH_ROWS = 400
-_NEAR = 0.1
+_NEAR = 0.15
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class Kernel:
         return not (callable(self.name) or self.name in ("sigmoid", "precomputed"))
 
     def __call__(self, rows: Floats, anchors: Floats) -> Floats:
-        """Rows by anchors. A precomputed kernel's rows are its values, and its anchors positions."""
+        """Rows by anchors. Precomputed, the rows are the values and the anchors positions."""
         match self.name:
             case "precomputed":
                 return rows[:, anchors[:, 0].astype(int)]
@@ -95,7 +95,7 @@ class Kernel:
         return product
 
     def default_gamma(self, rows: Floats) -> float:
-        """The gamma at which a row's similarity to the nearest tenth of the others is over 1 / e.
+        """The gamma at which a row's similarity to the nearest 15% of the others is over 1 / e.
 
         The usual median distance is too wide to see curvature in few dimensions. In many, distances
         are all alike and the two rules agree.

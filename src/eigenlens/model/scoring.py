@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
-from eigenlens.core.blocks import Floats
+from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.data.categories import table_rows
+from eigenlens.data.frames import positions
 from eigenlens.errors import InputError, naming
 from eigenlens.methods.mixed import MixedFit
 from eigenlens.model.chain import Model
@@ -28,7 +29,7 @@ def score_table(model: Model, table: "Table") -> Floats:
     with naming(table.columns):
         if isinstance(fitted, Decomposition):
             return fitted.scores(table.values, whiten=model.params.get("whiten", False))
-        scores: Floats = fitted.scores(table.values)
+        scores: Floats = fitted.scores(_rows(model, table))
     return scores
 
 
@@ -37,5 +38,13 @@ def rebuild_table(model: Model, table: "Table") -> Floats:
     if not hasattr(model.fitted, "rebuild"):
         raise InputError(f"a {model.kind} model gives scores, and has no way back to the table")
     with naming(table.columns):
-        rebuilt: Floats = model.fitted.rebuild(model.fitted.scores(table.values))
+        rebuilt: Floats = model.fitted.rebuild(model.fitted.scores(_rows(model, table)))
     return rebuilt
+
+
+def _rows(model: Model, table: "Table") -> Rows:
+    """The measurements that the model takes, which for CCA are those of one view."""
+    rows = table.values
+    if model.columns and len(model.columns) < len(table.columns):
+        rows = rows[:, positions(model.columns, table.columns)]
+    return rows if model.kind in ("PCA", "TruncatedSVD") else dense(rows)

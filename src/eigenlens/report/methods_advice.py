@@ -1,0 +1,50 @@
+"""The advice on methods, as a part of every report."""
+
+from eigenlens.analysis.advice import Advice, Recommendation
+from eigenlens.report import terminal
+from eigenlens.report.grid import Badge, Cell, Grid
+from eigenlens.report.page import Block, Code, Finding, Section
+from eigenlens.report.part import Part
+
+TITLE = "Which method suits this table?"
+_KIN = {"umap": "tsne", "stream": "pca"}
+
+
+def present_advice(advice: Advice, in_use: str) -> Part:
+    """`in_use` is the method of the report, which needs no command."""
+
+    def used(one: Recommendation) -> bool:
+        return _KIN.get(in_use, in_use) == one.method
+
+    best = advice.recommendations[0]
+    if used(best) or (best.method == "stream" and in_use == "pca"):
+        headline = f"This table suits {best.title}."
+        finding = Finding(headline, best.evidence or best.benefit, "good", TITLE)
+    elif best.method == "pca":
+        finding = Finding("Plain PCA may be enough.", best.benefit, section=TITLE)
+    else:
+        finding = Finding(f"Try {best.title}.", best.evidence, "warn", TITLE)
+    others = [one for one in advice.recommendations if not used(one)]
+    lines = [f"{terminal.paragraph(f'For {one.title}:')}\n  {one.command}" for one in others]
+    return Part(
+        "advice",
+        advice,
+        findings=[finding],
+        sections=lambda: [_section(advice, others)],
+        text="\n".join(lines),
+        json={"advice": advice.to_dict()},
+    )
+
+
+def _section(advice: Advice, others: list[Recommendation]) -> Section:
+    blocks: list[Block] = []
+    for one in others:
+        opening = "Try" if one is advice.recommendations[0] else "Consider"
+        detail = f"{one.evidence} {one.benefit}".strip()
+        blocks += [Finding(f"{opening} {one.title}.", detail), Code(one.command)]
+    rows: list[list[Cell]] = [
+        [one.question, Badge(one.method, "warn") if one.method else None, one.found]
+        for one in advice.evidence
+    ]
+    caption = f"Measured on {advice.n_sampled:,} rows, drawn at random from any longer table."
+    return Section(TITLE, [*blocks, Grid(["Question", "Calls for", "Measured"], rows, "", caption)])
