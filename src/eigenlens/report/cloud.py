@@ -54,13 +54,16 @@ class Cloud:
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
-    """A column to colour by: words and a few whole numbers are groups, the rest a scale."""
+    """A column to colour by: words and a few whole numbers are groups, the rest a `scale`."""
 
     name: str
     values: np.ndarray
+    scale: ScalarMappable | None = None
 
     @cached_property
     def grouped(self) -> bool:
+        if self.scale is not None:
+            return False
         if self.values.dtype.kind not in "fiu":
             return self.values.dtype.kind != "M"
         levels = np.unique(self.values[np.isfinite(self.values)])
@@ -86,7 +89,7 @@ class Colouring:
 
 
 def scatter(
-    ax: Axes, cloud: Cloud, colour: Colouring | None = None, *, norm: Normalize | None = None
+    ax: Axes, cloud: Cloud, colour: Colouring | None = None
 ) -> list[tuple[np.ndarray, str]]:
     """Draw a cloud with its key. Returns the rows and the colour of each group."""
     rows = cloud.shown
@@ -100,7 +103,7 @@ def scatter(
     elif colour.grouped:
         return _by_group(ax, cloud, colour)
     else:
-        _by_scale(ax, cloud, colour, norm)
+        _by_scale(ax, cloud, colour)
     return []
 
 
@@ -136,7 +139,7 @@ def _by_group(ax: Axes, cloud: Cloud, colour: Colouring) -> list[tuple[np.ndarra
     return drawn
 
 
-def _by_scale(ax: Axes, cloud: Cloud, colour: Colouring, norm: Normalize | None) -> None:
+def _by_scale(ax: Axes, cloud: Cloud, colour: Colouring) -> None:
     timed = colour.values.dtype.kind == "M"
     values = colour.values[cloud.shown]
     values = np.asarray(date2num(values) if timed else values, float)  # type: ignore[no-untyped-call]
@@ -146,9 +149,10 @@ def _by_scale(ax: Axes, cloud: Cloud, colour: Colouring, norm: Normalize | None)
         return
     # A few wild values would otherwise leave every other point the same colour.
     low, high = np.percentile(values[known], [0, 100] if timed or known.sum() < 200 else [1, 99])
-    norm = norm or Normalize(low, high)
-    dots(ax, cloud, cloud.shown[known], c=values[known], norm=norm)
-    scale = ScalarMappable(norm, theme.SEQUENTIAL)
+    scale = colour.scale or ScalarMappable(Normalize(low, high), theme.SEQUENTIAL)
+    order = np.flatnonzero(known)
+    order = order[np.argsort(values[order])] if colour.scale else order  # the worst on top
+    dots(ax, cloud, cloud.shown[order], c=values[order], norm=scale.norm, cmap=scale.cmap)
     pad = 0.12 if ax.name == "3d" else 0.02
     bar = figure_of(ax).colorbar(scale, ax=ax, label=label(colour.name, 36), aspect=28, pad=pad)
     bar.ax.spines[:].set_visible(False)

@@ -7,6 +7,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
+from os.path import commonprefix
 from typing import Any, cast
 
 import matplotlib
@@ -29,7 +30,9 @@ PURPLE, SKY = "#cc79a7", "#56b4e9"
 INK, MUTED, GREY, FAINT = "#1c2430", "#566170", "#a9b2bd", "#e6e9ed"
 COLOURS = (BLUE, ORANGE, GREEN, PURPLE, SKY, RED, INK, "#999933")
 MARKERS = ("o", "^", "s", "D", "v", "P", "X", "<")
+DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)))
 SEQUENTIAL = "viridis"
+HEAT = LinearSegmentedColormap.from_list("heat", ["#c9d3dc", "#f2b04a", RED, "#4a1000"])
 DIVERGING = LinearSegmentedColormap.from_list(
     "eigenlens", ["#8f3d00", "#e8913f", "#fbfbfb", "#5ba3d0", "#084a7a"]
 )
@@ -91,6 +94,17 @@ def drawing(
         yield figure.add_subplot(projection=projection)
 
 
+@contextmanager
+def lanes(ax: Axes | None, count: int) -> Iterator[list[Axes]]:
+    """Yield wide axes one above another, a curve each; the caller's own `ax` takes them all."""
+    if ax is not None:
+        with _themed():
+            yield [ax] * count
+        return
+    with new_figure((WIDE[0], 0.9 + 0.95 * count)) as figure:
+        yield list(figure.subplots(count, sharex=True, squeeze=False)[:, 0])
+
+
 def figure_of(ax: Axes) -> Figure:
     """The whole figure that holds these axes."""
     return cast(Figure, ax.get_figure(root=True))
@@ -104,6 +118,18 @@ def label(text: object, most: int = 26) -> str:
     """
     plain = shortened(_UNPRINTABLE.sub(" ", str(text)), most).replace("$", r"\$")
     return f"\N{ZERO WIDTH SPACE}{plain}" if plain.startswith("_") else plain  # legends skip "_x"
+
+
+def labels(names: Sequence[str], most: int = 26) -> list[str]:
+    """Label several tags. A long start that they all share gives way to what tells them apart.
+
+    >>> labels(["PLANT.UNIT2.TE_2001.PV", "PLANT.UNIT2.FT_1002.PV"])
+    ['…TE_2001.PV', '…FT_1002.PV']
+    """
+    start = re.match(r"[^\W\d].{3,}[._:/\\]", commonprefix(list(names))) if len(names) > 1 else None
+    if start is None or max(map(len, names)) < 16:
+        return [label(name, most) for name in names]
+    return [label(f"…{name[start.end() :]}", most) for name in names]
 
 
 def legend(ax: Axes, *handles: Artist, title: str = "", columns: int = 4) -> None:
@@ -142,7 +168,7 @@ def inline_svg(figure: Figure, salt: str) -> tuple[str, list[tuple[int, int, str
     with _themed(), matplotlib.rc_context({"svg.hashsalt": salt}), warnings.catch_warnings():
         # The text stays text, so the browser finds a font even where matplotlib has none.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
-        Figure.savefig(figure, drawn := io.StringIO(), format="svg", dpi=170)
+        Figure.savefig(figure, drawn := io.StringIO(), format="svg", dpi=150)
     markup = drawn.getvalue()
     markup = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", markup, flags=re.DOTALL)
     markup = re.sub(r'<g id="[^"]*"', "<g", markup[markup.index("<svg") :])

@@ -53,6 +53,13 @@ class Grid:
         ]
 
     @property
+    def brief(self) -> list[bool]:
+        """For each column, whether its cells are all short enough to stay on one line."""
+        return [
+            all(len(written(row[j])) < 28 for row in self.rows) for j in range(len(self.headers))
+        ]
+
+    @property
     def wordy(self) -> bool:
         """Whether cells hold sentences, so that a narrow screen should stack them."""
         return any(isinstance(cell, str) and len(cell) > 60 for row in self.rows for cell in row)

@@ -1,6 +1,5 @@
 """Pictures of the columns. `loadings` always has a row a component and a column a variable."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,29 +13,11 @@ from eigenlens.errors import InputError
 from eigenlens.report import figure as theme
 from eigenlens.report.callouts import call_out
 from eigenlens.report.cloud import Cloud, Colouring, dots, scatter
-from eigenlens.report.figure import HALF, WIDE, drawing, figure_of, hover, label, legend
-from eigenlens.report.scores import frame
+from eigenlens.report.figure import HALF, WIDE, drawing, figure_of, hover, label, labels, lanes
+from eigenlens.report.scores import curve, frame
+from eigenlens.report.spectrum import spectral_axis
 
-MOST_COMPONENTS, MOST_VARIABLES = 10, 24
-_DASHES = ("-", (0, (5, 1.5)), (0, (1, 1)), (0, (5, 1, 1, 1)))
-_WAVELENGTH = re.compile(r"\s*(\d+(?:[.,]\d+)?)\s*(?:nm|[µμu]m|cm-1|cm⁻¹|hz|khz|ppm)?\s*", re.I)
-
-
-def spectral_axis(variables: Sequence[str], loadings: Floats) -> Floats | None:
-    """Each variable's place in a spectrum (NaN for a stray column), or None if they are none.
-
-    Spectra have ordered numbers for names, or else a first loading that runs smoothly.
-    """
-    if len(variables) < 30:
-        return None
-    found = [_WAVELENGTH.fullmatch(name) for name in variables]
-    places = np.array([float(match[1].replace(",", ".")) if match else np.nan for match in found])
-    steps = np.diff(places[np.isfinite(places)])
-    counter = np.array_equal(places - places[0], np.arange(len(places))) and places[0] <= 1
-    if len(steps) > 0.9 * len(places) and abs(np.sign(steps).sum()) == len(steps) and not counter:
-        return places
-    smooth = np.sum(np.diff(loadings[0]) ** 2) < 0.05 * len(variables) * np.var(loadings[0])
-    return np.arange(1.0, len(variables) + 1) if smooth and len(variables) >= 60 else None
+MOST_COMPONENTS, MOST_VARIABLES = 8, 24
 
 
 def leading(loadings: Floats, most: int) -> np.ndarray:
@@ -70,7 +51,7 @@ def heat_map(
         ax.pcolormesh(cells, cmap=theme.DIVERGING, vmin=-reach, vmax=reach, ec="white", lw=1)
         for (i, j), value in np.ndenumerate(cells):
             if abs(value) >= 0.3 * reach or cells.size <= 40:
-                ink = "white" if abs(value) > 0.72 * reach else theme.INK
+                ink = "white" if abs(value) > 0.66 * reach else theme.INK
                 text = format(value, style).replace("-", "−")
                 ax.text(
                     j + 0.5,
@@ -108,16 +89,11 @@ def loading_curves(
     places = np.arange(1.0, len(variables) + 1) if places is None else places
     on = np.flatnonzero(np.isfinite(places))
     named = on[:: max(1, len(on) // 300)]
-    with drawing(ax, WIDE) as ax:
-        for i, (curve, name) in enumerate(zip(loadings[:3], names, strict=False)):
-            ax.plot(
-                places[on], curve[on], lw=1.2, ls=_DASHES[i], label=label(name, 40), zorder=5 - i
-            )
-            hover(ax, places[named], curve[named], [f"{variables[j]}\n{name}" for j in named])
-        ax.axhline(0, color=theme.GREY, lw=0.8, zorder=0)
-        ax.set(xlabel="Column", ylabel="Loading", xmargin=0.01)
-        legend(ax)
-    return figure_of(ax)
+    with lanes(ax, min(3, len(loadings))) as axes:
+        for i, (lane, values, name) in enumerate(zip(axes, loadings, names, strict=False)):
+            curve(lane, places[on], values[on], name, i, shared=ax is not None)
+            hover(lane, places[named], values[named], [variables[j] for j in named])
+    return figure_of(axes[0])
 
 
 def loading_arrows(
@@ -141,10 +117,10 @@ def loading_arrows(
         if circle:
             ax.add_patch(Circle((0, 0), 1, fill=False, color=theme.GREY, lw=0.8))
         reach = 1.0 if circle else float(np.abs(tips).max())
-        ax.update_datalim(reach * np.array([[-1.6, -1.02], [1.6, 1.02]]))
+        ax.update_datalim(reach * np.array([[-1.7, -1.08], [1.7, 1.08]]))
         ax.set_aspect("equal", adjustable="datalim")
         frame(ax, cloud)
-        call_out(ax, tips, names, outward=True)
+        call_out(ax, tips, names, _along(tips))
         hover(ax, *cloud.points[cloud.shown, :2].T, [cloud.name(j) for j in cloud.shown])
     return figure_of(ax)
 
@@ -165,7 +141,7 @@ def biplot(
         _arrows(ax, tips, color=theme.INK)
         ax.update_datalim(tips * [1.5, 1.15])
         frame(ax, rows)
-        call_out(ax, tips, [variables.name(j) for j in chosen], outward=True)
+        call_out(ax, tips, [variables.name(j) for j in chosen], _along(tips))
         hover(ax, *tips.T, [variables.name(j) for j in chosen])
     return figure_of(ax)
 
@@ -179,15 +155,17 @@ def radar(
     chosen = leading(loadings[:3], 9)
     angles = np.linspace(0, 2 * np.pi, len(chosen) + 1)
     reach = float(f"{np.abs(loadings[:3, chosen]).max():.1g}") or 1.0
-    with drawing(ax, projection="polar") as ax:
+    with drawing(ax, (HALF[0], 3.0), "polar") as ax:
         polar: Any = ax
         polar.set(theta_offset=np.pi / 2, theta_direction=-1)
         for i, (values, name) in enumerate(zip(loadings[:3, chosen], names, strict=False)):
             closed = np.append(values, values[0])
-            ax.plot(angles, closed, ls=_DASHES[i], marker=theme.MARKERS[i], label=label(name, 16))
+            ax.plot(
+                angles, closed, ls=theme.DASHES[i], marker=theme.MARKERS[i], label=label(name, 16)
+            )
             hover(ax, angles[:-1], values, [f"{variables[j]}\n{name}" for j in chosen])
         ax.plot(np.linspace(0, 2 * np.pi, 73), np.zeros(73), color=theme.MUTED, lw=0.8, zorder=1)
-        ax.set_xticks(angles[:-1], [label(variables[j], 18) for j in chosen], color=theme.INK)
+        ax.set_xticks(angles[:-1], labels([variables[j] for j in chosen], 14), color=theme.INK)
         for text, across in zip(ax.get_xticklabels(), np.sin(angles).round(2), strict=False):
             text.set(ha=("center", "left", "right")[int(np.sign(across))])
         ax.tick_params(axis="x", pad=-2)
@@ -213,6 +191,11 @@ def _strongest(variables: Cloud, most: int) -> np.ndarray:
     sectors = np.round(np.arctan2(y, x)[order] / (np.pi / 8)) % 16
     firsts = order[np.sort(np.unique(sectors, return_index=True)[1])]
     return np.array(list(dict.fromkeys([*firsts, *order[:most]]))[:most])
+
+
+def _along(tips: Floats) -> Floats:
+    """Points on the arrows, for their names to keep off."""
+    return (np.linspace(0, 1, 25)[:, None, None] * tips).reshape(-1, 2)
 
 
 def _arrows(ax: Axes, tips: Floats, **style: Any) -> None:

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
+TALL_INCHES = 5.5
+"""A half-width chart taller than this stands beside the next two."""
+
+
 @dataclass(frozen=True)
 class Fact:
     """A headline number with a few words under it."""
@@ -115,12 +119,10 @@ def _drawn(chart: Chart, serial: int) -> dict[str, Any]:
 
     svg, points = inline_svg(chart.figure, str(serial))
     named = json.dumps(points, ensure_ascii=False, separators=(",", ":")) if points else ""
+    width, height = chart.figure.get_size_inches()
+    shape = "wide" if width > 6 else "half tall" if height > TALL_INCHES else "half"
     # Inside a script element only "<" can end the data early.
-    return {
-        "svg": svg,
-        "points": named.replace("<", "\\u003c"),
-        "wide": chart.figure.get_figwidth() > 6,
-    }
+    return {"svg": svg, "points": named.replace("<", "\\u003c"), "shape": shape}
 
 
 @cache

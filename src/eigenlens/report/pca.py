@@ -4,6 +4,7 @@ import math
 from dataclasses import asdict
 from typing import Any
 
+from eigenlens.analysis.describe import Component
 from eigenlens.analysis.unusual import UnusualRow
 from eigenlens.analysis.wording import components, percentage, series
 from eigenlens.report import terminal
@@ -14,6 +15,7 @@ from eigenlens.report.study import COUNT, MEANING, ROWS, TRUST, UNUSUAL, Study
 from eigenlens.report.view import View
 
 _MOST_LISTED = 10
+_LONGEST_HEADLINE = 70
 _TELLING_SHARE = 0.3  # of a component's variance, for a label to be worth a finding
 
 
@@ -22,7 +24,7 @@ def pca_part(study: Study, view: View) -> Part:
     return Part(
         name="pca",
         result=study,
-        facts=_facts(study),
+        facts=_facts(study, view),
         findings=[
             _count(study),
             _meaning(study),
@@ -50,13 +52,13 @@ def _sections(study: Study, view: View) -> list[Section]:
     ]
 
 
-def _facts(study: Study) -> list[Fact]:
+def _facts(study: Study, view: View) -> list[Fact]:
     fit, statuses = study.fit, [item.status for item in study.checklist.items]
     checked, failed = len(statuses) - statuses.count("not checked"), statuses.count("fail")
     return [
         Fact(f"{fit.k:,}", f"{'component' if fit.k == 1 else 'components'} kept"),
         Fact(percent(1 - fit.unexplained), "of the variance"),
-        Fact(f"{study.n_flagged:,}", f"unusual of {counted(fit.n_rows, 'row')}"),
+        Fact(f"{study.n_flagged:,}", f"unusual of {counted(view.n_rows, 'row')}"),
         Fact(f"{failed} of {checked}", "checks failed", "bad")
         if failed
         else Fact("Passes", "the checklist", "good"),
@@ -71,19 +73,21 @@ def _count(study: Study) -> Finding:
     )
     detail = "That is also the recommended number."
     if choice.k != fit.k:
-        kept = f" with {percentage(float(choice.ratios[: choice.k].sum()))}"
-        kept = kept if choice.k <= len(choice.ratios) else ""
-        detail = f"The recommended number is {choice.k}{kept}; to use it, set k to {choice.k}."
+        known = choice.k <= len(choice.ratios)
+        kept = f", for {percentage(float(choice.ratios[: choice.k].sum()))}" if known else ""
+        detail = f"The recommended number is {choice.k}{kept} (-k {choice.k})."
     return Finding(headline, detail, section=COUNT)
 
 
 def _meaning(study: Study) -> Finding:
     found = study.interpretation
     described = found.rotated.components if found.rotated else found.components
-    first, *second = [
-        f"{c.title}, with {percentage(c.share)}, is {c.phrase}." for c in described[:2]
-    ]
-    return Finding(first, " ".join(second), section=MEANING)
+    first, *others = described
+    headline = f"The main pattern, {first.title}, holds {percentage(first.share)}"
+    second = "".join(f"{c.title} holds {percentage(c.share)}: {c.phrase}." for c in others[:1])
+    if len(first.phrase) > _LONGEST_HEADLINE:
+        return Finding(f"{headline}:", f"{first.phrase}. {second}", section=MEANING)
+    return Finding(f"{headline}: {first.phrase}.", second, section=MEANING)
 
 
 def _labels(study: Study) -> list[Finding]:
@@ -91,13 +95,18 @@ def _labels(study: Study) -> list[Finding]:
     placed = [(float(c.eta2.max()), c.sentence) for c in found.categories]
     placed += [(float(v.cos2.max()), v.sentence) for v in found.supplementary]
     held, sentence = max(placed, default=(0.0, ""))
-    return [Finding(sentence, section=ROWS)] if held >= _TELLING_SHARE else []
+    return [Finding(f"The column {sentence}", section=ROWS)] if held >= _TELLING_SHARE else []
 
 
 def _cautions(study: Study) -> list[Finding]:
-    """Each warning's first clause is its headline."""
+    """Each warning's first sentence is its headline."""
     found = study.interpretation
     sentences = [*(found.target.sentences if found.target else ()), *found.suitability.cautions]
+    if study.is_spectrum and study.fit.scale is not None:
+        sentences.append(
+            "The columns look like a spectrum. Standardising magnifies its noisy parts; if they "
+            "share one unit, turn it off (--no-scale)."
+        )
     split = (sentence.partition(". ") for sentence in sentences)
     return [Finding(first + stop.strip(), rest, "warn") for first, stop, rest in split]
 
@@ -110,7 +119,7 @@ def _unusual(study: Study, view: View) -> Finding:
     expected = unusual.expected / len(unusual.flagged) * n_rows
     chance = f"about {expected:,.0f}" if expected >= 0.75 else "none or one"
     headline = (
-        f"{count:,} of {n_rows:,} rows {'is' if count == 1 else 'are'} unusual, where chance would "
+        f"{count:,} of {view.n_rows:,} rows {'is' if count == 1 else 'are'} unusual, where chance would "
         f"give {chance}."
     )
     worst = unusual.rows[0]
@@ -130,33 +139,34 @@ def _verdict(study: Study) -> Finding:
     failed = [item for item in study.checklist.items if item.status == "fail"]
     if not failed:
         return Finding("The model passes the deployment checklist.", "", "good", TRUST)
-    numbers = series(item.number for item in failed)
-    headline = (
-        f"The model fails {'item' if len(failed) == 1 else 'items'} {numbers} of the checklist."
+    numbers = (
+        f"{'check' if len(failed) == 1 else 'checks'} {series(item.number for item in failed)}"
     )
+    headline = f"The model is not ready to deploy: it fails {numbers}."
     return Finding(headline, f"{failed[0].measured} {failed[0].action}", "bad", TRUST)
 
 
 def _text(study: Study) -> str:
     fit, found = study.fit, study.interpretation
     described = [*found.components[:5], *(found.rotated.components[:5] if found.rotated else ())]
-    leaders = [
-        terminal.paragraph(
-            ", ".join(f"{leader.label} {leader.loading:+.2f}" for leader in component.leading),
-            f"{component.title}  ",
-        )
-        for component in described
-    ]
-    kept = f"k = {fit.k}, reconstruction error {fit.unexplained:.4f}."
+    kept = f"Kept k = {fit.k}; reconstruction error {fit.unexplained:.4f}."
     return "\n\n".join(
         [
             terminal.table(_variances(study)),
-            terminal.paragraph(
-                f"{kept} Recommendation: {study.choice.reason.replace('K', 'k', 1)}"
-            ),
-            "\n".join(["Leading columns and their loadings", *leaders]),
+            f"{kept}\n{terminal.paragraph(' '.join(study.recommendation))}",
+            "\n".join(["Leading columns and their loadings", *map(_leaders, described)]),
         ]
     )
+
+
+def _leaders(component: Component) -> str:
+    """A line breaks between columns, and never between a column and its loading."""
+    glue = "\N{NO-BREAK SPACE}"
+    digits = (
+        "2f" if 0.1 < max((abs(c.loading) for c in component.leading), default=1) < 1e4 else "3g"
+    )
+    pairs = (f"{c.label} {c.loading:+.{digits}}".replace(" ", glue) for c in component.leading)
+    return terminal.paragraph(", ".join(pairs), f"{component.title}  ").replace(glue, " ")
 
 
 def _variances(study: Study) -> Grid:

@@ -8,8 +8,8 @@ from eigenlens.analysis.describe import Component, RotatedComponents
 from eigenlens.analysis.wording import components
 from eigenlens.model.chain import Tag
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
-from eigenlens.report.loadings import MOST_COMPONENTS, MOST_VARIABLES, loading_map, spectral_axis
-from eigenlens.report.page import Block, Chart, Details, Section
+from eigenlens.report.loadings import MOST_COMPONENTS, MOST_VARIABLES, loading_map
+from eigenlens.report.page import TALL_INCHES, Block, Chart, Details, Section
 from eigenlens.report.plots import Plots
 from eigenlens.report.study import MEANING, Study
 
@@ -18,18 +18,13 @@ def sections(study: Study, plots: Plots) -> list[Section]:
     """The components in words and pictures, then any rotation of them."""
     found = study.interpretation
     blocks: list[Block] = [
-        "A component is a pattern in which several columns move at once. Columns set against each "
-        "other move in opposite directions.",
-        _described(found.components, found.stability.sentences[:2]),
+        "A component is a pattern in which columns move at once: together, or against each other.",
+        _described(found.components, found.stability.sentences[:1]),
         *_pictures(study, plots),
         Details("The leading columns in numbers", [_leaders(study)]),
     ]
     rotated = [_rotated(study, found.rotated)] if found.rotated else []
     return [Section(MEANING, blocks), *rotated]
-
-
-def is_spectrum(study: Study) -> bool:
-    return spectral_axis(study.labels, study.fit.loadings) is not None
 
 
 def _described(described: Sequence[Component], remarks: Sequence[str] = ()) -> Grid:
@@ -45,7 +40,7 @@ def _described(described: Sequence[Component], remarks: Sequence[str] = ()) -> G
 
 def _pictures(study: Study, plots: Plots) -> list[Block]:
     loadings = Chart(plots.loadings(), "Loadings", _how_to_read(study))
-    if is_spectrum(study) or np.count_nonzero(~study.fit.constant) < 2:
+    if study.is_spectrum or np.count_nonzero(~study.fit.constant) < 2:
         return [loadings]
     reading = (
         "Arrows that point the same way rise together, and opposite ones move against each other. "
@@ -55,14 +50,14 @@ def _pictures(study: Study, plots: Plots) -> list[Block]:
     if study.interpretation.supplementary:
         reading += " Dashed arrows took no part in the fit."
     charts: list[Block] = [loadings, Chart(plots.arrows(), "Columns that move together", reading)]
-    if loadings.figure.get_figwidth() > 6:
+    if loadings.figure.get_figheight() > TALL_INCHES:
         reading = "Outside the grey ring a column rises with the component, and inside it falls."
         charts.append(Chart(plots.radar(), "The first three components", reading))
     return charts
 
 
 def _how_to_read(study: Study) -> str:
-    if is_spectrum(study):
+    if study.is_spectrum:
         return "Where a curve is far from zero, that part of the spectrum drives the component."
     meaning = "in its own units" if study.fit.scale is None else "as a correlation"
     text = f"How each column moves with each component, {meaning}: blue with it, orange against."
@@ -75,7 +70,7 @@ def _leaders(study: Study) -> Grid:
     found = study.interpretation
     stability, placed = found.stability, any(t.unit or t.location for t in study.tags.values())
     rows: list[list[Cell]] = []
-    for i, component in enumerate(found.components[:MOST_COMPONENTS]):
+    for i, component in enumerate(found.components[:5]):
         for rank, leader in enumerate(component.leading):
             j, interval = leader.column, None
             if i < len(stability.loadings_low):
@@ -101,7 +96,7 @@ def _loading(value: float, study: Study) -> str:
 
 def _rotated(study: Study, rotated: RotatedComponents) -> Section:
     names = [f"{c.label} {c.name}".strip() for c in rotated.components]
-    figure = loading_map(rotated.rotation.loadings, study.labels, names)
+    figure = loading_map(rotated.rotation.loadings[:5], study.labels, names)
     blocks: list[Block] = [
         f"The same {components(study.fit.k)}, turned so that each column belongs to few of them. "
         "Their scores, of variance 1, follow the others in scores.csv.",

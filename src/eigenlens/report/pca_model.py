@@ -2,7 +2,7 @@
 
 from eigenlens.analysis.verdicts import Checklist, Status
 from eigenlens.report.grid import Badge, Bar, Cell, Figures, Grid, Tone, number, percent
-from eigenlens.report.page import Block, Bullets, Chart, Details, Section
+from eigenlens.report.page import Block, Bullets, Chart, Details, Finding, Section
 from eigenlens.report.plots import Plots
 from eigenlens.report.study import COUNT, TRUST, Study
 
@@ -16,7 +16,7 @@ def sections(study: Study, plots: Plots) -> list[Section]:
 
 
 def _count(study: Study, plots: Plots) -> list[Block]:
-    choice = study.choice
+    choice, (headline, why) = study.choice, study.recommendation
     reading = "The dotted line is this model."
     if choice.holdout:
         reading += (
@@ -30,7 +30,7 @@ def _count(study: Study, plots: Plots) -> list[Block]:
         for vote in choice.votes
     ]
     return [
-        f"This model keeps {study.fit.k}. Recommendation: {choice.reason.replace('K', 'k', 1)}",
+        Finding(headline, f"{why} This model keeps {study.fit.k}."),
         Chart(plots.scree(), "Scree plot", "Where the bars level off, the rest is mostly noise."),
         Chart(plots.against_k(), "What each further component brings", reading),
         Details("What each rule says", [Grid(["Rule", "k", "Variance", "Note"], rules)]),

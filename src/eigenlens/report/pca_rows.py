@@ -9,12 +9,12 @@ from eigenlens.report.cloud import MOST_POINTS
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Section
 from eigenlens.report.pca import excess
-from eigenlens.report.pca_components import is_spectrum
 from eigenlens.report.plots import Plots
 from eigenlens.report.study import ROWS, UNUSUAL, Study
 from eigenlens.report.view import View
 
 _SHOWN = 3  # components in a table
+_SHOWN_ROWS = 5
 _MOST_LABELS = 4
 
 
@@ -37,7 +37,7 @@ def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
         f"{intro} {plotted_pair_note(study.fit) or ''}",
         Chart(plots.scores(), "Scores", f"{reading} Hover over a point, or tap it, for its name."),
     ]
-    if study.fit.k >= 3 and (is_spectrum(study) or len(study.labels) > 40):
+    if study.fit.k >= 3 and (study.is_spectrum or len(study.labels) > 40):
         blocks.append(Chart(plots.scores3d(), "With the third component"))
     elif np.count_nonzero(~study.fit.constant) > 1 and view.n_rows > 2:
         reading = "A row that lies in an arrow's direction has a high value in that column."
@@ -46,7 +46,7 @@ def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
     if times is not None and len(np.unique(times[~np.isnat(times)][:10_000])) >= 10:
         reading = "A slope or a step means that the pattern itself has moved."
         if view.table.n_rows > 400:
-            reading += " Lines are means over short spells, and the band is the range of PC1."
+            reading += " Lines are means over short spells, and bands their range."
         blocks.append(Chart(plots.trend(), "Scores over time", reading))
     if labels := _labels(study):
         blocks.append(Details("Columns that took no part in the fit", labels))
@@ -118,11 +118,11 @@ def _unusual(study: Study, view: View, plots: Plots) -> list[Block]:
         "A row is extreme (high T²) if it follows the usual pattern but goes far along it. It is "
         "off the pattern (high SPE) if its columns do not agree as they usually do, which often "
         "means a faulty reading.",
-        _worst(study, view),
+        *_worst(study, view),
         Chart(plots.outliers(), "Outlier map", f"Dashed lines are the {level} limits."),
     ]
     if study.fit.unexplained > 1e-12:
-        reading = "The lighter a row, the more of it the components miss."
+        reading = "The darker a row, the more of it the components miss."
         spread = "A long tail to the right is a set of rows that the model does not describe."
         blocks += [
             Chart(plots.errors(), "Where the model fits badly", reading),
@@ -141,20 +141,23 @@ def _unusual(study: Study, view: View, plots: Plots) -> list[Block]:
     return [*blocks, Details("How the limits are worked out", [Bullets(limits)])]
 
 
-def _worst(study: Study, view: View) -> Block:
+def _worst(study: Study, view: View) -> list[Block]:
     worst = study.unusual.rows
     if not worst:
-        return study.unusual.sentence
+        return [study.unusual.sentence]
     rows: list[list[Cell]] = [
         [
             view.name(row.position),
-            Figures(f"{number(excess(study, row), 2)} ×"),
+            Figures(f"{number(excess(study, row), 3)} ×"),
             row.kind,
             "; ".join(map(str, row.causes)),
         ]
         for row in worst
     ]
+    headers = ["Row", "Times its limit", "Kind", "Columns responsible"]
+    first, rest = rows[:_SHOWN_ROWS], rows[_SHOWN_ROWS:]
     caption = "Every row's T² and SPE are in scores.csv."
-    if study.n_flagged > len(worst):
-        caption = f"The worst {len(worst)} of {study.n_flagged:,}. {caption}"
-    return Grid(["Row", "Times its limit", "Kind", "Columns responsible"], rows, caption=caption)
+    if rest:
+        caption = f"The worst {len(first)} of {study.n_flagged:,}. {caption}"
+    more = Details(f"The next {len(rest)}", [Grid(headers, rest)]) if rest else None
+    return [Grid(headers, first, caption=caption), more]

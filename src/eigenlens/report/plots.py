@@ -79,9 +79,10 @@ class Plots:
         cloud = Cloud(view.scores, view.names, view.axis_labels)
         return scores.score_trend(cloud, view.table.times, ax=ax)
 
-    def loadings(self, *, ax: Axes | None = None) -> Figure:
-        """A heat map of the leading columns' loadings, or curves for a spectrum."""
-        return loadings.loading_map(*self._loadings, ax=ax)
+    def loadings(self, most: int = 5, *, ax: Axes | None = None) -> Figure:
+        """A heat map of the first components' leading columns, or curves for a spectrum."""
+        values, variables, names = self._loadings
+        return loadings.loading_map(values[:most], variables, names, ax=ax)
 
     def radar(self, *, ax: Axes | None = None) -> Figure:
         """The first three components' loadings around a circle."""

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import LogNorm
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import LogNorm, Normalize
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator, PercentFormatter
+from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from eigenlens.core.blocks import Floats
 from eigenlens.report.callouts import call_out
@@ -14,12 +15,14 @@ from eigenlens.report.cloud import Cloud, Colouring, dots, key
 from eigenlens.report.figure import (
     BLUE,
     HALF,
+    HEAT,
     MUTED,
     RED,
     drawing,
     figure_of,
     hover,
     label,
+    labels,
     legend,
     log_ticks,
 )
@@ -37,8 +40,8 @@ def outlier_map(
     bounds = np.array(limits, float)
     beyond = (cloud.points[rows] > bounds).any(axis=1)
     with drawing(ax) as ax:
-        dots(ax, cloud, rows[~beyond], color=BLUE)
-        dots(ax, cloud, rows[beyond], color=RED, marker="^", alpha=0.9)
+        dots(ax, cloud, rows[~beyond], color=BLUE, clip_on=False)
+        dots(ax, cloud, rows[beyond], color=RED, marker="^", alpha=0.9, clip_on=False)
         lines = zip("xy", cloud.points[rows].T, bounds, (ax.axvline, ax.axhline), strict=True)
         for name, distances, limit, line in lines:
             if np.isfinite(limit):
@@ -48,15 +51,17 @@ def outlier_map(
         legend(ax, key("within the limits", BLUE), key("past a limit", RED, "^"))
         hover(ax, *cloud.points[rows].T, [cloud.name(row) for row in rows])
         named = list(cloud.notable[:6])
-        call_out(ax, cloud.points[named], [cloud.name(row) for row in named])
+        call_out(ax, cloud.points[named], [cloud.name(row) for row in named], cloud.points[rows])
     return figure_of(ax)
 
 
 def error_map(cloud: Cloud, errors: Floats, *, ax: Axes | None = None) -> Figure:
     """The scores, coloured by each row's squared reconstruction error."""
     span = _span(errors[cloud.shown])
-    norm = LogNorm(*span, clip=True) if span else None
-    return score_map(cloud, Colouring(_SPE, errors), confidence=None, norm=norm, ax=ax)
+    norm = LogNorm(*span, clip=True) if span else Normalize(0, np.nanmax(errors) or 1.0)
+    return score_map(
+        cloud, Colouring(_SPE, errors, ScalarMappable(norm, HEAT)), confidence=None, ax=ax
+    )
 
 
 def error_histogram(
@@ -72,7 +77,7 @@ def error_histogram(
         else:
             edges = np.linspace(0, errors.max() * 1.001 or 1, count + 1)
         counts = np.histogram(errors.clip(edges[0]), edges)[0]
-        ax.stairs(counts, edges, fill=True, color=BLUE, alpha=0.85)
+        ax.stairs(counts, edges, fill=True, color=BLUE)
         if limit is not None and np.isfinite(limit):
             ax.axvline(limit, color=RED, lw=1.2, ls="--", label=f"limit {number(limit, 3)}")
             legend(ax)
@@ -92,10 +97,10 @@ def share_bars(
     with drawing(ax, (HALF[0], min(HALF[1], 0.9 + 0.3 * len(top)))) as ax:
         bars = ax.barh(places, shares[top], height=0.7, color=BLUE)
         ax.bar_label(bars, [percent(share) for share in shares[top]], padding=3, size=8)
-        ax.set_yticks(places, [label(names[j]) for j in top])
+        ax.set_yticks(places, labels([names[j] for j in top]))
         ax.set(xlabel=meaning, ylim=(len(top) - 0.4, -0.6), xmargin=0.18)
         ax.locator_params(axis="x", nbins=4)
-        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
         ax.tick_params(axis="y", length=0)
         hover(ax, shares[top], places, [names[j] for j in top])
     return figure_of(ax)
@@ -104,7 +109,7 @@ def share_bars(
 def _span(errors: Floats) -> tuple[float, float] | None:
     """The ends of a logarithmic scale, or None where a linear one shows the bulk well enough."""
     positive = errors[errors > 0]
-    if not len(positive) or positive.max() < 12 * np.median(positive):
+    if not len(positive) or positive.max() < 25 * np.median(positive):
         return None
     low = max(np.percentile(positive, 0.5), np.median(positive) / 100)
     return float(low), float(positive.max())

@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.colors import Normalize
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
@@ -15,13 +14,15 @@ from eigenlens.report.callouts import call_out
 from eigenlens.report.cloud import Cloud, Colouring, scatter
 from eigenlens.report.figure import (
     COLOURS,
+    DASHES,
     FAINT,
+    GREY,
     MUTED,
-    WIDE,
     drawing,
     figure_of,
     hover,
     label,
+    lanes,
     legend,
 )
 
@@ -34,7 +35,6 @@ def score_map(
     colour: Colouring | None = None,
     *,
     confidence: float | None = 0.95,
-    norm: Normalize | None = None,
     ax: Axes | None = None,
 ) -> Figure:
     """The first two coordinates; a lone one is drawn against the rows' order.
@@ -44,7 +44,7 @@ def score_map(
     if cloud.points.shape[1] == 1:
         cloud, confidence = _against_order(cloud), None
     with drawing(ax) as ax:
-        groups = scatter(ax, cloud, colour, norm=norm)
+        groups = scatter(ax, cloud, colour)
         if confidence is not None:
             for rows, hue in groups or [(np.isfinite(cloud.points[:, :2]).all(axis=1), MUTED)]:
                 outline = confidence_ellipse(cloud.points[rows, :2], 1 - confidence)
@@ -52,8 +52,9 @@ def score_map(
                     ax.plot(*outline.T, color=hue, lw=0.9, ls="-" if groups else "--", zorder=3)
         frame(ax, cloud)
         few = cloud.names is not None and len(cloud.shown) <= _NAME_ALL_UP_TO
-        named = list(dict.fromkeys([*cloud.notable[:4], *(cloud.shown if few else ())]))
-        call_out(ax, cloud.points[named, :2], [cloud.name(row) for row in named])
+        named = list(dict.fromkeys([*cloud.notable[:3], *(cloud.shown if few else ())]))
+        points = cloud.points[:, :2]
+        call_out(ax, points[named], [cloud.name(row) for row in named], points[cloud.shown])
     return figure_of(ax)
 
 
@@ -99,22 +100,30 @@ def score_trend(cloud: Cloud, times: np.ndarray, *, ax: Axes | None = None) -> F
     pauses = np.diff(when).astype(float)
     stops = np.flatnonzero(pauses > max(8 * np.median(pauses), 0.02 * pauses.sum())) + 1
     broken = np.insert(when, stops, when[stops])
-    with drawing(ax, WIDE) as ax:
-        for j, text in enumerate(cloud.axis_labels[:3]):
+    names = [cloud.name(row) for row in rows[starts + sizes // 2]]
+    with lanes(ax, min(3, len(cloud.axis_labels))) as axes:
+        for j, (lane, text) in enumerate(zip(axes, cloud.axis_labels, strict=False)):
             values = cloud.points[rows, j]
             mean = np.add.reduceat(values, starts) / sizes
             low, high = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
-            line, *band = (np.insert(part, stops, np.nan) for part in (mean, low, high))
-            style: dict[str, Any] = {"color": COLOURS[j], "zorder": 4 - j}
-            dashes = ("-", (0, (4, 1)), (0, (1, 1)))[j]
-            ax.plot(broken, line, lw=1.2, ls=dashes, label=label(text, 40), **style)
-            if j == 0 and len(rows) > len(starts):
-                ax.fill_between(broken, *band, color=COLOURS[j], alpha=0.15, lw=0)
-            hover(ax, when, mean, [cloud.name(row) for row in rows[starts + sizes // 2]])
-        ax.axhline(0, color=FAINT, lw=1, zorder=0)
-        ax.set(ylabel="Score", xmargin=0.01)
+            line, low, high = (np.insert(part, stops, np.nan) for part in (mean, low, high))
+            curve(lane, broken, line, text, j, shared=ax is not None)
+            if len(rows) > len(starts):
+                lane.fill_between(broken, low, high, color=COLOURS[j], alpha=0.2, lw=0)
+            hover(lane, when, mean, names)
+    return figure_of(axes[0])
+
+
+def curve(ax: Axes, x: np.ndarray, y: np.ndarray, name: str, j: int, *, shared: bool) -> None:
+    """Draw the j-th curve: named at the side of its lane, or in a key if the axes are `shared`."""
+    ax.axhline(0, color=GREY, lw=0.6, zorder=0)
+    ax.plot(x, y, lw=1.1, color=COLOURS[j], ls=DASHES[j * shared], label=label(name, 40))
+    ax.margins(x=0.01)
+    ax.locator_params(axis="y", nbins=4)
+    if shared:
         legend(ax)
-    return figure_of(ax)
+    else:
+        ax.set_ylabel(label(name, 14))
 
 
 def _against_order(cloud: Cloud) -> Cloud:

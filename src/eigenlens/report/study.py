@@ -9,12 +9,13 @@ from eigenlens.analysis.choose import Choice
 from eigenlens.analysis.interpretation import Interpretation
 from eigenlens.analysis.unusual import Unusual
 from eigenlens.analysis.verdicts import Checklist
-from eigenlens.analysis.wording import column_labels
+from eigenlens.analysis.wording import column_labels, components
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2
 from eigenlens.data.table import Table
 from eigenlens.model.chain import Tag
+from eigenlens.report.spectrum import spectral_axis
 
 MEANING, ROWS, UNUSUAL = "What the components mean", "How the rows lie", "Unusual rows"
 COUNT, TRUST = "How many components", "Can the model be trusted"
@@ -40,6 +41,16 @@ class Study:
     def labels(self) -> list[str]:
         """What each column is called: by its description, if it has one."""
         return column_labels(self.table.columns, self.tags)
+
+    @property
+    def is_spectrum(self) -> bool:
+        return spectral_axis(self.labels, self.fit.loadings) is not None
+
+    @property
+    def recommendation(self) -> tuple[str, str]:
+        """What is recommended, and why, as two sentences."""
+        why = self.choice.reason.partition(": ")[2]
+        return f"Recommended: {components(self.choice.k)}.", why[:1].upper() + why[1:]
 
     @property
     def worst(self) -> list[int]:

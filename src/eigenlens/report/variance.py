@@ -71,8 +71,8 @@ def against_k(
 ) -> Figure:
     """The variance kept, the held-out error and a task's score, each against k.
 
-    `held_out` is the counts tried and the error at each. `task` is a metric's name, the counts tried, and the
-    mean score and its standard error at each.
+    `held_out` is the counts tried and the error at each. `task` is a metric's name, the counts
+    tried, and the mean score and its standard error at each.
     """
     tried = max(0 if held_out is None else held_out[0].max(), 0 if task is None else task[1].max())
     kept = np.cumsum(shares[: max(tried, k + 2, 8)])
