@@ -2,6 +2,7 @@
 
 import asyncio
 import io
+from typing import Any
 
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect, Request
@@ -11,12 +12,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from eigenlens.data.live import live_tables, table_from_records
 from eigenlens.data.schema import Schema
 from eigenlens.data.table import Table, joined
+from eigenlens.data.text import occurrences
 from eigenlens.errors import InputError
 from eigenlens.service import limits
 from eigenlens.service.limits import Refusal
+from eigenlens.service.plain import plain_csv, plain_json, plain_records
 
 JSON, CSV, JSON_LINES = "application/json", "text/csv", "application/x-ndjson"
-_MOST_CONTAINERS = 20 * limits.MOST_BATCH_ROWS  # each costs far more memory than its two bytes
+_MOST_MARKS = 3 * limits.MOST_BATCH_ROWS  # brackets or line ends: too many rows, seen unparsed
+_SHORT_BYTES = 50_000  # under this, Python's objects cost less than starting polars
 
 
 class BoundedBody:
@@ -50,15 +54,19 @@ def media_type(request: Request) -> str:
 
 def parse_rows(body: bytes, kind: str, schema: Schema) -> Table:
     """Every row of the body, or an error that names the first bad row and column."""
-    if body.count(b"{") + body.count(b"[") > _MOST_CONTAINERS:
+    marks = (b"{", b"[") if kind == JSON else (b"\n",)
+    if sum(occurrences(body, mark) for mark in marks) > _MOST_MARKS:
         raise _too_many_rows()
-    if kind == JSON:
-        return _json_rows(body, schema)
-    if body.count(b"\n") > 2 * limits.MOST_BATCH_ROWS:
-        raise _too_many_rows()
-    tables = list(live_tables(io.BytesIO(body), schema, name="the request", strict=True))
-    _check_count(sum(table.n_rows for table in tables))
-    return joined(tables)
+    table = None
+    if kind != JSON or len(body) > _SHORT_BYTES:
+        table = plain_csv(body, schema) if kind == CSV else plain_json(body, schema)
+    if table is None and kind == JSON:
+        _check_count(len(records := _records(body)))
+        return plain_records(records, schema) or table_from_records(records, schema)
+    general = live_tables(io.BytesIO(body), schema, name="the request", strict=True)
+    tables = [table] if table else list(general)
+    _check_count(sum(part.n_rows for part in tables))
+    return table or joined(tables)
 
 
 async def _read(request: Request) -> bytes:
@@ -79,14 +87,12 @@ async def _read(request: Request) -> bytes:
     return b"".join(chunks)
 
 
-def _json_rows(body: bytes, schema: Schema) -> Table:
+def _records(body: bytes) -> list[Any]:
     try:
         records = from_json(body.removeprefix(b"\xef\xbb\xbf"), cache_strings="keys")
     except ValueError as error:
         raise InputError(f"the body is not JSON: {error}") from None
-    records = records if isinstance(records, list) else [records]
-    _check_count(len(records))
-    return table_from_records(records, schema)
+    return records if isinstance(records, list) else [records]
 
 
 def _check_count(n_rows: int) -> None:

@@ -1,5 +1,6 @@
 """Start the service, having refused whatever is wrong with its settings, and run it."""
 
+import gc
 import hashlib
 import logging
 import socket
@@ -56,6 +57,7 @@ def serve(options: Options, announce: Callable[[str], None]) -> None:
             timeout_graceful_shutdown=10,
         )
         host, port = listener.getsockname()[:2]
+        gc.freeze()  # or every full collection walks all that was imported, in some request's time
         announce(f"http://{f'[{host}]' if ':' in host else host}:{port}")
         uvicorn.Server(config).run([listener])
 

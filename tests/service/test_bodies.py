@@ -1,0 +1,78 @@
+"""The short routes against the general reader, on bodies that are tidy or slightly off."""
+
+import io
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+import eigenlens as el
+from eigenlens.data.live import live_tables, table_from_records
+from eigenlens.data.schema import Column, Schema
+from eigenlens.data.table import joined
+from tests.service.serving import SENSORS, simulated
+
+pytest.importorskip("fastapi")
+from eigenlens.service.bodies import CSV, JSON, JSON_LINES, parse_rows
+from eigenlens.service.plain import plain_csv, plain_json, plain_records
+
+SCHEMA = Schema((Column("time", "time"), *map(Column, SENSORS)), fill_values=(-9999.0,))
+RECORDS = [record | {"shift": "day"} for record in simulated(400, 0)]
+CELLS = [None, 7, -9999, 1e300, 10**30, "1.5", "hot", "", True, [1], "},{", '}, {"a', float("nan")]
+
+
+def outcome(read, *arguments):
+    try:
+        table = read(*arguments)
+    except el.InputError:
+        return "refused"
+    return np.nan_to_num(table.values, nan=-1).tolist(), str(table.times)
+
+
+def test_tidy_bodies_take_the_short_routes():
+    frame, text = pl.DataFrame(RECORDS), json.dumps(RECORDS)
+    tables = [
+        plain_records(RECORDS, SCHEMA),
+        plain_csv(frame[:, ::-1].write_csv(line_terminator="\r\n").encode(), SCHEMA),
+        *(plain_json(t.encode(), SCHEMA) for t in (text, frame.write_json(), frame.write_ndjson())),
+    ]
+    for table in tables:
+        np.testing.assert_array_equal(table.values, frame[SENSORS].to_numpy())
+        assert str(table.times[-1]).startswith(RECORDS[-1]["time"])
+
+
+@pytest.mark.parametrize("cell", CELLS)
+@pytest.mark.parametrize("column", ["level", "time", "shift", "new"])
+def test_one_odd_cell_reads_as_the_general_reader_has_it(column, cell):
+    for count in (3, 400):
+        records = [*RECORDS[: count - 1], RECORDS[count - 1] | {column: cell}]
+        expected = outcome(table_from_records, records, SCHEMA)
+        body = json.dumps(records).encode()
+        assert outcome(parse_rows, body, JSON, SCHEMA) == expected
+
+
+@given(st.integers(0, 600), st.sampled_from(["", ",", "\n", '"', "x", " ", "}"]), st.integers(0, 9))
+def test_a_damaged_line_reads_as_the_general_reader_has_it(place, new, lost):
+    frame = pl.DataFrame(RECORDS[:7])
+    for kind, text in ((CSV, frame.write_csv()), (JSON_LINES, frame.write_ndjson())):
+        body = (text[:place] + new + text[place + lost :]).encode()
+        found = outcome(parse_rows, body, kind, SCHEMA)
+        general = live_tables(io.BytesIO(body), SCHEMA, strict=True)
+        assert found == outcome(joined, general)
+
+
+@pytest.mark.parametrize(
+    "spoil",
+    [
+        lambda text: text[:-1],
+        lambda text: text[:-1] + ",]",
+        lambda text: text[:-1] + ", 5]",
+        lambda text: text[:-1] + " junk]",
+    ],
+)
+def test_long_bodies_that_are_no_list_of_objects_are_refused(spoil):
+    with pytest.raises(el.InputError):
+        parse_rows(spoil(json.dumps(RECORDS)).encode(), JSON, SCHEMA)
