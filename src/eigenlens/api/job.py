@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from eigenlens.api.advise import advice_part
 from eigenlens.api.analysis import Analysis
 from eigenlens.api.choose import split_target
 from eigenlens.api.settings import Settings
@@ -21,8 +22,10 @@ from eigenlens.data.schema import Column
 from eigenlens.data.stream import Progress
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError, listing
+from eigenlens.model.tags import table_tags
 from eigenlens.report.grid import percent
 from eigenlens.report.origin import Origin
+from eigenlens.report.page import Chart, Section
 from eigenlens.report.part import Embedding, Part
 from eigenlens.report.pca import pca_part
 from eigenlens.report.view import View
@@ -93,17 +96,50 @@ class Job:
         return self._analysis(rows, view, embedding, further, fitted.notes)
 
     def _other_method(self) -> Analysis:
-        raise NotImplementedError
+        from eigenlens.api.methods import METHODS, embed
+
+        settings, rows = self.settings, survey(self.stream, None, self.progress)
+        table, colour = rows.sample, settings.color or settings.target
+        embedding = embed(
+            settings.method,
+            table,
+            keep=settings.keep,
+            scale=settings.scale,
+            max_components=settings.max_components,
+            target=self._column(table, settings.target),
+            colour=None if colour in settings.added_columns else self._column(table, colour),
+            tags=table_tags(self.stream.schema, settings.tags),
+            rotate=settings.rotate,
+            **settings.options,
+        )
+        if (model := embedding.model) and model.schema and rows.sampled:
+            # A sample may have gained a column of row numbers, which new rows will not have.
+            own = tuple(c for c in model.schema.columns if c.name in self.stream.names)
+            schema = replace(model.schema, columns=own)
+            embedding = replace(embedding, model=replace(model, schema=schema))
+        further = self._further(rows, None, embedding.scores)
+        view = self._view(
+            table, embedding.scores, embedding.names, [embedding.part, *further], None
+        )
+        if settings.cluster is not None:
+            further[0] = _with_map(further[0], view, embedding)
+        fixed = METHODS[settings.method].scales
+        self.settings = settings if fixed is None else replace(settings, scale=fixed)
+        return self._analysis(rows, view, embedding, further, self.stream.notes)
+
+    @staticmethod
+    def _column(table: Table, name: str | None) -> tuple[str, np.ndarray] | None:
+        return None if name is None else (name, table.column(name))
 
     def _further(self, rows: Survey, fit: Decomposition | None, scores: Floats) -> list[Part]:
         """The steps after the fit. Their libraries are slow to load, so only those asked for do."""
         settings, parts = self.settings, []
-        target = settings.target and (settings.target, rows.sample.column(settings.target))
+        target = self._column(rows.sample, settings.target)
         if settings.cluster is not None:
             from eigenlens.api.cluster import cluster_part
 
             parts.append(cluster_part(rows.with_outliers, fit, scores, settings.cluster))
-        if settings.model is not None:
+        if target and settings.model is not None:
             from eigenlens.api.predictor import predictor_part
 
             limits: dict[str, Any] = {
@@ -115,7 +151,17 @@ class Job:
                     rows.sample, target, settings.model, metric=settings.metric, **limits
                 )
             )
-        return parts
+        advice = advice_part(
+            rows.sample,
+            fit,
+            target=target,
+            paths=self.paths,
+            reading=self.reading,
+            scale=settings.scale,
+            n_rows=self.stream.n_rows,
+            method=settings.method,
+        )
+        return [*parts, advice]
 
     def _view(
         self,
@@ -153,7 +199,7 @@ class Job:
         origin = Origin(
             self.title,
             stream.n_rows,
-            stream.columns,
+            (embedding.model and embedding.model.columns) or stream.columns,
             stream.schema,
             stream.missing_cells,
             settings.scale,
@@ -176,6 +222,19 @@ def _with_target(table: Table, settings: Settings) -> tuple[Table, str]:
     schema = replace(table.schema, columns=(*others, Column(name, "label", "target")))
     aside = pl.DataFrame([*(c for c in table.aside if c.name != name), cells.alias(name)])
     return replace(table, aside=aside, schema=schema), name
+
+
+def _with_map(part: Part, view: View, embedding: Embedding) -> Part:
+    """A method draws its scores before they are clustered, so the clusters get their own map."""
+
+    def sections() -> list[Section]:
+        from eigenlens.report.plots import Plots
+
+        first, *rest = part.sections()
+        chart = Chart(Plots(view, embedding).scores(part.groups, confidence=None), "The clusters")
+        return [replace(first, blocks=[*first.blocks, chart]), *rest]
+
+    return replace(part, sections=sections)
 
 
 def _sampling(rows: Survey, n_rows: int, embedding: Embedding) -> str:

@@ -64,13 +64,11 @@ class Settings:
 
     def _check_method(self) -> None:
         """An option that the method would ignore is refused."""
-        if self.method == "pca":
-            idle = list(self.options)
-        else:
-            idle = [
-                name
-                for name, given in (("test", self.test is not None), ("name", self.names))
-                if given
-            ]
+        idle = list(self.options)
+        if self.method != "pca":
+            from eigenlens.api.methods import checked_method
+
+            checked_method(self.method, {**self.options, "rotate": self.rotate})
+            idle = ["name"] if self.names else ["test"] if self.test is not None else []
         if idle:
             raise InputError(f"the {idle[0]} option does not apply to the method {self.method!r}")

@@ -96,7 +96,7 @@ def command(
     from eigenlens.data.reading import input_paths
 
     files, clustering = _clustering(files) if cluster else (files, None)
-    options = {"views": view or None, "kernel": kernel, "gamma": gamma}
+    options = {"views": view or None, "kernel": kernel, "gamma": _gamma(gamma)}
     settings = Settings(
         keep=None if keep is None else 1.0 if (kept := parse_keep(keep)) is None else kept,
         scale=scale,
@@ -136,6 +136,13 @@ def present(analysis: "Analysis", written: Sequence[Path], *, json: bool) -> Non
     show(f"\nOpen {report} in a browser. Beside it: {', '.join(path.name for path in others)}.")
     for text in analysis.notes:
         note(f"Note: {text}")
+
+
+def _gamma(text: str | None) -> float | str | None:
+    try:
+        return None if text is None else float(text)
+    except ValueError:
+        return text
 
 
 def _clustering(arguments: list[str]) -> tuple[list[str], str]:

@@ -7,7 +7,6 @@ import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
-from os.path import commonprefix
 from typing import Any, cast
 
 import matplotlib
@@ -123,11 +122,11 @@ def label(text: object, most: int = 26) -> str:
 def labels(names: Sequence[str], most: int = 26) -> list[str]:
     """Label several tags. A long start that they all share gives way to what tells them apart.
 
-    >>> labels(["PLANT.UNIT2.TE_2001.PV", "PLANT.UNIT2.FT_1002.PV"])
+    >>> labels(["S-ZORB.TE_2001.PV", "S-ZORB.FT_1002.PV"])
     ['…TE_2001.PV', '…FT_1002.PV']
     """
-    start = re.match(r"[^\W\d].{3,}[._:/\\]", commonprefix(list(names))) if len(names) > 1 else None
-    if start is None or max(map(len, names)) < 16:
+    start = re.match(r"[^\W\d][^._:/]{3,}[._:/]", names[0]) if len(names) > 1 else None
+    if not start or max(map(len, names)) < 16 or not all(n.startswith(start[0]) for n in names):
         return [label(name, most) for name in names]
     return [label(f"…{name[start.end() :]}", most) for name in names]
 

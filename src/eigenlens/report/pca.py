@@ -84,9 +84,9 @@ def _meaning(study: Study) -> Finding:
     described = found.rotated.components if found.rotated else found.components
     first, *others = described
     headline = f"The main pattern, {first.title}, holds {percentage(first.share)}"
-    second = "".join(f"{c.title} holds {percentage(c.share)}: {c.phrase}." for c in others[:1])
     if len(first.phrase) > _LONGEST_HEADLINE:
-        return Finding(f"{headline}:", f"{first.phrase}. {second}", section=MEANING)
+        return Finding(f"{headline}:", f"{first.phrase}.", section=MEANING)
+    second = "".join(f"{c.title} holds {percentage(c.share)}: {c.phrase}." for c in others[:1])
     return Finding(f"{headline}: {first.phrase}.", second, section=MEANING)
 
 
@@ -118,10 +118,8 @@ def _unusual(study: Study, view: View) -> Finding:
         return Finding(unusual.sentence, tone="plain" if unlimited else "good", section=UNUSUAL)
     expected = unusual.expected / len(unusual.flagged) * n_rows
     chance = f"about {expected:,.0f}" if expected >= 0.75 else "none or one"
-    headline = (
-        f"{count:,} of {view.n_rows:,} rows {'is' if count == 1 else 'are'} unusual, where chance would "
-        f"give {chance}."
-    )
+    rows = f"{count:,} of {view.n_rows:,} rows {'is' if count == 1 else 'are'}"
+    headline = f"{rows} unusual, where chance would give {chance}."
     worst = unusual.rows[0]
     detail = f"The furthest out is {view.name(worst.position)}: {worst.causes[0]}."
     many = count > expected + 3 * math.sqrt(expected) + 1
@@ -139,9 +137,8 @@ def _verdict(study: Study) -> Finding:
     failed = [item for item in study.checklist.items if item.status == "fail"]
     if not failed:
         return Finding("The model passes the deployment checklist.", "", "good", TRUST)
-    numbers = (
-        f"{'check' if len(failed) == 1 else 'checks'} {series(item.number for item in failed)}"
-    )
+    noun = "check" if len(failed) == 1 else "checks"
+    numbers = f"{noun} {series(item.number for item in failed)}"
     headline = f"The model is not ready to deploy: it fails {numbers}."
     return Finding(headline, f"{failed[0].measured} {failed[0].action}", "bad", TRUST)
 

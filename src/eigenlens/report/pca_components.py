@@ -40,7 +40,7 @@ def _described(described: Sequence[Component], remarks: Sequence[str] = ()) -> G
 
 def _pictures(study: Study, plots: Plots) -> list[Block]:
     loadings = Chart(plots.loadings(), "Loadings", _how_to_read(study))
-    if study.is_spectrum or np.count_nonzero(~study.fit.constant) < 2:
+    if study.is_spectrum or not plots.has_plane:
         return [loadings]
     reading = (
         "Arrows that point the same way rise together, and opposite ones move against each other. "

@@ -39,7 +39,7 @@ def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
     ]
     if study.fit.k >= 3 and (study.is_spectrum or len(study.labels) > 40):
         blocks.append(Chart(plots.scores3d(), "With the third component"))
-    elif np.count_nonzero(~study.fit.constant) > 1 and view.n_rows > 2:
+    elif plots.has_plane:
         reading = "A row that lies in an arrow's direction has a high value in that column."
         blocks.append(Chart(plots.biplot(), "Scores with the leading columns", reading))
     times = view.table.times

@@ -69,7 +69,7 @@ class Plots:
         ax: Axes | None = None,
     ) -> Figure:
         """The rows on three components."""
-        return scores.score_cube(self._rows(components), self._colour(color), ax=ax)
+        return scores.score_cube(self._rows(components, 3), self._colour(color), ax=ax)
 
     def trend(self, *, ax: Axes | None = None) -> Figure:
         """The leading scores against time."""
@@ -128,6 +128,11 @@ class Plots:
         return residuals.share_bars(self._study.labels, shares, "Variance left out", ax=ax)
 
     @property
+    def has_plane(self) -> bool:
+        """Whether the data has a second component, kept or not, as arrows need."""
+        return self._study.fit.k > 1 or self._three.k > 1
+
+    @property
     def _study(self) -> Study:
         if isinstance(self._result, Embedding):
             raise InputError(f"this picture is for PCA, and the method is {self._result.title}")
@@ -166,7 +171,9 @@ class Plots:
         chosen = _positions(components, fit.k)
         return fit, chosen, [labels[i] for i in chosen]
 
-    def _rows(self, components: Sequence[int]) -> Cloud:
+    def _rows(self, components: Sequence[int], count: int = 2) -> Cloud:
+        if len(components) != count:
+            raise InputError(f"this picture takes {count} components; got {tuple(components)}")
         view, points = self._view, self._view.scores
         if isinstance(self._result, Study):
             fit, chosen, labels = self._axes(components)
