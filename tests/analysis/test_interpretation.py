@@ -121,7 +121,7 @@ def test_a_spectrum_is_described_by_its_bands():
     shape = np.exp(-(((place - 50) / 10) ** 2)) - 0.8 * np.exp(-(((place - 200) / 10) ** 2))
     model = fit_pca(np.outer(rng.standard_normal(30), shape), 1)
     assert describe_components(model, list(map(str, place)))[0].phrase == (
-        "40 to 60 against 190 to 210"
+        "columns 40 to 60 against 190 to 210"
     )
 
 
@@ -199,7 +199,7 @@ def test_blocks_widen_the_intervals_of_slow_series():
 def test_near_equal_eigenvalues_are_noted():
     found = explained(with_singular_values([5, 2.02, 2, 0.5], 300, 4), 2, False)
     assert found.stability.ties == ((1, 2),)
-    assert any("PC2 and PC3 hold nearly equal" in finding for finding in found.findings)
+    assert any("PC2 and PC3 are too close" in finding for finding in found.findings)
 
 
 @pytest.mark.parametrize("classes", [False, True])

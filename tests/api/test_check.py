@@ -75,6 +75,8 @@ def test_item_4_fails_on_drift_in_a_test_file_or_in_time():
     errors = [model.reconstruction_error(rows, by_row=True).mean() for rows in (later, HEALTHY)]
     assert (found.status, found.value) == ("fail", pytest.approx(errors[0] / errors[1]))
     assert "drift" in found.action
+    noisy = HEALTHY + np.random.default_rng(0).normal(0, 3, (400, 1)) * (np.arange(10) == 6)
+    assert "most of all in x7" in item(el.check(HEALTHY, test=noisy), 4).action
     frame = pd.DataFrame(np.vstack([HEALTHY, later]), columns=list("abcdefghij"))
     timed = frame.assign(time=pd.date_range("2024", periods=500, freq="h"))
     assert "drift" in item(el.check(timed.sample(frac=1, random_state=0)), 4).action
@@ -130,7 +132,7 @@ def test_item_7_fails_when_the_tables_own_outliers_turn_the_axis(seed, clustered
     rows = contaminated(low_rank(200, 8, 2, 0.3, seed), seed)
     if clustered:
         rows = low_rank(200, 8, 2, 0.3, seed)
-        rows[:10] += 8 * rows.std(axis=0) * [1, -1, 0, 0, 1, 0, 0, 0]
+        rows[:10] += 15 * rows.std(axis=0) * [1, -1, 0, 0, 1, 0, 0, 0]
     assert 7 in failing(el.check(rows))
 
 

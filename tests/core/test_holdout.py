@@ -50,6 +50,12 @@ def test_awkward_columns_do_not_change_the_answer():
     assert holdout_curve(low_rank(150, 20, 4, 0.0), scale=True).k == 4
 
 
+def test_one_wild_cell_does_not_decide():
+    rows = low_rank(150, 20, 4, 0.3)
+    rows[70, 3] = 1e6
+    assert holdout_curve(rows, scale=True).k in (4, 5)
+
+
 def test_sparse_and_dense_agree():
     rows = np.maximum(low_rank(120, 30, 3), 1) - 1
     found = holdout_curve(sparse.csr_array(rows), scale=True).errors

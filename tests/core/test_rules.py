@@ -11,7 +11,8 @@ from tests.planted import low_rank, with_singular_values
 
 @pytest.mark.parametrize("rule", ["mle", "parallel", "gavish-donoho", "cv"])
 @pytest.mark.parametrize(
-    ("shape", "noise"), [((300, 30, 3), 0.5), ((1000, 100, 6), 1.0), ((150, 60, 2), 2.0)]
+    ("shape", "noise"),
+    [((300, 30, 3), 0.5), ((1000, 100, 6), 1.0), ((120, 50, 4), 1.0), ((500, 12, 4), 0.3)],
 )
 def test_rules_find_a_planted_rank(rule, shape, noise):
     found = [fit_pca(low_rank(*shape, noise, seed), rule).k for seed in range(10)]
@@ -71,6 +72,11 @@ def test_parallel_analysis_simulates_what_rows_would_give(n, p):
     expected = np.quantile(draws, 0.95, axis=0)[::-1][:side]
     found = noise_eigenvalues(Spectrum(np.ones(side), n, p, np.ones(p)))
     assert found == pytest.approx(expected, rel=0.05)
+
+
+def test_parallel_analysis_keeps_horns_answer_where_there_is_no_floor_of_noise():
+    assert fit_pca(load_iris().data, "parallel", scale=True).k == 1
+    assert fit_pca(with_singular_values(0.7 ** np.arange(12), 500, 12), "parallel").k <= 3
 
 
 def test_parallel_analysis_takes_any_number_of_rows():

@@ -21,7 +21,7 @@ _GROUPS = 53  # a prime, so that groups taken by stride do not fall in step with
 _TALL = 2000
 _BUDGET, _DEAREST_DRAW = 2e9, 3e9  # floating-point operations
 _TIE = 5.99  # the 95th percentile of chi-square with two degrees of freedom
-_LEAST_TIED = 0.7  # few rows can tell no ratio from 1, but a lower one is not nearly equal
+_LEAST_TIED = 0.65  # few rows can tell no ratio from 1, but a lower one is not nearly equal
 
 Refit = Callable[[np.ndarray], Decomposition]
 """From how often each group of rows was drawn to the model of that resample."""
@@ -45,8 +45,8 @@ class Stability:
     @property
     def sentences(self) -> tuple[str, ...]:
         return tuple(
-            f"{_run(tie)} hold nearly equal variance, so their separate directions are arbitrary: "
-            "read them together, or rotate them."
+            f"{_run(tie)} are too close in variance for these rows to tell apart, so their "
+            "separate directions are arbitrary: read them together, or rotate them."
             for tie in self.ties
         )
 
@@ -66,8 +66,12 @@ def tied_runs(values: Floats, n_rows: float, near: float = 1.0) -> list[tuple[in
     ratios = values[1:] / values[:-1]
     # The likelihood-ratio test that two eigenvalues are equal (Anderson, 1963).
     apart = ((n_rows - 1) * np.log((1 + ratios) ** 2 / (4 * ratios)) > _TIE) & (ratios < near)
-    runs = np.split(np.arange(len(values)), np.flatnonzero(apart | (ratios < _LEAST_TIED)) + 1)
-    return [tuple(run.tolist()) for run in runs]
+    runs = [[0]]
+    for i in range(1, len(values)):
+        if apart[i - 1] or values[i] < _LEAST_TIED * values[runs[-1][0]]:
+            runs.append([])
+        runs[-1].append(i)
+    return list(map(tuple, runs))
 
 
 def bootstrap(

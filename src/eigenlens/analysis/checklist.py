@@ -12,10 +12,10 @@ from eigenlens.analysis.ordering import in_order
 from eigenlens.analysis.quality import share
 from eigenlens.analysis.suitability import MOST_COLUMNS, dense_sample
 from eigenlens.analysis.verdicts import Checklist, Item, Verdict
-from eigenlens.analysis.wording import column_labels, components, percentage
+from eigenlens.analysis.wording import column_labels, components, percentage, spoken
 from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.folds import SAMPLE_ROWS, sample_rows
+from eigenlens.core.folds import SAMPLE_ROWS
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.reading import open_table
 from eigenlens.data.table import Table
@@ -61,7 +61,7 @@ def run_checklist(
         "The model holds on rows that it has not seen": (
             Verdict("not checked", "A robust model's training error leaves its outliers out.")
             if robust
-            else _held_out(model, training, held_out, ordered, seed)
+            else _held_out(model, training, held_out, labels, ordered, seed)
         ),
         "Each component can be named": _nameable(model, labels, saved.component_names),
         "The saved model reproduces the scores": _replayed(saved, table, reread),
@@ -164,31 +164,30 @@ def _task(k: int, task: "TaskCurve | None") -> Verdict:
 
 
 def _held_out(
-    model: Decomposition, train: Rows | None, test: Rows | None, ordered: bool, seed: int
+    model: Decomposition,
+    train: Rows | None,
+    test: Rows | None,
+    labels: list[str],
+    ordered: bool,
+    seed: int,
 ) -> Verdict:
     if model.unexplained < 1e-20:
         return Verdict("not checked", "The components leave no training error to compare with.")
-    n_train = model.n_rows
+    splittable = train is not None and train.shape[0] >= _LEAST_ROWS
     if test is not None:
-        test = test[sample_rows(test.shape[0], 10 * SAMPLE_ROWS, seed=seed)]
-        training = model.unexplained * model.total_variance / len(model.mean) * (1 - 1 / n_train)
-        if train is not None:
-            sample = train[sample_rows(train.shape[0], 10 * SAMPLE_ROWS, seed=seed)]
-            training = generalisation.mean_error(model, sample)
-        ratio: float | None = generalisation.mean_error(model, test) / training
-        n_test, how = test.shape[0], "On the new rows"
-    elif train is not None and train.shape[0] >= _LEAST_ROWS:
-        ratio = generalisation.split_ratio(model, train, ordered=ordered, seed=seed)
-        used = min(train.shape[0], SAMPLE_ROWS)
-        n_train, n_test = used - -(-used // generalisation.N_SPLITS), used
+        excess = generalisation.new_rows_excess(model, train, test)
+        n_train, n_test, how = model.n_rows, test.shape[0], "On the new rows"
+    elif train is not None and splittable:
+        excess = generalisation.split_excess(model, train, ordered=ordered, seed=seed)
+        n_test = min(train.shape[0], SAMPLE_ROWS)
+        n_train = n_test * (generalisation.N_SPLITS - 1) // generalisation.N_SPLITS
         how = f"Over five {'blocks of time' if ordered else 'random splits'}"
-        how += f" of {used:,} sampled rows" if used < model.n_rows else ""
+        how += f" of {n_test:,} sampled rows" if model.n_rows > SAMPLE_ROWS else ""
     else:
         return Verdict("not checked", f"Splitting takes {_LEAST_ROWS} rows; give more, or --test.")
-    if ratio is None:
-        return Verdict(
-            "not checked", f"Four fifths of the rows are too few for {components(model.k)}."
-        )
+    if excess is None:
+        return Verdict("not checked", f"There are too few rows to test {components(model.k)}.")
+    ratio, worst = excess.ratio, spoken(labels[excess.column])
     measured = f"{how}, held-out error is {_times(ratio)} times the training error"
     if ratio < MOST_RATIO:
         return Verdict("pass", f"{measured}.", "", ratio, MOST_RATIO)
@@ -196,25 +195,24 @@ def _held_out(
     memories = generalisation.memory(model, test if train is None else train) if serial else None
     limit = generalisation.sampling_limit(model, n_train, n_test, memories, seed)
     measured += f"; sampling alone gives up to {_times(limit)} with this many rows."
-    more = "More rows, or fewer components, would"
+    more = "More rows, or fewer components, would narrow it."
     if ratio <= limit:
-        return Verdict(
-            "pass", measured, f"The cause is too few rows. {more} narrow it.", ratio, limit
-        )
-    shuffled = ratio if not serial else None
-    if serial and train is not None and train.shape[0] >= _LEAST_ROWS:
-        shuffled = generalisation.split_ratio(model, train, ordered=False, seed=seed)
+        return Verdict("pass", measured, f"The cause is too few rows. {more}", ratio, limit)
+    # Shuffling hides drift, so an excess that survives it is none.
+    shuffled = None if serial else excess
+    if serial and splittable:
+        shuffled = generalisation.split_excess(model, train, ordered=False, seed=seed)
     action = (
-        f"The cause is too few rows for the rare ones among them. {more} help."
-        if shuffled is not None and ratio < MOST_RATIO * shuffled
-        else "The cause is drift: the held-out rows follow another pattern. Find what changed, and "
-        "fit on rows that cover every normal condition."
+        f"The cause is too few rows to cover the rare values, most of all in {worst}. {more}"
+        if shuffled is not None and ratio < MOST_RATIO * shuffled.ratio
+        else f"The cause is drift, most of all in {worst}. Find what changed, and fit on rows that "
+        "cover every normal condition."
     )
     return Verdict("fail", measured, action, ratio, max(limit, MOST_RATIO))
 
 
 def _times(ratio: float) -> str:
-    return f"{ratio:.2f}" if ratio < 100 else f"{ratio:,.0f}" if ratio < 1e6 else "over a million"
+    return f"{ratio:.2f}" if ratio < 100 else f"{ratio:.0f}" if ratio < 1000 else "over 1,000"
 
 
 def _nameable(model: Decomposition, labels: list[str], names: dict[str, str]) -> Verdict:

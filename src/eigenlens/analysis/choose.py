@@ -30,9 +30,9 @@ _LEAST_COLUMNS = 6  # fewer leave the rules that measure noise too little of it 
 _NOTES = {
     "elbow": "before the bend of the scree plot",
     "kaiser": "more variance than an average column",
-    "mle": "Minka's most probable rank",
-    "parallel": "more variance than independent columns would give",
-    "gavish-donoho": "above the optimal threshold for the noise",
+    "mle": "Minka's most probable rank, if all columns are equally noisy",
+    "parallel": "stands out from what independent columns would give",
+    "gavish-donoho": "above the optimal threshold, if all columns are equally noisy",
 }
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.analysis.quality import VariableQuality, variable_quality
-from eigenlens.analysis.wording import percentage, series
+from eigenlens.analysis.wording import is_number, percentage, series
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rotation import ROTATIONS, Rotation
@@ -87,9 +87,9 @@ def describe_components(
     """Describe the model's components, or other `loadings` in its units. `labels` name columns."""
     quality = variable_quality(model, loadings)
     shares = (quality.loadings**2).sum(axis=1) / model.total_variance
-    described = []
+    described, numbered = [], all(map(is_number, labels))
     for i, held in enumerate(shares):
-        leading = _leaders(quality, i, labels)
+        leading = _leaders(quality, i, labels, numbered)
         phrase = _phrase(leading, quality.correlations[i, ~model.constant])
         label = f"{prefix}{i + 1}"
         name = (names or {}).get(label, "")
@@ -111,14 +111,16 @@ def rotate_components(
     return RotatedComponents(method, rotation, described)
 
 
-def _leaders(quality: VariableQuality, i: int, labels: Sequence[str]) -> tuple[Leader, ...]:
+def _leaders(
+    quality: VariableQuality, i: int, labels: Sequence[str], numbered: bool
+) -> tuple[Leader, ...]:
     """Three to five, largest first, with both sides of a contrast among them."""
     loadings = quality.loadings[i]
     if not loadings.any():
         return ()
     relative = loadings / np.abs(loadings).max()
     # Neighbouring wavelengths are near copies, so the five largest would all be one peak.
-    smooth = len(relative) >= _SPECTRUM_COLUMNS and _roughness(relative) < 0.1
+    smooth = len(relative) >= _SPECTRUM_COLUMNS and (numbered or _roughness(relative) < 0.1)
     left, spans = np.abs(relative), list[tuple[int, slice]]()
     while len(spans) < _MOST and left.max() > (1e-8 if len(spans) < _FEWEST else 0.5):
         peak = int(left.argmax())
@@ -155,12 +157,17 @@ def _band(curve: Floats, peak: int) -> slice:
 def _phrase(leading: tuple[Leader, ...], correlations: Floats) -> str:
     if not leading:
         return "a direction in which nothing varies"
-    first = leading[0]
-    named = [leader for leader in leading if abs(leader.loading) >= 0.4 * abs(first.loading)]
+    # A single noisy wavelength can match a band's height, but not its contribution.
+    least = 0.16 * max(leader.contribution for leader in leading)
+    named = [leader for leader in leading if leader.contribution >= least]
+    first = named[0]
     along = [leader.label for leader in named if leader.loading * first.loading > 0]
     against = [leader.label for leader in named if leader.loading * first.loading < 0]
+    start = "columns " if is_number(first.label.split(" to ")[0]) else ""
     if against:
-        return f"{series(along)} against {series(against)}"
+        return f"{start}{series(along)} against {series(against)}"
     if len(correlations) > _MOST and np.mean(correlations * np.sign(first.loading) > 0.5) >= 0.8:
-        return f"nearly all columns moving together, led by {series(along[:_FEWEST])}"
-    return f"{series(along)} moving together" if len(along) > 1 else f"mostly {along[0]}"
+        return f"nearly all columns moving together, led by {start}{series(along[:_FEWEST])}"
+    return (
+        f"{start}{series(along)} moving together" if len(along) > 1 else f"mostly {start}{along[0]}"
+    )

@@ -1,5 +1,7 @@
 """Held-out reconstruction error over training error, and how much of that is only sampling."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
@@ -13,33 +15,58 @@ N_SPLITS = 5
 _DRAWS = 16
 _LARGEST_SIDE = 150  # the ratio depends on the proportions of n, p and k more than on their sizes
 _MOST_MEMORY = 0.9
-_FIRST_ROWS = 2000
+_FIRST_ROWS, _MOST_SCORED = 2000, 100_000
 
 
-def mean_error(model: Decomposition, rows: Rows, gain: Floats | float = 1.0) -> float:
-    """The mean squared residual of an observed cell, each column times its `gain`."""
+class Excess(NamedTuple):
+    """Held-out error over training error, and the column that adds most to the difference."""
+
+    ratio: float
+    column: int
+
+    @staticmethod
+    def of(held_out: Floats, training: Floats) -> "Excess | None":
+        """From each column's part in the two errors; None without a training error."""
+        if not training.any():
+            return None
+        return Excess(float(held_out.sum() / training.sum()), int((held_out - training).argmax()))
+
+
+def column_errors(model: Decomposition, rows: Rows) -> Floats:
+    """Each column's part in the mean squared residual of an observed cell."""
 
     def measure(block: Rows) -> Floats:
-        residuals = model.residuals(block) * gain
-        return np.array([[np.nansum(residuals**2), np.count_nonzero(~np.isnan(residuals))]])
+        squares = model.residuals(block) ** 2
+        return np.append(np.nansum(squares, axis=0), np.count_nonzero(~np.isnan(squares)))[None]
 
-    total, count = by_blocks(measure, rows).sum(axis=0)
-    return float(total / max(count, 1))
+    totals = by_blocks(measure, rows).sum(axis=0)
+    return np.asarray(totals[:-1] / max(totals[-1], 1))
 
 
-def split_ratio(model: Decomposition, rows: Rows, *, ordered: bool, seed: int) -> float | None:
-    """The ratio over five refits like the model; None if they leave no training error."""
+def new_rows_excess(model: Decomposition, train: Rows | None, test: Rows) -> Excess | None:
+    """Without the training rows, their error is what the model says that it left out."""
+    held_out = column_errors(model, test[sample_rows(test.shape[0], _MOST_SCORED)])
+    if train is None:
+        left = np.maximum(model.column_variances - (model.loadings**2).sum(axis=0), 0.0)
+        return Excess.of(held_out, left / len(left) * (1 - 1 / model.n_rows))
+    return Excess.of(
+        held_out, column_errors(model, train[sample_rows(train.shape[0], _MOST_SCORED)])
+    )
+
+
+def split_excess(model: Decomposition, rows: Rows, *, ordered: bool, seed: int) -> Excess | None:
+    """The excess over five refits like the model; None if they leave no training error."""
     rows = rows[sample_rows(rows.shape[0], seed=seed)]
     splits = split_rows(rows.shape[0], N_SPLITS, ordered=ordered, seed=seed)
-    held_out = training = 0.0
+    held_out, training = np.zeros((2, rows.shape[1]))
     for fold in fit_folds(rows, splits, model.k, scale=model.scale is not None):
         if fold.model.unexplained < 1e-20:
             return None
         # In the whole table's units, a column that a fold saw hardly move weighs like any other.
-        gain = fold.model.divisor / model.divisor[fold.columns]
-        held_out += mean_error(fold.model, fold.take(fold.test), gain)
-        training += mean_error(fold.model, fold.take(fold.train), gain)
-    return held_out / training if training else None
+        gain = (fold.model.divisor / model.divisor[fold.columns]) ** 2
+        held_out[fold.columns] += gain * column_errors(fold.model, fold.take(fold.test))
+        training[fold.columns] += gain * column_errors(fold.model, fold.take(fold.train))
+    return Excess.of(held_out, training)
 
 
 def memory(model: Decomposition, rows: Rows) -> Floats:
@@ -82,7 +109,8 @@ def sampling_limit(
                 _simulated(rng, size, memories[columns]) * spread for size in (n, n_test)
             )
             fit = fit_pca(train, max(k, 1))
-            logs.append(np.log(mean_error(fit, test) / max(mean_error(fit, train), 1e-300)))
+            errors = [max(column_errors(fit, rows).sum(), 1e-300) for rows in (test, train)]
+            logs.append(np.log(errors[0] / errors[1]))
         limit = max(limit, float(np.exp(min(np.mean(logs) + 3 * np.std(logs, ddof=1), 700))))
     return limit
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.analysis.quality import share, variable_quality
-from eigenlens.analysis.wording import percentage, series
+from eigenlens.analysis.wording import is_number, percentage, series, spoken
 from eigenlens.core import limits
 from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.core.decomposition import Decomposition
@@ -36,7 +36,7 @@ class Cause:
             else f"{x:.{digits}g}"
             for x in (self.value, self.expected)
         )
-        return f"{self.label} is {value} where {expected} is expected"
+        return f"{spoken(self.label)} is {value} where {expected} is expected"
 
 
 @dataclass(frozen=True)
@@ -52,7 +52,8 @@ class UnusualRow:
 
     @property
     def sentence(self) -> str:
-        return f"{self.name} is {self.kind}: {'; '.join(map(str, self.causes))}."
+        row = f"The row named {self.name}" if is_number(self.name) else self.name
+        return f"{row} is {self.kind}: {'; '.join(map(str, self.causes))}."
 
     def __str__(self) -> str:
         return self.sentence
@@ -166,7 +167,7 @@ def reconstruction_errors(
         worst = int(by_variable.argmax())
         sentence = (
             f"The components leave out {percentage(model.unexplained)} of the variance. They "
-            f"rebuild {labels[worst]} worst, missing {percentage(by_variable[worst])} of it."
+            f"rebuild {spoken(labels[worst])} worst, missing {percentage(by_variable[worst])} of it."
         )
     return ReconstructionErrors(model.unexplained, spe, by_variable, by_group, sentence)
 

@@ -1,5 +1,6 @@
 """The turns of phrase that findings share."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
@@ -33,6 +34,16 @@ def percentage(share: float) -> str:
     if 1e-12 < share < 0.01:
         return f"{100 * share:.2g}%" if share >= 1e-5 else "under 0.001%"
     return f"{share:.0%}"
+
+
+def is_number(label: str) -> bool:
+    """Whether a column is named by a bare number, as a wavelength is."""
+    return re.fullmatch(r"-?\d+([.,]\d*)?", label) is not None
+
+
+def spoken(label: str) -> str:
+    """A column's label for the middle of a sentence, where a bare number would read as a value."""
+    return f"column {label}" if is_number(label) else label
 
 
 def column_labels(columns: Sequence[str], tags: Mapping[str, Tag] | None = None) -> list[str]:

@@ -19,6 +19,7 @@ MOST_LEFT_OUT = 500
 """Leave-one-out refits once a row, so in a longer table only this many rows take a turn."""
 _FIRST_SEARCH = 32
 _NEAR = 0.01  # a smaller k wins if its error is within this share of the least
+_WILD = 3  # held-out rows are shrunk to at most this many times the usual size
 _BLOCK_CELLS = 2_000_000
 
 
@@ -130,6 +131,9 @@ def _fold_errors(fold: Fold, weights: Floats | None) -> Floats:
     errors = np.zeros((model.k + 1, len(model.mean)))
     for part in np.array_split(fold.test, 1 + len(fold.test) * len(model.mean) // _BLOCK_CELLS):
         standard = model.standardise(fold.take(part))
+        # One wild cell spoils the prediction of its whole row, and must not decide for all rows.
+        squares = np.nansum(np.where(model.constant, 0.0, standard) ** 2, axis=1, keepdims=True)
+        standard /= np.sqrt(np.maximum(squares / (_WILD**2 * model.total_variance), 1.0))
         if weights is not None:
             standard *= np.sqrt(weights[part])[:, None]
         errors += cell_errors(standard, model.components)

@@ -15,6 +15,7 @@ from eigenlens.errors import InputError
 
 Keep: TypeAlias = int | float | str | None
 """A count, a share in (0, 1], the name of a rule, or None for every component."""
+_CLIFF, _LEAST_FLOOR = 4, 4  # a fall by this factor, to at least this many eigenvalues
 _THREADED_SIDE = 500  # on smaller matrices BLAS's threads cost more than they save
 
 
@@ -113,8 +114,18 @@ def noise_eigenvalues(spectrum: Spectrum) -> Floats:
 
 
 def count_above(values: Floats, limits: Floats) -> int:
-    """How many leading eigenvalues in a row pass their limits."""
-    return int(np.cumprod(values > limits * (1 + 1e-12)).sum())
+    """How many leading eigenvalues stand above these limits for noise.
+
+    Strong components inflate the limits and so mask weaker ones. A later eigenvalue therefore
+    counts too if a cliff parts it from a floor of noise, and it passes the first limit scaled
+    down to the variance that is left.
+    """
+    count = int(np.cumprod(values > limits * (1 + 1e-12)).sum())
+    upper = np.arange(min(len(values) // 2, len(values) - _LEAST_FLOOR))
+    left = np.cumsum(values[::-1])[::-1][upper] / (len(values) - upper)
+    cliff = values[upper] > _CLIFF * values[upper + 1]
+    masked = np.flatnonzero(cliff & (values[upper] > limits[0] * left / values.mean()))
+    return max(count, int(masked.max(initial=-1)) + 1)
 
 
 def parallel(spectrum: Spectrum) -> int:
