@@ -154,7 +154,7 @@ def _singular_pairs_above(
     def count(squares: Floats) -> int:
         return max(1, int(np.sum(squares > threshold**2)))
 
-    if side > 30 * (likely_rank + 16):
+    if side > 12 * (likely_rank + 16):
         try:
             squares, vectors = leading_eigenpairs(
                 Operator(lambda v: (v @ tall.T) @ tall, side, 4.0 * tall.size),
