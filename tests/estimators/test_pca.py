@@ -247,6 +247,17 @@ def test_a_pipeline_in_a_grid_search():
     assert search.best_score_ > 0.94
 
 
+def test_too_few_batches_give_no_attributes_yet():
+    pca = PCA(2).partial_fit(IRIS.data[:1])
+    assert not hasattr(pca, "components_")
+    assert pca.partial_fit(IRIS.data[1:]).components_.shape == (2, 4)
+
+
+def test_changing_a_fitted_attribute_fails_rather_than_being_ignored():
+    with pytest.raises(ValueError, match="read-only"):
+        PCA(2).fit(IRIS.data).components_[0] *= -1
+
+
 def test_an_unfitted_model_says_so():
     with pytest.raises(NotFittedError):
         PCA().transform(IRIS.data)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Sequence
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from eigenlens.errors import InputError, listing
 
 def is_frame(data: object) -> bool:
     """Tell a pandas, polars or Arrow table without importing its library."""
-    return hasattr(data, "columns") and hasattr(data, "shape")
+    return hasattr(data, "shape") and hasattr(data, "columns")
 
 
 def column_names(data: Any) -> tuple[str, ...] | None:
@@ -38,6 +39,10 @@ def as_rows(data: Any, names: Sequence[str] | None = None, *, device: bool = Fal
         raise InputError(
             "only PCA works on Dask and Spark tables; bring this one into memory first"
         )
+    if isinstance(data, str | PathLike):
+        raise InputError("expected a table, and got a path; eigenlens.read_table reads the file")
+    if type(data).__name__ == "LazyFrame":
+        raise InputError("expected a table, and got a LazyFrame; collect() it first")
     if is_device_array(data):
         data = DeviceRows.of(data)
     if is_frame(data):
@@ -58,7 +63,10 @@ def as_rows(data: Any, names: Sequence[str] | None = None, *, device: bool = Fal
         raise InputError("expected numbers, and got dates or durations")
     if is_sparse(rows):
         return _canonical_csr(rows)
-    return rows if rows.dtype.kind in "fiub" else rows.astype(np.float64)
+    try:
+        return rows if rows.dtype.kind in "fiub" else rows.astype(np.float64)
+    except ValueError as error:
+        raise InputError(f"expected numbers: {error}") from error
 
 
 def with_gaps_for(fills: Sequence[float], rows: Rows) -> Rows:

@@ -113,7 +113,7 @@ class AxesEstimator(Estimator[Fitted]):
 
     @property
     def components_(self) -> Floats:
-        return self.decomposition.components
+        return _read_only(self.decomposition.components)
 
     @property
     def loadings_(self) -> Floats:
@@ -121,7 +121,7 @@ class AxesEstimator(Estimator[Fitted]):
 
     @property
     def explained_variance_(self) -> Floats:
-        return self.decomposition.variances
+        return _read_only(self.decomposition.variances)
 
     @property
     def explained_variance_ratio_(self) -> Floats:
@@ -134,11 +134,12 @@ class AxesEstimator(Estimator[Fitted]):
 
     @property
     def mean_(self) -> Floats:
-        return self.decomposition.mean
+        return _read_only(self.decomposition.mean)
 
     @property
     def scale_(self) -> Floats | None:
-        return self.decomposition.scale
+        scale = self.decomposition.scale
+        return None if scale is None else _read_only(scale)
 
     @property
     def noise_variance_(self) -> float:
@@ -166,3 +167,10 @@ def _after(
     fills: tuple[float, ...], function: Callable[[Rows], Floats]
 ) -> Callable[[Rows], Floats]:
     return lambda rows: function(with_gaps_for(fills, rows))
+
+
+def _read_only(array: Floats) -> Floats:
+    """`transform` works from matrices derived at its first call, and would miss a change."""
+    view = array.view()
+    view.flags.writeable = False
+    return view

@@ -7,7 +7,7 @@ from functools import cached_property, partial
 from typing import Any, Self
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
 from eigenlens.core import gaussian
 from eigenlens.core.blocks import Floats
@@ -25,6 +25,10 @@ from eigenlens.estimators.base import seed_of
 from eigenlens.model.chain import Model
 
 _MERGING = threading.RLock()  # shared by all instances, which therefore stay picklable
+
+
+class _NotYetError(InputError, NotFittedError):  # type: ignore[misc]
+    """Also an `AttributeError`, so that looking for fitted attributes finds none."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,8 +160,11 @@ class PCA(AxesEstimator[Decomposition]):
         model = self._fitted_model()
         if isinstance(model.fitted, Decomposition):
             return model.fitted
-        with naming(model.columns):
-            solved: Decomposition = model.fitted.solved
+        try:
+            with naming(model.columns):
+                solved: Decomposition = model.fitted.solved
+        except InputError as error:
+            raise _NotYetError(f"the batches so far give no model: {error}") from None
         return solved
 
     @property
