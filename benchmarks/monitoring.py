@@ -1,7 +1,7 @@
 """Measure the monitor beside the classic method: `python -m benchmarks.monitoring [PART...]`.
 
 The parts are tep, diagnosis, skab, asd, simulated, drift and speed. The first four read the folder
-that EIGENLENS_DATA names. Rates are percentages of rows, pooled over files, with no point adjustment.
+that EIGENLENS_DATA names. Rates are percent of rows, pooled over files, with no point adjustment.
 """
 
 import os

@@ -69,8 +69,9 @@ class Scaling:
     scale: Floats
 
     def standardise(self, rows: Floats) -> Floats:
+        """One row or several."""
         low, high, gain = self._constants
-        standard = np.maximum(rows if rows.shape[1] == len(gain) else rows[:, self.columns], low)
+        standard = np.maximum(rows if rows.shape[-1] == len(gain) else rows[..., self.columns], low)
         np.minimum(standard, high, out=standard)
         standard -= self.centre
         standard *= gain

@@ -24,7 +24,7 @@ ROWS_A_COLUMN = 3
 LEAST_ROWS = 100
 LEAST_CLASSIC_ROWS = 9
 _MOST_LAGS = 2
-_STILL_SHARE = 0.95
+_STILL_SHARE = 0.98
 
 
 class Normal:
@@ -97,8 +97,11 @@ def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Bas
     if wander.any():
         names = listing(sensors.columns[j] for j in scaling.columns[wander > 0])
         notes.append(f"These never settled in training, so they are allowed to wander: {names}.")
-    predictor = _predictor(whole, history.lags, wander)
-    held_out = [history.surprise(f, _predictor(f.others, history.lags, wander)) for f in folds]
+    # An unknown level is the same at every lag. The held-out models go without this allowance,
+    # which was measured on their own rows and would make the limits too tight.
+    level = np.kron(np.ones((history.lags + 1,) * 2), np.diag(wander))
+    predictor = Predictor(whole.covariance + level, history.lags)
+    held_out = [history.surprise(fold) for fold in folds]
     pca = _pca(whole, width, settings)
     charts: PredictiveCharts | ClassicCharts
     if settings.classic:
@@ -135,12 +138,6 @@ def _check_size(n_rows: int, width: int, settings: Settings) -> None:
         )
     if not width:
         raise InputError("no sensor varies in the training rows, so there is nothing to learn")
-
-
-def _predictor(moments: Moments, lags: int, wander: Floats) -> Predictor:
-    """An unknown level is the same at every lag."""
-    level = np.kron(np.ones((lags + 1, lags + 1)), np.diag(wander))
-    return Predictor(moments.covariance + level, lags)
 
 
 def _pca(stack: Moments, width: int, settings: Settings, k: int | None = None) -> Decomposition:

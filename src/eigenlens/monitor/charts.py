@@ -14,7 +14,7 @@ SUSTAINED_WEIGHT = 0.1
 SENSOR_WEIGHT = 0.3
 _SUSTAINED_CAP = 2.0  # times the sudden limit
 _SENSOR_CAP = 3.0  # times what passes the single-sensor limit
-_EWMA_BLOCK = 32
+_EWMA_BLOCK = 12
 
 Memory: TypeAlias = tuple[Floats, ...]
 """What charts carry from one row to the next; empty at the start."""
@@ -41,10 +41,24 @@ class PredictiveCharts:
         sudden = _with_gaps_counted(surprise, self.typical)
         level = ewma(np.minimum(sudden, cap), SUSTAINED_WEIGHT, level)
         errors = surprise.errors * gains
-        np.maximum(np.minimum(errors, sensor_cap, out=errors), -sensor_cap, out=errors)
+        if errors.max() > sensor_cap or errors.min() < -sensor_cap:
+            errors.clip(-sensor_cap, sensor_cap, out=errors)
         bias = ewma(errors, SENSOR_WEIGHT, bias)
-        single = np.maximum.reduce(np.square(bias, out=errors), axis=1)
+        squares = np.square(bias, out=errors)
+        single = squares[np.arange(len(squares)), squares.argmax(axis=1)]  # max is 3 times slower
         return np.array((sudden, level, single)).T, (level[-1:], bias[-1:])
+
+    def measure_row(
+        self, distance: float, errors: Floats, memory: Memory
+    ) -> tuple[tuple[float, ...], Memory]:
+        """`measure` for one complete row, in a third of the calls."""
+        cap, sensor_cap, gains = self._constants
+        level, bias = memory[0].item(), memory[1][0]
+        level += SUSTAINED_WEIGHT * (min(distance, cap) - level)
+        errors = np.maximum(np.minimum(errors * gains, sensor_cap), -sensor_cap)
+        bias = bias + SENSOR_WEIGHT * (errors - bias)
+        squares = bias * bias
+        return (distance, level, squares.item(squares.argmax())), (np.array([level]), bias[None])
 
     @cached_property
     def _constants(self) -> tuple[float, float, Floats]:
@@ -89,11 +103,20 @@ def ewma(values: Floats, weight: float, last: Floats) -> Floats:
     >>> ewma(np.array([4.0, 4.0]), 0.5, np.zeros(1))
     array([2., 3.])
     """
-    kernel, rows = _ewma_kernel(weight), np.concatenate((last, values))
-    for start in range(0, len(values), _EWMA_BLOCK):
-        block = rows[start : start + _EWMA_BLOCK + 1]
-        block[1:] = kernel[: len(block) - 1, : len(block)] @ block
-    return rows[1:]
+    (n_rows, *shape), kernel = values.shape, _ewma_kernel(weight)
+    if n_rows <= _EWMA_BLOCK:
+        return kernel[:n_rows, : n_rows + 1] @ np.concatenate((last, values))
+    whole = n_rows - n_rows % _EWMA_BLOCK
+    blocks = np.empty((whole // _EWMA_BLOCK, _EWMA_BLOCK + 1, last.size))
+    blocks[:, 1:] = values[:whole].reshape(len(blocks), _EWMA_BLOCK, -1)
+    # What each block starts from is itself an EWMA, of the blocks' own weighted sums.
+    fresh = 1 - kernel[-1, 0]
+    ends = ewma(kernel[-1, 1:] / fresh @ blocks[:, 1:], fresh, last.reshape(1, -1))
+    blocks[0, 0], blocks[1:, 0] = last.ravel(), ends[:-1]
+    averages = np.empty(values.shape)
+    np.matmul(kernel, blocks, out=averages[:whole].reshape(len(blocks), _EWMA_BLOCK, -1))
+    averages[whole:] = ewma(values[whole:], weight, ends[-1].reshape(1, *shape))
+    return averages
 
 
 @cache

@@ -7,6 +7,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 
 _MOST_CELLS = 1 << 21  # of the stacked systems that are solved together
+_GATHER_COST = 30  # of a gathered cell, in cells of a matrix product
 
 
 def completed(rows: Floats, precision: Floats, noise: Floats | None = None) -> Floats:
@@ -21,8 +22,11 @@ def completed(rows: Floats, precision: Floats, noise: Floats | None = None) -> F
     filled = np.where(gaps, 0.0, rows)
     for group, missing, covariance in _gap_groups(gaps, precision):
         cells = group[:, None], missing
+        # Gathering the gaps' own rows of the precision beats the whole product while they are few.
         if len(missing) == 1:
             pull = filled[group] @ precision[missing[0]].T
+        elif _GATHER_COST * missing.shape[1] < len(precision):
+            pull = np.matvec(precision[missing], filled[group])
         else:
             pull = np.take_along_axis(filled[group] @ precision, missing, axis=1)
         if noise is not None:

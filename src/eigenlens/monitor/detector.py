@@ -1,18 +1,20 @@
 """Score an unbroken run of rows under one baseline: the step that every way of scoring shares."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from operator import le
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.monitor.baseline import Baseline, Sensors, Settings
-from eigenlens.monitor.charts import Memory
+from eigenlens.monitor.charts import Memory, PredictiveCharts
 from eigenlens.monitor.diagnosis import Clues, described, find_clues
 from eigenlens.monitor.events import Change, Event, EventLog, Kind, Severity
 from eigenlens.monitor.faults import Fault, track
 from eigenlens.monitor.health import KINDS, Health
 from eigenlens.monitor.upkeep import ADAPT_STEP, Drift, Staleness
-from eigenlens.monitor.verdicts import Verdicts
+from eigenlens.monitor.verdicts import Verdict, Verdicts
 from eigenlens.signals.steps import Carry
 
 _SEVERITIES: dict[Kind, Severity] = {"frozen": "high", "silent": "medium", "moved": "medium"}
@@ -49,6 +51,7 @@ class Detector:
         self.changes: list[Change] = []
         self._state, self._sensors, self._settings = state, sensors, settings
         self._raw = settings.steps.smooth == 1 and settings.steps.windows is None
+        self._plain = self._raw and not settings.adapt
 
     def advance(self, rows: Floats, baseline: Baseline, verdicts: Verdicts, start: int) -> None:
         """Score rows whose verdicts go at `start` and after."""
@@ -64,8 +67,28 @@ class Detector:
         if len(prepared.values):
             self._follow(prepared.values, (prepared.ends + start).tolist(), baseline, verdicts)
 
+    def glance(self, row: Floats, baseline: Baseline) -> Verdict | None:
+        """The short route for the commonest row: complete, normal, and ending no batch.
+
+        For any other, nothing changes and the answer is None; `advance` must then take it.
+        """
+        state, charts, past = self._state, baseline.charts, self._state.past
+        if not self._plain or past is None or not state.memory or state.fault is not None:
+            return None
+        if state.staleness.rows + 1 == self._settings.stale_rows:
+            return None
+        assert isinstance(charts, PredictiveCharts), "no other charts have a memory"
+        standard, limits = baseline.scaling.standardise(row), tuple(charts.limits.tolist())
+        distance, errors = baseline.predictor.measure_row(standard, past)
+        statistics, memory = charts.measure_row(distance, errors, state.memory)
+        if not (all(map(le, statistics, limits)) and state.health.passes(row, baseline.habits)):
+            return None
+        state.past, state.memory = np.concatenate((past, standard[None]))[1:], memory
+        state.staleness.count(standard, standard.dot(baseline.axes), 1)
+        return Verdict(False, True, statistics, limits, -1, (), ())
+
     def _follow(
-        self, rows: Floats, places: range | list[int], baseline: Baseline, verdicts: Verdicts
+        self, rows: Floats, places: Sequence[int], baseline: Baseline, verdicts: Verdicts
     ) -> None:
         """With adaptation, the centre may move after each of its steps, so rows go step by step."""
         state, standard = self._state, baseline.scaling.standardise(rows)
@@ -90,7 +113,7 @@ class Detector:
         self,
         rows: Floats,
         standard: Floats,
-        places: range | list[int],
+        places: Sequence[int],
         baseline: Baseline,
         verdicts: Verdicts,
     ) -> Floats:
@@ -126,7 +149,7 @@ class Detector:
         rows: Floats,
         standard: Floats,
         statistics: Floats,
-        places: range | list[int],
+        places: Sequence[int],
         baseline: Baseline,
         verdicts: Verdicts,
     ) -> None:
@@ -141,8 +164,8 @@ class Detector:
             verdicts.alarm[at], verdicts.suspect[at] = True, by_sensor.sum(axis=2).argmax(axis=1)
             ratios = (statistics[over] / limits).max(axis=1)
             alarms = list(zip(over.tolist(), ratios.tolist(), strict=True))
-        positions = [verdicts.first_row + place for place in places]
-        state.fault, changes = track(state.fault, alarms, positions, clues, self._sensors)
+        first = verdicts.first_row
+        state.fault, changes = track(state.fault, alarms, first, places, clues, self._sensors)
         self.changes += changes
 
     def _report_health(

@@ -17,6 +17,7 @@ from eigenlens.monitor.conditional import completed, own_precisions
 from eigenlens.monitor.events import Suspect
 
 _MOST_SUSPECTS = 3
+_MOST_SHARES = 8
 _RIVAL = 0.33  # of the leading contribution
 
 
@@ -63,23 +64,38 @@ class Evidence:
             self.total + later.total, np.where(stronger, later.strongest, self.strongest)
         )
 
-    def shares(self, sensors: Sensors) -> Floats:
-        """Each sensor's part of the contributions."""
-        totals = self.total.reshape(len(sensors.names), -1).sum(axis=1)
-        return np.asarray(totals / (totals.sum() or 1.0))
 
-    def suspect(self, sensor: int, sensors: Sensors) -> Suspect:
-        count = len(sensors.features)
-        feature = int(self.total[sensor * count : (sensor + 1) * count].argmax())
-        _, reading, expected = self.strongest[:, sensor * count + feature].tolist()
-        share = float(self.shares(sensors)[sensor])
-        return described(sensor, sensors, reading, expected, sensors.features[feature], share)
+class Ranking:
+    """The sensors in the order of some evidence."""
 
-    def leaders(self, sensors: Sensors) -> list[int]:
+    def __init__(self, evidence: Evidence, sensors: Sensors) -> None:
+        self._evidence, self._sensors = evidence, sensors
+        self._totals = evidence.total.reshape(len(sensors.names), -1)
+        totals = self._totals.sum(axis=1)
+        self.shares: Floats = totals / (totals.sum() or 1.0)
+        top = np.argsort(-self.shares, kind="stable")[:_MOST_SHARES]
+        self._top: dict[int, float] = dict(
+            zip(top.tolist(), self.shares[top].tolist(), strict=True)
+        )
+
+    @property
+    def leaders(self) -> list[int]:
         """The sensor that contributes most, and its close rivals."""
-        shares = self.shares(sensors)
-        ranking = np.argsort(-shares, kind="stable")[:_MOST_SUSPECTS]
-        return [int(j) for j in ranking if shares[j] >= _RIVAL * shares[ranking[0]]]
+        least = _RIVAL * max(self._top.values())
+        return [j for j, share in self._top.items() if share >= least][:_MOST_SUSPECTS]
+
+    @property
+    def contributions(self) -> dict[str, float]:
+        """The largest shares, by name."""
+        return {self._sensors.names[j]: share for j, share in self._top.items()}
+
+    def suspect(self, sensor: int) -> Suspect:
+        features, feature = self._sensors.features, int(self._totals[sensor].argmax())
+        _, reading, expected = self._evidence.strongest[
+            :, sensor * len(features) + feature
+        ].tolist()
+        share = float(self.shares[sensor])
+        return described(sensor, self._sensors, reading, expected, features[feature], share)
 
 
 def described(

@@ -1,4 +1,4 @@
-"""Events: what an operator is told, and the log that numbers them as they open, change and close."""
+"""What an operator is told, and the log that numbers events as they open, change and close."""
 
 import math
 from collections.abc import Callable
@@ -68,8 +68,9 @@ class Suspect:
 class Event:
     """Something that began at the stream's row `start`, counted from 0, and was last seen at `end`.
 
-    `rows` counts the rows flagged, and `peak` is the largest statistic over its limit. `id` is the
-    same in every notice of an event, and `revision` counts those notices from 0.
+    `rows` counts the rows flagged, and `peak` is the largest statistic over its limit. A fault's
+    `contributions` are the largest sensors' shares over its first alarmed rows. `id` is the same in
+    every notice of an event, and `revision` counts those notices from 0.
     """
 
     kind: Kind
@@ -79,6 +80,7 @@ class Event:
     rows: int = 1
     peak: float | None = None
     suspects: tuple[Suspect, ...] = ()
+    contributions: dict[str, float] = field(default_factory=dict, hash=False)
     open: bool = True
     id: int = 0
     revision: int = 0

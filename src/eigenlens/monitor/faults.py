@@ -1,9 +1,10 @@
 """Group alarmed rows into fault events, and keep each event's severity and suspects up to date."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 
 from eigenlens.monitor.baseline import Sensors
-from eigenlens.monitor.diagnosis import Clues, Evidence
+from eigenlens.monitor.diagnosis import Clues, Evidence, Ranking
 from eigenlens.monitor.events import Change, Event, Severity, Suspect
 
 QUIET_ROWS = 10
@@ -32,6 +33,7 @@ class Fault:
     peak: float = 0.0
     evidence: Evidence | None = None
     suspects: tuple[Suspect, ...] = ()
+    contributions: dict[str, float] = field(default_factory=dict)
 
     @property
     def severity(self) -> Severity:
@@ -42,7 +44,7 @@ class Fault:
     def event(self, *, still_open: bool = True) -> Event:
         return Event(
             "fault", self.severity, self.start, self.end, self.rows, self.peak, self.suspects,
-            still_open, end_time=self.end_time,
+            self.contributions, still_open, end_time=self.end_time,
         )  # fmt: skip
 
     def count(self, row: int, ratio: float) -> None:
@@ -58,13 +60,15 @@ class Fault:
 
     def name_suspects(self, sensors: Sensors) -> bool:
         """Return whether the names have changed."""
-        evidence, before = self.evidence, [suspect.sensor for suspect in self.suspects]
-        if evidence is not None and self.rows <= WINDOW:
-            self.suspects = tuple(evidence.suspect(j, sensors) for j in evidence.leaders(sensors))
-        elif evidence is not None and self.rows % WINDOW == 0 and len(before) < _MOST_NAMED:
-            leader = evidence.leaders(sensors)[0]
-            if sensors.names[leader] not in before:
-                self.suspects += (evidence.suspect(leader, sensors),)
+        before = [suspect.sensor for suspect in self.suspects]
+        if self.evidence is not None and self.rows <= WINDOW:
+            ranking = Ranking(self.evidence, sensors)
+            self.suspects = tuple(map(ranking.suspect, ranking.leaders))
+            self.contributions = ranking.contributions
+        elif self.evidence is not None and self.rows % WINDOW == 0 and len(before) < _MOST_NAMED:
+            ranking = Ranking(self.evidence, sensors)
+            if sensors.names[leader := ranking.leaders[0]] not in before:
+                self.suspects += (ranking.suspect(leader),)
         if self.rows % WINDOW == 0:
             self.evidence = None
         return before != [suspect.sensor for suspect in self.suspects]
@@ -73,17 +77,18 @@ class Fault:
 def track(
     fault: Fault | None,
     alarms: list[tuple[int, float]],
-    positions: list[int],
+    first: int,
+    places: Sequence[int],
     clues: Clues | None,
     sensors: Sensors,
 ) -> tuple[Fault | None, list[Change]]:
-    """Carry a fault, or none, through some scored rows whose stream rows are `positions`.
+    """Carry a fault, or none, through some scored rows at `places` after the stream's row `first`.
 
     `alarms` gives each alarmed row's place among them and its statistic over the limit.
     `clues` has one row for each alarm.
     """
     changes, passed, gathered = [], 0, 0
-    for i, (place, ratio) in enumerate([*alarms, (len(positions), 0.0)]):
+    for i, (place, ratio) in enumerate([*alarms, (len(places), 0.0)]):
         last = i == len(alarms)
         if fault is not None:
             closing = passed + QUIET_ROWS - fault.quiet_rows - 1
@@ -93,11 +98,13 @@ def track(
                 gathered = i
             if closing < place:
                 fault.name_suspects(sensors)
-                changes.append(Change(positions[closing], "fault", fault.event(still_open=False)))
+                changes.append(
+                    Change(first + places[closing], "fault", fault.event(still_open=False))
+                )
                 fault = None
         if last:
             break
-        row, severity = positions[place], None if fault is None else fault.severity
+        row, severity = first + places[place], None if fault is None else fault.severity
         fault, passed = fault or Fault(row, row), place + 1
         fault.count(row, ratio)
         if (worse := fault.severity != severity) or fault.rows % WINDOW == 0:

@@ -10,7 +10,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.moments import Moments
 from eigenlens.monitor.conditional import completed
-from eigenlens.monitor.predictor import Predictor, Surprise
+from eigenlens.monitor.predictor import Predictor, Surprise, stacked
 
 N_FOLDS = 3
 _CHUNK_CELLS = 1 << 21
@@ -56,12 +56,12 @@ class History:
             folds.append(Fold(usable[start:stop], reduce(Moments.merge, apart)))
         return folds, reduce(Moments.merge, parts.values())
 
-    def surprise(self, fold: Fold, predictor: Predictor) -> Surprise:
+    def surprise(self, fold: Fold) -> Surprise:
         """A fold's rows as its model sees them, with errors in that model's error deviations.
 
         A column that was constant for the model is held there, or it would swamp the limits.
         """
-        width = self.rows.shape[1]
+        width, predictor = self.rows.shape[1], Predictor(fold.others.covariance, self.lags)
         centre = fold.others.mean[-width:]
         moving = fold.others.variance[-width:] > 1e-12
         parts = []
@@ -90,7 +90,7 @@ class History:
         random = np.random.default_rng(rows[0])
         parts = []
         for chunk in self._chunks(rows):
-            stack = self.rows[chunk[:, None] + range(-self.lags, 1)].reshape(len(chunk), -1)
+            stack = stacked(self.rows, chunk, self.lags)
             if filler is not None:
                 # Draws keep the variance that conditional means would lose.
                 mean, predictor = filler

@@ -10,6 +10,7 @@ from eigenlens.monitor.events import Kind
 
 _LEAST_ROWS = 10
 _MARGIN = 3  # times the longest run in training
+_COARSE_MARGIN = 10
 _NEVER = np.iinfo(np.int64).max
 _ROUNDING = 1e-6  # a constant may pass through float32 on its way
 
@@ -33,12 +34,17 @@ class Habits:
     def still(self) -> np.ndarray:
         return np.flatnonzero(np.isfinite(self.low))
 
+    def in_range(self, rows: Floats) -> np.ndarray:
+        """For the sensors that hold still: whether each reads within its range."""
+        readings = rows[..., self.still]
+        return (readings >= self.low[self.still]) & (readings <= self.high[self.still])
+
 
 @dataclass(eq=False)
 class Health:
     """Each sensor's last reading, how often it has repeated since, and its gaps since.
 
-    `troubled` is kinds by sensors, and `calm` says that all of these counts and flags are zero.
+    `troubled` is kinds by sensors, and `calm` says that no sensor is troubled or in a gap.
     """
 
     last: Floats
@@ -55,18 +61,32 @@ class Health:
 
     def check(self, rows: Floats, habits: Habits) -> np.ndarray | None:
         """Flags, rows by kinds by sensors; None if no sensor is in trouble, or was before."""
-        before = np.concatenate((self.last, rows[:-1])) if len(rows) > 1 else self.last
-        idle = (rows == before) | np.isnan(rows)
+        idle = np.isnan(rows)
+        idle[:1] |= rows[:1] == self.last
+        idle[1:] |= rows[1:] == rows[:-1]
         if len(still := habits.still):
-            idle[:, still] = ~(rows[:, still] >= habits.low[still])
-            idle[:, still] |= rows[:, still] > habits.high[still]
-        if self.calm and not np.count_nonzero(idle):
+            idle[:, still] = ~habits.in_range(rows)
+        if self.calm and not (idle.any() or self.repeats.any()):
             self.last = rows[-1:].copy()
             return None
         was_troubled = self.troubled.any()
         unsettled = idle.any(axis=0) | (self.repeats + self.gaps > 0) | self.troubled.any(axis=0)
         flags = self._count(rows, habits, np.flatnonzero(unsettled))
         return flags if was_troubled or flags.any() else None
+
+    def passes(self, row: Floats, habits: Habits) -> bool:
+        """Take one row of which there is nothing to report; otherwise change nothing."""
+        if not self.calm or np.count_nonzero(np.isnan(row)):
+            return False
+        repeats = (self.repeats + 1) * (row == self.last[0])
+        if np.count_nonzero(repeats + 1 >= habits.hold):
+            return False
+        if len(habits.still):
+            if not habits.in_range(row).all():
+                return False
+            repeats[habits.still] = 0
+        self.last, self.repeats = row[None].copy(), repeats
+        return True
 
     def change_habits(self) -> None:
         """A hold that was normal in one operating mode is not counted against the next."""
@@ -87,7 +107,7 @@ class Health:
         self.repeats[sensors] = repeats[-1]
         self.repeats[habits.still] = 0
         self.troubled = flags[-1].copy()
-        self.calm = not (self.repeats.any() or self.gaps.any() or self.troubled.any())
+        self.calm = not (self.gaps.any() or self.troubled.any())
         return flags
 
 
@@ -97,7 +117,9 @@ def learn_habits(rows: Floats, still: np.ndarray) -> Habits:
     zero = np.zeros(1, np.int64)
     for j in np.flatnonzero(~np.isnan(rows).all(axis=0)):
         _, repeats, gaps = _runs(rows[:, [j]], np.full((1, 1), np.nan), zero, zero)
-        hold[j] = _NEVER if still[j] else max(_LEAST_ROWS, _MARGIN * (repeats.max() + 1))
+        if not still[j]:
+            margin = _COARSE_MARGIN if _is_coarse(rows[:, j]) else _MARGIN
+            hold[j] = max(_LEAST_ROWS, margin * (repeats.max() + 1))
         pause[j] = max(_LEAST_ROWS, _MARGIN * gaps.max())
     low, high = reading_range(rows)
     return Habits(hold, pause, np.where(still, low, -np.inf), np.where(still, high, np.inf))
@@ -117,6 +139,19 @@ def usual_share(rows: Floats) -> Floats:
             middle = np.partition(values, len(values) // 2)[len(values) // 2]
             shares[j] = np.mean(np.abs(values - middle) <= 1e-15 * abs(middle))
     return shares
+
+
+def resolution(values: Floats) -> float:
+    """The least difference between two readings; zero if there are no two."""
+    steps = np.diff(np.unique(values))
+    return float(np.fmin.reduce(steps)) if len(steps) else 0.0
+
+
+def _is_coarse(column: Floats) -> bool:
+    """Whether it moves by only a few of its last digit, and so may rest on one value when calm."""
+    values = column[~np.isnan(column)]
+    moves = np.abs(np.diff(values))
+    return bool(np.median(moves[moves > 0]) < 4.5 * resolution(values))
 
 
 def _runs(

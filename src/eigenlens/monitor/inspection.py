@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError, listing
 from eigenlens.monitor.baseline import Baseline, Sensors, Version
-from eigenlens.monitor.diagnosis import Evidence, described, find_clues
+from eigenlens.monitor.diagnosis import Evidence, Ranking, described, find_clues
 from eigenlens.monitor.events import Suspect
 from eigenlens.monitor.health import Health
 from eigenlens.monitor.readings import Readings
@@ -44,16 +44,27 @@ def diagnose(readings: Readings, version: Version, sensors: Sensors) -> Diagnosi
         parts += _evidence(rows, baseline, sensors)
     if not parts:
         raise InputError("there is nothing to diagnose: give rows with readings, a window at least")
-    evidence, (frozen, _, moved) = reduce(Evidence.merge, parts), troubled
-    shares = evidence.shares(sensors)
-    ranking = np.lexsort((-shares, ~moved, ~frozen))
-    leaders = dict.fromkeys([*ranking[: (frozen | moved).sum()], *evidence.leaders(sensors)])
+    ranked, (frozen, _, moved) = Ranking(reduce(Evidence.merge, parts), sensors), troubled
+    ranking = np.lexsort((-ranked.shares, ~moved, ~frozen))
+    leaders = dict.fromkeys([*ranking[: (frozen | moved).sum()], *ranked.leaders])
     suspects = (
-        described(j, sensors, values[-1, j]) if moved[j] else evidence.suspect(j, sensors)
-        for j in leaders
+        described(j, sensors, values[-1, j]) if moved[j] else ranked.suspect(j) for j in leaders
     )
     named = [tuple(sensors.names[j] for j in np.flatnonzero(flag)) for flag in (frozen, moved)]
-    return Diagnosis(ranking, shares, tuple(suspects), *named)
+    return Diagnosis(ranking, ranked.shares, tuple(suspects), *named)
+
+
+def expected_values(readings: Readings, version: Version, sensors: Sensors) -> Floats:
+    """What the other sensors imply for each reading, under the baselines as they were fitted."""
+    if sensors.steps.windows is not None:
+        raise InputError("a monitor of windows expects values of their features, and not of rows")
+    values = sensors.prepare(np.asarray(readings.values, np.float64), None).values
+    expected = np.full(values.shape, np.nan)
+    for mode, baseline in version.baselines.items():
+        rows = slice(None) if readings.modes is None else readings.modes == mode
+        standard = baseline.scaling.standardise(values[rows])
+        expected[rows] = find_clues(values[rows], standard, baseline).expected
+    return expected
 
 
 def _evidence(rows: Floats, baseline: Baseline, sensors: Sensors) -> list[Evidence]:

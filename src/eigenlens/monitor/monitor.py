@@ -7,12 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from eigenlens.core.blocks import Floats
 from eigenlens.core.rules import Keep
 from eigenlens.errors import InputError, listing
 from eigenlens.model.chain import Model, Tag
-from eigenlens.model.tags import read_tags
+from eigenlens.model.tags import table_tags
 from eigenlens.monitor.baseline import Baseline, Learned, Sensors, Settings, Version
-from eigenlens.monitor.inspection import Diagnosis, diagnose
+from eigenlens.monitor.inspection import Diagnosis, diagnose, expected_values
 from eigenlens.monitor.readings import Layout, mode_names, training_table
 from eigenlens.monitor.stream import Stream, StreamState
 from eigenlens.monitor.timeline import time_order
@@ -94,9 +95,9 @@ class Monitor:
         column = modes if isinstance(modes, str) else None
         table, modes = training_table(normal, modes)
         layout = Layout(table.columns, table.schema, column, modes is not None)
-        if isinstance(tags, str | PathLike):
-            tags = read_tags(tags, [each.name for each in table.schema.columns])
-        given = {name: Tag(t) if isinstance(t, str) else t for name, t in (tags or {}).items()}
+        given = table_tags(table.schema, None if isinstance(tags, Mapping) else tags)
+        if isinstance(tags, Mapping):
+            given |= {name: Tag(tag) if isinstance(tag, str) else tag for name, tag in tags.items()}
         sensors = Sensors(table.columns, given, self.settings.steps)
         version = first_version(layout.read(table, times, modes), sensors, self.settings)
         self._fitted = _Fit(Learned(self.settings, (version,), 1, column), layout, sensors)
@@ -126,6 +127,11 @@ class Monitor:
         readings = self._fit.layout.read(data, None, modes)
         ordered = readings.take(time_order(readings.times)[0])
         return diagnose(ordered, self._fit.learned.version, self._fit.sensors)
+
+    def expected(self, data: Any, modes: Any = None) -> Floats:
+        """For each cell, the value that the row's other sensors imply; NaN where there is none."""
+        readings = self._fit.layout.read(data, None, modes)
+        return expected_values(readings, self._fit.learned.version, self._fit.sensors)
 
     def accept(self, rows: Any, times: Any = None, modes: Any = None, note: str = "") -> "Monitor":
         """Return a monitor for which these rows are normal, and which keeps the earlier versions.

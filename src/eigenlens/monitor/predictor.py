@@ -62,29 +62,44 @@ class Predictor:
 
     def measure(self, history: Floats) -> Surprise:
         """Judge each row of `history` but the first `lags`, from the cells that are present."""
-        if np.isnan(np.vdot(history, history)):
-            return self._measure_with_gaps(history)
-        rows = history[self.lags :]
-        errors = rows
-        for lag, weights in enumerate(self._weights_by_lag):
-            errors = errors - history[lag : lag + len(rows)] @ weights
-        whitened = errors @ self._whitening
-        return Surprise(np.vecdot(whitened, whitened), errors, rows, None)
+        rows, errors = history[self.lags :], self._predicted(history)
+        np.subtract(rows, errors, out=errors)
+        distance = _squared_lengths(errors @ self._whitening)
+        if not len(gappy := np.isnan(distance).nonzero()[0]):
+            return Surprise(distance, errors, rows, None)
+        stack = stacked(history, gappy + self.lags, self.lags)
+        filled, missing = rows.copy(), np.zeros(len(rows))
+        distance[gappy], errors[gappy], filled[gappy] = self._measure_with_gaps(stack)
+        missing[gappy] = np.isnan(stack[:, -self.width :]).mean(axis=1)
+        return Surprise(distance, errors, filled, missing)
 
-    def _measure_with_gaps(self, history: Floats) -> Surprise:
+    def measure_row(self, row: Floats, past: Floats) -> tuple[float, Floats]:
+        """The distance and errors of one row. A gap in it or in its past makes the distance NaN."""
+        errors = row - past.ravel().dot(self._weights)
+        whitened = errors.dot(self._whitening)
+        return float(whitened.dot(whitened)), errors
+
+    def _predicted(self, history: Floats) -> Floats:
+        """The pasts of every `lags`-th row lie end to end, so BLAS reads them without a copy."""
+        lags, n_rows = self.lags, len(history) - self.lags
+        predicted = np.empty((n_rows, self.width)) if lags else np.zeros((n_rows, self.width))
+        for phase in range(min(lags, n_rows)):
+            out = predicted[phase::lags]
+            pasts = history[phase : phase + lags * len(out)].reshape(len(out), -1)
+            np.matmul(pasts, self._weights, out=out)
+        return predicted
+
+    def _measure_with_gaps(self, stack: Floats) -> tuple[Floats, Floats, Floats]:
         """The distance is that of the cells present, given the past cells present."""
-        width, stack = self.width, stacked(history, self.lags)
-        filled = completed(stack, self.precision)
+        width, filled = self.width, completed(stack, self.precision)
         errors = filled[:, -width:] - filled[:, :-width] @ self._weights
-        whitened = errors @ self._whitening
-        distance = np.vecdot(whitened, whitened)
+        distance = _squared_lengths(errors @ self._whitening)
         # The row pulls the past's gaps from where the past alone puts them, and pays for that.
         past = stack[:, :-width]
         if len(unsure := np.flatnonzero(np.isnan(past).any(axis=1))):
             pulled = filled[unsure, :-width] - completed(past[unsure], self._past_precision)
             distance[unsure] += np.vecdot(pulled @ self._past_precision, pulled)
-        missing = np.isnan(stack[:, -width:]).mean(axis=1)
-        return Surprise(distance, errors, filled[:, -width:], missing)
+        return distance, errors, filled[:, -width:]
 
     @cached_property
     def _past_precision(self) -> Floats:
@@ -94,10 +109,6 @@ class Predictor:
     @cached_property
     def _weights(self) -> Floats:
         return self._past_precision @ self.covariance[: -self.width, -self.width :]
-
-    @cached_property
-    def _weights_by_lag(self) -> list[Floats]:
-        return list(self._weights.reshape(self.lags, self.width, self.width))
 
     @cached_property
     def _to_errors(self) -> Floats:
@@ -112,14 +123,18 @@ class Predictor:
         return _inverse_root(self._error_covariance)
 
 
-def stacked(history: Floats, lags: int) -> Floats:
-    """Each row but the first `lags`, beside the rows before it.
+def stacked(history: Floats, rows: np.ndarray, lags: int) -> Floats:
+    """These rows, each behind the `lags` rows before it.
 
-    >>> stacked(np.array([[1.0], [2.0], [3.0]]), 1)
+    >>> stacked(np.array([[1.0], [2.0], [3.0]]), np.array([1, 2]), 1)
     array([[1., 2.],
            [2., 3.]])
     """
-    return np.hstack([history[lag : len(history) - lags + lag] for lag in range(lags + 1)])
+    return history[rows[:, None] + np.arange(-lags, 1)].reshape(len(rows), -1)
+
+
+def _squared_lengths(rows: Floats) -> Floats:
+    return np.asarray(np.vecdot(rows, rows))
 
 
 def floored_inverse(covariance: Floats) -> Floats:

@@ -37,18 +37,17 @@ class Layout(NamedTuple):
     by_mode: bool
 
     def read(self, data: Any, times: Any = None, modes: Any = None) -> Readings:
-        """Match a table by name, and an array by position. `modes` may name a column."""
-        if isinstance(data, str | PathLike) or (is_frame(data) and column_names(data)):
+        """Match a table by name, and an array by position. One mode stands for every row."""
+        if isinstance(modes, str) and modes == self.mode_column:
+            modes = None
+        named = isinstance(data, str | PathLike) or (is_frame(data) and column_names(data))
+        if named or (isinstance(data, Table) and data.columns != self.sensors):
             data = load_table(data, schema=self.schema, keep_constant=True)
         if isinstance(data, Table):
             times = data.times if times is None else times
-            column = modes if isinstance(modes, str) else self.mode_column
-            if column in (*data.columns, *data.aside.columns) and (
-                modes is None or column == modes
-            ):
-                modes = data.column(column)
-            same = data.columns == self.sensors
-            data = data.values if same else data.values[:, positions(self.sensors, data.columns)]
+            if modes is None and self.mode_column and self.mode_column in data.aside.columns:
+                modes = data.column(self.mode_column)
+            data = data.values
         return self._checked(dense(_numbers(data)), times, modes)
 
     def read_row(self, row: Any, time: Any = None, mode: Any = None) -> Readings:
@@ -95,7 +94,7 @@ def training_table(data: Any, modes: Any) -> tuple[Table, Any]:
     """The table to learn from, with a mode column taken out of the sensors, and the modes."""
     if not isinstance(data, str | PathLike | Table) and not is_frame(data):
         data = _numbers(data)
-    table = load_table(data, keep_constant=True)
+    table = load_table(data, keep_constant=True, labels=[modes] if isinstance(modes, str) else [])
     return table.pop(modes) if isinstance(modes, str) else (table, modes)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.monitor.health import resolution
 from eigenlens.signals.fences import MAD_TO_SIGMA
 from eigenlens.signals.median import rolling_median
 
@@ -21,18 +22,19 @@ def find_spikes(rows: Floats) -> np.ndarray:
     for found, column in zip(spikes.T, rows.T, strict=True):
         present = np.flatnonzero(~np.isnan(column))
         if len(values := column[present]) >= 10:
+            step = resolution(values)
             mirrored = np.pad(values, 2, "reflect")[:, None]
             level = np.abs(values - np.median(values))
             local = np.abs(values - rolling_median(mirrored, 5)[4:, 0])
-            found[present] = _stand_apart(level) | _stand_apart(local)
+            found[present] = _stand_apart(level, step) | _stand_apart(local, step)
     return spikes
 
 
-def _stand_apart(departures: Floats) -> np.ndarray:
-    """The largest departures, down to the last wide step in their sorted sizes."""
+def _stand_apart(departures: Floats, step: float) -> np.ndarray:
+    """The largest departures, down to the last wide gap in their sorted sizes."""
     ordered = np.sort(departures)
-    sigma = MAD_TO_SIGMA * ordered[len(ordered) // 2]
+    sigma = max(MAD_TO_SIGMA * ordered[len(ordered) // 2], step)
     tail = ordered[-2 - int(_MOST_SHARE * len(ordered)) :]
     above, below = tail[1:], tail[:-1]
-    steps = above[(above / _APART > below) & (below > 0) & (above / _FAR > sigma)]
-    return np.asarray(departures >= (steps[0] if len(steps) else np.inf))
+    edges = above[(above / _APART > below) & (below > 0) & (above / _FAR > sigma)]
+    return np.asarray(departures >= (edges[0] if len(edges) else np.inf))

@@ -1,5 +1,6 @@
 """Score rows as they arrive, one at a time or in batches, with the same verdicts either way."""
 
+import math
 from copy import deepcopy
 from dataclasses import replace
 from functools import partial
@@ -18,7 +19,7 @@ from eigenlens.monitor.verdicts import Verdict, Verdicts
 
 __all__ = ["Stream", "StreamState"]
 
-_BLOCK_CELLS = 1 << 15  # a block and its few temporaries stay in L2
+_BLOCK_CELLS = 1 << 17
 _LEAST_BLOCK_ROWS = 128
 
 
@@ -61,7 +62,16 @@ class Stream:
 
     def push(self, row: Any, time: Any = None, mode: Any = None) -> Verdict:
         """Score one row: values in the sensors' order, or a mapping by name."""
-        return self.score(self._layout.read_row(row, time, mode)).only()
+        state, readings = self._state, self._layout.read_row(row, time, mode)
+        now = _microseconds(readings.times)
+        follows = state.mode == ("" if readings.modes is None else readings.modes[0])
+        if now is not None and state.time is not None:
+            follows &= 0 <= now - state.time <= (self._version.longest_step or math.inf)
+        baseline = self._version.baselines.get(state.mode) if follows else None
+        if baseline is None or not (verdict := self._detector.glance(readings.values[0], baseline)):
+            return self.score(readings).only()
+        state.rows, state.time = state.rows + 1, now
+        return verdict
 
     def push_many(
         self, rows: Any, times: Any = None, modes: Any = None, *, scores: bool = False
@@ -90,7 +100,7 @@ class Stream:
         if (changes := self._detector.changes) or state.fault is not None:
             verdicts.events = self._record(changes, self._clock(times))
         state.rows += len(values)
-        state.time = None if times is None or np.isnat(times[-1]) else int(times[-1].view(np.int64))
+        state.time = _microseconds(times)
         return verdicts
 
     def _advance(self, values: np.ndarray, start: int, stop: int, verdicts: Verdicts) -> None:
@@ -148,6 +158,11 @@ class Stream:
 
     def _clock(self, times: np.ndarray | None) -> Clock:
         return partial(_time_of, self._state.rows, self._state.time, times)
+
+
+def _microseconds(times: np.ndarray | None) -> int | None:
+    """The last row's time."""
+    return None if times is None or np.isnat(times[-1]) else int(times[-1].view(np.int64))
 
 
 def _time_of(first: int, before: int | None, times: np.ndarray | None, row: int) -> str | None:

@@ -1,6 +1,11 @@
 """The order of rows in time, and the breaks in it. Times are datetime64[us], NaT where unknown."""
 
+import re
+from datetime import UTC, datetime
+
 import numpy as np
+
+from eigenlens.errors import InputError
 
 _BREAK = 2.5  # times a long but ordinary step
 _ORDINARY = 0.9
@@ -44,6 +49,23 @@ def breaks(times: np.ndarray | None, longest: int | None) -> np.ndarray:
     if longest is not None:
         broken |= steps > np.timedelta64(longest, "us")
     return broken.nonzero()[0] + 1
+
+
+def moment_after(text: str, units: int) -> np.datetime64:
+    """An ISO time plus so many of its last unit: days, minutes or seconds. An offset gives UTC.
+
+    >>> str(moment_after("2025-01-31", 1)), str(moment_after("2025-01-31 08:00+08:00", 1))
+    ('2025-02-01T00:00:00.000000', '2025-01-31T00:01:00.000000')
+    """
+    try:
+        moment = datetime.fromisoformat(text := text.strip())
+    except ValueError:
+        raise InputError(f"a time is written like 2025-01-31 08:00; got {text!r}") from None
+    clock = re.search(r"[T ]([\d:.]+)", text)
+    digits = sum(map(str.isdigit, clock[1])) if clock else 0
+    unit = {0: 86_400e6, 2: 3_600e6, 4: 60e6, 6: 1e6}.get(digits, 1)
+    naive = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+    return np.datetime64(naive, "us") + np.timedelta64(int(units * unit), "us")
 
 
 def time_text(time: np.datetime64) -> str | None:

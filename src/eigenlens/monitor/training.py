@@ -63,7 +63,7 @@ def _learn(
         ample = max(least_rows(width, settings), min(old.n_rows, _AMPLE_ROWS_A_COLUMN * width))
         if n_rows < ample:
             return _recentred(normal, old), [
-                f"Only the centre was moved; relearning correlations and limits takes {ample:,} rows."
+                f"Only the centre was moved; relearning everything takes {ample:,} rows."
             ]
     baseline, notes = calibrate(normal, sensors, settings)
     if baseline.held_out_rate > _UNSTEADY * settings.false_alarm_rate + 10 / baseline.n_rows:

@@ -28,16 +28,18 @@ class Staleness:
         ended, start = [], 0
         while start < len(rows):
             stop = min(len(rows), start + batch_rows - self.rows)
-            part, scored = rows[start:stop], scores[start:stop]
-            self.size += float(np.vdot(part, part))
-            self.explained += float(np.vdot(scored, scored))
-            self.rows += stop - start
+            self.count(rows[start:stop], scores[start:stop], stop - start)
             start = stop
             if self.rows == batch_rows:
                 error = 1 - self.explained / self.size if self.size else 0.0
                 self.rows, self.size, self.explained = 0, 0.0, 0.0
                 ended.append((stop - 1, error / limit))
         return ended
+
+    def count(self, rows: Floats, scores: Floats, n_rows: int) -> None:
+        self.size += float(np.vdot(rows, rows))
+        self.explained += float(np.vdot(scores, scores))
+        self.rows += n_rows
 
 
 def stale_limit(sizes: Floats, explained: Floats, batch_rows: int, rate: float) -> float:
@@ -67,7 +69,7 @@ class Drift:
         return Drift(*np.zeros((3, width)))
 
     def follow(self, rows: Floats, count: int, troubled: bool, memory: int) -> bool:
-        """Take those of `count` rows, already offset, that had readings. Return if the centre moved.
+        """Take those of `count` offset rows that had readings. Return whether the centre moved.
 
         Brown's double smoothing follows a steady drift without falling behind it.
         """

@@ -26,8 +26,8 @@ class Verdicts:
     """One verdict a row, in the order in which the rows were given.
 
     A row is in `alarm` when a chart passes its limit or a sensor is frozen. It is not `scored`, and
-    its `statistics` (rows by `charts`) are NaN, if it has no reading, its mode is unknown or it ends
-    no window. `suspect` is the position of an alarmed row's most suspect sensor, and otherwise -1.
+    its `statistics` (rows by `charts`) are NaN, if it has no reading, its mode is unknown or it
+    ends no window. `suspect` is the position of an alarmed row's most suspect sensor, or else -1.
     `scores` are the rows' principal component scores, if those were asked for.
 
     From a stream, `events` holds a notice each time that one opens, changes or closes. From `scan`

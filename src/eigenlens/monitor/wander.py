@@ -9,7 +9,7 @@ from eigenlens.core.moments import Moments
 from eigenlens.monitor.conditional import completed
 from eigenlens.monitor.predictor import floored_inverse
 
-_STRETCHES = 6
+_STRETCHES = 10
 _REACH = 3.0  # times the wander that training showed
 
 

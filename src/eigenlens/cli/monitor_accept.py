@@ -1,0 +1,47 @@
+"""`eigenlens monitor accept`."""
+
+from typing import Annotated
+
+import typer
+
+from eigenlens.cli.console import note, show
+from eigenlens.cli.monitor_run import MonitorFile
+from eigenlens.cli.options import Files, reads_tables
+from eigenlens.data.options import ReadOptions
+
+
+@reads_tables
+def command(
+    model: MonitorFile,
+    files: Files,
+    reading: ReadOptions,
+    first: Annotated[
+        str | None,
+        typer.Option("--from", metavar="TIME", help="The range's start; without times, a row."),
+    ] = None,
+    last: Annotated[
+        str | None, typer.Option("--to", metavar="TIME", help="Its end, which is included.")
+    ] = None,
+    reason: Annotated[
+        str, typer.Option("--note", metavar="TEXT", help="Why, for the list of versions.")
+    ] = "",
+) -> None:
+    """Accept a range of rows as the new normal. MODEL gains a version and keeps the others."""
+    from eigenlens.api.storage import save
+    from eigenlens.api.watch import open_monitor, rows_between
+    from eigenlens.data.reading import load_table
+    from eigenlens.report.grid import counted, percent
+
+    old = open_monitor(model)
+    table = load_table(files, reading, schema=old.layout.schema)
+    rows = rows_between(table, first, last)
+    new = old.accept(rows, note=reason or f"accepted {first or 'the start'} to {last or 'the end'}")
+    before, after = (percent(monitor.scan(rows).alarm.mean()) for monitor in (old, new))
+    save(new, model)
+    show(
+        f"Version {new.version} of {model} takes {counted(rows.n_rows, 'row')} as normal: "
+        f"{after} of them alarm, where {before} did.\n"
+        f"To go back: eigenlens monitor restore {model} {old.version}"
+    )
+    for text in (*table.notes, *new.notes):
+        note(f"Note: {text}")

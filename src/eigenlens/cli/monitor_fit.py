@@ -1,0 +1,105 @@
+"""`eigenlens monitor fit`."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from eigenlens.cli import signal_options as signal
+from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.options import Files, Json, TagsFile, parse_keep, reads_tables
+from eigenlens.data.options import ReadOptions
+
+if TYPE_CHECKING:
+    from eigenlens.data.table import Table
+    from eigenlens.monitor.monitor import Monitor
+
+
+def _option(metavar: str, text: str, *flags: str) -> Any:
+    return typer.Option(*flags, metavar=metavar, help=text)
+
+
+@reads_tables
+def command(
+    files: Files,
+    reading: ReadOptions,
+    output: Annotated[str, _option("MODEL", "The model file to write.", "-o", "--output")],
+    false_alarm_rate: Annotated[
+        float, _option("SHARE", "The share of normal rows that may alarm.")
+    ] = 0.01,
+    method: Annotated[
+        str, _option("NAME", "predictive, or classic for T² and SPE with textbook limits.")
+    ] = "predictive",
+    keep: Annotated[
+        str, _option("K", "Components, for the classic charts and the stale alert.", "-k")
+    ] = "90%",
+    tags: TagsFile = None,
+    mode: Annotated[
+        str | None, _option("COL", "The operating mode's column; each mode gets a model.")
+    ] = None,
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="Let the model follow slow drift.")
+    ] = False,
+    adapt_rows: Annotated[int, _option("N", "Drift is slow if it takes many times N rows.")] = 200,
+    stale_threshold: Annotated[
+        float | None, _option("SHARE", "Fix the reconstruction error that makes a batch stale.")
+    ] = None,
+    stale_batches: Annotated[int, _option("N", "Alert after N stale batches in a row.")] = 5,
+    stale_rows: Annotated[int, _option("N", "The rows in such a batch.")] = 50,
+    smooth: signal.Smooth = 1,
+    window: signal.Window = None,
+    step: signal.Step = None,
+    features: signal.Features = None,
+    amplitudes: signal.Amplitudes = 10,
+    wavelet: signal.Wavelet = "db4",
+    level: signal.Level = 3,
+    json: Json = False,
+) -> None:
+    """Learn normal behaviour from rows in which the plant ran well, and save the monitor."""
+    from eigenlens.data.atomic import replacing
+    from eigenlens.data.reading import input_paths, load_table
+    from eigenlens.model.file import dump_model
+    from eigenlens.monitor.monitor import Monitor
+
+    steps = signal.chosen_steps(
+        smooth, window, step, features, amplitudes, wavelet, level, usual=("mean", "variance")
+    )
+    monitor = Monitor(
+        false_alarm_rate, method=method, n_components=parse_keep(keep), smooth=steps.smooth,
+        windows=steps.windows, adapt=adapt, adapt_rows=adapt_rows, stale_threshold=stale_threshold,
+        stale_batches=stale_batches, stale_rows=stale_rows,
+    )  # fmt: skip
+    with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
+        table = load_table(files, reading, keep_constant=True, labels=[mode] if mode else [])
+        monitor.fit(table, modes=mode, tags=tags)
+        with draft.open("wb") as file:
+            dump_model(monitor.to_model(), file)
+    if json:
+        show_json(_described(monitor, table))
+        return
+    show(_summary(monitor, output))
+    for text in (*table.notes, *monitor.notes):
+        note(f"Note: {text}")
+
+
+def _summary(monitor: "Monitor", output: str) -> str:
+    from eigenlens.errors import listing
+    from eigenlens.report.monitor_text import fit_lines
+    from eigenlens.report.terminal import paragraph
+
+    aside = [f"{name} ({why})" for name, why in monitor.layout.schema.set_aside.items()]
+    lines = [*fit_lines(monitor), *([f"Set aside: {listing(aside, 10)}."] if aside else [])]
+    return "\n".join(map(paragraph, [*lines, f"Saved {output}."]))
+
+
+def _described(monitor: "Monitor", table: "Table") -> dict[str, Any]:
+    limits = {mode: monitor.limits(mode) for mode in monitor.modes}
+    return {
+        "rows": table.n_rows,
+        "columns": {"used": monitor.sensors, "set_aside": monitor.layout.schema.set_aside},
+        "missing_cells": table.missing_cells,
+        "method": monitor.settings.method,
+        "false_alarm_rate": monitor.settings.false_alarm_rate,
+        "held_out_false_alarm_rate": monitor.held_out_rate,
+        "limits": limits.get("", limits),
+        "notes": [*table.notes, *monitor.notes],
+    }

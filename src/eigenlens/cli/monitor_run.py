@@ -1,0 +1,115 @@
+"""`eigenlens monitor run`."""
+
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from eigenlens.cli.analyze import OUTPUT_ROOT, Folder
+from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.options import Files, Json, parse_keep, reads_tables
+from eigenlens.cli.rolling_options import RollingKeep, RollingRefresh, RollingRows
+from eigenlens.data.options import ReadOptions
+
+if TYPE_CHECKING:
+    from eigenlens.data.table import Table
+    from eigenlens.monitor.monitor import Monitor
+    from eigenlens.monitor.rolling import RollingPCA
+    from eigenlens.monitor.verdicts import Verdicts
+
+MonitorFile = Annotated[
+    str, typer.Argument(metavar="MODEL", help="The file that `monitor fit` wrote.")
+]
+
+
+@reads_tables
+def command(
+    model: MonitorFile,
+    files: Files,
+    reading: ReadOptions,
+    output: Folder = None,
+    rolling: Annotated[
+        str | None,
+        typer.Option(metavar="FILE", help="Also keep a rolling PCA, and its k in this JSON file."),
+    ] = None,
+    rolling_rows: RollingRows = 1000,
+    rolling_refresh: RollingRefresh = "1h",
+    rolling_k: RollingKeep = "90%",
+    json: Json = False,
+) -> None:
+    """Scan rows for faults: print the events, and write each row's statistics and a report.
+
+    With - it follows CSV or JSON Lines on standard input, and prints a JSON line as soon as an
+    event opens, changes or closes. There -o writes the statistics alone.
+    """
+    from eigenlens.api.watch import OUTPUTS, Watch, open_monitor
+    from eigenlens.data.atomic import refuse_overwriting
+    from eigenlens.data.reading import input_paths, load_table
+    from eigenlens.monitor.rolling import RollingPCA
+    from eigenlens.report.rolling import rolling_section, rolling_sentence
+
+    monitor, inputs = open_monitor(model), [model, *input_paths(files)]
+    name = Path(inputs[1]).name
+    folder = Path(output) if output else OUTPUT_ROOT / f"{Path(name).stem}-monitor"
+    refuse_overwriting([*(folder / each for each in OUTPUTS), *filter(None, [rolling])], inputs)
+    window = None
+    if rolling:
+        keep = parse_keep(rolling_k)
+        window = RollingPCA(keep, window=rolling_rows, refresh=rolling_refresh, path=rolling)
+    if files == ["-"]:
+        _follow(monitor, reading, folder if output else None, window)
+        return
+    watch = Watch.of(monitor, load_table(files, reading, schema=monitor.layout.schema))
+    if window is not None:
+        window.update(watch.table)
+        window.flush()
+    watch.write(folder, name, inputs, [] if window is None else [rolling_section(window)])
+    if json:
+        show_json(watch.to_dict())
+        return
+    rolled = [] if window is None else [rolling_sentence(window)]
+    wrote = f"Wrote {folder / OUTPUTS[0]}, with {' and '.join(OUTPUTS[1:])} beside it."
+    show("\n\n".join([watch.summary(), *rolled, wrote]))
+    for text in watch.notes:
+        note(f"Note: {text}")
+
+
+def _follow(
+    monitor: "Monitor", reading: ReadOptions, folder: Path | None, window: "RollingPCA | None"
+) -> None:
+    """A feed ends by being interrupted, so its statistics go straight to their file."""
+    from eigenlens.api.watch import OUTPUTS, statistics_frame
+    from eigenlens.data.writing import write_frame
+
+    batches = _announced(monitor, reading, window)
+    if folder is None:
+        for _ in batches:
+            pass
+    else:
+        folder.mkdir(parents=True, exist_ok=True)
+        write_frame((statistics_frame(monitor, *batch) for batch in batches), folder / OUTPUTS[1])
+
+
+def _announced(
+    monitor: "Monitor", reading: ReadOptions, window: "RollingPCA | None"
+) -> Iterator[tuple["Table", "Verdicts"]]:
+    from eigenlens.data.live import live_tables
+
+    live, rows, alarms = monitor.stream(), 0, 0
+    for table in live_tables(sys.stdin.buffer, monitor.layout.schema, reading):
+        verdicts = live.push_many(table)
+        for event in verdicts.events:
+            show_json(event.to_dict())
+        for text in (*table.notes, *verdicts.notes):
+            note(f"Note: {text}")
+        if window is not None:
+            window.update(table)
+        rows, alarms = rows + len(verdicts), alarms + int(verdicts.alarm.sum())
+        yield table, verdicts
+    if window is not None:
+        window.flush()
+    note(f"The input ended. Rows: {rows:,}; in alarm: {alarms:,}.")
+    for event in live.open_events:
+        note(f"Event {event.id} is still open. {event.message}")
