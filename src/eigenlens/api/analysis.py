@@ -65,7 +65,7 @@ class Analysis:
     @property
     def findings(self) -> list[Finding]:
         """The conclusions, as they head the report."""
-        return [finding for part in (*self.parts, self.origin) for finding in part.findings]
+        return [finding for part in self.parts for finding in part.findings]
 
     @property
     def notes(self) -> tuple[str, ...]:

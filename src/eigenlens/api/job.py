@@ -16,7 +16,7 @@ from eigenlens.api.study import fit_named, study_of
 from eigenlens.api.survey import Survey, survey
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.data.options import ReadOptions
+from eigenlens.data.options import ReadOptions, pick_columns
 from eigenlens.data.reading import input_paths, open_table
 from eigenlens.data.schema import Column
 from eigenlens.data.stream import Progress
@@ -53,6 +53,8 @@ class Job:
             self.stream, settings = open_table(table), replace(settings, target=name)
         elif self.stream.small:
             self.stream = open_table(self.stream.read(progress))
+        if named:
+            settings = replace(settings, target=_one_column(settings.target, self.stream.names))
         self.settings = settings
 
     def run(self) -> Analysis:
@@ -196,11 +198,16 @@ class Job:
         stream, settings = self.stream, self.settings
         if rows.sampled:
             notes = [*notes, _sampling(rows, stream.n_rows, embedding)]
+        placed = set(pick_columns(settings.supplementary, stream.names, "--supplementary"))
+        roles = tuple(
+            replace(column, reason="supplementary") if column.name in placed else column
+            for column in stream.schema.columns
+        )
         origin = Origin(
             self.title,
             stream.n_rows,
             (embedding.model and embedding.model.columns) or stream.columns,
-            stream.schema,
+            replace(stream.schema, columns=roles),
             stream.missing_cells,
             settings.scale,
             tuple(notes),
@@ -209,6 +216,16 @@ class Job:
         inputs = [*self.paths, *input_paths(settings.tags), *input_paths(settings.test)]
         parts = [embedding.part, *further]
         return Analysis(origin, view, embedding, parts, stream if rows.sampled else None, inputs)
+
+
+def _one_column(wish: str, names: Sequence[str]) -> str:
+    """A column can be given by its position or a pattern too."""
+    first, *others = pick_columns([wish], names, "--target") or [wish]
+    if others:
+        raise InputError(
+            f"the target is one column, and {wish!r} names {listing([first, *others])}"
+        )
+    return first
 
 
 def _with_target(table: Table, settings: Settings) -> tuple[Table, str]:

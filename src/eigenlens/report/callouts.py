@@ -11,7 +11,7 @@ from matplotlib.text import Text
 from matplotlib.transforms import Bbox, IdentityTransform
 
 from eigenlens.core.blocks import Floats
-from eigenlens.report.figure import GREY, INK, labels
+from eigenlens.report.figure import INK, MUTED, labels
 
 _TURNS = np.radians([0, 45, -45, 90, -90, 135, -135, 180])
 _GAPS = (4, 11, 20, 30, 42)  # points; past the first, a line leads to the name
@@ -33,14 +33,14 @@ class _Callouts(Artist):
         unit = float(np.asarray(renderer.points_to_pixels(1.0)))
         taken: list[Bbox] = []
         for spot, text in zip(spots, self.texts, strict=True):
-            size = text.get_window_extent(renderer).size
+            size = np.array(text.get_window_extent(renderer).size)
             for box, edge in self._places(spot, size, unit):
                 reach = box.padded(1.5 * unit)
                 covers = ((marks > reach.min) & (marks < reach.max)).all(axis=1).any()
                 if not covers and not box.count_overlaps(taken):
                     taken.append(box.padded(unit / 2))
                     if np.hypot(*(edge - spot)) > 2 * _GAPS[0] * unit:
-                        Line2D(*np.transpose([spot, edge]), lw=0.6, color=GREY).draw(renderer)
+                        Line2D(*np.transpose([spot, edge]), lw=0.5, color=MUTED).draw(renderer)
                     _write(text, box, edge, renderer)
                     break
 

@@ -20,6 +20,7 @@ from eigenlens.report.figure import figure_of, hover, label, legend
 from eigenlens.report.grid import number
 
 MOST_POINTS = 3000
+_DATES = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
 _MOST_GROUPS = len(theme.COLOURS)
 
 
@@ -97,7 +98,7 @@ def scatter(
         tips = [cloud.name(row) for row in rows]
         if colour is not None and colour.values.dtype.kind != "M":
             tips = [f"{tip}\n{colour.word(row)}" for tip, row in zip(tips, rows, strict=True)]
-        hover(ax, *cloud.points[rows, :2].T, tips)
+        hover(ax, cloud.points[rows, 0], cloud.points[rows, 1], tips)
     if colour is None:
         dots(ax, cloud, rows, color=theme.BLUE)
     elif colour.grouped:
@@ -158,6 +159,6 @@ def _by_scale(ax: Axes, cloud: Cloud, colour: Colouring) -> None:
     bar.ax.spines[:].set_visible(False)
     if timed:
         bar.locator = AutoDateLocator(minticks=2, maxticks=7)  # type: ignore[no-untyped-call]
-        bar.formatter = ConciseDateFormatter(bar.locator, show_offset=False)  # type: ignore[no-untyped-call]
+        bar.formatter = ConciseDateFormatter(bar.locator, formats=_DATES, show_offset=False)  # type: ignore[no-untyped-call]
     elif bar.ax.get_yscale() == "log":
         theme.log_ticks(bar.ax.yaxis)

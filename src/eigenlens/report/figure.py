@@ -55,7 +55,7 @@ _SETTINGS_LOCK = threading.RLock()  # matplotlib's settings belong to the whole 
 class ThemedFigure(Figure):
     """A figure that keeps its look when it is saved, and shows itself in a notebook."""
 
-    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+    def savefig(self, fname: Any, **options: Any) -> None:
         with _themed():
             super().savefig(fname, **options)
 
@@ -120,15 +120,26 @@ def label(text: object, most: int = 26) -> str:
 
 
 def labels(names: Sequence[str], most: int = 26) -> list[str]:
-    """Label several tags. A long start that they all share gives way to what tells them apart.
+    """Label several tags. Where they are long, what they share gives way to what tells them apart.
 
-    >>> labels(["S-ZORB.TE_2001.PV", "S-ZORB.FT_1002.PV"])
-    ['…TE_2001.PV', '…FT_1002.PV']
+    >>> labels(["S-ZORB.TE_2001.DACA", "S-ZORB.FT_1002.PV"])
+    ['…TE_2001.DACA', '…FT_1002.PV']
+    >>> labels(["the weather mast 1 of the plant, Temp", "the weather mast 2 of the plant, Temp"])
+    ['…1 of the plant, Temp', '…2 of the plant, Temp']
     """
     start = re.match(r"[^\W\d][^._:/]{3,}[._:/]", names[0]) if len(names) > 1 else None
-    if not start or max(map(len, names)) < 16 or not all(n.startswith(start[0]) for n in names):
-        return [label(name, most) for name in names]
-    return [label(f"…{name[start.end() :]}", most) for name in names]
+    if start and max(map(len, names)) >= 16 and all(name.startswith(start[0]) for name in names):
+        names = [f"…{name[start.end() :]}" for name in names]
+    bare = [re.sub(r"\s*\([^()]{12,}\)", "", name) if len(name) > most else name for name in names]
+    names = bare if len(set(bare)) == len(set(names)) else names
+    short = [label(name, most) for name in names]
+
+    def distinct(name: str, text: str) -> str:
+        twins = {other for other, same in zip(names, short, strict=True) if same == text}
+        differ = (i for i, cells in enumerate(zip(*twins, strict=False)) if len(set(cells)) > 1)
+        return label(f"…{name[at:]}", most) if (at := next(differ, 0)) else text
+
+    return [distinct(name, text) for name, text in zip(names, short, strict=True)]
 
 
 def legend(ax: Axes, *handles: Artist, title: str = "", columns: int = 4) -> None:
@@ -155,7 +166,8 @@ def log_ticks(axis: Axis) -> None:
 
 def hover(ax: Axes, x: ArrayLike, y: ArrayLike, names: Sequence[str]) -> None:
     """Name points for a reader who points at them on the page. Names are raw text."""
-    points = np.column_stack([ax.convert_xunits(x), ax.convert_yunits(y)]).astype(float)
+    units: Any = ax
+    points = np.column_stack([units.convert_xunits(x), units.convert_yunits(y)]).astype(float)
     ax.add_artist(_Names(points, names))
 
 
@@ -167,6 +179,9 @@ def inline_svg(figure: Figure, salt: str) -> tuple[str, list[tuple[int, int, str
     with _themed(), matplotlib.rc_context({"svg.hashsalt": salt}), warnings.catch_warnings():
         # The text stays text, so the browser finds a font even where matplotlib has none.
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        if engine := figure.get_layout_engine():  # left to savefig, this would draw it all twice
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         Figure.savefig(figure, drawn := io.StringIO(), format="svg", dpi=150)
     markup = drawn.getvalue()
     markup = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", markup, flags=re.DOTALL)
@@ -200,6 +215,8 @@ def _theme() -> Any:
         "text.color": INK,
         "text.usetex": False,
         "text.parse_math": True,
+        "figure.autolayout": False,
+        "figure.constrained_layout.use": False,
         "figure.facecolor": "white",
         "axes.facecolor": "white",
         "axes.prop_cycle": cycler(color=COLOURS),

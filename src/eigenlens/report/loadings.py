@@ -43,9 +43,8 @@ def heat_map(
     chosen = leading(loadings[:MOST_COMPONENTS], MOST_VARIABLES)
     cells = loadings[:MOST_COMPONENTS, chosen].T
     reach = float(np.abs(cells).max()) or 1.0
-    reach, style = (
-        (1.0, "z.2f") if 0.3 < reach < 1.01 else (reach, "z.2g" if reach < 10 else "z,.0f")
-    )
+    style = "z.2f" if 0.3 < reach < 20 else "z.2g" if reach < 20 else "z,.0f"
+    reach = max(reach, 1.0) if reach > 0.3 else reach
     wide = cells.shape[1] > 5
     with drawing(ax, ((WIDE if wide else HALF)[0], 0.9 + 0.24 * max(len(cells), 6))) as ax:
         ax.pcolormesh(cells, cmap=theme.DIVERGING, vmin=-reach, vmax=reach, ec="white", lw=1)
@@ -73,7 +72,7 @@ def heat_map(
         heads = [label(name, room) for name in names[: cells.shape[1]]]
         ax.set_xticks(np.arange(len(heads)) + 0.5, heads)
         ax.set_yticks(
-            np.arange(len(cells)) + 0.5, [label(variables[j], 40 if wide else 24) for j in chosen]
+            np.arange(len(cells)) + 0.5, labels([variables[j] for j in chosen], 40 if wide else 26)
         )
         ax.invert_yaxis()
         ax.tick_params(length=0, labeltop=True, labelbottom=False, labelcolor=theme.INK)
@@ -121,7 +120,12 @@ def loading_arrows(
         ax.set_aspect("equal", adjustable="datalim")
         frame(ax, cloud)
         call_out(ax, tips, names, _along(tips))
-        hover(ax, *cloud.points[cloud.shown, :2].T, [cloud.name(j) for j in cloud.shown])
+        hover(
+            ax,
+            cloud.points[cloud.shown, 0],
+            cloud.points[cloud.shown, 1],
+            [cloud.name(j) for j in cloud.shown],
+        )
     return figure_of(ax)
 
 
@@ -137,12 +141,12 @@ def biplot(
     with drawing(ax) as ax:
         scatter(ax, rows, colour)
         for points in ax.collections:
-            points.set_alpha(0.3)
+            points.set_alpha(0.3 if len(rows.shown) > 100 else 0.6)
         _arrows(ax, tips, color=theme.INK)
         ax.update_datalim(tips * [1.5, 1.15])
         frame(ax, rows)
         call_out(ax, tips, [variables.name(j) for j in chosen], _along(tips))
-        hover(ax, *tips.T, [variables.name(j) for j in chosen])
+        hover(ax, tips[:, 0], tips[:, 1], [variables.name(j) for j in chosen])
     return figure_of(ax)
 
 
@@ -188,9 +192,8 @@ def _strongest(variables: Cloud, most: int) -> np.ndarray:
     order = np.argsort(-np.hypot(x, y), kind="stable")
     if len(order) <= most:
         return order
-    sectors = np.round(np.arctan2(y, x)[order] / (np.pi / 8)) % 16
-    firsts = order[np.sort(np.unique(sectors, return_index=True)[1])]
-    return np.array(list(dict.fromkeys([*firsts, *order[:most]]))[:most])
+    sectors = np.round(np.arctan2(y, x)[order] / (np.pi / 10)) % 20
+    return order[np.sort(np.unique(sectors, return_index=True)[1])][:most]
 
 
 def _along(tips: Floats) -> Floats:

@@ -9,10 +9,9 @@ from eigenlens.data.schema import Schema
 from eigenlens.errors import listing
 from eigenlens.report import terminal
 from eigenlens.report.grid import Cell, Grid, counted, percent
-from eigenlens.report.page import Bullets, Finding, Section
+from eigenlens.report.page import Bullets, Section
 
 TITLE = "The data"
-_MANY_GAPS = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,15 +45,6 @@ class Origin:
         """Why each column that the method did not use was left out."""
         used = set(self.columns)
         return {name: why for name, why in self.schema.set_aside.items() if name not in used}
-
-    @property
-    def findings(self) -> list[Finding]:
-        """Gaps are worth a finding once they are common enough to shape the result."""
-        share = self.missing_cells / (self.n_rows * len(self.columns))
-        if share < _MANY_GAPS:
-            return []
-        detail = "No row was dropped for that, but a column with few values is less certain."
-        return [Finding(f"{percent(share, 0)} of the cells are gaps.", detail, section=TITLE)]
 
     def text(self) -> str:
         """The heading of a terminal summary."""

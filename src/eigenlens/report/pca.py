@@ -102,6 +102,7 @@ def _cautions(study: Study) -> list[Finding]:
     """Each warning's first sentence is its headline."""
     found = study.interpretation
     sentences = [*(found.target.sentences if found.target else ()), *found.suitability.cautions]
+    sentences += [f"{note[:1].upper()}{note[1:].rstrip('.')}." for note in study.fit.notes]
     if study.is_spectrum and study.fit.scale is not None:
         sentences.append(
             "The columns look like a spectrum. Standardising magnifies its noisy parts; if they "

@@ -106,7 +106,7 @@ def _rotated(study: Study, rotated: RotatedComponents) -> Section:
     between = rotated.rotation.correlations[:6, :6]
     if np.abs(between - np.eye(len(between))).max() > 0.005:
         listed = names[: len(between)]
-        rows = [
+        rows: list[list[Cell]] = [
             [a, *(Figures(f"{r:z.2f}") for r in line)]
             for a, line in zip(listed, between, strict=True)
         ]

@@ -58,7 +58,7 @@ def _labels(study: Study) -> list[Block]:
     telling = sorted(found.categories, key=lambda category: -category.eta2.max())
     blocks: list[Block] = [_category(study, category) for category in telling[:_MOST_LABELS]]
     if found.supplementary:
-        rows = [
+        rows: list[list[Cell]] = [
             [variable.name, *(Figures(f"{r:z.2f}") for r in variable.correlations[:k])]
             for variable in found.supplementary
         ]

@@ -44,8 +44,8 @@ class Plots:
         return variance.against_k(
             choice.ratios,
             self._study.fit.k,
-            held_out and (held_out.counts, held_out.errors),
-            task and (task.metric, task.counts, task.scores, task.errors),
+            (held_out.counts, held_out.errors) if held_out else None,
+            (task.metric, task.counts, task.scores, task.errors) if task else None,
             ax=ax,
         )
 

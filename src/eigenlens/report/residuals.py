@@ -41,7 +41,16 @@ def outlier_map(
     beyond = (cloud.points[rows] > bounds).any(axis=1)
     with drawing(ax) as ax:
         dots(ax, cloud, rows[~beyond], color=BLUE, clip_on=False)
-        dots(ax, cloud, rows[beyond], color=RED, marker="^", alpha=0.9, clip_on=False)
+        dots(
+            ax,
+            cloud,
+            rows[beyond],
+            color=RED,
+            marker="^",
+            alpha=0.9,
+            s=12 if len(rows) > 400 else 28,
+            clip_on=False,
+        )
         lines = zip("xy", cloud.points[rows].T, bounds, (ax.axvline, ax.axhline), strict=True)
         for name, distances, limit, line in lines:
             if np.isfinite(limit):
@@ -49,7 +58,7 @@ def outlier_map(
             _distance_axis(ax, name, distances, limit)
         ax.set(xlabel=label(cloud.axis_labels[0], 50), ylabel=label(cloud.axis_labels[1], 40))
         legend(ax, key("within the limits", BLUE), key("past a limit", RED, "^"))
-        hover(ax, *cloud.points[rows].T, [cloud.name(row) for row in rows])
+        hover(ax, cloud.points[rows, 0], cloud.points[rows, 1], [cloud.name(row) for row in rows])
         named = list(cloud.notable[:6])
         call_out(ax, cloud.points[named], [cloud.name(row) for row in named], cloud.points[rows])
     return figure_of(ax)
@@ -58,7 +67,7 @@ def outlier_map(
 def error_map(cloud: Cloud, errors: Floats, *, ax: Axes | None = None) -> Figure:
     """The scores, coloured by each row's squared reconstruction error."""
     span = _span(errors[cloud.shown])
-    norm = LogNorm(*span, clip=True) if span else Normalize(0, np.nanmax(errors) or 1.0)
+    norm = LogNorm(*span, clip=True) if span else Normalize(0, float(np.nanmax(errors)) or 1.0)
     return score_map(
         cloud, Colouring(_SPE, errors, ScalarMappable(norm, HEAT)), confidence=None, ax=ax
     )

@@ -46,7 +46,7 @@ def score_map(
     with drawing(ax) as ax:
         groups = scatter(ax, cloud, colour)
         if confidence is not None:
-            for rows, hue in groups or [(np.isfinite(cloud.points[:, :2]).all(axis=1), MUTED)]:
+            for rows, hue in groups or [(np.arange(len(cloud.points)), MUTED)]:
                 outline = confidence_ellipse(cloud.points[rows, :2], 1 - confidence)
                 if outline is not None:
                     ax.plot(*outline.T, color=hue, lw=0.9, ls="-" if groups else "--", zorder=3)
