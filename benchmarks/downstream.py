@@ -75,10 +75,15 @@ def denoising() -> None:
 
 def forecasting() -> None:
     """128 sensors, 4,000 rows of which 800 test, a window of 24 and a horizon of 12."""
-    for model, hidden in (("ridge", 1), ("lstm", 32), ("lstm", 64), ("lstm", 256)):
-        el.Forecaster(2, model=model, max_epochs=1).fit(sensors(200, 4))  # imports and warms up
-        result = el.Forecaster(16, model=model, hidden=hidden).backtest(sensors(4000))
-        title = f"lstm of {hidden} units" if model == "lstm" else model
+    el.Forecaster(2, model="lstm", max_epochs=1).fit(sensors(200, 4))  # imports and warms up
+    forecasters = {
+        "ridge": el.Forecaster(16),
+        "lstm": el.Forecaster(16, model="lstm"),
+        "lstm, 2 epochs": el.Forecaster(16, model="lstm", max_epochs=2),
+        "lstm, 256 units": el.Forecaster(16, model="lstm", hidden=256),
+    }
+    for title, forecaster in forecasters.items():
+        result = forecaster.backtest(sensors(4000))
         for name, error in result.rmse.items():
             seconds = f", trained in {result.seconds[name]:.2f} s" if name in result.seconds else ""
             print(f"  {title}, {name}: RMSE {error:.4f}{seconds}")
@@ -87,7 +92,7 @@ def forecasting() -> None:
 def memory() -> None:
     """What training the LSTM adds to a fresh process's peak memory, and its weights."""
     for name, k in (("16 scores", 16), ("128 channels", 128)):
-        with multiprocessing.get_context("spawn").Pool(1) as pool:
+        with multiprocessing.get_context("forkserver").Pool(1) as pool:
             added, weights = pool.apply(_lstm_memory, (k,))
         print(f"  {name}: {added / 2**20:.0f} MiB, {weights:,} weights")
 

@@ -61,6 +61,13 @@ def test_labels_every_row_of_a_table_larger_than_the_sample(method):
     assert adjusted_rand_score(truth, found.labels) > 0.95
 
 
+def test_one_wide_split_does_not_hide_a_narrow_one():
+    truth = np.arange(300) % 3
+    centres = np.array([[0, 0], [40, 4], [40, -4]])
+    rows = centres[truth] + np.random.default_rng(0).standard_normal((300, 2))
+    assert adjusted_rand_score(truth, el.cluster(rows, 3, scale=False).labels) > 0.95
+
+
 def test_sparse_rows_give_the_dense_answer():
     rows = np.maximum(groups(150, 8, 3, seed=0)[0], 0)
     thin, full = el.cluster(sparse.csr_array(rows), 3), el.cluster(rows, 3)

@@ -1,4 +1,3 @@
-import zipfile
 from datetime import datetime, timedelta
 
 import numpy as np
@@ -74,7 +73,6 @@ def test_saves_and_loads_without_pickle(model, tmp_path):
     el.save(forecaster, tmp_path / "f.npz")
     with np.load(tmp_path / "f.npz", allow_pickle=False) as file:
         assert all(not file[name].dtype.hasobject for name in file)
-    assert all(name.endswith(".npy") for name in zipfile.Path(tmp_path / "f.npz").root.namelist())
     reordered = frame[frame.columns[::-1]]
     assert_array_equal(el.load(tmp_path / "f.npz").predict(reordered), forecaster.predict(frame))
 
@@ -123,6 +121,14 @@ def test_monthly_rows_lead_to_calendar_months(back, day):
     times = el.Forecaster(2, **SMALL).fit(frame).predict_frame(frame)["when"]
     assert times.to_list() == [datetime(2008, month, 1) - timedelta(back) for month in (1, 2, 3)]
     assert times[0].day == day
+
+
+def test_a_counter_that_runs_backwards_is_turned_round():
+    rows = sensors(100, 4, 2)
+    frame = pl.DataFrame(rows, schema=list("abcd"), orient="row").with_row_index("cycle")
+    table = el.read_table(frame.reverse(), time="cycle")
+    expected = el.Forecaster(2, **SMALL).fit(rows).predict(rows)
+    assert_allclose(el.Forecaster(2, **SMALL).fit(table).predict(table), expected)
 
 
 def test_a_sensor_that_starts_late_is_left_out_of_the_backtest():

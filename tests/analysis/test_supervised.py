@@ -6,7 +6,8 @@ from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV, cross_val_score
+from sklearn.metrics import r2_score
+from sklearn.model_selection import GridSearchCV, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -76,7 +77,8 @@ def test_the_score_without_pca_is_the_plain_pipelines():
     rows, y = regression()
     plain = make_pipeline(SimpleImputer(), StandardScaler(), Ridge(1e-9))
     ours = el.predictor(rows, y, Ridge(1e-9), n_components=1)
-    assert_allclose(ours.without_pca.scores, cross_val_score(plain, rows, y, cv=split_rows(90)))
+    predicted = cross_val_predict(plain, rows, y, cv=split_rows(90))
+    assert ours.without_pca.score == pytest.approx(r2_score(y, predicted))
     assert ours.verdict == "worse"
 
 
@@ -153,6 +155,7 @@ def test_takes_sparse_rows():
         ({"grid": {"depth": [1]}}, "grid cannot be used"),
         ({"n_components": 0.9}, "whole number"),
         ({"y": np.arange(5.5)}, "6 values, and X has 90"),
+        ({"y": np.arange(90) == 4}, "at least 5 rows each"),
         ({"metric": "acuracy"}, "accuracy"),
     ],
 )

@@ -1,6 +1,6 @@
 """Cluster a table's scores, and judge the outcome beside the same job without PCA."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -96,7 +96,7 @@ def above_noise(rows: Rows, k: int, *, scale: bool) -> int:
     """How many of k components to cluster on: many scores of mere noise blur every distance."""
     if k <= _FEW_COMPONENTS:
         return k
-    sample = rows[_comparable(rows, 0)]
+    sample = rows[_comparable(*rows.shape)]
     signal = fit_pca(sample[:, observed_columns(sample)], "gavish-donoho", scale=scale).k
     return min(k, max(2, signal))
 
@@ -106,19 +106,20 @@ def cluster_scores(table: Table, scores: Floats, request: Request, *, scale: boo
     scored = np.flatnonzero(~np.isnan(scores[:, 0]))
     if len(scored) < _LEAST_ROWS:
         raise InputError(f"clustering needs at least {_LEAST_ROWS} rows, and got {len(scored)}")
-    points = scores[scored].astype(np.float64, copy=False)
-    neighbours = int(min(np.clip(2 * scores.shape[1], 5, 20), max(2, len(points) // 4)))
-    grouping = _group(
-        points, request.method, request.count, request.radius, neighbours, request.seed
-    )
+    neighbours = int(min(np.clip(2 * scores.shape[1], 5, 20), max(2, len(scored) // 4)))
+    grouping = _group(scores[scored].astype(np.float64, copy=False), request, neighbours)
     labels = grouping.assign(scores)
     summary = profile(table, labels, grouping.count)
 
-    sample = scored[_comparable(table.values[: len(scored)], request.seed)]
+    sample = scored[_comparable(len(scored), len(table.columns), request.seed)]
     full = dense(table.values[sample]) - summary.overall
     full = np.nan_to_num(full / np.where(scale & (summary.deviations > 0), summary.deviations, 1))
-    count = min(grouping.count, len(np.unique(full, axis=0)))
-    rival = _group(full, request.method, count, None, neighbours, request.seed).assign(full)
+    count = (
+        min(grouping.count, max(2, len(np.unique(full, axis=0))))
+        if request.method == "kmeans"
+        else None
+    )
+    rival = _group(full, replace(request, count=count, radius=None), neighbours).assign(full)
     judges = Silhouette(full, request.seed), Silhouette(scores[sample], request.seed)
 
     def quality(found: np.ndarray) -> Quality:
@@ -139,15 +140,13 @@ def cluster_scores(table: Table, scores: Floats, request: Request, *, scale: boo
     )
 
 
-def _group(
-    points: Floats, method: str, count: int | None, radius: float | None, neighbours: int, seed: int
-) -> Grouping:
-    if method == "kmeans":
-        return k_means(points, count, seed)
-    return dbscan(points, radius, neighbours, seed)
+def _group(points: Floats, request: Request, neighbours: int) -> Grouping:
+    if request.method == "kmeans":
+        return k_means(points, request.count, request.seed)
+    return dbscan(points, request.radius, neighbours, request.seed)
 
 
-def _comparable(rows: Rows, seed: int) -> np.ndarray:
+def _comparable(n_rows: int, n_columns: int, seed: int = 0) -> np.ndarray:
     """The positions of as many rows as are quick to work on with all their columns."""
-    most = int(np.clip(_SAMPLE_CELLS // rows.shape[1], _LEAST_SAMPLE, SEARCH_ROWS))
-    return sample_rows(rows.shape[0], most, seed=seed)
+    most = int(np.clip(_SAMPLE_CELLS // n_columns, _LEAST_SAMPLE, SEARCH_ROWS))
+    return sample_rows(n_rows, most, seed=seed)

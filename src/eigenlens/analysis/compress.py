@@ -17,6 +17,7 @@ from eigenlens.core.rules import Keep
 _ROUNDING_SHARE = 0.05  # at a given k, rounding may add this much to what the dropped parts lose
 _FINEST_ERROR = 1e-18
 _MOST_DECIMALS = 8
+_TRIES = 3
 _GAP_FILLING_SHARE = 0.9
 _GAP_FILLING_COMPONENTS = 20
 
@@ -69,14 +70,16 @@ def pack(rows: Floats, keep: Keep, quality: float | None, *, scale: bool) -> Pac
         lost = _ROUNDING_SHARE * axes.unexplained * axes.total_variance * axes.dof
         step = float(np.sqrt(12 * lost / (k * sum(rows.shape))))
         return _rounded(flat, axes, scores[:, :k], max(step, finest))
-    allowed = 1 - quality
-    while True:
-        k, step = _cheapest(axes, allowed)
+    allowed = budget = 1 - quality
+    tries = 0
+    while True:  # the error is only estimated beforehand, so measure it and aim again
+        k, step = _cheapest(axes, budget)
         packed = _rounded(flat, axes, scores[:, :k], max(step, finest))
-        error = relative_error(rows, packed.unpack(), scale=scale)
-        if step <= finest or error <= 1 - quality:
+        error, tries = relative_error(rows, packed.unpack(), scale=scale), tries + 1
+        wasteful = tries < _TRIES and 0 < error < 0.9 * allowed
+        if (step <= finest and error > allowed) or (error <= allowed and not wasteful):
             return packed
-        allowed *= 0.98 * (1 - quality) / error
+        budget *= min(0.97 * allowed / error, 2.0)
 
 
 def relative_error(rows: Floats, restored: Floats, *, scale: bool) -> float:
@@ -131,8 +134,12 @@ def _finest_step(axes: Decomposition, decimals: np.ndarray) -> float:
 def _rounded(flat: Packed, axes: Decomposition, scores: Floats, step: float) -> Packed:
     k = scores.shape[1]
     singular = np.sqrt(axes.variances[:k] * axes.dof)
+    # A column with no decimals of its own gets two more than the rounding leaves meaningful.
+    enough = np.maximum(np.ceil(2 - np.log10(step * axes.divisor)), 1)
+    free = (flat.decimals < 0) & ~axes.constant & (enough <= _MOST_DECIMALS)
     return replace(
         flat,
+        decimals=np.where(free, enough, flat.decimals).astype(np.int8),
         mean=axes.mean,
         scale=axes.scale,
         gains=step / singular * step,

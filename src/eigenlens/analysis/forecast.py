@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -14,6 +14,9 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rules import Keep
 from eigenlens.errors import InputError
+
+Forecasts: TypeAlias = Callable[[np.ndarray], Floats]
+"""From origins to what should follow each, (origins, horizon, sensors)."""
 
 MODELS = ("ridge", "lstm")
 SCORES, CHANNELS, LAST_VALUE = "scores", "all channels", "last value"
@@ -51,8 +54,8 @@ class ScoreForecast:
     carry: Floats
     window: int
 
-    def from_origins(self, rows: Floats) -> Callable[[np.ndarray], Floats]:
-        """A function from origins to (origins, horizon, sensors), each from its own past alone."""
+    def from_origins(self, rows: Floats) -> Forecasts:
+        """Forecasts from any of these rows, each from its own past alone."""
         scores, residuals = _split(self.axes, rows)
         series = held(scores) / self.spread
 
@@ -143,7 +146,7 @@ def back_test(rows: Floats, plan: Plan, test_share: float) -> Backtest:
     unreduced = _on_all_channels(rows, n_training, fitted.axes, plan)
     seconds = {SCORES: middle - start, CHANNELS: time.perf_counter() - middle}
     latest = held(rows, fitted.axes.mean)
-    contenders = {
+    contenders: dict[str, Forecasts] = {
         SCORES: fitted.from_origins(rows),
         CHANNELS: unreduced,
         LAST_VALUE: lambda origins: latest[origins, None],
@@ -203,9 +206,7 @@ def _carry(residuals: Floats, horizon: int) -> Floats:
     return np.asarray(products / np.where(power > 0, power, 1.0))
 
 
-def _on_all_channels(
-    rows: Floats, n_training: int, axes: Decomposition, plan: Plan
-) -> Callable[[np.ndarray], Floats]:
+def _on_all_channels(rows: Floats, n_training: int, axes: Decomposition, plan: Plan) -> Forecasts:
     """The same model without PCA; of the axes it uses only the training means and deviations."""
     spread = float(np.sqrt(axes.column_variances.mean()))
     series = held(axes.standardise(rows)) / spread
@@ -219,7 +220,7 @@ def _on_all_channels(
 
 
 def _squared_errors(
-    contenders: dict[str, Any], rows: Floats, origins: np.ndarray, plan: Plan
+    contenders: dict[str, Forecasts], rows: Floats, origins: np.ndarray, plan: Plan
 ) -> tuple[dict[str, Floats], np.ndarray]:
     shape = (plan.horizon, rows.shape[1])
     padded = np.vstack([rows, np.full(shape, np.nan)])

@@ -8,6 +8,7 @@ import polars as pl
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError
+from eigenlens.monitor.timeline import time_order
 
 _LONGEST_BREAK = 500  # rows; a longer break is shortened to this, which hardly any window spans
 _MOST_REPEATED = 0.01
@@ -44,24 +45,16 @@ def timeline(table: Table) -> Timeline:
     if np.isnan(rows).all():
         raise InputError("there is nothing to forecast from: the table has no readings")
     if times is None or np.count_nonzero(~np.isnat(times)) < 2:
-        return Timeline(rows)
+        return _by_counter(table, rows)
     times, notes = times.astype("M8[us]"), []
     if (untimed := np.isnat(times)).any():
         notes.append(f"Rows without a readable time were left out: {untimed.sum():,}.")
         rows, times = rows[~untimed], times[~untimed]
-    if (times[1:] < times[:-1]).any():
-        notes.append("The rows were not in time order, and were sorted.")
-        order = np.argsort(times, kind="stable")
-        rows, times = rows[order], times[order]
+    order, told = time_order(times)
+    if order is not None:
+        rows, times, notes = rows[order], times[order], [*notes, *told]
     intervals = np.diff(times)
-    if (repeated := np.flatnonzero(intervals == np.timedelta64(0))).size > max(
-        _MOST_REPEATED * len(times), 60
-    ) or 3 * repeated.size > len(times):
-        raise InputError(
-            f"{repeated.size:,} rows repeat another row's time, such as "
-            f"{times[repeated[0]].astype('M8[s]')}, and a forecast needs one row for each time; "
-            "give one series at a time, or exclude the time column to take the rows as they stand"
-        )
+    _refuse_stacked(times)
     step = np.sort(intervals)[len(intervals) // 2]
     strides = np.clip(np.rint(intervals / step), 1, _LONGEST_BREAK).astype(int)
     if strides.sum() > _MOST_STRETCH * len(strides) or np.mean(strides == 1) < 0.7:
@@ -73,6 +66,28 @@ def timeline(table: Table) -> Timeline:
         spaced[np.cumulative_sum(strides, include_initial=True)] = rows
         rows = spaced
     return Timeline(rows, times[-1], step, tuple(notes))
+
+
+def _by_counter(table: Table, rows: Floats) -> Timeline:
+    """A year or a running number gives no length of a step, and may still run backwards."""
+    names = [name for name in table.schema.names("time") if name in table.aside.columns]
+    counter = table.column(names[0]) if len(names) == 1 else np.empty(0)
+    if counter.dtype.kind == "f" and counter.size > 1 and (np.diff(counter) < 0).all():
+        return Timeline(
+            rows[::-1], notes=(f"{names[0]!r} runs backwards; the rows were reversed.",)
+        )
+    return Timeline(rows)
+
+
+def _refuse_stacked(times: np.ndarray) -> None:
+    """A change of the clocks repeats a few times; several series in one table repeat many."""
+    repeated = np.flatnonzero(times[1:] == times[:-1])
+    if repeated.size > min(max(_MOST_REPEATED * len(times), 60), len(times) / 3):
+        raise InputError(
+            f"{repeated.size:,} rows repeat another row's time, such as "
+            f"{times[repeated[0]].astype('M8[s]')}, and a forecast needs one row for each time; "
+            "give one series at a time, or exclude the time column to take the rows as they stand"
+        )
 
 
 def _whole_months(step: np.timedelta64) -> int:

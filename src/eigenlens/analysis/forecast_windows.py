@@ -44,12 +44,12 @@ class Windows:
     @property
     def past(self) -> Floats:
         """(windows, length, channels)"""
-        return self.series[self.origins[:, None] + np.arange(1 - self.length, 1)]
+        return np.asarray(self.series[self.origins[:, None] + np.arange(1 - self.length, 1)])
 
     @property
     def future(self) -> Floats:
         """(windows, horizon, channels)"""
-        return self.series[self.origins[:, None] + np.arange(1, self.horizon + 1)]
+        return np.asarray(self.series[self.origins[:, None] + np.arange(1, self.horizon + 1)])
 
     def thinned(self, most: int) -> "Windows":
         """At most this many windows, evenly spread."""
@@ -69,11 +69,16 @@ class Autoregression:
         )
 
 
+def ridge_windows(cells: int) -> int:
+    """The most windows that the ridge model learns from, given the cells in one and its future."""
+    return max(_LEAST_RIDGE_WINDOWS, _RIDGE_CELLS // cells)
+
+
 def fit_autoregression(windows: Windows) -> Autoregression:
     """Fit by ridge regression, with each output's penalty chosen by leave-one-out error."""
     channels = windows.series.shape[1]
     inputs, outputs = windows.length * channels, windows.horizon * channels
-    windows = windows.thinned(max(_LEAST_RIDGE_WINDOWS, _RIDGE_CELLS // (inputs + outputs)))
+    windows = windows.thinned(ridge_windows(inputs + outputs))
     require_memory(
         32 * (len(windows) * (inputs + outputs) + inputs * outputs),
         f"a ridge autoregression on {channels:,} channels",

@@ -55,11 +55,11 @@ class Trial:
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One trial for each outer fold, with and without PCA, and the score of a blind guess."""
+    """One trial for each outer fold, with and without PCA, and a blind guess's score in each."""
 
     reduced: tuple[Trial, ...]
     unreduced: tuple[Trial, ...]
-    baseline: float
+    guesses: Floats
 
 
 class _Unreduced(Fold):
@@ -84,9 +84,9 @@ def evaluate(rows: Rows, target: Target, search: Search) -> Evaluation:
             "give more rows of its rarer values"
         )
     dummy = DummyRegressor() if target.classes is None else DummyClassifier()
-    guesses = score_folds([fold for *_, fold in pairs], target, dummy, 1, search.metric)
+    guesses = score_folds([fold for *_, fold in pairs], target, dummy, 1, _scorer(search, target))
     reduced, unreduced, _ = zip(*pairs, strict=True)
-    return Evaluation(reduced, unreduced, float(np.nanmean(guesses)))
+    return Evaluation(reduced, unreduced, guesses)
 
 
 def tune(rows: Rows, target: Target, search: Search) -> Choice:
@@ -106,16 +106,16 @@ def _trials(
     with_pca = _best(inner, known, search, _reachable(search.counts, inner))
     without = _best([_unreduced(fold) for fold in inner], known, search, [rows.shape[1]])
     (fold,) = fit_folds(rows, [split], with_pca.k, scale=search.scale)
-    reduced = _trial(fold, target, with_pca, search.metric)
-    unreduced = _trial(_unreduced(fold), target, without, search.metric)
+    reduced = _trial(fold, target, with_pca, _scorer(search, target))
+    unreduced = _trial(_unreduced(fold), target, without, _scorer(search, target))
     return (reduced, unreduced, fold) if reduced and unreduced else None
 
 
-def _trial(fold: Fold, target: Target, choice: Choice, metric: Any) -> Trial | None:
+def _trial(fold: Fold, target: Target, choice: Choice, scorer: Any) -> Trial | None:
     trials = []
 
     def keep(estimator: Any, scores: Floats, truth: np.ndarray) -> float:
-        score = float(checked_metric(metric)(estimator, scores, truth))
+        score = float(scorer(estimator, scores, truth))
         parts = (fold.test, choice, fold.model, fold.columns, estimator)
         trials.append(Trial(*parts, estimator.predict(scores), score))
         return score
@@ -125,6 +125,14 @@ def _trial(fold: Fold, target: Target, choice: Choice, metric: Any) -> Trial | N
     except InputError:
         return None
     return trials[0]
+
+
+def _scorer(search: Search, target: Target) -> Any:
+    """R² is taken against the variance of all these rows. A small fold's own can be near zero."""
+    if search.metric != "r2":
+        return checked_metric(search.metric)
+    variance = float(np.var(target.values)) or 1.0
+    return lambda model, X, y: 1 - np.mean((np.ravel(model.predict(X)) - y) ** 2) / variance
 
 
 def _splits(target: Target, search: Search, n_folds: int) -> list[Split]:
@@ -152,17 +160,15 @@ def _unreduced(fold: Fold) -> Fold:
 
 def _best(folds: Sequence[Fold], target: Target, search: Search, counts: Sequence[int]) -> Choice:
     """Of equal scores, the first wins: the fewest components and the most cautious settings."""
-    candidates = search.family.candidates(folds[0].model, target)
+    candidates, scorer = search.family.candidates(folds[0].model, target), _scorer(search, target)
     means = np.array(
         [
-            [
-                np.nanmean(score_folds(folds, target, model, k, search.metric))
-                for _, model in candidates
-            ]
+            [np.nanmean(score_folds(folds, target, model, k, scorer)) for _, model in candidates]
             for k in counts
         ]
     )
     best = means.max()
     at_count, at_setting = np.argwhere(means >= best - 1e-9 * abs(best))[0]
     curve = dict(zip(counts, means.max(axis=1).tolist(), strict=True))
-    return Choice(counts[at_count], *candidates[at_setting], curve)
+    settings, estimator = candidates[at_setting]
+    return Choice(counts[at_count], settings, estimator, curve)

@@ -82,7 +82,7 @@ class Predictor:
     metric: str
     with_pca: HeldOut
     without_pca: HeldOut
-    baseline: float
+    guesses: Floats
     coefficients: Coefficients | None
     target: Target
     ordered: bool
@@ -97,19 +97,23 @@ class Predictor:
         return self.with_pca.score
 
     @property
+    def baseline(self) -> float:
+        """The score of always guessing the training rows' commonest class, or their mean."""
+        return float(self.guesses.mean())
+
+    @property
     def verdict(self) -> str:
         """Whether PCA did "better" or "worse", by a paired t test at 5%, or else the "same"."""
         gains = self.with_pca.scores - self.without_pca.scores
-        margin = stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / np.sqrt(len(gains))
-        if abs(gains.mean()) <= max(margin, 2e-3 * abs(self.score)):
+        if abs(gains.mean()) <= max(_margin(gains, 0.975), 2e-3 * abs(self.score)):
             return "same"
         return "better" if gains.mean() > 0 else "worse"
 
     @property
     def beats_guessing(self) -> bool:
         """Whether the score passes a blind guess's by more than chance would allow."""
-        margin = stdtrit(len(self.with_pca.trials) - 1, 0.99) * self.with_pca.error
-        return bool(self.score - self.baseline > margin)
+        gains = self.with_pca.scores - self.guesses
+        return bool(gains.mean() > _margin(gains, 0.99))
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict for an array, frame or file. A row of nothing but gaps gets None, or NaN."""
@@ -158,3 +162,7 @@ def mapped_coefficients(
 def _standardised(estimator: Any, axes: Decomposition) -> Floats:
     on_columns = np.atleast_2d(estimator.coef_) @ axes.components
     return np.asarray(on_columns * np.sqrt(axes.column_variances))
+
+
+def _margin(gains: Floats, level: float) -> float:
+    return float(stdtrit(len(gains) - 1, level) * gains.std(ddof=1) / np.sqrt(len(gains)))

@@ -3,10 +3,10 @@
 from typing import Any
 
 from eigenlens.analysis.cluster_result import Clustering, Request, above_noise, cluster_scores
-from eigenlens.core.blocks import Floats
+from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rules import Keep
+from eigenlens.core.rules import Keep, reach_share
 from eigenlens.data.reading import load_table
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError, naming
@@ -35,8 +35,8 @@ def cluster(
     n_clusters : how many k-means finds; None takes the count with the best silhouette
     method : "kmeans" or "dbscan"
     radius : DBSCAN's, in the scores' units; None suggests one from the neighbour distances
-    n_components : a count, a share or a rule's name; None keeps 90% of the variance, or, where
-        that takes over ten components, those of them that stand above the noise
+    n_components : a count, a share or a rule's name; None keeps 90% of the variance in at least
+        two components, or, where that takes over ten, those of them that stand above the noise
     scale : divide each column by its standard deviation
 
     Examples
@@ -48,12 +48,13 @@ def cluster(
     request = Request(method, n_clusters, radius, seed_of(random_state))
     table = load_table(X, keep_constant=True)
     with naming(table.columns):
-        if n_components is None:
-            axes = fit_pca(table.values, _USUAL_SHARE, scale=scale, max_components=_MOST_COMPONENTS)
-            axes = axes.truncated(above_noise(table.values, axes.k, scale=scale))
-        else:
-            axes = fit_pca(table.values, n_components, scale=scale)
-        return cluster_scores(table, axes.scores(table.values), request, scale=scale)
+        rows = table.values
+        axes = (
+            _usual_axes(rows, scale)
+            if n_components is None
+            else fit_pca(rows, n_components, scale=scale)
+        )
+        return cluster_scores(table, axes.scores(rows), request, scale=scale)
 
 
 def cluster_part(table: Table, fit: Decomposition | None, scores: Floats, spec: str) -> Part:
@@ -82,3 +83,10 @@ def parse_cluster(spec: object) -> Request:
     except ValueError:
         pass
     raise InputError(f"--cluster takes auto, a count, dbscan or dbscan:RADIUS; got {spec!r}")
+
+
+def _usual_axes(rows: Rows, scale: bool) -> Decomposition:
+    """One wide split can hold nearly all the variance, and a second score shows the others."""
+    axes = fit_pca(rows, min(_MOST_COMPONENTS, *rows.shape), scale=scale)
+    k = reach_share(axes.variances, axes.total_variance, _USUAL_SHARE) or axes.k
+    return axes.truncated(above_noise(rows, min(max(k, 2), axes.k), scale=scale))

@@ -26,7 +26,8 @@ def denoise(X: Any, n_components: Keep = None, *, scale: bool | None = None) -> 
 
     Parameters
     ----------
-    n_components : a count, a share or a rule's name; None keeps what stands above the noise
+    n_components : a count, a share or a rule's name; None keeps the components that stand above
+        the noise, and in a tall table shrinks each to its share of signal
     scale : None weighs each column by its own noise level, so that units do not matter; True
         standardises the columns, and False takes them as they are
 
@@ -54,8 +55,11 @@ def denoise(X: Any, n_components: Keep = None, *, scale: bool | None = None) -> 
 
 
 def _cleaned(rows: Any, keep: Keep, scale: bool | None) -> Floats:
-    if 0 in rows.shape:
-        raise InputError(f"there is nothing to denoise in a table of shape {rows.shape}")
+    if min(rows.shape) < 2:
+        raise InputError(
+            "noise is told from signal by what columns share, which takes at least 2 rows and 2 "
+            f"columns of measurements; got {rows.shape[0]:,} by {rows.shape[1]:,}"
+        )
     cells = rows.shape[0] * rows.shape[1]
     require_memory(
         32 * cells, f"denoising {cells:,} numbers", "use eigenlens transform --reconstruct"
@@ -63,7 +67,7 @@ def _cleaned(rows: Any, keep: Keep, scale: bool | None) -> Floats:
     rows = dense(rows).astype(np.float32 if rows.dtype == np.float32 else np.float64, copy=False)
     if (seen := observed_columns(rows)).all() or not seen.any():
         return denoised(rows, keep, scale).astype(rows.dtype, copy=False)
-    result = rows.copy()
+    result: Floats = rows.copy()
     result[:, seen] = denoised(rows[:, seen], keep, scale)
     return result
 

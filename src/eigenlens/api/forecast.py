@@ -51,7 +51,8 @@ def forecast_with(
 def _report(
     forecaster: Forecaster, table: Table, files: list[str], backtest: Backtest | None
 ) -> ForecastReport:
-    aside = [f"{name} ({why})" for name, why in table.schema.set_aside.items()]
+    times = table.schema.names("time")
+    aside = [f"{name} ({why})" for name, why in table.schema.set_aside.items() if name not in times]
     notes = [*table.notes, *timeline(table).notes]
     return ForecastReport(
         listing(Path(file).name for file in files),

@@ -28,6 +28,7 @@ from eigenlens.signals.counts import check_count
 
 _USUAL_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _LEAST_ROWS = 15
+_LEAST_OF_A_CLASS = 5  # one for each outer fold
 _RARE = 0.4  # a class is rare below this part of an even share
 
 
@@ -64,7 +65,8 @@ def predictor(
     >>> wine.score > 0.9, wine.coefficients.values.shape
     (True, (3, 13))
     """
-    family, scorer = Family(model, grid), metric and checked_metric(metric)
+    family = Family(model, grid)
+    checked_metric(metric or "r2")
     table, name = load_table(X, keep_constant=True), y if isinstance(y, str) else None
     table, y = table.pop(name) if name is not None else (table, y)
     target = as_target(y, name or str(getattr(y, "name", None) or "y"), _task_hint(model, metric))
@@ -72,12 +74,13 @@ def predictor(
     ordered = bool(table.schema.names("time")) if ordered is None else ordered
     labels = np.asarray(y.to_numpy() if hasattr(y, "to_numpy") else y).reshape(-1)[known]
     table, target = table.take(known), target.take(known)
+    _check_classes(target)
     metric = metric or _usual_metric(target)
     family = replace(family, balanced=metric == "balanced_accuracy")
     search = Search(
         family,
         _counts(n_components),
-        scorer or checked_metric(metric),
+        metric,
         scale,
         ordered,
         seed_of(random_state),
@@ -128,7 +131,7 @@ def _fitted(
         metric=metric,
         with_pca=HeldOut(evaluation.reduced),
         without_pca=HeldOut(evaluation.unreduced),
-        baseline=evaluation.baseline,
+        guesses=evaluation.guesses,
         coefficients=mapped_coefficients(
             estimator, axes, table.columns, target, evaluation.reduced
         ),
@@ -177,6 +180,17 @@ def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarr
     if table.times is None or ordered is False:
         return rows
     return rows[np.argsort(table.times[rows], kind="stable")]
+
+
+def _check_classes(target: Target) -> None:
+    if (
+        target.codes is not None
+        and np.count_nonzero(np.bincount(target.codes) >= _LEAST_OF_A_CLASS) < 2
+    ):
+        raise InputError(
+            f"testing a classifier needs two classes of {target.name!r} with at least "
+            f"{_LEAST_OF_A_CLASS} rows each; give more rows of the rarer ones"
+        )
 
 
 def _task_hint(model: Any, metric: Any) -> Any:

@@ -11,12 +11,14 @@ from eigenlens.analysis.supervised_result import Coefficients, Predictor
 from eigenlens.report import figure as theme
 from eigenlens.report.cloud import Cloud, dots
 from eigenlens.report.figure import drawing, figure_of, label, legend, log_ticks
-from eigenlens.report.loadings import heat_map, loading_curves, spectral_axis
+from eigenlens.report.loadings import heat_map, loading_curves
+from eigenlens.report.spectrum import spectral_axis
 
 
 def profile_map(profile: Profile, *, ax: Axes | None = None) -> Figure:
     """The variables that differ most, against the largest clusters."""
-    names = [f"{i}" for i in range(len(profile.sizes))]
+    word = "Cluster " if len(profile.sizes) <= 3 else "#"
+    names = [f"{word}{i}" for i in range(len(profile.sizes))]
     return heat_map(profile.contrasts, profile.columns, names, ax=ax)
 
 
@@ -61,8 +63,8 @@ def parity(result: Predictor, *, ax: Axes | None = None) -> Figure:
     cloud = Cloud(np.column_stack([result.target.values[held_out.rows], held_out.predicted]))
     with drawing(ax) as ax:
         dots(ax, cloud, cloud.shown, color=theme.BLUE)
-        middle = float(cloud.points[:, 0].mean())
-        ax.axline((middle, middle), slope=1, color=theme.GREY, lw=1, zorder=0)
+        ends = [cloud.points.min(), cloud.points.max()]
+        ax.plot(ends, ends, color=theme.GREY, lw=1, zorder=0)
         ax.set(xlabel=f"Measured {name}", ylabel="Predicted")
     return figure_of(ax)
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from eigenlens.analysis.forecast import CHANNELS, LAST_VALUE, SCORES, Backtest
+from eigenlens.analysis.forecast_windows import ridge_windows
 from eigenlens.report import terminal
 from eigenlens.report.grid import Figures, Grid, counted, number, percent
 from eigenlens.report.page import Bullets, Chart, Fact, Finding, Page, Section
@@ -79,10 +80,10 @@ class ForecastReport:
             f"{counted(len(self.forecast), 'step')} earlier, and the forecast. The sensors run "
             "from the best forecast to the worst."
         )
-        ahead = [Chart(self._traces(test), "Readings and forecasts", traced), self._ahead()]
+        traces = Chart(self._traces(test), "Readings and forecasts", traced)
         errors = [Chart(_error_by_step(test), "Error by step", by_step)] * (len(self.forecast) > 1)
         sections = [
-            Section("Forecast", ahead),
+            Section("Forecast", [traces, self._ahead()]),
             Section(_BACKTEST, [*errors, self._comparison(test), self._by_sensor(test)]),
             *[Section("Notes on the data", [Bullets(self.notes)])] * bool(self.notes),
         ]
@@ -124,12 +125,16 @@ class ForecastReport:
     def _comparison(self, test: Backtest) -> Grid:
         names = {SCORES: counted(test.k, "score"), CHANNELS: CHANNELS, LAST_VALUE: LAST_VALUE}
         seconds = {name: Figures(f"{value:.2f} s") for name, value in test.seconds.items()}
+        most = ridge_windows((self.window + len(self.forecast)) * len(self.sensors))
+        thinned = self.model == "ridge" and most < test.n_training - self.window
+        sampled = f" On all channels the model learned from {most:,} windows." * thinned
         return Grid(
             ["Forecast from", "RMSE", "Training"],
             [[names[name], error, seconds.get(name)] for name, error in test.rmse.items()],
             "Back-test in time order",
             f"Fitted on the first {test.n_training:,} rows, and run from each of the last "
-            f"{test.n_test:,}. The RMSE is in standard deviations, over all sensors and steps.",
+            f"{test.n_test:,}. The RMSE is in standard deviations, over all sensors and steps."
+            + sampled,
             half=len(self.forecast) > 1,
         )
 

@@ -46,7 +46,7 @@ def _finding(result: Predictor) -> Finding:
     )
     model = f"{_model(result)} on {counted(result.k, 'component')}"
     if not result.beats_guessing:
-        headline = f"{name} is predicted no better than by guessing."
+        headline = f"{name} is not predicted reliably better than by guessing."
         return Finding(headline, f"On unseen rows {model} has {score}; {rivals}", "warn", TITLE)
     verdict = {"better": "PCA helps", "worse": "PCA costs accuracy", "same": "PCA changes little"}
     return Finding(
