@@ -30,7 +30,8 @@ print(json.dumps({"explained_variance_ratio": ratios.tolist()}))
 _WATCH = """
 import resource, subprocess, sys
 subprocess.run(sys.argv[1:], check=True)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * (1 if sys.platform == "darwin" else 1024))
+unit = 1 if sys.platform == "darwin" else 1024
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * unit)
 """
 
 
@@ -85,7 +86,7 @@ WORKLOADS = [
 def main() -> None:
     with TemporaryDirectory() as folder:
         table, model, scores = (Path(folder, name) for name in ("t.csv", "m.npz", "s.csv"))
-        for megabytes in map(float, sys.argv[1:] or ["100", "1000"]):
+        for megabytes in map(float, sys.argv[1:] or ["64", "640"]):
             for gaps in (0.0, 0.01):
                 write_csv(table, megabytes, 0, gaps)
                 jobs = (

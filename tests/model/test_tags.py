@@ -17,6 +17,11 @@ def test_by_name(tags):
     assert read_tags(tags, ["other", "ti1"]) == {"ti1": Tag("反应温度", "°C")}
 
 
+def test_spaces_and_numbers_in_descriptions_are_no_separator(tags):
+    tags.write_text("column,description\nTI1,pump 1 inlet\nTI2,pump 2 inlet\n")
+    assert read_tags(tags, ["TI2"]) == {"TI2": Tag("pump 2 inlet")}
+
+
 def test_by_position_only_for_a_table_without_names(tags):
     assert read_tags(tags, ["x1", "x2"])["x2"] == Tag("Feed, total")
     for columns in (["a", "b"], ["x1", "x2", "x3"]):

@@ -1,6 +1,6 @@
 """Fit a PCA to a table of any length, and say what was done."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,12 +9,9 @@ import numpy as np
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rules import Keep, checked_keep
-from eigenlens.core.source import BatchSource
 from eigenlens.data.atomic import PathLike
 from eigenlens.data.schema import Schema
-from eigenlens.data.spool import spooled
 from eigenlens.data.stream import Progress, TableStream
-from eigenlens.data.table import Table
 from eigenlens.errors import listing, naming
 from eigenlens.model.chain import Model
 from eigenlens.model.tags import read_tags, table_tags
@@ -70,14 +67,10 @@ def fit_table(
         with naming(columns):
             return fit_pca(data, keep, scale=scale, max_components=max_components)
 
-    def streamed(columns: tuple[str, ...], tables: Callable[[], Iterator[Table]]) -> Decomposition:
-        with spooled(lambda: (table.values for table in tables())) as batches:
-            return fit(BatchSource(batches, len(columns)), columns)
-
     if stream.small or keep in _NEED_ALL_ROWS:
         fitted = fit(stream.read(progress).values, stream.columns)
     else:
-        fitted = stream.run(streamed, progress)
+        fitted = stream.fit(fit, progress)
     schema, columns = stream.schema, stream.columns
     params = {"n_components": keep, "scale": scale, "max_components": max_components}
     model = Model("PCA", params, fitted, len(columns), columns, schema, table_tags(schema, tags))

@@ -1,5 +1,6 @@
 """`eigenlens fit`."""
 
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -33,17 +34,29 @@ def command(
     scale: Scale = True,
     tags: TagsFile = None,
     json: Json = False,
+    scheduler: Annotated[
+        str | None, typer.Option(metavar="ADDRESS", help="Read the files on this Dask cluster.")
+    ] = None,
+    workers: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="Start so many Dask workers here.")
+    ] = None,
 ) -> None:
     """Fit a PCA to a table of any length, in bounded memory, and save the model."""
     from eigenlens.api.fitting import fit_table
     from eigenlens.data.atomic import replacing
-    from eigenlens.data.reading import input_paths, open_table
+    from eigenlens.data.cluster import open_on_cluster
+    from eigenlens.data.reading import TableStream, input_paths, open_table
     from eigenlens.model.file import dump_model
 
     with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
-        with progress("Fitting") as advance:
+        opening: AbstractContextManager[TableStream] = (
+            open_on_cluster(files, reading, scheduler, workers)
+            if scheduler or workers
+            else nullcontext(open_table(files, reading))
+        )
+        with opening as stream, progress("Fitting") as advance:
             fit = fit_table(
-                open_table(files, reading),
+                stream,
                 parse_keep(keep),
                 scale=scale,
                 max_components=max_components,

@@ -5,7 +5,6 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -14,7 +13,7 @@ from eigenlens.data.cells import BLANK, find_decimal, read_numbers, stacked
 from eigenlens.data.layout import find_layout
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.schema import Schema
-from eigenlens.data.sheet import Part, Sheet, check_width, text_frame
+from eigenlens.data.sheet import SAMPLE_CELLS, Part, Sheet, check_width, text_frame
 from eigenlens.data.text import Chunk, occurrences
 from eigenlens.errors import InputError
 
@@ -31,7 +30,7 @@ def delimited_sheet(
 ) -> Sheet:
     """Lay out a file from its `head`; `chunks()` gives all of it, the head included."""
     separator = options.separator or find_separator(head)
-    records = list(islice(split_records(head, separator), max(1000, options.header_row or 0)))
+    records = _first_records(head, separator, options.header_row or 0)
     rows, lines = [row for _, row in records], [line for line, _ in records]
     known = saved.names("measurement") if saved and not saved.positional else ()
     layout = find_layout(rows, lines, options.header_row, known, spaced=separator == SPACES)
@@ -39,7 +38,7 @@ def delimited_sheet(
     width = len(layout.header.names)
     decimal, doubt = options.decimal, None
     if decimal is None:
-        sample = text_frame(rows[layout.start :], width)
+        sample = text_frame(rows[layout.start :], min(width, 2000))
         decimal, doubt = find_decimal(sample, separator, saved.decimal if saved else None)
     splitter = _Splitter(separator, width, decimal)
 
@@ -61,6 +60,8 @@ def find_separator(head: Chunk) -> str:
     if single and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines[1:]):
         return ";"  # a single column, which may have decimal commas
     trials = {separator: _trial(lines, separator) for separator in _SEPARATORS}
+    if trials[SPACES][1] < len(lines) == max(trials[mark][1] for mark in _SEPARATORS[:-1]):
+        trials[SPACES] = 0, 0  # spaces inside the cells that another mark cuts evenly
     most = max(numbers for numbers, _ in trials.values())
     if not most:
         return max(_SEPARATORS[:-1], key=lambda separator: trials[separator][1])
@@ -89,6 +90,16 @@ def split_records(chunk: Chunk, separator: str) -> Iterator[tuple[int, list[str]
             f"line {chunk.line + read} opens a quote that is never closed, or has a cell past the "
             f"limit of {csv.field_size_limit():,} characters"
         ) from None
+
+
+def _first_records(head: Chunk, separator: str, least: int) -> list[tuple[int, list[str]]]:
+    records, cells = [], 0
+    for line, row in split_records(head, separator):
+        records.append((line, row))
+        cells += max(len(row), SAMPLE_CELLS // 1000)
+        if cells > SAMPLE_CELLS and line > least + 10:
+            break
+    return records
 
 
 def _trial(lines: list[str], separator: str) -> tuple[int, int]:

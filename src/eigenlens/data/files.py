@@ -64,13 +64,13 @@ class InputFile:
 
     def __init__(self, name: str) -> None:
         self.name = "standard input" if name == "-" else name
-        self.path = Path(name)
+        self.path = Path(name).absolute()
         if name == "-":
             if sys.stdin.isatty():
                 raise InputError("- reads a table from standard input, and nothing is piped in")
             self._spool(sys.stdin.buffer)
         elif self.path.is_dir():
-            raise InputError(f"{name} is a folder; name its files, as in '{self.path / '*.csv'}'")
+            raise InputError(f"{name} is a folder; name its files, as in '{Path(name, '*.csv')}'")
         elif not self.path.exists():
             raise FileNotFoundError(errno.ENOENT, "no such file", name)
         elif self.path.is_fifo():

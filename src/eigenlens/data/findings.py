@@ -1,20 +1,24 @@
 """What a pass over the rows found that a user should hear of."""
 
 from collections.abc import Iterable
+from copy import copy
 from pathlib import Path
 
 import numpy as np
 
-from eigenlens.data.plan import Plan
+from eigenlens.data.plan import Plan, named
 from eigenlens.data.rows import Block, unreadable
 from eigenlens.data.sheet import Oddity, Sheet
+from eigenlens.data.tally import Tally
+from eigenlens.data.times import Clock
 from eigenlens.errors import InputError, listing
 
 
 class Findings:
     """Counts of rows and gaps, and each kind of oddity once, with its first place."""
 
-    def __init__(self, width: int) -> None:
+    def __init__(self, width: int, tally: Tally | None = None, clock: Clock | None = None) -> None:
+        self.tally, self.clock = tally, clock
         self.n_rows = 0
         self.gaps = np.zeros(width, int)
         self.unsaved_fills: tuple[float, ...] = ()
@@ -38,6 +42,12 @@ class Findings:
     def add(self, block: Block, plan: Plan, sheet: Sheet) -> None:
         """Count a block in, and refuse it if a measurement is infinite."""
         self.n_rows += len(block.lines)
+        if self.tally:
+            self.tally.add(block)
+            if self.clock and not self.clock.sure:
+                times = named(block.frame, plan.names, self.clock.columns)
+                later = times.gather_every(max(1, times.height // 2000))
+                self.clock = self.clock.proven_by(later) or self.clock
         self.record(unreadable(block, plan.measured, plan.names, sheet), sheet)
         if plan.schema.fill_values:
             filled = np.isin(block.numbers, plan.schema.fill_values).sum(axis=0)
@@ -48,6 +58,20 @@ class Findings:
             self.gaps[j] += np.count_nonzero(np.isnan(cells))
             if np.isinf(cells).any() and j in plan.measured:
                 self._refuse_infinite(block, j, plan, sheet)
+
+    def merge(self, later: "Findings") -> "Findings":
+        """The findings of this sheet and a later one."""
+        both = copy(self)
+        both.n_rows, both.gaps = self.n_rows + later.n_rows, self.gaps + later.gaps
+        both._filled = self._filled + later._filled
+        both.tally = self.tally and later.tally and self.tally.merge(later.tally)
+        both.clock = self.clock if self.clock and self.clock.sure else later.clock
+        both._layouts = self._layouts | later._layouts | self._layouts
+        both._oddities = dict(self._oddities)
+        for what, (times, place) in later._oddities.items():
+            count, first = both._oddities.get(what, (0, place))
+            both._oddities[what] = count + times, first
+        return both
 
     def _refuse_infinite(self, block: Block, j: int, plan: Plan, sheet: Sheet) -> None:
         cells = block.numbers[:, j]

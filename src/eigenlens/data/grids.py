@@ -15,7 +15,7 @@ from eigenlens.data.cells import BLANK, find_decimal, read_grid
 from eigenlens.data.layout import find_layout
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.schema import Schema
-from eigenlens.data.sheet import BATCH_CELLS, Sheet, check_width, sliced
+from eigenlens.data.sheet import SAMPLE_CELLS, Sheet, check_width, sliced
 from eigenlens.errors import InputError, listing
 
 MOST_UNPACKED_BYTES = 2 << 30
@@ -32,8 +32,9 @@ def grid_sheet(
         titles = int(np.argmax(filled > 1))
         check_width(cells.height - titles)
         cells = cells[titles:].filter(filled[titles:] > 0).transpose()
-    sample = cells.head(max(BATCH_CELLS // 16 // max(cells.width, 1), 40, options.header_row or 0))
-    rows = [[cell or "" for cell in row] for row in sample.head(1000).rows()]
+    height = max(SAMPLE_CELLS // max(cells.width, 20), 30 + (options.header_row or 0))
+    sample = cells.head(height)
+    rows = [[cell or "" for cell in row] for row in sample.rows()]
     known = saved.names("measurement") if saved and not saved.positional else ()
     layout = find_layout(rows, range(1, len(rows) + 1), options.header_row, known)
     decimal, doubt = options.decimal, None

@@ -1,11 +1,10 @@
 """Rows that arrive on a pipe or in a request, read under a saved schema without delay."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import chain
-from operator import itemgetter
 from typing import IO, Any
 
 import numpy as np
@@ -16,14 +15,13 @@ from eigenlens.data.files import about, text_sheet
 from eigenlens.data.findings import Findings
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.plan import Plan, Planner, Wishes, named_as_saved
-from eigenlens.data.records import as_text, records_sheet
+from eigenlens.data.records import records_sheet
 from eigenlens.data.rows import Block, observations
 from eigenlens.data.schema import Schema
 from eigenlens.data.sheet import Part, Sheet
 from eigenlens.data.table import Table, joined
 from eigenlens.data.tally import Tally
 from eigenlens.data.text import Chunk, chunks, find_encoding
-from eigenlens.data.times import Clock
 from eigenlens.errors import InputError
 
 _MOST_HEAD_LINES = 50
@@ -54,40 +52,11 @@ def live_tables(
 
 def table_from_records(records: Any, schema: Schema, *, name: str = "the request") -> Table:
     """A list of mappings from column names to cells, read as strictly as `live_tables` can."""
-    if (table := _plain_records(records, schema)) is not None:
-        return table
     with about(name):
         sheet = records_sheet(name, records, schema)
         if not records:
             raise InputError("there are no rows")
         return joined(_tables(named_as_saved(sheet, schema), ReadOptions(), schema, strict=True))
-
-
-def _plain_records(records: Any, schema: Schema) -> Table | None:
-    """The common case by a short route: known keys, and finite numbers for the measurements."""
-    names = schema.names("measurement")
-    try:
-        cells = [itemgetter(*names)(record) for record in records]
-        if not set(map(type, chain.from_iterable(cells))) <= {float, int}:
-            return None
-        values = np.array(cells, np.float64).reshape(len(records), len(names))
-    except (KeyError, TypeError, OverflowError):
-        return None
-    keys = set().union(*records) - set(names)
-    if not len(values) or not np.isfinite(values).all() or not keys <= set(schema.names()):
-        return None
-    values[np.isin(values, schema.fill_values)] = np.nan
-    others = [name for name in schema.names() if name in keys]
-    aside = pl.DataFrame([pl.Series(name, _texts(records, name), pl.String) for name in others])
-    times = tuple(name for name in schema.names("time") if name in keys)
-    clock = Clock(times, day_first=bool(schema.day_first)) if times else None
-    table = Table(values, names, aside, schema, (), clock)
-    readable = len(times) == 1 and table.times is not None and not np.isnat(table.times).any()
-    return table if readable or not times else None
-
-
-def _texts(records: Sequence[Mapping[str, Any]], key: str) -> list[str | None]:
-    return [as_text(record.get(key)) for record in records]
 
 
 def _first_rows(

@@ -56,11 +56,6 @@ class Plan:
         return positions(self.columns, self.names)
 
     @cached_property
-    def travelling(self) -> list[int]:
-        """Where the columns that travel along stand."""
-        return positions(self.aside, self.names)
-
-    @cached_property
     def numeric(self) -> set[str]:
         """The columns whose spelling is not needed, so that a parser may give them as floats."""
         return set(self.names) - set(self.aside)
@@ -77,8 +72,7 @@ class Plan:
             values = values[:, self.measured]
         if self.schema.fill_values:
             values = np.where(np.isin(values, self.schema.fill_values), np.nan, values)
-        others = [block.frame.to_series(j).alias(self.names[j]) for j in self.travelling]
-        aside = pl.DataFrame([_trimmed(cells) for cells in others])
+        aside = named(block.frame, self.names, self.aside)
         return Table(values, self.columns, aside, self.schema, (), self.clock)
 
 
@@ -96,8 +90,13 @@ class Planner:
         self._judge = Judge(sheet, sample, declared, bool(options.columns), wishes.keep_constant)
         self._clocks: dict[tuple[str, ...], Clock | None] = {}
 
-    def plan(self, tally: Tally) -> Plan:
-        """The plan that fits the rows tallied."""
+    def plan(self, tally: Tally, settled: Clock | None = None) -> Plan:
+        """The plan that fits the rows tallied. `settled` is the last plan's clock after them."""
+        if settled:
+            self._clocks = {
+                names: settled if clock and clock.columns == settled.columns else clock
+                for names, clock in self._clocks.items()
+            }
         sheet, saved, fills = self._sheet, self._wishes.saved, self._wishes.fills
         names = sheet.header.names
         if saved:
@@ -132,19 +131,6 @@ class Planner:
             if name in declared and declared[name][0] == "measurement":
                 raise InputError(f"{name!r} holds no numbers, so it cannot be among --columns")
 
-    def reorder_dates(self, clock: Clock, frame: pl.DataFrame) -> Clock:
-        """Let later rows settle an order of day and month that the first rows left open."""
-        named = self._named(frame, clock.columns)
-        later = clock.ordered_by(named.gather_every(max(1, frame.height // 2000)))
-        if later.sure and later.read(named).null_count() < frame.height:
-            self._clocks = {k: later if v == clock else v for k, v in self._clocks.items()}
-            return later
-        return clock
-
-    def _named(self, frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-        at = positions(names, self._sheet.header.names)
-        return pl.DataFrame({n: _trimmed(frame[:, j]) for n, j in zip(names, at, strict=True)})
-
     def _joined(self, saved: Schema, tally: Tally) -> tuple[Column, ...]:
         """The saved columns, then those that the model has not seen."""
         declared, known = self._judge.declared, set(saved.names())
@@ -171,8 +157,16 @@ class Planner:
         if names not in self._clocks:
             saved = self._wishes.saved
             usual = saved.day_first if saved else None
-            self._clocks[names] = find_clock(self._named(self._sample, names), usual)
+            self._clocks[names] = find_clock(
+                named(self._sample, self._sheet.header.names, names), usual
+            )
         return self._clocks[names]
+
+
+def named(frame: pl.DataFrame, names: Sequence[str], wanted: Sequence[str]) -> pl.DataFrame:
+    """Some of a block's columns, which are called `names`, under those names."""
+    at = positions(wanted, names) if wanted else []
+    return pl.DataFrame({name: _trimmed(frame[:, j]) for name, j in zip(wanted, at, strict=True)})
 
 
 def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:

@@ -60,16 +60,16 @@ def parquet_sheet(name: str, path: Path) -> Sheet:
     except pl.exceptions.PolarsError as error:
         raise damaged from error
     check_width(len(names))
-    step = max(2 * BATCH_CELLS // max(len(names), 1), 256)
+    step = max(4 * BATCH_CELLS // max(len(names), 1), 256)
 
     def parts(_: frozenset[int]) -> Iterator[Part]:
-        start = 0
-        try:
-            for frame in scan.collect_batches(chunk_size=step):
-                lines, start = start + 1 + np.arange(frame.height), start + frame.height
-                yield Part(frame, lines, start / height)
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise damaged from error
+        # collect_batches would hold a whole row group, which may be the whole file.
+        for start in range(0, height, step):
+            try:
+                frame = scan.slice(start, step).collect()
+            except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+                raise damaged from error
+            yield Part(frame, start + 1 + np.arange(frame.height), (start + frame.height) / height)
 
     index = frozenset(name for name in names if name.startswith("__index_level_"))
     small = 8 * height * len(names) <= SMALL_BYTES

@@ -57,16 +57,15 @@ class Block:
 
 def _read_block(part: Part, decimal: str, na: Sequence[str]) -> Block:
     """Convert a frame. Dates, categories and nested values count as no numbers."""
-    frame = part.frame.rename({name: str(j) for j, name in enumerate(part.frame.columns)})
+    frame = part.frame.clone()
+    frame.columns = [str(j) for j in range(frame.width)]
     dtypes = frame.dtypes
     texts = np.flatnonzero([dtype == pl.String for dtype in dtypes])
-    native = [j for j, dtype in enumerate(dtypes) if dtype.is_numeric() or dtype == pl.Boolean]
-    if len(native) == frame.width:
-        numbers = frame.cast(pl.Float64).to_numpy(writable=True)
-    else:
-        numbers = np.full(frame.shape, np.nan, order="F")
-        for j in native:
-            numbers[:, j] = frame.to_series(j).cast(pl.Float64).to_numpy()
+    numbers = np.empty(frame.shape, order="F")
+    for j, (cells, dtype) in enumerate(zip(frame.get_columns(), dtypes, strict=True)):
+        if dtype != pl.Float64 and (dtype.is_numeric() or dtype == pl.Boolean):
+            cells = cells.cast(pl.Float64)
+        numbers[:, j] = cells.to_numpy() if cells.dtype == pl.Float64 else np.nan
     kinds = np.zeros((frame.height, 0), np.uint8)
     if len(texts):
         numbers[:, texts], kinds = read_grid(frame[:, texts.tolist()], decimal, na)
@@ -85,7 +84,9 @@ def observations(
         return block, list(part.oddities)
     blank = (block.kinds == BLANK).all(axis=1)
     for cells in block.frame:
-        if cells.dtype != pl.String and blank.any():
+        if not blank.any():
+            break
+        if cells.dtype != pl.String:
             blank &= cells.is_null().to_numpy()
     dropped = {i: why for i in _suspects(block, sheet) if (why := _interruption(block, i, sheet))}
     if last:

@@ -11,6 +11,7 @@ from eigenlens.errors import InputError
 
 MOST_COLUMNS = 200_000
 BATCH_CELLS = 1 << 20
+SAMPLE_CELLS = 20_000
 SMALL_BYTES = 32 << 20
 """A file up to this size is better read whole than passed over several times."""
 

@@ -1,27 +1,34 @@
 """A table that is read a batch at a time, as often as needed, in bounded memory."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
 from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
+from eigenlens.core.source import BatchSource, Source
+from eigenlens.core.threads import single_threaded_blas
 from eigenlens.data.files import about
 from eigenlens.data.findings import Findings
 from eigenlens.data.frames import positions
-from eigenlens.data.plan import Plan, Planner, Wishes, named_as_saved
-from eigenlens.data.rows import Block, observations
+from eigenlens.data.passes import Opener, Pass, blocks, opened
+from eigenlens.data.plan import Planner, Wishes
+from eigenlens.data.rows import Block
 from eigenlens.data.schema import Schema
-from eigenlens.data.sheet import Part, Sheet
+from eigenlens.data.sheet import Sheet
+from eigenlens.data.spool import spooled
 from eigenlens.data.table import Table, joined
 from eigenlens.data.tally import Tally
-from eigenlens.errors import InputError, listing
+from eigenlens.errors import InputError
 
 Result = TypeVar("Result")
 Progress: TypeAlias = Callable[[float], None] | None
 Job: TypeAlias = Callable[[tuple[str, ...], Callable[[], Iterator[Table]]], Result]
+Fit: TypeAlias = Callable[[Source, tuple[str, ...]], Result]
+
+_NARROW = 500  # up to this width parsing is the work, and idle BLAS threads would spin against it
 
 
 class TableStream(Protocol):
@@ -62,6 +69,16 @@ class TableStream(Protocol):
         """
         return job(self.columns, partial(self.batches, progress))
 
+    def fit(self, job: Fit[Result], progress: Progress = None) -> Result:
+        """`run` for the numerics: `job(source, columns)`."""
+
+        def sourced(columns: tuple[str, ...], tables: Callable[[], Iterator[Table]]) -> Result:
+            limit = single_threaded_blas() if len(columns) <= _NARROW else nullcontext()
+            with limit, spooled(lambda: (table.values for table in tables())) as batches:
+                return job(BatchSource(batches, len(columns)), columns)
+
+        return self.run(sourced, progress)
+
     def read(self, progress: Progress = None) -> Table:
         """The whole table."""
         table = self.run(lambda _, batches: joined(batches()), progress)
@@ -76,17 +93,14 @@ class _RefutedError(Exception):
 class SheetStream(TableStream):
     """One or more sheets with the same columns. Only the first is kept open."""
 
-    def __init__(self, openers: Sequence[Callable[[], Sheet]], wishes: Wishes) -> None:
+    def __init__(self, openers: Sequence[Opener], wishes: Wishes) -> None:
         self._openers, self._wishes = openers, wishes
-        self._first = self._opened(0)
         self._findings: Findings | None = None
+        self._position, self._first, sample = _first_rows(openers, wishes)
         with about(self._first.name):
-            sample = next(self._blocks(self._first, frozenset(), Findings(0)), None)
-            if sample is None:
-                raise InputError("it has a header and no rows")
-            self._planner = Planner(self._first, sample[0].frame, wishes)
+            self._planner = Planner(self._first, sample.frame, wishes)
         tally = Tally(len(self.names), wishes.fills)
-        tally.add(sample[0])
+        tally.add(sample)
         self._plan = self._planner.plan(tally)
 
     @property
@@ -130,11 +144,17 @@ class SheetStream(TableStream):
         return self._pass(progress)
 
     def run(self, job: Job[Result], progress: Progress = None) -> Result:
+        batches = partial(self._pass, progress)
+        return self._until_settled(lambda columns: job(columns, batches), progress)
+
+    def _until_settled(
+        self, job: Callable[[tuple[str, ...]], Result], progress: Progress
+    ) -> Result:
         while True:
             plan = self._plan
             try:
                 if plan.columns:
-                    return job(plan.columns, partial(self._pass, progress))
+                    return job(plan.columns)
                 self._settled(progress)
             except _RefutedError:
                 continue
@@ -148,90 +168,55 @@ class SheetStream(TableStream):
 
     def _settled(self, progress: Progress = None) -> Findings:
         while self._findings is None:
-            try:
-                for _ in self._pass(progress):
-                    pass
-            except _RefutedError:
-                continue
+            with suppress(_RefutedError):
+                self._survey(progress)
         if not self._plan.columns:
             raise self._findings.nothing_to_measure(self._first.name, self._plan)
         return self._findings
 
+    def _survey(self, progress: Progress) -> None:
+        for _ in self._pass(progress):
+            pass
+
+    def _new_pass(self) -> Pass:
+        first, several, tallying = self._first, len(self._openers) > 1, self._findings is None
+        return Pass(self._plan, self._wishes, first.name, first.header, several, tallying)
+
     def _pass(self, progress: Progress) -> Iterator[Table]:
-        plan, findings, clock = self._plan, Findings(len(self.names)), self._plan.clock
-        tally = Tally(len(self.names), self._wishes.fills) if self._findings is None else None
-        for i in range(len(self._openers)):
-            sheet = self._opened(i) if i else self._first
-            findings.begin(sheet, several=len(self._openers) > 1)
-            for block, done in self._aligned(sheet, plan, findings):
-                table = plan.table(block)
-                if tally is not None:
-                    tally.add(block)
-                    if clock and not clock.sure:
-                        clock = self._planner.reorder_dates(clock, block.frame)
-                findings.add(block, plan, sheet)
+        reading = self._new_pass()
+        total = reading.findings()
+        for i, opener in enumerate(self._openers):
+            sheet = self._first if i == self._position else opened(opener, self._wishes)
+            findings = reading.findings()
+            for table, done in reading.tables(sheet, findings):
                 if progress:
                     progress((i + done) / len(self._openers))
                 yield table
-        self._conclude(tally, findings)
+            total = total.merge(findings)
+        self._conclude(total)
 
-    def _conclude(self, tally: Tally | None, findings: Findings) -> None:
+    def _conclude(self, findings: Findings) -> None:
         if self._findings and self._findings.n_rows != findings.n_rows:
             raise InputError(f"{self._first.name} changed while it was read; use a copy of it")
-        if tally is None:
+        if findings.tally is None:
             return
         used = self._plan
         if self._wishes.saved:
-            findings.unsaved_fills = self._planner.apart(tally, used.schema.columns)
+            findings.unsaved_fills = self._planner.apart(findings.tally, used.schema.columns)
         else:
-            self._plan = self._planner.plan(tally)
+            self._plan = self._planner.plan(findings.tally, findings.clock)
         if not self._plan.reads_like(used):
             raise _RefutedError
         with about(self._first.name):
             self._planner.check_wishes(self._plan)
         self._findings = findings
 
-    def _opened(self, i: int) -> Sheet:
-        sheet = self._openers[i]()
-        if self._wishes.saved:
-            with about(sheet.name):
-                return named_as_saved(sheet, self._wishes.saved)
-        return sheet
 
-    def _aligned(
-        self, sheet: Sheet, plan: Plan, findings: Findings
-    ) -> Iterator[tuple[Block, float]]:
-        """A sheet's blocks, with their columns in the first sheet's order."""
-        place = {name: j for j, name in enumerate(sheet.header.names)}
-        unnamed = self._first.header.unnamed | sheet.header.unnamed
-        odd = (place.keys() ^ set(self.names)) - (unnamed - set(plan.schema.names()))
-        if odd or (sheet.header.positional and len(place) != len(self.names)):
-            raise InputError(
-                f"{sheet.name} and {self._first.name} are to be one table, but only one of them "
-                f"has {listing(map(repr, sorted(odd))) or 'its last column'}"
-            )
-        numeric = frozenset(place[name] for name in plan.numeric if name in place)
-        order = [place.get(name) for name in self.names]
-        with about(sheet.name):
-            for block, done in self._blocks(sheet, numeric, findings):
-                yield block.arranged(order), done
-
-    def _blocks(
-        self, sheet: Sheet, numeric: frozenset[int], findings: Findings
-    ) -> Iterator[tuple[Block, float]]:
-        scoring = self._wishes.saved is not None
-        for part in _ahead(sheet.parts(numeric)) if not sheet.small else sheet.parts(numeric):
-            block, oddities = observations(part, sheet, self._wishes.options.na, keep_blank=scoring)
-            findings.record(oddities, sheet)
+def _first_rows(openers: Sequence[Opener], wishes: Wishes) -> tuple[int, Sheet, Block]:
+    """The first sheet that has rows: its position, itself and its first block."""
+    for i, opener in enumerate(openers):
+        sheet = opened(opener, wishes)
+        for block, *_ in blocks(sheet, frozenset(), wishes):
             if len(block.lines):
-                yield block, part.done
-
-
-def _ahead(parts: Iterable[Part]) -> Iterator[Part]:
-    """Parse the next part while this one is worked on."""
-    remaining = iter(parts)
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, remaining, None)
-        while (part := coming.result()) is not None:
-            coming = pool.submit(next, remaining, None)
-            yield part
+                return i, sheet, block
+    raise InputError(f"{sheet.name}: it has a header and no rows")

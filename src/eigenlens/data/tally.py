@@ -1,5 +1,7 @@
 """What the rows so far say about each column. Roles and fill values are decided from this."""
 
+from copy import copy
+
 import numpy as np
 
 from eigenlens.core.blocks import Floats
@@ -60,6 +62,19 @@ class Tally:
                 )
         self.numbers += counts
         self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
+
+    def merge(self, other: "Tally") -> "Tally":
+        """The tally of two files. No step is counted from one into the other."""
+        both = copy(self)
+        for count in ("n_rows", "numbers", "words", "codes", "padded"):
+            setattr(both, count, getattr(self, count) + getattr(other, count))
+        both.low, both.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        both.whole, both._ordered = self.whole & other.whole, self._ordered & other._ordered
+        both.steps = {kind: self.steps[kind] + other.steps[kind] for kind in _STEPS}
+        both.suspects = self.suspects | {
+            value: counts + self.suspects.get(value, 0) for value, counts in other.suspects.items()
+        }
+        return both
 
     def fill_values(self, among: np.ndarray) -> tuple[float, ...]:
         """The conventional values that stand clearly apart in one of these columns."""

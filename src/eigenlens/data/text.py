@@ -18,7 +18,7 @@ from eigenlens.errors import InputError
 
 MOST_LINE_BYTES = 16 << 20
 SAMPLE_BYTES = 256 << 10
-_CHUNK_BYTES = 8 << 20
+_CHUNK_BYTES = 16 << 20
 _MOST_CELL_BYTES = 128 << 10
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
@@ -69,7 +69,7 @@ def file_blocks(path: Path) -> Generator[tuple[bytes, float], None, None]:
             block = file.read(SAMPLE_BYTES)
             while block:
                 yield block, raw.tell() / size
-                block = file.read(_CHUNK_BYTES)
+                block = file.read(_to_line_end(raw) if file is raw else _CHUNK_BYTES)
         except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
             raise InputError(f"it is cut short or damaged ({error})") from error
 
@@ -102,7 +102,8 @@ def chunks(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[Chu
             end = block.rfind(b"\n") + 1
             if len(pending) + (block.find(b"\n") if end else len(block)) > MOST_LINE_BYTES:
                 raise InputError(f"line {line} is longer than the limit of 16 MiB")
-            data = b"".join([pending, memoryview(block)[:end]])
+            whole = not pending and end == len(block)
+            data = block if whole else b"".join([pending, memoryview(block)[:end]])
             if not end or _in_quotes(data):
                 pending += block
                 continue
@@ -122,14 +123,24 @@ def chunks(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[Chu
 
 def occurrences(data: bytes, byte: bytes) -> int:
     """`data.count(byte)`, several times faster."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+    codes, step = np.frombuffer(data, np.uint8), 1 << 18
+    return sum(np.count_nonzero(codes[i : i + step] == byte[0]) for i in range(0, len(data), step))
+
+
+def _to_line_end(file: BufferedReader) -> int:
+    """The size of a block that ends with a line, and so need not be copied to be cut."""
+    start = file.tell()
+    file.seek(start + _CHUNK_BYTES)
+    size = _CHUNK_BYTES + len(file.readline(_MOST_CELL_BYTES))
+    file.seek(start)
+    return size
 
 
 def _in_quotes(data: bytes) -> bool:
     """Whether the last line end lies inside a quoted cell."""
     at = data.rfind(b'"', -_MOST_CELL_BYTES)
     opens = at == 0 or (at > 0 and data[at - 1] in b',;|\t\n "')
-    return opens and len(data) < MOST_LINE_BYTES and occurrences(data, b'"') % 2 == 1
+    return opens and len(data) < 3 * MOST_LINE_BYTES and occurrences(data, b'"') % 2 == 1
 
 
 def _as_utf8(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[tuple[bytes, float]]:

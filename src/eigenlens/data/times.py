@@ -70,17 +70,25 @@ class Clock:
         joined = pl.DataFrame(parts).select(pl.format(self.template, *texts)).to_series()
         return _parse(joined, self.day_first)
 
+    def proven_by(self, frame: pl.DataFrame) -> "Clock | None":
+        """The order of day and month that reads more of these rows, if one does."""
+        clocks = [replace(self, day_first=first, sure=True) for first in (False, True)]
+        unread = [clock.read(frame).null_count() for clock in clocks]
+        return clocks[unread[1] < unread[0]] if unread[0] != unread[1] else None
+
     def ordered_by(self, frame: pl.DataFrame, usual: bool | None = None) -> "Clock":
-        """Put day or month first: whichever reads more rows, else `usual`, else runs smoother."""
+        """Put day or month first: as the rows prove, else as `usual`, else as runs smoother."""
         clocks = [replace(self, day_first=first, sure=True) for first in (False, True)]
         times = [clock.read(frame) for clock in clocks]
-        unread = [series.null_count() for series in times]
-        if times[0].equals(times[1]) or unread[0] != unread[1]:
-            return clocks[unread[1] < unread[0]]
+        if times[0].null_count() != times[1].null_count():
+            return self.proven_by(frame) or self
+        first = frame[self.columns[0]].cast(pl.String).alias("cell")
+        if not first.str.contains(r"(^|[a-zA-Z][- ])\d\d?[-/.]\d\d?[-/.]\d").any():
+            return clocks[bool(usual)]
         if usual is not None:
             return clocks[usual]
         leaps = [float(t.to_physical().diff().abs().fill_null(0).sort()[-1]) for t in times]
-        dotted = frame[self.columns[0]].cast(pl.String).str.contains(r"^\s*\d+\.\d+\.").any()
+        dotted = first.str.contains(r"^\s*\d+\.\d+\.").any()
         return replace(clocks[dotted or leaps[1] < leaps[0]], sure=bool(dotted))
 
 
