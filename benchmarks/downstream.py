@@ -46,12 +46,14 @@ def groups(n_rows: int, n_columns: int, n_groups: int, seed: int, apart: float =
 def shuffled() -> None:
     """Accuracy on 200 rows of 512 features whose two labels were shuffled."""
     for model in ("linear", "svm"):
-        scores = []
+        scores, guesses = [], []
         for seed in range(10):
             rows, labels = groups(200, 512, 2, seed)
             labels = np.random.default_rng(seed + 100).permutation(labels)
-            scores.append(el.predictor(rows, labels, model, n_components=[2, 8, 32]).score)
-        print(f"  {model}: {np.mean(scores):.3f} ({min(scores):.3f} to {max(scores):.3f})")
+            result = el.predictor(rows, labels, model, n_components=[2, 8, 32])
+            scores.append(result.score)
+            guesses.append(result.baseline)
+        print(f"  {model}: {np.mean(scores):.3f}; the commonest label {np.mean(guesses):.3f}")
 
 
 def clusters() -> None:

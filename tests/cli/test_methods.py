@@ -113,13 +113,9 @@ def test_a_sparse_file_goes_through_truncated_svd(run):
     assert (found["scaled"], found["advice"]["method"]) == (False, "svd")
 
 
-def test_the_mixed_method_takes_a_table_of_nothing_but_categories(run, plant):
-    plant[["batch", "grade", "line"]].to_csv("labels.csv", index=False)
-    outcome = run("analyze", "labels.csv", "--method", "mixed", "-k", "3", "-o", "out", "--json")
-    assert outcome.status == 0, outcome.err
-    assert sum(outcome.json["explained_variance_ratio"]) == pytest.approx(1)
-    assert run("transform", "out/model.npz", "labels.csv", "-o", "scores.csv").status == 0
-    assert el.advise("labels.csv").method == "mixed"
+def test_the_mixed_method_uses_the_labels_but_not_the_target(run, plant):
+    found = run("analyze", "plant.csv", "--method", "mixed", "--target", "grade", "--json").json
+    assert found["mixed"]["levels"] == {"line": ["1", "2", "3+"]}
 
 
 @pytest.mark.parametrize(

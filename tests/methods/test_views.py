@@ -172,3 +172,9 @@ def test_lda_of_a_wide_table_holds_on_new_rows():
     rows = low_rank(460, 55, 3, noise=1.0) + np.outer(classes, np.ones(55))
     model = LDA().fit(rows[:60], classes[:60])
     assert np.mean(model.fitted.nearest_class(rows[60:]) == classes[60:]) > 0.95
+
+
+def test_famd_takes_a_table_of_nothing_but_categories(customers):
+    model = MixedPCA().fit(customers[["plan", "paper"]])
+    assert model.explained_variance_.sum() == pytest.approx(2 + 2)  # each has three levels
+    assert model.n_components_ == 4

@@ -56,12 +56,19 @@ def test_one_odd_cell_reads_as_the_general_reader_has_it(column, cell):
 
 @given(st.integers(0, 600), st.sampled_from(["", ",", "\n", '"', "x", " ", "}"]), st.integers(0, 9))
 def test_a_damaged_line_reads_as_the_general_reader_has_it(place, new, lost):
-    frame = pl.DataFrame(RECORDS[:7])
-    for kind, text in ((CSV, frame.write_csv()), (JSON_LINES, frame.write_ndjson())):
-        body = (text[:place] + new + text[place + lost :]).encode()
-        found = outcome(parse_rows, body, kind, SCHEMA)
-        general = live_tables(io.BytesIO(body), SCHEMA, strict=True)
-        assert found == outcome(joined, general)
+    text = pl.DataFrame(RECORDS[:7]).write_csv()
+    body = (text[:place] + new + text[place + lost :]).encode()
+    general = live_tables(io.BytesIO(body), SCHEMA, strict=True)
+    assert outcome(parse_rows, body, CSV, SCHEMA) == outcome(joined, general)
+
+
+@pytest.mark.parametrize("count", [3, 400])
+def test_a_misspelled_key_in_one_row_is_no_gap(count):
+    lines = [json.dumps(record) for record in RECORDS[:count]]
+    lines[2] = lines[2].replace("level", "levle")
+    for kind, body in ((JSON, f"[{', '.join(lines)}]"), (JSON_LINES, "\n".join(lines))):
+        with pytest.raises(el.InputError, match="row 3 lacks column 'level'"):
+            parse_rows(body.encode(), kind, SCHEMA)
 
 
 @pytest.mark.parametrize(

@@ -225,4 +225,5 @@ def test_tennessee_eastman_fault_4_gives_the_events_of_monitor_run(run, serve, s
     assert len(found) == len(expected)
     for ours, theirs in zip(found, expected, strict=True):
         assert ours["suspects"] == [pytest.approx(suspect) for suspect in theirs.pop("suspects")]
-        assert {key: ours[key] for key in theirs} == pytest.approx(theirs)
+        for key, value in theirs.items():
+            assert ours[key] == pytest.approx(value), key

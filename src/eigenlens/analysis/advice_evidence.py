@@ -48,7 +48,7 @@ def sparseness(table: Table) -> Evidence:
     cells = values.data if is_sparse(values) else values
     zeros = 1 - np.count_nonzero(cells) / (table.n_rows * len(table.columns))
     wide = len(table.columns) >= _SPARSE_COLUMNS or is_sparse(values)
-    found = f"{percentage(zeros)} of the cells are zero"
+    found = f"{percentage(zeros)} of the cells are zero" if zeros else "No cell is zero"
     if zeros >= _SPARSE_SHARE and wide and not table.missing_cells:
         why = ", as with word counts; standardising would blow up the rarest columns."
         return Evidence("Is it sparse?", found + why, "svd")
@@ -58,7 +58,7 @@ def sparseness(table: Table) -> Evidence:
 def categories(n_categories: int, n_measurements: int) -> Evidence:
     question = "Is it mostly categories?"
     if not n_categories:
-        return Evidence(question, "It has none.")
+        return Evidence(question, "No.")
     found = (
         f"PCA leaves out {n_categories:,} categorical column{'s' * (n_categories > 1)} and uses "
         f"{n_measurements:,} numeric one{'s' * (n_measurements != 1)}."

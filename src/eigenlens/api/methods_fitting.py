@@ -210,14 +210,18 @@ def _views(table: Table, wishes: Wishes, most_given: int) -> Views:
         return _views_by_prefix(names)
     spec = [spec] if isinstance(spec, str) else spec
     if not isinstance(spec, dict):
-        spec = [_listed(view, names) if isinstance(view, str) else view for view in spec]
+        spec = dict(_titled(view, i, names) for i, view in enumerate(spec, 1))
     views = find_views(spec, names, len(names))
     rest = tuple(sorted(set(range(len(names))).difference(*views.values())))
     return views | {"the other columns": rest} if rest and len(views) < most_given else views
 
 
-def _listed(view: str, names: tuple[str, ...]) -> list[str]:
-    return [view] if view in names else [part.strip() for part in view.split(",")]
+def _titled(view: Any, number: int, names: tuple[str, ...]) -> tuple[str, Any]:
+    """A view's title and members. One written as a short text is called by it."""
+    if not isinstance(view, str):
+        return f"view {number}", view
+    members = [view] if view in names else [part.strip() for part in view.split(",")]
+    return view if len(view) <= 24 else f"view {number}", members
 
 
 def _views_by_prefix(names: tuple[str, ...]) -> Views:

@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from eigenlens.data.table import Table
 
 _SPELLINGS = {"true": "1", "false": "0"}
-_NO_CATEGORIES = ("target", "excluded", "not among --columns", "text mixed with numbers")
+_MOST_LEVELS_UNASKED = 100
+_UNWANTED = ("target", "excluded", "not among --columns")
 _GAPS = ("None", "nan", "<NA>", "NaT")
 
 
@@ -36,11 +37,10 @@ def level(cell: object) -> str:
 
 def category_names(table: "Table") -> list[str]:
     """The labels that group rows: not those that the user set aside, nor those of many levels."""
-    labels = (
-        c for c in table.schema.columns if c.role == "label" and c.reason not in _NO_CATEGORIES
-    )
+    labels = (c for c in table.schema.columns if c.role == "label" and c.reason not in _UNWANTED)
     present = (column.name for column in labels if column.name in table.aside.columns)
-    return [name for name in present if table.aside[name].n_unique() <= most_levels(table.n_rows)]
+    most = min(most_levels(table.n_rows), _MOST_LEVELS_UNASKED, table.n_rows - 1)
+    return [name for name in present if 1 < table.aside[name].n_unique() <= most]
 
 
 def table_rows(table: "Table", names: Sequence[str], categorical: Collection[int]) -> MixedRows:

@@ -8,6 +8,7 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.monitor.folds import N_FOLDS
 from eigenlens.monitor.predictor import Predictor, Surprise
 
 SUSTAINED_WEIGHT = 0.1
@@ -76,15 +77,26 @@ def calibrated_charts(
     width, share = held_out.errors.shape[1], rate / 3
     present = 1.0 if held_out.missing is None else 1 - held_out.missing
     typical = float(np.median(held_out.distance / present))
-    averaged = ewma(held_out.errors, SENSOR_WEIGHT, np.zeros((1, width)))
-    independent = SENSOR_WEIGHT / (2 - SENSOR_WEIGHT)
-    spreads = np.sqrt(np.maximum(np.square(averaged).mean(axis=0), independent))
-    sudden = upper_limit(_with_gaps_counted(held_out, typical), share)
-    single = upper_limit(np.square(averaged / spreads).max(axis=1), share)
+    # Gaps steady the distance, and the limits must hold for complete rows too.
+    swings = (_with_gaps_counted(held_out, typical) - typical) / np.sqrt(present)
+    held_out = held_out._replace(distance=np.maximum(typical + swings, 0), missing=None)
+    sudden = upper_limit(held_out.distance, share)
+    squares = np.square(ewma(held_out.errors, SENSOR_WEIGHT, np.zeros((1, width))))
+    spreads = _spreads([squares])
+    # Spreads that have seen a block would flatter it, the more so the fewer rows there are.
+    blocks = np.array_split(squares, N_FOLDS)
+    crossed = [b / _spreads(blocks[:i] + blocks[i + 1 :]) ** 2 for i, b in enumerate(blocks)]
+    single = upper_limit(np.concatenate(crossed).max(axis=1), share)
     charts = PredictiveCharts(np.array([sudden, np.inf, single]), typical, spreads)
     statistics = charts.measure(held_out, ())[0]
     limits = np.array([sudden, upper_limit(statistics[:, 1], share), single])
     return replace(charts, limits=limits, spreads=spreads * predictor.error_deviations), statistics
+
+
+def _spreads(squares: list[Floats]) -> Floats:
+    """No less than independent errors would give."""
+    independent = SENSOR_WEIGHT / (2 - SENSOR_WEIGHT)
+    return np.asarray(np.sqrt(np.maximum(np.concatenate(squares).mean(axis=0), independent)))
 
 
 def upper_limit(statistics: Floats, rate: float) -> float:

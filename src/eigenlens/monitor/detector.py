@@ -119,9 +119,7 @@ class Detector:
     ) -> Floats:
         """Return the standardised rows that had a reading, with their gaps filled."""
         state, predictor, charts = self._state, baseline.predictor, baseline.charts
-        if state.past is None:
-            state.past = np.full((predictor.lags, predictor.width), np.nan)
-        history = np.concatenate((state.past, standard))
+        history = np.concatenate((predictor.no_past if state.past is None else state.past, standard))
         state.past = history[len(standard) :]
         surprise = predictor.measure(history)
         if surprise.missing is not None and not (read := surprise.missing < 1).all():
@@ -133,7 +131,7 @@ class Detector:
         at = slice(places.start, places.stop) if isinstance(places, range) else places
         verdicts.statistics[at], verdicts.limits[at] = statistics, charts.limits
         if np.count_nonzero(statistics > charts.limits) or state.fault is not None:
-            self._report_faults(rows, standard, statistics, places, baseline, verdicts)
+            self._report_faults((rows, standard, surprise.errors), statistics, places, baseline, verdicts)
         scores = surprise.filled @ baseline.axes
         if verdicts.scores is not None:
             verdicts.scores[at, : scores.shape[1]] = scores
@@ -146,19 +144,18 @@ class Detector:
 
     def _report_faults(
         self,
-        rows: Floats,
-        standard: Floats,
+        cells: tuple[Floats, Floats, Floats],
         statistics: Floats,
         places: Sequence[int],
         baseline: Baseline,
         verdicts: Verdicts,
     ) -> None:
-        state, limits = self._state, baseline.charts.limits
+        state, limits, (rows, standard, errors) = self._state, baseline.charts.limits, cells
         over = (statistics > limits).any(axis=1).nonzero()[0]
         clues: Clues | None = None
         alarms = []
         if len(over):
-            clues = find_clues(rows[over], standard[over], baseline)
+            clues = find_clues(rows[over], standard[over], errors[over], baseline)
             by_sensor = clues.contributions.reshape(len(over), len(self._sensors.names), -1)
             at = [places[i] for i in over.tolist()]
             verdicts.alarm[at], verdicts.suspect[at] = True, by_sensor.sum(axis=2).argmax(axis=1)

@@ -18,6 +18,8 @@ from eigenlens.monitor.events import Suspect
 
 _MOST_SUSPECTS = 3
 _MOST_SHARES = 8
+_JUMP = 2.0
+_LOUDEST = 100.0
 _RIVAL = 0.33  # of the leading contribution
 
 
@@ -29,16 +31,24 @@ class Clues(NamedTuple):
     expected: Floats
 
 
-def find_clues(rows: Floats, standard: Floats, baseline: Baseline) -> Clues:
-    """`standard` holds the modelled columns of `rows`, standardised about the centre in use."""
+def find_clues(rows: Floats, standard: Floats, errors: Floats | None, baseline: Baseline) -> Clues:
+    """`standard` holds the modelled columns of `rows`, standardised about the centre in use.
+
+    A slow sensor can jump without leaving its range. Its prediction `errors` then tell far more
+    than the row alone does, and are counted too.
+    """
     precision, scaling = baseline.predictor.row_precision, baseline.scaling
     own, filled = precision.diagonal(), standard
     if (gaps := np.isnan(standard)).any():
         own, filled = own_precisions(gaps, precision), completed(standard, precision)
     pull = np.where(gaps, 0.0, filled @ precision)
     surplus = pull / own
+    found = pull * surplus
+    if errors is not None and baseline.predictor.lags:
+        jumps = baseline.predictor.error_contributions(errors)
+        found += jumps * (jumps.max(axis=1) > _JUMP * found.max(axis=1))[:, None]
     contributions, expected = np.zeros(rows.shape), np.full(rows.shape, np.nan)
-    contributions[:, scaling.columns] = pull * surplus
+    contributions[:, scaling.columns] = found
     # Going back from the reading undoes any adaptation of the centre.
     held = scaling.standardise(rows)
     expected[:, scaling.columns] = scaling.centre + scaling.scale * (held - surplus)
@@ -56,7 +66,8 @@ class Evidence:
     def of(clues: Clues, rows: slice) -> "Evidence":
         contributions = clues.contributions[rows]
         cells = contributions.argmax(axis=0), np.arange(contributions.shape[1])
-        return Evidence(contributions.sum(axis=0), np.array([part[rows][cells] for part in clues]))
+        weights = 1 / (1 + contributions.max(axis=1) / _LOUDEST)  # so that a spike is one voice
+        return Evidence(weights @ contributions, np.array([part[rows][cells] for part in clues]))
 
     def merge(self, later: "Evidence") -> "Evidence":
         stronger = later.strongest[0] > self.strongest[0]

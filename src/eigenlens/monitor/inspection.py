@@ -63,7 +63,7 @@ def expected_values(readings: Readings, version: Version, sensors: Sensors) -> F
     for mode, baseline in version.baselines.items():
         rows = slice(None) if readings.modes is None else readings.modes == mode
         standard = baseline.scaling.standardise(values[rows])
-        expected[rows] = find_clues(values[rows], standard, baseline).expected
+        expected[rows] = find_clues(values[rows], standard, None, baseline).expected
     return expected
 
 
@@ -72,4 +72,5 @@ def _evidence(rows: Floats, baseline: Baseline, sensors: Sensors) -> list[Eviden
     standard = baseline.scaling.standardise(rows)
     if np.isnan(standard).all():
         return []
-    return [Evidence.of(find_clues(rows, standard, baseline), slice(None))]
+    errors = baseline.predictor.measure(np.vstack([baseline.predictor.no_past, standard])).errors
+    return [Evidence.of(find_clues(rows, standard, errors, baseline), slice(None))]

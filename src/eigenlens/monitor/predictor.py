@@ -41,6 +41,11 @@ class Predictor:
         return len(self.covariance) // (self.lags + 1)
 
     @cached_property
+    def no_past(self) -> Floats:
+        """What comes before the first row, and before the first after a break."""
+        return np.full((self.lags, self.width), np.nan)
+
+    @cached_property
     def row_precision(self) -> Floats:
         """The inverse covariance of one row alone."""
         return floored_inverse(self.covariance[-self.width :, -self.width :])
@@ -78,6 +83,11 @@ class Predictor:
         errors = row - past.ravel().dot(self._weights)
         whitened = errors.dot(self._whitening)
         return float(whitened.dot(whitened)), errors
+
+    def error_contributions(self, errors: Floats) -> Floats:
+        """For each cell, the distance that would go if that cell alone were corrected."""
+        pull = errors @ self._whitening @ self._whitening.T
+        return np.asarray(pull * pull / _squared_lengths(self._whitening))
 
     def _predicted(self, history: Floats) -> Floats:
         """The pasts of every `lags`-th row lie end to end, so BLAS reads them without a copy."""

@@ -93,7 +93,7 @@ class RollingPCA:
         stamps = read_times(own_times if times is None else times, len(rows))
         state = before = self.state or self._start(rows.shape[1], columns)
         start = 0
-        for end in np.flatnonzero(self._due(state, stamps)) + 1:
+        for end in (np.flatnonzero(self._due(state, stamps)) + 1).tolist():
             state = self._refreshed(_advanced(state, rows[start:end], stamps[start:end]))
             start = end
         return self._moved(before, _advanced(state, rows[start:], stamps[start:]))

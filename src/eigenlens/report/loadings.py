@@ -46,7 +46,13 @@ def heat_map(
     style = "z.2f" if 0.3 < reach < 20 else "z.2g" if reach < 20 else "z,.0f"
     reach = max(reach, 1.0) if reach > 0.3 else reach
     wide = cells.shape[1] > 5
-    with drawing(ax, ((WIDE if wide else HALF)[0], 0.9 + 0.24 * max(len(cells), 6))) as ax:
+    with drawing(
+        ax,
+        (
+            (WIDE if wide else HALF)[0],
+            max(0.9 + 0.24 * len(cells), min(HALF[1], 0.9 + 0.6 * len(cells))),
+        ),
+    ) as ax:
         ax.pcolormesh(cells, cmap=theme.DIVERGING, vmin=-reach, vmax=reach, ec="white", lw=1)
         for (i, j), value in np.ndenumerate(cells):
             if abs(value) >= 0.3 * reach or cells.size <= 40:

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.core.folds import sample_rows
+from eigenlens.data.categories import category_names
 from eigenlens.data.table import Table
 from eigenlens.report import terminal
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, percent
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from eigenlens.report.cloud import Cloud, Colouring
 
 RESULT, ROWS = "What the method found", "Rows and columns"
-_MOST_LISTED, _LEADERS = 10, 4
+_MOST_LISTED, _LEADERS, _LINE, _GROUPS = 10, 4, 72, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +42,23 @@ class Shown:
     def colouring(self) -> "Colouring | None":
         from eigenlens.report.cloud import Colouring
 
-        return self.colour and Colouring(*self.colour)
+        colour = self.colour or self._telling_label()
+        return colour and Colouring(*colour)
+
+    def _telling_label(self) -> tuple[str, np.ndarray] | None:
+        """The label whose groups the first two axes part best."""
+        placed = np.flatnonzero(np.isfinite(self.scores[:, 0]))
+        placed = placed[sample_rows(len(placed))]
+        centred = self.scores[placed, :2] - self.scores[placed, :2].mean(axis=0)
+
+        def between(name: str) -> float:
+            groups = self.table.aside[name][placed].rank("dense").fill_null(0).to_numpy()
+            sums = np.array([np.bincount(groups, axis) for axis in centred.T])
+            return float(np.sum(sums**2 / np.maximum(np.bincount(groups), 1)))
+
+        few = (n for n in category_names(self.table) if self.table.aside[n].n_unique() <= _GROUPS)
+        best = max(few, key=between, default=None)
+        return None if best is None else (best, self.table.column(best))
 
     def row_name(self, row: int) -> str:
         names = self.table.row_names
@@ -55,11 +73,13 @@ class Loadings:
     variables: Sequence[str]
     meaning: str
 
-    def leaders(self, axis: int) -> str:
-        """The variables that weigh most on one axis."""
+    def leaders(self, axis: int, room: int = _LINE) -> str:
+        """The variables that weigh most on one axis: as many as fit in `room`, and at least one."""
         row = self.values[axis]
         top = np.argsort(-np.abs(row), kind="stable")[:_LEADERS]
-        return ", ".join(f"{self.variables[j]} {row[j]:+z.2f}" for j in top)
+        words = [f"{self.variables[j]} {row[j]:+z.2f}" for j in top]
+        fitting = np.sum(np.cumsum([len(word) + 2 for word in words]) <= room + 2)
+        return ", ".join(words[: max(fitting, 1)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,11 +148,12 @@ def _sections(story: Story, shown: Shown, grids: list[Grid]) -> list[Section]:
     if story.shares is not None:
         labels = [f"{n} ({percent(s)})" for n, s in zip(labels, story.shares, strict=True)]
     views: list[Block] = []
-    for pair in ([0, 1], [0, 2])[: max(1, len(labels) - 1)]:
+    colouring = shown.colouring
+    for pair in ([0, 1], [1, 2])[: max(1, len(labels) - 1)]:
         pair = pair[: len(labels)]
         cloud = shown.cloud(shown.scores[:, pair], [labels[j] for j in pair])
         title = " and ".join(shown.names[j] for j in pair)
-        figure = score_map(cloud, shown.colouring, confidence=None)
+        figure = score_map(cloud, colouring, confidence=None)
         views.append(Chart(figure, f"The rows on {title}", "" if views else story.reading))
     if loadings := story.loadings:
         figure = loading_map(loadings.values, loadings.variables, shown.names)

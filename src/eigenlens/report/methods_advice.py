@@ -7,24 +7,26 @@ from eigenlens.report.page import Block, Code, Finding, Section
 from eigenlens.report.part import Part
 
 TITLE = "Which method suits this table?"
-_KIN = {"umap": "tsne", "stream": "pca"}
+_KIN = {"umap": "tsne"}
+_OTHER_QUESTIONS = ("factor", "cca", "multiview", "lda")  # which plain PCA does not answer
 
 
 def present_advice(advice: Advice, in_use: str) -> Part:
     """`in_use` is the method of the report, which needs no command."""
 
-    def used(one: Recommendation) -> bool:
-        return _KIN.get(in_use, in_use) == one.method
+    needless = {in_use, _KIN.get(in_use), "pca" if in_use in _OTHER_QUESTIONS else None}
 
     best = advice.recommendations[0]
-    if used(best) or (best.method == "stream" and in_use == "pca"):
+    if best.method == "pca" and in_use in _OTHER_QUESTIONS:
+        finding = Finding("A linear method suits this table.", best.benefit, "good", TITLE)
+    elif best.method in needless or (best.method, in_use) == ("stream", "pca"):
         headline = f"This table suits {best.title}."
         finding = Finding(headline, best.evidence or best.benefit, "good", TITLE)
     elif best.method == "pca":
         finding = Finding("Plain PCA may be enough.", best.benefit, section=TITLE)
     else:
         finding = Finding(f"Try {best.title}.", best.evidence, "warn", TITLE)
-    others = [one for one in advice.recommendations if not used(one)]
+    others = [one for one in advice.recommendations if one.method not in needless]
     lines = [f"{terminal.paragraph(f'For {one.title}:')}\n  {one.command}" for one in others]
     return Part(
         "advice",
@@ -46,5 +48,5 @@ def _section(advice: Advice, others: list[Recommendation]) -> Section:
         [one.question, Badge(one.method, "warn") if one.method else None, one.found]
         for one in advice.evidence
     ]
-    caption = f"Measured on {advice.n_sampled:,} rows, drawn at random from any longer table."
+    caption = f"Measured on {advice.n_sampled:,} rows: all, or a random sample of a longer table."
     return Section(TITLE, [*blocks, Grid(["Question", "Calls for", "Measured"], rows, "", caption)])

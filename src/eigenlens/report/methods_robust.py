@@ -32,6 +32,8 @@ def robust_story(fit: RobustFit, shown: Shown) -> Story:
     chance = (2 * ALPHA if fit.axes.unexplained > 1e-12 else ALPHA) * len(points)
     detail = f"Chance alone would flag about {chance:,.0f}."
     detail += f" The furthest out is {shown.row_name(worst[0])}." if count else ""
+    if count > 0.2 * len(points) + 3:
+        detail += " So many point to skewed columns or to groups, more than to errors."
     many = count > chance + 3 * np.sqrt(chance) or excess.max() > 3
     listed: list[list[Cell]] = [
         [shown.row_name(i), *points[i].tolist(), _KINDS[tuple(excess[i] > 1)]] for i in worst
@@ -59,8 +61,9 @@ def robust_story(fit: RobustFit, shown: Shown) -> Story:
 
     return Story(
         "Robust principal component analysis",
-        f"The axes are those of the {fit.axes.n_rows:,} regular rows, which ROBPCA found. Every "
-        "row is then scored, and judged by its distances within the axes and from them.",
+        f"ROBPCA fitted the axes to {fit.axes.n_rows:,} regular rows, leaving out those that lie "
+        "well beyond the cut-offs. Every row is then scored, and judged by its distances within "
+        "the axes and from them.",
         [Finding(headline, detail, "warn" if many else "plain", RESULT)],
         [Fact(f"{count:,}", f"flagged of {counted(len(points), 'row')}")],
         fit.axes.ratios,

@@ -7,7 +7,7 @@ from eigenlens.report.plots import Plots
 from eigenlens.report.study import COUNT, TRUST, Study
 
 _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "advice": "warn"}
-_MOST_EIGENVALUES = 30
+_MOST_EIGENVALUES = 20
 
 
 def sections(study: Study, plots: Plots) -> list[Section]:

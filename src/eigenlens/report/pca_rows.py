@@ -154,7 +154,7 @@ def _worst(study: Study, view: View) -> list[Block]:
         ]
         for row in worst
     ]
-    headers = ["Row", "Times its limit", "Kind", "Columns responsible"]
+    headers = ["Row", "Of its limit", "Kind", "Columns responsible"]
     first, rest = rows[:_SHOWN_ROWS], rows[_SHOWN_ROWS:]
     caption = "Every row's T² and SPE are in scores.csv."
     if rest:

@@ -31,7 +31,7 @@ def build_app(plant: Plant, title: str, token: str | None) -> ASGIApp:
 
     @app.get("/", response_class=HTMLResponse)
     def status_page(stream: str | None = None) -> str:
-        """The status page, with the charts of the named stream or of those most in need."""
+        """The status page, with the charts of the named stream or of one with an open event."""
         return pages.html(stream)
 
     @app.get("/health")

@@ -1,6 +1,7 @@
 """From a request's body to a table, within the limits."""
 
 import asyncio
+import codecs
 import io
 from typing import Any
 
@@ -54,19 +55,12 @@ def media_type(request: Request) -> str:
 
 def parse_rows(body: bytes, kind: str, schema: Schema) -> Table:
     """Every row of the body, or an error that names the first bad row and column."""
-    marks = (b"{", b"[") if kind == JSON else (b"\n",)
+    marks = (b"\n",) if kind == CSV else (b"{", b"[")
     if sum(occurrences(body, mark) for mark in marks) > _MOST_MARKS:
         raise _too_many_rows()
-    table = None
-    if kind != JSON or len(body) > _SHORT_BYTES:
-        table = plain_csv(body, schema) if kind == CSV else plain_json(body, schema)
-    if table is None and kind == JSON:
-        _check_count(len(records := _records(body)))
-        return plain_records(records, schema) or table_from_records(records, schema)
-    general = live_tables(io.BytesIO(body), schema, name="the request", strict=True)
-    tables = [table] if table else list(general)
-    _check_count(sum(part.n_rows for part in tables))
-    return table or joined(tables)
+    table = _csv_rows(body, schema) if kind == CSV else _json_rows(body, kind, schema)
+    _check_count(table.n_rows)
+    return table
 
 
 async def _read(request: Request) -> bytes:
@@ -87,12 +81,47 @@ async def _read(request: Request) -> bytes:
     return b"".join(chunks)
 
 
-def _records(body: bytes) -> list[Any]:
+def _csv_rows(body: bytes, schema: Schema) -> Table:
+    if table := plain_csv(body, schema):
+        return table
+    tables = list(live_tables(io.BytesIO(body), schema, name="the request", strict=True))
+    _check_count(sum(table.n_rows for table in tables))
+    return joined(tables)
+
+
+def _json_rows(body: bytes, kind: str, schema: Schema) -> Table:
+    body = body.removeprefix(codecs.BOM_UTF8)
+    if len(body) > _SHORT_BYTES and (table := plain_json(body, schema)):
+        return table
+    if kind == JSON:
+        records = _parsed(body, "the body")
+        records = records if isinstance(records, list) else [records]
+    else:
+        lines = list(filter(bytes.strip, body.split(b"\n", _MOST_MARKS)))
+        records = [_parsed(line, f"row {number}") for number, line in enumerate(lines, 1)]
+    _check_count(len(records))
+    if table := plain_records(records, schema):
+        return table
+    _refuse_omissions(records, schema)
+    return table_from_records(records, schema)
+
+
+def _parsed(text: bytes, what: str) -> Any:
     try:
-        records = from_json(body.removeprefix(b"\xef\xbb\xbf"), cache_strings="keys")
+        return from_json(text, cache_strings="keys")
     except ValueError as error:
-        raise InputError(f"the body is not JSON: {error}") from None
-    return records if isinstance(records, list) else [records]
+        raise InputError(f"{what} is not JSON: {error}") from None
+
+
+def _refuse_omissions(records: list[Any], schema: Schema) -> None:
+    """A key that only some rows lack may be misspelled, and must not pass for a gap."""
+    for number, record in enumerate(records, 1):
+        if not isinstance(record, dict):
+            raise InputError(f"row {number} must be an object keyed by column name")
+    sent = {name for name in schema.names("measurement") if any(name in r for r in records)}
+    for number, record in enumerate(records, 1):
+        if lacking := sent - record.keys():
+            raise InputError(f"row {number} lacks column {min(lacking)!r}; send null for a gap")
 
 
 def _check_count(n_rows: int) -> None:

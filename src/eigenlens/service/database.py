@@ -10,6 +10,7 @@ from eigenlens.errors import InputError
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"EigL")
+_PAGE_BYTES = 16_384  # larger pages write batches faster, and single rows slower
 _PROBLEMS = {
     "SQLITE_BUSY": "is in use by another server; stop that one, or give another --state",
     "SQLITE_NOTADB": "is not an eigenlens state file; give another --state",
@@ -80,7 +81,7 @@ def _claim(db: sqlite3.Connection, path: Path, model_sha256: str) -> None:
         " FROM pragma_application_id, pragma_user_version"
     ).fetchone()
     if not (owner or n_tables):
-        db.executescript(f"BEGIN; {_TABLES}")
+        db.executescript(f"PRAGMA page_size = {_PAGE_BYTES}; VACUUM; BEGIN; {_TABLES}")
         db.execute("INSERT INTO served VALUES (?)", (model_sha256,))
         db.commit()
     elif owner != _APPLICATION_ID:
@@ -97,7 +98,7 @@ def _claim(db: sqlite3.Connection, path: Path, model_sha256: str) -> None:
         )
     db.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
-        f"PRAGMA journal_size_limit = {16 << 20}; PRAGMA secure_delete = FAST"
+        f"PRAGMA journal_size_limit = {32 << 20}; PRAGMA secure_delete = FAST"
     )
 
 

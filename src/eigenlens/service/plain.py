@@ -59,9 +59,13 @@ def plain_json(body: bytes, schema: Schema) -> Table | None:
         frame = pl.read_ndjson(lines, schema=kinds)
     except (ValueError, pl.exceptions.PolarsError):
         return None
-    # polars passes over keys that the first object lacks, so the quotes tell if there were any.
+    # polars passes over keys that the first object lacks, and gives null for those that another
+    # lacks. The quotes tell of the one, and nulls that were not written tell of the other.
     alike = occurrences(lines, b'"') == frame.height * first.count(b'"')
-    return _frame_table(frame, schema) if alike else None
+    nulls = sum(frame.null_count().row(0))
+    if not alike or (nulls and nulls != lines.count(b":null") + lines.count(b": null")):
+        return None
+    return _frame_table(frame, schema)
 
 
 def plain_csv(body: bytes, schema: Schema) -> Table | None:

@@ -20,7 +20,7 @@ from eigenlens.service.stream import ServedStream
 
 _REFRESH_SECONDS = 5
 _REUSED_SECONDS = 3
-_CHARTED_STREAMS, _CHARTED_ROWS, _LISTED_EVENTS = 2, 600, 20
+_CHARTED_ROWS, _LISTED_EVENTS = 600, 20
 _TONES: dict[str, Tone] = {"high": "bad", "medium": "warn", "low": "plain"}
 
 
@@ -45,7 +45,7 @@ class StatusPages:
         self._html, self._expires = "", 0.0
 
     def html(self, chosen: str | None) -> str:
-        """The page, with the charts of the chosen stream or else of those most in need."""
+        """The page, with the charts of the chosen stream or else of one with an open event."""
         with self._drawing:
             with self._plant.reading_all() as streams:
                 summaries = [stream.summary() for stream in streams]
@@ -54,26 +54,27 @@ class StatusPages:
                 about = chosen, news, [(s["name"], s["version"]) for s in summaries]
                 if about == self._about and time.monotonic() < self._expires:
                     return self._html
-                recent = list(map(_recent, self._charted(streams, chosen)))
+                charted = self._charted(streams, chosen)
+                recent = None if charted is None else _recent(charted)
             self._html, self._about = self._page(summaries, events, recent).html(), about
             self._expires = time.monotonic() + _REUSED_SECONDS
             return self._html
 
-    def _charted(self, streams: list[ServedStream], chosen: str | None) -> list[ServedStream]:
+    def _charted(self, streams: list[ServedStream], chosen: str | None) -> ServedStream | None:
         if chosen is not None:
             with self._plant.reading(chosen) as stream:
-                return [stream]
-        return sorted(streams, key=lambda stream: not stream.scorer.open_events)[:_CHARTED_STREAMS]
+                return stream
+        return max(streams, key=lambda s: (bool(s.scorer.open_events), s.n_rows), default=None)
 
     def _page(
-        self, summaries: list[dict[str, Any]], events: list[EventDict], recent: list[_Recent]
+        self, summaries: list[dict[str, Any]], events: list[EventDict], recent: _Recent | None
     ) -> Page:
         standing = [event for event in events if event["open"]]
         standing.sort(key=lambda event: list(_TONES).index(event["severity"]))
         closed = [event for event in events if not event["open"]][::-1][:_LISTED_EVENTS]
         unseen = sum(summary["unacknowledged_events"] for summary in summaries)
         facts = [
-            Fact(f"{len(standing):,}", "open events", "bad" if standing else "good"),
+            Fact(f"{len(standing):,}", "open now", "bad" if standing else "good"),
             Fact(f"{unseen:,}", "not acknowledged", "warn" if unseen else "plain"),
             Fact(f"{len(summaries):,}", "stream" if len(summaries) == 1 else "streams"),
             Fact(f"{sum(summary['rows'] for summary in summaries):,}", "rows taken"),
@@ -82,7 +83,7 @@ class StatusPages:
             Section(
                 "Open events", [_event_grid(standing), _suspect_grid(standing)] * bool(standing)
             ),
-            *(section for stream in recent for section in _chart_sections(stream)),
+            *(_chart_sections(recent) if recent else ()),
             Section("Streams", [_stream_grid(summaries)] if summaries else []),
             Section("Latest closed events", [_event_grid(closed)] if closed else []),
         ]
@@ -166,7 +167,8 @@ def _chart_sections(recent: _Recent) -> list[Section]:
     from eigenlens.report.monitor_figures import control_charts
 
     times, statistics, limits, alarm = recent.columns.values()
-    places = np.arange(len(times)) + recent.first_row if np.isnat(times).any() else times
+    timed = bool((np.diff(times) >= np.timedelta64(0)).all() and times[-1] > times[0])
+    places = times if timed else recent.first_row + np.arange(len(times))
     figure = control_charts(recent.charts, statistics, limits, alarm, places)
     blocks: list[Block] = [Chart(figure, f"The latest {counted(len(times), 'row')}")]
     sections = [Section(f"Charts of {recent.name}", blocks)]

@@ -16,6 +16,7 @@ from eigenlens.errors import InputError
 from eigenlens.service.events import EventDict
 
 TIMEOUT_SECONDS = 5
+_CONNECTIONS: dict[str, type[HTTPConnection]] = {"http": HTTPConnection, "https": HTTPSConnection}
 _PAUSES = (0.25, 0.5, 1, 2, 4, 8, 15)
 _REJECTIONS = (400, 409, 413, 422)  # these blame one alert, which must not hold up the others
 _REJECTED_SECONDS = 300
@@ -28,7 +29,7 @@ class Webhook:
     def __init__(self, url: str) -> None:
         try:
             parts = urlsplit(url.strip())
-            self._connection = {"http": HTTPConnection, "https": HTTPSConnection}[parts.scheme]
+            self._connection = _CONNECTIONS[parts.scheme]
             self.host = (parts.hostname or "").encode("idna").decode()
             self._port = parts.port or self._connection.default_port
             if not self.host or " " in self.host:

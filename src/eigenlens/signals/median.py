@@ -2,6 +2,7 @@
 
 from functools import reduce
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ def rolling_median(rows: Rows, window: int, before: Floats | None = None) -> Flo
     array([ 1.,  2.,  3., nan, 47.])
     """
     (n_rows, n_columns), reach = rows.shape, window - 1
-    smooth = np.empty_like(rows, np.float32 if rows.dtype == np.float32 else np.float64)
+    smooth: Any = np.empty_like(rows, np.float32 if rows.dtype == np.float32 else np.float64)
     lead = np.full((reach, n_columns), np.nan, smooth.dtype)
     if before is not None and (known := min(reach, len(before))):
         lead[-known:] = before[-known:]
@@ -40,7 +41,7 @@ def rolling_median(rows: Rows, window: int, before: Floats | None = None) -> Flo
             _medians(tile, window, smooth[i : i + height, columns])
 
     in_threads(fill, even_slices(len(corners), thread_count(rows.size)))
-    return smooth
+    return np.asarray(smooth)
 
 
 def _medians(tile: Floats, window: int, out: Floats) -> None:

@@ -122,7 +122,7 @@ class _Traces:
         self.count = values.shape[1] - self._gaps.sum(axis=1)
         # Steps from a first reading keep their digits at any offset, and a flat trace gives zeros.
         first = values[np.arange(len(values)), self._gaps.argmin(axis=1)]
-        self._centred = values - first[:, None]
+        self._centred: Floats = values - first[:, None]
         self._centred[self._gaps] = 0.0
         offset = self._centred.sum(axis=1) / self.count
         self._centred -= offset[:, None]
@@ -169,7 +169,7 @@ class _Traces:
         gappy = np.flatnonzero(self._gaps.any(axis=1))
         if not gappy.size:
             return self._centred
-        bridged = self._centred.copy()
+        bridged: Floats = self._centred.copy()
         bridged[gappy] = _bridge(bridged[gappy], self._gaps[gappy])
         return bridged
 
@@ -178,7 +178,7 @@ class _Traces:
         """Wavelet-packet coefficients: traces by bands, lowest frequency first, by position."""
         import pywt
 
-        bands = self._bridged[:, None]
+        bands: Floats = self._bridged[:, None]
         for _ in range(self._depth):
             halves = np.stack(pywt.dwt(bands, self._wavelet, "periodization"), axis=2)
             halves[:, 1::2] = halves[:, 1::2, ::-1]  # decimating a high band mirrors its spectrum
