@@ -42,7 +42,7 @@ def test_run_prints_events_and_writes_statistics_and_a_report(run, new, visit): 
     events = json.loads(Path("out/events.json").read_text(encoding="utf-8"))
     assert "2025-01-01T20:00:00" in [event["start_time"] for event in events]
     seen = visit(Path("out/report.html").resolve(), size=PHONE)
-    assert not (seen.errors or seen.requests or seen.overflows or seen.page.locator("img").count())
+    assert not any([seen.errors, seen.requests, seen.overflows, seen.page.locator("img").count()])
     for words in "Control charts", "Contributions as the event began", f"{NAMES[0]} (inlet)":
         assert words in seen.page.inner_text("body")
 

@@ -77,7 +77,7 @@ def memory(model: Decomposition, rows: Rows) -> Floats:
     for part in (*scores.T, residuals):
         part = part - part.mean(axis=0, dtype=np.float64)
         found.append(np.sum(part[1:] * part[:-1]) / (np.sum(part * part) or 1.0))
-    return np.clip(found, 0.0, _MOST_MEMORY)
+    return np.clip(np.array(found, np.float64), 0.0, _MOST_MEMORY)
 
 
 @single_threaded_blas()

@@ -66,7 +66,7 @@ def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) 
     if 2 <= len(varying) <= MOST_COLUMNS:
         standard = model.standardise(rows[dense_sample(*rows.shape)])[:, varying]
         matrix, n = correlations(standard), len(standard)
-        pairs = _closest_pairs(matrix, [labels[j] for j in varying])
+        pairs = _closest_pairs(matrix, [labels[j] for j in varying.tolist()])
         complete = standard[~np.isnan(standard).any(axis=1)]
         # Pairs measured on different rows can contradict each other, and complete rows cannot.
         if 2 * len(varying) < len(complete) < n and eigenpairs(matrix)[0][-1] <= 0:

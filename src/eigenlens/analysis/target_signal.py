@@ -139,7 +139,7 @@ def _best_pair(standard: Floats, response: Floats) -> list[int]:
     if seen.sum() < _LEAST_ROWS:
         return []
     values = response[seen] - response[seen].mean()
-    fit = _explained(standard[seen][:, pair], share(values, np.linalg.norm(values)))
+    fit = _explained(standard[seen][:, pair], values / (np.linalg.norm(values) or 1.0))
     return sorted(pair) if fit >= _FORMULA else []
 
 

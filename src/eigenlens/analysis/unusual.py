@@ -159,7 +159,7 @@ def reconstruction_errors(
     for group in groups:
         usable = group.known & ~np.isnan(spe)
         codes = group.values[usable].astype(np.intp)
-        errors = share(np.bincount(codes, spe[usable]), np.bincount(codes, sizes[usable]))
+        errors = share(*(np.bincount(codes, part[usable]).astype(float) for part in (spe, sizes)))
         levels = group.classes or ()
         by_group[group.name] = {levels[c]: float(errors[c]) for c in np.unique(codes)}
     sentence = "The components rebuild every column exactly."
@@ -167,7 +167,8 @@ def reconstruction_errors(
         worst = int(by_variable.argmax())
         sentence = (
             f"The components leave out {percentage(model.unexplained)} of the variance. They "
-            f"rebuild {spoken(labels[worst])} worst, missing {percentage(by_variable[worst])} of it."
+            f"rebuild {spoken(labels[worst])} worst, "
+            f"missing {percentage(by_variable[worst])} of it."
         )
     return ReconstructionErrors(model.unexplained, spe, by_variable, by_group, sentence)
 
@@ -216,7 +217,8 @@ def _by_reconstruction(
     Plain residuals would smear one bad cell over the columns that go with it.
     """
     diagonal = np.maximum((along - across) @ axes**2 + across, 1e-300)
-    standard, free, blamed, total = standard.copy(), observed.copy(), [], 0.0
+    standard, free, total = standard.copy(), observed.copy(), 0.0
+    blamed: list[tuple[int, float, float]] = []
     while len(blamed) < _MOST_CAUSES and free.any():
         pull = (axes @ standard * (along - across)) @ axes + across * standard
         total = total or float(pull @ standard)

@@ -121,7 +121,7 @@ def _checked_covariance(matrix: Floats, columns: Sequence[str]) -> Floats:
         first, second = (columns[j] for j in bad[0])
         raise InputError(f"the matrix has no finite entry for {first!r} with {second!r}")
     if (negative := np.flatnonzero(matrix.diagonal() < 0)).size:
-        names = listing(repr(columns[j]) for j in negative)
+        names = listing(repr(columns[j]) for j in negative.tolist())
         raise InputError(f"a variance cannot be negative, and the diagonal's is for {names}")
     deviations = np.sqrt(matrix.diagonal())
     unit = np.outer(deviations, deviations)

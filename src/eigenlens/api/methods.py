@@ -95,8 +95,8 @@ def embed(
         names,
         scores,
         method_part(name, outcome.result, story, shown),
-        model and partial(score_table, model),
+        partial(score_table, model) if model else None,
         model,
-        loadings and loadings.values,
+        loadings.values if loadings else None,
         loadings.variables if loadings else (),
     )

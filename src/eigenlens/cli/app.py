@@ -5,7 +5,6 @@ import signal
 import sys
 import warnings
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated, NoReturn
 
 import typer
@@ -44,8 +43,7 @@ def _group(names: tuple[str, ...], prefix: str = "") -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
     for name in names:
-        if find_spec(f"eigenlens.cli.{prefix}{name}"):
-            group.command(name)(import_module(f"eigenlens.cli.{prefix}{name}").command)
+        group.command(name)(import_module(f"eigenlens.cli.{prefix}{name}").command)
     return group
 
 
@@ -63,9 +61,8 @@ def main(arguments: list[str] | None = None) -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")
-    terminate = signal.signal(
-        signal.SIGTERM, lambda *_: sys.exit(143)
-    )  # so that drafts are removed
+    # An exit, unlike the default action, removes the drafts of unfinished outputs.
+    terminate = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: note(f"Note: {message}")

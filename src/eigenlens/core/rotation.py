@@ -40,7 +40,7 @@ def varimax(loadings: Floats, *, normalize: bool = True) -> Rotation:
     lengths = np.linalg.norm(loadings / size, axis=0)
     live = lengths > 1e-12  # a constant column has no direction, and must not count as a variable
     points = (loadings[:, live] / size / (lengths[live] if normalize else 1.0)).T
-    matrix = np.eye(len(loadings))
+    matrix: Floats = np.eye(len(loadings))
     if len(loadings) > 1 and live.any():
         matrix = _climb(points, _sweep(points))
     return Rotation(matrix.T @ loadings, matrix)

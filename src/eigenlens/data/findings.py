@@ -57,7 +57,7 @@ class Findings:
             cells = block.numbers[:, j]
             self.gaps[j] += np.count_nonzero(np.isnan(cells))
             if np.isinf(cells).any() and j in plan.measured:
-                self._refuse_infinite(block, j, plan, sheet)
+                self._refuse_infinite(block, int(j), plan, sheet)
 
     def merge(self, later: "Findings") -> "Findings":
         """The findings of this sheet and a later one."""

@@ -10,7 +10,7 @@ from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.data.frames import positions
 from eigenlens.data.plan import Wishes, saved_names
 from eigenlens.data.roles import declared_roles
-from eigenlens.data.schema import TRAVELLING, Column, Schema
+from eigenlens.data.schema import TRAVELLING, Column, Role, Schema
 from eigenlens.data.sheet import BATCH_CELLS
 from eigenlens.data.stream import Progress, TableStream
 from eigenlens.data.table import Table, joined
@@ -86,9 +86,11 @@ def recast(table: Table, wishes: Wishes) -> Table:
     if wishes.saved:
         table = _as_saved(table, wishes.saved)
     elif declared := declared_roles(table.schema.names(), wishes.options, wishes.labels):
-        others = ("label", "not among --columns") if wishes.options.columns else ("measurement", "")
+        others: tuple[Role, str] = (
+            ("label", "not among --columns") if wishes.options.columns else ("measurement", "")
+        )
         columns = tuple(
-            Column(c.name, *declared.get(c.name, others), c.unit)  # type: ignore[call-arg]
+            Column(c.name, *declared.get(c.name, others), c.unit)
             if c.name in table.columns or declared.get(c.name, others)[1] in ("time", "identifier")
             else c
             for c in table.schema.columns

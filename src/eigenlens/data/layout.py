@@ -147,7 +147,7 @@ def _guessed_row(grid: _Grid) -> int | None:
         return int(np.argmax(2 * grid.filled > grid.filled.max()))
     found: int | None = None
     before = np.cumsum(grid.solid)
-    for i in np.flatnonzero(grid.wordy):
+    for i in np.flatnonzero(grid.wordy).tolist():
         if found is None:
             fits = before[i] == 0 or (before[i] <= _MOST_PREAMBLE and _has_names(grid, i))
         else:
@@ -192,7 +192,7 @@ def _numbers_are_names(grid: _Grid, i: int, *, strict: bool = False) -> bool:
     if not len(below) or len(row) < 2 or len(set(row)) < len(row):
         return False
     steps = np.diff(np.vstack([row, rest]), axis=1)
-    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    ordered = np.all(steps > 0, axis=1) | np.all(steps < 0, axis=1)
     even = ordered & (np.ptp(steps, axis=1) <= 0.02 * np.abs(steps[:, 0]))
     apart = ((row > np.fmax.reduce(rest)) | (row < np.fmin.reduce(rest))).mean() > 0.9
     whole = bool((row % 1 == 0).all() and (rest % 1 > 0).mean() > 0.5)

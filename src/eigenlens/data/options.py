@@ -54,7 +54,7 @@ def pick_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> li
     ['a,b', 'c', 'd', 'time']
     """
     present = set(names)
-    picked = []
+    picked: list[str] = []
     for text in wanted:
         for item in [text] if text in present else filter(None, map(str.strip, text.split(","))):
             if not (found := [item] if item in present else _matches(item, names)):

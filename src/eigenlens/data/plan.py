@@ -141,8 +141,9 @@ class Planner:
         if known.issuperset(self._sheet.header.names):
             return kept
         new = (c for c in self._shown(self._judge.columns(tally, ())) if c.name not in known)
-        unseen = ("label", "not in the model")
-        return kept + tuple(c if c.role in TRAVELLING else Column(c.name, *unseen) for c in new)
+        return kept + tuple(
+            c if c.role in TRAVELLING else Column(c.name, "label", "not in the model") for c in new
+        )
 
     def _shown(self, columns: Sequence[Column]) -> tuple[Column, ...]:
         """A column with neither a name nor a value is only the trace of a trailing separator."""

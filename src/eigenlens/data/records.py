@@ -170,7 +170,7 @@ def _lines(chunk: Chunk, leaves: frozenset[str]) -> Iterator[tuple[int, dict[str
 
 def _flattened(record: Mapping[str, Any], leaves: frozenset[str], depth: int = 8) -> dict[str, Any]:
     """{"pump": {"flow": 1}} has the column pump.flow, unless `leaves` says that pump is one."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, cell in record.items():
         if type(cell) is dict and depth and key not in leaves:
             flat |= {

@@ -50,7 +50,7 @@ class Tally:
             low[gappy], high[gappy], counts[gappy] = _range(numbers[:, gappy])
         special = np.concatenate([CONVENTIONAL, self._declared])
         suspect = np.isin(low, special) | np.isin(high, special)
-        for j in np.flatnonzero(suspect):
+        for j in np.flatnonzero(suspect).tolist():
             rest = self._without(special, numbers[:, j], j)
             low[j], high[j], counts[j] = _range(rest)
             self.whole[j] &= not (rest % 1 > 0).any()

@@ -124,7 +124,8 @@ def chunks(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[Chu
 def occurrences(data: bytes, byte: bytes) -> int:
     """`data.count(byte)`, several times faster."""
     codes, step = np.frombuffer(data, np.uint8), 1 << 18
-    return sum(np.count_nonzero(codes[i : i + step] == byte[0]) for i in range(0, len(data), step))
+    pieces = (codes[i : i + step] for i in range(0, len(data), step))
+    return sum(int(np.count_nonzero(piece == byte[0])) for piece in pieces)
 
 
 def _to_line_end(file: BufferedReader) -> int:

@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any, Self
 
+import numpy as np
+
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rules import Keep
 from eigenlens.estimators.relative import GaussianRelative
@@ -53,7 +55,7 @@ class FactorAnalysis(GaussianRelative[FactorFit]):
 
     @property
     def noise_variance_(self) -> Floats:
-        return self.fitted.axes.divisor**2 * ~self.fitted.axes.constant
+        return np.where(self.fitted.axes.constant, 0.0, self.fitted.axes.divisor**2)
 
     @property
     def factor_correlation_(self) -> Floats:

@@ -80,7 +80,7 @@ def fit_canonical(
         ridge = 0.0 if ample else _tuned_ridge(first, second)
     else:
         ridge = in_range("regularization, unless it is 'auto',", regularization, 0, 1)
-    left, right, correlations = pair.solve(ridge, min(k or most, max_components or most))
+    left, right, correlations = pair.solve(ridge, int(min(k or most, max_components or most)))
     ours, theirs = Variates.of(fillers[0], left, first), Variates.of(fillers[1], right, second)
     flips = signs(ours.loadings)
     return CanonicalFit(ours.flipped(flips), theirs.flipped(flips), correlations, ridge, names[1])

@@ -159,9 +159,9 @@ class _Triangle:
 
 
 def _centred(matrix: Floats) -> Floats:
-    matrix = matrix - matrix.mean(axis=0)
-    matrix -= matrix.mean(axis=1, keepdims=True)
-    return matrix
+    centred: Floats = matrix - matrix.mean(axis=0)
+    centred -= centred.mean(axis=1, keepdims=True)
+    return centred
 
 
 def _cleaned(values: Floats, largest_entry: float, n_rows: int) -> Floats:

@@ -62,7 +62,7 @@ def _median(columns: Floats) -> Floats:
     ordered = np.sort(columns, axis=0)
     if np.isnan(ordered[-1]).any():
         return np.asarray(np.nanmedian(ordered, axis=0))
-    return np.asarray(ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+    return np.asarray((ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2)
 
 
 def robust_centre_and_spread(columns: Floats) -> tuple[Floats, Floats]:

@@ -112,7 +112,8 @@ def _separate(
     target: Floats, weight: float, observed: np.ndarray, seed: int
 ) -> tuple[Floats, Floats, int, int]:
     size, complete = np.linalg.norm(target), observed.all()
-    low_rank, sparse, rank, steps = np.zeros(target.shape), np.zeros(target.shape), 0, 0
+    low_rank: Floats = np.zeros(target.shape)
+    sparse, rank, steps = np.zeros(target.shape), 0, 0
     if not size:
         return low_rank, sparse, rank, steps
     largest = _singular_pairs_above(target, np.inf, 1, seed)[0][0]

@@ -38,7 +38,7 @@ class Normal:
         self._sensors, self._settings = sensors, settings
         if not settings.classic and (spikes := find_spikes(rows)).any():
             rows = np.where(spikes, np.nan, rows)
-            self._tell(f"{spikes.sum():,} spikes were left out of training", spikes.any(axis=0))
+            self._tell(f"{spikes.sum():,} spikes were left out of training", np.any(spikes, 0))
         self._still_share = 1.0 if settings.classic else _STILL_SHARE
         shares = usual_share(rows)
         still = shares >= self._still_share
@@ -90,7 +90,7 @@ def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Bas
     history = normal.history(scaling)
     folds, whole = history.folds()
     width, notes = len(scaling.columns), list(normal.notes)
-    wander = np.zeros(width)
+    wander: Floats = np.zeros(width)
     if not settings.classic:
         precision = Predictor(whole.covariance, history.lags).row_precision
         wander = wander_variances(history.rows[history.usable], precision)

@@ -117,7 +117,7 @@ def ewma(values: Floats, weight: float, last: Floats) -> Floats:
     """
     (n_rows, *shape), kernel = values.shape, _ewma_kernel(weight)
     if n_rows <= _EWMA_BLOCK:
-        return kernel[:n_rows, : n_rows + 1] @ np.concatenate((last, values))
+        return np.asarray(kernel[:n_rows, : n_rows + 1] @ np.concatenate((last, values)))
     whole = n_rows - n_rows % _EWMA_BLOCK
     blocks = np.empty((whole // _EWMA_BLOCK, _EWMA_BLOCK + 1, last.size))
     blocks[:, 1:] = values[:whole].reshape(len(blocks), _EWMA_BLOCK, -1)

@@ -119,7 +119,9 @@ class Detector:
     ) -> Floats:
         """Return the standardised rows that had a reading, with their gaps filled."""
         state, predictor, charts = self._state, baseline.predictor, baseline.charts
-        history = np.concatenate((predictor.no_past if state.past is None else state.past, standard))
+        history = np.concatenate(
+            (predictor.no_past if state.past is None else state.past, standard)
+        )
         state.past = history[len(standard) :]
         surprise = predictor.measure(history)
         if surprise.missing is not None and not (read := surprise.missing < 1).all():
@@ -131,7 +133,9 @@ class Detector:
         at = slice(places.start, places.stop) if isinstance(places, range) else places
         verdicts.statistics[at], verdicts.limits[at] = statistics, charts.limits
         if np.count_nonzero(statistics > charts.limits) or state.fault is not None:
-            self._report_faults((rows, standard, surprise.errors), statistics, places, baseline, verdicts)
+            self._report_faults(
+                (rows, standard, surprise.errors), statistics, places, baseline, verdicts
+            )
         scores = surprise.filled @ baseline.axes
         if verdicts.scores is not None:
             verdicts.scores[at, : scores.shape[1]] = scores
@@ -151,7 +155,7 @@ class Detector:
         verdicts: Verdicts,
     ) -> None:
         state, limits, (rows, standard, errors) = self._state, baseline.charts.limits, cells
-        over = (statistics > limits).any(axis=1).nonzero()[0]
+        over = np.flatnonzero((statistics > limits).any(axis=1))
         clues: Clues | None = None
         alarms = []
         if len(over):
@@ -181,7 +185,7 @@ class Detector:
             if len(ended := np.flatnonzero(turns[i, which] & ~flagged)):
                 names = frozenset(self._sensors.names[j] for j in ended)
                 self.changes.append(Change(row, kind, None, names))
-            if len(begun := np.flatnonzero(turns[i, which] & flagged)):
+            if begun := np.flatnonzero(turns[i, which] & flagged).tolist():
                 usual = np.clip(rows[i], baseline.habits.low, baseline.habits.high)
                 usual[usual == rows[i]] = np.nan
                 suspects = tuple(described(j, self._sensors, rows[i, j], usual[j]) for j in begun)

@@ -37,7 +37,7 @@ class History:
     def usable(self) -> np.ndarray:
         """The positions of rows that have a reading, as have the `lags` rows before them."""
         read = ~np.isnan(self.rows).all(axis=1)
-        unbroken = np.convolve(read, np.ones(self.lags + 1))[: len(read)]
+        unbroken = np.convolve(read, np.ones(self.lags + 1))[: len(self.rows)]
         return np.flatnonzero(unbroken == self.lags + 1)
 
     def folds(self) -> tuple[list[Fold], Moments]:
@@ -76,7 +76,8 @@ class History:
 
     def _filler(self) -> tuple[Floats, Predictor] | None:
         """A mean and a model to fill gaps from, by alternating draws and fits on a sample."""
-        if not np.isnan(self.rows).any(axis=1)[self.usable[:, None] - range(self.lags + 1)].any():
+        gappy = np.any(np.isnan(self.rows), axis=1)
+        if not gappy[self.usable[:, None] - range(self.lags + 1)].any():
             return None
         size = self.rows.shape[1] * (self.lags + 1)
         stride = max(1, len(self.usable) // max(2000, _FILL_ROWS_A_COLUMN * size))

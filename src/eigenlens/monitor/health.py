@@ -37,7 +37,7 @@ class Habits:
     def in_range(self, rows: Floats) -> np.ndarray:
         """For the sensors that hold still: whether each reads within its range."""
         readings = rows[..., self.still]
-        return (readings >= self.low[self.still]) & (readings <= self.high[self.still])
+        return np.asarray((readings >= self.low[self.still]) & (readings <= self.high[self.still]))
 
 
 @dataclass(eq=False)

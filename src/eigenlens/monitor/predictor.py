@@ -140,7 +140,7 @@ def stacked(history: Floats, rows: np.ndarray, lags: int) -> Floats:
     array([[1., 2.],
            [2., 3.]])
     """
-    return history[rows[:, None] + np.arange(-lags, 1)].reshape(len(rows), -1)
+    return np.reshape(history[rows[:, None] + np.arange(-lags, 1)], (len(rows), -1))
 
 
 def _squared_lengths(rows: Floats) -> Floats:

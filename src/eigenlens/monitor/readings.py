@@ -25,7 +25,10 @@ class Readings(NamedTuple):
 
     def take(self, rows: np.ndarray | None) -> "Readings":
         """Some rows, or for None all of them."""
-        return self if rows is None else Readings(*(p if p is None else p[rows] for p in self))
+        if rows is None:
+            return self
+        parts: list[Any] = [part if part is None else part[rows] for part in self]
+        return Readings(*parts)
 
 
 class Layout(NamedTuple):

@@ -152,8 +152,8 @@ class Stream:
     def _close_outdated(self) -> None:
         state, changes = self._state, self._detector.changes
         for kind in {event.kind for event in state.log.events.values()}:
-            fault = state.fault if kind == "fault" else None
-            changes.append(Change(state.rows, kind, fault and fault.event(still_open=False)))
+            last = state.fault.event(still_open=False) if state.fault and kind == "fault" else None
+            changes.append(Change(state.rows, kind, last))
         state.fault, state.fingerprint, self._outdated = None, self._version.fingerprint, False
 
     def _clock(self, times: np.ndarray | None) -> Clock:

@@ -48,7 +48,7 @@ def breaks(times: np.ndarray | None, longest: int | None) -> np.ndarray:
     broken = steps < np.timedelta64(0, "us")
     if longest is not None:
         broken |= steps > np.timedelta64(longest, "us")
-    return broken.nonzero()[0] + 1
+    return np.flatnonzero(broken) + 1
 
 
 def moment_after(text: str, units: int) -> np.datetime64:

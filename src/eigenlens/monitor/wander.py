@@ -27,6 +27,6 @@ def wander_variances(rows: Floats, precision: Floats) -> Floats:
         unexplained = floored_inverse(others.covariance)
         unexplained /= unexplained.diagonal().copy()
         between[i] = ((stretch.mean - others.mean) @ unexplained) ** 2
-        within[i] = np.vecdot(unexplained, stretch.covariance @ unexplained, axis=0)
+        within[i] = np.sum(unexplained * (stretch.covariance @ unexplained), axis=0)
     level = between.mean(axis=0)
     return np.where(level > within.mean(axis=0), _REACH**2 * level, 0.0)

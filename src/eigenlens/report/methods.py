@@ -78,7 +78,7 @@ class Loadings:
         row = self.values[axis]
         top = np.argsort(-np.abs(row), kind="stable")[:_LEADERS]
         words = [f"{self.variables[j]} {row[j]:+z.2f}" for j in top]
-        fitting = np.sum(np.cumsum([len(word) + 2 for word in words]) <= room + 2)
+        fitting = int(np.sum(np.cumsum([len(word) + 2 for word in words]) <= room + 2))
         return ", ".join(words[: max(fitting, 1)])
 
 

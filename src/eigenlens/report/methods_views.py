@@ -25,8 +25,12 @@ def canonical_story(fit: CanonicalFit, shown: Shown, views: Views, held_out: Flo
         for variates, view in ((fit.first, ours), (fit.second, theirs))
     ]
     listed: list[list[Cell]] = [
-        [name, Figures(f"{fit.correlations[i]:.3f}"), Figures(f"{held_out[i]:z.3f}")]
-        + [side.leaders(i, 34) for side in sides]
+        [
+            name,
+            Figures(f"{fit.correlations[i]:.3f}"),
+            Figures(f"{held_out[i]:z.3f}"),
+            *(side.leaders(i, 34) for side in sides),
+        ]
         for i, name in enumerate(shown.names[:_MOST_LISTED])
     ]
     ridge = f" The views were regularised by {fit.regularization:g}." if fit.regularization else ""

@@ -9,7 +9,7 @@ from eigenlens.monitor.events import Event, Suspect
 from eigenlens.monitor.monitor import Monitor
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.verdicts import Verdicts
-from eigenlens.report.grid import Bar, Grid, counted, percent
+from eigenlens.report.grid import Bar, Cell, Grid, counted, percent
 from eigenlens.report.monitor_figures import control_charts, sensor_trace
 from eigenlens.report.monitor_text import events_grid, findings, fit_lines, gravest, place
 from eigenlens.report.page import Block, Bullets, Chart, Fact, Page, Section
@@ -116,7 +116,8 @@ def _suspects_grid(event: Event) -> Grid:
 
 
 def _model_section(monitor: Monitor, notes: Sequence[str]) -> Section:
-    settings, rows = monitor.settings, []
+    settings = monitor.settings
+    rows: list[list[Cell]] = []
     for mode in monitor.modes:
         baseline = monitor.baseline(mode)
         rule = _LIMIT_RULE.format(

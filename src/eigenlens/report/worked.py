@@ -7,7 +7,7 @@ import numpy as np
 from eigenlens.analysis.worked import Worked, WorkedRows
 from eigenlens.core.blocks import Floats
 from eigenlens.model.chain import score_names
-from eigenlens.report.grid import Figures, Grid, counted, percent
+from eigenlens.report.grid import Cell, Figures, Grid, counted, percent
 from eigenlens.report.terminal import paragraph, shortened, table
 
 MOST_ROWS = 30
@@ -71,7 +71,7 @@ def _eigen_steps(worked: Worked) -> list[Step]:
         product = _short(worked.eigenvalues.prod())
         equation = f" Here that is λ² − {_short(trace)} λ + {product} = 0."
     cells = zip(names, _cells(worked.eigenvalues), shares, shares.cumsum(), strict=True)
-    spectrum = [
+    spectrum: list[list[Cell]] = [
         [name, value, Figures(percent(share, 2)), Figures(percent(total, 2))]
         for name, value, share, total in cells
     ]
