@@ -18,10 +18,11 @@ from eigenlens.service.limits import Refusal
 from eigenlens.service.plant import Plant
 from eigenlens.service.stream import Setup
 from tests.service.serving import eventually, simulated
+from tests.stored.write import STATE_OPTIONS
 
 FAULTY = simulated(900, 2, fault=np.r_[100:160, 400:650])
 BATCHES = [FAULTY[start : start + 15] for start in range(0, 900, 15)]
-VERSION_1 = Path(__file__).with_name("state_version_1")
+VERSION_1 = Path(__file__).parent.with_name("stored") / "state_1"
 
 
 def notices(answers):
@@ -207,7 +208,7 @@ def test_a_version_1_state_carries_on(serve, receiver, tmp_path):
     changed(tmp_path / "state", (VERSION_1 / "state.sql").read_text(encoding="utf-8"))
     known = json.loads((VERSION_1 / "next.json").read_text(encoding="utf-8"))
     receiver.listen()
-    options = ("--rolling", tmp_path, "--rolling-rows", 20, "--webhook", f"http://{receiver.host}")
+    options = ("--rolling", tmp_path, *STATE_OPTIONS, "--webhook", f"http://{receiver.host}")
     server = serve(VERSION_1 / "model.npz", *options)
     assert server.post("line", known["last"], key="last")["duplicate"]
     assert [e["comment"] for e in server.get("/streams/line/events", open=True)["events"]] == [

@@ -1,7 +1,7 @@
 """Turn a tree of frozen results into JSON and a table of plain arrays, and back."""
 
 import math
-from dataclasses import fields, is_dataclass
+from dataclasses import fields
 from importlib import import_module
 from typing import Any
 
@@ -10,6 +10,52 @@ import numpy as np
 from eigenlens.errors import InputError
 
 Arrays = dict[str, np.ndarray]
+
+# Files name these types and their fields. A type may move between modules, and keeps its name.
+_STORED_IN = {
+    "analysis.compress": "Packed",
+    "analysis.compress_image": "PackedImage",
+    "analysis.compress_table": "PackedTable",
+    "analysis.forecast": "ScoreForecast",
+    "analysis.forecast_lstm": "Lstm",
+    "analysis.forecast_windows": "Autoregression",
+    "core.decomposition": "Decomposition",
+    "core.moments": "Moments",
+    "core.rotation": "Rotation",
+    "data.schema": "Column Schema",
+    "estimators.cleaner": "Cleaning",
+    "methods.canonical": "CanonicalFit",
+    "methods.factor": "FactorFit",
+    "methods.kernel": "KernelFit",
+    "methods.kernel_solvers": "Expansion",
+    "methods.mixed": "MixedFit",
+    "methods.multiview": "MultiViewFit",
+    "methods.probabilistic": "LatentModel",
+    "methods.pursuit": "PursuitFit",
+    "methods.robust": "RobustFit",
+    "methods.similarity": "Kernel",
+    "methods.truncated": "TruncatedFit",
+    "methods.variates": "DiscriminantFit Variates",
+    "model.chain": "Model Tag",
+    "monitor.baseline": "Baseline Learned Scaling Settings Version",
+    "monitor.charts": "PredictiveCharts",
+    "monitor.classic": "ClassicCharts",
+    "monitor.detector": "StreamState",
+    "monitor.diagnosis": "Evidence",
+    "monitor.events": "Event EventLog Suspect",
+    "monitor.faults": "Fault",
+    "monitor.health": "Habits Health",
+    "monitor.predictor": "Predictor",
+    "monitor.rolling": "RollingState",
+    "monitor.rolling_window": "Window",
+    "monitor.upkeep": "Drift Staleness",
+    "signals.fences": "Fences",
+    "signals.steps": "Carry Steps",
+    "signals.windows": "Windows",
+}
+HOMES = {
+    name: f"eigenlens.{module}" for module, names in _STORED_IN.items() for name in names.split()
+}
 
 
 def encode(value: Any, arrays: Arrays) -> Any:
@@ -29,9 +75,9 @@ def encode(value: Any, arrays: Arrays) -> Any:
         return {"tuple": encode(list(value), arrays)}
     if isinstance(value, dict):
         return {"dict": [encode(list(pair), arrays) for pair in value.items()]}
-    if is_dataclass(value) and type(value).__module__.startswith("eigenlens."):
+    if HOMES.get(type(value).__name__) == type(value).__module__:
         stored = {f.name: encode(getattr(value, f.name), arrays) for f in fields(value) if f.init}
-        return {"type": f"{type(value).__module__}:{type(value).__name__}", "fields": stored}
+        return {"type": type(value).__name__, "fields": stored}
     raise InputError(
         f"a {type(value).__name__} cannot be stored in a model file, which holds numbers and text "
         "and never code"
@@ -52,16 +98,8 @@ def decode(node: Any, arrays: Arrays) -> Any:
         case {"dict": pairs}:
             return dict(decode(pairs, arrays))
         case {"type": str(name), "fields": dict(stored)}:
-            return _stored_type(name)(**{key: decode(v, arrays) for key, v in stored.items()})
+            kind = getattr(import_module(HOMES[name]), name)
+            return kind(**{key: decode(part, arrays) for key, part in stored.items()})
         case dict():
             raise ValueError(f"unknown entry {sorted(node)}")
     return node
-
-
-def _stored_type(name: str) -> Any:
-    module, _, title = name.partition(":")
-    if module.startswith("eigenlens.") and is_dataclass(
-        kind := getattr(import_module(module), title)
-    ):
-        return kind
-    raise KeyError(name)
