@@ -31,7 +31,7 @@ _FAULT = (
 )
 _RESPELLINGS = (
     (r"^(?:'|=?\")(.*?)\"?$", "${1}"),
-    (r"\s*[$€£¥₹%]\s*", ""),
+    (r"\s*[$€£¥₹%]\s*|\s*°[cf]?$|\s*[*†‡]+$", ""),
     (r"^[−–‐]\s*", "-"),
     (r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$", "-${1}${2}"),
     (r"^([-+]?\d*\.\d+)d([-+]?\d+)$", "${1}e${2}"),
@@ -56,8 +56,13 @@ def read_numbers(
     values = simple.cast(pl.Float64, strict=False).to_numpy(writable=True)
     kinds = np.where(np.isnan(values), GAP, PLAIN).astype(np.uint8)
     kinds[cells.is_null().to_numpy()] = BLANK
+    if (kinds == GAP).any():
+        # Times are many and all different, and words are few: neither is worth reading one by one.
+        kinds[cells.str.contains(r"\d:\d|\d[-/]\d").fill_null(False).to_numpy()] = CODE
     if len(odd := np.flatnonzero(kinds == GAP)):
-        values[odd], kinds[odd] = _read_odd(cells.gather(odd), decimal)
+        distinct = (spellings := cells.gather(odd)).unique()
+        at = spellings.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
+        values[odd], kinds[odd] = (found[at] for found in _read_odd(distinct, decimal))
     kinds[cells.str.contains(r"^0\d+$").fill_null(False).to_numpy()] = PADDED
     if na:
         named = cells.str.strip_chars().str.to_lowercase().is_in([w.strip().lower() for w in na])
@@ -121,7 +126,9 @@ def _read_odd(cells: pl.Series, decimal: str) -> tuple[Floats, np.ndarray]:
         .when(cell.str.contains(r"\d")).then(CODE)
         .otherwise(WORD)
     )  # fmt: skip
-    numeric = cell.str.contains(r"^[^a-z:/]*\d([ed][-+]?)?[^a-z:/]*$|^(true|false|[-+]?inf)$")
+    numeric = cell.str.contains(
+        r"^[^a-z:/]*\d([ed][-+]?)?[^a-z:/]*(°[cf])?$|^(true|false|[-+]?inf)$"
+    )
     kinds, hopeful = (s.to_numpy(writable=True) for s in words.select(kind, hopeful=numeric))
     values = np.full(len(cells), np.nan)
     if len(rows := np.flatnonzero(hopeful)):

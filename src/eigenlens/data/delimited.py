@@ -60,7 +60,7 @@ def find_separator(head: Chunk) -> str:
     if single and all(re.fullmatch(r"-?\d+(,\d+)?", line) for line in lines[1:]):
         return ";"  # a single column, which may have decimal commas
     trials = {separator: _trial(lines, separator) for separator in _SEPARATORS}
-    if trials[SPACES][1] < len(lines) == max(trials[mark][1] for mark in _SEPARATORS[:-1]):
+    if trials[SPACES][1] < max(trials[mark][1] for mark in _SEPARATORS[:-1]):
         trials[SPACES] = 0, 0  # spaces inside the cells that another mark cuts evenly
     most = max(numbers for numbers, _ in trials.values())
     if not most:
@@ -105,7 +105,7 @@ def _first_records(head: Chunk, separator: str, least: int) -> list[tuple[int, l
 def _trial(lines: list[str], separator: str) -> tuple[int, int]:
     """The count of numbers in the lines of the usual length, and the count of those lines."""
     if separator == SPACES:
-        rows = [re.findall(r'"[^"]*"|\S+', line) for line in lines]
+        rows = [re.findall(r'"[^"]*"|\S+', line.replace(", ", ",")) for line in lines]
     else:
         rows = [re.sub(r'"[^"]*"', _masked, line).split(separator) for line in lines]
     sizes = Counter(len(row) for row in rows if len(row) > 1)

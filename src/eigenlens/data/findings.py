@@ -44,10 +44,10 @@ class Findings:
         self.n_rows += len(block.lines)
         if self.tally:
             self.tally.add(block)
-            if self.clock and not self.clock.sure:
-                times = named(block.frame, plan.names, self.clock.columns)
-                later = times.gather_every(max(1, times.height // 2000))
-                self.clock = self.clock.proven_by(later) or self.clock
+        if self.clock and not self.clock.sure:
+            times = named(block.frame, plan.names, self.clock.columns)
+            later = times.gather_every(max(1, times.height // 2000))
+            self.clock = self.clock.proven_by(later) or self.clock
         self.record(unreadable(block, plan.measured, plan.names, sheet), sheet)
         if plan.schema.fill_values:
             filled = np.isin(block.numbers, plan.schema.fill_values).sum(axis=0)
@@ -88,6 +88,13 @@ class Findings:
             f"{count:,} {what}; the first is in {place}." for what, (count, place) in found
         )
 
+    def doubts(self) -> tuple[str, ...]:
+        """A sentence if no row so far tells day from month."""
+        if not self.clock or self.clock.sure:
+            return ()
+        order = "day" if self.clock.day_first else "month"
+        return (f"The dates read both ways, and were taken to have the {order} first.",)
+
     def notes(self, plan: Plan) -> tuple[str, ...]:
         """Everything found, as sentences."""
         notes = [*self._layouts.values(), *self.oddities()]
@@ -101,9 +108,7 @@ class Findings:
             for value in self.unsaved_fills
             if value not in fills
         ]
-        if plan.clock and not plan.clock.sure:
-            order = "day" if plan.clock.day_first else "month"
-            notes.append(f"the dates read both ways, and were taken to have the {order} first")
+        notes += self.doubts()
         reasons = plan.schema.set_aside
         if mixed := [repr(name) for name in reasons if reasons[name] == "text mixed with numbers"]:
             notes.append(

@@ -152,8 +152,9 @@ def _guessed_row(grid: _Grid) -> int | None:
             fits = before[i] == 0 or (before[i] <= _MOST_PREAMBLE and _has_names(grid, i))
         else:
             fresh = grid.rows[i] not in grid.rows[:i] and _has_names(grid, i)
-            apart = before[i] > before[found] or not grid.filled[found:i].all()
-            fits = fresh and apart and before[i] <= before[found] + 2
+            apart = grid.numbers[found + 1 : i].any() or not grid.filled[found:i].all()
+            other = grid.filled[i] != grid.filled[found] and before[i] <= _MOST_PREAMBLE
+            fits = fresh and apart and (other or before[i] <= before[found] + 2)
         if fits and 2 * before[i] < before[-1]:
             found = int(i)
     if found is not None:
@@ -202,7 +203,8 @@ def _numbers_are_names(grid: _Grid, i: int, *, strict: bool = False) -> bool:
         return False
     titled = (grid.text[i] & grid.number[below].all(axis=0)).any()
     titled |= grid.dated(below[0]) and grid.text[i].any() and not grid.dated(i)
-    cornered = grid.kinds[i, 0] == BLANK and (grid.kinds[below, 0] != BLANK).all()
+    corner = np.flatnonzero(grid.kinds[i, : grid.width] == BLANK).tolist() == [0]
+    cornered = corner and (grid.kinds[below, 0] != BLANK).all()
     unlike = ordered[0] and len(row) >= 8 and not ordered[1:].any()
     return bool(titled or unlike or (cornered and ordered[0]) or (whole and apart and len(row) > 3))
 

@@ -16,7 +16,8 @@ from eigenlens.data.findings import Findings
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.plan import Plan, Planner, Wishes, named_as_saved
 from eigenlens.data.records import records_sheet
-from eigenlens.data.rows import Block, observations
+from eigenlens.data.remarks import observations
+from eigenlens.data.rows import Block
 from eigenlens.data.schema import Schema
 from eigenlens.data.sheet import Part, Sheet
 from eigenlens.data.table import Table, joined
@@ -99,16 +100,20 @@ def _tables(sheet: Sheet, options: ReadOptions, schema: Schema, strict: bool) ->
         block, oddities = observations(replace(part, done=0), sheet, options.na, keep_blank=True)
         if not len(block.lines):
             continue
+        starting = plan is None
         if plan is None:
             tally = Tally(block.frame.width)
             tally.add(block)
             plan = Planner(sheet, block.frame, Wishes(options, schema)).plan(tally)
-        table, findings = plan.table(block), Findings(len(plan.names))
-        if strict:
-            _refuse_doubtful(part, block, table, plan, sheet)
+        findings = Findings(len(plan.names), clock=plan.clock)
         findings.record(oddities, sheet)
         findings.add(block, plan, sheet)
-        yield replace(table, notes=findings.oddities())
+        if findings.clock is not plan.clock:
+            plan = replace(plan, clock=findings.clock)
+        table = plan.table(block)
+        if strict:
+            _refuse_doubtful(part, block, table, plan, sheet)
+        yield replace(table, notes=(*findings.oddities(), *(findings.doubts() if starting else ())))
 
 
 def _refuse_doubtful(part: Part, block: Block, table: Table, plan: Plan, sheet: Sheet) -> None:
@@ -116,7 +121,7 @@ def _refuse_doubtful(part: Part, block: Block, table: Table, plan: Plan, sheet: 
         raise InputError(f"{sheet.place(part.short[0])} has fewer cells than the header")
     for j in np.intersect1d(block.texts, plan.measured).tolist():
         cells = block.frame.to_series(j)
-        words = block.kinds[:, np.searchsorted(block.texts, j)] >= WORD
+        words = block.kinds_of(j) >= WORD
         words |= cells.str.contains("(?i)^(true|false)$").fill_null(False).to_numpy()
         if words.any():
             i = int(words.argmax())

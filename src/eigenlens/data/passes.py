@@ -8,7 +8,8 @@ from typing import TypeAlias
 from eigenlens.data.files import about
 from eigenlens.data.findings import Findings
 from eigenlens.data.plan import Plan, Wishes, named_as_saved
-from eigenlens.data.rows import Block, observations
+from eigenlens.data.remarks import observations
+from eigenlens.data.rows import Block
 from eigenlens.data.sheet import Header, Oddity, Part, Sheet
 from eigenlens.data.table import Table
 from eigenlens.data.tally import Tally
@@ -28,11 +29,11 @@ def blocks(
     sheet: Sheet, numeric: frozenset[int], wishes: Wishes
 ) -> Iterator[tuple[Block, list[Oddity], float]]:
     """A sheet's observations, what was odd about them, and the share read."""
-    parts = sheet.parts(numeric)
+    parts, scoring = sheet.parts(numeric), wishes.saved is not None
     with about(sheet.name):
-        for part in parts if sheet.small or not numeric else _ahead(parts):
-            scoring = wishes.saved is not None
-            yield *observations(part, sheet, wishes.options.na, keep_blank=scoring), part.done
+        for i, part in enumerate(parts if sheet.small or not numeric else _ahead(parts)):
+            found = observations(part, sheet, wishes.options.na, keep_blank=scoring, first=i == 0)
+            yield *found, part.done
 
 
 @dataclass(frozen=True)

@@ -111,7 +111,7 @@ class Planner:
             fills = tuple(sorted({*fills, *found}))
             columns = self._judge.columns(tally, fills)
         clock = self._clock(columns)
-        day_first = clock.day_first if clock and clock.sure else None
+        day_first = clock.day_first if clock and clock.sure and clock.has_order else None
         schema = Schema(
             self._shown(columns), fills, sheet.header.positional, sheet.decimal, day_first
         )

@@ -19,19 +19,23 @@ _MEASUREMENT: Verdict = ("measurement", "")
 _FLAG: Verdict = ("label", "0/1 flag")
 _COUNTER: Verdict = ("identifier", "row counter")
 _GUESSES = {_FLAG[1], _COUNTER[1], "evenly spaced", "group number", "code", "category code"}
+_GOOD_QUALITY = 192  # what OPC servers write beside a sound reading
 
 # These match a name in lower case with its words apart: "customerID" is "customer id".
 _ID = re.compile(
     r"(.* )?(id|uuid|zip|zip ?code|postcode|phone|serial)|.*(编号|序号|代码|编码|学号)"
 )
-_NUMBERING = re.compile(r"(.* )?(no|nr|num|number|index|idx|row|obs|sample|run)|#|unnamed.*|.*号")
+_NUMBERING = re.compile(
+    r"(.* )?(no|nr|num|number|index|idx|row|obs|sample|run)|#|unnamed.*|.*(?<!信)号"
+)
 _TIME = re.compile(
-    r"(.* )?(time|date|datetime|timestamp|epoch|ts|zeit|datum|cycle)( .*)?|t( m?s)?"
+    r"(.* )?(time|date|datetime|timestamp|epoch|unix|utc|ts|zeit|datum|cycle)( .*)?|t( m?s)?"
     r"|.*(时间|日期|时刻).*"
 )
+_DATE = re.compile(r"(?<!to )\bdate\b|日期")
 _OUTCOME = re.compile(
     r"(.* )?(anomal\w*|change ?point|outlier|attack|fault|faulty|failure|alarm|flag|label|target"
-    r"|class)( (number|code|type))?|(is|has) .*|.*(标签|异常|故障|类别)"
+    r"|class)( (number|code|type))?|.*(标签|异常|故障|类别)"
 )
 _CATEGORY = re.compile(
     r"(.* )?(type|group|category|channel|region|zone|site|species|sex|gender|cluster|segment|mode"
@@ -103,16 +107,17 @@ class Judge:
             return "identifier", "index"
         if tally.whole[j] and (verdict := self._integral(j, facts)):
             return verdict
-        if (
-            re.search(r"\bdate\b|日期", self._words[j])
-            and 2e4 < facts.low[j] <= facts.high[j] < 6e4
-        ):
+        if 2e4 < facts.low[j] <= facts.high[j] < 6e4 and _DATE.search(self._words[j]):
             return "time", "time"
-        if facts.low[j] < facts.high[j] and tally.share("rising", j) + tally.share("flat", j) > 0.9:
-            first = j == 0 and tally.n_rows >= 10
+        if tally.share("rising", j) + tally.share("flat", j) > 0.9 and facts.low[j] < facts.high[j]:
+            first = j == 0 and tally.n_rows >= 20
             if _TIME.fullmatch(self._words[j]) and (name != "T" or tally.share("even", j) > 0.9):
                 return "time", "time"
-            if first and 1e9 < facts.low[j] < facts.high[j] < 2e9:
+            if (
+                first
+                and name in self.sheet.header.unnamed
+                and 1e9 < facts.low[j] < facts.high[j] < 2e9
+            ):
                 return "time", "time"
             if first and tally.share("even", j) > 0.99:
                 return "time", "evenly spaced"
@@ -131,8 +136,8 @@ class Judge:
         readings = not tally.whole[j] and 20 * numbers > words
         if (codes <= 1 or 10 * codes < numbers) and (numbers > words + codes or readings):
             return None
-        filled = cells.drop_nulls()
-        if filled.n_unique() > 0.95 * len(cells) or _ID.fullmatch(self._words[j]):
+        distinct = tally.whole[j] and cells.drop_nulls().n_unique() > 0.95 * len(cells)
+        if distinct or _ID.fullmatch(self._words[j]):
             return "identifier", "identifier"
         return "label", "text mixed with numbers" if numbers else "text"
 
@@ -141,14 +146,16 @@ class Judge:
         unnamed = self._names[j] in self.sheet.header.unnamed and not self.sheet.header.positional
         if (part := calendar_part(words)) and CALENDAR[part][1] <= low <= high <= CALENDAR[part][2]:
             return "time", "time"
-        if _TIME.fullmatch(words) and low > 1e7:
+        if _TIME.fullmatch(words) and max(1e7, high / 2) < low:
             return "time", "time"
         if _ID.fullmatch(words):
             return "identifier", "identifier"
         numbering = _NUMBERING.fullmatch(words) or (unnamed and j == 0)
         if numbering and low < high and (unnamed or tally.share("rising", j) > 0.95):
             return "identifier", "row number"
-        if low >= 0 and high <= 1 and _OUTCOME.fullmatch(words):
+        if high == _GOOD_QUALITY and words.endswith(("quality", "status", "质量")):
+            return "label", "quality code"
+        if low >= 0 and high <= 1 and (_OUTCOME.fullmatch(words) or re.match("(is|has) ", words)):
             return "label", "0/1 outcome"
         if high - low <= 30 and _OUTCOME.fullmatch(words):
             return "label", "category code"
@@ -157,7 +164,7 @@ class Judge:
         if max(tally.share("up", j), tally.share("down", j)) >= 0.9:
             if _TIME.fullmatch(words) or (low >= 1800 and high <= 2200):
                 return "time", "time"
-            if tally.n_rows >= 20 or (tally.n_rows >= 5 and (j == 0 or low in (0, 1))):
+            if tally.n_rows >= 20 or (tally.n_rows >= 5 and low in (0, 1)):
                 return _COUNTER
         if low >= 0 and high <= 1:
             return _FLAG
@@ -181,12 +188,15 @@ class Judge:
                 elif not axis[j] and verdict == _MEASUREMENT:
                     verdicts[j] = "label", "not part of the spectrum"
         varying = np.array([v == _MEASUREMENT for v in verdicts]) & (facts.low < facts.high)
+        fractional = np.count_nonzero(varying & ~facts.tally.whole)
         continuous = np.count_nonzero(
             varying & (~facts.tally.whole | (facts.high - facts.low > 20))
         )
-        undone = set()
-        if not continuous or (continuous == 1 and verdicts.count(_FLAG) > 2):
-            undone = {_FLAG[1]}
+        # Among small counts or ratings, a column that stays within 0 and 1 is one more of them.
+        counts = not fractional and 2 * continuous <= varying.sum()
+        undone = {_FLAG[1], "group number"} if counts else set()
+        if continuous == 1 and verdicts.count(_FLAG) > 2:
+            undone.add(_FLAG[1])
         if varying.sum() < (2 if facts.tally.n_rows < 20 else 1):
             undone |= _GUESSES - {_FLAG[1]}
         return [_MEASUREMENT if verdict[1] in undone else verdict for verdict in verdicts]

@@ -1,6 +1,5 @@
-"""Read a part's cells as numbers, and leave out the rows that are no observations."""
+"""Read a part's cells as numbers, and name those that are none."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -8,17 +7,9 @@ import numpy as np
 import polars as pl
 
 from eigenlens.core.blocks import Floats
-from eigenlens.data.cells import BLANK, CODE, FOREIGN, GAP, GROUPED, WORD, read_grid
+from eigenlens.data.cells import FOREIGN, GAP, GROUPED, WORD, read_grid
 from eigenlens.data.sheet import Oddity, Part, Sheet
 from eigenlens.errors import InputError
-
-_TOTAL = re.compile(
-    r"((grand |sub-?)?totals?|sum(me)?|gesamt|mean|average|avg|median|min(imum)?|max(imum)?"
-    r"|std\.? ?(dev)?|sd|count|(total )?(rows|records)"
-    r"|合 ?计|总 ?计|平均值?|最[大小]值|标准差) ?[:：]?",
-    re.IGNORECASE,
-)
-_MOST_FOOTER_ROWS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,12 +41,16 @@ class Block:
         kinds = self.kinds[:, np.searchsorted(self.texts, at[texts])]
         return Block(frame, numbers, texts, kinds, self.lines)
 
+    def kinds_of(self, j: int) -> np.ndarray:
+        """The kinds of the cells in a column that came as text."""
+        return self.kinds[:, np.searchsorted(self.texts, j)]
+
     def cells(self, i: int) -> list[str]:
         """A row as text."""
         return ["" if cell is None else " ".join(str(cell).split()) for cell in self.frame.row(i)]
 
 
-def _read_block(part: Part, decimal: str, na: Sequence[str]) -> Block:
+def read_block(part: Part, decimal: str, na: Sequence[str]) -> Block:
     """Convert a frame. Dates, categories and nested values count as no numbers."""
     frame = part.frame.clone()
     frame.columns = [str(j) for j in range(frame.width)]
@@ -72,50 +67,14 @@ def _read_block(part: Part, decimal: str, na: Sequence[str]) -> Block:
     return Block(frame, numbers, texts, kinds, part.lines)
 
 
-def observations(
-    part: Part, sheet: Sheet, na: Sequence[str], *, keep_blank: bool
-) -> tuple[Block, list[Oddity]]:
-    """A part without blank rows, comments, repeated headers, or totals and notes at the end.
-
-    With `keep_blank`, a row of bare separators inside a text file stays, as a row of gaps.
-    """
-    block, last = _read_block(part, sheet.decimal, na), part.done == 1
-    if sheet.typed or not len(block.lines):
-        return block, list(part.oddities)
-    blank = (block.kinds == BLANK).all(axis=1)
-    for cells in block.frame:
-        if not blank.any():
-            break
-        if cells.dtype != pl.String:
-            blank &= cells.is_null().to_numpy()
-    dropped = {i: why for i in _suspects(block, sheet) if (why := _interruption(block, i, sheet))}
-    if last:
-        dropped = _footer(block, blank, dropped) | dropped
-    if keep_blank and sheet.line_word == "line":
-        blank &= last & (np.cumsum(~blank[::-1])[::-1] == 0)
-    oddities = [
-        Oddity(f"row(s) of {why} were left out", block.lines[i], 1, _first(block.cells(i)))
-        for i, why in sorted(dropped.items())
-    ]
-    if blank.any():
-        what = "blank row(s) were left out"
-        oddities.append(Oddity(what, block.lines[blank.argmax()], int(blank.sum())))
-    blank[list(dropped)] = True
-    if len(short := np.intersect1d(part.short, block.lines[~blank])):
-        what = "row(s) end early, and the cells that they lack are gaps"
-        oddities.append(Oddity(what, int(short[0]), len(short)))
-    return (block.take(~blank) if blank.any() else block), oddities
-
-
 def unreadable(
     block: Block, measured: list[int], names: Sequence[str], sheet: Sheet
 ) -> list[Oddity]:
     """The words among the measurements. Numbers that cannot be trusted are refused."""
     oddities = []
-    for at in np.flatnonzero(
-        np.isin(block.texts, measured) & (block.kinds.max(axis=0, initial=0) > 1)
-    ):
-        kinds, j = block.kinds[:, at], int(block.texts[at])
+    irregular = block.texts[block.kinds.max(axis=0, initial=0) >= GROUPED]
+    for j in np.intersect1d(irregular, measured).tolist():
+        kinds = block.kinds_of(j)
         if (kinds == FOREIGN).any() and (kinds == GROUPED).any():
             i, other = int((kinds == FOREIGN).argmax()), int((kinds == GROUPED).argmax())
             raise InputError(
@@ -130,70 +89,3 @@ def unreadable(
             what = f"{known} among the numbers count as gaps"
             oddities.append(Oddity(what, block.lines[i], len(words), example))
     return sorted(oddities, key=lambda oddity: oddity.line)
-
-
-def _first(cells: list[str]) -> str:
-    return repr(next(filter(None, cells), "")[:40])
-
-
-def _suspects(block: Block, sheet: Sheet) -> list[int]:
-    """The rows that start like a comment or like the header."""
-    names = [cell for row in sheet.header.rows for cell in row if cell]
-    found = np.zeros(len(block.lines), bool)
-    for j in block.texts[:2]:
-        cells = block.frame.to_series(j).str.strip_chars(" \ufeff")
-        found |= (cells.is_in(names) | cells.str.contains("^(#|//)")).fill_null(False).to_numpy()
-    if found.any():
-        found &= (block.kinds >= WORD).any(axis=1)
-    return np.flatnonzero(found).tolist()
-
-
-def _interruption(block: Block, i: int, sheet: Sheet) -> str | None:
-    cells = block.cells(i)
-    filled = [cell.lstrip("\ufeff") for cell in cells if cell]
-    if cells[0].startswith(("#", "//")) and np.isnan(block.numbers[i]).all():
-        return "comment"
-    for row in sheet.header.rows:
-        if filled == (names := [cell for cell in row if cell]):
-            return "the header, repeated,"
-        if len(names) > 1 and sorted(filled) == sorted(names):
-            raise InputError(
-                f"{sheet.place(block.lines[i])}: the header comes again with the columns in "
-                "another order; split the file there and name both parts"
-            )
-    return None
-
-
-def _footer(block: Block, blank: np.ndarray, dropped: dict[int, str]) -> dict[int, str]:
-    """Totals, whose label no earlier row has, and text unlike that of the last row of numbers."""
-    rows = [int(i) for i in np.flatnonzero(~blank)[-_MOST_FOOTER_ROWS:] if i not in dropped]
-    footer: dict[int, str] = {}
-    counts = np.count_nonzero(~np.isnan(block.numbers[rows]), axis=1)
-    full = [i for i, count in zip(rows, counts, strict=True) if 2 * count > counts.max()]
-    model = block.cells(full[0]) if full else None
-    for i in reversed(rows[1:] if model else []):
-        cells = block.cells(i)
-        j = next((j for j, cell in enumerate(cells) if cell), 0)
-        if _TOTAL.fullmatch(cells[j]) and _is_last_of_its_kind(block, i, j):
-            footer[i] = "totals"
-        elif i not in full and model and _is_remark(block, i, cells, model, j):
-            footer[i] = "text below the table"
-        else:
-            break
-    return footer
-
-
-def _is_last_of_its_kind(block: Block, i: int, j: int) -> bool:
-    """`average` is no total in a column of labels that has it, or other such words, all along."""
-    above = block.frame[: max(i - 8, (i + 1) // 2), j].drop_nulls().unique()
-    return not any(_TOTAL.fullmatch(cell.strip()) for cell in above)
-
-
-def _is_remark(block: Block, i: int, cells: list[str], model: list[str], j: int) -> bool:
-    def shape(cell: str) -> str:
-        return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
-
-    worded = j in block.texts and block.kinds[i, np.searchsorted(block.texts, j)] in (WORD, CODE)
-    few = sum(map(bool, cells)) <= max(2, len(cells) // 2)
-    numberless = np.isnan(block.numbers[i]).all() or re.search("[:：]", cells[j])
-    return bool(worded and few and numberless and shape(cells[j]) != shape(model[j]))

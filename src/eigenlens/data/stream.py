@@ -147,6 +147,9 @@ class SheetStream(TableStream):
         batches = partial(self._pass, progress)
         return self._until_settled(lambda columns: job(columns, batches), progress)
 
+    def read(self, progress: Progress = None) -> Table:
+        return replace(super().read(progress), clock=self._plan.clock)
+
     def _until_settled(
         self, job: Callable[[tuple[str, ...]], Result], progress: Progress
     ) -> Result:
@@ -203,10 +206,12 @@ class SheetStream(TableStream):
         used = self._plan
         if self._wishes.saved:
             findings.unsaved_fills = self._planner.apart(findings.tally, used.schema.columns)
+            self._plan = used = replace(used, clock=findings.clock)
         else:
             self._plan = self._planner.plan(findings.tally, findings.clock)
         if not self._plan.reads_like(used):
             raise _RefutedError
+        findings.clock = self._plan.clock
         with about(self._first.name):
             self._planner.check_wishes(self._plan)
         self._findings = findings

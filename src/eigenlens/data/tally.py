@@ -17,6 +17,7 @@ CONVENTIONAL = np.unique(
     + [value for value in _NINES + _LIMITS if value >= 999]
 )
 """Numbers that instruments and databases write for "no value"."""
+_GLANCE = 64  # rows that suffice to rule out order or wholeness in most columns
 _STEPS = ("all", "up", "down", "flat", "rising", "even")
 
 
@@ -43,7 +44,8 @@ class Tally:
         self.n_rows += len(numbers)
         for counts, kind in ((self.words, WORD), (self.codes, CODE), (self.padded, PADDED)):
             counts[block.texts] += np.count_nonzero(block.kinds == kind, axis=0)
-        self._follow(numbers)
+        for rows in (numbers[:_GLANCE], numbers[_GLANCE:]):
+            self._follow(rows)
         low, high = numbers.min(axis=0), numbers.max(axis=0)
         counts = np.full(len(low), len(numbers))
         if (gappy := np.isnan(low)).any():
@@ -55,11 +57,10 @@ class Tally:
             low[j], high[j], counts[j] = _range(rest)
             self.whole[j] &= not (rest % 1 > 0).any()
         with np.errstate(invalid="ignore"):
-            for rows in (numbers[:8], numbers):
-                open_ = self.whole & ~suspect & (counts > 0)
-                self.whole[open_] = ~(np.abs((kept := rows[:, open_]) - np.rint(kept)) > 0).any(
-                    axis=0
-                )
+            for rows in (numbers[:_GLANCE], numbers[_GLANCE:]):
+                undecided = self.whole & ~suspect & (counts > 0)
+                kept = rows[:, undecided]
+                self.whole[undecided] = ~(np.abs(kept - np.rint(kept)) > 0).any(axis=0)
         self.numbers += counts
         self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
 
@@ -102,7 +103,9 @@ class Tally:
 
     def share(self, step: str, j: int) -> float:
         """The share of a column's steps that are of one kind; 0 where it has no order at all."""
-        return float(self._ordered[j] * self.steps[step][j] / max(self.steps["all"][j], 1))
+        return (
+            float(self.steps[step][j] / max(self.steps["all"][j], 1)) if self._ordered[j] else 0.0
+        )
 
     def _without(self, special: Floats, cells: Floats, j: int) -> Floats:
         held = np.isin(cells, special)
@@ -111,7 +114,8 @@ class Tally:
         return np.where(held, np.nan, cells)
 
     def _follow(self, numbers: Floats) -> None:
-        at = np.flatnonzero(self._ordered)
+        if not len(numbers) or not len(at := np.flatnonzero(self._ordered)):
+            return
         with np.errstate(all="ignore"):
             steps = np.diff(numbers[:, at], axis=0, prepend=self._last[None, at])
             self._last = numbers[-1].copy()

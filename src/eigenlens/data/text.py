@@ -4,6 +4,7 @@ import bz2
 import codecs
 import gzip
 import lzma
+import math
 import zlib
 from collections.abc import Generator, Iterable, Iterator
 from io import BufferedReader
@@ -20,6 +21,7 @@ MOST_LINE_BYTES = 16 << 20
 SAMPLE_BYTES = 256 << 10
 _CHUNK_BYTES = 16 << 20
 _MOST_CELL_BYTES = 128 << 10
+_ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
 
@@ -79,13 +81,14 @@ def find_encoding(sample: bytes) -> str:
     end = max(sample.rfind(b"\n"), sample.rfind(b"\r")) + 1
     if end and len(sample) >= 4096:  # a long sample may stop in the middle of a character
         sample = sample[: end + (sample[end : end + 1] == b"\0" and end % 2)]
-    match = from_bytes(sample, cp_isolation=["utf_8", "utf_16", "gb18030", "cp1252"]).best()
-    if match is None:
+    matches = from_bytes(sample, threshold=math.inf, cp_isolation=_ENCODINGS)
+    if not matches:
         raise InputError(
             "it is not text in UTF-8, UTF-16, GB18030 or cp1252, nor a known format of table; if "
             "it is text, give --encoding"
         )
-    return match.encoding
+    # Other text is hardly ever valid UTF-8, however odd it looks; and 癈 is rarer than °C.
+    return min(matches, key=lambda m: (m.encoding != "utf_8", m.chaos, m.encoding)).encoding
 
 
 def chunks(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[Chunk]:

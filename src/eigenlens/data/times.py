@@ -45,13 +45,15 @@ _CALENDAR_NAME = re.compile("|".join(f"(?P<{part}>{CALENDAR[part][0]})" for part
 class Clock:
     """The columns that hold a row's time, how to join them, and how to read 01/02/2024.
 
-    `sure` says that the order of day and month was not guessed.
+    `has_order` says that the spelling has day and month in an order, unlike 2024-02-01, and
+    `sure` that the order was not guessed.
     """
 
     columns: tuple[str, ...]
     template: str = "{}"
     day_first: bool = False
     sure: bool = field(default=True, compare=False)
+    has_order: bool = field(default=True, compare=False)
 
     def read(self, frame: pl.DataFrame) -> pl.Series:
         """Each row's time, null where it is unreadable. Times with an offset become UTC."""
@@ -64,8 +66,8 @@ class Clock:
             and (times := _iso(parts[0])) is not None
         ):
             return times
-        if re.search("date|stamp|日期", self.columns[0].lower()) and parts[0].dtype != pl.Date:
-            parts[0] = _without_serials(parts[0].cast(pl.String))
+        if parts[0].dtype != pl.Date:
+            parts[0] = _without_serials(parts[0].cast(pl.String), self.columns[0].lower())
         texts = [pl.col(p.name).cast(pl.String).str.replace(r"^(\d+)\.0$", "${1}") for p in parts]
         joined = pl.DataFrame(parts).select(pl.format(self.template, *texts)).to_series()
         return _parse(joined, self.day_first)
@@ -78,18 +80,15 @@ class Clock:
 
     def ordered_by(self, frame: pl.DataFrame, usual: bool | None = None) -> "Clock":
         """Put day or month first: as the rows prove, else as `usual`, else as runs smoother."""
-        clocks = [replace(self, day_first=first, sure=True) for first in (False, True)]
-        times = [clock.read(frame) for clock in clocks]
-        if times[0].null_count() != times[1].null_count():
-            return self.proven_by(frame) or self
-        first = frame[self.columns[0]].cast(pl.String).alias("cell")
-        if not first.str.contains(r"(^|[a-zA-Z][- ])\d\d?[-/.]\d\d?[-/.]\d").any():
-            return clocks[bool(usual)]
-        if usual is not None:
-            return clocks[usual]
-        leaps = [float(t.to_physical().diff().abs().fill_null(0).sort()[-1]) for t in times]
-        dotted = first.str.contains(r"^\s*\d+\.\d+\.").any()
-        return replace(clocks[dotted or leaps[1] < leaps[0]], sure=bool(dotted))
+        if proven := self.proven_by(frame):
+            return proven
+        cells = frame[self.columns[0]].cast(pl.String).alias("cell")
+        if not cells.str.contains(r"(^|[a-zA-Z][- ])\d\d?[-/.]\d\d?[-/.]\d").any():
+            return replace(self, has_order=False)
+        if (dotted := cells.str.contains(r"^\s*\d+\.\d+\.").any()) or usual is not None:
+            return replace(self, day_first=dotted if usual is None else usual)
+        clocks = [replace(self, day_first=first, sure=False) for first in (False, True)]
+        return min(clocks, key=lambda clock: _greatest_leap(clock.read(frame)))
 
 
 def holds_times(cells: pl.Series) -> bool:
@@ -130,10 +129,16 @@ def find_clock(sample: pl.DataFrame, usual: bool | None) -> Clock | None:
     return best
 
 
-def _without_serials(cells: pl.Series) -> pl.Series:
+def _greatest_leap(times: pl.Series) -> int:
+    return int(times.to_physical().diff().abs().fill_null(0).sort()[-1])
+
+
+def _without_serials(cells: pl.Series, name: str) -> pl.Series:
     """Spell out the days since 1900 that a spreadsheet shows when a date has lost its format."""
     serial = cells.str.contains(r"^[2-5]\d{4}([.,]\d+)?$").fill_null(False)
-    if not serial.any():
+    # Under the name "time" such numbers may also be seconds, which would not all lie in 2009-2036.
+    timed = name in ("time", "时间", "zeit") and cells.str.contains(r"^4\d{4}\b").all()
+    if not serial.any() or not (timed or re.search("dat(e|um)|stamp|日期", name)):
         return cells
     days = cells.str.replace(",", ".").cast(pl.Float64, strict=False) - 25569
     times = ((days * 86400).round() * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
