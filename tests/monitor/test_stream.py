@@ -173,7 +173,7 @@ def test_sensor_trouble_is_an_event_of_its_own(monitor, kind, sensor, value, del
     (event,) = serious(verdicts, kind)
     assert (event.start, event.end, event.open) == (100 + delay, 299, False)
     assert [s.sensor for s in event.suspects] == [f"x{sensor + 1}"]
-    assert verdicts.alarm[110:300].mean() == pytest.approx(alarms, abs=0.06)
+    assert verdicts.alarm[110:300].mean() == pytest.approx(float(alarms), abs=0.06)
     if kind != "silent":
         assert monitor.diagnose(rows[140:160]).ranking[0] == sensor
 

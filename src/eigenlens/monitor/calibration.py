@@ -10,7 +10,7 @@ from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose
 from eigenlens.errors import InputError, listing
 from eigenlens.monitor.baseline import Baseline, Scaling, Sensors, Settings
-from eigenlens.monitor.charts import PredictiveCharts, calibrated_charts, upper_limit
+from eigenlens.monitor.charts import RATE_SHARES, PredictiveCharts, calibrated_charts, upper_limit
 from eigenlens.monitor.classic import ClassicCharts, classic_charts
 from eigenlens.monitor.folds import N_FOLDS, Fold, History, joined
 from eigenlens.monitor.health import Habits, learn_habits, reading_range, usual_share
@@ -97,11 +97,8 @@ def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Bas
     if wander.any():
         names = listing(sensors.columns[j] for j in scaling.columns[wander > 0])
         notes.append(f"These never settled in training, so they are allowed to wander: {names}.")
-    # An unknown level is the same at every lag. The held-out models go without this allowance,
-    # which was measured on their own rows and would make the limits too tight.
-    level = np.kron(np.ones((history.lags + 1,) * 2), np.diag(wander))
-    predictor = Predictor(whole.covariance + level, history.lags)
-    held_out = [history.surprise(fold) for fold in folds]
+    predictor = Predictor.allowing(whole.covariance, history.lags, wander)
+    held_out = [history.surprise(fold, wander) for fold in folds]
     pca = _pca(whole, width, settings)
     charts: PredictiveCharts | ClassicCharts
     if settings.classic:
@@ -155,7 +152,7 @@ def _crossed_rate(statistics: Floats, rate: float) -> float:
     alarms = 0
     for i, block in enumerate(blocks):
         others = np.concatenate(blocks[:i] + blocks[i + 1 :])
-        limits = [upper_limit(chart, rate / others.shape[1]) for chart in others.T]
+        limits = [upper_limit(others[:, j], rate * share) for j, share in enumerate(RATE_SHARES)]
         alarms += int((block > limits).any(axis=1).sum())
     return alarms / len(statistics)
 

@@ -13,8 +13,11 @@ from eigenlens.monitor.predictor import Predictor, Surprise
 
 SUSTAINED_WEIGHT = 0.1
 SENSOR_WEIGHT = 0.3
-_SUSTAINED_CAP = 2.0  # times the sudden limit
-_SENSOR_CAP = 3.0  # times what passes the single-sensor limit
+RATE_SHARES = (0.45, 0.1, 0.45)
+"""Each chart's part of the false-alarm rate. The sustained chart's is small because its alarms come
+in long runs, of which held-out rows show too few to place a limit among them."""
+_CAP = 2.0  # times the way from normal to a limit
+_CAP_PASSES = 4
 _EWMA_BLOCK = 12
 
 Memory: TypeAlias = tuple[Floats, ...]
@@ -64,33 +67,48 @@ class PredictiveCharts:
     @cached_property
     def _constants(self) -> tuple[float, float, Floats]:
         sudden, _, single = self.limits.tolist()
-        return _SUSTAINED_CAP * sudden, _SENSOR_CAP * single**0.5, 1 / self.spreads
+        cap = self.typical + _CAP * (sudden - self.typical)
+        return cap, _CAP * single**0.5, 1 / self.spreads
 
 
 def calibrated_charts(
     held_out: Surprise, predictor: Predictor, rate: float
 ) -> tuple[PredictiveCharts, Floats]:
-    """Charts that share a false-alarm rate equally, and their statistics on the held-out rows.
+    """Charts that share a false-alarm rate, and their statistics on the held-out rows.
 
     The held-out errors are in units of their own model's error deviations.
     """
-    width, share = held_out.errors.shape[1], rate / 3
+    sudden_rate, sustained_rate, single_rate = (rate * share for share in RATE_SHARES)
     present = 1.0 if held_out.missing is None else 1 - held_out.missing
     typical = float(np.median(held_out.distance / present))
     # Gaps steady the distance, and the limits must hold for complete rows too.
     swings = (_with_gaps_counted(held_out, typical) - typical) / np.sqrt(present)
     held_out = held_out._replace(distance=np.maximum(typical + swings, 0), missing=None)
-    sudden = upper_limit(held_out.distance, share)
-    squares = np.square(ewma(held_out.errors, SENSOR_WEIGHT, np.zeros((1, width))))
-    spreads = _spreads([squares])
-    # Spreads that have seen a block would flatter it, the more so the fewer rows there are.
-    blocks = np.array_split(squares, N_FOLDS)
-    crossed = [b / _spreads(blocks[:i] + blocks[i + 1 :]) ** 2 for i, b in enumerate(blocks)]
-    single = upper_limit(np.concatenate(crossed).max(axis=1), share)
+    sudden = upper_limit(held_out.distance, sudden_rate)
+    single, spreads = _single_sensor_limit(held_out.errors, single_rate)
     charts = PredictiveCharts(np.array([sudden, np.inf, single]), typical, spreads)
     statistics = charts.measure(held_out, ())[0]
-    limits = np.array([sudden, upper_limit(statistics[:, 1], share), single])
+    limits = np.array([sudden, upper_limit(statistics[:, 1], sustained_rate), single])
     return replace(charts, limits=limits, spreads=spreads * predictor.error_deviations), statistics
+
+
+def _single_sensor_limit(errors: Floats, rate: float) -> tuple[float, Floats]:
+    """The limit, and each column's spread.
+
+    The chart caps errors at a multiple of its limit, so the two are settled in turn. A limit set on
+    uncapped errors would be too wide for heavy tails.
+    """
+    for _ in range(_CAP_PASSES):
+        squares = np.square(ewma(errors, SENSOR_WEIGHT, np.zeros_like(errors[:1])))
+        # Spreads that have seen a block would flatter it, the more so the fewer rows there are.
+        blocks = np.array_split(squares, N_FOLDS)
+        crossed = [b / _spreads(blocks[:i] + blocks[i + 1 :]) ** 2 for i, b in enumerate(blocks)]
+        limit, spreads = upper_limit(np.concatenate(crossed).max(axis=1), rate), _spreads(blocks)
+        cap = _CAP * limit**0.5 * spreads
+        if (np.abs(errors) <= cap).all():
+            break
+        errors = errors.clip(-cap, cap)
+    return limit, spreads
 
 
 def _spreads(squares: list[Floats]) -> Floats:

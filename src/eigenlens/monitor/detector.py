@@ -100,12 +100,10 @@ class Detector:
         start = 0
         while start < len(rows):
             step = slice(start, start := min(len(rows), start + ADAPT_STEP - drift.rows))
-            faulty, known = state.fault is not None, len(self.changes)
+            faulty = state.fault is not None
             moved = standard[step] - drift.offset
             filled = self._score(rows[step], moved, places[step], baseline, verdicts)
-            faulty |= len(self.changes) > known and any(
-                change.kind == "fault" for change in self.changes[known:]
-            )
+            faulty |= bool(verdicts.alarm[places[step.start] : places[start - 1] + 1].any())
             if drift.follow(filled, len(moved), faulty, self._settings.adapt_rows):
                 self._report_drift(drift, baseline, verdicts.first_row + places[start - 1])
 
@@ -123,19 +121,17 @@ class Detector:
             (predictor.no_past if state.past is None else state.past, standard)
         )
         state.past = history[len(standard) :]
-        surprise = predictor.measure(history)
+        surprise, before = predictor.measure(history), history[max(predictor.lags - 1, 0) :]
         if surprise.missing is not None and not (read := surprise.missing < 1).all():
             rows, standard, places = rows[read], standard[read], np.array(places)[read].tolist()
-            surprise = surprise.take(read)
+            surprise, before = surprise.take(read), before[: len(read)][read]
             if not places:
                 return standard
         statistics, state.memory = charts.measure(surprise, state.memory)
         at = slice(places.start, places.stop) if isinstance(places, range) else places
         verdicts.statistics[at], verdicts.limits[at] = statistics, charts.limits
         if np.count_nonzero(statistics > charts.limits) or state.fault is not None:
-            self._report_faults(
-                (rows, standard, surprise.errors), statistics, places, baseline, verdicts
-            )
+            self._report_faults((rows, standard, before), statistics, places, baseline, verdicts)
         scores = surprise.filled @ baseline.axes
         if verdicts.scores is not None:
             verdicts.scores[at, : scores.shape[1]] = scores
@@ -154,12 +150,12 @@ class Detector:
         baseline: Baseline,
         verdicts: Verdicts,
     ) -> None:
-        state, limits, (rows, standard, errors) = self._state, baseline.charts.limits, cells
+        state, limits, (rows, standard, before) = self._state, baseline.charts.limits, cells
         over = np.flatnonzero((statistics > limits).any(axis=1))
         clues: Clues | None = None
         alarms = []
         if len(over):
-            clues = find_clues(rows[over], standard[over], errors[over], baseline)
+            clues = find_clues(rows[over], standard[over], before[over], baseline)
             by_sensor = clues.contributions.reshape(len(over), len(self._sensors.names), -1)
             at = [places[i] for i in over.tolist()]
             verdicts.alarm[at], verdicts.suspect[at] = True, by_sensor.sum(axis=2).argmax(axis=1)

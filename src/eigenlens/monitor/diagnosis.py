@@ -18,7 +18,7 @@ from eigenlens.monitor.events import Suspect
 
 _MOST_SUSPECTS = 3
 _MOST_SHARES = 8
-_JUMP = 2.0
+_JUMP = 6.0**2  # a step of six deviations
 _LOUDEST = 100.0
 _RIVAL = 0.33  # of the leading contribution
 
@@ -31,11 +31,11 @@ class Clues(NamedTuple):
     expected: Floats
 
 
-def find_clues(rows: Floats, standard: Floats, errors: Floats | None, baseline: Baseline) -> Clues:
+def find_clues(rows: Floats, standard: Floats, before: Floats | None, baseline: Baseline) -> Clues:
     """`standard` holds the modelled columns of `rows`, standardised about the centre in use.
 
-    A slow sensor can jump without leaving its range. Its prediction `errors` then tell far more
-    than the row alone does, and are counted too.
+    A slow sensor can jump without leaving its range. Its step from the standardised row `before`
+    then tells far more than the row alone does, and is counted too.
     """
     precision, scaling = baseline.predictor.row_precision, baseline.scaling
     own, filled = precision.diagonal(), standard
@@ -44,9 +44,10 @@ def find_clues(rows: Floats, standard: Floats, errors: Floats | None, baseline: 
     pull = np.where(gaps, 0.0, filled @ precision)
     surplus = pull / own
     found = pull * surplus
-    if errors is not None and baseline.predictor.lags:
-        jumps = baseline.predictor.error_contributions(errors)
-        found += jumps * (jumps.max(axis=1) > _JUMP * found.max(axis=1))[:, None]
+    if before is not None and baseline.predictor.lags:
+        jumps = (standard - before) ** 2 / baseline.predictor.step_variances
+        telling = jumps > np.maximum(_JUMP, 2 * found.max(axis=1, keepdims=True))
+        np.add(found, jumps, out=found, where=telling)
     contributions, expected = np.zeros(rows.shape), np.full(rows.shape, np.nan)
     contributions[:, scaling.columns] = found
     # Going back from the reading undoes any adaptation of the centre.

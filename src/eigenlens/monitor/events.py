@@ -28,7 +28,8 @@ class Suspect:
     """A sensor to check, which need not be the root cause.
 
     `reading` is its most telling value and `expected` what the other sensors implied then, both of
-    the window `feature` if there is one. `share` is its part of all sensors' contributions.
+    the window `feature` if there is one. `share` is its part of all sensors' contributions as
+    the fault began, and None for a sensor that was named later.
     """
 
     sensor: str

@@ -1,7 +1,7 @@
 """Group alarmed rows into fault events, and keep each event's severity and suspects up to date."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from eigenlens.monitor.baseline import Sensors
 from eigenlens.monitor.diagnosis import Clues, Evidence, Ranking
@@ -13,7 +13,8 @@ WINDOW = 20
 """The alarmed rows that one diagnosis rests on."""
 _STRONG = 2.0  # times a limit
 _STRONG_ROWS = 10
-_MOST_NAMED = 6
+_MOST_NAMED = 5
+_LEAD = 2.0  # times the share of each sensor that is named already
 
 
 @dataclass(eq=False)
@@ -21,7 +22,7 @@ class Fault:
     """An open fault. `evidence` is that of the current window of alarmed rows.
 
     The first window, nearest the cause, gives the suspects. A later one adds its leader if that is
-    new, so that a second failure is named although the first is still alarming.
+    far ahead of them, so that a second failure is named although the first is still alarming.
     """
 
     start: int
@@ -67,8 +68,10 @@ class Fault:
             self.contributions = ranking.contributions
         elif self.evidence is not None and self.rows % WINDOW == 0 and len(before) < _MOST_NAMED:
             ranking = Ranking(self.evidence, sensors)
-            if sensors.names[leader := ranking.leaders[0]] not in before:
-                self.suspects += (ranking.suspect(leader),)
+            newcomer = ranking.suspect(ranking.leaders[0])
+            shares = ranking.contributions
+            if all(shares[newcomer.sensor] > _LEAD * shares.get(name, 0) for name in before):
+                self.suspects += (replace(newcomer, share=None),)
         if self.rows % WINDOW == 0:
             self.evidence = None
         return before != [suspect.sensor for suspect in self.suspects]

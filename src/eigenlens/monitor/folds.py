@@ -13,6 +13,7 @@ from eigenlens.monitor.conditional import completed
 from eigenlens.monitor.predictor import Predictor, Surprise, stacked
 
 N_FOLDS = 3
+_LEAST_VARIANCE = 0.1  # of a column's variance over all the training rows
 _CHUNK_CELLS = 1 << 21
 _FILL_PASSES = 8
 _FILL_ROWS_A_COLUMN = 20
@@ -56,14 +57,16 @@ class History:
             folds.append(Fold(usable[start:stop], reduce(Moments.merge, apart)))
         return folds, reduce(Moments.merge, parts.values())
 
-    def surprise(self, fold: Fold) -> Surprise:
+    def surprise(self, fold: Fold, wander: Floats) -> Surprise:
         """A fold's rows as its model sees them, with errors in that model's error deviations.
 
-        A column that was constant for the model is held there, or it would swamp the limits.
+        A column that moves only in this fold would swamp the limits and blind the monitor. So one
+        that was constant for the model is held there, and one that barely moved gets more room.
         """
-        width, predictor = self.rows.shape[1], Predictor(fold.others.covariance, self.lags)
-        centre = fold.others.mean[-width:]
-        moving = fold.others.variance[-width:] > 1e-12
+        width, variances = self.rows.shape[1], fold.others.variance
+        room = np.diag(np.maximum(_LEAST_VARIANCE - variances, 0))
+        predictor = Predictor.allowing(fold.others.covariance + room, self.lags, wander)
+        centre, moving = fold.others.mean[-width:], variances[-width:] > 1e-12
         parts = []
         for chunk in self._chunks(fold.rows):
             span = (self.rows[chunk[0] - self.lags : chunk[-1] + 1] - centre) * moving

@@ -72,5 +72,5 @@ def _evidence(rows: Floats, baseline: Baseline, sensors: Sensors) -> list[Eviden
     standard = baseline.scaling.standardise(rows)
     if np.isnan(standard).all():
         return []
-    errors = baseline.predictor.measure(np.vstack([baseline.predictor.no_past, standard])).errors
-    return [Evidence.of(find_clues(rows, standard, errors, baseline), slice(None))]
+    before = np.vstack([standard[:1], standard[:-1]])
+    return [Evidence.of(find_clues(rows, standard, before, baseline), slice(None))]

@@ -67,7 +67,8 @@ class Monitor:
         stale_batches: int = 5,
         stale_rows: int = 50,
     ) -> None:
-        windows = getattr(windows, "windows", windows)
+        if type(windows).__name__ == "WindowFeatures":  # importing it would load scikit-learn
+            windows = Windows.of(**windows.get_params())
         if not isinstance(windows, Windows | None):
             raise InputError(f"windows must be a WindowFeatures or None; got {windows!r}")
         self.settings = Settings(

@@ -36,6 +36,11 @@ class Predictor:
     covariance: Floats
     lags: int
 
+    @staticmethod
+    def allowing(covariance: Floats, lags: int, wander: Floats) -> "Predictor":
+        """With these variances added for each column's unknown level, the same at every lag."""
+        return Predictor(covariance + np.kron(np.ones((lags + 1, lags + 1)), np.diag(wander)), lags)
+
     @cached_property
     def width(self) -> int:
         return len(self.covariance) // (self.lags + 1)
@@ -53,6 +58,14 @@ class Predictor:
     @cached_property
     def error_deviations(self) -> Floats:
         return np.asarray(np.sqrt(self._error_covariance.diagonal().clip(0) + FLOOR))
+
+    @cached_property
+    def step_variances(self) -> Floats:
+        """Of each column's change from one row to the next, for a model with lags."""
+        now, before = np.arange(-self.width, 0), np.arange(-2 * self.width, -self.width)
+        covariance = self.covariance
+        steps = covariance[now, now] + covariance[before, before] - 2 * covariance[now, before]
+        return np.asarray(steps.clip(0) + FLOOR)
 
     @cached_property
     def precision_root(self) -> Floats:
@@ -83,11 +96,6 @@ class Predictor:
         errors = row - past.ravel().dot(self._weights)
         whitened = errors.dot(self._whitening)
         return float(whitened.dot(whitened)), errors
-
-    def error_contributions(self, errors: Floats) -> Floats:
-        """For each cell, the distance that would go if that cell alone were corrected."""
-        pull = errors @ self._whitening @ self._whitening.T
-        return np.asarray(pull * pull / _squared_lengths(self._whitening))
 
     def _predicted(self, history: Floats) -> Floats:
         """The pasts of every `lags`-th row lie end to end, so BLAS reads them without a copy."""

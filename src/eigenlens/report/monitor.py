@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from eigenlens.monitor.baseline import Baseline
+from eigenlens.monitor.charts import RATE_SHARES
 from eigenlens.monitor.classic import ClassicCharts
 from eigenlens.monitor.events import Event, Suspect
 from eigenlens.monitor.monitor import Monitor
@@ -27,7 +29,7 @@ _HOW_TO_READ = {
 }
 _LIMIT_RULE = (
     "the larger of the 1 − a quantile and (mean + z(1 − a) × sd)³ of the cube roots, over "
-    "n = {n:,} held-out rows, with a = α / 3, α = {alpha:g}, all k = {k:,} components and {lags}"
+    "n = {n:,} held-out rows, with a = {share:g} α, α = {alpha:g}, all k = {k:,} components and {lags}"
 )
 
 
@@ -115,17 +117,19 @@ def _suspects_grid(event: Event) -> Grid:
     )
 
 
+def _limit_rules(baseline: Baseline, alpha: float) -> Sequence[str]:
+    if isinstance(baseline.charts, ClassicCharts):
+        return baseline.charts.formulas
+    n, k, lags = baseline.n_rows, baseline.predictor.width, counted(baseline.predictor.lags, "lag")
+    return [_LIMIT_RULE.format(n=n, share=s, alpha=alpha, k=k, lags=lags) for s in RATE_SHARES]
+
+
 def _model_section(monitor: Monitor, notes: Sequence[str]) -> Section:
     settings = monitor.settings
     rows: list[list[Cell]] = []
     for mode in monitor.modes:
         baseline = monitor.baseline(mode)
-        rule = _LIMIT_RULE.format(
-            n=baseline.n_rows, alpha=settings.false_alarm_rate, k=baseline.predictor.width,
-            lags=counted(baseline.predictor.lags, "lag"),
-        )  # fmt: skip
-        charts = baseline.charts
-        rules = charts.formulas if isinstance(charts, ClassicCharts) else [rule] * 3
+        rules = _limit_rules(baseline, settings.false_alarm_rate)
         for (chart, limit), formula in zip(monitor.limits(mode).items(), rules, strict=True):
             rows.append([f"{chart}, mode {mode}" if mode else chart, limit, formula])
         stale = (
