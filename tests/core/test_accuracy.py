@@ -220,3 +220,24 @@ def test_the_slow_driver_is_tried_when_the_fast_one_fails(monkeypatch, routine, 
     pca = PCA(3, svd_solver=solver).fit(rows)
     assert_allclose(pca.explained_variance_, values[:3], rtol=1e-10)
     assert_allclose(pca.components_, axes[:3], atol=1e-9)
+
+
+@given(
+    seed=st.integers(0, 1000),
+    scale=st.booleans(),
+    k=st.integers(1, 29),
+    dtype=st.sampled_from(["f4", "f8"]),
+    loud=st.sampled_from([1.0, 1e2, 1e5]),
+)
+def test_a_wide_sparse_table_with_weights_and_an_offset(seed, scale, k, dtype, loud):
+    rng = np.random.default_rng(seed)
+    rows = rng.random((30, 200)) * (rng.random((30, 200)) < 0.1)
+    rows[:, 0] = 1e3 + loud * rng.random(30)
+    rows, weights = rows.astype(dtype), rng.integers(1, 4, 30)
+    pca = PCA(k, scale=scale, svd_solver="randomized")
+    pca.fit(sparse.csr_array(rows), sample_weight=weights)
+    repeated = np.repeat(rows, weights, axis=0)
+    assert_promise(pca.explained_variance_, repeated[:, rows.any(axis=0)], scale)
+    scatter = np.cov(pca.transform(repeated.astype(float)).T)
+    spread = np.sqrt(pca.explained_variance_)
+    assert_allclose(scatter / spread / spread[:, None], np.eye(k), atol=1e-5)

@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
@@ -34,3 +37,16 @@ def test_an_error_in_a_thread_arrives_and_releases_the_limit():
 
 def test_slices_cover_the_range():
     assert [list(range(7))[part] for part in even_slices(7, 3)] == [[0, 1], [2, 3], [4, 5, 6]]
+
+
+def test_work_may_itself_start_threads():
+    sums = in_threads(lambda n: sum(in_threads(abs, range(-n, 0))), range(1, 40))
+    assert sums == [n * (n + 1) // 2 for n in range(1, 40)]
+
+
+def test_a_forked_process_gets_threads_of_its_own():
+    code = (
+        "import os; from eigenlens.core.threads import in_threads; in_threads(abs, [1, 2])\n"
+        "os._exit(os.wait()[1] >> 8 if os.fork() else sum(in_threads(abs, [-3, -4])))"
+    )
+    assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 7

@@ -33,14 +33,17 @@ def dense(rows: Rows) -> Floats:
     return np.asarray(rows.toarray() if is_sparse(rows) else rows)
 
 
-def origin_near(mean: Floats, variance: Floats, precision: Precision, *, sparse: bool) -> Floats:
+def origin_near(
+    mean: Floats, variance: Floats, precision: Precision, *, sparse: bool, slack: float = 1.0
+) -> Floats:
     """Choose what to subtract: the mean, or zero where that loses next to no digits.
 
     A zero origin lets dense blocks go to BLAS as they are. Sparse columns are shifted one by one:
     a mean above the deviation implies a column that is over half full, so little is filled in.
+    `slack` allows that many times the offset, for products that do not square it.
     """
     reach = 1.0 if sparse else 0.5 if precision is np.float32 else 2.0
-    far = np.abs(mean) > reach * np.sqrt(variance)
+    far = np.abs(mean) > slack * reach * np.sqrt(variance)
     return np.where(far if sparse else far.any(), mean, 0.0).astype(precision).astype(np.float64)
 
 
@@ -80,19 +83,7 @@ def shifted_blocks(
         yield _shifted_sparse(rows.astype(precision, copy=False), roots, origin)
         return
     ready = roots is None and rows.dtype == precision and not origin.any() and _blas_ready(rows)
-    height = _BLOCK_BYTES // (n_columns * np.dtype(precision).itemsize)
-    height = max(min(height, 4096), least_rows, 1)
-    if not ready:
-        height = min(
-            height,
-            max(
-                n_rows * min(rows.itemsize, 8) // 480,
-                _BLOCK_BYTES // (64 * n_columns),
-                least_rows // 4,
-                1,
-            ),
-        )
-    height = max(1, min(height, n_rows))
+    height = _block_height(rows, precision, least_rows, copied=not ready)
     ones = np.ones(height, precision)
     order: Literal["C", "F"] = "F" if rows.strides[0] < rows.strides[1] else "C"
     buffer = np.empty((0 if ready else height, n_columns), precision, order)
@@ -109,6 +100,17 @@ def shifted_blocks(
         else:
             root = roots[start : start + size]
             yield np.multiply(block, root[:, None], out=block), root
+
+
+def _block_height(rows: Rows, precision: Precision, least_rows: int, *, copied: bool) -> int:
+    """As many rows as the cache holds; of a copy, no more than a sixtieth of the table."""
+    n_rows, n_columns = rows.shape
+    cached = _BLOCK_BYTES // (n_columns * np.dtype(precision).itemsize)
+    height = max(min(cached, 4096), least_rows)
+    if copied:
+        sixtieth = n_rows * min(rows.itemsize, 8) // (8 * 60)
+        height = min(height, max(sixtieth, cached // 4, least_rows // 4))
+    return int(max(1, min(height, n_rows)))
 
 
 def _blas_ready(rows: Rows) -> bool:

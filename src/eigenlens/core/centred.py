@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from operator import add
 
 import numpy as np
@@ -55,6 +55,41 @@ class Centred:
 
     def _columns(self, vectors: Floats, precision: Precision) -> Floats:
         return np.ascontiguousarray((vectors * self.gain).T, precision)
+
+
+@dataclass(frozen=True, eq=False)
+class Transposed:
+    """A centred sparse table, seen by columns: `columns.rows.T - outer(roots, mean)`."""
+
+    columns: ArraySource
+    roots: Floats
+    mean: Floats
+    dof: float
+
+    @staticmethod
+    def of(source: ArraySource, centred: Centred) -> "Transposed":
+        ((rows, roots),) = shifted_blocks(source.rows, source.weights, centred.origin)
+        columns = rows.T.tocsr()
+        columns.data *= np.repeat(centred.gain, np.diff(columns.indptr))
+        return Transposed(ArraySource(columns), roots, centred.offset * centred.gain, centred.dof)
+
+    def gram_times(self, vectors: Floats) -> Floats:
+        """`vectors` times the rows-by-rows product over `dof`."""
+        across = np.ascontiguousarray(vectors.T)
+        product = self.columns.reduce(lambda part, _: part.T @ (part @ across), add).T
+        along, rest = vectors @ self.roots, vectors @ self._pull
+        product -= np.outer(along, self._pull) + np.outer(rest, self.roots)
+        return np.asarray(product / self.dof)
+
+    def carried_back(self, left: Floats) -> Floats:
+        """The unit axes that belong to eigenvectors of that product."""
+        vectors = (self.columns.rows @ left.T).T - np.outer(left @ self.roots, self.mean)
+        return np.asarray(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+    @cached_property
+    def _pull(self) -> Floats:
+        """Centring subtracts `outer(pull, roots)` and its transpose from the product."""
+        return np.asarray(self.mean @ self.columns.rows - self.mean @ self.mean / 2 * self.roots)
 
 
 def _projected(

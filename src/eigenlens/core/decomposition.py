@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.core.conditional import Conditional, reciprocal, ridge_for
-from eigenlens.core.devices import DeviceRows, beside
+from eigenlens.core.devices import DeviceRows
 from eigenlens.core.eigen import singular_pairs
 from eigenlens.core.projection import Projection, by_blocks
 
@@ -108,13 +108,15 @@ class Decomposition:
         return Conditional.of_factors(self.mean, factors * unit, noise * unit)
 
     def rebuild(self, scores: Rows, *, whiten: bool = False) -> Floats:
-        """Carry scores back to the original columns and units."""
+        """Carry scores back to the original columns and units: float32 for float32 scores."""
         matrix = (self.loadings if whiten else self.components) * self.divisor
-        rows = (scores.shifted(None) if isinstance(scores, DeviceRows) else scores) @ beside(
-            scores, matrix
-        )
-        rows += beside(scores, self.mean)
-        return cast(Floats, rows)
+        if isinstance(scores, DeviceRows):
+            return cast(Floats, scores.shifted(None) @ scores.send(matrix) + scores.send(self.mean))
+        # A column of ones adds the mean within the product, which saves a pass over the result.
+        precision = np.float32 if scores.dtype == np.float32 else np.float64
+        ones = np.ones((*scores.shape[:-1], 1), precision)
+        terms = np.concatenate([dense(scores), ones], axis=-1, dtype=precision)
+        return np.asarray(terms @ np.vstack([matrix, self.mean], dtype=precision))
 
     def residuals(self, rows: Rows) -> Floats:
         """What the components leave of each cell, in the model's units; NaN at a gap."""

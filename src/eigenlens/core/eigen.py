@@ -1,12 +1,15 @@
 """Dense eigenproblems and SVDs: largest first, and with LAPACK's slow driver in reserve."""
 
 from collections.abc import Callable
+from contextlib import nullcontext, suppress
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.core.threads import single_threaded_blas
 
 _SMALL = 200  # below this size, every eigenvector costs less than loading SciPy's LAPACK
+_THREADED = 1600  # below this size, threads do not speed up the reduction to tridiagonal form
 
 
 def eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
@@ -27,10 +30,12 @@ def wanted_eigenpairs(matrix: Floats, count: Callable[[Floats], int]) -> tuple[F
     """
     size = len(matrix)
     if size > _SMALL:
-        try:
+        import scipy.linalg  # noqa: F401  its BLAS must be loaded before it can be limited
+
+        # SciPy's BLAS has threads of its own, which would fight NumPy's still spinning ones.
+        limit = single_threaded_blas() if size < _THREADED else nullcontext()
+        with limit, suppress(np.linalg.LinAlgError):
             return _through_tridiagonal(matrix, count)
-        except np.linalg.LinAlgError:
-            pass
     values, vectors = eigenpairs(matrix)
     return values, vectors[: count(values)]
 

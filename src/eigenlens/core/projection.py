@@ -1,7 +1,7 @@
 """Apply a fitted linear map to rows: at once for a few, in blocks and threads for many."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from math import isfinite
 from typing import Any, cast
 
@@ -22,6 +22,8 @@ from eigenlens.core.threads import even_slices, in_threads, thread_count
 
 _FEW_CELLS = 40_000
 _BLOCK_CELLS = 200_000
+# Centring after the product then costs a score about 1e-13 of its spread, or 1e-6 in float32.
+_SLACK: dict[Precision, float] = {np.float64: 200.0, np.float32: 20.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +37,7 @@ class Projection:
     deviation: Floats
     matrix: Floats
     delicate: bool = False
+    _folds: dict[Any, tuple[Floats, Floats, Floats]] = field(default_factory=dict, init=False)
 
     def __call__(self, rows: Rows, impute: Callable[[Rows], Floats] | None = None) -> Floats:
         """With `impute`, rows with gaps are filled by it first, and those of gaps alone get NaN."""
@@ -68,12 +71,14 @@ class Projection:
         return np.where(gaps.all(axis=1, keepdims=True), np.nan, self(impute(rows)))
 
     def _in_blocks(self, rows: Rows, precision: Precision) -> Floats:
-        scores = np.empty((rows.shape[0], self.matrix.shape[1]), precision)
-        sparse = is_sparse(rows)
         products = np.float64 if self.delicate else precision
-        origin = origin_near(self.mean, self.deviation**2, products, sparse=sparse)
-        matrix = self.matrix.astype(products)
-        centre = ((self.mean - origin) @ self.matrix).astype(products)
+        origin, matrix, centre = self._folded(products, is_sparse(rows))
+        whole = rows.size < _BLOCK_CELLS if is_sparse(rows) else rows.flags.forc
+        if whole and rows.dtype == products and not origin.any():
+            scores = np.asarray(rows @ matrix)
+            scores -= centre
+            return scores
+        scores = np.empty((rows.shape[0], self.matrix.shape[1]), precision)
 
         def project(part: slice) -> None:
             start = part.start
@@ -84,6 +89,16 @@ class Projection:
 
         in_threads(project, even_slices(len(scores), thread_count(rows.size)))
         return scores
+
+    def _folded(self, products: Precision, sparse: bool) -> tuple[Floats, Floats, Floats]:
+        """What to subtract from the rows, the matrix, and what is left to subtract after it."""
+        if (products, sparse) not in self._folds:
+            slack = 1.0 if self.delicate else _SLACK[products]
+            origin = origin_near(self.mean, self.deviation**2, products, sparse=sparse, slack=slack)
+            centre = (self.mean - origin) @ self.matrix
+            folded = origin, self.matrix.astype(products, copy=False), centre.astype(products)
+            self._folds[products, sparse] = folded
+        return self._folds[products, sparse]
 
 
 def by_blocks(

@@ -8,7 +8,7 @@ import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from itertools import pairwise
@@ -92,6 +92,18 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     """Apply `work` to each item in a thread of its own, and return the results in order."""
     if len(items) == 1:
         return [work(items[0])]
-    with single_threaded_blas(), ThreadPoolExecutor(len(items) - 1) as pool:
-        others = [pool.submit(work, item) for item in items[1:]]
-        return [work(items[0]), *(future.result() for future in others)]
+    with single_threaded_blas():
+        others = [_pool(os.getpid()).submit(work, item) for item in items[1:]]
+        try:
+            return [work(items[0]), *(future.result() for future in others)]
+        finally:
+            wait(others)
+
+
+@cache
+def _pool(process: int) -> ThreadPoolExecutor:
+    """Idle threads are used again, and a forked process gets its own.
+
+    The pool has no upper bound, so work that itself calls `in_threads` cannot deadlock.
+    """
+    return ThreadPoolExecutor(sys.maxsize, "eigenlens")

@@ -121,8 +121,7 @@ def _frame_rows(frame: Any, names: Sequence[str] | None) -> Rows:
 
     frame = frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame)
     frame = frame if picked is None else frame[:, picked]
-    kinds = set(frame.dtypes)
-    if len(kinds) == 1 and kinds <= {pl.Float32(), pl.Float64()}:
+    if set(map(type, frame.dtypes)) in ({pl.Float32}, {pl.Float64}):
         return frame.to_numpy()
     usable = (pl.Boolean, pl.Null)
     refuse_non_numeric(
@@ -133,6 +132,8 @@ def _frame_rows(frame: Any, names: Sequence[str] | None) -> Rows:
 
 def _picked(frame: Any, names: Sequence[str]) -> list[int] | None:
     """The positions of the named columns, or None to take the frame as it stands."""
+    if _labels(frame) == list(names):
+        return None
     present = tuple(map(str, _labels(frame)))
     wanted = tuple(names) or tuple(map(str, range(len(present))))
     by_name = (names and column_names(frame)) or set(wanted) == set(present)

@@ -58,11 +58,7 @@ class AxesEstimator(Estimator[Fitted]):
             raise InputError(
                 f"the scores have {scores.shape[1]} columns, and the model {self.n_components_}"
             )
-        if isinstance(scores, DeviceRows):
-            return scores.result(rebuild(scores))
-        return rebuild(scores).astype(
-            np.float32 if scores.dtype == np.float32 else float, copy=False
-        )
+        return scores.result(rebuild(scores)) if isinstance(scores, DeviceRows) else rebuild(scores)
 
     def impute(self, X: Any) -> Any:
         """The rows with each gap filled from its row's observed cells, (n_samples, n_features)."""

@@ -11,7 +11,6 @@ from sklearn.utils import check_random_state
 
 from eigenlens.core.blocks import Rows, is_sparse
 from eigenlens.data.frames import as_rows, column_names, with_gaps_for
-from eigenlens.data.frames import checked_weights as checked_weights
 from eigenlens.errors import InputError
 from eigenlens.model.chain import Model, score_names
 

@@ -49,8 +49,8 @@ def scaled_covariance(problem: Problem) -> Floats:
 
 def kept_eigenpairs(matrix: Floats, problem: Problem) -> tuple[Floats, Floats]:
     """Every eigenvalue of a product matrix, and the eigenvectors of those that will be kept."""
-    request = problem.request
-    if request.keep is None and request.max_components is None:
+    keep, cap = problem.request.keep or len(matrix), problem.request.max_components or len(matrix)
+    if isinstance(keep, int) and min(keep, cap) > len(matrix) / 4:
         return eigenpairs(matrix)
     return wanted_eigenpairs(matrix, lambda values: min(problem.count(values) or 1, len(values)))
 
