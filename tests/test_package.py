@@ -62,7 +62,7 @@ def test_every_command_and_option_is_in_the_reference():
     assert not [word for word in words(get_command(build())) if not re.search(rf"{word}\b", text)]
 
 
-@pytest.mark.parametrize("page", filter(python_blocks, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(python_blocks, PAGES)), ids=lambda page: page.name)
 def test_the_code_in_the_manual_runs(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
