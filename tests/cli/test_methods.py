@@ -55,10 +55,11 @@ def test_a_method_reports_and_its_model_scores_new_rows(run, plant, method):
     np.testing.assert_allclose(pd.read_csv("scores.csv")[names], expected, atol=1e-6)
     np.testing.assert_allclose(model.transform(new), expected, atol=1e-6)
     rebuilt = run("transform", "out/model.npz", "new.csv", "-o", "back.csv", "--reconstruct")
-    if method in ("cca", "mixed", "lda"):
+    if method in ("mixed", "lda"):
         assert (rebuilt.status, "no way back" in rebuilt.err) == (2, True)
     else:
-        errors = pd.read_csv("back.csv")[COLUMNS].to_numpy() - new[COLUMNS].to_numpy()
+        used = list(model.feature_names_in_)
+        errors = pd.read_csv("back.csv")[used].to_numpy() - new[used].to_numpy()
         assert np.nanmean(np.abs(errors)) < 1
 
 

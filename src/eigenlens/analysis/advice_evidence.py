@@ -60,8 +60,8 @@ def categories(n_categories: int, n_measurements: int) -> Evidence:
     if not n_categories:
         return Evidence(question, "No.")
     found = (
-        f"PCA leaves out {n_categories:,} categorical column{'s' * (n_categories > 1)} and uses "
-        f"{n_measurements:,} numeric one{'s' * (n_measurements != 1)}."
+        f"Plain PCA leaves out {n_categories:,} categorical column{'s' * (n_categories > 1)} "
+        f"and uses {n_measurements:,} numeric one{'s' * (n_measurements != 1)}."
     )
     return Evidence(question, found, "mixed" if n_categories > max(n_measurements, 1) else None)
 
@@ -149,7 +149,8 @@ def separation(
 def selection(standard: Floats, k: int, names: list[str]) -> Evidence:
     question = "Would a few columns do as well?"
     if k > min(_MOST_SELECTED, len(names) // 2, len(standard) // 3):
-        return Evidence(question, f"No: it takes {components(k)} for {len(names):,} columns.")
+        needed = f"{len(names):,} columns need {components(k)}"
+        return Evidence(question, f"Not tried: {needed}, too many for a short list.")
     chosen, share = select_columns(standard, k)
     best, picked = 1 - fit_pca(standard, k).unexplained, tuple(names[j] for j in chosen)
     found = (

@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances, pairwise_distances_argmin_min, silhouette_score
+from sklearn.metrics import pairwise_distances, pairwise_distances_argmin_min
 from sklearn.neighbors import NearestNeighbors
 
+from eigenlens.analysis.quality import share
 from eigenlens.core.blocks import Floats
 from eigenlens.core.folds import sample_rows
 from eigenlens.errors import InputError
@@ -64,16 +65,22 @@ class Silhouette:
         """The mean silhouette of the rows that are in a group; NaN without two groups."""
         labels = labels[self._rows]
         kept = labels != UNASSIGNED
-        if not 1 < len(np.unique(labels[kept])) < np.count_nonzero(kept):
+        groups, own, sizes = np.unique(labels[kept], return_inverse=True, return_counts=True)
+        if not 1 < len(groups) < len(own):
             return float("nan")
-        distances = self._distances if kept.all() else self._distances[np.ix_(kept, kept)]
-        return float(silhouette_score(distances, labels[kept], metric="precomputed"))
+        # One matrix product gives what scikit-learn's silhouette_score adds up a row at a time.
+        sums = (self._distances @ (labels[:, None] == groups).astype(float))[kept]
+        mine = own[:, None] == np.arange(len(groups))
+        inside = sums[mine] / np.maximum(sizes[own] - 1, 1)
+        outside = np.where(mine, np.inf, sums / sizes).min(axis=1)
+        widths = share(outside - inside, np.maximum(inside, outside))
+        return float(np.mean(widths * (sizes[own] > 1)))
 
 
 def k_means(points: Floats, count: int | None, seed: int) -> Grouping:
     """Find `count` groups, or as many as give the best silhouette."""
     sample = points[sample_rows(len(points), max(SEARCH_ROWS, 20 * (count or 0)), seed=seed)]
-    distinct = len(np.unique(sample, axis=0))
+    distinct = distinct_rows(sample)
     if count and count > distinct:
         raise InputError(f"{count:,} clusters are more than the {distinct:,} different rows")
     silhouettes: dict[int, float] = {}
@@ -99,6 +106,11 @@ def dbscan(points: Floats, radius: float | None, neighbours: int, seed: int) -> 
     found = fitted.labels_[fitted.labels_ != UNASSIGNED]
     ranks = _ranks_by_size(found, 0)[fitted.labels_[fitted.core_sample_indices_]]
     return Grouping(fitted.components_, ranks, float(fitted.eps), neighbours, reaches=reaches)
+
+
+def distinct_rows(points: Floats) -> int:
+    """How many different rows there are."""
+    return len({row.tobytes() for row in points + 0.0})  # adding zero turns -0.0 into 0.0
 
 
 def _best_count(points: Floats, most: int, seed: int) -> tuple[int, dict[int, float]]:

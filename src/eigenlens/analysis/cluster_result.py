@@ -1,5 +1,6 @@
 """Cluster a table's scores, and judge the outcome beside the same job without PCA."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +13,7 @@ from eigenlens.analysis.cluster import (
     Grouping,
     Silhouette,
     dbscan,
+    distinct_rows,
     k_means,
 )
 from eigenlens.analysis.cluster_profile import Profile, profile
@@ -101,8 +103,18 @@ def above_noise(rows: Rows, k: int, *, scale: bool) -> int:
     return min(k, max(2, signal))
 
 
-def cluster_scores(table: Table, scores: Floats, request: Request, *, scale: bool) -> Clustering:
-    """Cluster the rows that have scores, and profile the clusters."""
+def cluster_scores(
+    table: Table,
+    scores: Floats,
+    request: Request,
+    *,
+    scale: bool,
+    coded: Callable[[Table], Floats] | None = None,
+) -> Clustering:
+    """Cluster the rows that have scores, and profile the clusters.
+
+    `coded` gives all that the scores were made from, where that is more than the measurements.
+    """
     scored = np.flatnonzero(~np.isnan(scores[:, 0]))
     if len(scored) < _LEAST_ROWS:
         raise InputError(f"clustering needs at least {_LEAST_ROWS} rows, and got {len(scored)}")
@@ -112,13 +124,10 @@ def cluster_scores(table: Table, scores: Floats, request: Request, *, scale: boo
     summary = profile(table, labels, grouping.count)
 
     sample = scored[_comparable(len(scored), len(table.columns), request.seed)]
-    full = dense(table.values[sample]) - summary.overall
-    full = np.nan_to_num(full / np.where(scale & (summary.deviations > 0), summary.deviations, 1))
-    count = (
-        min(grouping.count, max(2, len(np.unique(full, axis=0))))
-        if request.method == "kmeans"
-        else None
-    )
+    units = np.where(scale & (summary.deviations > 0), summary.deviations, 1)
+    rows = table.take(sample)
+    full = np.nan_to_num(coded(rows) if coded else (dense(rows.values) - summary.overall) / units)
+    count = min(grouping.count, max(2, distinct_rows(full))) if request.method == "kmeans" else None
     rival = _group(full, replace(request, count=count, radius=None), neighbours).assign(full)
     judges = Silhouette(full, request.seed), Silhouette(scores[sample], request.seed)
 

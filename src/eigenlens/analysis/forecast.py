@@ -23,6 +23,7 @@ SCORES, CHANNELS, LAST_VALUE = "scores", "all channels", "last value"
 _LEAST_WINDOWS = 8
 _CHUNK_CELLS = 2_000_000
 _TRACE_ROWS = 200
+_MOST_WEIGHTS = 100_000_000  # of a ridge model on all channels, which serves only as a yardstick
 
 
 @dataclass(frozen=True)
@@ -45,24 +46,27 @@ class ScoreForecast:
 
     The model works on scores divided by `spread`. `carry`, (horizon, sensors), is the share of
     the latest residual that is expected at each step: what the components leave of a sensor
-    often drifts slowly, and dropping it would lose to the last value.
+    often drifts slowly, and dropping it would lose to the last value. `signed` marks the sensors
+    that were ever negative; the others, such as concentrations, are not forecast below zero.
     """
 
     axes: Decomposition
     spread: float
     learner: Autoregression | Lstm
     carry: Floats
+    signed: np.ndarray
     window: int
 
     def from_origins(self, rows: Floats) -> Forecasts:
         """Forecasts from any of these rows, each from its own past alone."""
         scores, residuals = _split(self.axes, rows)
-        series = held(scores) / self.spread
+        series, floor = held(scores) / self.spread, _floor(rows, self.signed, self.window)
 
         def forecast(origins: np.ndarray) -> Floats:
             past = Windows(series, origins, self.window, len(self.carry)).past
             lasting = self.carry * residuals[origins, None] * self.axes.divisor
-            return self.axes.rebuild(self.learner.predict(past) * self.spread) + lasting
+            rebuilt = self.axes.rebuild(self.learner.predict(past) * self.spread)
+            return np.maximum(rebuilt + lasting, floor(origins))
 
         return forecast
 
@@ -83,7 +87,8 @@ class Backtest:
 
     `squares` holds, for each contender, the summed squared errors as (horizon, sensors) in the
     sensors' units, and `counts` how many readings each sum covers. `actual` is the last few rows
-    and `forecast` what the scores' model said of them a whole horizon earlier.
+    and `forecast` what the scores' model said of them a whole horizon earlier. A ridge model on all
+    channels is left out where it would have over 100 million weights.
     """
 
     squares: dict[str, Floats]
@@ -129,7 +134,8 @@ def fit_forecast(rows: Floats, plan: Plan) -> ScoreForecast:
     scores, residuals = _split(axes, rows)
     spread = float(np.sqrt(axes.variances.mean()))
     learner = _learn(held(scores) / spread, origins, plan)
-    return ScoreForecast(axes, spread, learner, _carry(residuals, plan.horizon), plan.window)
+    carry, signed = _carry(residuals, plan.horizon), np.fmin.reduce(rows) < 0
+    return ScoreForecast(axes, spread, learner, carry, signed, plan.window)
 
 
 def back_test(rows: Floats, plan: Plan, test_share: float) -> Backtest:
@@ -142,15 +148,14 @@ def back_test(rows: Floats, plan: Plan, test_share: float) -> Backtest:
     rows[np.ix_(np.flatnonzero(_has_readings(rows)), late)] = 0.0
     start = time.perf_counter()
     fitted = fit_forecast(rows[:n_training], plan)
-    middle = time.perf_counter()
-    unreduced = _on_all_channels(rows, n_training, fitted.axes, plan)
-    seconds = {SCORES: middle - start, CHANNELS: time.perf_counter() - middle}
+    seconds = {SCORES: time.perf_counter() - start}
+    contenders = {SCORES: fitted.from_origins(rows)}
+    if plan.model == "lstm" or plan.window * plan.horizon * rows.shape[1] ** 2 <= _MOST_WEIGHTS:
+        start = time.perf_counter()
+        contenders[CHANNELS] = _on_all_channels(rows, n_training, fitted, plan)
+        seconds[CHANNELS] = time.perf_counter() - start
     latest = held(rows, fitted.axes.mean)
-    contenders: dict[str, Forecasts] = {
-        SCORES: fitted.from_origins(rows),
-        CHANNELS: unreduced,
-        LAST_VALUE: lambda origins: latest[origins, None],
-    }
+    contenders[LAST_VALUE] = lambda origins: latest[origins, None]
     origins = present[(present >= n_training - 1) & (present < len(rows) - 1)]
     squares, counts = _squared_errors(contenders, actual, origins, plan)
     shown = np.arange(max(n_training + plan.horizon - 1, len(rows) - _TRACE_ROWS), len(rows))
@@ -174,6 +179,17 @@ def _has_readings(rows: Floats) -> np.ndarray:
 def _split(axes: Decomposition, rows: Floats) -> tuple[Floats, Floats]:
     scores = axes.scores(rows)
     return scores, np.nan_to_num(axes.standardise(rows) - scores @ axes.components, copy=False)
+
+
+def _floor(rows: Floats, signed: np.ndarray, window: int) -> Forecasts:
+    """Zero for a sensor that was negative neither in training nor in an origin's window."""
+    negatives = np.cumulative_sum(rows < 0, axis=0, dtype=np.int32, include_initial=True)
+
+    def floor(origins: np.ndarray) -> Floats:
+        lately = negatives[origins + 1] > negatives[origins + 1 - window]
+        return np.where(signed | lately, -np.inf, 0.0)[:, None]
+
+    return floor
 
 
 def _training_origins(rows: Floats, plan: Plan) -> np.ndarray:
@@ -206,15 +222,17 @@ def _carry(residuals: Floats, horizon: int) -> Floats:
     return np.asarray(products / np.where(power > 0, power, 1.0))
 
 
-def _on_all_channels(rows: Floats, n_training: int, axes: Decomposition, plan: Plan) -> Forecasts:
-    """The same model without PCA; of the axes it uses only the training means and deviations."""
+def _on_all_channels(rows: Floats, n_training: int, fit: ScoreForecast, plan: Plan) -> Forecasts:
+    """The same model without PCA; it takes only the columns' means, deviations and signs."""
+    axes, floor = fit.axes, _floor(rows, fit.signed, plan.window)
     spread = float(np.sqrt(axes.column_variances.mean()))
     series = held(axes.standardise(rows)) / spread
     learner = _learn(series[:n_training], _training_origins(rows[:n_training], plan), plan)
 
     def forecast(origins: np.ndarray) -> Floats:
         past = Windows(series, origins, plan.window, plan.horizon).past
-        return np.asarray(learner.predict(past) * (spread * axes.divisor) + axes.mean)
+        forecasts = learner.predict(past) * (spread * axes.divisor) + axes.mean
+        return np.maximum(forecasts, floor(origins))
 
     return forecast
 

@@ -66,6 +66,8 @@ def _umap(scores: Floats, k: int) -> Floats:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ImportWarning)  # about TensorFlow, which is not needed
         umap = import_extra("umap", "umap")
-    neighbours = min(15, len(scores) - 1)
-    model = umap.UMAP(neighbours, n_components=k, init="pca", random_state=0, n_jobs=1)
-    return np.asarray(model.fit_transform(scores))
+        # Each version's own default layout will do, and newer ones warn that it is to change.
+        warnings.filterwarnings("ignore", "compatibility_layout", FutureWarning)
+        neighbours = min(15, len(scores) - 1)
+        model = umap.UMAP(neighbours, n_components=k, init="pca", random_state=0, n_jobs=1)
+        return np.asarray(model.fit_transform(scores))

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from eigenlens.analysis.supervised_models import Family
@@ -128,7 +129,12 @@ def _trial(fold: Fold, target: Target, choice: Choice, scorer: Any) -> Trial | N
 
 
 def _scorer(search: Search, target: Target) -> Any:
-    """R² is taken against the variance of all these rows. A small fold's own can be near zero."""
+    """R² is taken against the variance of all these rows. A small fold's own can be near zero.
+
+    Accuracy is spelled out too: scikit-learn's checks of the labels cost as much as a small fit.
+    """
+    if search.metric == "accuracy":
+        return lambda model, X, y: np.mean(model.predict(X) == y)
     if search.metric != "r2":
         return checked_metric(search.metric)
     variance = float(np.var(target.values)) or 1.0
@@ -158,6 +164,7 @@ def _unreduced(fold: Fold) -> Fold:
     return _Unreduced(fold.rows, fold.train, fold.test, fold.columns, fold.model)
 
 
+@config_context(assume_finite=True)
 def _best(folds: Sequence[Fold], target: Target, search: Search, counts: Sequence[int]) -> Choice:
     """Of equal scores, the first wins: the fewest components and the most cautious settings."""
     candidates, scorer = search.family.candidates(folds[0].model, target), _scorer(search, target)

@@ -7,12 +7,15 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from eigenlens.analysis.supervised import Trial
-from eigenlens.core.blocks import Floats
+from eigenlens.analysis.supervised import Evaluation, Trial
+from eigenlens.core.blocks import Floats, Rows, is_sparse
+from eigenlens.core.conditional import reciprocal
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.target import Target
 from eigenlens.data.reading import load_table
 from eigenlens.data.schema import Schema
+
+_FAR = 10.0  # training deviations
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,13 +69,22 @@ class Coefficients:
     high: Floats
 
 
+@dataclass(frozen=True)
+class Stray:
+    """The column that left its training rows furthest behind in the worst fold, in deviations."""
+
+    column: str
+    distance: float
+
+
 @dataclass(frozen=True, eq=False)
 class Predictor:
     """A tuned and fitted `pipeline`, and how well the tuning and fitting did on unseen rows.
 
     `target` holds the rows that were scored, of `n_rows` with a known target. The search used at
     most `n_tuning` rows, and the pipeline was fitted on `n_fitted`. `curve` is the last search's
-    best score at each k: it chose `k`, so it is optimistic, which `score` is not.
+    best score at each k: it chose `k`, so it is optimistic, which `score` is not. `stray`
+    is set where a fold did worse than a blind guess because the model had to extrapolate.
     """
 
     pipeline: Any
@@ -84,6 +96,7 @@ class Predictor:
     without_pca: HeldOut
     guesses: Floats
     coefficients: Coefficients | None
+    stray: Stray | None
     target: Target
     ordered: bool
     n_rows: int
@@ -157,6 +170,19 @@ def mapped_coefficients(
     intercept = getattr(estimator, "intercept_", 0.0) - values @ axes.mean
     low, high = np.min(draws, axis=0), np.max(draws, axis=0)
     return Coefficients(columns, outputs, values, intercept, standardised, low, high)
+
+
+def find_stray(rows: Rows, columns: tuple[str, ...], evaluation: Evaluation) -> Stray | None:
+    """Look in the fold that fell furthest below a blind guess, if any did."""
+    gains = HeldOut(evaluation.reduced).scores - evaluation.guesses
+    if is_sparse(rows) or not (gains < 0).any():
+        return None
+    trial = evaluation.reduced[int(np.nanargmin(gains))]
+    standard = trial.axes.standardise(rows[trial.test][:, trial.columns])
+    gain = reciprocal(np.sqrt(trial.axes.column_variances))
+    distances = np.abs(np.nan_to_num(standard)).max(axis=0) * gain
+    name = columns[np.flatnonzero(trial.columns)[distances.argmax()]]
+    return Stray(name, float(distances.max())) if distances.max() > _FAR else None
 
 
 def _standardised(estimator: Any, axes: Decomposition) -> Floats:

@@ -1,5 +1,6 @@
 """`cluster`, and its part in an analysis."""
 
+from functools import partial
 from typing import Any
 
 from eigenlens.analysis.cluster_result import Clustering, Request, above_noise, cluster_scores
@@ -7,10 +8,13 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rules import Keep, reach_share
+from eigenlens.data.categories import table_rows
 from eigenlens.data.reading import load_table
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError, naming
 from eigenlens.estimators.base import seed_of
+from eigenlens.methods.mixed import MixedFit
+from eigenlens.model.chain import Model
 from eigenlens.report.downstream_cluster import clustering_part
 from eigenlens.report.part import Part
 
@@ -57,11 +61,20 @@ def cluster(
         return cluster_scores(table, axes.scores(rows), request, scale=scale)
 
 
-def cluster_part(table: Table, fit: Decomposition | None, scores: Floats, spec: str) -> Part:
-    """Cluster an analysis' scores as `--cluster` asks."""
-    request, scale = parse_cluster(spec), fit is None or fit.scale is not None
+def cluster_part(
+    table: Table,
+    fit: Decomposition | None,
+    scores: Floats,
+    spec: str,
+    *,
+    scale: bool = True,
+    model: Model | None = None,
+) -> Part:
+    """Cluster an analysis' scores as `--cluster` asks: those of a plain `fit`, or of a `model`."""
+    scale = scale if fit is None else fit.scale is not None
     k = scores.shape[1] if fit is None else above_noise(table.values, fit.k, scale=scale)
-    result = cluster_scores(table, scores[:, :k], request, scale=scale)
+    coded = partial(_coded, model) if model and isinstance(model.fitted, MixedFit) else None
+    result = cluster_scores(table, scores[:, :k], parse_cluster(spec), scale=scale, coded=coded)
     return clustering_part(result, scores.shape[1])
 
 
@@ -83,6 +96,11 @@ def parse_cluster(spec: object) -> Request:
     except ValueError:
         pass
     raise InputError(f"--cluster takes auto, a count, dbscan or dbscan:RADIUS; got {spec!r}")
+
+
+def _coded(model: Model, table: Table) -> Floats:
+    mixed: MixedFit = model.fitted
+    return mixed.standardise(table_rows(table, model.columns or (), mixed.categorical))
 
 
 def _usual_axes(rows: Rows, scale: bool) -> Decomposition:

@@ -1,5 +1,6 @@
 """Forecast from files, and write the forecast, its report and the model."""
 
+from itertools import compress
 from pathlib import Path
 
 from eigenlens.analysis.forecast import Backtest
@@ -11,6 +12,7 @@ from eigenlens.data.reading import input_paths, load_table
 from eigenlens.data.table import Table
 from eigenlens.data.writing import write_frame
 from eigenlens.errors import listing
+from eigenlens.methods.preparation import blank
 from eigenlens.model.file import dump_model, read_model
 from eigenlens.report.downstream_forecast import ForecastReport
 
@@ -53,12 +55,18 @@ def _report(
 ) -> ForecastReport:
     times = table.schema.names("time")
     aside = [f"{name} ({why})" for name, why in table.schema.set_aside.items() if name not in times]
-    notes = [*table.notes, *timeline(table).notes]
+    history, window = timeline(table), forecaster.fitted.window
+    notes = [*table.notes, *history.notes]
+    if silent := list(compress(table.columns, blank(history.rows[-window:].T))):
+        notes.append(
+            f"Forecast from the other sensors alone, for want of a reading in the last "
+            f"{window:,} rows: {listing(silent)}."
+        )
     return ForecastReport(
         listing(Path(file).name for file in files),
         forecaster.model,
         forecaster.n_components_,
-        forecaster.fitted.window,
+        window,
         forecaster.predict_frame(table),
         backtest,
         (*notes, *[f"Not forecast: {listing(aside)}."] * bool(aside)),

@@ -12,7 +12,7 @@ from sklearn.pipeline import Pipeline
 
 from eigenlens.analysis.supervised import Choice, Search, evaluate, tune
 from eigenlens.analysis.supervised_models import Family
-from eigenlens.analysis.supervised_result import HeldOut, Predictor, mapped_coefficients
+from eigenlens.analysis.supervised_result import HeldOut, Predictor, find_stray, mapped_coefficients
 from eigenlens.core.blocks import is_sparse
 from eigenlens.core.folds import SAMPLE_ROWS, observed_columns, sample_rows
 from eigenlens.core.target import Target, as_target
@@ -77,14 +77,7 @@ def predictor(
     _check_classes(target)
     metric = metric or _usual_metric(target)
     family = replace(family, balanced=metric == "balanced_accuracy")
-    search = Search(
-        family,
-        _counts(n_components),
-        metric,
-        scale,
-        ordered,
-        seed_of(random_state),
-    )
+    search = Search(family, _counts(n_components), metric, scale, ordered, seed_of(random_state))
     title = metric if isinstance(metric, str) else getattr(metric, "__name__", "score")
     with naming(table.columns):
         return _fitted(table, target, labels, search, title)
@@ -119,7 +112,8 @@ def _fitted(
         return sample_rows(table.n_rows, most, classes=target.codes, seed=search.seed)
 
     scored, fitted = sample(search.family.most_rows or SAMPLE_ROWS), sample(search.family.most_rows)
-    evaluation = evaluate(table.values[scored], target.take(scored), search)
+    rows = table.values[scored]
+    evaluation = evaluate(rows, target.take(scored), search)
     choice = tune(table.values, target, search)
     pipeline = _pipeline(table.take(fitted), _typed(labels[fitted], target), choice, search.scale)
     axes, estimator = pipeline[0].decomposition, pipeline[-1]
@@ -135,6 +129,7 @@ def _fitted(
         coefficients=mapped_coefficients(
             estimator, axes, table.columns, target, evaluation.reduced
         ),
+        stray=find_stray(rows, table.columns, evaluation),
         target=target.take(scored),
         ordered=search.ordered,
         n_rows=table.n_rows,

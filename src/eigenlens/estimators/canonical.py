@@ -3,39 +3,51 @@
 from typing import Any, Literal, Self
 
 import numpy as np
+from sklearn.metrics import r2_score
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.data.frames import as_rows, column_names, is_frame
 from eigenlens.errors import InputError, naming
-from eigenlens.estimators.relative import Relative
+from eigenlens.estimators.relative import Reversible
 from eigenlens.methods.canonical import CanonicalFit, fit_canonical
 
 
-class CCA(Relative[CanonicalFit]):
+class CCA(Reversible[CanonicalFit]):
     """Canonical correlation analysis: the combinations of X and of y that agree most.
 
     As in scikit-learn, `transform(X)` gives X's variates, and `transform(X, y)` and
-    `fit_transform(X, y)` a pair. Every variate has unit variance.
+    `fit_transform(X, y)` a pair. Every variate has unit variance. `predict` regresses y on
+    X's variates, and `inverse_transform` X.
 
     Parameters
     ----------
     n_components : how many pairs, or None for all
     regularization : from 0 to 1, how far each view's correlation matrix is moved to the identity.
         "auto" is 0 from five rows a column; with fewer, it is chosen by cross-validation.
+    scale, max_iter : scikit-learn's, without effect: the solution is direct, and ignores units
 
     Attributes
     ----------
     correlations_ : (n_components,) the canonical correlations, on the training rows
     x_weights_, y_weights_ : (n_columns, n_components) for the centred columns in their own units
+    x_rotations_, y_rotations_ : the same, under scikit-learn's other name
     x_loadings_, y_loadings_ : (n_columns, n_components) correlations of columns with variates
+    coef_, intercept_ : (n_targets, n_features) and (n_targets,), which predict y from centred X
     regularization_ : the regularization used
     """
 
     def __init__(
-        self, n_components: int | None = None, *, regularization: float | Literal["auto"] = "auto"
+        self,
+        n_components: int | None = None,
+        *,
+        regularization: float | Literal["auto"] = "auto",
+        scale: bool = True,
+        max_iter: int | None = None,
     ) -> None:
         self.n_components = n_components
         self.regularization = regularization
+        self.scale = scale
+        self.max_iter = max_iter
 
     def fit(self, X: Any, y: Any) -> Self:
         """Fit two views of the same rows, (n_samples, n_features) and (n_samples, n_targets)."""
@@ -66,6 +78,28 @@ class CCA(Relative[CanonicalFit]):
         """Fit, and return the variates of both views."""
         return self.fit(X, y).transform(X, y)
 
+    def predict(self, X: Any) -> Floats:
+        """The expected y, (n_samples, n_targets), or (n_samples,) if it has one column."""
+        with naming(self._names):
+            expected = self.fitted.predict(self._rows(X))
+        return expected[:, 0] if expected.shape[1] == 1 else expected
+
+    def score(self, X: Any, y: Any) -> float:
+        """The R² of `predict`, averaged over the columns of y."""
+        return float(r2_score(self._second_view(y, self.fitted.second_names), self.predict(X)))
+
+    @property
+    def coef_(self) -> Floats:
+        return (self.x_weights_ @ self.fitted.slopes[:, self.n_features_in_ :]).T
+
+    @property
+    def intercept_(self) -> Floats:
+        return self.fitted.second.filler.mean
+
+    @property
+    def n_iter_(self) -> list[int]:
+        return [1] * self.n_components_
+
     @property
     def correlations_(self) -> Floats:
         return self.fitted.correlations
@@ -77,6 +111,8 @@ class CCA(Relative[CanonicalFit]):
     @property
     def y_weights_(self) -> Floats:
         return self.fitted.second.weights.T
+
+    x_rotations_, y_rotations_ = x_weights_, y_weights_
 
     @property
     def x_loadings_(self) -> Floats:

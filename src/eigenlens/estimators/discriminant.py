@@ -1,5 +1,6 @@
 """`LDA`: scikit-learn's linear discriminant analysis, after a PCA step, as a saveable model."""
 
+import warnings
 from functools import partial
 from typing import Any, Self
 
@@ -12,11 +13,11 @@ from eigenlens.core.solvers.finish import signs
 from eigenlens.core.target import Target, as_target
 from eigenlens.errors import InputError
 from eigenlens.estimators.relative import Relative
-from eigenlens.methods.canonical import principal_axes
-from eigenlens.methods.preparation import blank, filled, fit_filler
-from eigenlens.methods.variates import DiscriminantFit, Variates
+from eigenlens.methods.preparation import blank, filled
+from eigenlens.methods.variates import DiscriminantFit, View
 
 _ROWS_A_DIMENSION = 3  # with fewer, any classes can be parted, and the parting means nothing
+_SHRINKAGE = 1e-11  # a direction along which no class spreads still needs a scale
 
 
 class LDA(Relative[DiscriminantFit]):
@@ -75,28 +76,37 @@ def fit_discriminants(
             f"there are {len(rows):,} rows, and {len(target.values):,} classes for them"
         )
     usable = target.known & ~blank(rows)
-    rows, codes = rows[usable], target.take(usable).codes
+    rows, codes = rows if usable.all() else rows[usable], target.take(usable).codes
     if codes is None or target.classes is None:
         raise InputError(f"LDA parts classes, and {target.name!r} is a quantity; use CCA for that")
-    filler, present = fit_filler(rows), np.unique(codes)
-    rows = filled(rows, filler)
-    axes = principal_axes(rows)
-    axes = axes.truncated(min(axes.k, max(len(rows) // _ROWS_A_DIMENSION, len(present) - 1)))
-    with np.errstate(invalid="ignore"):
-        lda = LinearDiscriminantAnalysis(tol=1e-8).fit(axes.scores(rows), codes)
-    most = min(lda.scalings_.shape[1], len(present) - 1)
+    present, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    if not 1 < len(present) < len(rows):
+        raise InputError(
+            f"LDA needs at least two classes and more rows than classes; {target.name!r} has "
+            f"{len(present):,} class(es) in {len(rows):,} rows"
+        )
+    view = View.of(rows)
+    axes = view.axes.truncated(
+        min(view.axes.k, max(len(rows) // _ROWS_A_DIMENSION, len(present) - 1))
+    )
+    lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=_SHRINKAGE)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of a class with one row, or of classes that are all alike
+        lda.fit(axes.scores(view.rows, whiten=True), codes)
+    separation = sizes @ (lda.means_ @ lda.scalings_[:, : len(present) - 1]) ** 2 / len(rows)
+    most = int(np.sum(separation > 1e-14 * max(separation[0], 1.0)))
     if not most or not (k is None or (isinstance(k, int | np.integer) and 1 <= k <= most)):
         raise InputError(
             f"the {len(present)} classes of {target.name!r} differ along {most} direction(s), and "
             f"n_components must be a count up to that; got {k!r}"
         )
     k = min(k or most, max_components or most)
-    variates = Variates.of(filler, lda.scalings_[:, :k].T @ axes.components / axes.divisor, rows)
-    variates = variates.flipped(signs(variates.loadings))
-    scores = variates.scores(rows)
-    centres = np.array([scores[codes == code].mean(axis=0) for code in present])
+    mix = lda.scalings_[:, :k].T / np.sqrt(axes.variances)
+    mix *= signs(view.loadings(mix))[:, None]
+    centres = lda.means_ * np.sqrt(axes.variances) @ mix.T
     classes = tuple(target.classes[code] for code in present)
-    return DiscriminantFit(variates, lda.explained_variance_ratio_[:k], classes, centres, axes.k)
+    ratios = separation[:k] / separation.sum()
+    return DiscriminantFit(view.variates(mix), ratios, classes, centres, axes.k)
 
 
 def held_out_recalls(rows: Rows, target: Target, fit: DiscriminantFit) -> Floats:
@@ -107,7 +117,7 @@ def held_out_recalls(rows: Rows, target: Target, fit: DiscriminantFit) -> Floats
     truth = np.array(target.classes)[target.values.astype(int)]
     right = np.zeros(len(rows), bool)
     for train, test in split_rows(len(rows), classes=target.values):
-        if np.ptp(target.values[train]):
+        if 1 < len(np.unique(target.values[train])) < len(train):
             fold = fit_discriminants(rows[train], target.take(train), None, fit.k)
             right[test] = np.array(fold.classes)[fold.nearest_class(rows[test])] == truth[test]
     return np.array([right[truth == name].mean() for name in fit.classes])

@@ -7,8 +7,9 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rules import Keep
+from eigenlens.estimators.base import seed_of
 from eigenlens.estimators.relative import GaussianRelative
-from eigenlens.methods.factor import FactorFit, fit_factors
+from eigenlens.methods.factor import MOST_STEPS, FactorFit, fit_factors
 
 
 class FactorAnalysis(GaussianRelative[FactorFit]):
@@ -21,6 +22,8 @@ class FactorAnalysis(GaussianRelative[FactorFit]):
     n_components : a count, or a share or rule as for a standardised PCA; None is Kaiser's rule.
         A share or rule never takes more factors than the correlations can determine.
     rotation : None, "varimax" or "promax"
+    max_iter : the most steps of the search for the uniquenesses
+    random_state : seeds the iterative eigen-solver of large tables
 
     Attributes
     ----------
@@ -30,16 +33,33 @@ class FactorAnalysis(GaussianRelative[FactorFit]):
     factor_correlation_ : (n_components, n_components) the identity, except after promax
     explained_variance_ratio_ : (n_components,) each factor's share of the standardised variance
     chi2_, dof_, p_value_ : the test that so many factors are enough; None where there is none
+    loglike_, n_iter_ : the log-likelihood of the rows after each step, and the number of steps
     notes_ : sentences on too many factors or on columns without unique variance
     """
 
-    def __init__(self, n_components: Keep = None, *, rotation: str | None = None) -> None:
+    def __init__(
+        self,
+        n_components: Keep = None,
+        *,
+        rotation: str | None = None,
+        max_iter: int = MOST_STEPS,
+        random_state: Any = 0,
+    ) -> None:
         self.n_components = n_components
         self.rotation = rotation
+        self.max_iter = max_iter
+        self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit X, (n_samples, n_features)."""
-        return self._fit(X, partial(fit_factors, keep=self.n_components, rotation=self.rotation))
+        method = partial(
+            fit_factors,
+            keep=self.n_components,
+            rotation=self.rotation,
+            most_steps=self.max_iter,
+            seed=seed_of(self.random_state),
+        )
+        return self._fit(X, method)
 
     @property
     def loadings_(self) -> Floats:
@@ -76,6 +96,14 @@ class FactorAnalysis(GaussianRelative[FactorFit]):
     @property
     def p_value_(self) -> float | None:
         return self.fitted.p_value
+
+    @property
+    def loglike_(self) -> Floats:
+        return self.fitted.likelihoods
+
+    @property
+    def n_iter_(self) -> int:
+        return len(self.loglike_)
 
     @property
     def notes_(self) -> tuple[str, ...]:

@@ -30,6 +30,9 @@ class KernelPCA(Reversible[KernelFit]):
         one whose scores best predict held-out rows, or `y` if that is given.
     degree, coef0 : as in scikit-learn
     scale : standardise the columns first
+    alpha : the ridge of the pre-images' regression; None takes that of least leave-one-out error
+    fit_inverse_transform : learn that regression in `fit`, and not when it is first needed
+    eigen_solver : "dense" reduces the whole matrix; "arpack" and "randomized" mean block Lanczos
     n_landmarks : approximate the kernel matrix through so many rows (Nyström). With None that
         happens, with a warning, only above 30,000 rows or when the matrix would not fit in memory.
     random_state : seeds the iterative solver and the landmarks
@@ -37,6 +40,8 @@ class KernelPCA(Reversible[KernelFit]):
     Attributes
     ----------
     eigenvalues_ : (n_components,) those of the centred kernel matrix, as in scikit-learn
+    eigenvectors_ : (n_samples, n_components) likewise, unless the matrix was approximated
+    X_fit_ : the rows that new ones are compared with: the training rows, or the landmarks
     explained_variance_ratio_ : (n_components,) their shares of its trace
     gamma_ : the gamma used
     approximation_error_ : Nyström's relative error in that matrix, or None if it was exact
@@ -52,6 +57,9 @@ class KernelPCA(Reversible[KernelFit]):
         degree: int = 3,
         coef0: float = 1.0,
         scale: bool = False,
+        alpha: float | None = None,
+        fit_inverse_transform: bool = False,
+        eigen_solver: str = "auto",
         n_landmarks: int | None = None,
         random_state: Any = 0,
     ) -> None:
@@ -61,6 +69,9 @@ class KernelPCA(Reversible[KernelFit]):
         self.degree = degree
         self.coef0 = coef0
         self.scale = scale
+        self.alpha = alpha
+        self.fit_inverse_transform = fit_inverse_transform
+        self.eigen_solver = eigen_solver
         self.n_landmarks = n_landmarks
         self.random_state = random_state
 
@@ -72,14 +83,35 @@ class KernelPCA(Reversible[KernelFit]):
             kernel=Kernel(self.kernel, degree=self.degree, coef0=self.coef0),
             gamma=self.gamma,
             scale=self.scale,
+            solver=self.eigen_solver,
             n_landmarks=self.n_landmarks,
+            ridge=self.alpha,
             target=as_target(np.asarray(y)) if self.gamma == "cv" and y is not None else None,
             seed=seed_of(self.random_state),
         )
         self._fit(X, method)
         if self.approximation_error_ is not None and self.n_landmarks is None:
             warnings.warn(self.notes_[0], stacklevel=2)
+        if self.fit_inverse_transform:
+            self.inverse_transform(np.zeros((1, self.n_components_)))
         return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> Any:
+        """Fit, and return X's scores. Those of the exact route need no second kernel matrix."""
+        self.fit(X, y)
+        if self.approximation_error_ is not None or self.fitted.filler:
+            return self.transform(X)
+        return self.fitted.expansion.weights * self.eigenvalues_
+
+    @property
+    def eigenvectors_(self) -> Floats:
+        if self.approximation_error_ is not None:
+            raise AttributeError("eigenvectors_ exists only for the exact kernel matrix")
+        return self.fitted.expansion.weights * np.sqrt(self.eigenvalues_)
+
+    @property
+    def X_fit_(self) -> Floats:
+        return self.fitted.expansion.anchors * self.fitted.divisor + self.fitted.shift
 
     @property
     def eigenvalues_(self) -> Floats:

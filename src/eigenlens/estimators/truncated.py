@@ -16,6 +16,7 @@ class TruncatedSVD(AxesRelative[TruncatedFit]):
     Parameters
     ----------
     n_components : a count, or a share of the sum of squares
+    algorithm, n_iter : scikit-learn's, without effect: the one solver runs until it has converged
     random_state : seeds the iterative solver
 
     Attributes
@@ -26,8 +27,17 @@ class TruncatedSVD(AxesRelative[TruncatedFit]):
         means, as in scikit-learn. The first is often small: it follows the average row.
     """
 
-    def __init__(self, n_components: Keep = 2, *, random_state: Any = 0) -> None:
+    def __init__(
+        self,
+        n_components: Keep = 2,
+        *,
+        algorithm: str = "auto",
+        n_iter: int | None = None,
+        random_state: Any = 0,
+    ) -> None:
         self.n_components = n_components
+        self.algorithm = algorithm
+        self.n_iter = n_iter
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:

@@ -10,29 +10,29 @@ from typing import Any, Literal
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
-from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.eigen import singular_pairs
 from eigenlens.core.folds import sample_rows, split_rows
-from eigenlens.core.moments import Moments
-from eigenlens.core.pca import fit_pca
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError, naming
-from eigenlens.methods.preparation import blank, filled, fit_filler, in_range
-from eigenlens.methods.variates import Variates
+from eigenlens.methods.preparation import blank, in_range
+from eigenlens.methods.variates import Variates, View
 
 _RIDGES = (0.0, 0.001, 0.01, 0.1, 0.3, 0.6, 0.9, 0.99)
 _AMPLE_ROWS = 5  # rows a dimension, from which chance correlations are modest
-_NEGLIGIBLE = 1e-12
 Names = tuple[str, ...] | None
 
 
 @dataclass(frozen=True, eq=False)
 class CanonicalFit:
-    """Pairs of unit-variance variates, and the correlation of each pair on the fitted rows."""
+    """Pairs of unit-variance variates, and the correlation of each pair on the fitted rows.
+
+    `slopes`, k by the columns of both views, regress those on the first view's variates.
+    """
 
     first: Variates
     second: Variates
     correlations: Floats
+    slopes: Floats
     regularization: float
     second_names: Names = None
 
@@ -43,6 +43,16 @@ class CanonicalFit:
     def scores(self, rows: Rows) -> Floats:
         """The first view's variates."""
         return self.first.scores(rows)
+
+    def rebuild(self, scores: Floats) -> Floats:
+        """The first view's expected rows, given its variates."""
+        mean = self.first.filler.mean
+        return np.asarray(scores @ self.slopes[:, : len(mean)] + mean)
+
+    def predict(self, rows: Rows) -> Floats:
+        """The second view's expected rows, given the first view's variates."""
+        mean = self.second.filler.mean
+        return np.asarray(self.scores(rows) @ self.slopes[:, -len(mean) :] + mean)
 
 
 def fit_canonical(
@@ -62,13 +72,13 @@ def fit_canonical(
         raise InputError(
             f"the views must have the same rows; got {len(first):,} and {len(second):,}"
         )
-    both = ~(blank(first) | blank(second))
-    first, second, fillers = first[both], second[both], []
-    for view, columns in zip((first, second), names, strict=True):
-        with naming(columns):
-            fillers.append(fit_filler(view))
-    first, second = filled(first, fillers[0]), filled(second, fillers[1])
-    pair = _Pair(first, second)
+    if (empty := blank(first) | blank(second)).any():
+        first, second = first[~empty], second[~empty]
+    with naming(names[0]):
+        ours = View.of(first)
+    with naming(names[1]):
+        theirs = View.of(second)
+    pair = _Pair(ours, theirs)
     most = min(pair.cross.shape)
     if k is not None and not (isinstance(k, int | np.integer) and 1 <= k <= most):
         raise InputError(
@@ -77,13 +87,14 @@ def fit_canonical(
         )
     if regularization == "auto":
         ample = len(first) >= _AMPLE_ROWS * sum(pair.cross.shape)
-        ridge = 0.0 if ample else _tuned_ridge(first, second)
+        ridge = 0.0 if ample else _tuned_ridge(ours.rows, theirs.rows)
     else:
         ridge = in_range("regularization, unless it is 'auto',", regularization, 0, 1)
     left, right, correlations = pair.solve(ridge, int(min(k or most, max_components or most)))
-    ours, theirs = Variates.of(fillers[0], left, first), Variates.of(fillers[1], right, second)
-    flips = signs(ours.loadings)
-    return CanonicalFit(ours.flipped(flips), theirs.flipped(flips), correlations, ridge, names[1])
+    flips = signs(ours.loadings(left))[:, None]
+    left, right = left * flips, right * flips
+    variates = ours.variates(left), theirs.variates(right)
+    return CanonicalFit(*variates, correlations, pair.slopes(left), ridge, names[1])
 
 
 def held_out_correlations(first: Floats, second: Floats, k: int, ridges: Floats) -> Floats:
@@ -94,11 +105,11 @@ def held_out_correlations(first: Floats, second: Floats, k: int, ridges: Floats)
         known, new = (first[split.train], second[split.train]), split.test
         if not all(np.ptp(view, axis=0).any() for view in known):
             continue
-        pair = _Pair(*known)
+        pair = _Pair(*map(View.of, known))
+        ours, theirs = pair.axes[0].scores(first[new]), pair.axes[1].scores(second[new])
         for i, ridge in enumerate(ridges):
             left, right, _ = pair.solve(ridge, k)
-            a = (first[new] - pair.views[0].mean) @ left.T
-            b = (second[new] - pair.views[1].mean) @ right.T
+            a, b = ours @ left.T, theirs @ right.T
             sums[:, i, : len(left)] += np.sum([a * b, a * a, b * b], axis=1)
     sizes = np.sqrt(sums[1] * sums[2])
     return np.asarray(np.divide(sums[0], sizes, np.zeros(sizes.shape), where=sizes > 0))
@@ -111,30 +122,32 @@ def _tuned_ridge(first: Floats, second: Floats) -> float:
 class _Pair:
     """Two views' principal axes, and the covariance between their scores."""
 
-    def __init__(self, first: Floats, second: Floats) -> None:
-        self.views = principal_axes(first), principal_axes(second)
-        scores = np.hstack([self.views[0].scores(first), self.views[1].scores(second)])
-        self.cross = Moments.of(scores).covariance[: self.views[0].k, self.views[0].k :]
+    def __init__(self, first: View, second: View) -> None:
+        self.axes = first.axes, second.axes
+        products = first.axes.scores(first.rows).T @ second.axes.scores(second.rows)
+        self.cross = products / first.axes.dof
 
     def solve(self, ridge: float, k: int) -> tuple[Floats, Floats, Floats]:
-        """Both views' weights, k by columns, and the correlations."""
-        ours, theirs = (1 / np.sqrt((1 - ridge) * view.variances + ridge) for view in self.views)
+        """Both views' combinations of their scores, k by components, and the correlations."""
+        ours, theirs = (1 / np.sqrt((1 - ridge) * axes.variances + ridge) for axes in self.axes)
         whitened = self.cross * ours[:, None] * theirs
         right = singular_pairs(whitened)[1][:k]
         # QR leaves the products as they are, and completes them where a correlation is zero.
         left = np.linalg.qr(whitened @ right.T)[0].T
         left, right = (
-            mix / np.sqrt(mix**2 @ view.variances)[:, None]
-            for mix, view in zip((left * ours, right * theirs), self.views, strict=True)
+            mix / np.sqrt(mix**2 @ axes.variances)[:, None]
+            for mix, axes in zip((left * ours, right * theirs), self.axes, strict=True)
         )
         correlations = np.sum(left @ self.cross * right, axis=1)
         right *= np.where(correlations < 0, -1.0, 1.0)[:, None]
-        a, b = self.views
-        weights = left @ a.components / a.divisor, right @ b.components / b.divisor
-        return *weights, np.minimum(np.abs(correlations), 1.0)
+        return left, right, np.minimum(np.abs(correlations), 1.0)
 
-
-def principal_axes(rows: Floats) -> Decomposition:
-    """The standardised PCA of complete rows, with every component that is not null."""
-    axes = fit_pca(rows, scale=True)
-    return axes.truncated(int(np.sum(axes.variances > _NEGLIGIBLE * axes.variances[0])))
+    def slopes(self, left: Floats) -> Floats:
+        """Regress the columns of both views on these variates of the first."""
+        first, second = self.axes
+        own = left * first.variances
+        covariances = [
+            own @ first.components * first.divisor,
+            left @ self.cross @ second.components * second.divisor,
+        ]
+        return np.asarray(np.linalg.lstsq(own @ left.T, np.hstack(covariances))[0])

@@ -5,29 +5,33 @@ so only the uniquenesses are searched for. In those units the model is a probabi
 noise variance is 1, and it is stored as one.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 from scipy.special import chdtrc
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.eigen import wanted_eigenpairs
 from eigenlens.core.gaps import expected_moments
 from eigenlens.core.memory import require_memory
 from eigenlens.core.moments import Moments
 from eigenlens.core.observed import observe
-from eigenlens.core.pca import decompose
+from eigenlens.core.pca import decompose, fit_pca
+from eigenlens.core.projection import Projection
 from eigenlens.core.rotation import ROTATIONS, Rotation
 from eigenlens.core.rules import Keep, checked_keep
 from eigenlens.core.solvers.finish import signs
 from eigenlens.core.source import ArraySource
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import GapsError, InputError
+from eigenlens.methods.preparation import in_range, is_complete, unit_projection
 from eigenlens.methods.probabilistic import LatentModel
+from eigenlens.methods.truncated import leading_singular_pairs
 
 LEAST_UNIQUENESS = 1e-6
-_MOST_STEPS = 300
+MOST_STEPS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +39,7 @@ class FactorFit:
     """`axes` is the Gaussian, `rotation.loadings` the standardised loadings, k by columns.
 
     `chi2` and its `dof` test that k factors are enough; `chi2` is None where there is no test.
+    `likelihoods` holds the rows' log-likelihood after each step of the search.
     """
 
     axes: Decomposition
@@ -42,6 +47,7 @@ class FactorFit:
     uniquenesses: Floats
     chi2: float | None
     dof: int
+    likelihoods: Floats
     notes: tuple[str, ...] = ()
 
     @property
@@ -66,88 +72,109 @@ class FactorFit:
 
     def scores(self, rows: Rows) -> Floats:
         """Regression scores: each factor's expected value given the row's observed cells."""
-        return self.rotation.scores(LatentModel(self.axes).scores(rows))
+        return self._projection(rows, LatentModel(self.axes).impute)
 
     def rebuild(self, scores: Floats) -> Floats:
         return np.asarray(scores @ (self.rotation.loadings * self.deviations) + self.axes.mean)
 
+    @cached_property
+    def _projection(self) -> Projection:
+        return unit_projection(self.axes, self.rotation.scores(LatentModel(self.axes).to_latent).T)
+
 
 def fit_factors(
-    rows: Rows, keep: Keep = None, *, rotation: str | None = None, max_components: int | None = None
+    rows: Rows,
+    keep: Keep = None,
+    *,
+    rotation: str | None = None,
+    max_components: int | None = None,
+    most_steps: int = MOST_STEPS,
+    seed: int = 0,
 ) -> FactorFit:
     """Fit rows. Without `keep`, there are as many factors as correlation eigenvalues above 1."""
-    keep = checked_keep(keep)
+    keep, most_steps = checked_keep(keep), int(in_range("max_iter", most_steps, 1))
     if rotation is not None and rotation not in ROTATIONS:
         raise InputError(f"rotation must be one of {', '.join(ROTATIONS)}; got {rotation!r}")
+    principal = _principal(rows)
+    whole = principal(None)
+    varying = ~whole.constant
+    k = keep if isinstance(keep, int) and keep <= whole.k else principal(keep or "kaiser").k
+    if not isinstance(keep, int):
+        k = min(k, _most_identified(int(varying.sum())))
+    k = min(k, max_components or k)
+    root = whole.loadings[np.ix_(whole.variances > 0, varying)]
+    with single_threaded_blas():  # NumPy's and SciPy's BLAS take turns, and would fight for cores
+        unique, objectives = _most_likely(root, k, most_steps, seed)
+        values, vectors = _leading(root, unique, k, seed)
+    uniquenesses = np.ones(len(varying))
+    uniquenesses[varying] = unique
+    axes = _as_gaussian(whole, values, vectors, uniquenesses, k)
+    loadings = axes.components * np.sqrt(np.outer(axes.variances - 1, uniquenesses))
+    dof = _free(len(unique), k)
+    chi2 = _bartlett(whole, objectives[-1], k) if dof > 0 else None
+    notes = _notes(unique, len(objectives) < most_steps, k, dof)
+    likelihoods = _likelihoods(whole, objectives)
+    return FactorFit(
+        axes, _rotated(loadings, rotation), uniquenesses, chi2, dof, likelihoods, notes
+    )
+
+
+def _principal(rows: Rows) -> Callable[[Keep], Decomposition]:
+    """Standardised PCAs of the rows: from their moments, which a wide table cannot afford."""
+    if rows.shape[0] < rows.shape[1] and is_complete(rows):
+        return partial(fit_pca, np.asarray(rows, np.float64), scale=True)
     require_memory(48 * rows.shape[1] ** 2, "factor analysis", "use fewer columns, or plain PCA")
     try:
         moments = Moments.of(rows)
     except GapsError:
         moments = expected_moments(ArraySource(rows), observe(ArraySource(rows))).moments
-    return factors_of(moments, keep, rotation, max_components)
+    return partial(decompose, moments, scale=True)
 
 
-def factors_of(
-    moments: Moments, keep: Keep, rotation: str | None = None, max_components: int | None = None
-) -> FactorFit:
-    """Fit from a summary alone."""
-    start = decompose(moments, keep or "kaiser", scale=True, max_components=max_components)
-    varying = ~start.constant
-    n_varying = int(varying.sum())
-    k = start.k if isinstance(keep, int) else min(start.k, _most_identified(n_varying))
-    gain = 1 / start.divisor[varying]
-    correlation = moments.covariance[np.ix_(varying, varying)] * gain * gain[:, None]
-    guess = 1 - np.sum(start.loadings[:k, varying] ** 2, axis=0)
-    with single_threaded_blas():  # NumPy's and SciPy's BLAS take turns, and would fight for cores
-        unique, objective, converged = _most_likely(correlation, min(k, n_varying), guess)
-    uniquenesses = np.ones(len(varying))
-    uniquenesses[varying] = unique
-    axes = _as_gaussian(start, correlation, uniquenesses, k)
-    loadings = axes.components * np.sqrt(np.outer(axes.variances - 1, uniquenesses))
-    dof = _free(n_varying, k)
-    chi2 = _bartlett(start, objective, k) if dof > 0 else None
-    notes = _notes(unique, converged, k, dof)
-    return FactorFit(axes, _rotated(loadings, rotation), uniquenesses, chi2, dof, notes)
+def _leading(root: Floats, uniquenesses: Floats, k: int, seed: int) -> tuple[Floats, Floats]:
+    """Eigenpairs of the correlation matrix, `root.T @ root`, in units of the unique parts."""
+    values, vectors = leading_singular_pairs(root / np.sqrt(uniquenesses), lambda _: k, k, seed)
+    return np.maximum(values, 1.0), vectors
 
 
-def _leading(correlation: Floats, uniquenesses: Floats, k: int) -> tuple[Floats, Floats]:
-    gain = 1 / np.sqrt(uniquenesses)
-    values, vectors = wanted_eigenpairs(correlation * gain * gain[:, None], lambda _: k)
-    return np.maximum(values[: len(vectors)], 1.0), vectors
-
-
-def _most_likely(correlation: Floats, k: int, guess: Floats) -> tuple[Floats, float, bool]:
-    """The uniquenesses, ln det of the model plus trace(model⁻¹ correlation), and convergence."""
+def _most_likely(root: Floats, k: int, most_steps: int, seed: int) -> tuple[Floats, Floats]:
+    """The uniquenesses, and after each step ln det of the model + trace(model⁻¹ correlation)."""
     from scipy.optimize import minimize
 
     def objective(logs: Floats) -> tuple[float, Floats]:
         unique = np.exp(logs)
-        values, vectors = _leading(correlation, unique, k)
+        values, vectors = _leading(root, unique, k, seed)
         value = np.sum(logs + 1 / unique) + np.sum(np.log(values) - values + 1)
         return float(value), 1 - 1 / unique + (values - 1) @ vectors**2
 
+    path = []
     best = minimize(
         objective,
-        np.log(np.clip(guess, 0.01, 1)),
+        np.log(np.clip(1 - np.sum(root[:k] ** 2, axis=0), 0.01, 1)),
         jac=True,
         method="L-BFGS-B",
-        bounds=[(np.log(LEAST_UNIQUENESS), 0.0)] * len(correlation),
-        options={"maxiter": _MOST_STEPS, "ftol": 1e-15, "gtol": 1e-7, "maxcor": 30, "maxls": 8},
+        bounds=[(np.log(LEAST_UNIQUENESS), 0.0)] * root.shape[1],
+        callback=lambda intermediate_result: path.append(intermediate_result.fun),
+        options={"maxiter": most_steps, "ftol": 1e-15, "gtol": 1e-7, "maxcor": 30, "maxls": 8},
     )
-    return np.exp(best.x), float(best.fun), bool(best.status != 1)
+    return np.exp(best.x), np.array(path or [best.fun])
+
+
+def _likelihoods(whole: Decomposition, objectives: Floats) -> Floats:
+    units = whole.divisor[~whole.constant] * np.sqrt(2 * np.pi * whole.dof / whole.n_rows)
+    return np.asarray(-whole.n_rows * (objectives / 2 + np.log(units).sum()))
 
 
 def _as_gaussian(
-    start: Decomposition, correlation: Floats, uniquenesses: Floats, k: int
+    whole: Decomposition, values: Floats, vectors: Floats, uniquenesses: Floats, k: int
 ) -> Decomposition:
-    varying = ~start.constant
-    values, vectors = _leading(correlation, uniquenesses[varying], min(k, len(correlation)))
+    varying = ~whole.constant
     components = np.zeros((k, len(varying)))
     components[: len(vectors), varying] = vectors
     components *= signs(components * np.sqrt(uniquenesses))[:, None]
     return replace(
-        start,
-        scale=start.divisor * np.sqrt(uniquenesses),
+        whole,
+        scale=whole.divisor * np.sqrt(uniquenesses),
         components=components,
         variances=np.pad(values, (0, k - len(values)), constant_values=1.0),
         noise_variance=1.0,
@@ -174,13 +201,13 @@ def _most_identified(n_columns: int) -> int:
     return max((k for k in range(1, n_columns) if _free(n_columns, k) >= 0), default=1)
 
 
-def _bartlett(start: Decomposition, objective: float, k: int) -> float | None:
+def _bartlett(whole: Decomposition, objective: float, k: int) -> float | None:
     """The likelihood ratio against any correlation matrix, which must be of full rank."""
-    n_columns, spectrum = int(np.sum(~start.constant)), start.spectrum
+    n_columns, spectrum = int(np.sum(~whole.constant)), whole.spectrum
     if spectrum is None or np.count_nonzero(spectrum) < n_columns:
         return None
     discrepancy = max(objective - np.log(spectrum).sum() - n_columns, 0.0)
-    return float(max(start.dof - (2 * n_columns + 5) / 6 - 2 * k / 3, 0.0) * discrepancy)
+    return float(max(whole.dof - (2 * n_columns + 5) / 6 - 2 * k / 3, 0.0) * discrepancy)
 
 
 def _notes(uniquenesses: Floats, converged: bool, k: int, dof: int) -> tuple[str, ...]:
@@ -196,5 +223,5 @@ def _notes(uniquenesses: Floats, converged: bool, k: int, dof: int) -> tuple[str
             "copies them. Look for duplicated or derived columns, or use fewer factors."
         )
     if not converged:
-        notes.append(f"The likelihood was still rising after {_MOST_STEPS} steps.")
+        notes.append("The likelihood was still rising when the search reached its last step.")
     return tuple(notes)

@@ -10,6 +10,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.folds import sample_rows, split_rows
 from eigenlens.core.memory import fits_in_memory, require_memory
+from eigenlens.core.moments import Moments
 from eigenlens.core.rules import Keep, checked_keep, reach_share
 from eigenlens.core.solvers.finish import signs
 from eigenlens.core.target import Target
@@ -23,13 +24,14 @@ from eigenlens.methods.kernel_solvers import (
     solve_whole,
 )
 from eigenlens.methods.preimage import Preimage, least_squares, predict
-from eigenlens.methods.preparation import blank, filled, fit_filler, in_range
+from eigenlens.methods.preparation import blank, filled, fit_filler, in_range, is_complete
 from eigenlens.methods.similarity import Kernel
 
 MOST_EXACT_ROWS = 30_000
 """Half of this kernel matrix takes 3.6 GB. Beyond it, or beyond the free memory, comes Nyström."""
 _LANDMARKS = 1500
-_WHOLE_ROWS = 500
+_WHOLE_ROWS = 250
+_SOLVERS = ("auto", "dense", "arpack", "randomized")
 _PREIMAGE_ROWS = 1000
 _TUNING_ROWS = 500
 _TUNING_FACTORS = 2.0 ** np.arange(-6, 4)
@@ -39,16 +41,18 @@ _TUNING_FACTORS = 2.0 ** np.arange(-6, 4)
 class KernelFit:
     """Scores are an `expansion` in the kernel, of `(rows - shift) / divisor`.
 
-    `approximation_error` is Nyström's, or None for the exact matrix. `filler` fills gaps.
+    `approximation_error` is Nyström's, or None for the exact matrix. `filler` filled the
+    training rows' gaps, if they had any. `ridge` is that of the pre-images, or None to choose it.
     """
 
     kernel: Kernel
-    filler: Decomposition
+    filler: Decomposition | None
     shift: Floats
     divisor: Floats
     expansion: Expansion
     approximation_error: float | None = None
     notes: tuple[str, ...] = ()
+    ridge: float | None = None
 
     @property
     def k(self) -> int:
@@ -69,15 +73,24 @@ class KernelFit:
 
     def standardise(self, rows: Rows) -> Floats:
         """The rows as the kernel sees them."""
-        return (filled(rows, self.filler) - self.shift) / self.divisor
+        standard: Floats = (rows if is_complete(rows) else filled(rows, self._filler)) - self.shift
+        standard /= self.divisor
+        return standard
+
+    @cached_property
+    def _filler(self) -> Decomposition:
+        if self.kernel.name == "precomputed":
+            raise InputError("a precomputed kernel cannot have gaps (NaN) or infinite values (inf)")
+        return self.filler or fit_filler(self.expansion.anchors * self.divisor + self.shift)
 
     @cached_property
     def _preimage(self) -> Preimage:
+        """The way back from scores, which is learned when it is first needed."""
         if self.kernel.name == "precomputed":
             raise InputError("a precomputed kernel has no rows to carry its scores back to")
         anchors = self.expansion.anchors
         sample = anchors[sample_rows(len(anchors), _PREIMAGE_ROWS)]
-        return Preimage.learn(_scores(self.kernel, self.expansion, sample), sample)
+        return Preimage.learn(_scores(self.kernel, self.expansion, sample), sample, self.ridge)
 
 
 def fit_kernel(
@@ -87,35 +100,42 @@ def fit_kernel(
     kernel: Kernel,
     gamma: float | Literal["cv"] | None = None,
     scale: bool = False,
+    solver: str = "auto",
     n_landmarks: int | None = None,
+    ridge: float | None = None,
     max_components: int | None = None,
     target: Target | None = None,
     seed: int = 0,
 ) -> KernelFit:
     """Fit with this `gamma` in the kernel: None for the default, or "cv" for `tuned_gamma`."""
+    gappy = not is_complete(rows)
     if (empty := blank(rows)).any():
         rows, target = rows[~empty], target and target.take(~empty)
     keep, n_rows = _checked_count(keep, len(rows)), len(rows)
     if kernel.name == "precomputed" and (scale or rows.shape != (n_rows, n_rows)):
         raise InputError(f"a precomputed kernel is square and unscaled; got shape {rows.shape}")
-    filler = fit_filler(rows, seed)
-    centred = kernel.ignores_shift or (scale and not kernel.needs_counts)
-    shift = filler.mean if centred else np.zeros(rows.shape[1])
-    divisor = filler.divisor if scale else np.ones(rows.shape[1])
-    standard = (filled(rows, filler) - shift) / divisor
+    if solver not in _SOLVERS:
+        raise InputError(f"eigen_solver must be one of {', '.join(_SOLVERS)}; got {solver!r}")
+    ridge = None if ridge is None else max(in_range("alpha", ridge, 0), 1e-10)
+    filler = fit_filler(rows, seed) if gappy else None
+    standard, shift, divisor = _standardised(
+        filled(rows, filler) if filler else rows, kernel, scale
+    )
     anchors = np.arange(n_rows)[:, None] * 1.0 if kernel.name == "precomputed" else standard
     count = _counter(keep, max_components)
     if kernel.has_width:
         kernel = replace(kernel, gamma=_gamma(gamma, kernel, standard, count, target))
     wanted = min(keep if isinstance(keep, int) else n_rows, max_components or n_rows)
+    few = n_rows <= _WHOLE_ROWS or wanted > n_rows // 10
+    whole = few if solver == "auto" else solver == "dense" or 2 * wanted > n_rows
     with np.errstate(over="ignore", invalid="ignore"):
-        expansion, error = _solve(kernel, standard, anchors, count, wanted, n_landmarks, seed)
+        expansion, error = _solve(kernel, standard, anchors, count, whole, n_landmarks, seed)
     if not expansion.eigenvalues.any():
         raise InputError("this kernel finds all rows alike; change gamma, or scale the columns")
     expansion = _finished(expansion, wanted if isinstance(keep, int) else 0)
     negative = 0.0 if kernel.definite else negative_share(kernel, standard, anchors)
     notes = _notes(expansion, error, negative, n_rows)
-    return KernelFit(kernel, filler, shift, divisor, expansion, error, notes)
+    return KernelFit(kernel, filler, shift, divisor, expansion, error, notes, ridge)
 
 
 def tuned_gamma(kernel: Kernel, rows: Floats, count: Count, target: Target | None) -> float:
@@ -151,6 +171,19 @@ def tuned_gamma(kernel: Kernel, rows: Floats, count: Count, target: Target | Non
     return float(min(kernel.default_gamma(rows) * _TUNING_FACTORS, key=held_out_error))
 
 
+def _standardised(rows: Rows, kernel: Kernel, scale: bool) -> tuple[Floats, Floats, Floats]:
+    """Complete rows as the kernel is to see them, with the shift and divisor that made them so."""
+    shift, divisor = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
+    if kernel.ignores_shift or (scale and not kernel.needs_counts):
+        shift = rows.mean(axis=0, dtype=np.float64)
+    standard = rows - shift
+    if scale:
+        moments = Moments.of(rows, diagonal=True)
+        divisor = np.where(moments.constant, 1.0, np.sqrt(moments.variance))
+        standard /= divisor
+    return standard, shift, divisor
+
+
 def _gamma(
     gamma: object, kernel: Kernel, rows: Floats, count: Count, target: Target | None
 ) -> float:
@@ -163,6 +196,8 @@ def _gamma(
 
 def _checked_count(keep: Keep, n_rows: int) -> int | float | None:
     keep = checked_keep(keep)
+    if n_rows < 2:
+        raise InputError(f"kernel PCA needs at least 2 rows, and got {n_rows} sample(s)")
     if isinstance(keep, str) or (isinstance(keep, int) and keep > n_rows):
         raise InputError(
             f"kernel PCA keeps a share, or a count up to n_samples = {n_rows:,}; got {keep!r}"
@@ -185,12 +220,11 @@ def _solve(
     rows: Floats,
     anchors: Floats,
     count: Count,
-    wanted: int,
+    whole: bool,
     n_landmarks: int | None,
     seed: int,
 ) -> tuple[Expansion, float | None]:
     n_rows = len(rows)
-    whole = n_rows <= _WHOLE_ROWS or wanted > n_rows // 10
     too_large = n_rows > MOST_EXACT_ROWS or not fits_in_memory((40 if whole else 5) * n_rows**2)
     if n_landmarks is not None:
         n_landmarks = int(in_range("n_landmarks", n_landmarks, 2))

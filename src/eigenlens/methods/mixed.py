@@ -70,6 +70,10 @@ class MixedFit:
         """A level that the fit never saw says nothing: its column counts as average."""
         return self.axes.scores(_encoded(rows, self.levels, self.axes.mean))
 
+    def standardise(self, rows: MixedRows) -> Floats:
+        """The coded and weighted table of which this is the PCA."""
+        return self.axes.standardise(_encoded(rows, self.levels, self.axes.mean))
+
 
 def fit_mixed(
     rows: MixedRows, keep: Keep = None, *, max_components: int | None = None, seed: int = 0
@@ -87,11 +91,9 @@ def fit_mixed(
     require_memory(24 * n_rows * width, "coding the categories", "leave out those of many levels")
     coded = _encoded(rows, levels, np.zeros(width))
     require_observed(coded)
-    centre, numbers = np.nanmean(coded, axis=0), coded[:, :n_numeric]
-    varying = np.nanmax(numbers, axis=0) > np.nanmin(numbers, axis=0)
-    observed = np.maximum(np.sum(~np.isnan(numbers), axis=0), 2)
-    variances = np.where(varying, np.nanvar(numbers, axis=0) * observed / (observed - 1), 1.0)
-    divisor = np.sqrt(np.concatenate([variances, centre[n_numeric:] * n_rows / (n_rows - 1)]))
+    centre = np.nanmean(coded, axis=0)
+    shares = centre[n_numeric:] * n_rows / (n_rows - 1)
+    divisor = np.concatenate([_deviations(coded[:, :n_numeric]), np.sqrt(shares)])
     coded -= centre
     coded /= divisor
     rank = max(1, min(n_rows - 1, width - len(levels)))
@@ -102,6 +104,15 @@ def fit_mixed(
 def most_levels(n_rows: int) -> int:
     """A column with more levels than this names rows, and does not group them."""
     return min(max(n_rows // 2, 20), 1000)
+
+
+def _deviations(numbers: Floats) -> Floats:
+    """Of each column's observed cells, or 1 if they are all alike. Ranges keep squares finite."""
+    ranges = np.fmax.reduce(numbers) - np.fmin.reduce(numbers)
+    deviations, varying = np.ones(len(ranges)), ranges > 0
+    shrunk = numbers[:, varying] / ranges[varying]
+    deviations[varying] = np.nanstd(shrunk, axis=0, ddof=1) * ranges[varying]
+    return deviations
 
 
 def _numeric_first(n_numeric: int, categorical: tuple[int, ...]) -> list[int]:

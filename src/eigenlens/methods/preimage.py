@@ -24,8 +24,8 @@ class Preimage:
     weights: Floats
 
     @staticmethod
-    def learn(scores: Floats, rows: Floats) -> "Preimage":
-        """Fit on some rows and their scores, with the ridge of least leave-one-out error."""
+    def learn(scores: Floats, rows: Floats, ridge: float | None = None) -> "Preimage":
+        """Fit on scores and rows; by default with the ridge of least leave-one-out error."""
         linear = least_squares(scores, rows)
         kernel = Kernel("rbf")
         kernel = replace(kernel, gamma=kernel.default_gamma(scores) / 4)
@@ -37,7 +37,9 @@ class Preimage:
             weights = axes.T @ (left * inverse[:, None])
             return float(np.sum((weights / (squares @ inverse)[:, None]) ** 2)), weights
 
-        weights = min(map(solved, _RIDGES), key=lambda pair: pair[0])[1]
+        weights = min(map(solved, _RIDGES if ridge is None else [ridge]), key=lambda pair: pair[0])[
+            1
+        ]
         return Preimage(linear, kernel, scores, weights)
 
     def __call__(self, scores: Floats) -> Floats:

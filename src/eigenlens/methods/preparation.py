@@ -8,6 +8,8 @@ import numpy as np
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
+from eigenlens.core.projection import Projection
+from eigenlens.core.rules import reach_share
 from eigenlens.errors import ColumnError, InputError
 
 _FILLER_SHARE = 0.95
@@ -20,15 +22,30 @@ def fit_filler(rows: Rows, seed: int = 0) -> Decomposition:
     return fit_pca(rows, _FILLER_SHARE, scale=True, max_components=_FILLER_COMPONENTS, seed=seed)
 
 
+def as_filler(axes: Decomposition) -> Decomposition:
+    """The same filler, cut from a standardised PCA that is at hand."""
+    enough = reach_share(axes.variances, axes.total_variance, _FILLER_SHARE) or axes.k
+    return axes.truncated(min(enough, _FILLER_COMPONENTS))
+
+
+def is_complete(rows: Rows) -> bool:
+    """Whether every cell is finite, in one quick pass."""
+    return bool(np.isfinite(rows).all())
+
+
 def filled(rows: Rows, filler: Decomposition) -> Floats:
     """The rows as float64, each gap replaced by its expected value given the rest of its row."""
-    values = finite_or_gaps(rows)
-    return filler.impute(values) if np.isnan(values).any() else values
+    if is_complete(rows):
+        return np.asarray(rows, np.float64)
+    return filler.impute(finite_or_gaps(rows))
 
 
 def blank(rows: Rows) -> np.ndarray:
     """One bool a row: whether it holds nothing but gaps. It is neither fitted nor scored."""
-    return np.asarray(np.isnan(rows).all(axis=1))
+    empty: np.ndarray = np.isnan(rows[:, :1]).all(axis=1)
+    if empty.any():
+        empty[empty] = np.isnan(rows[empty]).all(axis=1)
+    return empty
 
 
 def without_blanks(rows: Rows) -> Rows:
@@ -82,6 +99,13 @@ def in_range(name: str, value: object, least: float, most: float = np.inf) -> fl
         return number
     allowed = f"from {least:g} to {most:g}" if most < np.inf else f"of at least {least:g}"
     raise InputError(f"{name} must be a number {allowed}; got {value!r}")
+
+
+def unit_projection(axes: Decomposition, weights: Floats) -> Projection:
+    """`(rows - axes.mean) @ weights.T`, for scores whose variance is about 1."""
+    deviation = np.sqrt(axes.column_variances) * axes.divisor
+    cancelling = (np.sum((weights * deviation) ** 2, axis=1) > 1e4).any()
+    return Projection(axes.mean, deviation, np.ascontiguousarray(weights.T), bool(cancelling))
 
 
 def in_units(axes: Decomposition, centre: Floats, divisor: Floats | None) -> Decomposition:

@@ -1,6 +1,7 @@
 """Probabilistic PCA (Tipping and Bishop, 1999): a row is `mean + W z + noise`, z ~ N(0, I)."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from eigenlens.core import gaussian
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
+from eigenlens.core.projection import Projection
 from eigenlens.core.rules import Keep, checked_keep
 from eigenlens.errors import InputError
-from eigenlens.methods.preparation import blank, finite_or_gaps
+from eigenlens.methods.preparation import finite_or_gaps, unit_projection
 
 _LEAST_NOISE = 1e-10  # of the total variance: rows without noise still need a density
 
@@ -33,15 +35,14 @@ class LatentModel:
 
     def scores(self, rows: Rows) -> Floats:
         """The posterior mean of z given each row's observed cells; NaN for a row without any."""
-        means = (self.impute(rows) - self.axes.mean) @ self._to_latent
-        return np.where(blank(rows)[:, None], np.nan, means)
+        return self._projection(rows, self.impute)
 
     def covariances(self, rows: Rows) -> Floats:
         """The posterior covariance of z, rows by k by k: wider for a row with gaps."""
         values, given = finite_or_gaps(rows).copy(), gaussian.conditional(self.axes)
         complete = np.diag(self.axes.noise_variance / self.axes.variances)
         covariances = np.tile(complete, (len(values), 1, 1))
-        reach = self._to_latent * given.unit[:, None]
+        reach = self.to_latent * given.unit[:, None]
         for group, columns, spread in given.fill_with_spread(values):
             covariances[group] += reach[columns].mT @ spread @ reach[columns]
         return covariances
@@ -69,8 +70,13 @@ class LatentModel:
         signal = self.rebuild(rng.standard_normal((n_rows, self.k)))
         return np.asarray(signal + noise * axes.divisor * ~axes.constant)
 
+    @cached_property
+    def _projection(self) -> Projection:
+        return unit_projection(self.axes, self.to_latent.T)
+
     @property
-    def _to_latent(self) -> Floats:
+    def to_latent(self) -> Floats:
+        """From centred, complete rows to the posterior mean of z: columns by k."""
         return np.asarray((self.factors / self.axes.divisor).T / self.axes.variances)
 
 

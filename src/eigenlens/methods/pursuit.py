@@ -10,8 +10,6 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.eigen import wanted_eigenpairs
-from eigenlens.core.krylov import Operator, OverBudgetError, leading_eigenpairs
 from eigenlens.core.memory import require_memory
 from eigenlens.core.projection import by_blocks
 from eigenlens.core.rules import Keep
@@ -23,7 +21,7 @@ from eigenlens.methods.preparation import (
     require_observed,
     robust_centre_and_spread,
 )
-from eigenlens.methods.truncated import fit_truncated
+from eigenlens.methods.truncated import fit_truncated, leading_singular_pairs
 
 _TOLERANCE = 1e-7
 _GROWTH = 1.4
@@ -116,7 +114,7 @@ def _separate(
     sparse, rank, steps = np.zeros(target.shape), 0, 0
     if not size:
         return low_rank, sparse, rank, steps
-    largest = _singular_pairs_above(target, np.inf, 1, seed)[0][0]
+    largest = np.sqrt(leading_singular_pairs(target, lambda _: 1, 1, seed)[0][0])
     threshold = largest / 1.25
     dual = target * (threshold / max(largest, np.abs(target).max() / weight))
     while steps < _MOST_STEPS:
@@ -138,34 +136,15 @@ def _separate(
 def _shrunk(matrix: Floats, threshold: float, likely_rank: int, seed: int) -> tuple[Floats, int]:
     """The matrix with `threshold` taken off each singular value, and the rank that is left."""
     wide = matrix.shape[0] < matrix.shape[1]
-    values, vectors = _singular_pairs_above(matrix, threshold, likely_rank, seed)
-    rank = int(np.sum(values > threshold))
+
+    def count(squares: Floats) -> int | None:
+        above = int(np.sum(squares > threshold**2))
+        return None if above == len(squares) else max(above, 1)
+
+    squares, vectors = leading_singular_pairs(
+        matrix.T if wide else matrix, count, likely_rank, seed
+    )
+    rank = int(np.sum(squares > threshold**2))
     vectors = vectors[:rank]
-    kept = vectors.T * (1 - threshold / values[:rank])
+    kept = vectors.T * (1 - threshold / np.sqrt(squares[:rank]))
     return (kept @ (vectors @ matrix) if wide else (matrix @ kept) @ vectors), rank
-
-
-def _singular_pairs_above(
-    matrix: Floats, threshold: float, likely_rank: int, seed: int
-) -> tuple[Floats, Floats]:
-    """Singular values above a threshold, or else the largest, with vectors of the shorter side."""
-    tall = matrix if matrix.shape[0] >= matrix.shape[1] else matrix.T
-    side = tall.shape[1]
-
-    def count(squares: Floats) -> int:
-        return max(1, int(np.sum(squares > threshold**2)))
-
-    if side > 12 * (likely_rank + 16):
-        try:
-            squares, vectors = leading_eigenpairs(
-                Operator(lambda v: (v @ tall.T) @ tall, side, 4.0 * tall.size),
-                lambda squares: None if squares[-1] > threshold**2 else count(squares),
-                accuracy=1e-12,
-                seed=seed,
-                budget=side * tall.size + 5.0 * side**3,
-            )
-            return np.sqrt(squares), vectors
-        except OverBudgetError:
-            pass
-    squares, vectors = wanted_eigenpairs(tall.T @ tall, count)
-    return np.sqrt(squares[: len(vectors)]), vectors

@@ -122,11 +122,16 @@ class Kernel:
 
 
 def squared_distances(rows: Floats, anchors: Floats, factor: float = 1.0) -> Floats:
-    """`factor` times the squared distances, in one matrix product; the rows should be centred."""
-    left = np.column_stack([rows, np.einsum("ij,ij->i", rows, rows), np.ones(len(rows))])
-    lengths = np.einsum("ij,ij->i", anchors, anchors)
-    right = np.column_stack([-2 * anchors, np.ones(len(anchors)), lengths])
-    return np.asarray(left @ (factor * right).T)
+    """`factor` times the squared distances; the rows should be centred."""
+    ours, theirs = factor * np.vecdot(rows, rows), factor * np.vecdot(anchors, anchors)
+    if 4 * rows.shape[1] < len(rows):  # copying thin rows costs less than passes over the result
+        left = np.column_stack([-2 * factor * rows, ours, np.ones(len(rows))])
+        return np.asarray(left @ np.column_stack([anchors, np.ones(len(anchors)), theirs]).T)
+    squares: Floats = rows @ anchors.T
+    squares *= -2 * factor
+    squares += ours[:, None]
+    squares += theirs
+    return squares
 
 
 def _pairwise(rows: Floats, anchors: Floats, metric: Any) -> Floats:

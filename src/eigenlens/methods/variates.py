@@ -1,12 +1,59 @@
 """Linear combinations of columns that are no principal axes: canonical variates, discriminants."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.methods.preparation import blank, filled
+from eigenlens.core.pca import fit_pca
+from eigenlens.core.projection import Projection
+from eigenlens.methods.preparation import (
+    as_filler,
+    filled,
+    fit_filler,
+    is_complete,
+    unit_projection,
+)
+
+_NEGLIGIBLE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """Rows with their gaps filled, what filled them, and their standardised PCA without null axes.
+
+    Working on its scores copes with columns that are collinear, or outnumber the rows.
+    """
+
+    rows: Floats
+    filler: Decomposition
+    axes: Decomposition
+
+    @staticmethod
+    def of(rows: Rows) -> "View":
+        """Prepare rows, none of them blank."""
+        filler = None if is_complete(rows) else fit_filler(rows)
+        rows = filled(rows, filler) if filler else np.asarray(rows, np.float64)
+        axes = fit_pca(rows, scale=True)
+        axes = axes.truncated(int(np.sum(axes.variances > _NEGLIGIBLE * axes.variances[0])))
+        return View(rows, filler or as_filler(axes), axes)
+
+    def weights(self, mix: Floats) -> Floats:
+        """Combinations of the leading scores, k by any number, as weights for the columns."""
+        return np.asarray(mix @ self.axes.components[: mix.shape[1]] / self.axes.divisor)
+
+    def loadings(self, mix: Floats) -> Floats:
+        """Their correlations with the columns."""
+        variances, components = self.axes.variances, self.axes.components
+        covariances = mix * variances[: mix.shape[1]]
+        deviations = np.sqrt(np.sum(mix * covariances, axis=1, keepdims=True))
+        return np.asarray(covariances / deviations @ components[: mix.shape[1]])
+
+    def variates(self, mix: Floats) -> "Variates":
+        """They themselves, ready to score new rows."""
+        return Variates(self.filler, self.weights(mix), self.loadings(mix))
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,27 +67,16 @@ class Variates:
     weights: Floats
     loadings: Floats
 
-    @staticmethod
-    def of(filler: Decomposition, weights: Floats, rows: Floats) -> "Variates":
-        """Measure the loadings of these weights, k by columns, on complete rows."""
-        centred = rows - filler.mean
-        scores = centred @ weights.T
-        sizes = np.outer(np.linalg.norm(scores, axis=0), np.linalg.norm(centred, axis=0))
-        live = (sizes > 0) & ~filler.constant
-        loadings = np.divide(scores.T @ centred, sizes, np.zeros(sizes.shape), where=live)
-        return Variates(filler, weights, loadings)
-
     @property
     def k(self) -> int:
         return len(self.weights)
 
     def scores(self, rows: Rows) -> Floats:
-        scores = (filled(rows, self.filler) - self.filler.mean) @ self.weights.T
-        return np.where(blank(rows)[:, None], np.nan, scores)
+        return self._projection(rows, self.filler.impute)
 
-    def flipped(self, flips: Floats) -> "Variates":
-        """The same variates with these signs."""
-        return Variates(self.filler, self.weights * flips[:, None], self.loadings * flips[:, None])
+    @cached_property
+    def _projection(self) -> Projection:
+        return unit_projection(self.filler, self.weights)
 
 
 @dataclass(frozen=True, eq=False)

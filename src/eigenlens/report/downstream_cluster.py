@@ -30,7 +30,7 @@ def clustering_part(result: Clustering, n_scores: int) -> Part:
         facts=[Fact(f"{result.n_clusters}", "cluster" if result.n_clusters == 1 else "clusters")],
         findings=[_finding(result)],
         sections=lambda: [_section(result, n_scores)],
-        text="\n\n".join(map(terminal.table, [_summary(result), _comparison(result)])),
+        text="\n\n".join(map(terminal.table, [_summary(result), *_comparison(result)])),
         json={"clusters": _json(result)},
         columns=lambda _, scores: {"cluster": result.grouping.assign(scores)},
         groups="cluster",
@@ -46,7 +46,7 @@ def _finding(result: Clustering) -> Finding:
         advice = f"The radius was {radius}; try a {other} one with dbscan:RADIUS, or k-means."
         return Finding(f"DBSCAN finds {found}, and no separate clusters.", advice, "warn", TITLE)
     apart = ours.silhouette_in_scores
-    kind = "well separated" if apart >= _CLEAR else "overlapping"
+    kind = "well separated" if apart >= _CLEAR else "moderately separated"
     detail = f"Their silhouette is {_two(apart)} in the scores"
     if not apart >= _WEAK:
         kind, detail = "weak", f"{detail}, so read them as slices of one cloud"
@@ -68,7 +68,7 @@ def _section(result: Clustering, n_scores: int) -> Section:
 
     profile, grouping = result.profile, result.grouping
     charts = []
-    if result.n_clusters:
+    if result.n_clusters > 1:
         reading = "Each cluster's mean, in standard deviations from the mean of all rows."
         charts.append(Chart(figures.profile_map(profile), "What sets each cluster apart", reading))
     if len(grouping.silhouettes) > 1:
@@ -78,7 +78,7 @@ def _section(result: Clustering, n_scores: int) -> Section:
         reading = "Rows under the radius lie in dense regions. Past the bend they are strays."
         charts.append(Chart(figures.reaches(grouping), "The radius", reading))
     means = Details("Means in the original units", [_means(profile)]) if result.n_clusters else None
-    blocks = [_method(result, n_scores), _summary(result), *charts, _comparison(result), means]
+    blocks = [_method(result, n_scores), _summary(result), *charts, *_comparison(result), means]
     return Section(TITLE, blocks)
 
 
@@ -93,7 +93,8 @@ def _method(result: Clustering, n_scores: int) -> str:
         )
     if len(result.labels) > SEARCH_ROWS:
         text += f". The clusters were sought in a sample of {SEARCH_ROWS:,} rows"
-    return f"{text}. Each row's cluster is in scores.csv, where -1 means none."
+    strays = ", where -1 means none" * bool((result.labels == UNASSIGNED).any())
+    return f"{text}. Each row's cluster is in scores.csv{strays}."
 
 
 def _summary(result: Clustering) -> Grid:
@@ -121,17 +122,20 @@ def _description(profile: Profile, i: int) -> str:
     ]
     parts += [
         f"{percent(t.share, 0)} have {t.column} = {t.level} ({percent(t.overall, 0)})"
-        for t in profile.traits[i][:1]
+        for t in profile.traits[i][: max(1, 3 - len(parts))]
     ]
     return "; ".join(parts) or "near the mean in every column"
 
 
-def _comparison(result: Clustering) -> Grid:
+def _comparison(result: Clustering) -> list[Grid]:
+    if max(result.with_pca.n_clusters, result.without_pca.n_clusters) < 2:
+        return []
+
     def row(name: str, quality: Quality) -> list[Any]:
         silhouettes = [Figures(_two(s)) for s in (quality.silhouette, quality.silhouette_in_scores)]
         return [name, quality.n_clusters, *silhouettes, Figures(percent(quality.unassigned, 0))]
 
-    return Grid(
+    grid = Grid(
         ["Found", "Clusters", "Silhouette in all columns", "In the scores", "Rows in none"],
         [row("with PCA", result.with_pca), row("without PCA", result.without_pca)],
         "Did PCA help?",
@@ -139,6 +143,7 @@ def _comparison(result: Clustering) -> Grid:
         f"{min(result.n_compared, SILHOUETTE_ROWS):,} rows. They agree with an adjusted Rand index "
         f"of {_two(result.agreement)}.",
     )
+    return [grid]
 
 
 def _means(profile: Profile) -> Grid:

@@ -63,7 +63,7 @@ def parity(result: Predictor, *, ax: Axes | None = None) -> Figure:
     cloud = Cloud(np.column_stack([result.target.values[held_out.rows], held_out.predicted]))
     with drawing(ax) as ax:
         dots(ax, cloud, cloud.shown, color=theme.BLUE)
-        ends = [cloud.points.min(), cloud.points.max()]
+        ends = [cloud.points[:, 0].min(), cloud.points[:, 0].max()]
         ax.plot(ends, ends, color=theme.GREY, lw=1, zorder=0)
         ax.set(xlabel=f"Measured {name}", ylabel="Predicted")
     return figure_of(ax)

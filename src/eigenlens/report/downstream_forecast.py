@@ -102,49 +102,34 @@ class ForecastReport:
         )
 
     def _findings(self, test: Backtest) -> list[Finding]:
-        ours = test.rmse[SCORES]
-        gain, cost = (1 - ours / (test.rmse[name] or np.nan) for name in (LAST_VALUE, CHANNELS))
-        if gain > 0:
-            detail = f"Its error on the last {test.n_test:,} rows is {percent(gain, 0)} lower."
-            first = Finding("The forecast beats the last value.", detail, "good", _BACKTEST)
-        else:
-            detail = "Repeat the last reading instead, or try another window or more components."
-            first = Finding("The forecast does not beat the last value.", detail, "bad", _BACKTEST)
-        if not abs(cost) > 0.01:
-            detail = "The same model on all channels has the same error, within 1%."
-            return [first, Finding("PCA costs no accuracy.", detail, "plain", _BACKTEST)]
-        detail = (
-            f"The error is {percent(abs(cost))} {'lower' if cost > 0 else 'higher'} than that of "
-            "the same model on all channels"
-        )
-        if cost > 0:
-            return [first, Finding("PCA helps.", f"{detail}.", "good", _BACKTEST)]
-        detail += "; more components (-k) would narrow that."
-        return [first, Finding("PCA costs some accuracy.", detail, "warn", _BACKTEST)]
+        return [_against_last_value(test), _against_channels(test)]
 
     def _comparison(self, test: Backtest) -> Grid:
         names = {SCORES: counted(test.k, "score"), CHANNELS: CHANNELS, LAST_VALUE: LAST_VALUE}
         seconds = {name: Figures(f"{value:.2f} s") for name, value in test.seconds.items()}
         most = ridge_windows((self.window + len(self.forecast)) * len(self.sensors))
-        thinned = self.model == "ridge" and most < test.n_training - self.window
-        sampled = f" On all channels the model learned from {most:,} windows." * thinned
+        ridge = self.model == "ridge" and CHANNELS in test.rmse
+        thinned = ridge and most < test.n_training - self.window
+        sampled = f" On all channels the model learned from {most:,} windows."
         return Grid(
             ["Forecast from", "RMSE", "Training"],
             [[names[name], error, seconds.get(name)] for name, error in test.rmse.items()],
             "Back-test in time order",
             f"Fitted on the first {test.n_training:,} rows, and run from each of the last "
             f"{test.n_test:,}. The RMSE is in standard deviations, over all sensors and steps."
-            + sampled,
+            + sampled
+            * thinned,
             half=len(self.forecast) > 1,
         )
 
     def _by_sensor(self, test: Backtest) -> Grid:
         errors = test.rmse_by_sensor
         return Grid(
-            ["Sensor", "Through the scores", "All channels", "Last value"],
+            ["Sensor", *(name.capitalize() for name in errors)],
             list(zip(self.sensors[:_MOST_SENSORS], *errors.values(), strict=False)),
             "RMSE in each sensor's own units",
-            "A dash marks a sensor that had no readings to compare.",
+            "A dash marks a sensor that had no readings to compare."
+            * int(np.isnan(errors[SCORES]).any()),
         )
 
     def _ahead(self, most: int = _MOST_SENSORS) -> Grid:
@@ -178,6 +163,35 @@ class ForecastReport:
             axes[-1].set_xlabel("Steps from the last row")
             theme.legend(axes[0])
         return figure
+
+
+def _against_last_value(test: Backtest) -> Finding:
+    if (gain := _gain(test, LAST_VALUE)) > 0:
+        detail = f"Its error on the last {test.n_test:,} rows is {percent(gain, 0)} lower."
+        return Finding("The forecast beats the last value.", detail, "good", _BACKTEST)
+    detail = "Repeat the last reading instead, or try another window or more components."
+    return Finding("The forecast does not beat the last value.", detail, "bad", _BACKTEST)
+
+
+def _against_channels(test: Backtest) -> Finding:
+    if CHANNELS not in test.rmse:
+        detail = "On all channels it would have over 100 million weights, so that was not tried."
+        return Finding("PCA makes this model feasible.", detail, "plain", _BACKTEST)
+    if not abs(gain := _gain(test, CHANNELS)) > 0.01:
+        detail = "The same model on all channels has the same error, within 1%."
+        return Finding("PCA costs no accuracy.", detail, "plain", _BACKTEST)
+    detail = (
+        f"The error is {percent(abs(gain))} {'lower' if gain > 0 else 'higher'} than that of "
+        "the same model on all channels"
+    )
+    if gain > 0:
+        return Finding("PCA helps.", f"{detail}.", "good", _BACKTEST)
+    detail += "; more components (-k) would narrow that."
+    return Finding("PCA costs some accuracy.", detail, "warn", _BACKTEST)
+
+
+def _gain(test: Backtest, rival: str) -> float:
+    return 1 - test.rmse[SCORES] / (test.rmse[rival] or np.nan)
 
 
 def _error_by_step(test: Backtest) -> "Figure":

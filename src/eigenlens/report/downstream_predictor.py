@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 
 from eigenlens.analysis.supervised_result import Coefficients, HeldOut, Predictor
+from eigenlens.analysis.wording import column_labels
+from eigenlens.model.tags import table_tags
 from eigenlens.report import terminal
 from eigenlens.report.grid import Figures, Grid, counted, number
 from eigenlens.report.page import Block, Chart, Fact, Finding, Section
@@ -31,7 +33,7 @@ def prediction_part(result: Predictor) -> Part:
         name="predictor",
         result=result,
         facts=[Fact(_score(result.score), f"held-out {_metric(result)}", tone)],
-        findings=[_finding(result)],
+        findings=[_finding(result), *_extrapolation(result)],
         sections=lambda: [_section(result)],
         text="\n\n".join(map(terminal.table, grids)),
         json={"prediction": _json(result)},
@@ -55,6 +57,19 @@ def _finding(result: Predictor) -> Finding:
         "warn" if result.verdict == "worse" else "good",
         TITLE,
     )
+
+
+def _extrapolation(result: Predictor) -> list[Finding]:
+    if result.stray is None:
+        return []
+    scores, part = result.with_pca.scores, "block of time" if result.ordered else "fold"
+    detail = (
+        f"There {_labels(result)[result.stray.column]} lies {result.stray.distance:,.0f} standard "
+        f"deviations from the training rows. Held-out {_metric(result)} runs from "
+        f"{_score(scores.min())} to {_score(scores.max())}, with a median of "
+        f"{_score(float(np.median(scores)))}. Correct or exclude such columns."
+    )
+    return [Finding(f"In one held-out {part} the model had to extrapolate.", detail, "warn", TITLE)]
 
 
 def _section(result: Predictor) -> Section:
@@ -100,7 +115,7 @@ def _comparison(result: Predictor) -> Grid:
     def row(name: str, inputs: int, held_out: HeldOut) -> list[Any]:
         return [name, inputs, Figures(_score(held_out.score)), Figures(number(held_out.error, 2))]
 
-    settings = ", ".join(f"{name} = {value}" for name, value in result.settings.items())
+    settings = ", ".join(f"{name} = {_setting(value)}" for name, value in result.settings.items())
     return Grid(
         ["Model", "Inputs", f"Held-out {_metric(result)}", "Standard error"],
         [
@@ -131,12 +146,12 @@ def _confusion(result: Predictor, classes: tuple[str, ...]) -> Grid:
 
 def _coefficients(result: Predictor, found: Coefficients, most: int) -> Grid:
     size = np.abs(found.standardised)
-    several = len(found.outputs) > 1
+    several, labels = len(found.outputs) > 1, _labels(result)
     rows = []
     for j in np.argsort(-size.max(axis=0), kind="stable")[:most]:
         i = size[:, j].argmax()
         span = Figures(f"{number(found.low[i, j], 2)} to {number(found.high[i, j], 2)}")
-        name = [terminal.shortened(found.columns[j], 40), *[found.outputs[i]] * several]
+        name = [terminal.shortened(labels[found.columns[j]], 40), *[found.outputs[i]] * several]
         rows.append([*name, found.values[i, j], found.standardised[i, j], span])
     if result.target.classes is None:
         effect = f"Change in {result.target.name}"
@@ -175,9 +190,18 @@ def _json(result: Predictor) -> dict[str, Any]:
     }
 
 
+def _labels(result: Predictor) -> dict[str, str]:
+    names = result.schema.names("measurement")
+    return dict(zip(names, column_labels(names, table_tags(result.schema)), strict=True))
+
+
 def _model(result: Predictor) -> str:
     kind = type(result.pipeline[-1]).__name__
     return _MODELS.get(kind, kind)
+
+
+def _setting(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _metric(result: Predictor) -> str:

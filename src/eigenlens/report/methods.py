@@ -67,11 +67,18 @@ class Shown:
 
 @dataclass(frozen=True, eq=False)
 class Loadings:
-    """Axes by `variables`, and what the numbers are."""
+    """Axes by `variables`, and what the numbers are. `echoes` only mirror another variable."""
 
     values: Floats
     variables: Sequence[str]
     meaning: str
+    echoes: Sequence[int] = ()
+
+    @property
+    def telling(self) -> "Loadings":
+        """Without the echoes."""
+        kept = np.delete(np.arange(len(self.variables)), list(self.echoes)).tolist()
+        return Loadings(self.values[:, kept], [self.variables[j] for j in kept], self.meaning)
 
     def leaders(self, axis: int, room: int = _LINE) -> str:
         """The variables that weigh most on one axis: as many as fit in `room`, and at least one."""
@@ -133,11 +140,18 @@ def _axes(story: Story, shown: Shown) -> list[Grid]:
     rows: list[list[Cell]] = []
     for i, name in enumerate(shown.names[:_MOST_LISTED]):
         reached = Figures(percent(float(story.shares[: i + 1].sum())))
-        leaders = [story.loadings.leaders(i)] if story.loadings else []
+        leaders = [story.loadings.telling.leaders(i)] if story.loadings else []
         rows.append([name, Bar(float(story.shares[i])), reached, *leaders])
     headers = ["Axis", "Share", "Cumulative", "Leading columns"][: len(rows[0])]
     more = f" The first {_MOST_LISTED} are listed." if len(shown.names) > _MOST_LISTED else ""
-    return [Grid(headers, rows, caption=f"Shares are of the {story.whole}.{more}")]
+    return [
+        Grid(
+            headers,
+            rows,
+            caption=f"Shares are of the {story.whole}.{more}",
+            half=not story.loadings,
+        )
+    ]
 
 
 def _sections(story: Story, shown: Shown, grids: list[Grid]) -> list[Section]:
@@ -155,7 +169,7 @@ def _sections(story: Story, shown: Shown, grids: list[Grid]) -> list[Section]:
         title = " and ".join(shown.names[j] for j in pair)
         figure = score_map(cloud, colouring, confidence=None)
         views.append(Chart(figure, f"The rows on {title}", "" if views else story.reading))
-    if loadings := story.loadings:
+    if loadings := story.loadings and story.loadings.telling:
         figure = loading_map(loadings.values, loadings.variables, shown.names)
         views.append(Chart(figure, "What each axis is made of", loadings.meaning))
     return [Section(RESULT, [story.about, *grids, *story.charts()]), Section(ROWS, views)]

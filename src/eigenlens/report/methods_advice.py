@@ -48,5 +48,5 @@ def _section(advice: Advice, others: list[Recommendation]) -> Section:
         [one.question, Badge(one.method, "warn") if one.method else None, one.found]
         for one in advice.evidence
     ]
-    caption = f"Measured on {advice.n_sampled:,} rows: all, or a random sample of a longer table."
+    caption = f"Measured on {advice.n_sampled:,} rows."
     return Section(TITLE, [*blocks, Grid(["Question", "Calls for", "Measured"], rows, "", caption)])

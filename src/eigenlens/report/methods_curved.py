@@ -70,6 +70,6 @@ def _neighbours(title: str, k: int, kept: float, kept_linear: float) -> Finding:
         f"{title} keeps {percentage(kept)} of each row's nearest neighbours.",
         f"Plain PCA with {components(k)} keeps {percentage(kept_linear)}; up to {NEIGHBOURS} "
         "neighbours a row are counted, in a sample.",
-        "good" if kept > kept_linear + 0.05 else "plain",
+        "good" if kept > kept_linear + 0.05 else "warn" if kept < kept_linear - 0.05 else "plain",
         ROWS,
     )

@@ -33,7 +33,7 @@ def robust_story(fit: RobustFit, shown: Shown) -> Story:
     detail = f"Chance alone would flag about {chance:,.0f}."
     detail += f" The furthest out is {shown.row_name(worst[0])}." if count else ""
     if count > 0.2 * len(points) + 3:
-        detail += " So many point to skewed columns or to groups, more than to errors."
+        detail += " So many usually mean skewed columns or groups, and not errors."
     many = count > chance + 3 * np.sqrt(chance) or excess.max() > 3
     listed: list[list[Cell]] = [
         [shown.row_name(i), *points[i].tolist(), _KINDS[tuple(excess[i] > 1)]] for i in worst
@@ -45,7 +45,10 @@ def robust_story(fit: RobustFit, shown: Shown) -> Story:
         from eigenlens.report.residuals import outlier_map
         from eigenlens.report.variance import scree
 
-        axes, reading = fit.axes, "Right of the line is extreme; above it breaks the correlations."
+        axes, reading = (
+            fit.axes,
+            "Rows to the right are extreme; those at the top break the pattern.",
+        )
         shares = axes.ratios if axes.spectrum is None else axes.spectrum / axes.total_variance
         return [
             Chart(

@@ -50,8 +50,8 @@ def canonical_story(fit: CanonicalFit, shown: Shown, views: Views, held_out: Flo
 
     return Story(
         "Canonical correlation analysis",
-        f"Each pair is a combination of the columns of {first} and one of {second} that correlate "
-        f"as much as they can. The model scores {first}.{ridge}",
+        f"The two views are “{first}” and “{second}”. Each pair is one combination of each view's "
+        f"columns, chosen to correlate as much as they can. The model scores the first.{ridge}",
         [
             Finding(
                 f"The two views correlate by {fit.correlations[0]:.2f} at best.",
@@ -123,6 +123,8 @@ def mixed_story(fit: MixedFit, shown: Shown) -> Story:
         for j, known in zip(fit.categorical, fit.levels, strict=True)
         for level in known
     ]
+    starts = np.cumsum([len(numeric), *map(len, fit.levels)])
+    echoes = [int(j) for j, known in zip(starts, fit.levels, strict=False) if len(known) == 2]
     ties = fit.associations[0]
     leading = [shown.labels[j] for j in np.argsort(-ties, kind="stable")[:3]]
 
@@ -160,7 +162,8 @@ def mixed_story(fit: MixedFit, shown: Shown) -> Story:
         loadings=Loadings(
             _correlations(fit),
             [*numeric, *levels],
-            "Correlations of numbers, and of having a level.",
+            "Correlations of numbers, and of having a level. Of two levels, one is shown.",
+            echoes,
         ),
         charts=charts,
         json={
@@ -195,11 +198,11 @@ def discriminant_story(fit: DiscriminantFit, shown: Shown, target: str, recalls:
                 RESULT,
             )
         ],
-        [Fact(percentage(accuracy), "held-out accuracy")],
+        [Fact(percentage(accuracy), "placed right when held out")],
         fit.ratios,
         "separation",
         Loadings(fit.variates.loadings, shown.labels, "Each column's correlation with each axis."),
-        [Grid([target, "Held-out rows placed right"], listed[:_MOST_LEVELS])],
+        [Grid([target, "Held-out rows placed right"], listed[:_MOST_LEVELS], half=True)],
         json={"lda": {"classes": list(fit.classes), "balanced_accuracy": accuracy}},
     )
 
