@@ -1,5 +1,6 @@
 """Fitting a file, timed as a whole process. Run as a module, it measures memory as files grow."""
 
+import compileall
 import json
 import subprocess
 import sys
@@ -12,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
+import eigenlens
 from benchmarks.harness import OURS, Trial, Workload
 from benchmarks.tables import power_law, true_eigenvalues
 
@@ -58,6 +60,7 @@ def write_csv(path: Path, megabytes: float, seed: int, gaps: float = 0.0) -> np.
 
 
 def fit_csv(megabytes: float, seed: int) -> Trial:
+    compileall.compile_dir(eigenlens.__path__[0], quiet=1)  # as pip has done for the peers
     folder = TemporaryDirectory()
     path = Path(folder.name, "table.csv")
     true = true_eigenvalues(write_csv(path, megabytes, seed), K, scale=True) / N_COLUMNS

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from eigenlens.core.blocks import Floats
+from eigenlens.data.sheet import text_cells
 from eigenlens.errors import InputError
 
 # The kinds of cell. The first four are numbers.
@@ -38,6 +39,7 @@ _RESPELLINGS = (
     (r"^true$", "1"),
     (r"^false$", "0"),
 )
+_MOST_SAMPLED_COLUMNS = 2000
 _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -85,24 +87,28 @@ def stacked(frame: pl.DataFrame) -> pl.Series:
     return pl.concat(columns).rechunk()
 
 
-def find_decimal(frame: pl.DataFrame, separator: str, usual: str | None) -> tuple[str, str | None]:
-    """The decimal mark of a sample, and a note if that took a judgement.
+def find_decimal(
+    rows: Sequence[Sequence[str]], separator: str, usual: str | None
+) -> tuple[str, str | None]:
+    """The decimal mark of some rows, and a note if that took a judgement.
 
     Numbers such as 1,5 or 0.250 settle it. Where every one reads both ways, as 1,234 does, the
     `usual` mark is taken, if one is known.
     """
-    if "," not in (cells := stacked(frame)).str.join().item() and separator != ";":
+    width = min(max([1, *map(len, rows)]), _MOST_SAMPLED_COLUMNS)
+    cells = text_cells(rows, width)
+    if separator != ";" and not cells.str.contains(",", literal=True).any():
         return ".", None
-    readings = {mark: read_grid(frame, other) for mark, other in (".,", ",.")}
+    readings = {mark: read_numbers(cells, other) for mark, other in (".,", ",.")}
     votes = {mark: np.count_nonzero(kinds == FOREIGN) for mark, (_, kinds) in readings.items()}
     if any(votes.values()):
         return max(votes, key=lambda mark: votes[mark]), None
     mark = "," if (readings[","][1] == GROUPED).any() else "."
-    values, kinds = readings[mark]
+    values, kinds = (found.reshape(-1, width) for found in readings[mark])
     doubtful = kinds == GROUPED
     if usual or not doubtful.any():
         return usual or ".", None
-    example = cells[int(doubtful.ravel(order="F").argmax())].strip()
+    example = cells[int(doubtful.argmax())].strip()
     # A column with three fixed decimals holds no bare whole numbers; one with thousands does.
     bare = np.count_nonzero(((kinds == PLAIN) & (values > 0))[:, doubtful.any(axis=0)])
     other = "." if mark == "," else ","

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 import polars as pl
 
-from eigenlens.data.cells import BLANK, find_decimal, read_numbers, stacked
+from eigenlens.data.cells import BLANK, read_numbers, stacked
 from eigenlens.data.layout import find_layout
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.schema import Schema
@@ -32,22 +32,23 @@ def delimited_sheet(
     separator = options.separator or find_separator(head)
     records = _first_records(head, separator, options.header_row or 0)
     rows, lines = [row for _, row in records], [line for line, _ in records]
-    known = saved.names("measurement") if saved and not saved.positional else ()
-    layout = find_layout(rows, lines, options.header_row, known, spaced=separator == SPACES)
+    layout = find_layout(rows, lines, options, saved, separator)
     first = lines[layout.start] if layout.start < len(lines) else head.line + head.n_lines
-    width = len(layout.header.names)
-    decimal, doubt = options.decimal, None
-    if decimal is None:
-        sample = text_frame(rows[layout.start :], min(width, 2000))
-        decimal, doubt = find_decimal(sample, separator, saved.decimal if saved else None)
-    splitter = _Splitter(separator, width, decimal)
+    splitter = _Splitter(separator, len(layout.header.names), layout.decimal)
 
-    def parts(numeric: frozenset[int]) -> Iterator[Part]:
+    def pieces() -> Iterator[Chunk]:
         rest = (chunk.from_line(first) for chunk in chunks())
-        return (splitter.split(chunk, numeric) for chunk in rest if chunk.data)
+        return (chunk for chunk in rest if chunk.data)
 
-    notes = (*layout.notes, *filter(None, [doubt]))
-    return Sheet(name, layout.header, parts, line_word="line", decimal=decimal, notes=notes)
+    return Sheet(
+        name,
+        layout.header,
+        pieces,
+        splitter.split,
+        line_word="line",
+        decimal=layout.decimal,
+        notes=layout.notes,
+    )
 
 
 def find_separator(head: Chunk) -> str:
@@ -136,29 +137,35 @@ class _Splitter:
     decimal: str
 
     def split(self, chunk: Chunk, numeric: frozenset[int]) -> Part:
-        regular = _normalised(chunk, self.separator)
-        for floats in (numeric, frozenset[int]())[not numeric :]:
-            if (frame := self._read(regular, floats)) is not None:
-                return Part(frame, chunk.line + np.arange(frame.height), chunk.done)
-        return self._read_ragged(chunk)
+        data = _normalised(chunk, self.separator).data
+        lines = chunk.line + np.arange(chunk.n_lines)
+        frame = self._read(data, len(lines), numeric)
+        if frame is None and (b"\n\n" in data or data.startswith(b"\n")):
+            rows = data.split(b"\n")[:-1]
+            lines = lines[np.fromiter(map(bool, rows), bool)]
+            data = b"\n".join([*filter(None, rows), b""])
+            frame = self._read(data, len(lines), numeric)
+        if frame is None and numeric:
+            frame = self._read(data, len(lines), frozenset())
+        return self._read_ragged(chunk) if frame is None else Part(frame, lines, chunk.done)
 
-    def _read(self, chunk: Chunk, floats: frozenset[int]) -> pl.DataFrame | None:
+    def _read(self, data: bytes, n_lines: int, floats: frozenset[int]) -> pl.DataFrame | None:
         """None unless every line gives one whole row, and every float is spelled plainly."""
         commas = self.decimal == ","
         try:
             frame = pl.read_csv(
-                chunk.data,
+                data,
                 has_header=False,
                 separator=self.separator,
                 schema={
                     str(j): pl.Float64 if j in floats else pl.String for j in range(self.width)
                 },
-                null_values={str(j): "NA" for j in floats} if b"N" in chunk.data else None,
+                null_values={str(j): "NA" for j in floats} if b"N" in data else None,
                 decimal_comma=commas and self.separator != ",",
             )
         except pl.exceptions.PolarsError:
             return None
-        if frame.height != chunk.n_lines:
+        if frame.height != n_lines:
             return None
 
         def in_cells(mark: str) -> int:
@@ -166,13 +173,13 @@ class _Splitter:
             return int(text.str.count_matches(mark, literal=True).sum())
 
         if frame[:, -1].has_nulls():
-            between = occurrences(chunk.data, self.separator.encode()) - in_cells(self.separator)
+            between = occurrences(data, self.separator.encode()) - in_cells(self.separator)
             if between != frame.height * (self.width - 1) or self.width == 1:
                 return None
             blank = pl.all_horizontal(pl.all().is_null()).any()
-            if floats and b"NA" in chunk.data and frame.select(blank).item():
+            if floats and b"NA" in data and frame.select(blank).item():
                 return None  # a row of NA would pass for a blank one
-        if commas and floats and occurrences(chunk.data, b".") != in_cells("."):
+        if commas and floats and occurrences(data, b".") != in_cells("."):
             return None  # polars would read 1.000 as one
         return frame
 

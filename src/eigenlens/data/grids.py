@@ -1,6 +1,6 @@
 """Tables that must be held whole: workbooks, and text that is to be transposed."""
 
-import re
+import string
 import zipfile
 import zlib
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from eigenlens.data.cells import BLANK, find_decimal, read_grid
+from eigenlens.data.cells import BLANK, read_grid
 from eigenlens.data.layout import find_layout
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.schema import Schema
@@ -20,7 +20,7 @@ from eigenlens.errors import InputError, listing
 
 MOST_UNPACKED_BYTES = 2 << 30
 MOST_CELLS = 50_000_000
-_FILLED_CELL = re.compile(rb'c [^>]*?\br="([A-Z]{1,3})(\d+)"[^>]*(?<!/)>')
+_FILLED_CELL = r' r="[A-Z]{1,3}[0-9]+"([^>]*[^/>])?>'
 
 
 def grid_sheet(
@@ -33,20 +33,15 @@ def grid_sheet(
         check_width(cells.height - titles)
         cells = cells[titles:].filter(filled[titles:] > 0).transpose()
     height = max(SAMPLE_CELLS // max(cells.width, 20), 30 + (options.header_row or 0))
-    sample = cells.head(height)
-    rows = [[cell or "" for cell in row] for row in sample.rows()]
-    known = saved.names("measurement") if saved and not saved.positional else ()
-    layout = find_layout(rows, range(1, len(rows) + 1), options.header_row, known)
-    decimal, doubt = options.decimal, None
-    if decimal is None:
-        decimal, doubt = find_decimal(sample[layout.start :], separator, None)
+    rows = [[cell or "" for cell in row] for row in cells.head(height).rows()]
+    layout = find_layout(rows, range(1, len(rows) + 1), options, saved, separator.strip(" "))
     return Sheet(
         name,
         layout.header,
-        lambda _: sliced(cells[layout.start :], layout.start + 1),
+        lambda: sliced(cells[layout.start :], layout.start + 1),
         line_word="column" if options.transpose else "row",
-        decimal=decimal,
-        notes=(*layout.notes, *filter(None, [doubt])),
+        decimal=layout.decimal,
+        notes=layout.notes,
     )
 
 
@@ -123,10 +118,7 @@ def _check_size(path: Path) -> None:
             width = height = 0
             with archive.open(entry) as file:
                 while block := file.read(1 << 22) + file.readline(200):
-                    if found := _FILLED_CELL.findall(block):
-                        letters, rows = map(set, zip(*found, strict=True))
-                        width = max(width, *map(_column_number, letters))
-                        height = max(height, *map(int, rows))
+                    width, height = map(max, (width, height), _extent(block))
                     if width * height > MOST_CELLS:
                         raise InputError(
                             f"a sheet spans {height:,} rows and {width:,} columns, past the limit "
@@ -134,5 +126,14 @@ def _check_size(path: Path) -> None:
                         )
 
 
-def _column_number(letters: bytes) -> int:
-    return sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+def _extent(xml: bytes) -> tuple[int, int]:
+    """The last column and the last row that hold a value."""
+    found = pl.Series([xml.decode(errors="replace")]).str.extract_all(_FILLED_CELL)[0]
+    places = found.str.slice(4).str.split_exact('"', 0).struct[0]
+    letters = places.str.strip_chars_end(string.digits).unique()
+    rows = places.str.strip_chars_start(string.ascii_uppercase).cast(pl.Int64, strict=False)
+    return max(map(_column_number, letters), default=0), rows.max() or 0
+
+
+def _column_number(letters: str) -> int:
+    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(reversed(letters)))

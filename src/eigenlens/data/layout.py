@@ -10,9 +10,10 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from eigenlens.data.cells import BLANK, CODE, FAULT, WORD, read_grid
-from eigenlens.data.schema import numbered
-from eigenlens.data.sheet import Header, check_width, text_frame
+from eigenlens.data.cells import BLANK, CODE, FAULT, WORD, find_decimal, read_numbers
+from eigenlens.data.options import ReadOptions
+from eigenlens.data.schema import Schema, numbered
+from eigenlens.data.sheet import Header, check_width, text_cells
 from eigenlens.data.times import holds_times
 from eigenlens.errors import InputError
 
@@ -31,6 +32,7 @@ class Layout:
 
     header: Header
     start: int
+    decimal: str
     notes: tuple[str, ...]
 
 
@@ -41,7 +43,8 @@ class _Grid:
         self.rows = [[_clean(cell) for cell in row] for row in rows]
         self.lengths = np.array([len(row) for row in rows])
         check_width(self.lengths.max())
-        self.values, self.kinds = read_grid(text_frame(self.rows, max(self.lengths.max(), 1)))
+        cells = read_numbers(text_cells(self.rows, max(self.lengths.max(), 1)))
+        self.values, self.kinds = (found.reshape(len(rows), -1) for found in cells)
         self.values[np.abs(self.values) > 1e300] = np.nan
         self.number, self.text = self.kinds < BLANK, self.kinds >= WORD
         self.filled = (self.kinds != BLANK).sum(axis=1)
@@ -71,15 +74,16 @@ class _Grid:
 def find_layout(
     rows: Sequence[Sequence[str]],
     lines: Sequence[int],
-    header_row: int | None = None,
-    known: Sequence[str] = (),
-    *,
-    spaced: bool = False,
+    options: ReadOptions,
+    saved: Schema | None,
+    separator: str,
 ) -> Layout:
-    """Lay out a sample whose rows start at these lines. `known` names are looked for first.
+    """Lay out a sample whose rows start at these lines. `saved` names are looked for first.
 
-    In `spaced` text an empty cell leaves no trace, so names must be as many as the columns.
+    Between spaces an empty cell leaves no trace, so there names must be as many as the columns.
     """
+    header_row, spaced = options.header_row, separator == " "
+    known = saved.names("measurement") if saved and not saved.positional else ()
     if not any(cell.strip() for row in rows for cell in row):
         raise InputError("it is empty")
     grid = _Grid(rows)
@@ -106,7 +110,10 @@ def find_layout(
     if best is not None and len(block) > 1:
         span = f"rows {lines[block[0]]} to {lines[block[-1]]}"
         notes.append(f"took {span} for the header, with the names in row {lines[best]}")
-    return Layout(header, start, tuple(notes))
+    decimal, doubt = options.decimal, None
+    if decimal is None:
+        decimal, doubt = find_decimal(rows[start:], separator, saved.decimal if saved else None)
+    return Layout(header, start, decimal, tuple(filter(None, [*notes, doubt])))
 
 
 def distinct_names(cells: Sequence[str]) -> Header:

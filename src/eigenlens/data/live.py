@@ -83,7 +83,7 @@ def _has_data(name: str, head: Chunk, options: ReadOptions, schema: Schema) -> b
     numbers = re.findall(rb"(?<![\w.])-?\d[\d.]*", head.data.splitlines()[-1])
     try:
         sheet = text_sheet(name, partial(iter, [head]), options, schema)
-        if not any(len(part.lines) for part in sheet.parts(frozenset())):
+        if not any(len(part.lines) for part in sheet.parts()):
             return False
         if not sheet.header.positional:
             return bool(named_as_saved(sheet, schema))

@@ -1,21 +1,24 @@
 """One pass over one sheet. It needs nothing of the other sheets, so it can run anywhere."""
 
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import TypeAlias
+from itertools import starmap
+from typing import Any, TypeAlias
 
 from eigenlens.data.files import about
 from eigenlens.data.findings import Findings
 from eigenlens.data.plan import Plan, Wishes, named_as_saved
 from eigenlens.data.remarks import observations
 from eigenlens.data.rows import Block
-from eigenlens.data.sheet import Header, Oddity, Part, Sheet
+from eigenlens.data.sheet import Header, Oddity, Sheet
 from eigenlens.data.table import Table
 from eigenlens.data.tally import Tally
 from eigenlens.errors import InputError, listing
 
 Opener: TypeAlias = Callable[[], Sheet]
+Read: TypeAlias = tuple[Block, list[Oddity], float]
 
 
 def opened(opener: Opener, wishes: Wishes) -> Sheet:
@@ -25,15 +28,17 @@ def opened(opener: Opener, wishes: Wishes) -> Sheet:
         return named_as_saved(sheet, wishes.saved) if wishes.saved else sheet
 
 
-def blocks(
-    sheet: Sheet, numeric: frozenset[int], wishes: Wishes
-) -> Iterator[tuple[Block, list[Oddity], float]]:
+def blocks(sheet: Sheet, numeric: frozenset[int], wishes: Wishes) -> Iterator[Read]:
     """A sheet's observations, what was odd about them, and the share read."""
-    parts, scoring = sheet.parts(numeric), wishes.saved is not None
+
+    def read(i: int, piece: Any) -> Read:
+        part, scoring = sheet.parse(piece, numeric), wishes.saved is not None
+        found = observations(part, sheet, wishes.options.na, keep_blank=scoring, first=i == 0)
+        return *found, part.done
+
     with about(sheet.name):
-        for i, part in enumerate(parts if sheet.small or not numeric else _ahead(parts)):
-            found = observations(part, sheet, wishes.options.na, keep_blank=scoring, first=i == 0)
-            yield *found, part.done
+        pieces = enumerate(sheet.pieces())
+        yield from _ahead(read, pieces) if numeric else starmap(read, pieces)
 
 
 @dataclass(frozen=True)
@@ -77,11 +82,13 @@ class Pass:
         return [place.get(name) for name in names]
 
 
-def _ahead(parts: Iterable[Part]) -> Iterator[Part]:
-    """Parse the next part while this one is worked on."""
-    remaining = iter(parts)
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, remaining, None)
-        while (part := coming.result()) is not None:
-            coming = pool.submit(next, remaining, None)
-            yield part
+def _ahead(read: Callable[[int, Any], Read], pieces: Iterable[tuple[int, Any]]) -> Iterator[Read]:
+    """Read two pieces ahead: parsing has stretches that keep only one core busy."""
+    coming: deque[Future[Read]] = deque()
+    with ThreadPoolExecutor(2) as pool:
+        for piece in pieces:
+            coming.append(pool.submit(read, *piece))
+            if len(coming) > 2:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def frame_sheet(data: Any) -> Sheet:
     """A pandas, polars or Arrow table. A pandas index that says anything becomes a column."""
     if not hasattr(data, "iloc"):
         frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
-        return Sheet("the table", Header(tuple(frame.columns)), lambda _: sliced(frame), typed=True)
+        return Sheet("the table", Header(tuple(frame.columns)), lambda: sliced(frame), typed=True)
     labels, index = list(data.columns), data.index
     cells = [column for _, column in data.items()]
     bare = all(isinstance(label, int | np.integer) for label in labels)
@@ -44,7 +45,7 @@ def frame_sheet(data: Any) -> Sheet:
     return Sheet(
         "the table",
         header,
-        lambda _: sliced(frame),
+        lambda: sliced(frame),
         typed=True,
         given=frozenset(name for name, sure in zip(header.names, given, strict=False) if sure),
         index=frozenset(header.names[len(labels) :]),
@@ -60,20 +61,23 @@ def parquet_sheet(name: str, path: Path) -> Sheet:
     except pl.exceptions.PolarsError as error:
         raise damaged from error
     check_width(len(names))
-    step = max(4 * BATCH_CELLS // max(len(names), 1), 256)
+    step = max(2 * BATCH_CELLS // max(len(names), 1), 256)
 
-    def parts(_: frozenset[int]) -> Iterator[Part]:
+    def parse(rows: tuple[int, int], _: frozenset[int]) -> Part:
+        start, stop = rows
         # collect_batches would hold a whole row group, which may be the whole file.
-        for start in range(0, height, step):
-            try:
-                frame = scan.slice(start, step).collect()
-            except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-                raise damaged from error
-            yield Part(frame, start + 1 + np.arange(frame.height), (start + frame.height) / height)
+        try:
+            frame = scan.slice(start, stop - start).collect()
+        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
+            raise damaged from error
+        return Part(frame, start + 1 + np.arange(frame.height), stop / height)
 
     index = frozenset(name for name in names if name.startswith("__index_level_"))
     small = 8 * height * len(names) <= SMALL_BYTES
-    return Sheet(name, Header(tuple(names)), parts, small, typed=True, index=index)
+    cuts = sorted({0, *range(step // 8, height, step), height})
+    return Sheet(
+        name, Header(tuple(names)), lambda: pairwise(cuts), parse, small, typed=True, index=index
+    )
 
 
 def json_sheet(
@@ -87,22 +91,21 @@ def json_sheet(
     if saved and not saved.positional and len(head.data) > 1e5:  # a rare key may come later
         keys = tuple(dict.fromkeys((*keys, *saved.names("measurement"))))
 
-    def parts(numeric: frozenset[int]) -> Iterator[Part]:
-        known = set(keys)
-        for chunk in chunks():
-            if (frame := _regular_json(chunk, keys, numeric)) is not None:
-                yield Part(frame, chunk.line + np.arange(frame.height), chunk.done)
-                continue
-            records = dict(_lines(chunk, leaves))
-            oddities = [
-                Oddity("value(s) were left out, as the first lines lack their key", line, 1, key)
-                for line, record in records.items()
-                for key in record.keys() - known
-            ]
-            frame = _frame(list(records.values()), keys, numeric)
-            yield Part(frame, np.array(list(records), int), chunk.done, oddities)
+    known = set(keys)
 
-    return Sheet(name, Header(keys), parts, typed=True, line_word="line")
+    def parse(chunk: Chunk, numeric: frozenset[int]) -> Part:
+        if (frame := _regular_json(chunk, keys, numeric)) is not None:
+            return Part(frame, chunk.line + np.arange(frame.height), chunk.done)
+        records = dict(_lines(chunk, leaves))
+        oddities = [
+            Oddity("value(s) were left out, as the first lines lack their key", line, 1, key)
+            for line, record in records.items()
+            for key in record.keys() - known
+        ]
+        frame = _frame(list(records.values()), keys, numeric)
+        return Part(frame, np.array(list(records), int), chunk.done, oddities)
+
+    return Sheet(name, Header(keys), chunks, parse, typed=True, line_word="line")
 
 
 def records_sheet(name: str, records: Any, saved: Schema | None) -> Sheet:
@@ -112,7 +115,11 @@ def records_sheet(name: str, records: Any, saved: Schema | None) -> Sheet:
     leaves = frozenset(saved.names() if saved else ())
     flat = [_flattened(record, leaves) for record in records]
     keys = _keys(flat)
-    return Sheet(name, Header(keys), lambda at: sliced(_frame(flat, keys, at)), typed=True)
+
+    def parse(rows: list[dict[str, Any]], numeric: frozenset[int]) -> Part:
+        return Part(_frame(rows, keys, numeric), 1 + np.arange(len(rows)))
+
+    return Sheet(name, Header(keys), lambda: [flat], parse, typed=True)
 
 
 def as_text(cell: Any) -> str | None:

@@ -55,16 +55,24 @@ def read_block(part: Part, decimal: str, na: Sequence[str]) -> Block:
     frame = part.frame.clone()
     frame.columns = [str(j) for j in range(frame.width)]
     dtypes = frame.dtypes
-    texts = np.flatnonzero([dtype == pl.String for dtype in dtypes])
-    numbers = np.empty(frame.shape, order="F")
-    for j, (cells, dtype) in enumerate(zip(frame.get_columns(), dtypes, strict=True)):
-        if dtype != pl.Float64 and (dtype.is_numeric() or dtype == pl.Boolean):
-            cells = cells.cast(pl.Float64)
-        numbers[:, j] = cells.to_numpy() if cells.dtype == pl.Float64 else np.nan
+    texts = np.flatnonzero([isinstance(dtype, pl.String) for dtype in dtypes])
+    typed = [j for j, t in enumerate(dtypes) if t.is_numeric() or isinstance(t, pl.Boolean)]
+    if len(typed) == frame.width:
+        numbers = _floats(frame)
+    else:
+        numbers = np.full(frame.shape, np.nan, order="F")
+        if typed:
+            numbers[:, typed] = _floats(frame[:, typed])
     kinds = np.zeros((frame.height, 0), np.uint8)
     if len(texts):
         numbers[:, texts], kinds = read_grid(frame[:, texts.tolist()], decimal, na)
     return Block(frame, numbers, texts, kinds, part.lines)
+
+
+def _floats(frame: pl.DataFrame) -> Floats:
+    if set(frame.dtypes) != {pl.Float64()}:
+        frame = pl.DataFrame([cells.cast(pl.Float64) for cells in frame])
+    return frame.to_numpy()
 
 
 def unreadable(

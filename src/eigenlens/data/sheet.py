@@ -1,8 +1,8 @@
 """One file's table before its columns have roles: the shape that every format is brought to."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -57,16 +57,17 @@ class Header:
 
 @dataclass(frozen=True, eq=False)
 class Sheet:
-    """`parts(numeric)` reads the rows afresh; it may give the columns at `numeric` as floats.
+    """`pieces()` goes through the file afresh, and `parse(piece, numeric)` makes a part of each.
 
-    The frames' columns stand in the header's order. `typed` marks formats that store records,
-    and so have no blank rows, totals or footnotes. Columns in `given` are measurements, and
-    those in `index` name the rows.
+    Pieces may be parsed side by side, and the columns at `numeric` may come as floats. `typed`
+    marks formats that store records, and so have no blank rows, totals or footnotes. Columns in
+    `given` are measurements, and those in `index` name the rows.
     """
 
     name: str
     header: Header
-    parts: Callable[[frozenset[int]], Iterator[Part]]
+    pieces: Callable[[], Iterable[Any]]
+    parse: Callable[[Any, frozenset[int]], Part] = lambda part, _: part
     small: bool = True
     typed: bool = False
     line_word: str = "row"
@@ -74,6 +75,10 @@ class Sheet:
     notes: tuple[str, ...] = ()
     given: frozenset[str] = frozenset()
     index: frozenset[str] = frozenset()
+
+    def parts(self, numeric: frozenset[int] = frozenset()) -> Iterator[Part]:
+        """The rows, with no piece read before it is asked for."""
+        return (self.parse(piece, numeric) for piece in self.pieces())
 
     def place(self, line: int) -> str:
         """Where something stands, for a message."""
@@ -90,12 +95,17 @@ def sliced(frame: pl.DataFrame, first_line: int = 1) -> Iterator[Part]:
         yield Part(rows, lines, (start + rows.height) / frame.height)
 
 
-def text_frame(rows: Sequence[Sequence[str | None]], width: int) -> pl.DataFrame:
-    """Rows of text, cut or padded to one width."""
-    padding = [None] * width
-    cells = pl.Series([cell for row in rows for cell in [*row, *padding][:width]], dtype=pl.String)
-    cells = cells.replace("", None).gather(np.arange(len(cells)).reshape(-1, width).ravel("F"))
-    return pl.DataFrame({str(j): cells.slice(j * len(rows), len(rows)) for j in range(width)})
+def text_cells(rows: Sequence[Sequence[str]], width: int) -> pl.Series:
+    """Rows of text, cut or padded to one width, one after another; an empty cell is null."""
+    padding = [""] * width
+    cells = [cell or None for row in rows for cell in [*row, *padding][:width]]
+    return pl.Series(cells, dtype=pl.String)
+
+
+def text_frame(rows: Sequence[Sequence[str]], width: int) -> pl.DataFrame:
+    """The same as a frame."""
+    cells = text_cells(rows, width)
+    return pl.DataFrame({str(j): cells.gather_every(width, j) for j in range(width)})
 
 
 def check_width(width: int, most: int = MOST_COLUMNS) -> None:

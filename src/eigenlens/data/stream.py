@@ -73,8 +73,7 @@ class TableStream(Protocol):
         """`run` for the numerics: `job(source, columns)`."""
 
         def sourced(columns: tuple[str, ...], tables: Callable[[], Iterator[Table]]) -> Result:
-            limit = single_threaded_blas() if len(columns) <= _NARROW else nullcontext()
-            with limit, spooled(lambda: (table.values for table in tables())) as batches:
+            with spooled(lambda: (table.values for table in tables())) as batches:
                 return job(BatchSource(batches, len(columns)), columns)
 
         return self.run(sourced, progress)
@@ -188,14 +187,16 @@ class SheetStream(TableStream):
     def _pass(self, progress: Progress) -> Iterator[Table]:
         reading = self._new_pass()
         total = reading.findings()
-        for i, opener in enumerate(self._openers):
-            sheet = self._first if i == self._position else opened(opener, self._wishes)
-            findings = reading.findings()
-            for table, done in reading.tables(sheet, findings):
-                if progress:
-                    progress((i + done) / len(self._openers))
-                yield table
-            total = total.merge(findings)
+        narrow = not self.small and len(self.names) <= _NARROW
+        with single_threaded_blas() if narrow else nullcontext():
+            for i, opener in enumerate(self._openers):
+                sheet = self._first if i == self._position else opened(opener, self._wishes)
+                findings = reading.findings()
+                for table, done in reading.tables(sheet, findings):
+                    if progress:
+                        progress((i + done) / len(self._openers))
+                    yield table
+                total = total.merge(findings)
         self._conclude(total)
 
     def _conclude(self, findings: Findings) -> None:

@@ -19,7 +19,7 @@ from eigenlens.errors import InputError
 
 MOST_LINE_BYTES = 16 << 20
 SAMPLE_BYTES = 256 << 10
-_CHUNK_BYTES = 16 << 20
+_CHUNK_BYTES = 8 << 20
 _MOST_CELL_BYTES = 128 << 10
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}

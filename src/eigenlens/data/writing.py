@@ -2,6 +2,7 @@
 
 import codecs
 import gzip
+import io
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from itertools import chain
@@ -71,15 +72,21 @@ def _write_csv(parts: Iterator[pl.DataFrame], out: Any, separator: str) -> None:
         if i == 0:
             names = _as_text(pl.Series(part.columns, dtype=pl.String))
             header = pl.DataFrame([names.to_list()], orient="row")
-            out.write(header.write_csv(separator=separator, include_header=False).encode())
+            out.write(_as_csv(header, separator))
         safe = pl.DataFrame([_writable(cells.alias(str(j))) for j, cells in enumerate(part)])
-        out.write(safe.write_csv(separator=separator, include_header=False).encode())
+        out.write(_as_csv(safe, separator))
     out.flush()
+
+
+def _as_csv(frame: pl.DataFrame, separator: str) -> memoryview:
+    """Through a buffer, so that a full disk or a closed pipe raises Python's own error."""
+    frame.write_csv(buffer := io.BytesIO(), separator=separator, include_header=False)
+    return buffer.getbuffer()
 
 
 def _writable(column: pl.Series) -> pl.Series:
     if column.dtype.is_float():
-        return column.fill_nan(None)
+        return column.fill_nan(None) if column.is_nan().any() else column
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         column = pl.Series(column.name, cells, dtype=pl.String)
