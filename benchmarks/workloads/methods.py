@@ -69,12 +69,9 @@ def robust(n_rows: int, n_columns: int) -> Callable[[int], Trial]:
             axes = fitted.components_
             return float(np.degrees(subspace_angles(axes.T if len(axes) == 5 else axes, true)[0]))
 
-        contenders = {OURS: partial(RobustPCA(5).fit, rows)}
-        for name, mcd in (("robpy", True), ("robpy, no MCD step", False)):
-            peer = ROBPCA(
-                n_components=5, final_MCD_step=mcd, random_seed=0, verbosity=logging.ERROR
-            )
-            contenders[name] = partial(peer.fit, rows)
+        # robpy's last step, an MCD, only adds to its time, and fails on scikit-learn 1.9.
+        peer = ROBPCA(n_components=5, final_MCD_step=False, random_seed=0, verbosity=logging.ERROR)
+        contenders = {OURS: partial(RobustPCA(5).fit, rows), "robpy": partial(peer.fit, rows)}
         return Trial(contenders, error, 5.0)
 
     return prepare

@@ -8,6 +8,7 @@ from sklearn.metrics import adjusted_rand_score, silhouette_score
 
 import eigenlens as el
 from benchmarks.downstream import groups
+from eigenlens.analysis.cluster import Silhouette
 from eigenlens.api.cluster import parse_cluster
 
 
@@ -94,3 +95,18 @@ def test_refuses_bad_settings(settings, message):
 def test_names_what_the_option_takes(spec):
     with pytest.raises(el.InputError, match="auto, a count, dbscan"):
         parse_cluster(spec)
+
+
+def test_the_silhouette_is_scikit_learns_with_strays_and_a_cluster_of_one():
+    points, labels = groups(80, 5, 3, seed=0, apart=3)
+    labels[:6], labels[6] = -1, 7
+    assert Silhouette(points, 0)(labels) == pytest.approx(silhouette_score(points[6:], labels[6:]))
+
+
+def test_mixed_scores_are_compared_with_numbers_and_categories_alike():
+    rng = np.random.default_rng(0)
+    kind = rng.integers(2, size=300)
+    labels = {f"answer {name}": np.array(["no", "yes"])[kind] for name in "abc"}
+    frame = pl.DataFrame({"size": rng.normal(size=300), "age": rng.normal(size=300), **labels})
+    found = el.analyze(frame, method="mixed", cluster=2)["cluster"]
+    assert adjusted_rand_score(kind, found.labels) == found.agreement == 1

@@ -157,3 +157,19 @@ def test_refuses_stacked_series_and_a_short_history():
         el.Forecaster().fit(pl.concat([frame, frame]))
     with pytest.raises(el.InputError, match="needs the last 8 rows, and got 5"):
         el.Forecaster(**SMALL).fit(frame).predict(frame[:5])
+
+
+def test_a_sensor_that_was_never_negative_is_not_forecast_below_zero():
+    fall = np.arange(200.0, 0, -1)[:, None] + np.random.default_rng(0).normal(0, 0.05, (200, 2))
+    rows = fall - [0, 50]
+    forecaster = el.Forecaster(1, horizon=8).fit(rows)
+    assert_allclose(forecaster.predict(rows)[-1], [0, -57], atol=0.5)
+    assert forecaster.predict(rows - 20)[-1, 0] == pytest.approx(-27, abs=0.5)
+
+
+def test_a_table_too_wide_for_a_model_of_all_channels_is_still_back_tested(run):
+    np.save("wide.npy", sensors(400, 900, 3))
+    done = run("forecast", "wide.npy", "-k", "3", "-o", "out")
+    assert done.status == 0
+    assert "beats the last value" in done.out
+    assert "PCA makes this model feasible" in done.out

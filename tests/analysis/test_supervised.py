@@ -163,3 +163,14 @@ def test_refuses_bad_settings(change, message):
     rows, y = regression()
     with pytest.raises(el.InputError, match=message):
         el.predictor(rows, **{"y": y, **change})
+
+
+def test_names_the_column_that_made_a_held_out_block_extrapolate():
+    rows, y = regression()
+    assert el.predictor(rows, y, n_components=3, ordered=True).stray is None
+    rows[-10:, 0] += 1e4
+    frame = pd.DataFrame(rows, columns=list("abcdefgh"))
+    stray = el.predictor(frame, y, n_components=3, ordered=True).stray
+    assert stray.column == "a"
+    known = rows[:72, 0]
+    assert stray.distance == pytest.approx((rows[:, 0].max() - known.mean()) / known.std(ddof=1))

@@ -43,7 +43,7 @@ def test_a_method_reports_and_its_model_scores_new_rows(run, plant, method):
     assert outcome.status == 0, outcome.err
     assert method in outcome.json
     page = Path("out/report.html").read_text(encoding="utf-8")
-    assert "Which method suits this table?" in page
+    assert "Other methods" in page
     assert "heat_<b>" not in page
     picked = [3, 4, 7]  # one has a gap, and in these rows `line` looks like numbers
     new = pd.read_csv(path).iloc[picked, ::-1]

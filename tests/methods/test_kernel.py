@@ -155,3 +155,24 @@ def test_a_share_keeps_the_fewest_components_that_reach_it():
 def test_bad_settings_are_explained(settings, message):
     with pytest.raises(InputError, match=message):
         KernelPCA(**settings).fit(low_rank(20, 2, 2))
+
+
+@pytest.mark.parametrize("solver", ["auto", "dense", "arpack"])
+def test_a_script_for_scikit_learn_runs_unchanged(solver):
+    rows = low_rank(260, 5, 2) + 3
+    settings = {"kernel": "rbf", "gamma": 0.05, "fit_inverse_transform": True, "alpha": 0.1}
+    peer = decomposition.KernelPCA(3, eigen_solver=solver, random_state=0, **settings)
+    model = KernelPCA(3, eigen_solver=solver, random_state=0, **settings)
+    np.testing.assert_allclose(model.fit_transform(rows), peer.fit_transform(rows), atol=1e-7)
+    np.testing.assert_allclose(model.eigenvectors_, peer.eigenvectors_, atol=1e-7)
+    np.testing.assert_allclose(model.X_fit_, rows)
+    errors = [np.std(m.inverse_transform(m.transform(rows)) - rows) for m in (model, peer)]
+    assert errors[0] < errors[1]
+
+
+def test_a_model_of_complete_rows_scores_rows_with_gaps(tmp_path):
+    rows = low_rank(200, 8, 2, noise=0.01) * np.arange(1, 9) + 50
+    el.save(KernelPCA(2, scale=True).fit(rows), tmp_path / "model.npz")
+    model, gappy = el.load(tmp_path / "model.npz"), rows[:8].copy()
+    np.fill_diagonal(gappy, np.nan)
+    np.testing.assert_allclose(model.transform(gappy), model.transform(rows[:8]), atol=0.05)

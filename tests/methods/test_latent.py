@@ -1,3 +1,5 @@
+import tracemalloc
+
 """Probabilistic PCA and factor analysis."""
 
 import numpy as np
@@ -121,3 +123,23 @@ def test_doubtful_factor_models_say_so():
     doubled = FactorAnalysis(2).fit(np.column_stack([rows, rows[:, 0]]))
     assert "Heywood" in doubled.notes_[0]
     assert doubled.p_value_ is None
+
+
+@pytest.mark.parametrize("shape", [(300, 12), (900, 320), (40, 600)], ids=str)
+def test_factors_of_any_shape_report_the_likelihood_that_scikit_learn_reaches(shape):
+    rows = low_rank(*shape, 3, noise=1.0) * np.linspace(1, 4, shape[1]) + 100
+    peer = decomposition.FactorAnalysis(3, tol=1e-6, svd_method="lapack").fit(rows)
+    model = FactorAnalysis(3, max_iter=1000, random_state=0).fit(rows)
+    assert model.loglike_[-1] == pytest.approx(peer.loglike_[-1], abs=1e-2)
+    unbiased = shape[0] / (shape[0] - 1)
+    np.testing.assert_allclose(model.noise_variance_, peer.noise_variance_ * unbiased, rtol=1e-2)
+
+
+def test_a_wide_factor_analysis_forms_no_square_matrix():
+    rows = low_rank(30, 6000, 2, noise=1.0)
+    FactorAnalysis(1).fit(rows[:, :5])  # the imports
+    tracemalloc.start()
+    FactorAnalysis(2).fit(rows)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 6000**2  # an eighth of that matrix

@@ -5,6 +5,7 @@ from hypothesis import strategies as st
 from scipy.linalg import subspace_angles
 from sklearn.datasets import load_iris, load_wine
 
+from benchmarks.tables import power_law
 from eigenlens import PCA, InputError, PrincipalComponentPursuit, RobustPCA
 from tests.planted import low_rank
 
@@ -129,3 +130,8 @@ def test_scaled_pursuit_copes_with_sensors_in_mixed_units():
     units = np.logspace(-3, 3, 100)
     model = PrincipalComponentPursuit(scale=True).fit((truth + damage + 1000) * units)
     assert relative(model.low_rank_ / units - 1000, truth) < 1e-4
+
+
+def test_clean_rows_are_hardly_ever_left_out_of_the_fit():
+    kept = [RobustPCA(5).fit(power_law(2000, 50, seed)).n_samples_ for seed in range(4)]
+    assert np.mean(kept) > 1995

@@ -10,6 +10,7 @@ from scipy import sparse
 from sklearn import decomposition
 from sklearn.datasets import load_wine
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+from sklearn.linear_model import LinearRegression
 
 import eigenlens as el
 from eigenlens import CCA, LDA, InputError, MixedPCA, MultiViewPCA, TruncatedSVD
@@ -178,3 +179,34 @@ def test_famd_takes_a_table_of_nothing_but_categories(customers):
     model = MixedPCA().fit(customers[["plan", "paper"]])
     assert model.explained_variance_.sum() == pytest.approx(2 + 2)  # each has three levels
     assert model.n_components_ == 4
+
+
+def test_cca_with_every_pair_predicts_as_least_squares_does():
+    rows = low_rank(200, 8, 3, noise=1.0) * np.arange(1, 9) + 1000
+    first, second = rows[:, :5], rows[:, 5:]
+    model, peer = CCA(3, max_iter=500).fit(first, second), LinearRegression().fit(first, second)
+    np.testing.assert_allclose(model.predict(first), peer.predict(first))
+    np.testing.assert_allclose(model.coef_, peer.coef_, atol=1e-10)
+    assert model.score(first, second) == pytest.approx(peer.score(first, second))
+
+
+def test_regularised_cca_regresses_both_views_on_its_variates():
+    rows = low_rank(60, 8, 3, noise=1.0) * np.arange(1, 9) + 1000
+    model = CCA(2, regularization=0.5).fit(rows[:, :5], rows[:, 5:])
+    scores = model.transform(rows[:, :5])
+    ours = np.hstack([model.inverse_transform(scores), model.predict(rows[:, :5])])
+    np.testing.assert_allclose(ours, LinearRegression().fit(scores, rows).predict(scores))
+
+
+def test_lda_finds_a_column_that_parts_the_classes_exactly():
+    classes = np.arange(90) % 2
+    model = LDA().fit(np.column_stack([low_rank(90, 4, 2), classes]), classes)
+    assert model.loadings_[0, 4] == pytest.approx(1)
+
+
+@pytest.mark.parametrize("unit", [1e-170, 1e170])
+def test_famd_ignores_the_units_of_numbers(unit):
+    rows = low_rank(50, 4, 2)
+    np.testing.assert_allclose(
+        MixedPCA(2).fit_transform(rows * unit), MixedPCA(2).fit_transform(rows), atol=1e-9
+    )

@@ -186,9 +186,9 @@ def _recommended(evidence: list[Evidence], invocation: Invocation) -> tuple[Reco
     if called.keys() <= {"select"}:
         called["pca"] = Evidence("", "")
     return tuple(
-        Recommendation(name, title, found.found, benefit, invocation.command(name, found.columns))
-        for name, (title, benefit) in _REMEDIES.items()
-        if (found := called.get(name))
+        Recommendation(name, title, e.gist or e.found, gain, invocation.command(name, e.columns))
+        for name, (title, gain) in _REMEDIES.items()
+        if (e := called.get(name))
     )
 
 

@@ -34,13 +34,15 @@ _MOST_SELECTED = 20
 class Evidence:
     """A question about the data and what was `found`; `method` is what that calls for, if any.
 
-    `columns` are those that the method needs to be told: a target, or a selection.
+    `columns` are those that the method needs to be told: a target, or a selection. `gist` is
+    the reason in one plain sentence, where `found` is too long for that.
     """
 
     question: str
     found: str
     method: str | None = None
     columns: tuple[str, ...] = ()
+    gist: str = ""
 
 
 def sparseness(table: Table) -> Evidence:
@@ -94,7 +96,9 @@ def outliers(standard: Floats, k: int, *, scale: bool) -> Evidence:
     span = "PC1" if size == 1 else f"the span of PC1 to PC{size}"
     disagree = f"the robust and classical axes differ by {turn:.0f}° in {span}"
     if turn > _LEAST_TURN and owned.max() > 0.1:
-        return Evidence(question, f"{count}, and {disagree}.", "robust")
+        gist = f"{count}, and without {'it' if far.sum() == 1 else 'such rows'} the leading axes "
+        gist += f"turn by {turn:.0f}°."
+        return Evidence(question, f"{count}, and {disagree}.", "robust", gist=gist)
     if owned[0] > 0.4:
         made = f"they make {percentage(owned[0])} of the first component's variance"
         return Evidence(question, f"{count}, and {made}.", "robust")
@@ -127,7 +131,11 @@ def curvature(standard: Floats) -> Evidence:
         return Evidence(question, found)
     curved = around.kept_by(fit_kernel(rows, k, kernel=Kernel()).scores(rows))
     found += f" Kernel PCA keeps {percentage(curved)}."
-    return Evidence(question, found, "kernel" if curved >= _KEPT_NEIGHBOURS else "tsne")
+    gist = (
+        f"The rows lie on a curved shape, so a projection on {components(k)} loses "
+        f"{percentage(1 - kept)} of their nearest neighbours."
+    )
+    return Evidence(question, found, "kernel" if curved >= _KEPT_NEIGHBOURS else "tsne", gist=gist)
 
 
 def separation(

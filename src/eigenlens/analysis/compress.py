@@ -13,13 +13,12 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import require_memory
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rules import Keep
+from eigenlens.methods.preparation import fit_filler
 
 _ROUNDING_SHARE = 0.05  # at a given k, rounding may add this much to what the dropped parts lose
 _FINEST_ERROR = 1e-18
 _MOST_DECIMALS = 8
 _TRIES = 3
-_GAP_FILLING_SHARE = 0.9
-_GAP_FILLING_COMPONENTS = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,7 +105,7 @@ def _completed(rows: Floats) -> Floats:
     """Gaps take the values that cost least to store: those that the other columns predict."""
     if not np.isnan(rows).any():
         return rows
-    filler = fit_pca(rows, _GAP_FILLING_SHARE, scale=True, max_components=_GAP_FILLING_COMPONENTS)
+    filler = fit_filler(rows)
     filled = filler.impute(rows)
     return np.where(np.isnan(filled), filler.mean, filled)
 

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn import config_context
 from sklearn.dummy import DummyClassifier, DummyRegressor
 
 from eigenlens.analysis.supervised_models import Family
@@ -164,7 +163,6 @@ def _unreduced(fold: Fold) -> Fold:
     return _Unreduced(fold.rows, fold.train, fold.test, fold.columns, fold.model)
 
 
-@config_context(assume_finite=True)
 def _best(folds: Sequence[Fold], target: Target, search: Search, counts: Sequence[int]) -> Choice:
     """Of equal scores, the first wins: the fewest components and the most cautious settings."""
     candidates, scorer = search.family.candidates(folds[0].model, target), _scorer(search, target)

@@ -30,7 +30,7 @@ from eigenlens.methods.similarity import Kernel
 MOST_EXACT_ROWS = 30_000
 """Half of this kernel matrix takes 3.6 GB. Beyond it, or beyond the free memory, comes Nyström."""
 _LANDMARKS = 1500
-_WHOLE_ROWS = 250
+_WHOLE_ROWS = 150
 _SOLVERS = ("auto", "dense", "arpack", "randomized")
 _PREIMAGE_ROWS = 1000
 _TUNING_ROWS = 500

@@ -20,6 +20,7 @@ Count = Callable[[Floats, float], int | None]
 _EPSILON = float(np.finfo(np.float64).eps)
 _BATCH_ROWS = 4096
 _CHECK_ROWS = 500
+_STEP_COST = 1e6  # what Python adds to a vector's product; uncounted, small problems run too long
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,7 @@ def solve_whole(kernel: Kernel, rows: Floats, anchors: Floats, count: Count) -> 
     return Expansion(anchors, centre, _weights(values, vectors), values, total)
 
 
+@single_threaded_blas()  # BLAS's own threads would spin against those of the tiles
 def solve_tiled(
     kernel: Kernel, rows: Floats, anchors: Floats, count: Count, seed: int
 ) -> Expansion:
@@ -64,15 +66,14 @@ def solve_tiled(
         product = matrix.times(vectors - vectors.mean(axis=1, keepdims=True))
         return np.asarray(product - product.mean(axis=1, keepdims=True))
 
-    with single_threaded_blas():  # BLAS's own threads would spin against those of the tiles
-        values, vectors = leading_eigenpairs(
-            Operator(times, n_rows, 3.0 * n_rows**2),
-            lambda values: count(values, total),
-            accuracy=1e-14,
-            negligible=1e-13,
-            block=8,
-            seed=seed,
-        )
+    values, vectors = leading_eigenpairs(
+        Operator(times, n_rows, 3.0 * n_rows**2 + _STEP_COST),
+        lambda values: count(values, total),
+        accuracy=1e-14,
+        negligible=1e-13,
+        block=8,
+        seed=seed,
+    )
     values = _cleaned(values, np.abs(matrix.diagonal).max(), n_rows)
     return Expansion(anchors, centre, _weights(values, vectors), values, total)
 
@@ -124,7 +125,7 @@ class _Triangle:
     def __init__(self, kernel: Kernel, rows: Floats, anchors: Floats) -> None:
         spans = [slice(start, start + TILE) for start in range(0, len(rows), TILE)]
         places = [(down, across) for i, down in enumerate(spans) for across in spans[: i + 1]]
-        threads = thread_count(len(rows) ** 2 / 2)
+        threads = min(thread_count(len(rows) ** 2 * (1 + rows.shape[1] / 100) / 2), len(places))
         # One allocation gets huge pages; a tile at a time would spend as long on page faults.
         store = np.empty((len(places), TILE * TILE))
 

@@ -31,7 +31,9 @@ ALPHA = 0.025
 _DIRECTIONS = 250
 _CALIBRATION_ROWS = 1000  # enough for a median and a spread along each direction
 _REJECTION = 0.001  # leaving out fewer rows than are flagged keeps the fit efficient on clean data
+_LAST_REJECTION = 0.0001  # the tail of clean rows' distances is longer than the normal model's
 _MOST_CONCENTRATIONS = 10
+_TILE_ROWS = 256  # whose scores on all the lines stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,18 +108,18 @@ def outlyingness(centred: Floats, seed: int) -> Floats:
     sample = centred[rng.permutation(len(centred))[:_CALIBRATION_ROWS]]
     first = rng.integers(len(sample), size=_DIRECTIONS)
     second = (first + rng.integers(1, len(sample), size=_DIRECTIONS)) % len(sample)
-    lines = (sample[first] - sample[second]).T
-
-    def project(block: Floats) -> Floats:
-        return np.column_stack([block @ lines, np.sqrt(np.einsum("ij,ij->i", block, block))])
-
-    centre, spread = robust_centre_and_spread(np.asfortranarray(project(sample)))
+    lines = sample[first] - sample[second]
+    centre, spread = robust_centre_and_spread((lines @ sample.T).T)
+    usual, scatter = robust_centre_and_spread(np.sqrt(np.vecdot(sample, sample))[:, None])
+    lines, centre = lines / spread[:, None], centre / spread
 
     def measure(block: Floats) -> Floats:
-        scores = project(block)
-        scores -= centre
-        scores /= spread
-        return np.asarray(np.maximum(scores.max(axis=1), -scores[:, :-1].min(axis=1)))
+        largest = (np.sqrt(np.vecdot(block, block)) - usual) / scatter
+        for start in range(0, len(block), _TILE_ROWS):
+            tile = slice(start, start + _TILE_ROWS)
+            scores = lines @ block[tile].T - centre[:, None]
+            largest[tile] = np.maximum(np.abs(scores, out=scores).max(axis=0), largest[tile])
+        return np.asarray(largest)
 
     return by_blocks(measure, centred)
 
@@ -146,8 +148,8 @@ class _Search:
             regular |= core
         axes = self._fit(standard[regular])
         # Rows that the first, coarser estimates refused get a hearing from this one.
-        within = hotelling_t2(axes, standard) <= chdtri(axes.k, _REJECTION)
-        regular |= within & self._near_subspace(axes, standard, regular)
+        within = hotelling_t2(axes, standard) <= chdtri(axes.k, _LAST_REJECTION)
+        regular |= within & self._near_subspace(axes, standard, regular, _LAST_REJECTION)
         return in_units(self._fit(standard[regular]), centre, spread if self.scale else None)
 
     def _size(self, n_rows: int) -> int:
@@ -175,12 +177,14 @@ class _Search:
                 "drop repeated rows, or use plain PCA"
             ) from error
 
-    def _near_subspace(self, axes: Decomposition, rows: Floats, fitted: np.ndarray) -> np.ndarray:
+    def _near_subspace(
+        self, axes: Decomposition, rows: Floats, fitted: np.ndarray, alpha: float = _REJECTION
+    ) -> np.ndarray:
         """Judge studentised distances: in a wide table, any row left out of a fit looks far."""
         within, off = distances(axes, rows)
         leverage = np.minimum(1 / axes.n_rows + within**2 / axes.dof, 0.9)
         off /= np.sqrt(np.where(fitted, 1 - leverage, 1 + leverage))
-        cutoff = _orthogonal_cutoff(axes, *self._univariate_mcd(off ** (2 / 3)), _REJECTION)
+        cutoff = _orthogonal_cutoff(axes, *self._univariate_mcd(off ** (2 / 3)), alpha)
         return np.asarray((off <= cutoff) | self._least(off))
 
     def _within_mcd(self, scores: Floats, start: np.ndarray) -> np.ndarray:

@@ -124,12 +124,12 @@ class ForecastReport:
 
     def _by_sensor(self, test: Backtest) -> Grid:
         errors = test.rmse_by_sensor
+        unscored = np.isnan(errors[SCORES]).any()
         return Grid(
             ["Sensor", *(name.capitalize() for name in errors)],
             list(zip(self.sensors[:_MOST_SENSORS], *errors.values(), strict=False)),
             "RMSE in each sensor's own units",
-            "A dash marks a sensor that had no readings to compare."
-            * int(np.isnan(errors[SCORES]).any()),
+            "A dash marks a sensor that had no readings to compare." if unscored else "",
         )
 
     def _ahead(self, most: int = _MOST_SENSORS) -> Grid:

@@ -3,17 +3,16 @@
 from eigenlens.analysis.advice import Advice, Recommendation
 from eigenlens.report import terminal
 from eigenlens.report.grid import Badge, Cell, Grid
-from eigenlens.report.page import Block, Code, Finding, Section
+from eigenlens.report.page import Block, Code, Details, Finding, Section
 from eigenlens.report.part import Part
 
-TITLE = "Which method suits this table?"
+TITLE = "Other methods"
 _KIN = {"umap": "tsne"}
 _OTHER_QUESTIONS = ("factor", "cca", "multiview", "lda")  # which plain PCA does not answer
 
 
 def present_advice(advice: Advice, in_use: str) -> Part:
     """`in_use` is the method of the report, which needs no command."""
-
     needless = {in_use, _KIN.get(in_use), "pca" if in_use in _OTHER_QUESTIONS else None}
 
     best = advice.recommendations[0]
@@ -24,6 +23,9 @@ def present_advice(advice: Advice, in_use: str) -> Part:
         finding = Finding(headline, best.evidence or best.benefit, "good", TITLE)
     elif best.method == "pca":
         finding = Finding("Plain PCA may be enough.", best.benefit, section=TITLE)
+    elif best.method == "probabilistic":  # gaps do no harm, so this is no warning
+        detail = f"{best.evidence} They are allowed for; {best.title} adds error bars."
+        finding = Finding(f"Consider {best.title}.", detail, section=TITLE)
     else:
         finding = Finding(f"Try {best.title}.", best.evidence, "warn", TITLE)
     others = [one for one in advice.recommendations if one.method not in needless]
@@ -49,4 +51,8 @@ def _section(advice: Advice, others: list[Recommendation]) -> Section:
         for one in advice.evidence
     ]
     caption = f"Measured on {advice.n_sampled:,} rows."
-    return Section(TITLE, [*blocks, Grid(["Question", "Calls for", "Measured"], rows, "", caption)])
+    grid = Grid(["Question", "Calls for", "Measured"], rows, "", caption)
+    if any(one.method for one in advice.evidence):
+        return Section(TITLE, [*blocks, grid])
+    calm = "No measurement calls for another method."
+    return Section(TITLE, [*(blocks or [calm]), Details("What was measured", [grid])])
