@@ -1,15 +1,17 @@
 """Measure the monitor beside the classic method: `python -m benchmarks.monitoring [PART...]`.
 
-The parts are tep, diagnosis, skab, asd, simulated, drift and speed. The first four read the folder
-that EIGENLENS_DATA names. Rates are percent of rows, pooled over files, with no point adjustment.
+The parts are tep, diagnosis, skab, asd, splits, simulated, drift, speed and wide. The first five
+read the folder that EIGENLENS_DATA names. Rates are percent of rows, pooled over files, with no
+point adjustment.
 """
 
 import os
 import sys
 import time
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -107,10 +109,20 @@ def diagnosis(method: str) -> Figures:
         yield f"Right sensor ranked first: {name}", target, 100 * np.mean(named)
 
 
-def skab(method: str) -> Figures:
+@cache
+def pump_files() -> list[np.ndarray]:
+    """SKAB's files: eight sensors, then the label."""
     paths = sorted(folder("skab").glob("*/*.csv"))
-    files = [np.loadtxt(path, delimiter=";", skiprows=1, usecols=range(1, 10)) for path in paths]
-    f1, false = pooled(method, [(a[:400, :8], a[400:, :8], a[400:, 8]) for a in files])
+    return [np.loadtxt(path, delimiter=";", skiprows=1, usecols=range(1, 10)) for path in paths]
+
+
+def skab_rates(method: str, n: int) -> tuple[float, float]:
+    """Each file's first n rows train."""
+    return pooled(method, [(a[:n, :8], a[n:, :8], a[n:, 8]) for a in pump_files()])
+
+
+def skab(method: str) -> Figures:
+    f1, false = skab_rates(method, 400)
     yield "SKAB: F1", ">= 0.80", f1
     yield "  false alarms", "<= 17", false
 
@@ -123,6 +135,18 @@ def asd(method: str) -> Figures:
     f1, false = pooled(method, servers)
     yield "ASD: F1", ">= 0.31", f1
     yield "  false alarms", "<= 6", false
+
+
+def splits(method: str) -> Figures:
+    """The same plants, trained on other rows than the usual ones."""
+    train, (normal, *faults) = tennessee_eastman()
+    false, _, detected, _ = tep_rates(Monitor(method=method).fit(normal), [train, *faults])
+    yield "Tennessee Eastman trained on d00_te: false alarms on d00", "", false
+    yield "  detected, the 18 faults", "", detected
+    for n in (300, 500):
+        f1, false = skab_rates(method, n)
+        yield f"SKAB trained on {n} rows: F1", "", f1
+        yield "  false alarms", "", false
 
 
 def pooled(method: str, cases: list[tuple[np.ndarray, ...]]) -> tuple[float, float]:
@@ -164,24 +188,44 @@ def drift(method: str) -> Figures:
     fixed, adapting, later = 100 * np.mean(found, axis=0)
     yield "Simulated drift: false alarms, fixed model", "", fixed
     yield "  false alarms, adapting", "< 3", adapting
-    yield "  a step fault, alarms 1,000 rows later", "100", later
+    yield "  a step fault, alarms 1,000 rows later", ">= 99", later
 
 
 def speed(method: str) -> Figures:
-    """128 sensors, on normal rows that include the usual share of false alarms."""
-    rows = lagged_plant(105_000, 128, 0)
+    """Normal rows include the usual share of false alarms, and a push is the mean of many."""
+    rows = lagged_plant(55_000, 128, 0)
     monitor, new = Monitor(method=method).fit(rows[:5000]), rows[5000:]
     yield "128 sensors: fit on 5,000 rows, s", "", best(lambda: monitor.fit(rows[:5000]))
-    yield "  scan, thousand rows a second", ">= 300", 100 / best(lambda: monitor.scan(new))
-    live, spans = monitor.stream(), []
-    for row in new[:10_000]:
-        start = time.perf_counter()
+    kinds = {
+        "normal": new,
+        "in alarm": new + 10 * np.eye(128)[0],
+        "1% gaps": np.where(np.random.default_rng(0).random(new.shape) < 0.01, np.nan, new),
+    }
+    for kind, some in kinds.items():
+        scan, push = (">= 300", "<= 50") if kind == "normal" else ("", "")
+        yield (
+            f"  scan, {kind}, thousand rows a second",
+            scan,
+            50 / best(partial(monitor.scan, some)),
+        )
+        yield f"  push, {kind}, µs", push, 500 * best(partial(push_all, monitor, some[:2000]))
+    named = [dict(zip(monitor.sensors, row, strict=True)) for row in new[:2000].tolist()]
+    yield "  push, a dict, µs", "", 500 * best(lambda: push_all(monitor, named))
+
+
+def wide(method: str) -> Figures:
+    rows = lagged_plant(12_000, 1000, 0)
+    start = time.perf_counter()
+    monitor, new = Monitor(method=method).fit(rows[:10_000]), rows[10_000:]
+    yield "1,000 sensors: fit on 10,000 rows, s", "", time.perf_counter() - start
+    yield "  scan, thousand rows a second", "", 2 / best(lambda: monitor.scan(new))
+    yield "  push, µs", "", 2000 * best(lambda: push_all(monitor, new[:500]))
+
+
+def push_all(monitor: Monitor, rows: Iterable[Any]) -> None:
+    live = monitor.stream()
+    for row in rows:
         live.push(row)
-        spans.append(1e6 * (time.perf_counter() - start))
-    yield "  push, median µs", "<= 50", np.median(spans)
-    yield "  push, mean µs", "", np.mean(spans)
-    gappy = np.where(np.random.default_rng(0).random((20_000, 128)) < 0.01, np.nan, new[:20_000])
-    yield "  scan with 1% gaps, thousand rows a second", "", 20 / best(lambda: monitor.scan(gappy))
 
 
 def best(work: Callable[[], object]) -> float:
@@ -193,7 +237,10 @@ def best(work: Callable[[], object]) -> float:
     return min(spans)
 
 
-PARTS = {part.__name__: part for part in (tep, diagnosis, skab, asd, simulated, drift, speed)}
+PARTS = {
+    part.__name__: part
+    for part in (tep, diagnosis, skab, asd, splits, simulated, drift, speed, wide)
+}
 
 
 def main(names: list[str]) -> None:

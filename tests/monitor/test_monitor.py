@@ -57,14 +57,14 @@ def test_false_alarms_are_near_the_rate_asked_for(shape, rate):
     assert 0.45 * rate < seen < 1.5 * rate
 
 
-@pytest.mark.parametrize(("n_rows", "n_sensors"), [(100, 5), (100, 33), (160, 40), (390, 128)])
+@pytest.mark.parametrize(("n_rows", "n_sensors"), [(100, 5), (149, 33), (170, 40), (434, 128)])
 def test_the_fewest_rows_accepted_stay_calibrated(n_rows, n_sensors):
     plants = [lagged_plant(n_rows + 1500, n_sensors, seed) for seed in range(8)]
     assert np.mean([Monitor().fit(p[:n_rows]).scan(p[n_rows:]).alarm.mean() for p in plants]) < 0.03
 
 
 def test_too_few_rows_are_refused_with_the_number_needed():
-    with pytest.raises(InputError, match=r"130 normal rows .* 52 varying .* at least 156"):
+    with pytest.raises(InputError, match=r"130 normal rows .* 52 varying .* at least 206"):
         Monitor().fit(lagged_plant(130, 52, 0))
 
 

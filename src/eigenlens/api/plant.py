@@ -59,7 +59,7 @@ def simulated_plant(seed: int) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame
     rows = _temperatures(random, _NORMAL_ROWS + _NEW_ROWS)
     drifting = _NEW_ROWS - _DRIFT_START
     rows[-drifting:, _COOLING_INLET] += np.linspace(0, _DRIFT, drifting)
-    spiked = np.arange(200, len(rows), 450)
+    spiked = np.arange(60, len(rows), 450)
     rows[spiked, random.integers(rows.shape[1], size=len(spiked))] += 25
     rows[random.random(rows.shape) < 0.002] = np.nan
     frame = pl.DataFrame(rows.round(2), tags["column"].to_list(), orient="row")

@@ -18,12 +18,10 @@ from eigenlens.monitor.monitor import Monitor
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.timeline import moment_after, time_order
 from eigenlens.monitor.verdicts import Verdicts
-from eigenlens.report import terminal
-from eigenlens.report.monitor_text import events_grid, findings, scan_line
+from eigenlens.report.monitor_text import scan_text
 from eigenlens.report.page import Section
 
 OUTPUTS = ("report.html", "statistics.csv", "events.json")
-_MOST_PRINTED = 15
 
 
 def open_monitor(path: PathLike) -> Monitor:
@@ -54,14 +52,8 @@ class Watch:
         return Watch(monitor, ordered, readings, monitor.scan(*readings), (*table.notes, *notes))
 
     def summary(self) -> str:
-        """The counts, the events and the findings, for the terminal."""
-        parts = [scan_line(self.verdicts)]
-        if self.verdicts.events:
-            parts.append(
-                terminal.table(events_grid(self.verdicts.events, _MOST_PRINTED, brief=True))
-            )
-        told = findings(self.verdicts, self.monitor)
-        return "\n\n".join([*parts, "\n".join(terminal.paragraph(str(f), "- ") for f in told)])
+        """The counts, the events and the sensors to check, for the terminal."""
+        return scan_text(self.verdicts, self.monitor)
 
     def to_dict(self) -> dict[str, Any]:
         return {

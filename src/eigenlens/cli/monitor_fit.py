@@ -39,7 +39,7 @@ def command(
     adapt: Annotated[
         bool, typer.Option("--adapt", help="Let the model follow slow drift.")
     ] = False,
-    adapt_rows: Annotated[int, _option("N", "Drift is slow if it takes many times N rows.")] = 200,
+    adapt_rows: Annotated[int, _option("N", "Drift is slow if it takes many times N rows.")] = 100,
     stale_threshold: Annotated[
         float | None, _option("SHARE", "Fix the reconstruction error that makes a batch stale.")
     ] = None,
@@ -59,6 +59,8 @@ def command(
     from eigenlens.data.reading import input_paths, load_table
     from eigenlens.model.file import dump_model
     from eigenlens.monitor.monitor import Monitor
+    from eigenlens.report.monitor_text import fit_lines
+    from eigenlens.report.terminal import paragraph
 
     steps = signal.chosen_steps(
         smooth, window, step, features, amplitudes, wavelet, level, usual=("mean", "variance")
@@ -76,19 +78,9 @@ def command(
     if json:
         show_json(_described(monitor, table))
         return
-    show(_summary(monitor, output))
+    show("\n".join(map(paragraph, [*fit_lines(monitor), f"Saved {output}."])))
     for text in (*table.notes, *monitor.notes):
         note(f"Note: {text}")
-
-
-def _summary(monitor: "Monitor", output: str) -> str:
-    from eigenlens.errors import listing
-    from eigenlens.report.monitor_text import fit_lines
-    from eigenlens.report.terminal import paragraph
-
-    aside = [f"{name} ({why})" for name, why in monitor.layout.schema.set_aside.items()]
-    lines = [*fit_lines(monitor), *([f"Set aside: {listing(aside, 10)}."] if aside else [])]
-    return "\n".join(map(paragraph, [*lines, f"Saved {output}."]))
 
 
 def _described(monitor: "Monitor", table: "Table") -> dict[str, Any]:

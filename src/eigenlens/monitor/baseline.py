@@ -32,7 +32,7 @@ class Settings:
     n_components: Keep = 0.9
     steps: Steps = field(default_factory=Steps)
     adapt: bool = False
-    adapt_rows: int = 200
+    adapt_rows: int = 100
     stale_threshold: float | None = None
     stale_batches: int = 5
     stale_rows: int = 50

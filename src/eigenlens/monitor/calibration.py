@@ -13,16 +13,17 @@ from eigenlens.monitor.baseline import Baseline, Scaling, Sensors, Settings
 from eigenlens.monitor.charts import RATE_SHARES, PredictiveCharts, calibrated_charts, upper_limit
 from eigenlens.monitor.classic import ClassicCharts, classic_charts
 from eigenlens.monitor.folds import N_FOLDS, Fold, History, joined
-from eigenlens.monitor.health import Habits, learn_habits, reading_range, usual_share
+from eigenlens.monitor.health import Habits, learn_habits, usual_share
 from eigenlens.monitor.predictor import Predictor, Surprise
 from eigenlens.monitor.spikes import find_spikes
 from eigenlens.monitor.upkeep import stale_limit
-from eigenlens.monitor.wander import wander_variances
+from eigenlens.monitor.wander import wander_variances, with_wander
 
 MOST_COLUMNS = 2_000
 ROWS_A_COLUMN = 3
 LEAST_ROWS = 100
 LEAST_CLASSIC_ROWS = 9
+_SPARE_ROWS = 50
 _MOST_LAGS = 2
 _STILL_SHARE = 0.98
 
@@ -38,14 +39,15 @@ class Normal:
         self._sensors, self._settings = sensors, settings
         if not settings.classic and (spikes := find_spikes(rows)).any():
             rows = np.where(spikes, np.nan, rows)
-            self._tell(f"{spikes.sum():,} spikes were left out of training", np.any(spikes, 0))
+            told = "1 spike was" if spikes.sum() == 1 else f"{spikes.sum():,} spikes were"
+            self._tell(f"{told} left out of training", np.any(spikes, 0))
         self._still_share = 1.0 if settings.classic else _STILL_SHARE
         shares = usual_share(rows)
         still = shares >= self._still_share
         self._tell("These hold still, so they are only watched for moving", still)
         self._tell("These have no readings, so they are not watched", np.isnan(shares))
         self.habits: Habits = learn_habits(rows, still)
-        self.range = reading_range(rows)
+        self.range = np.fmin.reduce(rows), np.fmax.reduce(rows)
         self.stretches = [sensors.prepare(part, None).values for part in np.split(rows, breaks)]
         self._varying = np.repeat(shares < self._still_share, len(sensors.features))
 
@@ -90,15 +92,14 @@ def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Bas
     history = normal.history(scaling)
     folds, whole = history.folds()
     width, notes = len(scaling.columns), list(normal.notes)
-    wander: Floats = np.zeros(width)
-    if not settings.classic:
-        precision = Predictor(whole.covariance, history.lags).row_precision
-        wander = wander_variances(history.rows[history.usable], precision)
-    if wander.any():
+    predictor = Predictor(whole.covariance, history.lags)
+    # The held-out models get no allowance for wander. It is measured on their own rows, and would
+    # make the limits too tight.
+    if not settings.classic and (wander := wander_variances(history, predictor.row)).any():
         names = listing(sensors.columns[j] for j in scaling.columns[wander > 0])
         notes.append(f"These never settled in training, so they are allowed to wander: {names}.")
-    predictor = Predictor.allowing(whole.covariance, history.lags, wander)
-    held_out = [history.surprise(fold, wander) for fold in folds]
+        predictor = with_wander(predictor, wander)
+    held_out = [history.surprise(fold) for fold in folds]
     pca = _pca(whole, width, settings)
     charts: PredictiveCharts | ClassicCharts
     if settings.classic:
@@ -117,7 +118,9 @@ def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Bas
 
 def least_rows(width: int, settings: Settings) -> int:
     """The fewest rows that a fit of this many columns accepts."""
-    return LEAST_CLASSIC_ROWS if settings.classic else max(LEAST_ROWS, ROWS_A_COLUMN * width)
+    if settings.classic:
+        return LEAST_CLASSIC_ROWS
+    return max(LEAST_ROWS, ROWS_A_COLUMN * width + _SPARE_ROWS)
 
 
 def _check_size(n_rows: int, width: int, settings: Settings) -> None:

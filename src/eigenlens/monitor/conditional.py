@@ -1,4 +1,4 @@
-"""What a Gaussian says about a row's missing cells, given those that are present."""
+"""What a full-rank Gaussian says about a row's missing cells, given those that are present."""
 
 from collections.abc import Iterator
 
@@ -8,56 +8,77 @@ from eigenlens.core.blocks import Floats
 
 _MOST_CELLS = 1 << 21  # of the stacked systems that are solved together
 _GATHER_COST = 30  # of a gathered cell, in cells of a matrix product
+_LARGE_SYSTEM, _MOST_KEPT = 32, 4
 
 
-def completed(rows: Floats, precision: Floats, noise: Floats | None = None) -> Floats:
-    """Centred rows with each gap at its conditional mean.
+class Gaussian:
+    """A centred Gaussian, given by its precision matrix."""
 
-    With `noise` drawn from N(0, precision), the gaps are draws from their conditional law instead.
+    def __init__(self, precision: Floats) -> None:
+        self.precision = precision
+        self._kept: dict[bytes, Floats] = {}
 
-    >>> completed(np.array([[2.0, np.nan]]), np.linalg.inv([[1.0, 0.5], [0.5, 1.0]]))
-    array([[2., 1.]])
-    """
-    gaps = np.isnan(rows)
-    filled = np.where(gaps, 0.0, rows)
-    for group, missing, covariance in _gap_groups(gaps, precision):
-        cells = group[:, None], missing
-        # Gathering the gaps' own rows of the precision beats the whole product while they are few.
+    def completed(self, rows: Floats, noise: Floats | None = None) -> Floats:
+        """The rows with each gap at its conditional mean.
+
+        With `noise` drawn from N(0, precision), the gaps are draws from their conditional law.
+
+        >>> Gaussian(np.linalg.inv([[1.0, 0.5], [0.5, 1.0]])).completed(np.array([[2.0, np.nan]]))
+        array([[2., 1.]])
+        """
+        gaps, filled = np.isnan(rows), rows.copy()
+        filled[gaps] = 0.0
+        for group, missing, covariance in self._groups(gaps):
+            cells = group[:, None], missing
+            pull = self._pull(filled if len(group) == len(rows) else filled[group], missing)
+            if noise is not None:
+                pull += noise[cells]
+            filled[cells] = -np.matvec(covariance, pull)
+        return filled
+
+    def own_precisions(self, gaps: np.ndarray) -> Floats:
+        """For each cell, one over its variance given the other cells that its row has."""
+        own = np.tile(self.precision.diagonal(), (len(gaps), 1))
+        for group, missing, covariance in self._groups(gaps):
+            links = self.precision[missing]
+            own[group] -= (links * (covariance @ links)).sum(axis=1)
+        return np.where(gaps, np.inf, np.maximum(own, 1e-12))
+
+    def _pull(self, rows: Floats, missing: np.ndarray) -> Floats:
+        """The gaps' entries of `rows @ precision`, without the whole product while they are few."""
         if len(missing) == 1:
-            pull = filled[group] @ precision[missing[0]].T
-        elif _GATHER_COST * missing.shape[1] < len(precision):
-            pull = np.matvec(precision[missing], filled[group])
-        else:
-            pull = np.take_along_axis(filled[group] @ precision, missing, axis=1)
-        if noise is not None:
-            pull += noise[cells]
-        filled[cells] = -np.matvec(covariance, pull)
-    return filled
+            return np.asarray(rows @ self.precision[missing[0]].T)
+        if _GATHER_COST * missing.shape[1] < len(self.precision):
+            return np.asarray(np.matvec(self.precision[missing], rows))
+        return np.take_along_axis(rows @ self.precision, missing, axis=1)
 
+    def _groups(self, gaps: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, Floats]]:
+        """Rows with equally many gaps, those gaps' columns, and their conditional covariances.
 
-def own_precisions(gaps: np.ndarray, precision: Floats) -> Floats:
-    """For each cell, one over its variance given the other cells that its row has."""
-    own = np.tile(precision.diagonal(), (len(gaps), 1))
-    for group, missing, covariance in _gap_groups(gaps, precision):
-        links = precision[missing]
-        own[group] -= (links * (covariance @ links)).sum(axis=1)
-    return np.where(gaps, np.inf, np.maximum(own, 1e-12))
+        Where the rows share their columns, as while a sensor is silent, one system serves them all.
+        """
+        width, cells = gaps.shape[1], np.flatnonzero(gaps)
+        rows, columns = np.divmod(cells, width)
+        counts = np.bincount(rows)[rows]
+        for count in set(counts.tolist()):
+            alike = counts == count
+            group, missing = rows[alike][::count], columns[alike].reshape(-1, count)
+            if len(group) == 1 or (missing == missing[0]).all():
+                yield group, missing[:1], self._shared_covariance(missing[:1])
+                continue
+            size = max(1, _MOST_CELLS // (count * width))
+            for part in (slice(start, start + size) for start in range(0, len(group), size)):
+                yield group[part], missing[part], self._covariances(missing[part])
 
+    def _shared_covariance(self, missing: np.ndarray) -> Floats:
+        """Large systems are kept, as the same ones come back after every break in time."""
+        if missing.size < _LARGE_SYSTEM:
+            return self._covariances(missing)
+        if (covariance := self._kept.get(key := missing.tobytes())) is None:
+            if len(self._kept) >= _MOST_KEPT:
+                self._kept.clear()
+            covariance = self._kept[key] = self._covariances(missing)
+        return covariance
 
-def _gap_groups(
-    gaps: np.ndarray, precision: Floats
-) -> Iterator[tuple[np.ndarray, np.ndarray, Floats]]:
-    """Rows with equally many gaps, those gaps' columns, and the gaps' conditional covariances.
-
-    Where the rows share their columns, as while a sensor is silent, one system serves them all.
-    """
-    counts = gaps.sum(axis=1)
-    for count in sorted(set(counts.tolist()) - {0}):
-        group = np.flatnonzero(counts == count)
-        missing = np.nonzero(gaps[group])[1].reshape(-1, count)
-        shared = len(group) == 1 or bool((missing == missing[0]).all())
-        size = len(group) if shared else max(1, _MOST_CELLS // (count * len(precision)))
-        for start in range(0, len(group), size):
-            columns = missing[:1] if shared else missing[start : start + size]
-            systems = precision[columns[:, :, None], columns[:, None, :]]
-            yield group[start : start + size], columns, np.linalg.inv(systems)
+    def _covariances(self, missing: np.ndarray) -> Floats:
+        return np.linalg.inv(self.precision[missing[:, :, None], missing[:, None, :]])

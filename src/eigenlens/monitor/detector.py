@@ -100,7 +100,7 @@ class Detector:
         start = 0
         while start < len(rows):
             step = slice(start, start := min(len(rows), start + ADAPT_STEP - drift.rows))
-            faulty = state.fault is not None
+            faulty = state.fault is not None and state.fault.severity != "low"
             moved = standard[step] - drift.offset
             filled = self._score(rows[step], moved, places[step], baseline, verdicts)
             faulty |= bool(verdicts.alarm[places[step.start] : places[start - 1] + 1].any())
@@ -206,7 +206,7 @@ class Detector:
     def _report_drift(self, drift: Drift, baseline: Baseline, row: int) -> None:
         drifts = self._state.drifts.values()
         was_far = any(each.far for each in drifts)
-        departures = drift.departures(baseline.predictor.row_precision)
+        departures = drift.departures(baseline.predictor.row.precision)
         if was_far and not any(each.far for each in drifts):
             self.changes.append(Change(row, "drifted", None))
         elif drift.far and not was_far:

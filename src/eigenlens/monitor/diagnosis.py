@@ -13,14 +13,13 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.model.chain import Tag
 from eigenlens.monitor.baseline import Baseline, Sensors
-from eigenlens.monitor.conditional import completed, own_precisions
 from eigenlens.monitor.events import Suspect
 
 _MOST_SUSPECTS = 3
 _MOST_SHARES = 8
 _JUMP = 6.0**2  # a step of six deviations
 _LOUDEST = 100.0
-_RIVAL = 0.33  # of the leading contribution
+_RIVAL = 0.5  # of the leading contribution
 
 
 class Clues(NamedTuple):
@@ -37,23 +36,25 @@ def find_clues(rows: Floats, standard: Floats, before: Floats | None, baseline: 
     A slow sensor can jump without leaving its range. Its step from the standardised row `before`
     then tells far more than the row alone does, and is counted too.
     """
-    precision, scaling = baseline.predictor.row_precision, baseline.scaling
-    own, filled = precision.diagonal(), standard
+    law, scaling = baseline.predictor.row, baseline.scaling
+    own, filled = law.precision.diagonal(), standard
     if (gaps := np.isnan(standard)).any():
-        own, filled = own_precisions(gaps, precision), completed(standard, precision)
-    pull = np.where(gaps, 0.0, filled @ precision)
-    surplus = pull / own
-    found = pull * surplus
+        own, filled = law.own_precisions(gaps), law.completed(standard)
+    pull = filled @ law.precision
+    surplus = pull / own  # of each reading over what the others imply; zero at a gap
+    found = np.multiply(pull, surplus, out=pull)
     if before is not None and baseline.predictor.lags:
-        jumps = (standard - before) ** 2 / baseline.predictor.step_variances
-        telling = jumps > np.maximum(_JUMP, 2 * found.max(axis=1, keepdims=True))
-        np.add(found, jumps, out=found, where=telling)
-    contributions, expected = np.zeros(rows.shape), np.full(rows.shape, np.nan)
-    contributions[:, scaling.columns] = found
+        jumps = np.square(standard - before) / baseline.predictor.step_variances
+        if (large := jumps > _JUMP).any():
+            telling = large & (jumps > 2 * found.max(axis=1, keepdims=True))
+            found[telling] += jumps[telling]
     # Going back from the reading undoes any adaptation of the centre.
-    held = scaling.standardise(rows)
-    expected[:, scaling.columns] = scaling.centre + scaling.scale * (held - surplus)
-    return Clues(contributions, rows, expected)
+    expected = scaling.centre + scaling.scale * (scaling.standardise(rows) - surplus)
+    if len(scaling.columns) == rows.shape[1]:
+        return Clues(found, rows, expected)
+    clues = Clues(np.zeros(rows.shape), rows, np.full(rows.shape, np.nan))
+    clues.contributions[:, scaling.columns], clues.expected[:, scaling.columns] = found, expected
+    return clues
 
 
 @dataclass(frozen=True, eq=False)

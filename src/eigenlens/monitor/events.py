@@ -14,12 +14,12 @@ Clock: TypeAlias = Callable[[int], str | None]
 
 _MESSAGES = {
     "fault": "Readings are outside normal. Check {}.",
-    "frozen": "Frozen at one value, so left out of scoring: {}.",
+    "frozen": "A reading is frozen at one value. Check {}.",
     "silent": "No readings from {}.",
-    "moved": "Held still in training, and now out of that range: {}.",
+    "moved": "A reading that held still in training has moved. Check {}.",
     "stale": "The model no longer describes the data. If the plant is well, accept a new normal.",
     "drifted": "The adapted model has moved far from its baseline. Check {}.",
-    "unknown mode": "Rows are not being scored, as the model was not trained on their mode.",
+    "unknown mode": "Rows are not being scored, as the model was not trained on the mode {mode!r}.",
 }
 
 
@@ -40,6 +40,9 @@ class Suspect:
     reading: float | None = None
     expected: float | None = None
     share: float | None = None
+
+    def __str__(self) -> str:
+        return ": ".join(filter(None, (self.label, self.values)))
 
     @property
     def label(self) -> str:
@@ -71,7 +74,8 @@ class Event:
 
     `rows` counts the rows flagged, and `peak` is the largest statistic over its limit. A fault's
     `contributions` are the largest sensors' shares over its first alarmed rows. `id` is the same in
-    every notice of an event, and `revision` counts those notices from 0.
+    every notice of an event, and `revision` counts those notices from 0. `mode` names the mode
+    of an unknown-mode event's first row.
     """
 
     kind: Kind
@@ -87,18 +91,24 @@ class Event:
     revision: int = 0
     start_time: str | None = None
     end_time: str | None = None
+    mode: str = ""
 
     @property
     def status(self) -> str:
         return "closed" if not self.open else "changed" if self.revision else "opened"
 
     @property
+    def serious(self) -> bool:
+        """Whether it is more than the brief, weak alarm that normal rows raise now and then."""
+        return self.severity != "low"
+
+    @property
     def message(self) -> str:
         """One sentence for a person."""
-        named = [": ".join(filter(None, (s.label, s.values))) for s in self.suspects[:1]]
+        named = [str(suspect) for suspect in self.suspects[:1]]
         if others := [suspect.sensor for suspect in self.suspects[1:]]:
             named.append(f"also {listing(others, 3)}")
-        return _MESSAGES[self.kind].format("; ".join(named))
+        return _MESSAGES[self.kind].format("; ".join(named), mode=self.mode)
 
     def to_dict(self) -> dict[str, Any]:
         """The event as plain values, ready for JSON."""

@@ -9,11 +9,11 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.moments import Moments
-from eigenlens.monitor.conditional import completed
 from eigenlens.monitor.predictor import Predictor, Surprise, stacked
 
 N_FOLDS = 3
 _LEAST_VARIANCE = 0.1  # of a column's variance over all the training rows
+_FARTHEST_LEVEL = 6.0  # deviations
 _CHUNK_CELLS = 1 << 21
 _FILL_PASSES = 8
 _FILL_ROWS_A_COLUMN = 20
@@ -25,6 +25,18 @@ class Fold:
 
     rows: np.ndarray
     others: Moments
+
+    @property
+    def covariance(self) -> Floats:
+        """The other blocks' covariance, with some room for what this block alone shows.
+
+        Without it, a column that moves only here, or a level that the plant held only here, would
+        swamp the limits and leave the monitor blind.
+        """
+        others = self.others
+        shift = N_FOLDS * others.mean  # from this block to the others, as all rows average zero
+        room = np.diag(np.maximum(_LEAST_VARIANCE - others.variance, 0))
+        return np.asarray(others.covariance + room + np.outer(shift, shift) / _FARTHEST_LEVEL**2)
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,16 +69,14 @@ class History:
             folds.append(Fold(usable[start:stop], reduce(Moments.merge, apart)))
         return folds, reduce(Moments.merge, parts.values())
 
-    def surprise(self, fold: Fold, wander: Floats) -> Surprise:
+    def surprise(self, fold: Fold) -> Surprise:
         """A fold's rows as its model sees them, with errors in that model's error deviations.
 
-        A column that moves only in this fold would swamp the limits and blind the monitor. So one
-        that was constant for the model is held there, and one that barely moved gets more room.
+        A column that was constant for the model, such as a status, is held at that constant.
         """
-        width, variances = self.rows.shape[1], fold.others.variance
-        room = np.diag(np.maximum(_LEAST_VARIANCE - variances, 0))
-        predictor = Predictor.allowing(fold.others.covariance + room, self.lags, wander)
-        centre, moving = fold.others.mean[-width:], variances[-width:] > 1e-12
+        width, predictor = self.rows.shape[1], Predictor(fold.covariance, self.lags)
+        centre = fold.others.mean[-width:]
+        moving = fold.others.variance[-width:] > 1e-12
         parts = []
         for chunk in self._chunks(fold.rows):
             span = (self.rows[chunk[0] - self.lags : chunk[-1] + 1] - centre) * moving
@@ -100,8 +110,7 @@ class History:
                 mean, predictor = filler
                 gappy = np.isnan(stack).any(axis=1)
                 noise = random.standard_normal((gappy.sum(), len(mean))) @ predictor.precision_root
-                drawn = mean + completed(stack[gappy] - mean, predictor.precision, noise)
-                stack[gappy] = drawn
+                stack[gappy] = mean + predictor.stack.completed(stack[gappy] - mean, noise)
             parts.append(Moments.of(stack))
         return reduce(Moments.merge, parts)
 

@@ -31,13 +31,18 @@ class Habits:
     high: Floats
 
     @cached_property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """`low` and `high`, with room for rounding."""
+        return self.low - _ROUNDING * abs(self.low), self.high + _ROUNDING * abs(self.high)
+
+    @cached_property
     def still(self) -> np.ndarray:
         return np.flatnonzero(np.isfinite(self.low))
 
     def in_range(self, rows: Floats) -> np.ndarray:
         """For the sensors that hold still: whether each reads within its range."""
-        readings = rows[..., self.still]
-        return np.asarray((readings >= self.low[self.still]) & (readings <= self.high[self.still]))
+        readings, (low, high) = rows[..., self.still], self.bounds
+        return np.asarray((readings >= low[self.still]) & (readings <= high[self.still]))
 
 
 @dataclass(eq=False)
@@ -100,7 +105,8 @@ class Health:
         flags = np.zeros((len(rows), *self.troubled.shape), bool)
         flags[:, 1, sensors] = silent = gaps >= habits.pause[sensors]
         flags[:, 0, sensors] = (repeats + 1 >= habits.hold[sensors]) & ~silent
-        flags[:, 2, sensors] = (held < habits.low[sensors]) | (held > habits.high[sensors])
+        low, high = habits.bounds
+        flags[:, 2, sensors] = (held < low[sensors]) | (held > high[sensors])
         self.last = rows[-1:].copy()
         self.repeats, self.gaps = np.zeros((2, rows.shape[1]), np.int64)
         self.last[0, sensors], self.gaps[sensors] = held[-1], gaps[-1]
@@ -121,14 +127,8 @@ def learn_habits(rows: Floats, still: np.ndarray) -> Habits:
             margin = _COARSE_MARGIN if _is_coarse(rows[:, j]) else _MARGIN
             hold[j] = max(_LEAST_ROWS, margin * (repeats.max() + 1))
         pause[j] = max(_LEAST_ROWS, _MARGIN * gaps.max())
-    low, high = reading_range(rows)
-    return Habits(hold, pause, np.where(still, low, -np.inf), np.where(still, high, np.inf))
-
-
-def reading_range(rows: Floats) -> tuple[Floats, Floats]:
-    """Each column's least and greatest reading, with room for rounding."""
     low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
-    return low - _ROUNDING * np.abs(low), high + _ROUNDING * np.abs(high)
+    return Habits(hold, pause, np.where(still, low, -np.inf), np.where(still, high, np.inf))
 
 
 def usual_share(rows: Floats) -> Floats:
@@ -159,13 +159,12 @@ def _runs(
 ) -> tuple[Floats, np.ndarray, np.ndarray]:
     """For each cell: the latest reading, the times it has repeated, and the gaps since."""
     present, held = ~np.isnan(rows), np.concatenate((last, rows))
-    position, columns = np.arange(1, len(rows) + 1)[:, None], np.arange(rows.shape[1])
-    latest = np.maximum.accumulate(position * present)
-    held[1:] = held[latest, columns]
-    readings = np.cumsum(present, axis=0)
-    at_change = np.maximum.accumulate(readings * (present & (held[1:] != held[:-1])))
-    return (
-        held[1:],
-        readings - np.where(at_change, at_change, -repeats),
-        position - np.where(latest, latest, -gaps),
-    )
+    position = np.arange(1, len(rows) + 1)[:, None]
+    readings, pauses = position, np.zeros(rows.shape, np.int64)
+    if not present.all():
+        latest = np.maximum.accumulate(position * present)
+        held[1:] = held[latest, np.arange(rows.shape[1])]
+        readings, pauses = np.cumsum(present, axis=0), position - np.where(latest, latest, -gaps)
+    changed = present & (held[1:] != held[:-1])
+    at_change = np.maximum.accumulate(np.where(changed, readings, -repeats))
+    return held[1:], readings - at_change, pauses

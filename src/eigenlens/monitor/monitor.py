@@ -1,8 +1,6 @@
 """`Monitor`: learn a plant's normal behaviour, alarm when it leaves it, and name the sensor."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from os import PathLike
 from typing import Any, Self
 
 import numpy as np
@@ -11,13 +9,13 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.rules import Keep
 from eigenlens.errors import InputError, listing
 from eigenlens.model.chain import Model, Tag
-from eigenlens.model.tags import table_tags
+from eigenlens.model.tags import TagList, table_tags
 from eigenlens.monitor.baseline import Baseline, Learned, Sensors, Settings, Version
 from eigenlens.monitor.inspection import Diagnosis, diagnose, expected_values
 from eigenlens.monitor.readings import Layout, mode_names, training_table
 from eigenlens.monitor.stream import Stream, StreamState
 from eigenlens.monitor.timeline import time_order
-from eigenlens.monitor.training import accepted_version, first_version
+from eigenlens.monitor.training import learn_version
 from eigenlens.monitor.verdicts import Verdicts
 from eigenlens.signals.steps import Steps
 from eigenlens.signals.windows import Windows
@@ -62,7 +60,7 @@ class Monitor:
         smooth: int = 1,
         windows: Any = None,
         adapt: bool = False,
-        adapt_rows: int = 200,
+        adapt_rows: int = 100,
         stale_threshold: float | None = None,
         stale_batches: int = 5,
         stale_rows: int = 50,
@@ -86,7 +84,7 @@ class Monitor:
         normal: Any,
         times: Any = None,
         modes: Any = None,
-        tags: Mapping[str, Tag | str] | str | PathLike[str] | None = None,
+        tags: TagList | None = None,
     ) -> Self:
         """Learn from normal rows: an array, a frame, a `Table` or a file.
 
@@ -96,11 +94,8 @@ class Monitor:
         column = modes if isinstance(modes, str) else None
         table, modes = training_table(normal, modes)
         layout = Layout(table.columns, table.schema, column, modes is not None)
-        given = table_tags(table.schema, None if isinstance(tags, Mapping) else tags)
-        if isinstance(tags, Mapping):
-            given |= {name: Tag(tag) if isinstance(tag, str) else tag for name, tag in tags.items()}
-        sensors = Sensors(table.columns, given, self.settings.steps)
-        version = first_version(layout.read(table, times, modes), sensors, self.settings)
+        sensors = Sensors(table.columns, table_tags(table.schema, tags), self.settings.steps)
+        version = learn_version(layout.read(table, times, modes), sensors, self.settings)
         self._fitted = _Fit(Learned(self.settings, (version,), 1, column), layout, sensors)
         return self
 
@@ -141,7 +136,8 @@ class Monitor:
         """
         learned, readings = self._fit.learned, self._fit.layout.read(rows, times, modes)
         number = len(learned.versions) + 1
-        new = accepted_version(
+        note = note or "accepted a new normal"
+        new = learn_version(
             readings, self._fit.sensors, self.settings, learned.version, number, note
         )
         return self._with(replace(learned, versions=(*learned.versions, new), current=number))
@@ -173,8 +169,12 @@ class Monitor:
 
     @property
     def notes(self) -> tuple[str, ...]:
-        """What the fit of the version in use found and did."""
-        return self._fit.learned.version.notes
+        """What the fit of the version in use found and did, and the columns that it set aside."""
+        schema = self.layout.schema
+        used = (*schema.names("time"), self.mode_column)
+        aside = [f"{name} ({why})" for name, why in schema.set_aside.items() if name not in used]
+        told = [f"These columns are not watched: {listing(aside, 10)}."] if aside else []
+        return (*told, *self._fit.learned.version.notes)
 
     @property
     def sensors(self) -> tuple[str, ...]:

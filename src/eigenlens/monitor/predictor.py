@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.eigen import eigenpairs
-from eigenlens.monitor.conditional import completed
+from eigenlens.monitor.conditional import Gaussian
 
 RIDGE = 0.01
 FLOOR = 1e-6
@@ -36,11 +36,6 @@ class Predictor:
     covariance: Floats
     lags: int
 
-    @staticmethod
-    def allowing(covariance: Floats, lags: int, wander: Floats) -> "Predictor":
-        """With these variances added for each column's unknown level, the same at every lag."""
-        return Predictor(covariance + np.kron(np.ones((lags + 1, lags + 1)), np.diag(wander)), lags)
-
     @cached_property
     def width(self) -> int:
         return len(self.covariance) // (self.lags + 1)
@@ -51,9 +46,9 @@ class Predictor:
         return np.full((self.lags, self.width), np.nan)
 
     @cached_property
-    def row_precision(self) -> Floats:
-        """The inverse covariance of one row alone."""
-        return floored_inverse(self.covariance[-self.width :, -self.width :])
+    def row(self) -> Gaussian:
+        """The law of one row alone."""
+        return Gaussian(floored_inverse(self.covariance[-self.width :, -self.width :]))
 
     @cached_property
     def error_deviations(self) -> Floats:
@@ -70,13 +65,14 @@ class Predictor:
     @cached_property
     def precision_root(self) -> Floats:
         """R such that RᵀR is the precision of a stacked row."""
-        past = np.linalg.cholesky(self._past_precision).T
+        past = np.linalg.cholesky(self._past.precision).T
         errors = self._whitening.T @ self._to_errors.T
         return np.vstack([np.hstack([past, np.zeros((len(past), self.width))]), errors])
 
     @cached_property
-    def precision(self) -> Floats:
-        return self.precision_root.T @ self.precision_root
+    def stack(self) -> Gaussian:
+        """The law of a row with its past."""
+        return Gaussian(self.precision_root.T @ self.precision_root)
 
     def measure(self, history: Floats) -> Surprise:
         """Judge each row of `history` but the first `lags`, from the cells that are present."""
@@ -109,24 +105,24 @@ class Predictor:
 
     def _measure_with_gaps(self, stack: Floats) -> tuple[Floats, Floats, Floats]:
         """The distance is that of the cells present, given the past cells present."""
-        width, filled = self.width, completed(stack, self.precision)
+        width, filled = self.width, self.stack.completed(stack)
         errors = filled[:, -width:] - filled[:, :-width] @ self._weights
         distance = _squared_lengths(errors @ self._whitening)
         # The row pulls the past's gaps from where the past alone puts them, and pays for that.
         past = stack[:, :-width]
         if len(unsure := np.flatnonzero(np.isnan(past).any(axis=1))):
-            pulled = filled[unsure, :-width] - completed(past[unsure], self._past_precision)
-            distance[unsure] += np.vecdot(pulled @ self._past_precision, pulled)
+            pulled = filled[unsure, :-width] - self._past.completed(past[unsure])
+            distance[unsure] += np.vecdot(pulled @ self._past.precision, pulled)
         return distance, errors, filled[:, -width:]
 
     @cached_property
-    def _past_precision(self) -> Floats:
+    def _past(self) -> Gaussian:
         past = self.covariance[: -self.width, : -self.width]
-        return np.linalg.inv(past + RIDGE * np.eye(len(past)))
+        return Gaussian(np.linalg.inv(past + RIDGE * np.eye(len(past))))
 
     @cached_property
     def _weights(self) -> Floats:
-        return self._past_precision @ self.covariance[: -self.width, -self.width :]
+        return self._past.precision @ self.covariance[: -self.width, -self.width :]
 
     @cached_property
     def _to_errors(self) -> Floats:

@@ -68,9 +68,12 @@ class Layout(NamedTuple):
         return self._checked(values[None], time, mode)
 
     def _by_name(self, row: Mapping[Any, Any], time: Any, mode: Any) -> tuple[list[Any], Any, Any]:
-        cells = list(row.values())
-        if list(row) != list(range(len(row))):
-            cells = [cells[j] for j in positions(self.sensors, list(map(str, row)))]
+        try:
+            cells = list(map(row.__getitem__, self.sensors))
+        except KeyError:  # keys that are not text, or a sensor that is missing
+            cells = list(row.values())
+            if list(row) != list(range(len(row))):
+                cells = [cells[j] for j in positions(self.sensors, list(map(str, row)))]
         if time is None and len(clocks := self.schema.names("time")) == 1:
             time = row.get(clocks[0])
         return cells, time, row.get(self.mode_column) if mode is None else mode

@@ -138,7 +138,7 @@ class Stream:
             state.health.change_habits()
         unknown = mode not in self._version.baselines
         if unknown != state.unknown_mode:
-            event = Event("unknown mode", "high", row, row) if unknown else None
+            event = Event("unknown mode", "high", row, row, mode=mode) if unknown else None
             changes.append(Change(row, "unknown mode", event))
         state.unknown_mode = unknown
 

@@ -1,7 +1,6 @@
 """Make a version of the monitor from normal rows: a first fit, or an accepted new normal."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -15,30 +14,19 @@ from eigenlens.monitor.timeline import breaks, longest_step, time_order
 
 MOST_MODES = 50
 LEAST_ACCEPTED_ROWS = 20
-_AMPLE_ROWS_A_COLUMN = 10
+_FEW_ROWS_A_COLUMN, _AMPLE_ROWS_A_COLUMN = 6, 10
 _UNSTEADY = 4  # times the false-alarm rate asked for
 
 
-def first_version(readings: Readings, sensors: Sensors, settings: Settings) -> Version:
-    """Fit every mode."""
-    return _version(readings, sensors, settings, None, 1, "first fit")
-
-
-def accepted_version(
-    readings: Readings, sensors: Sensors, settings: Settings, old: Version, number: int, note: str
-) -> Version:
-    """Renew the modes that these rows cover, and keep the others."""
-    return _version(readings, sensors, settings, old, number, note or "accepted a new normal")
-
-
-def _version(
+def learn_version(
     readings: Readings,
     sensors: Sensors,
     settings: Settings,
-    old: Version | None,
-    number: int,
-    note: str,
+    old: Version | None = None,
+    number: int = 1,
+    note: str = "first fit",
 ) -> Version:
+    """Fit every mode; or, after an `old` version, renew those of these rows and keep the others."""
     _refuse_unusable(readings.values, sensors)
     order, told = time_order(readings.times)
     readings, notes = readings.take(order), list(told)
@@ -46,11 +34,18 @@ def _version(
     baselines = {} if old is None else dict(old.baselines)
     if readings.modes is not None and (nameless := np.count_nonzero(readings.modes == "")):
         notes.append(f"{nameless:,} rows have no mode, and were left out.")
+    refusals = []
     for mode, rows, cuts in _by_mode(readings, step):
-        with _speaking_of(mode):
+        try:
             normal = Normal(rows, cuts, sensors, settings)
             baselines[mode], found = _learn(normal, baselines.get(mode), sensors, settings)
+        except InputError as error:
+            refusals.append(InputError(f"in mode {mode!r}, {error}") if mode else error)
+            found = [f"left as it was, since {error}."]
         notes += [f"Mode {mode}: {text}" if mode else text for text in found]
+    # An accepted range may well catch the end of another mode, which need not spoil the rest.
+    if refusals and (old is None or baselines == old.baselines):
+        raise refusals[0]
     return Version(number, baselines, step, len(readings.values), note, tuple(notes))
 
 
@@ -73,15 +68,21 @@ def _learn(
             else "The training rows are not all alike: check them for faults, drift or modes."
         )
         notes.append(f"{baseline.held_out_rate:.1%} of held-out rows alarmed. {advice}")
+    if not settings.classic and baseline.n_rows < _FEW_ROWS_A_COLUMN * baseline.predictor.width:
+        notes.append(
+            "So few rows give rough limits, and small faults may pass; "
+            f"{_AMPLE_ROWS_A_COLUMN * baseline.predictor.width:,} or more would serve better."
+        )
     return baseline, notes
 
 
 def _recentred(normal: Normal, old: Baseline) -> Baseline:
     scaling, rows = old.scaling, np.concatenate(normal.stretches)
+    rows = rows[~np.isnan(rows).all(axis=1)]
     if len(rows) < LEAST_ACCEPTED_ROWS:
         raise InputError(
-            f"a new normal takes at least {LEAST_ACCEPTED_ROWS} rows or windows, and got "
-            f"{len(rows):,}; name a longer range"
+            f"a new normal takes at least {LEAST_ACCEPTED_ROWS} rows or windows with readings, and "
+            f"got {len(rows):,}; name a longer range"
         )
     # Readings minus the centre are summed, since a mean of the readings would lose digits.
     moves = rows[:, scaling.columns] - scaling.centre
@@ -121,13 +122,3 @@ def _refuse_unusable(values: Floats, sensors: Sensors) -> None:
                 "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)",
                 np.flatnonzero(infinite),
             )
-
-
-@contextmanager
-def _speaking_of(mode: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        if not mode:
-            raise
-        raise InputError(f"in mode {mode!r}, {error}") from error

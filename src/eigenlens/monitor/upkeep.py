@@ -71,7 +71,8 @@ class Drift:
     def follow(self, rows: Floats, count: int, troubled: bool, memory: int) -> bool:
         """Take those of `count` offset rows that had readings. Return whether the centre moved.
 
-        Brown's double smoothing follows a steady drift without falling behind it.
+        Brown's double smoothing follows a steady drift without falling behind it. A tainted step
+        teaches nothing, and the centre coasts to a halt, so that a false alarm costs little ground.
         """
         self.total = self.total + rows.sum(axis=0)
         self.rows += count
@@ -82,8 +83,11 @@ class Drift:
         self.total, self.rows, self.tainted = np.zeros_like(error), 0, False
         if learn:
             self.pace = self.pace + weight**2 * error
-            self.offset = self.offset + self.pace + weight * (2 - weight) * error
-        return learn
+            self.offset = self.offset + weight * (2 - weight) * error
+        else:
+            self.pace = self.pace * (1 - weight / 2)
+        self.offset = self.offset + self.pace
+        return True
 
     def departures(self, precision: Floats) -> Floats:
         """Each column's move in deviations: its own, or those left by the others, if that is more.

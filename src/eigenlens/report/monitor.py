@@ -24,9 +24,11 @@ _LEAD_ROWS, _MOST_EVENT_ROWS = 100, 5_000
 
 _HOW_TO_READ = {
     "predictive": "Sudden is how far a row lies from what the rows before it predict. Sustained "
-    "averages that over recent rows, and single sensor follows the one sensor that errs most.",
+    "averages that over recent rows, and single sensor follows the one sensor that errs most. "
+    "Both averages have a ceiling, so that an alarm clears soon after its cause.",
     "classic": "T² is a row's distance within the components, and SPE its distance from them.",
 }
+_NO_ROOT_CAUSE = "These disagree most with the other sensors. The root cause may lie elsewhere."
 _LIMIT_RULE = (
     "the larger of the 1 − a quantile and (mean + z(1 − a) × sd)³ of the cube roots, over "
     "n = {n:,} held-out rows, with a = {share:g} α, α = {alpha:g}, all k = {k:,} components and {lags}"
@@ -52,7 +54,7 @@ def monitor_page(
     sections = [Section("Control charts", [Chart(figure, "Each row against its limits", reading)])]
     if verdicts.events:
         sections.append(Section("Events", [events_grid(verdicts.events, _MOST_LISTED)]))
-    serious = [event for event in verdicts.events if event.severity != "low"]
+    serious = [event for event in verdicts.events if event.serious]
     sections += [
         _event_section(event, monitor, readings, places)
         for event in gravest(serious or verdicts.events, _MOST_EXPLAINED if serious else 1)
@@ -107,13 +109,14 @@ def _event_section(
 
 def _suspects_grid(event: Event) -> Grid:
     def cells(s: Suspect) -> list[str | Bar | None]:
-        return [s.label, s.values or None, None if s.share is None else Bar(s.share)]
+        later = "named later" if event.kind == "fault" else None
+        return [s.label, s.values or None, later if s.share is None else Bar(s.share)]
 
     return Grid(
         ["Sensor", "Most telling value", "Contribution"],
         [cells(suspect) for suspect in event.suspects[:_MOST_LISTED]],
         "Sensors to check",
-        "These disagree most with the rest of the plant. The root cause may lie elsewhere.",
+        _NO_ROOT_CAUSE if event.kind == "fault" else "",
     )
 
 

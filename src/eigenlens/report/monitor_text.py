@@ -8,9 +8,10 @@ from eigenlens.monitor.monitor import Monitor
 from eigenlens.monitor.verdicts import Verdicts
 from eigenlens.report.grid import Badge, Grid, Tone, counted, percent
 from eigenlens.report.page import Finding
+from eigenlens.report.terminal import paragraph, table
 
 TONES: dict[str, Tone] = {"low": "plain", "medium": "warn", "high": "bad"}
-_MOST_FINDINGS = 3
+_MOST_FINDINGS, _MOST_PRINTED = 3, 15
 
 
 def gravest(events: Sequence[Event], count: int) -> list[Event]:
@@ -30,19 +31,27 @@ def fit_lines(monitor: Monitor) -> list[str]:
     ]
 
 
-def scan_line(verdicts: Verdicts) -> str:
-    """The counts of rows, alarms and events."""
+def scan_text(verdicts: Verdicts, monitor: Monitor) -> str:
+    """The counts, the serious events, and the sensors to check in the gravest of them."""
     alarms, scored = int(verdicts.alarm.sum()), int(verdicts.scored.sum())
     part = "" if scored == len(verdicts) else f"{scored:,} of "
-    return (
+    parts = [
         f"Scored {part}{counted(len(verdicts), 'row')}: {alarms:,} in alarm "
         f"({percent(alarms / max(scored, alarms, 1))}), {counted(len(verdicts.events), 'event')}."
-    )
+    ]
+    if serious := [event for event in verdicts.events if event.serious]:
+        parts.append(table(events_grid(serious, _MOST_PRINTED, brief=True)))
+        parts += map(_event_text, gravest(serious, _MOST_FINDINGS))
+    else:
+        parts += (paragraph(str(finding)) for finding in findings(verdicts, monitor))
+    if weak := len(verdicts.events) - len(serious):
+        parts.append(f"The report also lists {counted(weak, 'brief, weak alarm')}.")
+    return "\n\n".join(parts)
 
 
 def findings(verdicts: Verdicts, monitor: Monitor) -> list[Finding]:
     """The gravest events; or that there is nothing beyond the false alarms to be expected."""
-    serious = [event for event in verdicts.events if event.severity != "low"]
+    serious = [event for event in verdicts.events if event.serious]
     if not verdicts.scored.any() and not serious:
         return [Finding("No row could be scored.", "They hold no readings, or no window.", "warn")]
     if serious:
@@ -89,6 +98,13 @@ def versions_grid(monitor: Monitor) -> Grid:
 def place(row: int, time: str | None) -> str:
     """A time where there is one, and otherwise the row's number from 1."""
     return time.replace("T", " ") if time else f"row {row + 1:,}"
+
+
+def _event_text(event: Event) -> str:
+    lines = [event.message]
+    if event.kind == "fault":
+        lines = [f"{'Also' if i else 'Check'} {s}" for i, s in enumerate(event.suspects)]
+    return "\n".join([paragraph(_extent(event)), *(paragraph(line, "  ") for line in lines)])
 
 
 def _evidence(event: Event) -> str:
