@@ -27,16 +27,23 @@ def simulated(n_rows, n_columns, rank, noise, seed):
     return rows + noise * rng.standard_normal(rows.shape)
 
 
+def hits(tables, rank, *, scale):
+    """How many tables each rule, and then the recommendation, gets right."""
+    choices = [el.choose_k(rows, scale=scale) for rows in tables]
+    found = [[*(choice[rule] for rule in RULES), choice.k] for choice in choices]
+    return [counts.count(rank) for counts in zip(*found, strict=True)]
+
+
 def main():
-    print("rows, columns, rank, noise", "scaled", *RULES, "recommended", "checklist", sep=" | ")
-    for case in CASES:
-        tables = [simulated(*case, seed) for seed in SEEDS]
-        for scale in (False, True):
-            choices = [el.choose_k(rows, scale=scale) for rows in tables]
-            hits = [sum(choice[rule] == case[2] for choice in choices) for rule in RULES]
-            recommended = sum(choice.k == case[2] for choice in choices)
-            passed = sum(el.check(rows, scale=scale).passed for rows in tables)
-            print(case, scale, *hits, recommended, passed, sep=" | ", flush=True)
+    print("| Rows x columns", "Rank", "Noise", *RULES, "Recommended |", sep=" | ")
+    passed = []
+    for n_rows, n_columns, rank, noise in CASES:
+        tables = [simulated(n_rows, n_columns, rank, noise, seed) for seed in SEEDS]
+        scaled, plain = (hits(tables, rank, scale=scale) for scale in (True, False))
+        cells = (f"{a} / {b}" for a, b in zip(scaled, plain, strict=True))
+        print(f"| {n_rows:,} x {n_columns}", rank, noise, *cells, sep=" | ", end=" |\n", flush=True)
+        passed += [el.check(rows, scale=on).passed for rows in tables for on in (True, False)]
+    print(f"The simulated tables pass the checklist in {sum(passed)} of {len(passed)} runs")
     rows, species = load_iris(return_X_y=True)
     passed = sum(el.check(rows, target=species, seed=seed).passed for seed in range(100))
     print(f"Iris passes the checklist with {passed} of 100 seeds")

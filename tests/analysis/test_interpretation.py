@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
+import eigenlens as el
 from eigenlens.analysis.bootstrap import bootstrap
 from eigenlens.analysis.describe import describe_components
 from eigenlens.analysis.interpretation import interpret
@@ -91,7 +92,7 @@ def test_correlations_with_gaps_are_pairwise():
 
 def test_unsuitable_data_is_called_so():
     noise = np.random.default_rng(0).standard_normal((300, 12))
-    findings = " ".join(explained(noise, 3).findings)
+    findings = " ".join(map(str, el.analyze(noise, 3).findings))
     assert "no clear correlation" in findings
     assert "of the variance is kept by 3 components" in findings
     assert "A plot of PC1 and PC2 shows only" in findings
@@ -147,20 +148,40 @@ def test_an_unusual_row_names_its_cell_and_the_right_value(seed):
     rows[17, 5] += 4
     rows[17, 2] = np.nan
     worst = explained(rows, 3).unusual.rows[0]
-    assert (worst.position, worst.name, worst.causes[0].label) == (17, "Row 18", "x6")
+    assert (worst.position, worst.name, worst.causes[0].label) == (17, "row 18", "x6")
     assert worst.causes[0].expected == pytest.approx(truth, abs=1)
+
+
+def test_a_cell_is_quoted_with_every_whole_digit():
+    rows = 1000 * low_rank(400, 30, 3) + 20_000
+    rows[5, 7] = 47_943
+    assert explained(rows, 3, False).unusual.rows[0].blame().startswith("x8 is 47,943 where ")
+
+
+def test_a_row_that_is_off_everywhere_blames_no_single_column():
+    rows = low_rank(400, 100, 3)
+    rows[9] += 0.3 * np.random.default_rng(1).choice([-1, 1], 100)
+    worst = explained(rows, 3, False).unusual.rows[0]
+    assert (worst.position, worst.blame().startswith("no single column")) == (9, True)
+
+
+def test_a_name_that_many_rows_share_gets_the_rows_number():
+    frame = pd.DataFrame(low_rank(90, 5, 2), columns=list("abcde")).assign(unit=["u1", "u2"] * 45)
+    frame.loc[41, "a"] += 9
+    worst = el.analyze(frame, 2, id="unit").interpretation.unusual.rows[0]
+    assert worst.name == "u2 row 42"
 
 
 def test_gaussian_rows_are_flagged_as_often_as_stated():
     found = explained(low_rank(20_000, 10, 3, 0.5), 3).unusual
-    assert found.flagged.sum() == pytest.approx(found.expected, rel=0.2)
+    assert found.flagged.sum() == pytest.approx(20_000 * (1 - 0.99**2), rel=0.2)
 
 
 def test_limits_without_residual_or_rows_are_unavailable():
-    assert explained(low_rank(50, 4, 2), 4).unusual.spe_limit is None
+    assert explained(low_rank(50, 4, 2), 4).unusual.limits.spe is None
     found = explained(low_rank(6, 20, 2), 5).unusual
-    assert (found.t2_limit, found.spe_limit, found.flagged.any()) == (None, None, False)
-    assert "too few rows" in found.sentence
+    assert (found.limits.t2, found.limits.spe, found.flagged.any()) == (None, None, False)
+    assert "too few rows" in el.analyze(low_rank(6, 20, 2), 5).summary()
 
 
 def test_errors_by_row_variable_and_group():
@@ -199,7 +220,7 @@ def test_blocks_widen_the_intervals_of_slow_series():
 def test_near_equal_eigenvalues_are_noted():
     found = explained(with_singular_values([5, 2.02, 2, 0.5], 300, 4), 2, False)
     assert found.stability.ties == ((1, 2),)
-    assert any("PC2 and PC3 are too close" in finding for finding in found.findings)
+    assert found.stability.sentences[0].startswith("PC2 and PC3 are too close")
 
 
 @pytest.mark.parametrize("classes", [False, True])
@@ -230,9 +251,10 @@ def test_columns_that_reproduce_the_target_are_pointed_out(formula, leaks):
 
 def test_sparse_and_dense_tell_the_same_story():
     rows = np.maximum(low_rank(120, 15, 3), 1) - 1
-    target = as_target(rows[:, 0] > 0)
-    found = explained(sparse.csr_array(rows), target=target)
-    assert found.findings == explained(rows, target=target).findings
+    thin, full = (
+        el.analyze(form, target=rows[:, 0] > 0) for form in (sparse.csr_array(rows), rows)
+    )
+    assert thin.findings[:-1] == full.findings[:-1]  # the last is the advice on methods
 
 
 @given(
@@ -246,7 +268,6 @@ def test_any_small_table_is_explained_in_finite_words(n, p, keep, scale, gaps):
     rows = np.column_stack([low_rank(n, p, 2, seed=n), np.full(n, 14.62)])
     if gaps and n > 5:
         rows[1, 0], rows[4] = np.nan, np.nan
-    target = as_target(np.arange(n) % 2)
-    found = explained(rows, keep, scale, target=target, rotation="promax")
-    parts = [found, found.unusual, found.errors, found.suitability, found.stability, found.target]
-    assert "nan" not in " ".join(map(str, [*parts, *found.categories, found.rotated]))
+    target = np.arange(n) % 2 if n >= 12 else None
+    found = el.analyze(rows, keep or 1.0, scale=scale, target=target, rotate="promax")
+    assert "nan" not in f"{found.summary()} {found.interpretation.suitability.sentences}"

@@ -10,8 +10,9 @@ from sklearn.datasets import load_iris, make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 import eigenlens as el
-from eigenlens.api import analysis, survey
+from eigenlens.api import analyze_result, survey
 from eigenlens.data import files
+from tests.planted import low_rank, with_singular_values
 
 NAMES = ["sepal length", "sepal width", "petal length", "petal width"]
 
@@ -67,6 +68,27 @@ def test_a_saved_analysis_scores_rows_and_keeps_names_and_tags(iris, tmp_path):
     assert pca.to_model().tags["petal length"].unit == "cm"
 
 
+def test_descriptions_and_a_title_can_be_given_directly(iris, tmp_path):
+    result = el.analyze(iris, tags={"petal length": "reach"}, title="Flowers")
+    assert result.summary().startswith("Flowers: 150 rows")
+    assert "holds 73%: reach, petal width" in result.summary()
+    assert len(result.write(tmp_path)) == 4
+    with pytest.raises(el.InputError, match="the tags name 'petal'"):
+        el.analyze(iris, tags={"petal": "reach"})
+
+
+@pytest.mark.parametrize("shape", [(15, 3), (200, 8), (50_000, 12), (60, 300)])
+def test_healthy_data_raises_no_warning(shape):
+    for seed in range(3):
+        findings = el.analyze(low_rank(*shape, 2, 0.3, seed)).findings
+        assert [found for found in findings if found.tone in ("warn", "bad")] == []
+
+
+def test_a_tied_first_component_is_not_called_the_main_pattern():
+    result = el.analyze(with_singular_values([3, 2.99, 0.5], 200, 6), scale=False)
+    assert result.findings[1].headline.startswith("No pattern clearly leads.")
+
+
 @pytest.mark.parametrize("given", ["name", "series"])
 def test_a_target_stays_out_of_the_pca(iris, given):
     frame = pd.DataFrame(iris[NAMES].to_dict(as_series=False))
@@ -100,7 +122,7 @@ def test_drifted_test_rows_fail_the_checklist_at_the_top_of_the_report():
     rows = plant(600)
     assert el.analyze(rows[:300], test=rows[300:]).checklist.passed
     result = el.analyze(rows[:300], test=plant(300, seed=1))
-    assert "it fails check 4" in next(f for f in result.findings if f.tone == "bad").headline
+    assert "fits unseen rows worse" in next(f for f in result.findings if f.tone == "bad").headline
 
 
 def test_clusters_join_the_scores_and_colour_them():
@@ -192,13 +214,13 @@ def test_another_method_scores_every_row_of_a_long_file(long_file):
 
 
 def test_outputs_are_replaced_together_or_not_at_all(iris, tmp_path, monkeypatch):
-    for name in analysis.OUTPUTS:
+    for name in analyze_result.OUTPUTS:
         (tmp_path / name).write_text("old")
 
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(analysis, "dump_model", full)
+    monkeypatch.setattr(analyze_result, "dump_model", full)
     with pytest.raises(OSError, match="No space"):
         el.analyze(iris[:20]).write(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"] * 4

@@ -183,3 +183,12 @@ def test_other_models_are_refused():
         el.check(HEALTHY, el.KernelPCA(2).fit(HEALTHY))
     with pytest.raises(el.InputError, match="target="):
         el.check(HEALTHY, HEALTHY[:, 0])
+
+
+def test_new_rows_with_gaps_in_every_column_are_not_taken_for_the_training_rows():
+    old, new = (low_rank(300, 8, 2, seed=seed) for seed in (0, 1))
+    for rows in (old, new):
+        rows[np.arange(8), np.arange(8)] = np.nan
+    model = el.PCA(2, scale=True).fit(old)
+    assert "splits" in el.check(old, model).items[3].measured
+    assert el.check(new, model).items[3].status == "fail"

@@ -4,7 +4,8 @@ from sklearn.datasets import load_iris
 from sklearn.decomposition import PCA
 
 from eigenlens import InputError
-from eigenlens.core.pca import fit_pca
+from eigenlens.core.moments import Moments
+from eigenlens.core.pca import decompose, fit_pca
 from eigenlens.core.rules import Spectrum, gavish_donoho, noise_eigenvalues
 from tests.planted import low_rank, with_singular_values
 
@@ -17,6 +18,21 @@ from tests.planted import low_rank, with_singular_values
 def test_rules_find_a_planted_rank(rule, shape, noise):
     found = [fit_pca(low_rank(*shape, noise, seed), rule).k for seed in range(10)]
     assert found.count(shape[2]) >= 9
+
+
+@pytest.mark.parametrize("rule", ["mle", "parallel", "gavish-donoho", "cv"])
+@pytest.mark.parametrize("shape", [(300, 30, 3), (600, 100, 6), (120, 50, 4)])
+def test_rules_find_a_planted_rank_of_standardised_columns_in_any_units(rule, shape):
+    units = np.geomspace(1e-3, 1e3, shape[1])
+    tables = (low_rank(*shape, 0.5, seed) * units for seed in range(10))
+    assert [fit_pca(rows, rule, scale=True).k for rows in tables].count(shape[2]) >= 9
+
+
+@pytest.mark.parametrize("rule", ["mle", "gavish-donoho"])
+def test_batches_and_a_budget_get_the_same_rank_of_standardised_columns(rule):
+    rows = np.column_stack([low_rank(300, 30, 3, 0.5), np.full(300, 14.62)])
+    assert decompose(Moments.of(rows), rule, scale=True).k == 3
+    assert fit_pca(rows, rule, scale=True, max_components=2).k == 2
 
 
 @pytest.mark.parametrize("rule", ["parallel", "gavish-donoho", "cv", "loo", "elbow"])

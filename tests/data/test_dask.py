@@ -12,9 +12,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 import eigenlens as el
 from tests.planted import by_svd, low_rank
 
-distributed = pytest.importorskip("distributed")
+dask, distributed = pytest.importorskip("dask"), pytest.importorskip("distributed")
 da, dd = pytest.importorskip("dask.array"), pytest.importorskip("dask.dataframe")
-pytestmark = pytest.mark.xdist_group("dask")
 
 ROWS = low_rank(3000, 12, 4) + 1.7e9
 UNEVEN = ((0, 1, 1700, 0, 299, 1000), (5, 7))
@@ -25,6 +24,7 @@ NAMES = [f"温度{j}" for j in range(12)]
 def client():
     settings = {"host": "127.0.0.1", "dashboard_address": None, "memory_limit": "450MB"}
     with (
+        dask.config.set({"distributed.worker.memory.pause": False}),  # fail rather than hang
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster,
         distributed.Client(cluster) as client,
     ):

@@ -56,7 +56,21 @@ def test_blocks_of_time_show_that_a_wandering_target_cannot_be_learned():
     walks = np.random.default_rng(0).standard_normal((500, 21)).cumsum(axis=0)
     rows, target = walks[:, 1:], as_target(walks[:, 0])
     assert task_curve(rows, target, scale=True).scores.max() > 0.8
-    assert task_curve(rows, target, scale=True, ordered=True).scores.max() < 0
+    assert not task_curve(rows, target, scale=True, ordered=True).learned
+
+
+def test_a_drifting_target_that_the_columns_do_give_is_learned_in_blocks():
+    rng = np.random.default_rng(0)
+    level = np.repeat(np.arange(5.0), 100)
+    rows = level[:, None] + 0.2 * rng.standard_normal((500, 6))
+    curve = task_curve(rows, as_target(level + 0.02 * rng.random(500)), scale=True, ordered=True)
+    assert (curve.k, curve.learned) == (1, True)
+
+
+def test_counts_that_are_only_to_be_shown_do_not_move_the_choice():
+    rows, y = signal_in(17)
+    plain, shown = (task_curve(rows, as_target(y), scale=False, include=k) for k in ([], [12, 19]))
+    assert (shown.k, {12, 19} <= set(shown.counts)) == (plain.k, True)
 
 
 def test_unknown_targets_gaps_and_a_rare_class():

@@ -50,10 +50,6 @@ class Stability:
             for tie in self.ties
         )
 
-    def __str__(self) -> str:
-        spans = (f"PC{i + 1}: {a:.4g} to {b:.4g}" for i, (a, b) in enumerate(self.eigenvalues))
-        return "\n".join([self.method, *spans, *self.sentences])
-
 
 def tied_runs(values: Floats, n_rows: float, near: float = 1.0) -> list[tuple[int, ...]]:
     """Split eigenvalues into runs whose neighbours differ by no more than sampling error, or have

@@ -1,8 +1,9 @@
 """The deployment checklist: seven measurements of whether a PCA is fit for use."""
 
 import io
+from collections.abc import Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
@@ -12,7 +13,14 @@ from eigenlens.analysis.ordering import in_order
 from eigenlens.analysis.quality import share
 from eigenlens.analysis.suitability import MOST_COLUMNS, dense_sample
 from eigenlens.analysis.verdicts import Checklist, Item, Verdict
-from eigenlens.analysis.wording import column_labels, components, percentage, spoken
+from eigenlens.analysis.wording import (
+    column_labels,
+    components,
+    percentage,
+    row_label,
+    row_labels,
+    spoken,
+)
 from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.folds import SAMPLE_ROWS
@@ -26,12 +34,14 @@ from eigenlens.model.file import dump_model, read_model
 if TYPE_CHECKING:
     from eigenlens.estimators.task import TaskCurve
 
+Reread: TypeAlias = tuple[Sequence[str], ReadOptions]
+"""A table's files, and the options that it was read with."""
 MOST_SPREAD, MOST_RATIO, MOST_TURN = 100.0, 1.2, 5.0
 _MOST_LOST = 0.15  # of what the best k gains over a guess
 _MOST_VAGUE = 0.2  # of the kept variance, in components that cannot be named
 _LEAST_ROWS = 10
 _REPLAYED_ROWS = 1000
-_ROBUST = "use the robust method (RobustPCA, or analyze --method robust)"
+_ROBUST = "use the robust method (--method robust)"
 
 
 def run_checklist(
@@ -40,7 +50,7 @@ def run_checklist(
     *,
     task: "TaskCurve | None" = None,
     test: Table | None = None,
-    reread: tuple[Any, ReadOptions] | None = None,
+    reread: Reread | None = None,
     strict: bool = False,
     ordered: bool | None = None,
     seed: int = 0,
@@ -113,8 +123,8 @@ def _centred(model: Decomposition, rows: Rows, labels: list[str], *, robust: boo
     return Verdict(
         "fail",
         f"{labels[j]} averages {offsets[j]:.3g} standard deviations from the model's centre.",
-        "Check that column's units and sensor. If its level has really moved, or the model does "
-        "not centre, fit a PCA on these rows.",
+        f"Check the units and the sensor of {labels[j]}. If its level has really moved, or the "
+        "model does not centre, fit a PCA on these rows.",
         *numbers,
     )
 
@@ -141,12 +151,12 @@ def _scaling(model: Decomposition, labels: list[str]) -> Verdict:
 
 def _task(k: int, task: "TaskCurve | None") -> Verdict:
     if task is None:
-        return Verdict("not checked", "There is no target; name one with --target or target=.")
+        return Verdict("not checked", "There is no target; name one with --target.")
     if not task.learned:
         return Verdict(
             "not checked",
-            f"No number of components lets a linear model predict {task.target} better than a "
-            f"guess ({task.metric} {task.scores.max():.3g} against {task.baseline:.3g}).",
+            f"No number of components lets a linear model predict {task.target} clearly better "
+            f"than a guess ({task.metric} {task.scores.max():.3g} against {task.baseline:.3g}).",
         )
     best = int(task.scores.argmax())
     score, top = float(task.scores[task.position(k)]), float(task.scores[best])
@@ -195,15 +205,15 @@ def _held_out(
     memories = generalisation.memory(model, test if train is None else train) if serial else None
     limit = generalisation.sampling_limit(model, n_train, n_test, memories, seed)
     measured += f"; sampling alone gives up to {_times(limit)} with this many rows."
-    more = "More rows, or fewer components, would narrow it."
+    more = "Fit on more rows, or keep fewer components."
     if ratio <= limit:
-        return Verdict("pass", measured, f"The cause is too few rows. {more}", ratio, limit)
+        return Verdict("pass", measured, "The cause is too few rows, not drift.", ratio, limit)
     # Shuffling hides drift, so an excess that survives it is none.
     shuffled = None if serial else excess
     if serial and splittable:
         shuffled = generalisation.split_excess(model, train, ordered=False, seed=seed)
     action = (
-        f"The cause is too few rows to cover the rare values, most of all in {worst}. {more}"
+        f"The cause is too few rows to cover rare values, most of all in {worst}. {more}"
         if shuffled is not None and ratio < MOST_RATIO * shuffled.ratio
         else f"The cause is drift, most of all in {worst}. Find what changed, and fit on rows that "
         "cover every normal condition."
@@ -228,13 +238,13 @@ def _nameable(model: Decomposition, labels: list[str], names: dict[str, str]) ->
         "fail" if held > _MOST_VAGUE else "advice",
         f"No column stands out in {listing(part.label for part in vague)}: the leading ones make "
         f"only {percentage(vague[0].carried)} of {vague[0].label}, and none follows it closely.",
-        f"{fewer}, as such components are usually noise. If you know what one means, name it.",
+        f"{fewer}, as a component like that is usually noise. If you know what it means, name it.",
         held,
         _MOST_VAGUE,
     )
 
 
-def _replayed(saved: Model, table: Table, reread: tuple[Any, ReadOptions] | None) -> Verdict:
+def _replayed(saved: Model, table: Table, reread: Reread | None) -> Verdict:
     action = "Do not deploy this model. Fit it again from a file that does not change meanwhile."
     try:
         dump_model(saved, file := io.BytesIO())
@@ -266,13 +276,14 @@ def _outliers(model: Decomposition, table: Table, strict: bool, seed: int) -> Ve
         return Verdict("not checked", "No component leads the others, so there is no axis to turn.")
     axis = "PC1" if found.size == 1 else f"the space of the {found.size} tied leading components"
     if found.own > max(MOST_TURN, found.wobble):
-        names, count = table.row_names, len(found.outliers)
-        rows = listing(dict.fromkeys(names[i] if names else f"row {i + 1}" for i in found.outliers))
+        names = row_labels(table)
+        worst = listing((row_label(names, i) for i in found.outliers.tolist()), 3)
         return Verdict(
             "fail",
-            f"The table's own outliers turn {axis} by {found.own:.1f}°: {count:,} of "
-            f"{found.n_rows:,} rows ({rows}).",
-            f"Correct or remove those rows, take logarithms of skewed columns, or {_ROBUST}.",
+            f"The table's own outliers turn {axis} by {found.own:.1f}°: "
+            f"{len(found.outliers):,} of {found.n_rows:,} rows.",
+            f"Correct or remove the outliers ({worst}), take logarithms of skewed columns, or "
+            f"{_ROBUST}.",
             found.own,
             MOST_TURN,
         )

@@ -1,7 +1,6 @@
 """Every rule for k side by side, and one recommendation with its reason."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +10,7 @@ from eigenlens.core import rules
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.holdout import HoldoutCurve, holdout_count, holdout_curve
+from eigenlens.core.noise import equal_noise_counts, needs_equal_noise
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rules import Keep, Spectrum, reach_share
 from eigenlens.core.target import Target
@@ -25,14 +25,20 @@ CUSTOMARY_SHARES = {"exploring": 0.8, "classification": 0.9, "regression": 0.85,
 MOST_EIGENVALUES = 3000
 """Where rows and columns both exceed this, the whole spectrum is not computed."""
 _SHARES = (0.7, 0.8, 0.85, 0.9, 0.95)
-_NOISE_RULES = ("mle", "parallel", "gavish-donoho", "cv", "loo")
+_NOISE_RULES = {
+    "mle": "Minka's rule",
+    "parallel": "parallel analysis",
+    "gavish-donoho": "the Gavish-Donoho threshold",
+    "cv": "cross-validation",
+    "loo": "cross-validation",
+}
 _LEAST_COLUMNS = 6  # fewer leave the rules that measure noise too little of it to go on
 _NOTES = {
     "elbow": "before the bend of the scree plot",
     "kaiser": "more variance than an average column",
-    "mle": "Minka's most probable rank, if all columns are equally noisy",
+    "mle": "Minka's most probable rank",
     "parallel": "stands out from what independent columns would give",
-    "gavish-donoho": "above the optimal threshold, if all columns are equally noisy",
+    "gavish-donoho": "above the optimal threshold for noise",
 }
 
 
@@ -54,7 +60,7 @@ class Vote:
 class Choice:
     """The recommended `k`, its `reason`, and the evidence. `choice["mle"]` is that rule's k.
 
-    `ratios` are the known eigenvalues, and `noise` parallel analysis' limits, as shares.
+    `ratios` are the known eigenvalues as shares of the variance.
     """
 
     k: int
@@ -62,7 +68,6 @@ class Choice:
     purpose: str
     votes: tuple[Vote, ...]
     ratios: Floats
-    noise: Floats | None
     holdout: HoldoutCurve | None
     task: "TaskCurve | None"
     notes: tuple[str, ...] = ()
@@ -127,8 +132,7 @@ def choose_components(
     settings: dict[str, Any] = {"scale": model.scale is not None, "ordered": ordered, "seed": seed}
     spectrum = _whole_spectrum(model, rows)
     ratios = model.ratios if spectrum is None else spectrum.values / model.total_variance
-    noise = None if spectrum is None else rules.noise_eigenvalues(spectrum)
-    votes = [*_share_votes(ratios), *_spectrum_votes(spectrum, noise)]
+    votes = [*_share_votes(ratios), *_spectrum_votes(spectrum, model, rows)]
     holdout = task = None
     rule = "loo" if leave_one_out else "cv"
     try:
@@ -150,9 +154,8 @@ def choose_components(
     k, reason = _recommend(votes, ratios, purpose, task, int((~model.constant).sum()))
     if max_components and k > max_components:
         k, reason = max_components, f"that is the budget. Without it, keep {k}: {reason}"
-    noise = None if noise is None else noise / model.total_variance
     reason = f"Keep {components(k)}: {reason}."
-    return Choice(k, reason, purpose, tuple(votes), ratios, noise, holdout, task)
+    return Choice(k, reason, purpose, tuple(votes), ratios, holdout, task)
 
 
 def _checked_purpose(purpose: str | None, target: Target | None) -> str:
@@ -185,24 +188,23 @@ def _share_votes(ratios: Floats) -> list[Vote]:
     return votes
 
 
-def _spectrum_votes(spectrum: Spectrum | None, noise: Floats | None) -> list[Vote]:
-    if spectrum is None or noise is None:
+def _spectrum_votes(spectrum: Spectrum | None, model: Decomposition, rows: Rows) -> list[Vote]:
+    if spectrum is None:
         why = "needs every eigenvalue, which is too costly here"
         return [Vote(rule, None, None, why) for rule in _NOTES]
-    ask: dict[str, Callable[[Spectrum], int]] = {
-        **rules.SPECTRUM_RULES,
-        "parallel": lambda whole: rules.count_above(whole.values, noise),
-    }
-    votes = []
-    for rule, note in _NOTES.items():
-        if rule == "mle" and spectrum.n_rows <= spectrum.n_columns:
-            votes.append(Vote(rule, None, None, "needs more rows than columns"))
-        elif rule == "mle" and spectrum.n_rows < 2 * spectrum.n_columns:
-            why = "not trusted with under two rows a column"
-            votes.append(Vote(rule, ask[rule](spectrum), None, why, trusted=False))
-        else:
-            votes.append(Vote(rule, ask[rule](spectrum), None, note))
-    return votes
+    rows_a_column = spectrum.n_rows / spectrum.n_columns
+    asked = [rule for rule in _NOTES if rule != "mle" or rows_a_column > 1]
+    scale, n_columns = model.scale is not None, rows.shape[1]
+    uneven = [rule for rule in asked if needs_equal_noise(rule, scale=scale, n_columns=n_columns)]
+    counts = equal_noise_counts(fit_pca(rows, 1.0, scale=True), uneven) if uneven else {}
+    counts |= {rule: rules.SPECTRUM_RULES[rule](spectrum) for rule in asked if rule not in uneven}
+    votes = {rule: Vote(rule, counts.get(rule), None, note) for rule, note in _NOTES.items()}
+    if rows_a_column <= 1:
+        votes["mle"] = replace(votes["mle"], note="needs more rows than columns")
+    elif rows_a_column < 2:
+        why = "not trusted with under two rows a column"
+        votes["mle"] = replace(votes["mle"], note=why, trusted=False)
+    return list(votes.values())
 
 
 def _how(used: int, n_rows: int, ordered: bool) -> str:
@@ -238,8 +240,8 @@ def _recommend(
         counted = {}
     agreed = [k for k, count in Counter(counted.values()).items() if k and count > 1]
     if len(agreed) == 1:
-        agreeing = series(rule for rule, k in counted.items() if k == agreed[0])
-        return agreed[0], f"the rules {agreeing} agree that the rest is noise{aside}"
+        agreeing = series(_NOISE_RULES[rule] for rule, k in counted.items() if k == agreed[0])
+        return agreed[0], f"{agreeing} agree that the rest is noise{aside}"
     k, reason = _by_custom(ratios, purpose, [max(1, k) for k in counted.values()])
     return k, reason + aside
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.analysis.quality import VariableQuality, variable_quality
-from eigenlens.analysis.wording import is_number, percentage, series
+from eigenlens.analysis.wording import is_number, series
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rotation import ROTATIONS, Rotation
@@ -56,13 +56,6 @@ class Component:
     def title(self) -> str:
         return f"{self.label} ({self.name})" if self.name else self.label
 
-    @property
-    def sentence(self) -> str:
-        return f"{self.title}, with {percentage(self.share)} of the variance, is {self.phrase}."
-
-    def __str__(self) -> str:
-        return self.sentence
-
 
 @dataclass(frozen=True, eq=False)
 class RotatedComponents:
@@ -71,9 +64,6 @@ class RotatedComponents:
     method: str
     rotation: Rotation
     components: tuple[Component, ...]
-
-    def __str__(self) -> str:
-        return "\n".join(map(str, self.components))
 
 
 def describe_components(

@@ -41,7 +41,7 @@ class CollinearPair:
 class Suitability:
     """`kmo` and `bartlett` are None where `why_not` says so. `n_rows` were used for them.
 
-    `kmo_by_variable` is NaN for a constant column. `cautions` are the sentences that warn.
+    `kmo_by_variable` is NaN for a constant column. `cautions` are headlines with their details.
     """
 
     kmo: float | None
@@ -51,16 +51,13 @@ class Suitability:
     why_not: str
     n_rows: int
     sentences: tuple[str, ...]
-    cautions: tuple[str, ...]
-
-    def __str__(self) -> str:
-        return "\n".join(self.sentences)
+    cautions: tuple[tuple[str, str], ...]
 
 
 def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) -> Suitability:
     """Kaiser-Meyer-Olkin, Bartlett's test and the closest pairs, from the columns that vary."""
     varying = np.flatnonzero(~model.constant)
-    cautions = [note for note in (_kept_note(model), plotted_pair_note(model)) if note]
+    cautions = _kept_note(model)
     kmo, by_variable, test, pairs, n = None, None, None, tuple[CollinearPair, ...](), 0
     why_not = f"they take from 2 to {MOST_COLUMNS:,} varying columns"
     if 2 <= len(varying) <= MOST_COLUMNS:
@@ -83,22 +80,20 @@ def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) 
     if kmo is not None and test is not None:
         verdict = _verdict(kmo, test, len(varying))
         verdict += f" Both come from {n:,} of the rows." if n < rows.shape[0] else ""
-    sentences = [verdict, *_pair_note(pairs), *cautions]
+    sentences = [verdict, *_pair_note(pairs)]
     if test is not None and test.p_value > 0.05:
-        cautions.insert(0, verdict)
+        cautions.insert(0, (verdict, ""))
     return Suitability(kmo, by_variable, test, pairs, why_not, n, tuple(sentences), tuple(cautions))
 
 
-def plotted_pair_note(model: Decomposition, first: int = 0, second: int = 1) -> str | None:
-    """A warning if a plot of these two components shows under 40% of the variance."""
-    if max(first, second) >= model.k:
-        return None
-    shown = float(model.ratios[[first, second]].sum())
-    if shown >= _LEAST_PLOTTED:
+def plotted_pair_note(model: Decomposition) -> tuple[str, str] | None:
+    """A headline and its detail, if a plot of PC1 and PC2 shows under 40% of the variance."""
+    shown = float(model.ratios[:2].sum())
+    if model.k < 2 or shown >= _LEAST_PLOTTED:
         return None
     return (
-        f"A plot of PC{first + 1} and PC{second + 1} shows only {percentage(shown)} of the "
-        "variance, so rows that lie close in it may still differ."
+        f"A plot of PC1 and PC2 shows only {percentage(shown)} of the variance.",
+        "Rows that lie close in it may still differ.",
     )
 
 
@@ -188,11 +183,9 @@ def _pair_note(pairs: tuple[CollinearPair, ...]) -> list[str]:
     ]
 
 
-def _kept_note(model: Decomposition) -> str | None:
+def _kept_note(model: Decomposition) -> list[tuple[str, str]]:
     kept = 1 - model.unexplained
     if kept >= _LEAST_KEPT - 1e-12:
-        return None
-    return (
-        f"Only {percentage(kept)} of the variance is kept by {components(model.k)}; keep more if "
-        "the scores are to stand in for the data."
-    )
+        return []
+    headline = f"Only {percentage(kept)} of the variance is kept by {components(model.k)}."
+    return [(headline, "Keep more if the scores are to stand in for the data.")]

@@ -32,9 +32,6 @@ class SupplementaryVariable:
         i = int(self.cos2.argmax())
         return f"{self.name} follows PC{i + 1} most closely (r = {self.correlations[i]:.2f})."
 
-    def __str__(self) -> str:
-        return self.sentence
-
 
 @dataclass(frozen=True, eq=False)
 class SupplementaryCategory:
@@ -60,9 +57,6 @@ class SupplementaryCategory:
             f"{self.name} accounts for {percentage(self.eta2[i])} of PC{i + 1}, on which {high} "
             f"scores highest and {low} lowest."
         )
-
-    def __str__(self) -> str:
-        return self.sentence
 
 
 def label_columns(table: Table, target: Target | None = None) -> list[Target]:

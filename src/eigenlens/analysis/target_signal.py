@@ -47,26 +47,36 @@ class TargetFindings:
     missed: tuple[MissedDirection, ...]
 
     @property
-    def sentences(self) -> tuple[str, ...]:
-        found = [
-            f"The discarded {lost.label} ({lost.phrase}) holds only "
-            f"{percentage(lost.variance_share)} of the variance but explains "
-            f"{percentage(lost.target_share)} of {self.name}, against {percentage(self.kept)} for "
-            "all the kept components. Choose k by the task, or use a supervised method."
+    def cautions(self) -> tuple[tuple[str, str], ...]:
+        """Headlines with their details: any leak, then any missed direction."""
+        found = [self._leak] if self.leaks else []
+        found += [
+            (
+                f"The discarded {lost.label} explains {percentage(lost.target_share)} of "
+                f"{self.name}, against {percentage(self.kept)} for all the kept components.",
+                f"It is {lost.phrase}, with only {percentage(lost.variance_share)} of the "
+                "variance. Choose k by the task (-k task), or use a supervised method.",
+            )
             for lost in self.missed[:1]
         ]
-        if self.leaks:
-            names = series(self.leaks) if len(self.leaks) <= 5 else listing(self.leaks)
-            one = len(self.leaks) == 1
-            verb = "reproduces" if one else f"{'together' if self.jointly else 'each'} reproduce"
-            them = "it" if one else "them"
-            found.insert(
-                0,
-                f"{names} {verb} {self.name} almost exactly. Unless {'it' if one else 'they'} will "
-                f"be known whenever {self.name} is to be predicted, exclude {them}, or any score "
-                "on this task is too good.",
-            )
         return tuple(found)
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        return tuple(map(" ".join, self.cautions))
+
+    @property
+    def _leak(self) -> tuple[str, str]:
+        names = series(self.leaks) if len(self.leaks) <= 5 else listing(self.leaks)
+        verb = f"{'together' if self.jointly else 'each'} reproduce"
+        verb, they, them = (
+            ("reproduces", "it", "it") if len(self.leaks) == 1 else (verb, "they", "them")
+        )
+        return (
+            f"{names} {verb} {self.name} almost exactly.",
+            f"Unless {they} will be known whenever {self.name} is to be predicted, exclude {them}, "
+            "or any score on this task is too good.",
+        )
 
     def __str__(self) -> str:
         usual = f"The kept components explain {percentage(self.kept)} of {self.name}."

@@ -25,7 +25,7 @@ class Turning:
     """Angles in degrees, for the leading `size` components: more than one where eigenvalues tie.
 
     `planted` is the turn that planted outliers give, and `own` that on dropping the rows at the
-    positions `outliers`. `wobble` is the usual turn from one sample to the next.
+    positions `outliers`, furthest first. `wobble` is the usual turn from one sample to the next.
     """
 
     size: int
@@ -59,7 +59,8 @@ def measure_turning(model: Decomposition, rows: Rows, seed: int = 0) -> Turning 
     )
     last, others = clean.variances[size - 1], clean.variances[size:]
     wobble = np.sqrt(np.sum(last * others / (last - others) ** 2) / n)
-    return Turning(size, planted, own, float(np.degrees(np.arctan(wobble))), positions[far], n)
+    outliers = positions[far][np.argsort(-(standard[far] ** 2).sum(axis=1), kind="stable")]
+    return Turning(size, planted, own, float(np.degrees(np.arctan(wobble))), outliers, n)
 
 
 def _leading(fit: Decomposition) -> int:

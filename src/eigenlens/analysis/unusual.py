@@ -1,19 +1,60 @@
-"""Rows that stand apart, the columns that put them there, and where the components fit badly."""
+"""Rows that stand apart, and the columns that put them there."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from eigenlens.analysis.quality import share, variable_quality
-from eigenlens.analysis.wording import is_number, percentage, series, spoken
-from eigenlens.core import limits
-from eigenlens.core.blocks import Floats, Rows, dense
+from eigenlens.analysis.quality import share
+from eigenlens.analysis.wording import column_labels, row_label, row_labels, series, spoken
+from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.target import Target
+from eigenlens.core.limits import hotelling_t2, spe_formula, spe_limit, t2_formula, t2_limit
+from eigenlens.data.table import Table
+from eigenlens.model.chain import Tag
 
+ALPHA = 0.01
 _MOST_ROWS, _MOST_CAUSES = 10, 3
 _LEAST_CAUSE = 0.1
+
+
+@dataclass(frozen=True)
+class RowLimits:
+    """The limits of T² and SPE for fitted rows, None where there is none, and their formulas."""
+
+    t2: float | None
+    spe: float | None
+    t2_formula: str
+    spe_formula: str
+
+    @classmethod
+    def of(cls, model: Decomposition, spe: Floats) -> "RowLimits":
+        """The rows' `spe` stands in for the discarded eigenvalues if the model lacks them."""
+        rank, discarded = int(np.count_nonzero(model.variances)), _discarded(model, spe)
+        along = t2_limit(rank, model.n_rows, ALPHA, fitted=True)
+        across = spe_limit(discarded, ALPHA)
+        few = "unavailable, as it needs two rows more than components"
+        exact = "unavailable, as the components leave no residual"
+        return cls(
+            along,
+            across,
+            t2_formula(rank, model.n_rows, ALPHA, fitted=True) if along else few,
+            spe_formula(discarded, ALPHA) if across else exact,
+        )
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """Both limits, infinite where there is none."""
+        return self.t2 or np.inf, self.spe or np.inf
+
+    @property
+    def chance(self) -> float:
+        """The share of healthy rows that pass one of them."""
+        return 1 - (1 - ALPHA) ** ((self.t2 is not None) + (self.spe is not None))
+
+    def excess(self, t2: Floats, spe: Floats) -> Floats:
+        """How many times its limit each row's T² or SPE is, whichever is more."""
+        return np.asarray(np.nan_to_num(np.fmax(t2 / self.bounds[0], spe / self.bounds[1])))
 
 
 @dataclass(frozen=True)
@@ -26,151 +67,73 @@ class Cause:
     expected: float
     share: float
 
-    def __str__(self) -> str:
+    def phrase(self, ordinary: str) -> str:
         # A sensor with a large offset needs enough digits for the two values to differ.
         size, gap = abs(self.value), abs(self.value - self.expected)
-        digits = int(np.clip(np.log10(size / gap) + 3, 4, 15)) if size and gap else 4
-        value, expected = (
-            np.format_float_positional(x, digits, fractional=False, trim="-")
-            if 1e-4 <= abs(x) < 1e12
-            else f"{x:.{digits}g}"
-            for x in (self.value, self.expected)
-        )
-        return f"{spoken(self.label)} is {value} where {expected} is expected"
+        digits = int(np.clip(np.log10(size / gap) + 3, 3, 14)) if size and gap else 3
+        value, expected = _figures(self.value, digits + 1), _figures(self.expected, digits)
+        return f"{spoken(self.label)} is {value} where {expected} is {ordinary}"
 
 
 @dataclass(frozen=True)
 class UnusualRow:
-    """A row beyond a limit. `position` counts from 0."""
+    """A row that is `excess` times a limit. `position` counts from 0."""
 
     position: int
     name: str
     t2: float
     spe: float
+    excess: float
     kind: str
     causes: tuple[Cause, ...]
 
-    @property
-    def sentence(self) -> str:
-        row = f"The row named {self.name}" if is_number(self.name) else self.name
-        return f"{row} is {self.kind}: {'; '.join(map(str, self.causes))}."
-
-    def __str__(self) -> str:
-        return self.sentence
+    def blame(self, most: int = _MOST_CAUSES) -> str:
+        """The columns responsible, in words."""
+        ordinary = "average" if self.kind == "extreme" else "expected"
+        found = "; ".join(cause.phrase(ordinary) for cause in self.causes[:most])
+        spread = self.causes[0].share < _LEAST_CAUSE
+        return f"no single column explains it, though {found}" if spread else found
 
 
 @dataclass(frozen=True, eq=False)
 class Unusual:
-    """Each fitted row's T² and SPE, their limits (None if there is none), and the worst rows."""
+    """Each fitted row's T² and SPE, whether it is past a limit, and the worst rows."""
 
     t2: Floats
     spe: Floats
-    t2_limit: float | None
-    spe_limit: float | None
-    alpha: float
-    t2_formula: str
-    spe_formula: str
+    limits: RowLimits
     flagged: np.ndarray
     rows: tuple[UnusualRow, ...]
 
-    @property
-    def expected(self) -> float:
-        """How many rows chance alone would flag."""
-        n_limits = (self.t2_limit is not None) + (self.spe_limit is not None)
-        return len(self.flagged) * (1 - (1 - self.alpha) ** n_limits)
-
-    @property
-    def sentence(self) -> str:
-        if self.t2_limit is None and self.spe_limit is None:
-            return "There are too few rows for this many components to tell which are unusual."
-        count, level = int(self.flagged.sum()), f"{1 - self.alpha:.4g}"
-        limit = f"the {float(level) * 100:g}% limits of T² and SPE"
-        if not count:
-            return f"No row lies beyond {limit}."
-        chance = f"about {self.expected:,.0f}" if self.expected >= 0.75 else "none or one"
-        return (
-            f"{count:,} of {len(self.flagged):,} rows {'lies' if count == 1 else 'lie'} beyond "
-            f"{limit}, where chance would put {chance}."
-        )
-
-    def __str__(self) -> str:
-        return "\n".join([self.sentence, *map(str, self.rows)])
-
-
-@dataclass(frozen=True, eq=False)
-class ReconstructionErrors:
-    """What the components leave out: each row's SPE, and otherwise shares of the variance."""
-
-    total: float
-    by_row: Floats
-    by_variable: Floats
-    by_group: dict[str, dict[str, float]]
-    sentence: str
-
-    def __str__(self) -> str:
-        return self.sentence
-
 
 def find_unusual(
+    table: Table,
     model: Decomposition,
-    rows: Rows,
-    spe: Floats,
-    labels: Sequence[str],
-    row_names: Sequence[str] | None = None,
+    tags: Mapping[str, Tag] | None = None,
     *,
-    alpha: float = 0.01,
+    limits: RowLimits | None = None,
 ) -> Unusual:
-    """Judge the rows that the model was fitted on, given their SPE."""
-    rank, t2 = int(np.count_nonzero(model.variances)), limits.hotelling_t2(model, rows)
-    discarded = _discarded(model, spe)
-    t2_limit = limits.t2_limit(rank, model.n_rows, alpha, fitted=True)
-    spe_limit = limits.spe_limit(discarded, alpha)
-    bounds = t2_limit or np.inf, spe_limit or np.inf
-    excess = np.nan_to_num(np.fmax(t2 / bounds[0], spe / bounds[1]))
-    flagged = np.flatnonzero(excess > 1)
-    worst = []
+    """Judge rows that the model was fitted on. Rows that are no fair sample need its `limits`."""
+    t2, spe = hotelling_t2(model, table.values), model.spe(table.values)
+    limits = limits or RowLimits.of(model, spe)
+    excess, bounds = limits.excess(t2, spe), limits.bounds
+    labels, names = column_labels(table.columns, tags), row_labels(table)
+    flagged, worst = np.flatnonzero(excess > 1), []
     for i in flagged[np.argsort(-excess[flagged], kind="stable")[:_MOST_ROWS]].tolist():
         extreme, off = t2[i] > bounds[0], spe[i] > bounds[1]
         kind = series(w for w, holds in (("extreme", extreme), ("off the pattern", off)) if holds)
-        causes = _causes(model, dense(rows[i : i + 1]).astype(np.float64), labels, bounds, off)
-        name = (row_names[i] if row_names else "") or f"Row {i + 1:,}"
-        worst.append(UnusualRow(i, name, float(t2[i]), float(spe[i]), kind, causes))
-    formulas = (
-        limits.t2_formula(rank, model.n_rows, alpha, fitted=True)
-        if t2_limit
-        else "unavailable, as it needs two rows more than components",
-        limits.spe_formula(discarded, alpha)
-        if spe_limit
-        else "unavailable, as the components leave no residual",
-    )
-    return Unusual(t2, spe, t2_limit, spe_limit, alpha, *formulas, excess > 1, tuple(worst))
+        row = dense(table.values[i : i + 1]).astype(np.float64)
+        numbers = float(t2[i]), float(spe[i]), float(excess[i])
+        causes = _causes(model, row, labels, bounds, off)
+        worst.append(UnusualRow(i, row_label(names, i), *numbers, kind, causes))
+    return Unusual(t2, spe, limits, excess > 1, tuple(worst))
 
 
-def reconstruction_errors(
-    model: Decomposition,
-    spe: Floats,
-    sizes: Floats,
-    labels: Sequence[str],
-    groups: Sequence[Target] = (),
-) -> ReconstructionErrors:
-    """Break the error down, given each row's squared residual and squared size."""
-    by_variable = np.maximum(1 - variable_quality(model).cos2.sum(axis=0), 0.0) * ~model.constant
-    by_group = {}
-    for group in groups:
-        usable = group.known & ~np.isnan(spe)
-        codes = group.values[usable].astype(np.intp)
-        errors = share(*(np.bincount(codes, part[usable]).astype(float) for part in (spe, sizes)))
-        levels = group.classes or ()
-        by_group[group.name] = {levels[c]: float(errors[c]) for c in np.unique(codes)}
-    sentence = "The components rebuild every column exactly."
-    if model.unexplained > 1e-12:
-        worst = int(by_variable.argmax())
-        sentence = (
-            f"The components leave out {percentage(model.unexplained)} of the variance. They "
-            f"rebuild {spoken(labels[worst])} worst, "
-            f"missing {percentage(by_variable[worst])} of it."
-        )
-    return ReconstructionErrors(model.unexplained, spe, by_variable, by_group, sentence)
+def _figures(value: float, digits: int) -> str:
+    """So many significant digits, and every whole one: 47943 is not 47940."""
+    if not 1e-4 <= abs(value) < 1e12:
+        return f"{value:.{digits}g}"
+    return f"{value:,.{max(digits, len(str(round(abs(value)))))}g}"
 
 
 def _discarded(model: Decomposition, spe: Floats) -> Floats:

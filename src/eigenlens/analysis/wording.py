@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from eigenlens.data.table import Table
 from eigenlens.model.chain import Tag
 
 
@@ -55,3 +56,26 @@ def column_labels(columns: Sequence[str], tags: Mapping[str, Tag] | None = None)
         label if seen[label] == 1 or label == name else f"{label} ({name})"
         for name, label in zip(columns, labels, strict=True)
     ]
+
+
+def row_labels(table: Table, places: Sequence[int] | None = None) -> list[str] | None:
+    """What to call each row; None if their numbers say it all. `places` are those of a sample.
+
+    A bare number would read as a count, so it gets a sign. A name that many rows share, such as
+    that of a machine, gets the row's number too.
+    """
+    names = table.row_names
+    if names is None:
+        return None if places is None else [row_label(None, place) for place in places]
+    if table.schema.names("identifier"):
+        names = [f"#{name}" if name and name.isdigit() else name for name in names]
+    shared = len(set(names)) <= len(names) / 2
+    return [
+        name if name and not shared else f"{name or ''} {row_label(None, place)}".lstrip()
+        for name, place in zip(names, places or range(len(names)), strict=True)
+    ]
+
+
+def row_label(labels: Sequence[str] | None, row: int) -> str:
+    """A row's label, or else its number from 1."""
+    return (labels is not None and labels[row]) or f"row {row + 1:,}"

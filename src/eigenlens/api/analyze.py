@@ -1,14 +1,18 @@
 """`analyze`: from a table to findings, pictures and a model."""
 
 from collections.abc import Mapping, Sequence
-from os import PathLike
+from pathlib import Path
 from typing import Any
 
-from eigenlens.api.analysis import Analysis
-from eigenlens.api.job import Job
-from eigenlens.api.settings import Settings
+from eigenlens.api.analyze_pca import analyze_pca
+from eigenlens.api.analyze_result import Analysis
+from eigenlens.api.analyze_settings import Settings
+from eigenlens.api.analyze_steps import Job
 from eigenlens.core.rules import Keep
-from eigenlens.data.reading import read_options
+from eigenlens.data.reading import input_paths, read_options
+from eigenlens.data.stream import Progress
+from eigenlens.errors import listing
+from eigenlens.model.tags import TagList
 
 
 def analyze(
@@ -23,7 +27,7 @@ def analyze(
     cluster: bool | int | str | None = None,
     rotate: str | None = None,
     supplementary: str | Sequence[str] = (),
-    tags: str | PathLike[str] | None = None,
+    tags: TagList | None = None,
     names: Mapping[str, str] | None = None,
     test: Any = None,
     color: str | None = None,
@@ -31,6 +35,8 @@ def analyze(
     views: Any = None,
     kernel: str | None = None,
     gamma: float | str | None = None,
+    title: str | None = None,
+    progress: Progress = None,
     **reading: Any,
 ) -> Analysis:
     """Fit a PCA to a table, and say how many components, what they mean, and whether to trust it.
@@ -47,11 +53,13 @@ def analyze(
     cluster : cluster the scores: True, a count, "dbscan" or "dbscan:RADIUS"
     rotate : "varimax" or "promax"
     supplementary : columns to place on the components without fitting them
-    tags : a file of the columns' descriptions, units and locations
+    tags : a file of the columns' descriptions, units and locations, or descriptions by column
     names : your names for components, as {"PC1": "load"}; the model keeps them
     test : held-out rows for the checklist
     color : the column to colour the scores by
     method : another method than "pca"; `views`, `kernel` and `gamma` are for those that take them
+    title : the report's heading; by default, the file's name
+    progress : called with the share of a long file that has been read
     reading : the options of `read_table`
 
     Examples
@@ -61,7 +69,9 @@ def analyze(
     2 components hold 95.8% of the variance in 4 columns.
     """
     options = {"views": views, "kernel": kernel, "gamma": gamma}
+    files = ("Standard input" if path == "-" else Path(path).name for path in input_paths(data))
     settings = Settings(
+        title=title or listing(files, 2) or "Table",
         keep=n_components,
         scale=scale,
         max_components=max_components,
@@ -78,4 +88,9 @@ def analyze(
         color=color,
         options={name: value for name, value in options.items() if value is not None},
     )
-    return Job(data, read_options(**reading), settings).run()
+    job = Job.open(data, read_options(**reading), settings, progress)
+    if method == "pca":
+        return analyze_pca(job)
+    from eigenlens.api.analyze_other import analyze_other
+
+    return analyze_other(job)

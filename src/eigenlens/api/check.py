@@ -1,5 +1,6 @@
 """`check`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -8,7 +9,7 @@ from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
-from eigenlens.analysis.checklist import axes_of, run_checklist
+from eigenlens.analysis.checklist import Reread, axes_of, run_checklist
 from eigenlens.analysis.choose import resolve_keep
 from eigenlens.analysis.ordering import in_order
 from eigenlens.analysis.quality import share
@@ -18,16 +19,16 @@ from eigenlens.api.fitting import fit_table
 from eigenlens.api.survey import survey
 from eigenlens.api.transforming import schema_of
 from eigenlens.core.blocks import is_sparse
-from eigenlens.core.rules import Keep, checked_keep
+from eigenlens.core.rules import Keep, check_budget, checked_keep
 from eigenlens.core.target import Target
 from eigenlens.data.options import ReadOptions
-from eigenlens.data.reading import open_table, read_options
+from eigenlens.data.reading import input_paths, open_table, read_options
 from eigenlens.data.stream import TableStream
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError, naming
 from eigenlens.model.chain import Model
 from eigenlens.model.file import read_model
-from eigenlens.model.tags import table_tags
+from eigenlens.model.tags import TagList, table_tags
 
 
 def check(
@@ -40,7 +41,7 @@ def check(
     target: Any = None,
     metric: Any = None,
     test: Any = None,
-    tags: str | PathLike[str] | None = None,
+    tags: Any = None,
     strict: bool = False,
     ordered: bool | None = None,
     seed: int = 0,
@@ -55,7 +56,7 @@ def check(
         `data` may be the rows that it was fitted on, or new ones.
     target, metric : a column's name or one value a row, and a scikit-learn metric, for item 3
     test : held-out rows for item 4, which otherwise splits `data`
-    tags : a file that describes the columns
+    tags : a file that describes the columns, or descriptions by column
     strict : fail if planted outliers turn the leading axis, which is otherwise advice
     ordered : hold out blocks of rows; by default, if the table has a time column
     reading : the options of `read_table`
@@ -70,6 +71,7 @@ def check(
         data, model = model, data
     if data is None:
         raise InputError("checking a model takes a table too: its training rows, or new ones")
+    check_budget(max_components)
     options, saved = read_options(**reading), None if model is None else _opened(model, tags)
     stream = _stream(data, options, saved, target)
     # A target given as values belongs to every row, so only a named one allows a sample.
@@ -94,13 +96,13 @@ def check(
             saved, notes = fit.model, fit.notes
         if test is not None:
             test = survey(open_table(test, options, schema=saved.schema), None).sample
-        again = table.n_rows == stream.n_rows and _can_be_read_again(data)
+        again = read_again(input_paths(data), options) if table.n_rows == stream.n_rows else None
         checklist = run_checklist(
             table,
             saved,
             task=_task(table, saved, wanted, metric, **shared),
             test=table if new else test,
-            reread=(data, options) if again else None,
+            reread=again,
             strict=strict,
             **shared,
         )
@@ -109,21 +111,18 @@ def check(
 
 def is_model_file(source: Any) -> bool:
     """A table can be an `.npz` too, so look for the model's own entry."""
-    if not isinstance(source, str | PathLike) or not _can_be_read_again(source):
-        return False
-    if not is_zipfile(source):
+    if not (isinstance(source, str | PathLike) and Path(source).is_file() and is_zipfile(source)):
         return False
     with ZipFile(source) as archive:
         return "eigenlens.npy" in archive.namelist()
 
 
-def _can_be_read_again(source: Any) -> bool:
-    """Standard input and pipes cannot."""
-    paths = source if isinstance(source, list | tuple) else [source]
-    return all(Path(path).is_file() for path in paths if isinstance(path, str | PathLike))
+def read_again(paths: Sequence[str], options: ReadOptions) -> Reread | None:
+    """How to read a table's files a second time; None for frames, standard input and pipes."""
+    return (paths, options) if paths and all(Path(path).is_file() for path in paths) else None
 
 
-def _opened(model: Any, tags: str | PathLike[str] | None) -> Model:
+def _opened(model: Any, tags: TagList | None) -> Model:
     if not hasattr(model, "to_model") and not isinstance(model, str | PathLike):
         raise InputError(
             f"model must be a fitted eigenlens PCA or its file, and is a {type(model).__name__}; "
@@ -153,9 +152,9 @@ def _fitted_on(saved: Model, table: Table, n_rows: int) -> bool:
         return False
     mean = np.ravel(np.ma.filled(cells.mean(axis=0, dtype=np.float64), np.nan))
     offsets = share(np.abs(mean - axes.mean), np.sqrt(axes.column_variances) * axes.divisor)
-    # The model's mean of a column with gaps takes account of the missing cells too.
-    complete = counts == table.n_rows
-    return bool((offsets[complete] <= (5 / np.sqrt(table.n_rows) if sampled else 1e-4)).all())
+    # The model's mean takes account of the missing cells too, and they may lie far from the rest.
+    slack = 3 * (1 - counts / table.n_rows) + (5 / np.sqrt(table.n_rows) if sampled else 1e-4)
+    return not (offsets > slack).any()
 
 
 def _task(

@@ -1,14 +1,16 @@
 """`choose_k`."""
 
 from dataclasses import replace
-from numbers import Integral
 from typing import Any
 
-from eigenlens.analysis.choose import Choice, choose_components
+from eigenlens.analysis.choose import Choice, choose_components, resolve_keep
 from eigenlens.analysis.target_signal import locate_signal
+from eigenlens.api.survey import survey
 from eigenlens.core.pca import fit_pca
+from eigenlens.core.rules import DATA_RULES, Keep, check_budget
 from eigenlens.core.target import Target, as_target
 from eigenlens.data.reading import read_table
+from eigenlens.data.stream import TableStream
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError, naming
 
@@ -50,10 +52,7 @@ def choose_k(
     >>> choice.k, choice["kaiser"]
     (2, 1)
     """
-    if max_components is not None and not (
-        isinstance(max_components, Integral) and max_components >= 1
-    ):
-        raise InputError(f"max_components must be a count of at least 1; got {max_components!r}")
+    check_budget(max_components)
     table, wanted = split_target(read_table(data, **reading), target, metric)
     with naming(table.columns):
         model = fit_pca(table.values, scale=scale, max_components=_LEADING)
@@ -74,6 +73,25 @@ def choose_k(
         kept = model.truncated(min(choice.k, model.k))
         notes += locate_signal(kept, table.values, wanted, table.columns).sentences
     return replace(choice, notes=notes)
+
+
+def settled_keep(
+    stream: TableStream,
+    keep: Keep,
+    *,
+    scale: bool,
+    max_components: int | None = None,
+    target: str | None = None,
+    metric: Any = None,
+) -> Keep:
+    """Turn a rule that needs the rows into a count, on a sample if the table is long."""
+    if keep not in DATA_RULES:
+        return keep
+    table, wanted = split_target(survey(stream, None).sample, target, metric)
+    with naming(table.columns):
+        return resolve_keep(
+            table, keep, scale=scale, target=wanted, metric=metric, max_components=max_components
+        )
 
 
 def split_target(table: Table, target: Any, metric: Any = None) -> tuple[Table, Target | None]:

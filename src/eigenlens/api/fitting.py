@@ -8,15 +8,12 @@ import numpy as np
 
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rules import Keep, checked_keep
-from eigenlens.data.atomic import PathLike
+from eigenlens.core.rules import DATA_RULES, Keep, checked_keep
 from eigenlens.data.schema import Schema
 from eigenlens.data.stream import Progress, TableStream
 from eigenlens.errors import listing, naming
 from eigenlens.model.chain import Model
-from eigenlens.model.tags import read_tags, table_tags
-
-_NEED_ALL_ROWS = ("cv", "loo")
+from eigenlens.model.tags import TagList, read_tags, table_tags
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,19 +52,24 @@ def fit_table(
     *,
     scale: bool = True,
     max_components: int | None = None,
-    tags: PathLike | None = None,
+    tags: TagList | None = None,
     progress: Progress = None,
 ) -> TableFit:
     """Fit a small table in memory and a large one in bounded memory, a clean file in one pass."""
     keep = checked_keep(keep)
     if tags is not None:
         read_tags(tags, stream.names)  # a wrong list should fail before a long fit
+    count = keep
+    if keep in DATA_RULES:
+        from eigenlens.api.choose import settled_keep
+
+        count = settled_keep(stream, keep, scale=scale, max_components=max_components)
 
     def fit(data: Any, columns: tuple[str, ...]) -> Decomposition:
         with naming(columns):
-            return fit_pca(data, keep, scale=scale, max_components=max_components)
+            return fit_pca(data, count, scale=scale, max_components=max_components)
 
-    if stream.small or keep in _NEED_ALL_ROWS:
+    if stream.small:
         fitted = fit(stream.read(progress).values, stream.columns)
     else:
         fitted = stream.fit(fit, progress)

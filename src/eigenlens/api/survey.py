@@ -6,10 +6,12 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from eigenlens.analysis.interpretation import unusual_rows
+from eigenlens.analysis.unusual import RowLimits
+from eigenlens.analysis.wording import row_labels
 from eigenlens.core.blocks import is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.folds import sample_rows
+from eigenlens.core.limits import hotelling_t2
 from eigenlens.data.schema import Column
 from eigenlens.data.stream import Progress, TableStream
 from eigenlens.data.table import Table, joined
@@ -60,14 +62,14 @@ class _Worst:
 
     def __init__(self) -> None:
         self.n_flagged = 0
+        self.limits: RowLimits | None = None
         self.rows: list[tuple[float, int, Table]] = []
 
     def add(self, batch: Table, start: int, fit: Decomposition) -> None:
-        judged = unusual_rows(batch, fit)
-        self.n_flagged += int(judged.flagged.sum())
-        excess = np.fmax(
-            judged.t2 / (judged.t2_limit or np.inf), judged.spe / (judged.spe_limit or np.inf)
-        )
+        spe = fit.spe(batch.values)
+        self.limits = self.limits or RowLimits.of(fit, spe)
+        excess = self.limits.excess(hotelling_t2(fit, batch.values), spe)
+        self.n_flagged += int((excess > 1).sum())
         least = self.rows[-1][0] if len(self.rows) == _OUTLIERS else 1.0
         beyond = np.flatnonzero(excess > least)
         top = beyond[np.argsort(-excess[beyond])[:_OUTLIERS]]
@@ -83,14 +85,11 @@ def _numbered(stream: TableStream, progress: Progress) -> Iterator[tuple[int, Ta
 
 
 def _named(rows: Table, places: np.ndarray, stream: TableStream) -> Table:
-    """Rows without names get their numbers in the whole table, which sampling would lose."""
-    schema = stream.schema
-    if rows.row_names is not None:
-        return replace(rows, schema=schema)
-    title = "row"
+    """Fix the rows' labels in a column, as sampling loses their numbers in the whole table."""
+    title, schema = "row", stream.schema
     while title in schema.names():
         title += "_"
-    names = pl.Series(title, [f"row {place + 1:,}" for place in places.tolist()])
-    columns = (*schema.columns, Column(title, "identifier", "identifier"))
+    names = pl.Series(title, row_labels(replace(rows, schema=schema), places.tolist()))
+    columns = (Column(title, "identifier", "identifier"), *schema.columns)
     aside = pl.DataFrame([*rows.aside, names])
     return replace(rows, aside=aside, schema=replace(schema, columns=columns))

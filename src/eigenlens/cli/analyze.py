@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -20,7 +21,7 @@ from eigenlens.cli.options import (
 from eigenlens.data.options import ReadOptions
 
 if TYPE_CHECKING:
-    from eigenlens.api.analysis import Analysis
+    from eigenlens.api.analyze_result import Analysis
 
 OUTPUT_ROOT = Path("eigenlens-output")
 _CLUSTERING = re.compile(r"auto|\d+|(k-?means|dbscan)(:.*)?", re.IGNORECASE)
@@ -89,39 +90,38 @@ def command(
     json: Json = False,
 ) -> None:
     """Say how many components, what they mean and whether to trust them; write the report."""
-    from eigenlens.api.analysis import OUTPUTS
-    from eigenlens.api.job import Job
-    from eigenlens.api.settings import Settings
+    from eigenlens.api.analyze import analyze
+    from eigenlens.api.analyze_result import OUTPUTS
     from eigenlens.data.atomic import refuse_overwriting
     from eigenlens.data.reading import input_paths
 
     files, clustering = _clustering(files) if cluster else (files, None)
-    options = {"views": view or None, "kernel": kernel, "gamma": _gamma(gamma)}
-    settings = Settings(
-        keep=None if keep is None else 1.0 if (kept := parse_keep(keep)) is None else kept,
-        scale=scale,
-        max_components=max_components,
-        target=target,
-        metric=metric,
-        model=model,
-        cluster=clustering,
-        method=method.lower(),
-        rotate=rotate,
-        supplementary=supplementary or (),
-        tags=tags,
-        names={
-            label.strip().upper(): text.strip()
-            for label, _, text in (n.partition("=") for n in name or ())
-        },
-        test=test,
-        color=color,
-        options={key: value for key, value in options.items() if value is not None},
-    )
-    paths = input_paths(files)
-    folder = Path(output) if output else _default_folder(paths[0], settings.method)
+    paths, named = input_paths(files), (text.partition("=") for text in name or ())
+    folder = Path(output) if output else _default_folder(paths[0], method.lower())
     refuse_overwriting([folder / file for file in OUTPUTS], [*paths, *filter(None, [tags, test])])
     with progress("Analysing") as advance:
-        analysis = Job(files, reading, settings, advance).run()
+        analysis = analyze(
+            files,
+            None if keep is None else 1.0 if (kept := parse_keep(keep)) is None else kept,
+            method=method.lower(),
+            views=view or None,
+            kernel=kernel,
+            gamma=_gamma(gamma),
+            names={label.strip().upper(): text.strip() for label, _, text in named},
+            scale=scale,
+            max_components=max_components,
+            target=target,
+            metric=metric,
+            model=model,
+            cluster=clustering,
+            supplementary=supplementary or (),
+            rotate=rotate,
+            tags=tags,
+            test=test,
+            color=color,
+            progress=advance,
+            **asdict(reading),
+        )
         written = analysis.write(folder, advance)
     present(analysis, written, json=json)
 

@@ -2,10 +2,11 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
+import eigenlens
 from eigenlens.cli.analyze import OUTPUT_ROOT, Folder, present
 from eigenlens.cli.console import show
 from eigenlens.cli.options import Json
@@ -35,7 +36,16 @@ def command(
 
         show(demo_plant(folder))
         return
-    from eigenlens.api.iris import analyze_iris
-
-    analysis = analyze_iris()
+    analysis = eigenlens.analyze(_flowers(), title="Iris flowers")
     present(analysis, analysis.write(folder), json=json)
+
+
+def _flowers() -> Any:
+    """Anderson's 150 flowers, from the copy that comes with scikit-learn."""
+    import polars as pl
+    from sklearn.datasets import load_iris
+
+    iris = load_iris()
+    names = [name.removesuffix(" (cm)") for name in iris.feature_names]
+    flowers = pl.DataFrame(iris.data, schema=names, orient="row")
+    return flowers.with_columns(species=iris.target_names[iris.target])

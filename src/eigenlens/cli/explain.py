@@ -21,10 +21,13 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Show the arithmetic of a PCA on a small table, step by step."""
-    from eigenlens.api.explain import explain
+    from eigenlens.analysis.worked import work_covariance, work_rows
+    from eigenlens.data.reading import load_table
     from eigenlens.report.worked import worked_text
 
-    worked, table = explain(files, reading, parse_keep(keep), scale=scale, covariance=covariance)
+    table = load_table(files, reading, keep_constant=True)
+    work = work_covariance if covariance else work_rows
+    worked = work(table.values, table.columns, parse_keep(keep), scale=scale)
     for text in table.notes:
         note(f"Note: {text}")
     for name, why in table.schema.set_aside.items():

@@ -8,6 +8,7 @@ from inventing structure. The result does not depend on k, which is then chosen 
 
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from operator import add
 
 import numpy as np
 
@@ -22,6 +23,7 @@ MOST_ROUNDS = 100
 TOLERANCE = 1e-4
 """The iteration has converged when a round moves no mean or correlation by more than this."""
 _KEPT_CELLS = 4_000_000  # incomplete rows up to this size are set apart, and the rest read once
+_PRIOR_ROWS = 10  # a starting correlation from this many rows is halved
 _MEMORY = 6  # past rounds that the extrapolation draws on
 
 
@@ -40,12 +42,13 @@ def is_affordable(observed: Observed) -> bool:
 
 
 def expected_moments(source: Source, observed: Observed) -> Expectation:
-    """Run EM from independent columns to a fixed point."""
+    """Run EM from the pairwise correlations to a fixed point."""
     deviation = observed.deviation
     gain, varying = reciprocal(deviation), deviation > 0
+    start = _pairwise_correlations(source, observed)
     source, complete = _set_apart(source, observed)
     # The state is the mean in its first row and the covariance below, in standard units.
-    state = np.vstack([np.zeros(len(gain)), np.diag(varying.astype(float))])
+    state = np.vstack([np.zeros(len(gain)), start])
     extrapolation = _Anderson()
     for _ in range(MOST_ROUNDS):
         values, axes = eigenpairs(state[1:][np.ix_(varying, varying)])
@@ -64,6 +67,24 @@ def expected_moments(source: Source, observed: Observed) -> Expectation:
             return Expectation(moments, 0.0)
         state = extrapolation.step(state, update)
     return Expectation(moments, change)
+
+
+def _pairwise_correlations(source: Source, observed: Observed) -> Floats:
+    """Each pair's correlation over the rows that have both, shrunk where those rows are few."""
+    mean, gain = observed.mean, reciprocal(observed.deviation)
+
+    def products(block: Floats, weight: Floats) -> Floats:
+        gaps, root = np.isnan(block), np.sqrt(weight)[:, None]
+        standard, present = np.where(gaps, 0.0, (block - mean) * gain) * root, ~gaps * root
+        return np.stack([standard.T @ standard, present.T @ present])
+
+    def step(rows: Rows, weights: Floats | None) -> Floats:
+        return reduce(add, (products(*pair) for pair in informative_blocks(rows, weights)))
+
+    sums, shared = source.reduce(step, add, 2 * len(gain) ** 2)
+    correlations: Floats = sums / (shared + shared.max() / observed.n_rows * _PRIOR_ROWS)
+    np.fill_diagonal(correlations, gain > 0)
+    return correlations
 
 
 def _expect(conditional: Conditional, rows: Rows, weights: Floats | None) -> Moments:

@@ -36,8 +36,8 @@ def fit_with_gaps(source: Source, request: Request, solver: str) -> Decompositio
         fitted, change = _fit_by_refilling(source, observed, request, solver, gaps.MOST_ROUNDS)
     if change > gaps.TOLERANCE:
         note = (
-            f"the fit to the observed cells had not converged after {gaps.MOST_ROUNDS} rounds (the "
-            f"last still moved it by {change:.1g}); leave out columns that are mostly missing"
+            f"The fit to the observed cells had not converged after {gaps.MOST_ROUNDS} rounds: the "
+            f"last still moved it by {change:.1g}. Leave out columns that are mostly missing."
         )
         fitted = replace(fitted, notes=(note,))
     return fitted

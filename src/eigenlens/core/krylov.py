@@ -17,6 +17,7 @@ from eigenlens.core.threads import even_slices, in_threads, thread_count
 
 _RESOLVED = 1e-6  # one run is trusted down to this share of its largest eigenvalue
 _MOST_STEPS = 5000
+_STEP_OVERHEAD = 1e7  # what the calls of a step cost, in operations at BLAS's speed
 
 
 class OverBudgetError(RuntimeError):
@@ -110,6 +111,7 @@ class _Lanczos:
         distance = np.inf
         for _ in range(_MOST_STEPS):
             spent += self.width * (self.operator.cost + 6.0 * self.used * self.operator.size)
+            spent += _STEP_OVERHEAD
             self._extend()
             if len(self.next) and spent - checked_at < 60.0 * self.used**3:
                 continue  # looking would cost too much beside the steps since the last look

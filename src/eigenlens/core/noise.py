@@ -15,7 +15,6 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rules import SPECTRUM_RULES, Keep, Spectrum, parallel
 
 _MOST_COLUMNS = 2000  # past this every eigenvector is too costly, and the plain answer stands
-_MANY_COLUMNS = 200  # among these, a spare component or two no longer distort the noise
 _REACH = 2  # ranks tried on each side of parallel analysis', which unequal noise does not mislead
 _ROUNDS = 6
 _MOST_WEIGHT = 1000  # times the median column's, for a column that seems to have no noise
@@ -58,9 +57,8 @@ def _trials(root: Floats, plain: Spectrum) -> Iterator[tuple[int, Spectrum]]:
     size, n_columns = len(plain.values), plain.n_columns
     if plain.rank < size:
         return
-    last = parallel(plain) + _REACH
-    first = last if n_columns > _MANY_COLUMNS else max(1, last - 2 * _REACH)
-    for k in range(first, min(last + 1, size - 1)):
+    guess = parallel(plain)
+    for k in range(max(1, guess - _REACH), min(guess + _REACH + 1, size - 1)):
         if (n_columns - k) ** 2 > n_columns + k:  # past Ledermann's bound, any table would fit
             even = _equalised(root, k)
             values = np.linalg.eigvalsh(even @ even.T)[::-1]

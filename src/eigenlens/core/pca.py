@@ -8,6 +8,7 @@ from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.incomplete import fit_with_gaps
 from eigenlens.core.moments import Moments
+from eigenlens.core.noise import kept_by_rule, needs_equal_noise
 from eigenlens.core.rules import Keep, checked_keep
 from eigenlens.core.solvers.covariance import solve_moments
 from eigenlens.core.solvers.finish import finish
@@ -32,9 +33,8 @@ def fit_pca(
     >>> fit_pca(np.array([[0.0, 0.0], [3.0, 4.0], [6.0, 8.0]]), 1).components
     array([[0.6, 0.8]])
     """
-    return fit_request(
-        data, Request(checked_keep(keep), scale, max_components, seed, rough), solver
-    )[0]
+    request = Request(checked_keep(keep), scale, max_components, seed, rough)
+    return fit_request(data, request, solver)[0]
 
 
 def fit_request(
@@ -42,6 +42,10 @@ def fit_request(
 ) -> tuple[Decomposition, Moments | None]:
     """Fit, and also return the data's moments if the route formed them exactly."""
     source: Source = ArraySource(data) if hasattr(data, "shape") else data
+    if needs_equal_noise(request.keep, scale=request.scale, n_columns=source.n_columns):
+        everything = replace(request, keep=1.0, max_components=None)
+        whole, summary = fit_request(source, everything, solver)
+        return kept_by_rule(whole, request.keep, request.max_components), summary
     if request.keep in ("cv", "loo") and isinstance(source, ArraySource):
         from eigenlens.core.holdout import holdout_count  # which fits its folds through this module
 
@@ -72,6 +76,8 @@ def decompose(
     moments: Moments, keep: Keep = None, *, scale: bool = False, max_components: int | None = None
 ) -> Decomposition:
     """Fit from a summary alone. Eigenvalues err by at most 1e-12 of the largest."""
+    if needs_equal_noise(keep, scale=scale, n_columns=len(moments.mean)):
+        return kept_by_rule(decompose(moments, 1.0, scale=True), keep, max_components)
     request = Request(checked_keep(keep), scale, max_components)
     return finish(solve_moments(Problem(request, moments, ONE_PASS_TOLERANCE)))
 

@@ -180,3 +180,10 @@ def checked_keep(keep: object) -> Keep:
         "n_components must be a count of at least 1, a share above 0 and up to 1, or one of "
         f"{', '.join(map(repr, names))}; got {keep!r}"
     )
+
+
+def check_budget(max_components: object) -> None:
+    """Refuse a cap on k that is no count."""
+    counts = isinstance(max_components, Integral) and int(max_components) >= 1
+    if max_components is not None and not counts:
+        raise InputError(f"max_components must be a count of at least 1; got {max_components!r}")

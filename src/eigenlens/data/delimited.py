@@ -18,6 +18,7 @@ from eigenlens.data.text import Chunk, occurrences
 from eigenlens.errors import InputError
 
 SPACES = " "
+_MOST_PADDING = 10_000_000  # cells that the short rows of one chunk may stand for
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 
 
@@ -94,12 +95,13 @@ def split_records(chunk: Chunk, separator: str) -> Iterator[tuple[int, list[str]
 
 
 def _first_records(head: Chunk, separator: str, least: int) -> list[tuple[int, list[str]]]:
-    records, cells = [], 0
+    records: list[tuple[int, list[str]]] = []
+    width = SAMPLE_CELLS // 1000
     for line, row in split_records(head, separator):
-        records.append((line, row))
-        cells += max(len(row), SAMPLE_CELLS // 1000)
-        if cells > SAMPLE_CELLS and line > least + 10:
+        width = max(width, len(row))
+        if len(records) * width > SAMPLE_CELLS and line > least + 11:
             break
+        records.append((line, row))
     return records
 
 
@@ -151,6 +153,8 @@ class _Splitter:
 
     def _read(self, data: bytes, n_lines: int, floats: frozenset[int]) -> pl.DataFrame | None:
         """None unless every line gives one whole row, and every float is spelled plainly."""
+        if n_lines * self.width > len(data):
+            return None
         commas = self.decimal == ","
         try:
             frame = pl.read_csv(
@@ -195,6 +199,11 @@ class _Splitter:
                 short.append(line)
             rows.append(row)
             lines.append(line)
+            if len(short) * self.width > _MOST_PADDING + len(chunk.data):
+                raise InputError(
+                    f"line {short[0]} and many more have far fewer cells than the table's "
+                    f"{self.width:,} columns; give --sep or --header-row if it was misjudged"
+                )
         return Part(text_frame(rows, self.width), np.array(lines, int), chunk.done, short=short)
 
     def _as_remark(self, row: list[str], line: int) -> str:

@@ -32,6 +32,7 @@ from eigenlens.errors import InputError
 
 MOST_MATRIX_COLUMNS = 1 << 20
 _END_LINES = 30
+_SHARING_LINES = 256
 _MARKET = b"%%MatrixMarket"
 
 
@@ -107,10 +108,15 @@ class InputFile:
         return replace(sheet, small=options.transpose or size <= SMALL_BYTES)
 
     def _chunks(self, encoding: str) -> Iterator[Chunk]:
-        """The file's lines, with enough in the first and last chunk to show header and footer."""
+        """The file's lines, with enough in each chunk to show a header or a footer.
+
+        Parsing also costs something for each column of each chunk, which long lines must share.
+        """
         held = Chunk(b"", 1, 0, 0.0)
         for chunk in chunks(file_blocks(self.path), encoding):
-            if min(held.n_lines, chunk.n_lines) < _END_LINES and len(held.data) < SMALL_BYTES:
+            enough = _END_LINES if held.line == 1 else _SHARING_LINES
+            few = held.n_lines < enough or chunk.n_lines < _END_LINES
+            if few and len(held.data) < SMALL_BYTES:
                 held = held.followed_by(chunk)
             else:
                 yield held._replace(done=min(held.done, 0.999))

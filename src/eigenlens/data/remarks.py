@@ -60,11 +60,12 @@ def observations(
 
 def _blank(block: Block) -> np.ndarray:
     blank: np.ndarray = (block.kinds == BLANK).all(axis=1)
-    for cells in block.frame:
-        if not blank.any():
-            break
-        if cells.dtype != pl.String:
-            blank &= cells.is_null().to_numpy()
+    blank &= np.isnan(block.numbers[:, 0])
+    blank[blank] = np.isnan(block.numbers[blank]).all(axis=1)
+    if len(rows := np.flatnonzero(blank)):
+        # A row of NaN is one of gaps. Only the frame tells them from empty cells.
+        others = (cells for cells in block.frame[rows] if cells.dtype != pl.String)
+        blank[rows] = np.all([np.ones(len(rows)), *(c.is_null() for c in others)], axis=0)
     return blank
 
 

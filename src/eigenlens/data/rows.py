@@ -52,27 +52,22 @@ class Block:
 
 def read_block(part: Part, decimal: str, na: Sequence[str]) -> Block:
     """Convert a frame. Dates, categories and nested values count as no numbers."""
-    frame = part.frame.clone()
+    frame, dtypes = part.frame.clone(), part.frame.dtypes
     frame.columns = [str(j) for j in range(frame.width)]
-    dtypes = frame.dtypes
+    kinds = np.zeros((frame.height, 0), np.uint8)
+    if all(isinstance(dtype, pl.Float64) for dtype in dtypes):
+        return Block(frame, frame.to_numpy(), np.zeros(0, int), kinds, part.lines)
     texts = np.flatnonzero([isinstance(dtype, pl.String) for dtype in dtypes])
     typed = [j for j, t in enumerate(dtypes) if t.is_numeric() or isinstance(t, pl.Boolean)]
-    if len(typed) == frame.width:
-        numbers = _floats(frame)
-    else:
-        numbers = np.full(frame.shape, np.nan, order="F")
-        if typed:
-            numbers[:, typed] = _floats(frame[:, typed])
-    kinds = np.zeros((frame.height, 0), np.uint8)
+    numbers = np.full(frame.shape, np.nan, order="F")
+    if typed:
+        floats = pl.DataFrame(
+            [c if c.dtype == pl.Float64 else c.cast(pl.Float64) for c in frame[:, typed]]
+        )
+        numbers[:, typed] = floats.to_numpy()
     if len(texts):
         numbers[:, texts], kinds = read_grid(frame[:, texts.tolist()], decimal, na)
     return Block(frame, numbers, texts, kinds, part.lines)
-
-
-def _floats(frame: pl.DataFrame) -> Floats:
-    if set(frame.dtypes) != {pl.Float64()}:
-        frame = pl.DataFrame([cells.cast(pl.Float64) for cells in frame])
-    return frame.to_numpy()
 
 
 def unreadable(

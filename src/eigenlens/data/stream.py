@@ -8,6 +8,7 @@ from typing import Protocol, TypeAlias, TypeVar
 
 import numpy as np
 
+from eigenlens.core.memory import fits_in_memory
 from eigenlens.core.source import BatchSource, Source
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.data.files import about
@@ -95,7 +96,8 @@ class SheetStream(TableStream):
     def __init__(self, openers: Sequence[Opener], wishes: Wishes) -> None:
         self._openers, self._wishes = openers, wishes
         self._findings: Findings | None = None
-        self._position, self._first, sample = _first_rows(openers, wishes)
+        self._position, self._first, sample, share = _first_rows(openers, wishes)
+        self._likely_rows = len(openers) * len(sample.lines) / share
         with about(self._first.name):
             self._planner = Planner(self._first, sample.frame, wishes)
         tally = Tally(len(self.names), wishes.fills)
@@ -104,7 +106,10 @@ class SheetStream(TableStream):
 
     @property
     def small(self) -> bool:
-        return self._first.small and len(self._openers) == 1
+        # With fewer rows than columns, the table takes less memory than its scatter matrix would.
+        rows, width = self._likely_rows, len(self.names)
+        wide = rows < width and fits_in_memory(32 * rows * width)
+        return wide or (self._first.small and len(self._openers) == 1)
 
     @property
     def schema(self) -> Schema:
@@ -218,11 +223,11 @@ class SheetStream(TableStream):
         self._findings = findings
 
 
-def _first_rows(openers: Sequence[Opener], wishes: Wishes) -> tuple[int, Sheet, Block]:
-    """The first sheet that has rows: its position, itself and its first block."""
+def _first_rows(openers: Sequence[Opener], wishes: Wishes) -> tuple[int, Sheet, Block, float]:
+    """The first sheet that has rows: its position, itself, its first block and the block's share."""
     for i, opener in enumerate(openers):
         sheet = opened(opener, wishes)
-        for block, *_ in blocks(sheet, frozenset(), wishes):
+        for block, _, share in blocks(sheet, frozenset(), wishes):
             if len(block.lines):
-                return i, sheet, block
+                return i, sheet, block, share
     raise InputError(f"{sheet.name}: it has a header and no rows")

@@ -190,8 +190,8 @@ def _time() -> pl.Expr:
     sign = pl.when(pl.col("ahead").str.starts_with("-")).then(-1).otherwise(1)
     ahead = 60 * _field("ahead").fill_null(0) + sign * _field("ahead_minutes").fill_null(0)
     return pl.duration(
-        hours=hour,
-        minutes=_field("minute").fill_null(0) - ahead,
+        hours=hour.cast(pl.Int64),
+        minutes=(_field("minute").fill_null(0) - ahead).cast(pl.Int64),
         seconds=_field("second").fill_null(0),
         microseconds=pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64).fill_null(0),
         time_unit="us",

@@ -67,7 +67,7 @@ def task_curve(
     """
     rows, target = labelled_sample(rows, target, seed)
     metric = metric or ("r2" if target.classes is None else "balanced_accuracy")
-    scorer = checked_metric(metric)
+    scorer = overall_r2(target) if ordered and metric == "r2" else checked_metric(metric)
     splits = split_rows(rows.shape[0], ordered=ordered, classes=target.codes, seed=seed)
     most = max([max_components or MOST_COMPONENTS, *include])
     folds = list(fit_folds(rows, splits, most, scale=scale))
@@ -78,7 +78,7 @@ def task_curve(
         """Score these counts too, and return the choice among all so far."""
         for k in {min(count, most) for count in counts} - found.keys():
             found[k] = (
-                _linear_scores(folds, target, k, metric)
+                _linear_scores(folds, target, k, scorer, balanced=metric == "balanced_accuracy")
                 if estimator is None
                 else score_folds(folds, target, estimator, k, scorer)
             )
@@ -87,21 +87,16 @@ def task_curve(
 
     dummy = DummyRegressor() if target.classes is None else DummyClassifier()
     baseline = score_folds(folds, target, dummy, 1, scorer)
-    k = extend([*_ladder(min(most, max_components or most)), *include])
+    k = extend(_ladder(min(most, max_components or MOST_COMPONENTS)))
     while k > 1 and k - 1 not in found:
         k = extend([(k + max(count for count in found if count < k)) // 2])
+    extend(include)  # after the choice, which must not depend on them
     counts = np.array(sorted(found))
     means, errors = _mean_and_error(np.array([found[count] for count in counts]))
     name = metric if isinstance(metric, str) else getattr(metric, "__name__", "score")
-    guess = float(np.nanmean(baseline)) if np.isfinite(baseline).any() else float(means.min())
-    best, perfect = int(means.argmax()), 0.0 if name.startswith("neg_") else 1.0
-    # One wild row can sink its fold and swell the standard error, so the median fold has a say.
-    learned = means[best] - 3 * errors[best] > guess or (
-        np.nanmedian(found[counts[best]]) > (guess + perfect) / 2 > guess
-    )
-    return TaskCurve(
-        target.name, name, counts, means, errors, guess, k, rows.shape[0], bool(learned)
-    )
+    guess = float(np.nanmean(baseline))
+    learned = _is_learned(found[counts[means.argmax()]], baseline, name)
+    return TaskCurve(target.name, name, counts, means, errors, guess, k, rows.shape[0], learned)
 
 
 def task_count(
@@ -180,7 +175,26 @@ def checked_metric(metric: Any) -> Any:
     return get_scorer(metric)
 
 
-def _linear_scores(folds: Sequence[Fold], target: Target, k: int, metric: Any) -> Floats:
+def overall_r2(target: Target) -> Any:
+    """R² against the variance of all rows: a small fold's own, or a block's, can be near zero."""
+    variance = float(np.var(target.values)) or 1.0
+    return lambda model, X, y: 1 - np.mean((np.ravel(model.predict(X)) - y) ** 2) / variance
+
+
+def _is_learned(scores: Floats, guesses: Floats, metric: str) -> bool:
+    """Whether the folds' scores clearly beat those of a guess. An R² must beat zero too."""
+    (mean, guess), (error, _) = _mean_and_error(np.array([scores, guesses]))
+    floor, perfect = 0.0 if metric == "r2" else -np.inf, 0.0 if metric.startswith("neg_") else 1.0
+    # One wild row can sink its fold and swell the standard error, so the median fold has a say.
+    usual = max(float(np.nanmedian(guesses)), floor)
+    return bool(
+        mean - 3 * error > max(guess, floor) or np.nanmedian(scores) > (usual + perfect) / 2 > usual
+    )
+
+
+def _linear_scores(
+    folds: Sequence[Fold], target: Target, k: int, metric: Any, *, balanced: bool
+) -> Floats:
     """Scores of unit variance keep the solves well conditioned, and change no prediction."""
     parts = []
     for fold in folds:
@@ -188,7 +202,7 @@ def _linear_scores(folds: Sequence[Fold], target: Target, k: int, metric: Any) -
         parts.append((fold.train_scores[:, :k] * gain, fold.test_scores[:, :k] * gain))
     if target.classes is None:
         return _score_parts(folds, parts, target, Ridge(alpha=1e-6), metric)
-    kind = _EvenPriors if metric == "balanced_accuracy" else LinearDiscriminantAnalysis
+    kind = _EvenPriors if balanced else LinearDiscriminantAnalysis
     return _score_parts(folds, parts, target, kind(solver="lsqr", shrinkage=1e-4), metric)
 
 

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
 
 import polars as pl
 
@@ -13,6 +14,8 @@ from eigenlens.data.schema import Schema, numbered
 from eigenlens.errors import InputError, listing
 from eigenlens.model.chain import Tag
 
+TagList: TypeAlias = PathLike | Mapping[str, Tag | str]
+"""A tag list's file, or a tag or a description for each of some columns."""
 _HEADINGS = {
     "description": r"desc\w*|meaning|comment|描述|说明|含义",
     "unit": r"(eng\w*[ _]?)?units?|uom|单位",
@@ -20,9 +23,16 @@ _HEADINGS = {
 }
 
 
-def read_tags(path: PathLike, columns: Sequence[str]) -> dict[str, Tag]:
+def read_tags(given: TagList, columns: Sequence[str]) -> dict[str, Tag]:
     """The tags of these columns, matched by name; those of a table without names, by position."""
-    sheet = InputFile(os.fspath(path)).sheet(ReadOptions(header_row=1), None)
+    if isinstance(given, Mapping):
+        if unknown := [name for name in given if name not in columns]:
+            raise InputError(
+                f"the tags name {listing(map(repr, unknown))}, and the table has "
+                f"{listing(map(repr, columns))}"
+            )
+        return {name: tag if isinstance(tag, Tag) else Tag(str(tag)) for name, tag in given.items()}
+    sheet = InputFile(os.fspath(given)).sheet(ReadOptions(header_row=1), None)
     with about(sheet.name):
         headings = [name.lower() for name in sheet.header.names]
         places = {
@@ -45,9 +55,9 @@ def read_tags(path: PathLike, columns: Sequence[str]) -> dict[str, Tag]:
         return _matched(tags, columns)
 
 
-def table_tags(schema: Schema, path: PathLike | None = None) -> dict[str, Tag]:
+def table_tags(schema: Schema, given: TagList | None = None) -> dict[str, Tag]:
     """What a tag list says, and for the rest what the table's own header said."""
-    tags = {} if path is None else read_tags(path, schema.names())
+    tags = {} if given is None else read_tags(given, schema.names())
     for column in schema.columns:
         tag = tags.get(column.name, Tag())
         tag = Tag(tag.description or column.description, tag.unit or column.unit, tag.location)

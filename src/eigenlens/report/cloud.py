@@ -14,6 +14,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.lines import Line2D
 from rich.cells import cell_len
 
+from eigenlens.analysis.wording import row_label
 from eigenlens.core.blocks import Floats
 from eigenlens.report import figure as theme
 from eigenlens.report.figure import figure_of, hover, label, legend
@@ -50,7 +51,7 @@ class Cloud:
         return np.union1d(sure, sample[~np.isin(sample, sure)][: MOST_POINTS - len(sure)])
 
     def name(self, row: int) -> str:
-        return (self.names is not None and self.names[row]) or f"row {row + 1:,}"
+        return row_label(self.names, row)
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 
 TALL_INCHES = 5.5
 """A half-width chart taller than this stands beside the next two."""
+_OPTION = re.compile(r"(?<![^\s(])(--method \w+|--[a-z][a-z-]+|-k \w+)")
 
 
 @dataclass(frozen=True)
@@ -89,7 +91,8 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
-    """A report. With `refresh`, a browser reloads it after so many seconds."""
+    """A report. The `cover` stands beside the findings. With `refresh`, a browser reloads it after
+    so many seconds."""
 
     title: str
     subtitle: str = ""
@@ -98,6 +101,7 @@ class Page:
     sections: Sequence[Section] = ()
     kind: str = "Report"
     refresh: int | None = None
+    cover: Chart | None = None
 
     def html(self) -> str:
         """The whole page. Its policy forbids every request, and any script but its own."""
@@ -137,5 +141,7 @@ def _template() -> "Template":
     jinja = Environment(
         autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    jinja.filters.update(written=written, kind=lambda block: type(block).__name__)
+    jinja.filters.update(
+        written=written, options=_OPTION.split, kind=lambda block: type(block).__name__
+    )
     return jinja.from_string(_asset("page.html"))

@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.model.chain import Model
-from eigenlens.report.page import Fact, Finding, Section
+from eigenlens.report.page import Chart, Fact, Finding, Section
 
 if TYPE_CHECKING:
     from eigenlens.data.table import Table
@@ -20,7 +20,8 @@ class Part:
 
     `sections` is called only when a page is wanted, so that nothing else pays for figures.
     `columns` takes rows with their scores: the analysed table, or each batch of a streamed file.
-    `groups` names one of those columns by which the scores are best coloured.
+    `groups` names one of those columns by which the scores are best coloured. `cover` draws
+    the picture that opens the page.
     """
 
     name: str
@@ -32,6 +33,7 @@ class Part:
     json: Mapping[str, Any] = field(default_factory=dict)
     columns: Callable[["Table", Floats], Mapping[str, np.ndarray]] | None = None
     groups: str | None = None
+    cover: Callable[[], Chart] | None = None
 
 
 @dataclass(frozen=True, eq=False)

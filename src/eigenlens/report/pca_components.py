@@ -18,7 +18,8 @@ def sections(study: Study, plots: Plots) -> list[Section]:
     """The components in words and pictures, then any rotation of them."""
     found = study.interpretation
     blocks: list[Block] = [
-        "A component is a pattern in which columns move at once: together, or against each other.",
+        "A component is a pattern in which columns move at once. “A against B” means that A is "
+        "high when B is low.",
         _described(found.components, found.stability.sentences[:1]),
         *_pictures(study, plots),
         Details("The leading columns in numbers", [_leaders(study)]),
@@ -40,7 +41,7 @@ def _described(described: Sequence[Component], remarks: Sequence[str] = ()) -> G
 
 def _pictures(study: Study, plots: Plots) -> list[Block]:
     loadings = Chart(plots.loadings(), "Loadings", _how_to_read(study))
-    if study.is_spectrum or not plots.has_plane:
+    if study.is_spectrum or plots.dimensions < 2:
         return [loadings]
     reading = (
         "Arrows that point the same way rise together, and opposite ones move against each other. "

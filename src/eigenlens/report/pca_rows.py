@@ -3,12 +3,12 @@
 import numpy as np
 
 from eigenlens.analysis.quality import row_quality
-from eigenlens.analysis.suitability import plotted_pair_note
 from eigenlens.analysis.supplementary import SupplementaryCategory
+from eigenlens.analysis.unusual import ALPHA
+from eigenlens.analysis.wording import percentage, spoken
 from eigenlens.report.cloud import MOST_POINTS
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Section
-from eigenlens.report.pca import excess
 from eigenlens.report.plots import Plots
 from eigenlens.report.study import ROWS, UNUSUAL, Study
 from eigenlens.report.view import View
@@ -22,26 +22,31 @@ def sections(study: Study, view: View, plots: Plots) -> list[Section]:
     """The scores, then the unusual rows and the reconstruction error."""
     return [
         Section(ROWS, _scores(study, view, plots)),
-        Section(UNUSUAL, _unusual(study, view, plots)),
+        Section(UNUSUAL, _unusual(study, plots)),
     ]
+
+
+def score_chart(study: Study, view: View) -> Chart:
+    """The rows on the first two components: the picture that opens the report."""
+    reading = "Each point is a row; hover over it, or tap it, for its name."
+    if view.n_rows > MOST_POINTS:
+        reading += f" These are {MOST_POINTS:,} of {view.n_rows:,}: a sample, and the outliers."
+    plots = Plots(view, study)
+    if plots.dimensions > 1:
+        reading += " An ellipse would hold 95% of normally distributed rows."
+    return Chart(plots.scores(), "Scores", reading)
 
 
 def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
-    intro = "Each point is a row, and rows that lie close are alike."
-    if view.n_rows > MOST_POINTS:
-        intro += (
-            f" The plots show {MOST_POINTS:,} of {view.n_rows:,} rows: a sample, and the outliers."
-        )
-    reading = "An ellipse would hold 95% of its rows if they were normally distributed."
     blocks: list[Block] = [
-        f"{intro} {plotted_pair_note(study.fit) or ''}",
-        Chart(plots.scores(), "Scores", f"{reading} Hover over a point, or tap it, for its name."),
+        "A row's score says how strongly it shows a component's pattern. Rows that lie close are "
+        "alike on the components drawn."
     ]
-    if study.fit.k >= 3 and (study.is_spectrum or len(study.labels) > 40):
-        blocks.append(Chart(plots.scores3d(), "With the third component"))
-    elif plots.has_plane:
+    if plots.dimensions > 1:
         reading = "A row that lies in an arrow's direction has a high value in that column."
         blocks.append(Chart(plots.biplot(), "Scores with the leading columns", reading))
+    if plots.dimensions > 2:
+        blocks.append(Chart(plots.scores3d(), "With the third component"))
     times = view.table.times
     if times is not None and len(np.unique(times[~np.isnat(times)][:10_000])) >= 10:
         reading = "A slope or a step means that the pattern itself has moved."
@@ -111,50 +116,49 @@ def _weightiest(study: Study, view: View) -> Grid:
     return Grid(["Component", "Row", "Score", "cos²", "Contribution"], rows, caption=caption)
 
 
-def _unusual(study: Study, view: View, plots: Plots) -> list[Block]:
+def _unusual(study: Study, plots: Plots) -> list[Block]:
     unusual, errors = study.unusual, study.interpretation.errors
-    level = percent(1 - unusual.alpha, 0)
+    level = percent(1 - ALPHA, 0)
     blocks: list[Block] = [
         "A row is extreme (high T²) if it follows the usual pattern but goes far along it. It is "
         "off the pattern (high SPE) if its columns do not agree as they usually do, which often "
         "means a faulty reading.",
-        *_worst(study, view),
+        *_worst(study),
         Chart(plots.outliers(), "Outlier map", f"Dashed lines are the {level} limits."),
     ]
     if study.fit.unexplained > 1e-12:
         reading = "The darker a row, the more of it the components miss."
         spread = "A long tail to the right is a set of rows that the model does not describe."
+        worst = int(errors.by_variable.argmax())
+        columns = (
+            f"The components leave out {percentage(errors.total)} of all the variance, and "
+            f"{percentage(errors.by_variable[worst])} of that of {spoken(study.labels[worst])}."
+        )
         blocks += [
             Chart(plots.errors(), "Where the model fits badly", reading),
             Chart(plots.error_histogram(), "Reconstruction error by row", spread),
-            Chart(plots.error_by_column(), "Reconstruction error by column", errors.sentence),
+            Chart(plots.error_by_column(), "Reconstruction error by column", columns),
         ]
     limits = [
         f"{name} limit: {formula}."
         if limit is None
         else f"{name} limit {number(limit, 6)} = {formula}."
         for name, limit, formula in (
-            ("T²", unusual.t2_limit, unusual.t2_formula),
-            ("SPE", unusual.spe_limit, unusual.spe_formula),
+            ("T²", unusual.limits.t2, unusual.limits.t2_formula),
+            ("SPE", unusual.limits.spe, unusual.limits.spe_formula),
         )
     ]
     return [*blocks, Details("How the limits are worked out", [Bullets(limits)])]
 
 
-def _worst(study: Study, view: View) -> list[Block]:
+def _worst(study: Study) -> list[Block]:
     worst = study.unusual.rows
     if not worst:
-        return [study.unusual.sentence]
+        return []
     rows: list[list[Cell]] = [
-        [
-            view.name(row.position),
-            Figures(f"{number(excess(study, row), 3)} ×"),
-            row.kind,
-            "; ".join(map(str, row.causes)),
-        ]
-        for row in worst
+        [row.name, Figures(number(row.excess, 3)), row.kind, row.blame()] for row in worst
     ]
-    headers = ["Row", "Of its limit", "Kind", "Columns responsible"]
+    headers = ["Row", "Times the limit", "Kind", "Columns responsible"]
     first, rest = rows[:_SHOWN_ROWS], rows[_SHOWN_ROWS:]
     caption = "Every row's T² and SPE are in scores.csv."
     if rest:

@@ -109,9 +109,9 @@ class Plots:
         """Each row's T² and SPE against their limits."""
         unusual = self._study.unusual
         labels = ["T²: how extreme", "SPE: how far off the pattern"]
-        spe = unusual.spe * (unusual.spe_limit is not None)  # without a limit it is only rounding
+        spe = unusual.spe * (unusual.limits.spe is not None)  # without a limit it is only rounding
         cloud = Cloud(np.column_stack([unusual.t2, spe]), self._view.names, labels, self._worst)
-        return residuals.outlier_map(cloud, (unusual.t2_limit, unusual.spe_limit), ax=ax)
+        return residuals.outlier_map(cloud, (unusual.limits.t2, unusual.limits.spe), ax=ax)
 
     def errors(self, *, components: Pair = (1, 2), ax: Axes | None = None) -> Figure:
         """The rows on two components, coloured by their reconstruction error."""
@@ -120,7 +120,7 @@ class Plots:
     def error_histogram(self, *, ax: Axes | None = None) -> Figure:
         """How the rows' reconstruction errors are spread."""
         unusual = self._study.interpretation.unusual
-        return residuals.error_histogram(unusual.spe, unusual.spe_limit, ax=ax)
+        return residuals.error_histogram(unusual.spe, unusual.limits.spe, ax=ax)
 
     def error_by_column(self, *, ax: Axes | None = None) -> Figure:
         """The columns that the components rebuild worst."""
@@ -128,9 +128,9 @@ class Plots:
         return residuals.share_bars(self._study.labels, shares, "Variance left out", ax=ax)
 
     @property
-    def has_plane(self) -> bool:
-        """Whether the data has a second component, kept or not, as arrows need."""
-        return self._study.fit.k > 1 or self._three.k > 1
+    def dimensions(self) -> int:
+        """How many components can be drawn, kept or not: arrows need two, and a cube three."""
+        return int(np.count_nonzero(self._three.variances))
 
     @property
     def _study(self) -> Study:

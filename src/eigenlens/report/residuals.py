@@ -137,4 +137,4 @@ def _distance_axis(ax: Axes, name: str, distances: Floats, limit: float) -> None
         ticks = [float(f"{tick:.1g}") for tick in top * np.linspace(0, 0.97, 6) ** (1 / power)]
         getattr(ax, f"set_{name}ticks")(ticks, [f"{tick:,.10g}" for tick in ticks])
         top *= 1.04 ** (1 / power)
-    ax.set(**{f"{name}lim": (0, top * 1.06)})
+    ax.set(**{f"{name}lim": (0, top * 1.1)})

@@ -51,6 +51,7 @@ def score_map(
                 if outline is not None:
                     ax.plot(*outline.T, color=hue, lw=0.9, ls="-" if groups else "--", zorder=3)
         frame(ax, cloud)
+        ax.margins(0.08)
         few = cloud.names is not None and len(cloud.shown) <= _NAME_ALL_UP_TO
         named = list(dict.fromkeys([*cloud.notable[:3], *(cloud.shown if few else ())]))
         points = cloud.points[:, :2]

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.analysis.wording import row_label, row_labels
 from eigenlens.core.blocks import Floats
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError
@@ -28,12 +29,10 @@ class View:
 
     @cached_property
     def names(self) -> list[str] | None:
-        """The rows' names; a bare number would read as a count, so it gets a sign."""
-        names = self.table.row_names
-        return names and [f"#{name}" if name and name.isdigit() else name for name in names]
+        return row_labels(self.table)
 
     def name(self, row: int) -> str:
-        return (self.names and self.names[row]) or f"row {row + 1:,}"
+        return row_label(self.names, row)
 
     def column(self, colour: Any = None) -> tuple[str, np.ndarray] | None:
         """The name and values to colour by: a named column, one value a row, or the default."""

@@ -189,6 +189,7 @@ class Analysis:
     @cached_property
     def _page(self) -> str:
         sections = [section for part in self.parts for section in part.sections()]
+        cover = self.embedding.part.cover
         return Page(
             title=self.origin.name,
             subtitle=self.origin.line,
@@ -196,6 +197,7 @@ class Analysis:
             findings=self.findings,
             sections=[*sections, self.origin.section()],
             kind=self.embedding.title,
+            cover=cover() if cover else None,
         ).html()
 
     def _score_frames(self, progress: Progress = None) -> Iterator[pl.DataFrame]:

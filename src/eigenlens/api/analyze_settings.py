@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
-from numbers import Integral
+from dataclasses import dataclass
 from typing import Any
 
 from eigenlens.core.rotation import ROTATIONS
-from eigenlens.core.rules import Keep, checked_keep
-from eigenlens.data.atomic import PathLike
+from eigenlens.core.rules import Keep, check_budget, checked_keep
 from eigenlens.errors import InputError
 
 
@@ -16,27 +14,26 @@ from eigenlens.errors import InputError
 class Settings:
     """The arguments of `analyze`, which describes them. `options` are the method's own."""
 
-    keep: Keep = None
-    scale: bool = True
-    max_components: int | None = None
-    target: Any = None
-    metric: Any = None
-    model: Any = None
-    cluster: Any = None
-    method: str = "pca"
-    rotate: str | None = None
-    supplementary: Sequence[str] = ()
-    tags: PathLike | None = None
-    names: Mapping[str, str] = field(default_factory=dict)
-    test: Any = None
-    color: str | None = None
-    options: Mapping[str, Any] = field(default_factory=dict)
+    title: str
+    keep: Keep
+    scale: bool
+    max_components: int | None
+    target: Any
+    metric: Any
+    model: Any
+    cluster: Any
+    method: str
+    rotate: str | None
+    supplementary: Sequence[str]
+    tags: Any
+    names: Mapping[str, str]
+    test: Any
+    color: str | None
+    options: Mapping[str, Any]
 
     def __post_init__(self) -> None:
         checked_keep(self.keep)
-        most = self.max_components
-        if most is not None and not (isinstance(most, Integral) and most >= 1):
-            raise InputError(f"max_components must be a count of at least 1; got {most!r}")
+        check_budget(self.max_components)
         if self.rotate is not None and self.rotate not in ROTATIONS:
             raise InputError(f"the rotation must be {' or '.join(ROTATIONS)}; got {self.rotate!r}")
         for label, name in self.names.items():
