@@ -34,7 +34,8 @@ def test_a_swiss_roll_calls_for_a_nonlinear_method(seed, n_rows, noise):
     advice = el.advise(make_swiss_roll(n_rows, noise=noise, random_state=seed)[0])
     assert advice.method in ("kernel", "tsne")
     assert "non-linear" in str(advice)
-    assert "intrinsic dimension is about" in str(advice)
+    assert "nearest neighbours" in str(advice)
+    assert "intrinsic dimension is about" in str(advice.evidence)
 
 
 @each_seed

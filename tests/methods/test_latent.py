@@ -1,6 +1,6 @@
-import tracemalloc
-
 """Probabilistic PCA and factor analysis."""
+
+import tracemalloc
 
 import numpy as np
 import pytest

@@ -96,8 +96,8 @@ class Projection:
             slack = 1.0 if self.delicate else _SLACK[products]
             origin = origin_near(self.mean, self.deviation**2, products, sparse=sparse, slack=slack)
             centre = (self.mean - origin) @ self.matrix
-            folded = origin, self.matrix.astype(products, copy=False), centre.astype(products)
-            self._folds[products, sparse] = folded
+            matrix: Floats = np.asarray(self.matrix, products)
+            self._folds[products, sparse] = origin, matrix, np.asarray(centre, products)
         return self._folds[products, sparse]
 
 

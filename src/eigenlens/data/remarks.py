@@ -64,8 +64,9 @@ def _blank(block: Block) -> np.ndarray:
     blank[blank] = np.isnan(block.numbers[blank]).all(axis=1)
     if len(rows := np.flatnonzero(blank)):
         # A row of NaN is one of gaps. Only the frame tells them from empty cells.
-        others = (cells for cells in block.frame[rows] if cells.dtype != pl.String)
-        blank[rows] = np.all([np.ones(len(rows)), *(c.is_null() for c in others)], axis=0)
+        for cells in block.frame[rows]:
+            if cells.dtype != pl.String:
+                blank[rows] &= cells.is_null().to_numpy()
     return blank
 
 

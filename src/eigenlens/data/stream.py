@@ -224,7 +224,7 @@ class SheetStream(TableStream):
 
 
 def _first_rows(openers: Sequence[Opener], wishes: Wishes) -> tuple[int, Sheet, Block, float]:
-    """The first sheet that has rows: its position, itself, its first block and the block's share."""
+    """The first sheet with rows: its position, itself, its first block and that block's share."""
     for i, opener in enumerate(openers):
         sheet = opened(opener, wishes)
         for block, _, share in blocks(sheet, frozenset(), wishes):

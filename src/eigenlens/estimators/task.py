@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from typing import Any
 
 import numpy as np
-from sklearn.base import clone
+from sklearn.base import BaseEstimator, RegressorMixin, clone
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import Ridge
@@ -49,6 +49,17 @@ class TaskCurve:
         return int(np.searchsorted(self.counts, k, side="right")) - 1
 
 
+class _Line(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """Guesses a block from its neighbours in time. Any columns that wander can do that much."""
+
+    def fit(self, positions: np.ndarray, values: Floats) -> "_Line":
+        self.known_ = positions, values
+        return self
+
+    def predict(self, positions: np.ndarray) -> Floats:
+        return np.asarray(np.interp(positions, *self.known_))
+
+
 def task_curve(
     rows: Rows,
     target: Target,
@@ -87,6 +98,9 @@ def task_curve(
 
     dummy = DummyRegressor() if target.classes is None else DummyClassifier()
     baseline = score_folds(folds, target, dummy, 1, scorer)
+    if ordered and target.classes is None:
+        lines = _score_parts(folds, [(s.train, s.test) for s in splits], target, _Line(), scorer)
+        baseline = max(baseline, lines, key=np.nanmean)
     k = extend(_ladder(min(most, max_components or MOST_COMPONENTS)))
     while k > 1 and k - 1 not in found:
         k = extend([(k + max(count for count in found if count < k)) // 2])

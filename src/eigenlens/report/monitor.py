@@ -31,7 +31,8 @@ _HOW_TO_READ = {
 _NO_ROOT_CAUSE = "These disagree most with the other sensors. The root cause may lie elsewhere."
 _LIMIT_RULE = (
     "the larger of the 1 − a quantile and (mean + z(1 − a) × sd)³ of the cube roots, over "
-    "n = {n:,} held-out rows, with a = {share:g} α, α = {alpha:g}, all k = {k:,} components and {lags}"
+    "n = {n:,} held-out rows, with a = {share:g} α, α = {alpha:g}, all k = {k:,} components "
+    "and {lags}"
 )
 
 
