@@ -2,6 +2,7 @@
 
 import argparse
 import pkgutil
+import warnings
 from importlib import import_module
 from statistics import geometric_mean
 
@@ -24,6 +25,7 @@ def main() -> None:
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--all-peers", action="store_true", help="also list the slower peers")
     options = parser.parse_args()
+    warnings.filterwarnings("ignore", module="sklearnex|onedal|daal4py")
     print("| Workload | Time | Error | MB | Peer | Time | Error | MB | Ratio | Target |")
     print("|---|--:|--:|--:|---|--:|--:|--:|--:|--:|")
     ratios = []

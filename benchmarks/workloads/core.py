@@ -18,10 +18,11 @@ from eigenlens import PCA
 def judged(contenders: dict[str, Callable[[], Any]], rows: Any, scale: bool = False) -> Trial:
     """The error is the worst relative error of a kept eigenvalue."""
     true = true_eigenvalues(rows, contenders[OURS]().n_components_, scale)
+    real = true > 1e-16 * true[0]  # centring leaves a wide table one that is zero
 
     def error(fitted: Any) -> float:
         found = fitted.explained_variance_
-        return float(np.abs(found / true - 1).max()) if len(found) == len(true) else np.inf
+        return float(np.abs(found / true - 1)[real].max()) if len(found) == len(true) else np.inf
 
     single = getattr(rows, "dtype", None) == np.float32
     calls = 100 if np.prod(rows.shape) < 20_000 else 1

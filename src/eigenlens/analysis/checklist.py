@@ -290,5 +290,5 @@ def _outliers(model: Decomposition, table: Table, strict: bool, seed: int) -> Ve
     measured = f"With a tenth of the rows made outliers, {axis} turns by {found.planted:.1f}°."
     if found.planted < MOST_TURN:
         return Verdict("pass", measured, "", found.planted, MOST_TURN)
-    action = f"The table's own rows do no such harm. If wild rows may come, {_ROBUST}."
+    action = f"The table's own rows leave that axis in place. If wild rows may come, {_ROBUST}."
     return Verdict("fail" if strict else "advice", measured, action, found.planted, MOST_TURN)

@@ -114,7 +114,10 @@ def _name_places(ax: Axes, places: np.ndarray) -> None:
     if places.dtype.kind == "M":
         ticks = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(ticks)
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(ticks))  # type: ignore[no-untyped-call]
+        dates = ConciseDateFormatter(ticks, show_offset=False)  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_formatter(dates)
+        if len(known := places[~np.isnat(places)]):  # matplotlib would name the last day
+            ax.set_xlabel(f"From {known.min().astype('datetime64[D]')}")
     else:
         ax.set_xlabel("Row")
         ax.xaxis.set_major_locator(MaxNLocator(7, integer=True))

@@ -58,7 +58,7 @@ def _count(study: Study) -> Finding:
     detail = "That is also the recommended number."
     if choice.k != fit.k:
         known = choice.k <= len(choice.ratios)
-        kept = f", to hold {percentage(float(choice.ratios[: choice.k].sum()))}" if known else ""
+        kept = f", holding {percentage(float(choice.ratios[: choice.k].sum()))}" if known else ""
         detail = f"The recommended number is {choice.k}{kept} (-k {choice.k})."
     elif fit.k == len(fit.mean):
         detail = "That is one for each column, so PCA shortens nothing here."
