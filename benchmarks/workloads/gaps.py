@@ -28,7 +28,7 @@ def with_gaps(seed: int) -> Trial:
 
     contenders = {
         OURS: lambda: PCA(5).fit(gappy).components_.T,
-        "process-improve": lambda: PeerPCA(n_components=5).fit(gappy).loadings_,
+        "process-improve": lambda: PeerPCA(n_components=5).fit(gappy).loadings,
     }
     return Trial(contenders, error, 0.05)
 

@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
@@ -11,15 +12,25 @@ def blas_threads():
     return {info["num_threads"] for info in threadpool_info() if info["user_api"] == "blas"}
 
 
-def test_overlapping_limits_restore_the_users_threads():
-    with threadpool_limits(2):
-        before = blas_threads()
-        first, second = single_threaded_blas(), single_threaded_blas()
-        first.__enter__()
-        second.__enter__()
-        first.__exit__(None, None, None)
+def test_an_inner_limit_leaves_the_outer_one_in_force():
+    before = blas_threads()
+    with single_threaded_blas():
+        with single_threaded_blas():
+            pass
         assert 1 in blas_threads()
-        second.__exit__(None, None, None)
+    assert blas_threads() == before
+
+
+@pytest.mark.parametrize("order", [(0, 1), (1, 0)])
+def test_limits_that_overlap_in_living_threads_restore_the_users_setting(order):
+    before, holders = blas_threads(), [single_threaded_blas(), single_threaded_blas()]
+    with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
+        threads = first, second
+        for thread, holder in zip(threads, holders, strict=True):
+            thread.submit(holder.__enter__).result()
+        assert 1 in blas_threads()
+        for i in order:
+            threads[i].submit(holders[i].__exit__, None, None, None).result()
         assert blas_threads() == before
 
 

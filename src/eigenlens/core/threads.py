@@ -1,7 +1,8 @@
 """The one owner of threads and of BLAS's thread limit.
 
 Our threads each call BLAS on a slice of the data, so BLAS itself must stay on one thread meanwhile.
-That limit is global to the process: overlapping holders are counted, and the last restores it.
+That limit is global to the process: the first holder sets it, and that same holder restores it,
+since threadpoolctl ignores every thread but the one that set it.
 """
 
 import os
@@ -9,7 +10,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import cache
 from itertools import pairwise
 from typing import Any, TypeVar
@@ -35,28 +36,26 @@ def _controller(with_scipy: bool) -> Any:
 class _BlasLimit:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._restore = ExitStack()
-        self._holders = 0
+        self._is_set = False
         self._allowed = 1
 
     def allowed(self) -> int:
         with self._lock:
-            return self._allowed if self._holders else self._current()
+            return self._allowed if self._is_set else self._current()
 
     @contextmanager
     def held(self) -> Iterator[None]:
         with self._lock:
-            if not self._holders:
+            limiter = None
+            if not self._is_set:
                 self._allowed = self._current()
-                self._restore.enter_context(_blas().limit(limits=1))
-            self._holders += 1
+                limiter, self._is_set = _blas().limit(limits=1), True
         try:
             yield
         finally:
-            with self._lock:
-                self._holders -= 1
-                if not self._holders:
-                    self._restore.close()
+            if limiter is not None:
+                with self._lock, limiter:  # leaving it restores the limit
+                    self._is_set = False
 
     @staticmethod
     def _current() -> int:

@@ -22,7 +22,8 @@ def tree_reduce(tasks: list[Any], merge: Callable[[Result, Result], Result]) -> 
     while len(tasks) > 1:
         groups = (tasks[i : i + _FAN_IN] for i in range(0, len(tasks), _FAN_IN))
         tasks = [delayed(partial(reduce, merge))(group) for group in groups]
-    result: Result = tasks[0].compute()
+    with single_threaded_blas():  # once for all tasks, should they run in this process
+        result: Result = tasks[0].compute()
     return result
 
 
