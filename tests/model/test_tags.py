@@ -17,6 +17,12 @@ def test_by_name(tags):
     assert read_tags(tags, ["other", "ti1"]) == {"ti1": Tag("反应温度", "°C")}
 
 
+@pytest.mark.parametrize("above", ["Tag list;;\n;;\n", "sep=;\n", "# Exported\n# Line 1\n"])
+def test_rows_above_the_header_are_passed_over(tags, above):
+    tags.write_text(above + tags.read_text(encoding="utf-8"), encoding="utf-8")
+    assert read_tags(tags, ["TI1"]) == {"TI1": Tag("反应温度", "°C")}
+
+
 def test_spaces_and_numbers_in_descriptions_are_no_separator(tags):
     tags.write_text("column,description\nTI1,pump 1 inlet\nTI2,pump 2 inlet\n")
     assert read_tags(tags, ["TI2"]) == {"TI2": Tag("pump 2 inlet")}

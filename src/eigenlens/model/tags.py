@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain
 from typing import TypeAlias
 
 import polars as pl
@@ -11,11 +13,13 @@ from eigenlens.data.atomic import PathLike
 from eigenlens.data.files import InputFile, about
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.schema import Schema, numbered
+from eigenlens.data.sheet import Sheet
 from eigenlens.errors import InputError, listing
 from eigenlens.model.chain import Tag
 
 TagList: TypeAlias = PathLike | Mapping[str, Tag | str]
 """A tag list's file, or a tag or a description for each of some columns."""
+_MOST_TITLE_ROWS = 10
 _HEADINGS = {
     "description": r"desc\w*|meaning|comment|描述|说明|含义",
     "unit": r"(eng\w*[ _]?)?units?|uom|单位",
@@ -32,21 +36,18 @@ def read_tags(given: TagList, columns: Sequence[str]) -> dict[str, Tag]:
                 f"{listing(map(repr, columns))}"
             )
         return {name: tag if isinstance(tag, Tag) else Tag(str(tag)) for name, tag in given.items()}
-    sheet = InputFile(os.fspath(given)).sheet(ReadOptions(header_row=1), None)
-    with about(sheet.name):
-        headings = [name.lower() for name in sheet.header.names]
-        places = {
-            field: j
-            for field, pattern in _HEADINGS.items()
-            for j, heading in reversed(list(enumerate(headings)))
-            if re.fullmatch(pattern, heading)
-        }
-        if not places or len(places) == len(headings):
+    file = InputFile(os.fspath(given))
+    first = file.sheet(ReadOptions(header_row=1), None)
+    with about(first.name):
+        for sheet in chain([first], _below_a_title(file)):
+            if places := _places(sheet.header.names):
+                break
+        else:
             raise InputError(
                 "a tag list has a header and a column of names, then any of description, unit and "
-                f"location; this one has {listing(map(repr, headings))}"
+                f"location; this one has {listing(map(repr, first.header.names))}"
             )
-        key = min(set(range(len(headings))) - set(places.values()))
+        key = min(set(range(len(sheet.header.names))) - set(places.values()))
         frames = (part.frame.cast(pl.String) for part in sheet.parts(frozenset()))
         rows = [[" ".join((c or "").split()) for c in row] for f in frames for row in f.rows()]
         tags = [
@@ -64,6 +65,24 @@ def table_tags(schema: Schema, given: TagList | None = None) -> dict[str, Tag]:
         if tag != Tag():
             tags[column.name] = tag
     return tags
+
+
+def _below_a_title(file: InputFile) -> Iterator[Sheet]:
+    """The file read with each of its next rows as the header. All is text, so nothing marks one."""
+    for row in range(2, _MOST_TITLE_ROWS + 2):
+        with suppress(InputError):
+            yield file.sheet(ReadOptions(header_row=row), None)
+
+
+def _places(headings: Sequence[str]) -> dict[str, int]:
+    """Where each field stands; nothing, unless a column is left for the names."""
+    places = {
+        field: j
+        for field, pattern in _HEADINGS.items()
+        for j, heading in reversed(list(enumerate(headings)))
+        if re.fullmatch(pattern, heading.lower())
+    }
+    return places if len(places) < len(headings) else {}
 
 
 def _matched(tags: list[tuple[str, Tag]], columns: Sequence[str]) -> dict[str, Tag]:
