@@ -1,5 +1,7 @@
 """The entry point: the table of commands, and the one place where errors become exit statuses."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -58,6 +60,7 @@ def build() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exit status: 0 done, 1 a check failed, 2 bad input or usage."""
+    atexit.register(gc.freeze)  # or a quarter of a short run goes on collecting what was imported
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(errors="backslashreplace")

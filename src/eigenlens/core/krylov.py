@@ -108,13 +108,15 @@ class _Lanczos:
     ) -> tuple[Floats, Floats, bool]:
         """Return converged eigenpairs, and whether they are all that can be wanted."""
         spent = checked_at = 0.0
-        distance = np.inf
+        distance, seen = np.inf, 0
         for _ in range(_MOST_STEPS):
             spent += self.width * (self.operator.cost + 6.0 * self.used * self.operator.size)
             spent += _STEP_OVERHEAD
             self._extend()
-            if len(self.next) and spent - checked_at < 60.0 * self.used**3:
-                continue  # looking would cost too much beside the steps since the last look
+            # A look may cost more than the steps since the last, yet the basis must stay bounded.
+            dear = spent - checked_at < 60.0 * self.used**3
+            if len(self.next) and dear and self.used < 1.5 * seen:
+                continue
             values, mix = eigenpairs(self.projected)
             wanted = count(values) or self.room
             k = min(wanted, int(np.sum(values > max(floor, _RESOLVED * values[0]))))
@@ -132,6 +134,7 @@ class _Lanczos:
             else:
                 too_slow = (
                     before < np.inf
+                    and self.used >= 3 * wanted  # before that, the pace says little
                     and distance * (spent - checked_at) > (before - distance) * budget
                 )
                 hopeless = spent > budget or (spent > budget / 4 and too_slow)
@@ -140,6 +143,7 @@ class _Lanczos:
             checked_at = spent
             if self.used >= 4 * wanted + 16 * self.width:
                 self._restart(values, mix, 2 * wanted + 2 * self.width)
+            seen = self.used
         raise OverBudgetError("block Lanczos did not converge")
 
     def _distance(self, values: Floats, leak: Floats, accuracy: float) -> float:

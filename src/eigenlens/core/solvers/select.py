@@ -119,7 +119,7 @@ def _likely_count(request: Request, n_columns: int) -> int | None:
 def _block(costs: Costs, request: Request) -> int:
     """Narrow blocks need fewer products in all, wide ones make better use of each pass."""
     k = _likely_count(request, int(costs.n_columns)) or 64
-    return 8 if costs.sparse else 16 if k <= 64 else 32
+    return 8 if costs.sparse else 16 if k <= 32 else 24 if k <= 64 else 32
 
 
 def _diagonal_problem(source: Source, request: Request) -> Problem:
