@@ -143,7 +143,7 @@ def test_clusters_join_the_scores_and_colour_them():
         ({"rotate": "oblimin"}, "varimax or promax"),
         ({"names": {"PC3": "x"}}, "no PC3 to name"),
         ({"names": {"first": "x"}}, "PC1=size"),
-        ({"color": "petal"}, "no column 'petal'"),
+        ({"color": "petal"}, "did you mean 'petal length'"),
         ({"target": [1, 2]}, "2 values"),
         ({"cluster": "many"}, "a count"),
         ({"method": "ica"}, "one of pca"),
@@ -224,3 +224,42 @@ def test_outputs_are_replaced_together_or_not_at_all(iris, tmp_path, monkeypatch
     with pytest.raises(OSError, match="No space"):
         el.analyze(iris[:20]).write(tmp_path)
     assert [path.read_text() for path in tmp_path.iterdir()] == ["old"] * 4
+
+
+def test_the_count_of_unusual_rows_uses_the_limits_of_the_report(monkeypatch, tmp_path):
+    monkeypatch.setattr(survey, "MOST_CELLS", 1)
+    monkeypatch.setattr(survey, "_LEAST_ROWS", 1000)
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((6000, 1200)) * np.linspace(0.2, 0.4, 6000)[:, None]
+    rows += rng.standard_normal((6000, 2)) @ rng.standard_normal((2, 1200))
+    times = np.datetime64("2020-01-01", "us") + np.arange(6000) * np.timedelta64(1, "m")
+    times[-1] = np.datetime64("2021-06-01")
+    result = el.analyze(pl.DataFrame(rows).with_columns(time=times), 2)
+    study = result.parts[0].result
+    assert study.fit.spectrum is None
+    t2, spe = study.unusual.limits.bounds
+    beyond = (result.scores["T2"] > t2) | (result.scores["SPE"] > spe)
+    assert study.n_flagged == beyond.sum()
+    assert "2020-01-01 to 2021-06-01" in result.summary()
+
+
+def test_padded_codes_stay_distinct_classes(iris):
+    frame = iris.with_columns(species=pl.Series(["010", "10", "020"]).gather(load_iris().target))
+    assert len(el.analyze(frame, target="species", method="lda").embedding.names) == 2
+
+
+def test_a_sensor_called_t2_colours_the_scores(iris):
+    view = el.analyze(iris.rename({"petal width": "T2"}), color="t2").view
+    np.testing.assert_array_equal(view.column()[1], iris["petal width"])
+
+
+def test_columns_in_no_view_are_set_aside(iris):
+    frame = iris.with_columns(extra=np.random.default_rng(0).random(150))
+    found = el.analyze(frame, method="cca", views=["1-2", "3-4"]).to_dict()["columns"]
+    assert (found["used"], found["set_aside"]["extra"]) == (NAMES, "in no view")
+
+
+def test_a_spectrum_predicts_its_extract(shared):
+    path = shared / "data/tables/beer_nir.csv"
+    assert el.predictor(path, "Extract").beats_guessing
+    assert el.choose_k(path, "Extract", scale=False).task.scores.max() > 0.9

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -38,7 +39,7 @@ def test_names_times_and_labels_travel_with_scores_that_the_model_reproduces(run
     assert found["columns"]["used"] == ["=a", "宽", "c", "d"]
     assert (found["n_components"], found["components"][0]["name"]) == (3, "size")
     out = Path("eigenlens-output/t")
-    assert names_in(out) == OUTPUTS
+    assert names_in(out) == {*OUTPUTS, ".source"}
     scores, source = pd.read_csv(out / "scores.csv"), pd.read_csv(table)
     assert scores[["batch", "when", "grade"]].equals(source[["batch", "when", "grade"]])
     assert pd.read_csv(out / "loadings.csv")["column"].tolist() == ["'=a", "宽", "c", "d"]
@@ -94,3 +95,46 @@ def test_standard_input_is_analysed_without_loading_scikit_learn(table):
     assert json.loads(done.stdout)["rows"] == 150
     assert b"sklearn" not in done.stderr
     assert b"scipy.stats" not in done.stderr
+
+
+def test_another_table_of_the_same_name_gets_its_own_folder(run, table):
+    Path("other").mkdir()
+    pd.read_csv(table)[:100].to_csv("other/t.csv", index=False)
+    paths = table, "other/t.csv", table
+    folders = [Path(run("analyze", path, "--json").json["files"][0]).parent.name for path in paths]
+    assert folders == ["t", "t-2", "t"]
+    assert len(pd.read_csv("eigenlens-output/t-2/scores.csv")) == 100
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ("-o report.html", "takes a folder"),
+        ("--exclude grad", "did you mean 'grade'"),
+        ("-k 90", "a share is written 0.9"),
+        ("--method mixed --target grade --model linear", "model option does not apply"),
+        ("--method robust --supplementary c", "supplementary option does not apply"),
+        ("--method factor --no-scale", "no-scale option does not apply"),
+    ],
+)
+def test_a_slip_is_named(run, table, options, cause):
+    done = run("analyze", table, *options.split())
+    assert done.status == 2
+    assert cause in " ".join(done.err.split())
+
+
+def test_a_closed_pipe_is_status_141(run, table):
+    assert run("fit", table, "-o", "m.npz").status == 0
+    reading, writing = os.pipe()
+    os.close(reading)
+    with os.fdopen(writing, "wb") as pipe:
+        command = [sys.executable, "-m", "eigenlens", "transform", "m.npz", table]
+        done = subprocess.run(command, stdout=pipe, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_transform_refuses_a_model_without_scores(run, table):
+    assert run("monitor", "fit", table, "-o", "m.npz", "--false-alarm-rate", "2%").status == 0
+    done = run("transform", "m.npz", table)
+    assert done.status == 2
+    assert "monitor run" in " ".join(done.err.split())

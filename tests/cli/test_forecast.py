@@ -56,3 +56,8 @@ def test_air_quality_beats_the_last_value(run, shared):
     result = run("forecast", file, "--json").json
     assert result["steps"][0].startswith("2005-04-04T15:00")
     assert result["backtest"]["rmse"]["scores"] < 0.8 * result["backtest"]["rmse"]["last value"]
+
+
+def test_rows_without_a_past_are_not_praised(run):
+    np.savetxt("noise.csv", np.random.default_rng(0).random((2000, 4)), delimiter=",")
+    assert "no better than each sensor's mean" in run("forecast", "noise.csv").out

@@ -1,6 +1,7 @@
 import io
 import json
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime
 
 import numpy as np
 import polars as pl
@@ -227,3 +228,44 @@ def test_tennessee_eastman_fault_4_gives_the_events_of_monitor_run(run, serve, s
         assert ours["suspects"] == [pytest.approx(suspect) for suspect in theirs.pop("suspects")]
         for key, value in theirs.items():
             assert ours[key] == pytest.approx(value), key
+
+
+def test_a_key_tells_modes_apart(serve, tmp_path):
+    rows = [r | {"mode": "cold" if i < 400 else "hot"} for i, r in enumerate(simulated(800, 4))]
+    el.save(el.Monitor().fit(pl.DataFrame(rows), modes="mode"), tmp_path / "m.npz")
+    server = serve(tmp_path / "m.npz")
+    server.post("a", rows[:1], key="1")
+    other, key = [rows[0] | {"mode": "hot"}], {"Idempotency-Key": "1"}
+    assert server.client.post("/streams/a/rows", json=other, headers=key).status_code == 409
+
+
+def test_accept_reads_dates_as_the_rows_were_read(serve, tmp_path):
+    hours = pl.datetime_range(datetime(2025, 1, 1), datetime(2025, 4, 30), "1h", eager=True)
+    frame = pl.DataFrame(simulated(len(hours), 4)).with_columns(
+        time=hours.dt.strftime("%d/%m/%Y %H:%M")
+    )
+    frame.write_csv(tmp_path / "a.csv")
+    el.save(el.Monitor().fit(tmp_path / "a.csv"), tmp_path / "m.npz")
+    server = serve(tmp_path / "m.npz", "--rolling", tmp_path / "rolled")
+    server.post("a", frame.to_dicts())
+    span = {"start": "01/02/2025 00:00", "end": "04/02/2025 23:00"}
+    assert server.client.post("/streams/a/accept", json=span).json()["versions"][-1]["rows"] == 96
+    assert (tmp_path / "rolled/a.json").exists()
+    server.client.delete("/streams/a").raise_for_status()
+    assert not (tmp_path / "rolled/a.json").exists()
+
+
+@pytest.mark.parametrize("tagged", [False, True])
+def test_keys_are_never_matched_by_their_order(serve, tmp_path, tagged):
+    (tags := tmp_path / "tags.csv").write_text(
+        "\n".join(["tag,unit", *(f"{s},m" for s in SENSORS)]), "utf-8"
+    )
+    rows = pl.DataFrame(simulated(1500, 1)).drop("time").to_numpy()
+    el.save(el.Monitor().fit(rows, tags=tags if tagged else None), tmp_path / "m.npz")
+    backwards = [{name: row[name] for name in SENSORS[::-1]} for row in FAULTY[:100]]
+    answer = serve(tmp_path / "m.npz").client.post("/streams/a/rows", json=backwards)
+    if tagged:
+        assert sum(row["alarm"] for row in answer.json()["rows"]) < 10
+    else:
+        assert answer.status_code == 422
+        assert "x1, x2" in answer.text

@@ -41,7 +41,7 @@ _MOST_LOST = 0.15  # of what the best k gains over a guess
 _MOST_VAGUE = 0.2  # of the kept variance, in components that cannot be named
 _LEAST_ROWS = 10
 _REPLAYED_ROWS = 1000
-_ROBUST = "use the robust method (--method robust)"
+_ROBUST = "use the robust method (analyze --method robust)"
 
 
 def run_checklist(

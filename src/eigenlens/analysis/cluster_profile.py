@@ -57,7 +57,8 @@ def profile(table: Table, labels: np.ndarray, count: int) -> Profile:
         if name in table.aside.columns
         for trait in _traits(table.aside[name], labels, sizes)
     ]
-    traits.sort(key=lambda pair: pair[1].overall - pair[1].share)
+    reasons = table.schema.set_aside
+    traits.sort(key=lambda p: (reasons[p[1].column] != "target", p[1].overall - p[1].share))
     return Profile(
         table.columns,
         sizes,

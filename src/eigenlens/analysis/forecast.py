@@ -19,7 +19,7 @@ Forecasts: TypeAlias = Callable[[np.ndarray], Floats]
 """From origins to what should follow each, (origins, horizon, sensors)."""
 
 MODELS = ("ridge", "lstm")
-SCORES, CHANNELS, LAST_VALUE = "scores", "all channels", "last value"
+SCORES, CHANNELS, LAST_VALUE, MEAN = "scores", "all channels", "last value", "mean"
 _LEAST_WINDOWS = 8
 _CHUNK_CELLS = 2_000_000
 _TRACE_ROWS = 200
@@ -139,7 +139,7 @@ def fit_forecast(rows: Floats, plan: Plan) -> ScoreForecast:
 
 
 def back_test(rows: Floats, plan: Plan, test_share: float) -> Backtest:
-    """Fit on the earlier rows; then forecast from each later row, beside two rivals."""
+    """Fit on the earlier rows; then forecast from each later row, beside its rivals."""
     present = np.flatnonzero(_has_readings(rows))
     n_training = int(present[max(int(len(present) * (1 - test_share)), 1) - 1]) + 1
     # A sensor that first reports after the training rows is a constant to the models, and unscored.
@@ -156,6 +156,7 @@ def back_test(rows: Floats, plan: Plan, test_share: float) -> Backtest:
         seconds[CHANNELS] = time.perf_counter() - start
     latest = held(rows, fitted.axes.mean)
     contenders[LAST_VALUE] = lambda origins: latest[origins, None]
+    contenders[MEAN] = lambda origins: np.tile(fitted.axes.mean, (len(origins), 1, 1))
     origins = present[(present >= n_training - 1) & (present < len(rows) - 1)]
     squares, counts = _squared_errors(contenders, actual, origins, plan)
     shown = np.arange(max(n_training + plan.horizon - 1, len(rows) - _TRACE_ROWS), len(rows))

@@ -71,10 +71,12 @@ class Coefficients:
 
 @dataclass(frozen=True)
 class Stray:
-    """The column that left its training rows furthest behind in the worst fold, in deviations."""
+    """The column that left its training rows furthest behind in a fold, in deviations, and all
+    the `columns` that went far, furthest first."""
 
     column: str
     distance: float
+    columns: tuple[str, ...]
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,7 +128,8 @@ class Predictor:
     def beats_guessing(self) -> bool:
         """Whether the score passes a blind guess's by more than chance would allow."""
         gains = self.with_pca.scores - self.guesses
-        return bool(gains.mean() > _margin(gains, 0.99))
+        # A few extreme targets scatter a guess's scores over the folds, though hardly their mean.
+        return bool(gains.mean() > min(_margin(gains, 0.99), _margin(self.with_pca.scores, 0.99)))
 
     def predict(self, X: Any) -> np.ndarray:
         """Predict for an array, frame or file. A row of nothing but gaps gets None, or NaN."""
@@ -173,16 +176,18 @@ def mapped_coefficients(
 
 
 def find_stray(rows: Rows, columns: tuple[str, ...], evaluation: Evaluation) -> Stray | None:
-    """Look in the fold that fell furthest below a blind guess, if any did."""
-    gains = HeldOut(evaluation.reduced).scores - evaluation.guesses
-    if is_sparse(rows) or not (gains < 0).any():
+    """Look in the folds that fell below a blind guess."""
+    if is_sparse(rows):
         return None
-    trial = evaluation.reduced[int(np.nanargmin(gains))]
-    standard = trial.axes.standardise(rows[trial.test][:, trial.columns])
-    gain = reciprocal(np.sqrt(trial.axes.column_variances))
-    distances = np.abs(np.nan_to_num(standard)).max(axis=0) * gain
-    name = columns[np.flatnonzero(trial.columns)[distances.argmax()]]
-    return Stray(name, float(distances.max())) if distances.max() > _FAR else None
+    furthest = np.zeros(len(columns))
+    for trial, guess in zip(evaluation.reduced, evaluation.guesses, strict=True):
+        if trial.score < guess:
+            standard = trial.axes.standardise(rows[trial.test][:, trial.columns])
+            gain = reciprocal(np.sqrt(trial.axes.column_variances))
+            distances = np.abs(np.nan_to_num(standard)).max(axis=0) * gain
+            furthest[trial.columns] = np.maximum(furthest[trial.columns], distances)
+    far = tuple(columns[j] for j in np.argsort(-furthest) if furthest[j] > _FAR)
+    return Stray(far[0], float(furthest.max()), far) if far else None
 
 
 def _standardised(estimator: Any, axes: Decomposition) -> Floats:

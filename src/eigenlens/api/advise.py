@@ -1,6 +1,5 @@
 """`advise`, and the part that it adds to every analysis."""
 
-from collections.abc import Sequence
 from typing import Any
 
 from eigenlens.analysis.advice import Advice, Invocation, gather_advice
@@ -8,7 +7,6 @@ from eigenlens.api.choose import split_target
 from eigenlens.api.survey import survey
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.target import as_target
-from eigenlens.data.options import ReadOptions
 from eigenlens.data.reading import input_paths, open_table, read_options
 from eigenlens.data.table import Table
 from eigenlens.report.methods_advice import present_advice
@@ -44,16 +42,13 @@ def advise(data: Any, target: Any = None, *, scale: bool = True, **reading: Any)
 def advice_part(
     table: Table,
     fit: Decomposition | None,
+    invocation: Invocation,
     *,
     target: tuple[str, Any] | None,
-    paths: Sequence[str],
-    reading: ReadOptions,
-    scale: bool,
     n_rows: int,
     method: str = "pca",
 ) -> Part:
     """Advice for an analysis by `method`, on its table or on a sample of its `n_rows`."""
-    invocation = Invocation(tuple(paths), reading, scale, target and target[0])
     wanted = target and as_target(target[1], target[0])
     advice = gather_advice(table, invocation, fit=fit, target=wanted, n_rows=n_rows)
     return present_advice(advice, method)

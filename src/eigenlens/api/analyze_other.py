@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import polars as pl
+
 from eigenlens.api.analyze_result import Analysis
 from eigenlens.api.analyze_steps import Job, named_column
 from eigenlens.api.methods import METHODS, embed
@@ -60,7 +62,8 @@ def _with_map(part: Part, view: View, embedding: Embedding) -> Part:
         from eigenlens.report.plots import Plots
 
         first, *rest = part.sections()
-        chart = Chart(Plots(view, embedding).scores(part.groups, confidence=None), "The clusters")
+        groups = pl.Series("cluster", view.extra["cluster"])
+        chart = Chart(Plots(view, embedding).scores(groups, confidence=None), "The clusters")
         return [replace(first, blocks=[*first.blocks, chart]), *rest]
 
     return replace(part, sections=sections)

@@ -9,9 +9,10 @@ from eigenlens.analysis.unusual import find_unusual
 from eigenlens.api.analyze_result import Analysis
 from eigenlens.api.analyze_steps import Job
 from eigenlens.api.check import read_again
-from eigenlens.api.choose import settled_keep, split_target
+from eigenlens.api.choose import split_target
 from eigenlens.api.fitting import TableFit, fit_table
 from eigenlens.api.survey import Survey, survey
+from eigenlens.core.rules import USUAL_SHARE
 from eigenlens.data.reading import open_table
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError, listing, naming
@@ -20,8 +21,6 @@ from eigenlens.report.grid import percent
 from eigenlens.report.part import Embedding
 from eigenlens.report.pca import pca_part
 from eigenlens.report.study import Study
-
-USUAL_SHARE = 0.9
 
 
 def analyze_pca(job: Job) -> Analysis:
@@ -59,19 +58,13 @@ def analyze_pca(job: Job) -> Analysis:
 def _fit(job: Job) -> TableFit:
     """Fit as `eigenlens fit` does, and give the components the user's names."""
     settings = job.settings
-    keep = settled_keep(
+    fit = fit_table(
         job.stream,
         settings.keep or USUAL_SHARE,
         scale=settings.scale,
         max_components=settings.max_components,
         target=settings.target,
         metric=settings.metric,
-    )
-    fit = fit_table(
-        job.stream,
-        keep,
-        scale=settings.scale,
-        max_components=settings.max_components,
         tags=settings.tags,
         progress=job.progress,
     )

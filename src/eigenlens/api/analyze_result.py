@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from eigenlens.api.transforming import scores_frame
 from eigenlens.data.atomic import PathLike, replacing, replacing_all
 from eigenlens.data.stream import Progress, TableStream
 from eigenlens.data.table import Table
@@ -209,9 +210,7 @@ class Analysis:
             yield self._frame(batch, score(batch))
 
     def _frame(self, table: Table, scores: Any) -> pl.DataFrame:
-        idle = table.schema.names("constant", "empty")
-        aside = pl.DataFrame([cells for cells in table.aside if cells.name not in idle])
-        frame = beside(aside, scores, self.embedding.names)
+        frame = scores_frame(table, scores, self.embedding.names)
         for part in self.parts:
             for name, values in (part.columns(table, scores) if part.columns else {}).items():
                 frame = beside(frame, values[:, None], [name])

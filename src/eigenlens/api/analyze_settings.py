@@ -65,7 +65,15 @@ class Settings:
         if self.method != "pca":
             from eigenlens.api.methods import checked_method
 
-            checked_method(self.method, {**self.options, "rotate": self.rotate})
-            idle = ["name"] if self.names else ["test"] if self.test is not None else []
+            method = checked_method(self.method, {**self.options, "rotate": self.rotate})
+            given = {
+                "name": self.names,
+                "test": self.test is not None,
+                "supplementary": self.supplementary,
+                "model": self.model is not None,
+                "metric": self.metric is not None,
+                "no-scale": method.scales and not self.scale,
+            }
+            idle = [option for option, value in given.items() if value]
         if idle:
             raise InputError(f"the {idle[0]} option does not apply to the method {self.method!r}")

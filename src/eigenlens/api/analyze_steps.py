@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from eigenlens.analysis.advice import Invocation
 from eigenlens.api.advise import advice_part
 from eigenlens.api.analyze_result import Analysis
 from eigenlens.api.analyze_settings import Settings
@@ -35,6 +36,8 @@ class Job:
     stream: TableStream
     settings: Settings
     progress: Progress
+    named_target: str | None
+    """The target, unless it came as values, which no command could name."""
 
     @classmethod
     def open(cls, data: Any, reading: ReadOptions, settings: Settings, progress: Progress) -> "Job":
@@ -43,18 +46,18 @@ class Job:
         target = settings.target
         stream = open_table(data, reading, labels=[target] if isinstance(target, str) else ())
         if isinstance(target, str):
-            target = _one_column(target, stream.names)
+            target = _one_column(target, stream, "--target")
         elif target is not None:
             table, target = _with_target(stream.read(progress), target, settings.metric)
             stream = open_table(table)
         if stream.small:
             stream = open_table(stream.read(progress))
-        if settings.color not in (None, *stream.names, *settings.added_columns):
-            raise InputError(
-                f"there is no column {settings.color!r} to colour by; the table has "
-                f"{listing(map(repr, stream.names), 12)}"
-            )
-        return cls(input_paths(data), reading, stream, replace(settings, target=target), progress)
+        color = settings.color
+        if color not in (None, *settings.added_columns):
+            color = _one_column(color, stream, "--color")
+        named = target if isinstance(settings.target, str) else None
+        settings = replace(settings, target=target, color=color)
+        return cls(input_paths(data), reading, stream, settings, progress, named)
 
     def further_steps(self, rows: Survey, scores: Floats, model: Model | None) -> list[Part]:
         """The steps after the fit. Their libraries are slow to load, so only those asked for do."""
@@ -81,10 +84,8 @@ class Job:
         advice = advice_part(
             rows.sample,
             fit,
+            Invocation(tuple(self.paths), self.reading, settings.scale, self.named_target),
             target=target,
-            paths=self.paths,
-            reading=self.reading,
-            scale=settings.scale,
             n_rows=self.stream.n_rows,
             method=settings.method,
         )
@@ -102,9 +103,10 @@ class Job:
         extra: dict[str, np.ndarray] = {}
         for part in parts:
             extra |= part.columns(table, scores) if part.columns else {}
-        wishes = [self.settings.color, *(part.groups for part in parts), self.settings.target]
+        groups = [pl.Series(part.groups, extra[part.groups]) for part in parts if part.groups]
+        wishes = [self.settings.color, *groups, self.settings.target]
         wishes += [label, *(table.schema.names("time") if table.times is not None else ())]
-        colour = next(filter(None, wishes), None)
+        colour = next((wish for wish in wishes if wish is not None), None)
         return View(table, self.stream.n_rows, scores, axes, extra, colour)
 
     def result(
@@ -117,20 +119,23 @@ class Job:
     ) -> Analysis:
         """Gather the method's part and the further ones."""
         stream, settings = self.stream, self.settings
-        placed = set(pick_columns(settings.supplementary, stream.names, "--supplementary"))
+        placed = set(_columns(settings.supplementary, stream, "--supplementary"))
+        used = (embedding.model and embedding.model.columns) or stream.columns
+        reasons = dict.fromkeys(set(stream.columns) - set(used), "in no view")
+        reasons |= dict.fromkeys(placed, "supplementary")
         roles = tuple(
-            replace(column, reason="supplementary") if column.name in placed else column
-            for column in stream.schema.columns
+            replace(c, role="label", reason=reasons[c.name]) if c.name in reasons else c
+            for c in stream.schema.columns
         )
         origin = Origin(
             settings.title,
             stream.n_rows,
-            max(stream.columns, (embedding.model and embedding.model.columns) or (), key=len),
+            used,
             replace(stream.schema, columns=roles),
             stream.missing_cells,
             settings.scale,
             tuple(notes),
-            _span(view.table),
+            rows.span,
         )
         inputs = [*self.paths, *input_paths(settings.tags), *input_paths(settings.test)]
         parts = [embedding.part, *further]
@@ -142,12 +147,16 @@ def named_column(table: Table, name: str | None) -> tuple[str, np.ndarray] | Non
     return None if name is None else (name, table.column(name))
 
 
-def _one_column(wish: str, names: Sequence[str]) -> str:
+def _columns(wishes: Sequence[str], stream: TableStream, option: str) -> list[str]:
+    return pick_columns(wishes, stream.names, option, stream.schema.descriptions)
+
+
+def _one_column(wish: Any, stream: TableStream, option: str) -> str:
     """A column can be given by its position or a pattern too."""
-    first, *others = pick_columns([wish], names, "--target") or [wish]
+    first, *others = _columns([wish], stream, option) or [wish]
     if others:
         raise InputError(
-            f"the target is one column, and {wish!r} names {listing([first, *others])}"
+            f"{option} takes one column, and {wish!r} names {listing([first, *others])}"
         )
     return first
 
@@ -163,8 +172,3 @@ def _with_target(table: Table, values: Any, metric: Any) -> tuple[Table, str]:
     schema = replace(table.schema, columns=(*others, Column(name, "label", "target")))
     aside = pl.DataFrame([*(c for c in table.aside if c.name != name), cells.alias(name)])
     return replace(table, aside=aside, schema=schema), name
-
-
-def _span(table: Table) -> np.ndarray | None:
-    known = None if table.times is None else table.times[~np.isnat(table.times)]
-    return None if known is None or not len(known) else np.array([known.min(), known.max()])

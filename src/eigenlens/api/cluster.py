@@ -7,7 +7,7 @@ from eigenlens.analysis.cluster_result import Clustering, Request, above_noise, 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rules import Keep, reach_share
+from eigenlens.core.rules import USUAL_SHARE, Keep, reach_share
 from eigenlens.data.categories import table_rows
 from eigenlens.data.reading import load_table
 from eigenlens.data.table import Table
@@ -18,7 +18,6 @@ from eigenlens.model.chain import Model
 from eigenlens.report.downstream_cluster import clustering_part
 from eigenlens.report.part import Part
 
-_USUAL_SHARE = 0.9
 _MOST_COMPONENTS = 50
 
 
@@ -106,5 +105,5 @@ def _coded(model: Model, table: Table) -> Floats:
 def _usual_axes(rows: Rows, scale: bool) -> Decomposition:
     """One wide split can hold nearly all the variance, and a second score shows the others."""
     axes = fit_pca(rows, min(_MOST_COMPONENTS, *rows.shape), scale=scale)
-    k = reach_share(axes.variances, axes.total_variance, _USUAL_SHARE) or axes.k
+    k = reach_share(axes.variances, axes.total_variance, USUAL_SHARE) or axes.k
     return axes.truncated(above_noise(rows, min(max(k, 2), axes.k), scale=scale))

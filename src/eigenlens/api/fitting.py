@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rules import DATA_RULES, Keep, checked_keep
+from eigenlens.core.rules import DATA_RULES, USUAL_SHARE, Keep, checked_keep
 from eigenlens.data.schema import Schema
 from eigenlens.data.stream import Progress, TableStream
 from eigenlens.errors import listing, naming
@@ -48,10 +48,12 @@ class TableFit:
 
 def fit_table(
     stream: TableStream,
-    keep: Keep = 0.9,
+    keep: Keep = USUAL_SHARE,
     *,
     scale: bool = True,
     max_components: int | None = None,
+    target: str | None = None,
+    metric: Any = None,
     tags: TagList | None = None,
     progress: Progress = None,
 ) -> TableFit:
@@ -63,7 +65,9 @@ def fit_table(
     if keep in DATA_RULES:
         from eigenlens.api.choose import settled_keep
 
-        count = settled_keep(stream, keep, scale=scale, max_components=max_components)
+        count = settled_keep(
+            stream, keep, scale=scale, max_components=max_components, target=target, metric=metric
+        )
 
     def fit(data: Any, columns: tuple[str, ...]) -> Decomposition:
         with naming(columns):

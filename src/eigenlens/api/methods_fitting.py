@@ -13,9 +13,10 @@ from eigenlens.analysis.neighbour_maps import map_neighbours
 from eigenlens.analysis.neighbourhoods import NEIGHBOURHOOD_ROWS, neighbours_kept
 from eigenlens.core.folds import sample_rows
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rules import Keep
+from eigenlens.core.rules import USUAL_SHARE, Keep
 from eigenlens.core.target import as_target
 from eigenlens.data.categories import category_names, table_rows
+from eigenlens.data.options import pick_columns
 from eigenlens.data.schema import Column
 from eigenlens.data.table import Table
 from eigenlens.errors import InputError, naming
@@ -34,7 +35,6 @@ from eigenlens.model.chain import Model
 from eigenlens.report import methods_curved, methods_latent, methods_robust, methods_views
 from eigenlens.report.methods import Shown, Story
 
-_SHARE = 0.9
 _KERNEL_COMPONENTS, _SVD_COMPONENTS, _CANONICAL_PAIRS = 3, 20, 10
 
 
@@ -59,7 +59,7 @@ class Wishes:
     @property
     def usual(self) -> dict[str, Any]:
         """The arguments of a method that, like PCA, keeps a share of the variance."""
-        return {"keep": self.keep or _SHARE, "max_components": self.max_components}
+        return {"keep": self.keep or USUAL_SHARE, "max_components": self.max_components}
 
 
 @dataclass(frozen=True, eq=False)
@@ -210,17 +210,18 @@ def _views(table: Table, wishes: Wishes, most_given: int) -> Views:
         return _views_by_prefix(names)
     spec = [spec] if isinstance(spec, str) else spec
     if not isinstance(spec, dict):
-        spec = dict(_titled(view, i, names) for i, view in enumerate(spec, 1))
+        spec = dict(_titled(view, i, table) for i, view in enumerate(spec, 1))
     views = find_views(spec, names, len(names))
     rest = tuple(sorted(set(range(len(names))).difference(*views.values())))
     return views | {"the other columns": rest} if rest and len(views) < most_given else views
 
 
-def _titled(view: Any, number: int, names: tuple[str, ...]) -> tuple[str, Any]:
+def _titled(view: Any, number: int, table: Table) -> tuple[str, Any]:
     """A view's title and members. One written as a short text is called by it."""
     if not isinstance(view, str):
         return f"view {number}", view
-    members = [view] if view in names else [part.strip() for part in view.split(",")]
+    named = pick_columns([view], table.schema.names(), "--view", table.schema.descriptions)
+    members = [name for name in named if name in table.columns] or named
     return view if len(view) <= 24 else f"view {number}", members
 
 

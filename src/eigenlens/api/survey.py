@@ -26,11 +26,13 @@ _OUTLIERS = 100
 class Survey:
     """A uniform `sample`, and the same with the worst rows added; both are in the table's order.
 
-    Where a table is small enough, each is the table itself, and `n_flagged` is None.
+    Where a table is small enough, each is the table itself, and `n_flagged` is None. `span`
+    is the whole table's first and last time.
     """
 
     sample: Table
     with_outliers: Table
+    span: np.ndarray | None
     n_flagged: int | None = None
 
     @property
@@ -43,18 +45,31 @@ def survey(stream: TableStream, fit: Decomposition | None, progress: Progress = 
     most = max(_LEAST_ROWS, min(MOST_ROWS, MOST_CELLS // len(stream.columns)))
     if stream.n_rows <= most or (stream.small and is_sparse(stream.read().values)):
         table = stream.read(progress)
-        return Survey(table, table)
+        return Survey(table, table, _span([table.times]))
     chosen = sample_rows(stream.n_rows, most)
-    parts, worst = [], _Worst()
+    parts, spans, worst = [], [], _Worst()
+    if fit is not None:
+        # Without the spectrum, SPE's limit comes from the sample, which takes a pass of its own.
+        known = fit.spectrum is not None
+        spe = np.empty(0) if known else fit.spe(survey(stream, None, progress).sample.values)
+        limits = RowLimits.of(fit, spe)
     for start, batch in _numbered(stream, progress):
         first, last = np.searchsorted(chosen, [start, start + batch.n_rows])
         parts.append(batch.take(chosen[first:last] - start))
+        spans.append(_span([batch.times]))
         if fit is not None:
-            worst.add(batch, start, fit)
+            worst.add(batch, start, fit, limits)
     added = [(at, row) for _, at, row in worst.rows if at not in chosen]
     places = np.append(chosen, np.array([at for at, _ in added], int))
     both = _named(joined([*parts, *(row for _, row in added)]), places, stream)
-    return Survey(both.take(slice(len(chosen))), both.take(np.argsort(places)), worst.n_flagged)
+    sample = both.take(slice(len(chosen)))
+    return Survey(sample, both.take(np.argsort(places)), _span(spans), worst.n_flagged)
+
+
+def _span(parts: list[np.ndarray | None]) -> np.ndarray | None:
+    known = [times[~np.isnat(times)] for times in parts if times is not None]
+    times = np.concatenate(known) if known else np.empty(0)
+    return np.array([times.min(), times.max()]) if len(times) else None
 
 
 class _Worst:
@@ -62,13 +77,10 @@ class _Worst:
 
     def __init__(self) -> None:
         self.n_flagged = 0
-        self.limits: RowLimits | None = None
         self.rows: list[tuple[float, int, Table]] = []
 
-    def add(self, batch: Table, start: int, fit: Decomposition) -> None:
-        spe = fit.spe(batch.values)
-        self.limits = self.limits or RowLimits.of(fit, spe)
-        excess = self.limits.excess(hotelling_t2(fit, batch.values), spe)
+    def add(self, batch: Table, start: int, fit: Decomposition, limits: RowLimits) -> None:
+        excess = limits.excess(hotelling_t2(fit, batch.values), fit.spe(batch.values))
         self.n_flagged += int((excess > 1).sum())
         least = self.rows[-1][0] if len(self.rows) == _OUTLIERS else 1.0
         beyond = np.flatnonzero(excess > least)

@@ -1,21 +1,41 @@
 """Score or rebuild a table of any length with a saved model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import polars as pl
 
 from eigenlens.data.schema import Schema
 from eigenlens.data.stream import Progress, TableStream
+from eigenlens.data.table import Table
 from eigenlens.data.writing import beside
-from eigenlens.errors import naming
+from eigenlens.errors import InputError, naming
 from eigenlens.model.chain import Model
+from eigenlens.model.file import read_model
 from eigenlens.model.scoring import output_names, rebuild_table, score_table
+
+_OTHER_COMMANDS = {"Monitor": "monitor run", "Forecaster": "forecast --load"}
+
+
+def scoring_model(path: str) -> Model:
+    """The model in a file, unless it is of a kind that gives no scores."""
+    model = read_model(path)
+    if not hasattr(model.fitted, "scores"):
+        command = _OTHER_COMMANDS.get(model.kind)
+        advice = f"use `eigenlens {command}`" if command else "give one from `analyze` or `fit`"
+        raise InputError(f"{path} holds a {model.kind} model, which gives no scores; {advice}")
+    return model
 
 
 def schema_of(model: Model) -> Schema:
     """How to read rows for a model. One fitted in Python knows its columns' names at most."""
     return model.schema or Schema.of(model.columns or model.n_columns)
+
+
+def scores_frame(table: Table, scores: np.ndarray, names: Sequence[str]) -> pl.DataFrame:
+    """The identifiers, times and labels, then the scores."""
+    idle = set(table.schema.names("constant", "empty"))
+    return beside(pl.DataFrame([c for c in table.aside if c.name not in idle]), scores, names)
 
 
 class Transformer:
@@ -32,13 +52,11 @@ class Transformer:
         return (*self._stream.notes, *[empty][: self._unscored])
 
     def scores(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
-        """The identifiers, times and labels, then the scores."""
-        idle = set(self._stream.schema.names("constant", "empty"))
+        """Each batch's scores."""
         for table in self._stream.batches(progress):
             with naming(table.columns):
                 scores = self._counted(score_table(self._model, table))
-            aside = pl.DataFrame([cells for cells in table.aside if cells.name not in idle])
-            yield beside(aside, scores, output_names(self._model))
+            yield scores_frame(table, scores, output_names(self._model))
 
     def rebuilt(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
         """The table as it came, with each measurement replaced by the model's value for it."""

@@ -4,17 +4,19 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from eigenlens.cli.console import note, progress, show, show_json
+from eigenlens.cli.folders import OUTPUT_ROOT, output_folder
 from eigenlens.cli.options import (
     Files,
     Json,
     MaxComponents,
     Scale,
     TagsFile,
+    option,
     parse_keep,
     reads_tables,
 )
@@ -23,20 +25,15 @@ from eigenlens.data.options import ReadOptions
 if TYPE_CHECKING:
     from eigenlens.api.analyze_result import Analysis
 
-OUTPUT_ROOT = Path("eigenlens-output")
 _CLUSTERING = re.compile(r"auto|\d+|(k-?means|dbscan)(:.*)?", re.IGNORECASE)
 _METHODS = (
     "robust, pursuit, kernel, probabilistic, svd, factor, cca, multiview, mixed, lda, tsne, umap"
 )
 
 
-def _option(metavar: str, text: str, *flags: str) -> Any:
-    return typer.Option(*flags, metavar=metavar, help=text)
-
-
 Folder = Annotated[
     str | None,
-    _option(
+    option(
         "DIR", f"The folder to write in; by default, one under {OUTPUT_ROOT}.", "-o", "--output"
     ),
 ]
@@ -49,18 +46,18 @@ def command(
     output: Folder = None,
     keep: Annotated[
         str | None,
-        _option("K", "Components: a count, a share or a rule's name; by default, 90%.", "-k"),
+        option("K", "Components: a count, a share or a rule's name; by default, 90%.", "-k"),
     ] = None,
     max_components: MaxComponents = None,
     scale: Scale = True,
     target: Annotated[
-        str | None, _option("COL", "A column to predict. It never enters the PCA.")
+        str | None, option("COL", "A column to predict. It never enters the PCA.")
     ] = None,
     metric: Annotated[
-        str | None, _option("NAME", "The scikit-learn metric that scores the target.")
+        str | None, option("NAME", "The scikit-learn metric that scores the target.")
     ] = None,
     model: Annotated[
-        str | None, _option("NAME", "Predict the target with and without PCA: linear or svm.")
+        str | None, option("NAME", "Predict the target with and without PCA: linear or svm.")
     ] = None,
     cluster: Annotated[
         bool,
@@ -68,25 +65,25 @@ def command(
             "--cluster", help="Cluster the scores. A count, dbscan or dbscan:RADIUS may follow."
         ),
     ] = False,
-    rotate: Annotated[str | None, _option("NAME", "Add a rotation: varimax or promax.")] = None,
+    rotate: Annotated[str | None, option("NAME", "Add a rotation: varimax or promax.")] = None,
     supplementary: Annotated[
         list[str] | None,
-        _option("A,B", "Place these columns on the components without fitting them."),
+        option("A,B", "Place these columns on the components without fitting them."),
     ] = None,
     tags: TagsFile = None,
     name: Annotated[
-        list[str] | None, _option("PC1=TEXT", "Name a component; may be repeated.", "--name")
+        list[str] | None, option("PC1=TEXT", "Name a component; may be repeated.", "--name")
     ] = None,
-    test: Annotated[str | None, _option("FILE", "Held-out rows for the checklist.")] = None,
+    test: Annotated[str | None, option("FILE", "Held-out rows for the checklist.")] = None,
     color: Annotated[
-        str | None, _option("COL", "Colour the scores by this column.", "--color", "--colour")
+        str | None, option("COL", "Colour the scores by this column.", "--color", "--colour")
     ] = None,
-    method: Annotated[str, _option("NAME", f"Instead of PCA: {_METHODS}.")] = "pca",
+    method: Annotated[str, option("NAME", f"Instead of PCA: {_METHODS}.")] = "pca",
     view: Annotated[
-        list[str] | None, _option("A,B", "A block of columns for cca and multiview; repeat it.")
+        list[str] | None, option("A,B", "A block of columns for cca and multiview; repeat it.")
     ] = None,
-    kernel: Annotated[str | None, _option("NAME", "The kernel of --method kernel.")] = None,
-    gamma: Annotated[str | None, _option("NUMBER", "Its width, or cv to choose one.")] = None,
+    kernel: Annotated[str | None, option("NAME", "The kernel of --method kernel.")] = None,
+    gamma: Annotated[str | None, option("NUMBER", "Its width, or cv to choose one.")] = None,
     json: Json = False,
 ) -> None:
     """Say how many components, what they mean and whether to trust them; write the report."""
@@ -97,13 +94,14 @@ def command(
 
     files, clustering = _clustering(files) if cluster else (files, None)
     paths, named = input_paths(files), (text.partition("=") for text in name or ())
-    folder = Path(output) if output else _default_folder(paths[0], method.lower())
-    refuse_overwriting([folder / file for file in OUTPUTS], [*paths, *filter(None, [tags, test])])
-    with progress("Analysing") as advance:
+    method, inputs = method.lower(), [*paths, *filter(None, [tags, test])]
+    suffix = "" if method == "pca" else f"-{method}"
+    with output_folder(output, paths, suffix) as folder, progress("Analysing") as advance:
+        refuse_overwriting([folder / file for file in OUTPUTS], inputs)
         analysis = analyze(
             files,
             None if keep is None else 1.0 if (kept := parse_keep(keep)) is None else kept,
-            method=method.lower(),
+            method=method,
             views=view or None,
             kernel=kernel,
             gamma=_gamma(gamma),
@@ -151,9 +149,3 @@ def _clustering(arguments: list[str]) -> tuple[list[str], str]:
         if len(arguments) > 1 and _CLUSTERING.fullmatch(word) and not Path(word).is_file():
             return arguments[:i] + arguments[i + 1 :], word
     return arguments, "auto"
-
-
-def _default_folder(path: str, method: str) -> Path:
-    """One for each table and method, so that analysing a second table keeps the first's files."""
-    stem = Path(Path(path).name.removesuffix(".gz")).stem.strip(".-") or "table"
-    return OUTPUT_ROOT / (stem if method == "pca" else f"{stem}-{method}")

@@ -71,6 +71,10 @@ def main(arguments: list[str] | None = None) -> None:
             warnings.showwarning = lambda message, *_: note(f"Note: {message}")
             try:
                 build()(arguments, prog_name="eigenlens")
+            except SystemExit as leaving:
+                if isinstance(leaving.__context__, BrokenPipeError):  # typer makes that status 1
+                    raise BrokenPipeError from None
+                raise
             finally:
                 sys.stdout.flush()
     except (InputError, MissingExtraError) as error:

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 import eigenlens
-from eigenlens.cli.analyze import OUTPUT_ROOT, Folder, present
+from eigenlens.cli.analyze import Folder, present
 from eigenlens.cli.console import show
+from eigenlens.cli.folders import OUTPUT_ROOT
 from eigenlens.cli.options import Json
 
 

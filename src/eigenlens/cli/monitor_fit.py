@@ -6,7 +6,15 @@ import typer
 
 from eigenlens.cli import signal_options as signal
 from eigenlens.cli.console import note, show, show_json
-from eigenlens.cli.options import Files, Json, TagsFile, parse_keep, reads_tables
+from eigenlens.cli.options import (
+    Files,
+    Json,
+    TagsFile,
+    option,
+    parse_keep,
+    parse_share,
+    reads_tables,
+)
 from eigenlens.data.options import ReadOptions
 
 if TYPE_CHECKING:
@@ -14,37 +22,33 @@ if TYPE_CHECKING:
     from eigenlens.monitor.monitor import Monitor
 
 
-def _option(metavar: str, text: str, *flags: str) -> Any:
-    return typer.Option(*flags, metavar=metavar, help=text)
-
-
 @reads_tables
 def command(
     files: Files,
     reading: ReadOptions,
-    output: Annotated[str, _option("MODEL", "The model file to write.", "-o", "--output")],
+    output: Annotated[str, option("MODEL", "The model file to write.", "-o", "--output")],
     false_alarm_rate: Annotated[
-        float, _option("SHARE", "The share of normal rows that may alarm.")
-    ] = 0.01,
+        str, option("SHARE", "The share of normal rows that may alarm.")
+    ] = "1%",
     method: Annotated[
-        str, _option("NAME", "predictive, or classic for T² and SPE with textbook limits.")
+        str, option("NAME", "predictive, or classic for T² and SPE with textbook limits.")
     ] = "predictive",
     keep: Annotated[
-        str, _option("K", "Components, for the classic charts and the stale alert.", "-k")
+        str, option("K", "Components, for the classic charts and the stale alert.", "-k")
     ] = "90%",
     tags: TagsFile = None,
     mode: Annotated[
-        str | None, _option("COL", "The operating mode's column; each mode gets a model.")
+        str | None, option("COL", "The operating mode's column; each mode gets a model.")
     ] = None,
     adapt: Annotated[
         bool, typer.Option("--adapt", help="Let the model follow slow drift.")
     ] = False,
-    adapt_rows: Annotated[int, _option("N", "Drift is slow if it takes many times N rows.")] = 100,
+    adapt_rows: Annotated[int, option("N", "Drift is slow if it takes many times N rows.")] = 100,
     stale_threshold: Annotated[
-        float | None, _option("SHARE", "Fix the reconstruction error that makes a batch stale.")
+        str | None, option("SHARE", "Fix the reconstruction error that makes a batch stale.")
     ] = None,
-    stale_batches: Annotated[int, _option("N", "Alert after N stale batches in a row.")] = 5,
-    stale_rows: Annotated[int, _option("N", "The rows in such a batch.")] = 50,
+    stale_batches: Annotated[int, option("N", "Alert after N stale batches in a row.")] = 5,
+    stale_rows: Annotated[int, option("N", "The rows in such a batch.")] = 50,
     smooth: signal.Smooth = 1,
     window: signal.Window = None,
     step: signal.Step = None,
@@ -65,9 +69,11 @@ def command(
     steps = signal.chosen_steps(
         smooth, window, step, features, amplitudes, wavelet, level, usual=("mean", "variance")
     )
+    rate = parse_share(false_alarm_rate, "--false-alarm-rate")
+    stale = None if stale_threshold is None else parse_share(stale_threshold, "--stale-threshold")
     monitor = Monitor(
-        false_alarm_rate, method=method, n_components=parse_keep(keep), smooth=steps.smooth,
-        windows=steps.windows, adapt=adapt, adapt_rows=adapt_rows, stale_threshold=stale_threshold,
+        rate, method=method, n_components=parse_keep(keep), smooth=steps.smooth,
+        windows=steps.windows, adapt=adapt, adapt_rows=adapt_rows, stale_threshold=stale,
         stale_batches=stale_batches, stale_rows=stale_rows,
     )  # fmt: skip
     with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:

@@ -7,8 +7,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eigenlens.cli.analyze import OUTPUT_ROOT, Folder
+from eigenlens.cli.analyze import Folder
 from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.folders import output_folder
 from eigenlens.cli.options import Files, Json, parse_keep, reads_tables
 from eigenlens.cli.rolling_options import RollingKeep, RollingRefresh, RollingRows
 from eigenlens.data.options import ReadOptions
@@ -51,21 +52,23 @@ def command(
     from eigenlens.report.rolling import rolling_section, rolling_sentence
 
     monitor, inputs = open_monitor(model), [model, *input_paths(files)]
-    name = Path(inputs[1]).name
-    folder = Path(output) if output else OUTPUT_ROOT / f"{Path(name).stem}-monitor"
-    refuse_overwriting([*(folder / each for each in OUTPUTS), *filter(None, [rolling])], inputs)
     window = None
     if rolling:
+        refuse_overwriting([rolling], inputs)
         keep = parse_keep(rolling_k)
         window = RollingPCA(keep, window=rolling_rows, refresh=rolling_refresh, path=rolling)
+    if output:
+        refuse_overwriting([Path(output, each) for each in OUTPUTS], inputs)
     if files == ["-"]:
-        _follow(monitor, reading, folder if output else None, window)
+        _follow(monitor, reading, Path(output) if output else None, window)
         return
     watch = Watch.of(monitor, load_table(files, reading, schema=monitor.layout.schema))
     if window is not None:
         window.update(watch.table)
         window.flush()
-    watch.write(folder, name, inputs, [] if window is None else [rolling_section(window)])
+    with output_folder(output, inputs[1:], "-monitor") as folder:
+        further = [] if window is None else [rolling_section(window)]
+        watch.write(folder, Path(inputs[1]).name, inputs, further)
     if json:
         show_json(watch.to_dict())
         return

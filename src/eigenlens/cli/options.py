@@ -8,6 +8,7 @@ from typing import Annotated, Any
 import typer
 
 from eigenlens.data.options import ReadOptions
+from eigenlens.errors import InputError
 
 Files = Annotated[
     list[str],
@@ -35,6 +36,11 @@ TagsFile = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
+
+
+def option(metavar: str, text: str, *flags: str) -> Any:
+    """An option with its help."""
+    return typer.Option(*flags, metavar=metavar, help=text)
 
 
 def _many(metavar: str, text: str) -> Any:
@@ -84,6 +90,13 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
     wrapped.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     wrapped.__annotations__ = {p.name: p.annotation for p in [*own, *added]}
     return wrapped
+
+
+def parse_share(text: str, name: str) -> float:
+    """Read 0.01 or 1%."""
+    if not isinstance(share := parse_keep(text), int | float):
+        raise InputError(f"{name} takes a share, such as 0.01 or 1%; got {text!r}")
+    return float(share)
 
 
 def parse_keep(text: str) -> int | float | str | None:

@@ -26,13 +26,12 @@ def command(
     ] = False,
 ) -> None:
     """Score new rows with a saved model, in bounded memory."""
-    from eigenlens.api.transforming import Transformer, schema_of
+    from eigenlens.api.transforming import Transformer, schema_of, scoring_model
     from eigenlens.data.atomic import replacing
     from eigenlens.data.reading import input_paths, open_table
     from eigenlens.data.writing import write_frame
-    from eigenlens.model.file import read_model
 
-    saved = read_model(model)
+    saved = scoring_model(model)
     transformer = Transformer(saved, open_table(files, reading, schema=schema_of(saved)))
     frames = transformer.rebuilt if reconstruct else transformer.scores
     if output == "-":

@@ -13,6 +13,8 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError
 
+USUAL_SHARE = 0.9
+"""Of the variance, where the user does not say how many components to keep."""
 Keep: TypeAlias = int | float | str | None
 """A count, a share in (0, 1], the name of a rule, or None for every component."""
 _CLIFF, _LEAST_FLOOR = 4, 4  # a fall by this factor, to at least this many eigenvalues

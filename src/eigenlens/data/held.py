@@ -85,7 +85,9 @@ def recast(table: Table, wishes: Wishes) -> Table:
     """A table that was read already, under a saved schema or the user's roles."""
     if wishes.saved:
         table = _as_saved(table, wishes.saved)
-    elif declared := declared_roles(table.schema.names(), wishes.options, wishes.labels):
+    elif declared := declared_roles(
+        table.schema.names(), wishes.options, wishes.labels, table.schema.descriptions
+    ):
         others: tuple[Role, str] = (
             ("label", "not among --columns") if wishes.options.columns else ("measurement", "")
         )

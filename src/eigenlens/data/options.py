@@ -1,8 +1,9 @@
 """What a user can say about how a table is to be read."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from eigenlens.errors import InputError, listing
@@ -47,23 +48,32 @@ class ReadOptions:
         return None if self.sep is None else _SEPARATOR_WORDS.get(self.sep.lower(), self.sep)
 
 
-def pick_columns(wanted: Sequence[str], names: Sequence[str], option: str) -> list[str]:
-    """The columns that an option means: names, positions from 1, ranges and patterns.
+def pick_columns(
+    wanted: Sequence[str], names: Sequence[str], option: str, descriptions: Mapping[str, str]
+) -> list[str]:
+    """The columns that an option means: names, positions from 1, ranges, patterns or descriptions.
 
-    >>> pick_columns(["a,b", "3-4,t*"], ["a,b", "time", "c", "d"], "--exclude")
+    >>> pick_columns(["a,b", "3-4,t*"], ["a,b", "time", "c", "d"], "--exclude", {})
     ['a,b', 'c', 'd', 'time']
     """
     present = set(names)
     picked: list[str] = []
     for text in wanted:
         for item in [text] if text in present else filter(None, map(str.strip, text.split(","))):
-            if not (found := [item] if item in present else _matches(item, names)):
+            found = [item] if item in present else _matches(item, names)
+            if not (found := found or [name for name in names if descriptions.get(name) == item]):
                 raise InputError(
-                    f"{option} names {item!r}, which is no column; the table has "
-                    f"{listing(map(repr, names), 12)}"
+                    f"{option} names {item!r}, which is no column; {_hint(item, names)}"
                 )
             picked += found
     return list(dict.fromkeys(picked))
+
+
+def _hint(item: str, names: Sequence[str]) -> str:
+    near = [name for name in names if len(item) > 1 and item.casefold() in name.casefold()]
+    if near := near or get_close_matches(item, names, cutoff=0.75):
+        return f"did you mean {listing(map(repr, near), 3)}?"
+    return f"the table has {listing(map(repr, names), 12)}"
 
 
 def _matches(item: str, names: Sequence[str]) -> Sequence[str]:

@@ -17,7 +17,7 @@ from eigenlens.data.sheet import Sheet
 from eigenlens.data.table import Table
 from eigenlens.data.tally import Tally
 from eigenlens.data.times import Clock, find_clock
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, listing
 
 
 @dataclass(frozen=True)
@@ -86,7 +86,7 @@ class Planner:
             options = ReadOptions(id=options.id, time=options.time)
         names = sheet.header.names
         self._sample = sample
-        declared = declared_roles(names, options, wishes.labels)
+        declared = declared_roles(names, options, wishes.labels, sheet.header.descriptions)
         self._judge = Judge(sheet, sample, declared, bool(options.columns), wishes.keep_constant)
         self._clocks: dict[tuple[str, ...], Clock | None] = {}
 
@@ -172,9 +172,18 @@ def named(frame: pl.DataFrame, names: Sequence[str], wanted: Sequence[str]) -> p
 
 def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:
     """The sheet with its columns under the model's names."""
-    names = saved_names(sheet.header.names, saved, positional=sheet.header.positional)
+    header, measured = sheet.header, saved.names("measurement")
+    by_place = saved.positional and not header.positional and not set(measured) <= set(header.names)
+    if by_place and header.keyed:
+        raise InputError(
+            f"the model's table had no header, so its columns are {listing(measured, 3)}; use "
+            "those keys, or fit it again on a table with names"
+        )
+    names = saved_names(header.names, saved, positional=header.positional)
     unnamed = sheet.header.unnamed & set(names)
     notes = sheet.notes
+    if by_place:
+        notes += ("the model's table had no header, so the columns were matched by position",)
     if sheet.header.positional:
         notes = tuple(note for note in notes if note != NO_HEADER)
         if not saved.positional:

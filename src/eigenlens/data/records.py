@@ -105,7 +105,7 @@ def json_sheet(
         frame = _frame(list(records.values()), keys, numeric)
         return Part(frame, np.array(list(records), int), chunk.done, oddities)
 
-    return Sheet(name, Header(keys), chunks, parse, typed=True, line_word="line")
+    return Sheet(name, Header(keys, keyed=True), chunks, parse, typed=True, line_word="line")
 
 
 def records_sheet(name: str, records: Any, saved: Schema | None) -> Sheet:
@@ -119,7 +119,7 @@ def records_sheet(name: str, records: Any, saved: Schema | None) -> Sheet:
     def parse(rows: list[dict[str, Any]], numeric: frozenset[int]) -> Part:
         return Part(_frame(rows, keys, numeric), 1 + np.arange(len(rows)))
 
-    return Sheet(name, Header(keys), lambda: [flat], parse, typed=True)
+    return Sheet(name, Header(keys, keyed=True), lambda: [flat], parse, typed=True)
 
 
 def as_text(cell: Any) -> str | None:

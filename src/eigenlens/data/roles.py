@@ -1,7 +1,7 @@
 """Give each column a role, from its name, its tally and what the user said."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -44,7 +44,10 @@ _CATEGORY = re.compile(
 
 
 def declared_roles(
-    names: Sequence[str], options: ReadOptions, labels: Sequence[str]
+    names: Sequence[str],
+    options: ReadOptions,
+    labels: Sequence[str],
+    descriptions: Mapping[str, str],
 ) -> dict[str, Verdict]:
     """The roles that the user gave. `--exclude` may take some of `--columns` back."""
     wishes: list[tuple[str, Sequence[str], Verdict]] = [
@@ -57,7 +60,7 @@ def declared_roles(
     return {
         name: verdict
         for option, wanted, verdict in wishes
-        for name in pick_columns(wanted, names, option)
+        for name in pick_columns(wanted, names, option, descriptions)
     }
 
 

@@ -46,6 +46,11 @@ class Schema:
         return tuple(column.name for column in self.columns if not roles or column.role in roles)
 
     @property
+    def descriptions(self) -> dict[str, str]:
+        """What the header says of each column that it describes."""
+        return {c.name: c.description for c in self.columns if c.description}
+
+    @property
     def set_aside(self) -> dict[str, str]:
         """Why each column that is no measurement was set aside."""
         return {c.name: c.reason for c in self.columns if c.role != "measurement"}

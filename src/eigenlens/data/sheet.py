@@ -49,6 +49,8 @@ class Header:
     descriptions: dict[str, str] = field(default_factory=dict)
     rows: tuple[tuple[str, ...], ...] = ()
     """The header as the file spells it, to know it when it comes again."""
+    keyed: bool = False
+    """Whether the names are the keys of JSON objects, whose order means nothing."""
 
     @property
     def positional(self) -> bool:

@@ -10,7 +10,7 @@ import polars as pl
 
 from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.memory import require_memory
-from eigenlens.data.cells import BLANK, WORD, read_numbers
+from eigenlens.data.cells import BLANK, PADDED, WORD, read_numbers
 from eigenlens.data.schema import Column, Schema
 from eigenlens.data.times import Clock
 from eigenlens.errors import InputError, listing
@@ -75,7 +75,7 @@ class Table:
         return self.aside.select(joined).to_series().to_list()
 
     def column(self, name: str) -> np.ndarray:
-        """Any column's values: floats if all are numbers, else an array of objects."""
+        """Any column's values: floats if all are numbers and none a code like 007, or objects."""
         if name in self.columns:
             return dense(self.values[:, [self.columns.index(name)]]).ravel()
         if name not in self.aside.columns:
@@ -86,7 +86,7 @@ class Table:
         cells = self.aside[name]
         if cells.dtype == pl.String:
             numbers, kinds = read_numbers(cells, self.schema.decimal)
-            if kinds.max(initial=0) >= WORD or not (kinds < BLANK).any():
+            if kinds.max(initial=0) >= WORD or PADDED in kinds or not (kinds < BLANK).any():
                 return cells.to_numpy()
         elif cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
             numbers = cells.cast(pl.Float64).to_numpy()

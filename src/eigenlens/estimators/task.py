@@ -78,7 +78,7 @@ def task_curve(
     """
     rows, target = labelled_sample(rows, target, seed)
     metric = metric or ("r2" if target.classes is None else "balanced_accuracy")
-    scorer = overall_r2(target) if ordered and metric == "r2" else checked_metric(metric)
+    scorer = overall_r2(target) if metric == "r2" else checked_metric(metric)
     splits = split_rows(rows.shape[0], ordered=ordered, classes=target.codes, seed=seed)
     most = max([max_components or MOST_COMPONENTS, *include])
     folds = list(fit_folds(rows, splits, most, scale=scale))

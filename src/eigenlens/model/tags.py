@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from itertools import chain
 from typing import TypeAlias
 
@@ -11,9 +12,11 @@ import polars as pl
 
 from eigenlens.data.atomic import PathLike
 from eigenlens.data.files import InputFile, about
+from eigenlens.data.layout import NO_HEADER
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.schema import Schema, numbered
 from eigenlens.data.sheet import Sheet
+from eigenlens.data.table import Table
 from eigenlens.errors import InputError, listing
 from eigenlens.model.chain import Tag
 
@@ -36,6 +39,46 @@ def read_tags(given: TagList, columns: Sequence[str]) -> dict[str, Tag]:
                 f"{listing(map(repr, columns))}"
             )
         return {name: tag if isinstance(tag, Tag) else Tag(str(tag)) for name, tag in given.items()}
+    listed = _listed(given)
+    with about(os.fspath(given)):
+        return _matched(listed, columns)
+
+
+def table_tags(schema: Schema, given: TagList | None = None) -> dict[str, Tag]:
+    """What a tag list says, and for the rest what the table's own header said."""
+    tags = {} if given is None else read_tags(given, schema.names())
+    for column in schema.columns:
+        tag = tags.get(column.name, Tag())
+        tag = Tag(tag.description or column.description, tag.unit or column.unit, tag.location)
+        if tag != Tag():
+            tags[column.name] = tag
+    return tags
+
+
+def named_by_tags(table: Table, given: TagList | None) -> Table:
+    """A table without names takes those of a tag list that has a row for each of its columns."""
+    schema = table.schema
+    if given is None or isinstance(given, Mapping) or not schema.positional:
+        return table
+    old, new = schema.names(), [name for name, _ in _listed(given)]
+    if len(set(new) - {"", *old}) != len(new) or len(new) != len(old):
+        return table
+    renamed = dict(zip(old, new, strict=True))
+    columns = tuple(replace(column, name=renamed[column.name]) for column in schema.columns)
+    clock = table.clock and replace(
+        table.clock, columns=tuple(renamed[c] for c in table.clock.columns)
+    )
+    return replace(
+        table,
+        columns=tuple(renamed[name] for name in table.columns),
+        aside=table.aside.rename(renamed, strict=False),
+        schema=replace(schema, columns=columns, positional=False),
+        notes=tuple(note for note in table.notes if note != NO_HEADER),
+        clock=clock,
+    )
+
+
+def _listed(given: PathLike) -> list[tuple[str, Tag]]:
     file = InputFile(os.fspath(given))
     first = file.sheet(ReadOptions(header_row=1), None)
     with about(first.name):
@@ -50,21 +93,9 @@ def read_tags(given: TagList, columns: Sequence[str]) -> dict[str, Tag]:
         key = min(set(range(len(sheet.header.names))) - set(places.values()))
         frames = (part.frame.cast(pl.String) for part in sheet.parts(frozenset()))
         rows = [[" ".join((c or "").split()) for c in row] for f in frames for row in f.rows()]
-        tags = [
+        return [
             (row[key], Tag(**{f: row[j] for f, j in places.items()})) for row in rows if any(row)
         ]
-        return _matched(tags, columns)
-
-
-def table_tags(schema: Schema, given: TagList | None = None) -> dict[str, Tag]:
-    """What a tag list says, and for the rest what the table's own header said."""
-    tags = {} if given is None else read_tags(given, schema.names())
-    for column in schema.columns:
-        tag = tags.get(column.name, Tag())
-        tag = Tag(tag.description or column.description, tag.unit or column.unit, tag.location)
-        if tag != Tag():
-            tags[column.name] = tag
-    return tags
 
 
 def _below_a_title(file: InputFile) -> Iterator[Sheet]:

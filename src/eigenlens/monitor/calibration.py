@@ -135,6 +135,11 @@ def _check_size(n_rows: int, width: int, settings: Settings) -> None:
         raise InputError(
             f"{n_rows:,} normal {unit} are too few to set limits for {width:,} varying columns; "
             f"give at least {needed:,} (ten a column is better), or use fewer {fewer}"
+            + (
+                "; if each line is a sensor, use --transpose"
+                if n_rows < width and not windows
+                else ""
+            )
         )
     if not width:
         raise InputError("no sensor varies in the training rows, so there is nothing to learn")

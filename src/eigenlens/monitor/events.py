@@ -17,7 +17,10 @@ _MESSAGES = {
     "frozen": "A reading is frozen at one value. Check {}.",
     "silent": "No readings from {}.",
     "moved": "A reading that held still in training has moved. Check {}.",
-    "stale": "The model no longer describes the data. If the plant is well, accept a new normal.",
+    "stale": (
+        "The model no longer describes the data. A lasting fault does that too, so rule one out "
+        "before accepting a new normal."
+    ),
     "drifted": "The adapted model has moved far from its baseline. Check {}.",
     "unknown mode": "Rows are not being scored, as the model was not trained on the mode {mode!r}.",
 }

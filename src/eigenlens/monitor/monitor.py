@@ -9,7 +9,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.rules import Keep
 from eigenlens.errors import InputError, listing
 from eigenlens.model.chain import Model, Tag
-from eigenlens.model.tags import TagList, table_tags
+from eigenlens.model.tags import TagList, named_by_tags, table_tags
 from eigenlens.monitor.baseline import Baseline, Learned, Sensors, Settings, Version
 from eigenlens.monitor.inspection import Diagnosis, diagnose, expected_values
 from eigenlens.monitor.readings import Layout, mode_names, training_table
@@ -89,10 +89,12 @@ class Monitor:
         """Learn from normal rows: an array, a frame, a `Table` or a file.
 
         `modes` is a column's name or one value a row, and each mode gets a model of its own.
-        `tags` is a tag list's file, or descriptions by sensor.
+        `tags` is a tag list's file, or descriptions by sensor. A file also names the sensors of a
+        table without a header.
         """
         column = modes if isinstance(modes, str) else None
         table, modes = training_table(normal, modes)
+        table = table if column else named_by_tags(table, tags)
         layout = Layout(table.columns, table.schema, column, modes is not None)
         sensors = Sensors(table.columns, table_tags(table.schema, tags), self.settings.steps)
         version = learn_version(layout.read(table, times, modes), sensors, self.settings)
@@ -202,10 +204,6 @@ class Monitor:
     @property
     def mode_column(self) -> str | None:
         return self._fit.learned.mode_column
-
-    @property
-    def time_column(self) -> str | None:
-        return next(iter(self._fit.layout.schema.names("time")), None)
 
     @property
     def version(self) -> int:

@@ -122,7 +122,7 @@ def _description(profile: Profile, i: int) -> str:
     ]
     parts += [
         f"{percent(t.share, 0)} have {t.column} = {t.level} ({percent(t.overall, 0)})"
-        for t in profile.traits[i][: max(1, 3 - len(parts))]
+        for t in profile.traits[i][: max(2, 3 - len(parts))]
     ]
     return "; ".join(parts) or "near the mean in every column"
 

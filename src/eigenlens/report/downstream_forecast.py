@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from eigenlens.analysis.forecast import CHANNELS, LAST_VALUE, SCORES, Backtest
+from eigenlens.analysis.forecast import CHANNELS, LAST_VALUE, MEAN, SCORES, Backtest
 from eigenlens.analysis.forecast_windows import ridge_windows
 from eigenlens.report import terminal
 from eigenlens.report.grid import Figures, Grid, counted, number, percent
@@ -105,7 +105,7 @@ class ForecastReport:
         return [_against_last_value(test), _against_channels(test)]
 
     def _comparison(self, test: Backtest) -> Grid:
-        names = {SCORES: counted(test.k, "score"), CHANNELS: CHANNELS, LAST_VALUE: LAST_VALUE}
+        names = {SCORES: counted(test.k, "score")}
         seconds = {name: Figures(f"{value:.2f} s") for name, value in test.seconds.items()}
         most = ridge_windows((self.window + len(self.forecast)) * len(self.sensors))
         ridge = self.model == "ridge" and CHANNELS in test.rmse
@@ -113,7 +113,10 @@ class ForecastReport:
         sampled = f" On all channels the model learned from {most:,} windows."
         return Grid(
             ["Forecast from", "RMSE", "Training"],
-            [[names[name], error, seconds.get(name)] for name, error in test.rmse.items()],
+            [
+                [names.get(name, name), error, seconds.get(name)]
+                for name, error in test.rmse.items()
+            ],
             "Back-test in time order",
             f"Fitted on the first {test.n_training:,} rows, and run from each of the last "
             f"{test.n_test:,}. The RMSE is in standard deviations, over all sensors and steps."
@@ -166,7 +169,12 @@ class ForecastReport:
 
 
 def _against_last_value(test: Backtest) -> Finding:
-    if (gain := _gain(test, LAST_VALUE)) > 0:
+    if (gain := _gain(test, LAST_VALUE)) > 0 and _gain(test, MEAN) < 0.01:
+        detail = "These rows' past says little about their future. Are they in time order?"
+        return Finding(
+            "The forecast is no better than each sensor's mean.", detail, "bad", _BACKTEST
+        )
+    if gain > 0:
         detail = f"Its error on the last {test.n_test:,} rows is {percent(gain, 0)} lower."
         return Finding("The forecast beats the last value.", detail, "good", _BACKTEST)
     detail = "Repeat the last reading instead, or try another window or more components."
@@ -203,6 +211,7 @@ def _error_by_step(test: Backtest) -> "Figure":
         SCORES: (theme.BLUE, "-"),
         CHANNELS: (theme.ORANGE, "--"),
         LAST_VALUE: (theme.MUTED, ":"),
+        MEAN: (theme.MUTED, "-."),
     }
     with theme.drawing() as ax:
         for name, errors in test.rmse_by_step.items():

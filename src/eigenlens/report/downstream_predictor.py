@@ -1,5 +1,6 @@
 """A predictor as findings, tables and a report section."""
 
+import shlex
 from typing import Any
 
 import numpy as np
@@ -21,12 +22,13 @@ _MODELS = {
 }
 _MOST_CLASSES = 12
 _MOST_VARIABLES = 12
+_MOST_EXCLUDED = 20
 
 
 def prediction_part(result: Predictor) -> Part:
     """Present a predictor beside the same model without PCA and a blind guess."""
     grids = [_comparison(result)]
-    if result.coefficients:
+    if result.coefficients and result.beats_guessing:
         grids.append(_coefficients(result, result.coefficients, 5))
     tone: Any = "plain" if result.beats_guessing else "warn"
     return Part(
@@ -67,7 +69,8 @@ def _extrapolation(result: Predictor) -> list[Finding]:
         f"There {_labels(result)[result.stray.column]} lies {result.stray.distance:,.0f} standard "
         f"deviations from the training rows. Held-out {_metric(result)} runs from "
         f"{_score(scores.min())} to {_score(scores.max())}, with a median of "
-        f"{_score(float(np.median(scores)))}. Correct or exclude such columns."
+        f"{_score(float(np.median(scores)))}. Correct the columns that go so far, or add "
+        f"--exclude {shlex.quote(','.join(result.stray.columns[:_MOST_EXCLUDED]))}"
     )
     return [Finding(f"In one held-out {part} the model had to extrapolate.", detail, "warn", TITLE)]
 
@@ -86,7 +89,7 @@ def _section(result: Predictor) -> Section:
     else:
         outcome = _confusion(result, result.target.classes)
     blocks: list[Block] = [_method(result), _comparison(result), curve, outcome]
-    if found := result.coefficients:
+    if (found := result.coefficients) and result.beats_guessing:
         if (along := figures.coefficient_curves(found)) is not None:
             reading = "The effect of one standard deviation, carried back through the components."
             blocks.append(Chart(along, "Coefficients along the spectrum", reading))
@@ -106,8 +109,6 @@ def _method(result: Predictor) -> str:
         text += f" This used a sample of {scored:,} of the {result.n_rows:,} rows."
     if result.n_tuning < scored:
         text += f" Each search for settings used up to {result.n_tuning:,}."
-    if labels := len(set(result.schema.names("label")) - {result.target.name}):
-        text += f" The model saw measurements only, and not the {counted(labels, 'label column')}."
     return text
 
 
@@ -115,6 +116,10 @@ def _comparison(result: Predictor) -> Grid:
     def row(name: str, inputs: int, held_out: HeldOut) -> list[Any]:
         return [name, inputs, Figures(_score(held_out.score)), Figures(number(held_out.error, 2))]
 
+    labels = len(set(result.schema.names("label")) - {result.target.name})
+    unseen = f" It saw measurements only, and not the {counted(labels, 'label column')}." * bool(
+        labels
+    )
     settings = ", ".join(f"{name} = {_setting(value)}" for name, value in result.settings.items())
     return Grid(
         ["Model", "Inputs", f"Held-out {_metric(result)}", "Standard error"],
@@ -124,7 +129,7 @@ def _comparison(result: Predictor) -> Grid:
             ["blind guess", 0, Figures(_score(result.baseline)), None],
         ],
         f"Predicting {result.target.name} by {_model(result)}",
-        f"The final model has k = {result.k}{', ' * bool(settings)}{settings}.",
+        f"The final model has k = {result.k}{', ' * bool(settings)}{settings}.{unseen}",
     )
 
 

@@ -88,7 +88,8 @@ def _event_section(
 ) -> Section:
     blocks: list[Block] = [event.message, _suspects_grid(event)]
     if event.contributions:
-        names, shares = list(event.contributions), np.array(list(event.contributions.values()))
+        tags, shares = monitor.tags, np.array(list(event.contributions.values()))
+        names = [f"{n} {tags[n].description}" if n in tags else n for n in event.contributions]
         caption = "How much of the distance from normal would go if that one sensor were corrected."
         figure = share_bars(names, shares, "Share of the contributions")
         blocks.append(Chart(figure, "Contributions as the event began", caption))

@@ -17,7 +17,8 @@ from eigenlens.errors import InputError
 class View:
     """`table` holds all `n_rows` rows, or a sample with the outliers, and `scores` are its own.
 
-    `extra` are columns that the analysis added, and `colour` names the column to colour by.
+    `extra` are columns that the analysis added, and `colour` is what to colour by. A name means
+    the table's own column, where both have one.
     """
 
     table: Table
@@ -25,7 +26,7 @@ class View:
     scores: Floats
     axis_labels: Sequence[str]
     extra: Mapping[str, np.ndarray] = field(default_factory=dict)
-    colour: str | None = None
+    colour: Any = None
 
     @cached_property
     def names(self) -> list[str] | None:
@@ -40,7 +41,7 @@ class View:
         if colour is None or colour is False:
             return None
         if isinstance(colour, str):
-            if colour in self.extra:
+            if colour in self.extra and colour not in self.table.schema.names():
                 return colour, self.extra[colour]
             if colour in self.table.schema.names("time") and self.table.times is not None:
                 return colour, self.table.times

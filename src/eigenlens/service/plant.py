@@ -5,7 +5,7 @@ import secrets
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from eigenlens.data.table import Table
@@ -82,6 +82,9 @@ class Plant:
         with self.changing(name):
             self._db.execute("DELETE FROM streams WHERE name = ?", (name,))
             del self._loaded[name]
+        if self._rolling_folder is not None:
+            with suppress(OSError):
+                (self._rolling_folder / f"{name}.json").unlink()
 
     def close(self) -> None:
         self.outbox.stop()

@@ -122,7 +122,8 @@ def accept_new_normal(name: str, wanted: answers.NewNormal, plant: Served) -> An
     """Make a range of this stream's kept rows its new normal, as a new model version."""
     if isinstance(wanted.start, int) != isinstance(wanted.end, int):
         raise InputError("start and end must both be times, or both be row numbers")
-    start, end = (e if isinstance(e, int) else _time(e) for e in (wanted.start, wanted.end))
+    clock = Clock(("time",), day_first=bool(plant.setup.schema.day_first))
+    start, end = (e if isinstance(e, int) else _time(e, clock) for e in (wanted.start, wanted.end))
     with plant.changing(name) as stream:
         stream.accept(start, end, wanted.note)
         return _versions(stream)
@@ -182,9 +183,9 @@ def _versions(stream: ServedStream) -> dict[str, Any]:
     return {"version": monitor.version, "versions": versions, "notes": monitor.notes}
 
 
-def _time(text: str) -> np.datetime64:
+def _time(text: str, clock: Clock) -> np.datetime64:
     """Read a time just as a row's would be."""
-    time: np.datetime64 = Clock(("time",)).read(pl.DataFrame({"time": [text]})).to_numpy()[0]
+    time: np.datetime64 = clock.read(pl.DataFrame({"time": [text]})).to_numpy()[0]
     if np.isnat(time):
         raise InputError(f"{text[:60]!r} is no time; write it as 2025-01-31T08:00:00")
     return time

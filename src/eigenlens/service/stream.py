@@ -10,12 +10,14 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.api.transforming import schema_of
 from eigenlens.data.schema import Schema
 from eigenlens.data.table import Table
 from eigenlens.model.chain import Model
 from eigenlens.model.file import dump_model, read_model
 from eigenlens.monitor.events import Event
 from eigenlens.monitor.monitor import Monitor
+from eigenlens.monitor.readings import mode_names
 from eigenlens.monitor.rolling import RollingPCA
 from eigenlens.service.database import now
 from eigenlens.service.events import EventDict, EventLog
@@ -35,7 +37,7 @@ class Setup:
 
     @cached_property
     def schema(self) -> Schema:
-        return self.model.schema or Schema.of(self.model.columns or self.model.n_columns)
+        return schema_of(self.model)
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
@@ -75,7 +77,8 @@ class ServedStream:
 
     def take(self, table: Table, key: str | None) -> tuple[Batch, bool]:
         """Score and record rows, or recall them. Also say whether they had come before."""
-        digest = _digest(table) if key else b""
+        mode = self.monitor.mode_column if isinstance(self.scorer, Watcher) else None
+        digest = _digest(table, mode) if key else b""
         if key and (earlier := self.history.recall(key, digest)):
             return earlier, True
         scored = self.scorer.score(table)
@@ -150,9 +153,11 @@ def _resumed(fresh: RollingPCA, saved: Model | None) -> RollingPCA:
     return RollingPCA.from_model(saved) if saved and saved.params == fresh.params else fresh
 
 
-def _digest(table: Table) -> bytes:
+def _digest(table: Table, mode: str | None) -> bytes:
     """Of what the rows say, however they were spelled."""
     digest = hashlib.sha256(np.where(np.isnan(table.values), np.inf, table.values).tobytes())
     if table.times is not None:
         digest.update(table.times.astype("<M8[us]").tobytes())
+    if mode is not None and mode in table.aside.columns:
+        digest.update(ascii(mode_names(table.column(mode), table.n_rows).tolist()).encode())
     return digest.digest()

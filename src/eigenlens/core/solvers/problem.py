@@ -66,6 +66,7 @@ class Problem:
             raise InputError(
                 f"n_components={keep} is more than the data has: {count:,} rows of "
                 f"{len(self.varying):,} columns give between 1 and {self.most:,} components"
+                + (f"; a share is written {keep / 100:g}" if 50 <= keep < 100 else "")
             )
 
     @cached_property

@@ -1,0 +1,34 @@
+"""Where a command's files go when no folder is given."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import count
+from pathlib import Path
+
+from eigenlens.errors import InputError
+
+OUTPUT_ROOT = Path("eigenlens-output")
+_SOURCE = ".source"
+
+
+@contextmanager
+def output_folder(given: str | None, inputs: Sequence[str], suffix: str = "") -> Iterator[Path]:
+    """The given folder, or one named after the first input that holds no other table's results."""
+    if given:
+        if Path(given).suffix.lower() in (".html", ".csv", ".npz") and not Path(given).is_dir():
+            raise InputError(f"-o takes a folder, as several files are written; got {given!r}")
+        yield Path(given)
+        return
+    stem = Path(Path(inputs[0]).name.removesuffix(".gz")).stem.strip(".-") or "table"
+    source = b"\n".join(os.fsencode(os.path.realpath(path)) for path in inputs)
+    names = (f"{stem}{suffix}{f'-{n}' if n > 1 else ''}" for n in count(1))
+    folder = next(OUTPUT_ROOT / name for name in names if _is_free(OUTPUT_ROOT / name, source))
+    yield folder
+    (folder / _SOURCE).write_bytes(source)
+
+
+def _is_free(folder: Path, source: bytes) -> bool:
+    if (mark := folder / _SOURCE).is_file():
+        return mark.read_bytes() == source
+    return not any(folder.glob("*"))
