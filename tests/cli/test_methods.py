@@ -126,7 +126,7 @@ def test_the_mixed_method_uses_the_labels_but_not_the_target(run, plant):
         ("--method lda", "--target"),
         ("--method lda --target heat_in", "is a quantity"),
         ("--method robust --gamma 2", "does not apply"),
-        ("--method cca --view heat_in,nope", "no column matches 'nope'"),
+        ("--method cca --view heat_in,nope", "names 'nope', which is no column"),
         ("--method multiview --columns heat_in,heat_out", "--view"),
         ("--method tsne -k 5", "1, 2 or 3 dimensions"),
         ("--method kernel -k mle", "kernel PCA keeps a share"),

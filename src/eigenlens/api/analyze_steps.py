@@ -120,7 +120,7 @@ class Job:
         """Gather the method's part and the further ones."""
         stream, settings = self.stream, self.settings
         placed = set(_columns(settings.supplementary, stream, "--supplementary"))
-        used = (embedding.model and embedding.model.columns) or stream.columns
+        used = embedding.columns or stream.columns
         reasons = dict.fromkeys(set(stream.columns) - set(used), "in no view")
         reasons |= dict.fromkeys(placed, "supplementary")
         roles = tuple(

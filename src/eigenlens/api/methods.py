@@ -99,4 +99,5 @@ def embed(
         model,
         loadings.values if loadings else None,
         loadings.variables if loadings else (),
+        tuple(name for name in outcome.columns or table.columns if name not in outcome.unused),
     )

@@ -66,13 +66,15 @@ class Wishes:
 class Outcome:
     """A result, its model if it can score new rows, and its story.
 
-    `columns` names what it used, where that is more than the table's measurements.
+    `columns` names what it used, where that is more than the table's measurements, and `unused`
+    the measurements that are in none of its views.
     """
 
     result: Any
     model: Model | None
     tell: Callable[[Shown], Story]
     columns: tuple[str, ...] = ()
+    unused: frozenset[str] = frozenset()
 
 
 def robust(table: Table, wishes: Wishes) -> Outcome:
@@ -162,7 +164,7 @@ def cca(table: Table, wishes: Wishes) -> Outcome:
         schema=replace(table.schema, columns=roles),
     )
     tell = partial(methods_views.canonical_story, fit, views=views, held_out=held_out)
-    return Outcome(fit, model, tell)
+    return Outcome(fit, model, tell, unused=frozenset(table.columns) - {*ours, *theirs})
 
 
 def multiview(table: Table, wishes: Wishes) -> Outcome:

@@ -62,6 +62,7 @@ def command(
     from eigenlens.data.atomic import replacing
     from eigenlens.data.reading import input_paths, load_table
     from eigenlens.model.file import dump_model
+    from eigenlens.model.tags import named_by_tags
     from eigenlens.monitor.monitor import Monitor
     from eigenlens.report.monitor_text import fit_lines
     from eigenlens.report.terminal import paragraph
@@ -78,6 +79,7 @@ def command(
     )  # fmt: skip
     with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
         table = load_table(files, reading, keep_constant=True, labels=[mode] if mode else [])
+        table = table if mode else named_by_tags(table, tags)
         monitor.fit(table, modes=mode, tags=tags)
         with draft.open("wb") as file:
             dump_model(monitor.to_model(), file)

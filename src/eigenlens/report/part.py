@@ -52,3 +52,5 @@ class Embedding:
     model: Model | None = None
     loadings: Floats | None = None
     variables: Sequence[str] = ()
+    columns: tuple[str, ...] = ()
+    """The table's columns that took part, if those may differ from its measurements."""
