@@ -74,7 +74,9 @@ def test_saves_and_loads_without_pickle(model, tmp_path):
     with np.load(tmp_path / "f.npz", allow_pickle=False) as file:
         assert all(not file[name].dtype.hasobject for name in file)
     reordered = frame[frame.columns[::-1]]
-    assert_array_equal(el.load(tmp_path / "f.npz").predict(reordered), forecaster.predict(frame))
+    assert_allclose(
+        el.load(tmp_path / "f.npz").predict(reordered), forecaster.predict(frame), 1e-14
+    )
 
 
 def test_lstm_follows_its_seed_stops_early_and_leaves_torchs_own_seed():

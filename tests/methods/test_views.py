@@ -164,7 +164,10 @@ def test_lda_is_scikit_learns():
     rows, classes = load_wine(return_X_y=True)
     peer = LinearDiscriminantAnalysis().fit(rows, classes)
     model, expected = LDA().fit(rows, classes), peer.transform(rows)
-    np.testing.assert_allclose(aligned(model.transform(rows), expected), expected, atol=1e-8)
+    found = aligned(model.transform(rows), expected)
+    factor = found.std() / expected.std()  # its versions divide by n, or by n less the classes
+    assert min(abs(factor - 1), abs(factor**2 - 178 / 175)) < 1e-8
+    np.testing.assert_allclose(found, factor * expected, atol=1e-8)
     np.testing.assert_allclose(model.explained_variance_ratio_, peer.explained_variance_ratio_)
 
 
