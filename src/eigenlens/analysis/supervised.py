@@ -13,7 +13,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.folds import Fold, Split, fit_folds, sample_rows, split_rows
 from eigenlens.core.target import Target
 from eigenlens.errors import InputError
-from eigenlens.estimators.task import checked_metric, score_folds
+from eigenlens.estimators.task import score_folds, scorer_for
 
 _INNER_FOLDS = 3
 
@@ -128,16 +128,10 @@ def _trial(fold: Fold, target: Target, choice: Choice, scorer: Any) -> Trial | N
 
 
 def _scorer(search: Search, target: Target) -> Any:
-    """R² is taken against the variance of all these rows. A small fold's own can be near zero.
-
-    Accuracy is spelled out too: scikit-learn's checks of the labels cost as much as a small fit.
-    """
+    """Accuracy is spelled out: scikit-learn's checks of the labels cost as much as a small fit."""
     if search.metric == "accuracy":
         return lambda model, X, y: np.mean(model.predict(X) == y)
-    if search.metric != "r2":
-        return checked_metric(search.metric)
-    variance = float(np.var(target.values)) or 1.0
-    return lambda model, X, y: 1 - np.mean((np.ravel(model.predict(X)) - y) ** 2) / variance
+    return scorer_for(search.metric, target)
 
 
 def _splits(target: Target, search: Search, n_folds: int) -> list[Split]:

@@ -71,12 +71,15 @@ class Coefficients:
 
 @dataclass(frozen=True)
 class Stray:
-    """The column that left its training rows furthest behind in a fold, in deviations, and all
-    the `columns` that went far, furthest first."""
+    """The columns that left their training rows far behind in a fold, furthest first."""
 
-    column: str
-    distance: float
     columns: tuple[str, ...]
+    distance: float
+    """Of the furthest, in training deviations."""
+
+    @property
+    def column(self) -> str:
+        return self.columns[0]
 
 
 @dataclass(frozen=True, eq=False)
@@ -187,7 +190,7 @@ def find_stray(rows: Rows, columns: tuple[str, ...], evaluation: Evaluation) -> 
             distances = np.abs(np.nan_to_num(standard)).max(axis=0) * gain
             furthest[trial.columns] = np.maximum(furthest[trial.columns], distances)
     far = tuple(columns[j] for j in np.argsort(-furthest) if furthest[j] > _FAR)
-    return Stray(far[0], float(furthest.max()), far) if far else None
+    return Stray(far, float(furthest.max())) if far else None
 
 
 def _standardised(estimator: Any, axes: Decomposition) -> Floats:

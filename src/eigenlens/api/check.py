@@ -19,7 +19,7 @@ from eigenlens.api.fitting import fit_table
 from eigenlens.api.survey import survey
 from eigenlens.api.transforming import schema_of
 from eigenlens.core.blocks import is_sparse
-from eigenlens.core.rules import Keep, check_budget, checked_keep
+from eigenlens.core.rules import USUAL_SHARE, Keep, check_budget, checked_keep
 from eigenlens.core.target import Target
 from eigenlens.data.options import ReadOptions
 from eigenlens.data.reading import input_paths, open_table, read_options
@@ -35,7 +35,7 @@ def check(
     data: Any,
     model: Any = None,
     *,
-    n_components: Keep = 0.9,
+    n_components: Keep = USUAL_SHARE,
     scale: bool = True,
     max_components: int | None = None,
     target: Any = None,

@@ -7,7 +7,7 @@ from eigenlens.analysis.choose import Choice, choose_components, resolve_keep
 from eigenlens.analysis.target_signal import locate_signal
 from eigenlens.api.survey import survey
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rules import DATA_RULES, Keep, check_budget
+from eigenlens.core.rules import Keep, check_budget
 from eigenlens.core.target import Target, as_target
 from eigenlens.data.reading import read_table
 from eigenlens.data.stream import TableStream
@@ -85,8 +85,6 @@ def settled_keep(
     metric: Any = None,
 ) -> Keep:
     """Turn a rule that needs the rows into a count, on a sample if the table is long."""
-    if keep not in DATA_RULES:
-        return keep
     table, wanted = split_target(survey(stream, None).sample, target, metric)
     with naming(table.columns):
         return resolve_keep(

@@ -44,11 +44,11 @@ def option(metavar: str, text: str, *flags: str) -> Any:
 
 
 def _many(metavar: str, text: str) -> Any:
-    return Annotated[list[str] | None, typer.Option(metavar=metavar, help=text)]
+    return Annotated[list[str] | None, option(metavar, text)]
 
 
 def _one(kind: Any, metavar: str, text: str) -> Any:
-    return Annotated[kind | None, typer.Option(metavar=metavar, help=text)]
+    return Annotated[kind | None, option(metavar, text)]
 
 
 _READING = {

@@ -14,7 +14,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments, summarise
 from eigenlens.core.pca import decompose, fit_request
-from eigenlens.core.rules import Keep, checked_keep
+from eigenlens.core.rules import Keep, check_budget, checked_keep
 from eigenlens.core.solvers.problem import Request
 from eigenlens.core.source import ArraySource, Source
 from eigenlens.data.clusters import cluster_table
@@ -199,8 +199,6 @@ class PCA(AxesEstimator[Decomposition]):
         for name in ("scale", "whiten"):
             if not isinstance(value := getattr(self, name), bool | np.bool_):
                 raise InputError(f"{name} must be True or False; got {value!r}")
-        cap = self.max_components
-        if cap is not None and not (isinstance(cap, int | np.integer) and cap >= 1):
-            raise InputError(f"max_components must be a count of at least 1; got {cap!r}")
+        check_budget(cap := self.max_components)
         keep, seed = checked_keep(self.n_components), seed_of(self.random_state)
         return Request(keep, bool(self.scale), cap and int(cap), seed)

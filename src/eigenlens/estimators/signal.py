@@ -1,5 +1,6 @@
 """What the estimators on time-ordered rows share: gaps are allowed, and rows can be streamed."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -27,7 +28,7 @@ class SignalStream:
         return prepared.values
 
 
-class SignalEstimator(Estimator[Fitted]):
+class SignalEstimator(Estimator[Fitted], ABC):
     """An estimator whose `transform` is some `Steps`."""
 
     def transform(self, X: Any) -> Any:
@@ -57,8 +58,9 @@ class SignalEstimator(Estimator[Fitted]):
     def _output_names(self) -> list[str]:
         return self._fitted_steps().names(self._sensors)
 
+    @abstractmethod
     def _fitted_steps(self) -> Steps:
-        raise NotImplementedError
+        """What `fit` settled on."""
 
     def _accept(self, X: Any) -> Rows:
         return self._rows(X)

@@ -78,7 +78,7 @@ def task_curve(
     """
     rows, target = labelled_sample(rows, target, seed)
     metric = metric or ("r2" if target.classes is None else "balanced_accuracy")
-    scorer = overall_r2(target) if metric == "r2" else checked_metric(metric)
+    scorer = scorer_for(metric, target)
     splits = split_rows(rows.shape[0], ordered=ordered, classes=target.codes, seed=seed)
     most = max([max_components or MOST_COMPONENTS, *include])
     folds = list(fit_folds(rows, splits, most, scale=scale))
@@ -189,8 +189,10 @@ def checked_metric(metric: Any) -> Any:
     return get_scorer(metric)
 
 
-def overall_r2(target: Target) -> Any:
-    """R² against the variance of all rows: a small fold's own, or a block's, can be near zero."""
+def scorer_for(metric: Any, target: Target) -> Any:
+    """R² is against the variance of all rows, as a small fold's or a block's can be near zero."""
+    if metric != "r2":
+        return checked_metric(metric)
     variance = float(np.var(target.values)) or 1.0
     return lambda model, X, y: 1 - np.mean((np.ravel(model.predict(X)) - y) ** 2) / variance
 

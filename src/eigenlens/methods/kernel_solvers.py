@@ -20,7 +20,6 @@ Count = Callable[[Floats, float], int | None]
 _EPSILON = float(np.finfo(np.float64).eps)
 _BATCH_ROWS = 4096
 _CHECK_ROWS = 500
-_STEP_COST = 1e6  # what Python adds to a vector's product; uncounted, small problems run too long
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +66,7 @@ def solve_tiled(
         return np.asarray(product - product.mean(axis=1, keepdims=True))
 
     values, vectors = leading_eigenpairs(
-        Operator(times, n_rows, 3.0 * n_rows**2 + _STEP_COST),
+        Operator(times, n_rows, 3.0 * n_rows**2),
         lambda values: count(values, total),
         accuracy=1e-14,
         negligible=1e-13,

@@ -116,10 +116,9 @@ def _comparison(result: Predictor) -> Grid:
     def row(name: str, inputs: int, held_out: HeldOut) -> list[Any]:
         return [name, inputs, Figures(_score(held_out.score)), Figures(number(held_out.error, 2))]
 
-    labels = len(set(result.schema.names("label")) - {result.target.name})
-    unseen = f" It saw measurements only, and not the {counted(labels, 'label column')}." * bool(
-        labels
-    )
+    unseen = ""
+    if labels := len(set(result.schema.names("label")) - {result.target.name}):
+        unseen = f" It saw measurements only, and not the {counted(labels, 'label column')}."
     settings = ", ".join(f"{name} = {_setting(value)}" for name, value in result.settings.items())
     return Grid(
         ["Model", "Inputs", f"Held-out {_metric(result)}", "Standard error"],
