@@ -2,4 +2,4 @@
 
 from importlib.util import find_spec
 
-collect_ignore = [] if find_spec("dask") else ["src/eigenlens/data/dask.py"]
+collect_ignore = [] if find_spec("dask") else ["src/eigenlens/io/distributed/dask.py"]

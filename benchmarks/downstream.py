@@ -17,10 +17,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
 import eigenlens as el
-from eigenlens.analysis.supervised import Search, tune
-from eigenlens.analysis.supervised_models import Family
-from eigenlens.core.folds import split_rows
-from eigenlens.core.target import as_target
+from eigenlens.core.rank.folds import split_rows
+from eigenlens.table.target import as_target
+from eigenlens.tasks.predict.fit import Search, tune
+from eigenlens.tasks.predict.models import Family
 
 
 def sensors(n_rows: int, n_sensors: int = 128, n_causes: int = 16, seed: int = 0) -> np.ndarray:

@@ -9,32 +9,32 @@ from typing import TYPE_CHECKING
 __version__ = "0.1.0"
 
 _HOMES = {
-    "PCA": "estimators.pca",
-    "RobustPCA": "estimators.robust",
-    "PrincipalComponentPursuit": "estimators.pursuit",
-    "KernelPCA": "estimators.kernel",
-    "ProbabilisticPCA": "estimators.probabilistic",
-    "TruncatedSVD": "estimators.truncated",
-    "FactorAnalysis": "estimators.factor",
-    "CCA": "estimators.canonical",
-    "MultiViewPCA": "estimators.multiview",
-    "LDA": "estimators.discriminant",
-    "MixedPCA": "estimators.mixed",
-    "Cleaner": "estimators.cleaner",
-    "WindowFeatures": "estimators.windows",
-    "Forecaster": "analysis.forecaster",
-    "Monitor": "monitor.monitor",
-    "RollingPCA": "monitor.rolling",
-    "read_table": "data.reading",
-    "save": "api.storage",
-    "load": "api.storage",
-    "analyze": "api.analyze",
-    "choose_k": "api.choose",
-    "check": "api.check",
-    "advise": "api.advise",
-    "cluster": "api.cluster",
-    "denoise": "api.denoise",
-    "predictor": "api.predictor",
+    "PCA": "methods.pca.estimator",
+    "RobustPCA": "methods.robust.estimator",
+    "PrincipalComponentPursuit": "methods.pursuit.estimator",
+    "KernelPCA": "methods.kernel.estimator",
+    "ProbabilisticPCA": "methods.probabilistic.estimator",
+    "TruncatedSVD": "methods.truncated.estimator",
+    "FactorAnalysis": "methods.factor.estimator",
+    "CCA": "methods.cca.estimator",
+    "MultiViewPCA": "methods.multiview.estimator",
+    "LDA": "methods.lda.estimator",
+    "MixedPCA": "methods.mixed.estimator",
+    "Cleaner": "preprocess.signals.cleaner",
+    "WindowFeatures": "preprocess.signals.window_features",
+    "Forecaster": "tasks.forecast.estimator",
+    "Monitor": "monitor.estimator",
+    "RollingPCA": "monitor.rolling.estimator",
+    "read_table": "io.read",
+    "save": "persist.storage",
+    "load": "persist.storage",
+    "analyze": "analysis.pipeline",
+    "choose_k": "diagnostics.choose_k.api",
+    "check": "diagnostics.checklist.api",
+    "advise": "diagnostics.advice.api",
+    "cluster": "tasks.cluster.api",
+    "denoise": "tasks.denoise.api",
+    "predictor": "tasks.predict.api",
     "InputError": "errors",
 }
 __all__ = [
@@ -68,32 +68,32 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from eigenlens.analysis.forecaster import Forecaster
-    from eigenlens.api.advise import advise
-    from eigenlens.api.analyze import analyze
-    from eigenlens.api.check import check
-    from eigenlens.api.choose import choose_k
-    from eigenlens.api.cluster import cluster
-    from eigenlens.api.denoise import denoise
-    from eigenlens.api.predictor import predictor
-    from eigenlens.api.storage import load, save
-    from eigenlens.data.reading import read_table
+    from eigenlens.analysis.pipeline import analyze
+    from eigenlens.diagnostics.advice.api import advise
+    from eigenlens.diagnostics.checklist.api import check
+    from eigenlens.diagnostics.choose_k.api import choose_k
     from eigenlens.errors import InputError
-    from eigenlens.estimators.canonical import CCA
-    from eigenlens.estimators.cleaner import Cleaner
-    from eigenlens.estimators.discriminant import LDA
-    from eigenlens.estimators.factor import FactorAnalysis
-    from eigenlens.estimators.kernel import KernelPCA
-    from eigenlens.estimators.mixed import MixedPCA
-    from eigenlens.estimators.multiview import MultiViewPCA
-    from eigenlens.estimators.pca import PCA
-    from eigenlens.estimators.probabilistic import ProbabilisticPCA
-    from eigenlens.estimators.pursuit import PrincipalComponentPursuit
-    from eigenlens.estimators.robust import RobustPCA
-    from eigenlens.estimators.truncated import TruncatedSVD
-    from eigenlens.estimators.windows import WindowFeatures
-    from eigenlens.monitor.monitor import Monitor
-    from eigenlens.monitor.rolling import RollingPCA
+    from eigenlens.io.read import read_table
+    from eigenlens.methods.cca.estimator import CCA
+    from eigenlens.methods.factor.estimator import FactorAnalysis
+    from eigenlens.methods.kernel.estimator import KernelPCA
+    from eigenlens.methods.lda.estimator import LDA
+    from eigenlens.methods.mixed.estimator import MixedPCA
+    from eigenlens.methods.multiview.estimator import MultiViewPCA
+    from eigenlens.methods.pca.estimator import PCA
+    from eigenlens.methods.probabilistic.estimator import ProbabilisticPCA
+    from eigenlens.methods.pursuit.estimator import PrincipalComponentPursuit
+    from eigenlens.methods.robust.estimator import RobustPCA
+    from eigenlens.methods.truncated.estimator import TruncatedSVD
+    from eigenlens.monitor.estimator import Monitor
+    from eigenlens.monitor.rolling.estimator import RollingPCA
+    from eigenlens.persist.storage import load, save
+    from eigenlens.preprocess.signals.cleaner import Cleaner
+    from eigenlens.preprocess.signals.window_features import WindowFeatures
+    from eigenlens.tasks.cluster.api import cluster
+    from eigenlens.tasks.denoise.api import denoise
+    from eigenlens.tasks.forecast.estimator import Forecaster
+    from eigenlens.tasks.predict.api import predictor
 else:
 
     def __getattr__(name: str) -> object:

@@ -9,7 +9,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
-from eigenlens.analysis.compress import pack
+from eigenlens.tasks.compress.pack import pack
 from tests.planted import by_svd, low_rank
 
 

@@ -7,7 +7,7 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
-from eigenlens.model.file import read_model
+from eigenlens.persist.file import read_model
 
 distributed = pytest.importorskip("distributed")
 pytestmark = pytest.mark.xdist_group("dask")
@@ -57,7 +57,7 @@ def test_workers_are_started_here(run):
 
 
 def test_an_unreachable_scheduler(run, monkeypatch):
-    monkeypatch.setattr("eigenlens.data.cluster._CONNECT_SECONDS", 0.5)
+    monkeypatch.setattr("eigenlens.io.distributed.files._CONNECT_SECONDS", 0.5)
     write_files("parquet")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))

@@ -30,9 +30,9 @@ def iris(run):
 
 @pytest.fixture
 def small_chunks(monkeypatch):
-    monkeypatch.setattr("eigenlens.data.text.SAMPLE_BYTES", 20_000)
-    monkeypatch.setattr("eigenlens.data.text._CHUNK_BYTES", 100_000)
-    monkeypatch.setattr("eigenlens.data.files.SMALL_BYTES", 20_000)
+    monkeypatch.setattr("eigenlens.io.formats.text.SAMPLE_BYTES", 20_000)
+    monkeypatch.setattr("eigenlens.io.formats.text._CHUNK_BYTES", 100_000)
+    monkeypatch.setattr("eigenlens.io.files.SMALL_BYTES", 20_000)
 
 
 def factors(n_rows):

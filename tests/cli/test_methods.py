@@ -11,8 +11,8 @@ import pytest
 from scipy import sparse
 
 import eigenlens as el
-from eigenlens.analysis import neighbour_maps
-from eigenlens.api.methods import METHODS
+from eigenlens.methods.neighbour_map import fit as neighbour_maps
+from eigenlens.methods.registry import METHODS
 from tests.planted import low_rank
 
 COLUMNS = ["heat_in", "heat_out", "heat_<b>", "流量1", "流量2", "流量3"]
@@ -68,7 +68,7 @@ def test_transform_needs_no_scikit_learn(run, plant):
     command = [sys.executable, "-X", "importtime", "-m", "eigenlens", "transform"]
     done = subprocess.run([*command, "model.npz", "plant.csv", "-o", "s.csv"], capture_output=True)
     assert done.returncode == 0
-    assert b"eigenlens.methods.kernel" in done.stderr or b"methods.similarity" in done.stderr
+    assert b"eigenlens.methods.kernel" in done.stderr or b"methods.kernel.kernels" in done.stderr
     assert b"sklearn" not in done.stderr
 
 

@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from benchmarks.plants import lagged_plant
-from eigenlens.api.plant import demo_plant
+from eigenlens.monitor.demo import demo_plant
 from tests.browser import PHONE, chromium, visit  # noqa: F401
 
 NAMES = ["入口温度", "=flow", "<img src=x>", "$p$", "level", "speed"]

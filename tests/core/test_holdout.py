@@ -5,10 +5,10 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from eigenlens import InputError
-from eigenlens.core import folds
-from eigenlens.core.folds import fit_folds, sample_rows, split_rows
-from eigenlens.core.holdout import cell_errors, holdout_curve
 from eigenlens.core.pca import fit_pca
+from eigenlens.core.rank import folds
+from eigenlens.core.rank.folds import fit_folds, sample_rows, split_rows
+from eigenlens.core.rank.holdout import cell_errors, holdout_curve
 from tests.planted import by_svd, low_rank
 
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from eigenlens.core.krylov import Operator, leading_eigenpairs
+from eigenlens.core.solvers.krylov import Operator, leading_eigenpairs
 
 
 @pytest.mark.parametrize("block", [8, 24])

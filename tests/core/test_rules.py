@@ -6,7 +6,7 @@ from sklearn.decomposition import PCA
 from eigenlens import InputError
 from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
-from eigenlens.core.rules import Spectrum, gavish_donoho, noise_eigenvalues
+from eigenlens.core.rank.rules import Spectrum, gavish_donoho, noise_eigenvalues
 from tests.planted import low_rank, with_singular_values
 
 

@@ -7,7 +7,7 @@ from sklearn.metrics.pairwise import pairwise_kernels, rbf_kernel
 
 import eigenlens as el
 from eigenlens import InputError, KernelPCA
-from eigenlens.methods import kernel as kernel_method
+from eigenlens.methods.kernel import fit as kernel_method
 from tests.planted import aligned, low_rank
 
 

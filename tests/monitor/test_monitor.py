@@ -8,9 +8,9 @@ from scipy import stats
 import eigenlens as el
 from benchmarks.plants import lagged_plant
 from eigenlens import InputError, Monitor
-from eigenlens.monitor.charts import ewma
-from eigenlens.monitor.predictor import RIDGE, Predictor
-from eigenlens.monitor.spikes import find_spikes
+from eigenlens.monitor.model.charts import ewma
+from eigenlens.monitor.model.predictor import RIDGE, Predictor
+from eigenlens.monitor.training.spikes import find_spikes
 
 ROWS = lagged_plant(4000, 12, seed=1)
 TRAIN, NEW = ROWS[:2000], ROWS[2000:]

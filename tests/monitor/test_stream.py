@@ -14,8 +14,8 @@ from hypothesis import strategies as st
 
 from benchmarks.plants import lagged_plant
 from eigenlens import InputError, Monitor
-from eigenlens.model.codec import decode, encode
-from eigenlens.signals.windows import Windows
+from eigenlens.persist.codec import decode, encode
+from eigenlens.preprocess.signals.windows import Windows
 
 ROWS = np.column_stack([lagged_plant(8000, 12, seed=2), np.full(8000, 50.0)])
 TRAIN, NEW = ROWS[:2000], ROWS[2000:]

@@ -16,14 +16,14 @@ from sklearn.datasets import load_iris
 
 import eigenlens as el
 from eigenlens.report import terminal
-from eigenlens.report.callouts import call_out
-from eigenlens.report.cloud import MOST_POINTS, Cloud, Colouring
-from eigenlens.report.figure import drawing, figure_of, inline_svg
 from eigenlens.report.grid import Grid, number
-from eigenlens.report.loadings import loading_map
-from eigenlens.report.residuals import outlier_map
-from eigenlens.report.scores import score_map, score_trend
-from eigenlens.report.spectrum import spectral_axis
+from eigenlens.report.plots.callouts import call_out
+from eigenlens.report.plots.cloud import MOST_POINTS, Cloud, Colouring
+from eigenlens.report.plots.figure import drawing, figure_of, inline_svg
+from eigenlens.report.plots.loadings import loading_map
+from eigenlens.report.plots.residuals import outlier_map
+from eigenlens.report.plots.scores import score_map, score_trend
+from eigenlens.table.spectrum import spectral_axis
 
 PICTURES = {
     "scree": None,

@@ -10,9 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import eigenlens as el
-from eigenlens.data.live import live_tables, table_from_records
-from eigenlens.data.schema import Column, Schema
-from eigenlens.data.table import joined
+from eigenlens.io.live import live_tables, table_from_records
+from eigenlens.table.schema import Column, Schema
+from eigenlens.table.table import joined
 from tests.service.serving import SENSORS, simulated
 
 pytest.importorskip("fastapi")

@@ -10,12 +10,12 @@ import polars as pl
 import pytest
 
 import eigenlens as el
-from eigenlens.data.live import table_from_records
-from eigenlens.model.file import read_model
-from eigenlens.service import events, history
-from eigenlens.service.database import open_state
+from eigenlens.io.live import table_from_records
+from eigenlens.persist.file import read_model
 from eigenlens.service.limits import Refusal
 from eigenlens.service.plant import Plant
+from eigenlens.service.store import events, history
+from eigenlens.service.store.database import open_state
 from eigenlens.service.stream import Setup
 from tests.service.serving import eventually, simulated
 from tests.stored.write import STATE_OPTIONS
@@ -112,7 +112,7 @@ def plant_with(model, tmp_path):
 def test_a_receiver_that_hangs_times_out_and_never_blocks_scoring(
     plant_with, receiver, monkeypatch
 ):
-    from eigenlens.service import webhook
+    from eigenlens.service.notify import webhook
 
     monkeypatch.setattr(webhook, "TIMEOUT_SECONDS", 0.2)
     receiver.hang()
@@ -123,7 +123,7 @@ def test_a_receiver_that_hangs_times_out_and_never_blocks_scoring(
 
 
 def test_one_rejected_alert_is_kept_and_does_not_hold_up_the_rest(plant_with, receiver):
-    from eigenlens.service.webhook import Webhook
+    from eigenlens.service.notify.webhook import Webhook
 
     receiver.statuses = [400]
     receiver.listen()

@@ -9,8 +9,8 @@ import pytest
 from numpy.testing import assert_allclose
 
 from eigenlens.errors import MissingExtraError
-from eigenlens.model.codec import HOMES
-from eigenlens.model.file import FORMAT_VERSION
+from eigenlens.persist.codec import HOMES
+from eigenlens.persist.file import FORMAT_VERSION
 from tests.stored.write import results
 
 HERE = Path(__file__).parent

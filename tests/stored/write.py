@@ -17,7 +17,7 @@ from PIL import Image
 
 import eigenlens as el
 from eigenlens.cli.app import main
-from eigenlens.model.file import FORMAT_VERSION, read_model
+from eigenlens.persist.file import FORMAT_VERSION, read_model
 from tests.service.serving import SENSORS, Receiver, Server, simulated
 
 HERE = Path(__file__).parent.resolve()
@@ -96,7 +96,7 @@ def write_models():
 
 
 def write_state():
-    from eigenlens.service.database import FORMAT_VERSION
+    from eigenlens.service.store.database import FORMAT_VERSION
 
     (folder := HERE / f"state_{FORMAT_VERSION}").mkdir()
     monitor = el.Monitor(smooth=3, adapt=True).fit(pl.DataFrame(simulated(600, 1)), tags=TAGS)

@@ -1,1 +1,1 @@
-"""From a fitted model to a decision: k, meaning, checks, advice and downstream tasks."""
+"""`analyze`: the whole flow from a table to a report and a model."""

@@ -20,10 +20,10 @@ from eigenlens.cli.options import (
     parse_keep,
     reads_tables,
 )
-from eigenlens.data.options import ReadOptions
+from eigenlens.io.options import ReadOptions
 
 if TYPE_CHECKING:
-    from eigenlens.api.analyze_result import Analysis
+    from eigenlens.analysis.result import Analysis
 
 _CLUSTERING = re.compile(r"auto|\d+|(k-?means|dbscan)(:.*)?", re.IGNORECASE)
 _METHODS = (
@@ -87,10 +87,10 @@ def command(
     json: Json = False,
 ) -> None:
     """Say how many components, what they mean and whether to trust them; write the report."""
-    from eigenlens.api.analyze import analyze
-    from eigenlens.api.analyze_result import OUTPUTS
-    from eigenlens.data.atomic import refuse_overwriting
-    from eigenlens.data.reading import input_paths
+    from eigenlens.analysis.pipeline import analyze
+    from eigenlens.analysis.result import OUTPUTS
+    from eigenlens.io.atomic import refuse_overwriting
+    from eigenlens.io.read import input_paths
 
     files, clustering = _clustering(files) if cluster else (files, None)
     paths, named = input_paths(files), (text.partition("=") for text in name or ())

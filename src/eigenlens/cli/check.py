@@ -14,7 +14,7 @@ from eigenlens.cli.options import (
     parse_keep,
     reads_tables,
 )
-from eigenlens.data.options import ReadOptions
+from eigenlens.io.options import ReadOptions
 
 
 @reads_tables
@@ -58,7 +58,7 @@ def command(
     """Run the deployment checklist. The exit status is 0 if it passes and 1 if not."""
     from dataclasses import asdict
 
-    from eigenlens.api.check import check, is_model_file
+    from eigenlens.diagnostics.checklist.api import check, is_model_file
 
     if model is None and is_model_file(files[0]):
         model, *files = files

@@ -8,7 +8,7 @@ import typer
 
 from eigenlens.cli.console import note, show, show_json
 from eigenlens.cli.options import Json, Scale, parse_keep, reads_tables
-from eigenlens.data.options import ReadOptions
+from eigenlens.io.options import ReadOptions
 
 _USUAL_QUALITY = 0.99
 
@@ -39,11 +39,11 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Compress a table or a picture into one small file, with a measured loss, or restore it."""
-    from eigenlens.analysis.compress_image import is_image
-    from eigenlens.api.compress import compress_image_file, compress_table_file
-    from eigenlens.data.atomic import refuse_overwriting
-    from eigenlens.data.reading import load_table
     from eigenlens.errors import InputError
+    from eigenlens.io.atomic import refuse_overwriting
+    from eigenlens.io.read import load_table
+    from eigenlens.tasks.compress.api import compress_image_file, compress_table_file
+    from eigenlens.tasks.compress.image import is_image
 
     if restore or file.name.endswith(".pca.npz"):
         _restore(file, output, as_json)
@@ -67,8 +67,8 @@ def command(
 
 
 def _restore(file: Path, output: Path | None, as_json: bool) -> None:
-    from eigenlens.analysis.compress_table import TABLE_KIND
-    from eigenlens.api.compress import read_compressed, restore_file
+    from eigenlens.tasks.compress.api import read_compressed, restore_file
+    from eigenlens.tasks.compress.table import TABLE_KIND
 
     model = read_compressed(file)
     stem = Path(file.name.removesuffix(".npz").removesuffix(".pca")).stem

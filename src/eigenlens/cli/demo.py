@@ -33,7 +33,7 @@ def command(
     if which is Demo.PLANT:
         if json:
             raise typer.BadParameter("it is for the iris demo", param_hint="--json")
-        from eigenlens.api.plant import demo_plant
+        from eigenlens.monitor.demo import demo_plant
 
         show(demo_plant(folder))
         return

@@ -6,7 +6,7 @@ import typer
 
 from eigenlens.cli.console import note, show, show_json
 from eigenlens.cli.options import Files, Json, KeepText, Scale, parse_keep, reads_tables
-from eigenlens.data.options import ReadOptions
+from eigenlens.io.options import ReadOptions
 
 
 @reads_tables
@@ -21,9 +21,9 @@ def command(
     as_json: Json = False,
 ) -> None:
     """Show the arithmetic of a PCA on a small table, step by step."""
-    from eigenlens.analysis.worked import work_covariance, work_rows
-    from eigenlens.data.reading import load_table
-    from eigenlens.report.worked import worked_text
+    from eigenlens.diagnostics.explain.report import worked_text
+    from eigenlens.diagnostics.explain.worked import work_covariance, work_rows
+    from eigenlens.io.read import load_table
 
     table = load_table(files, reading, keep_constant=True)
     work = work_covariance if covariance else work_rows

@@ -7,7 +7,7 @@ import typer
 from eigenlens.cli import signal_options as signal
 from eigenlens.cli.console import note
 from eigenlens.cli.options import Files, reads_tables
-from eigenlens.data.options import ReadOptions
+from eigenlens.io.options import ReadOptions
 
 
 @reads_tables
@@ -40,14 +40,14 @@ def command(
     """Clean raw signals and turn each window of rows into a row of features."""
     import sys
 
-    from eigenlens.api.features import extract_features
     from eigenlens.core.blocks import dense
-    from eigenlens.data.atomic import refuse_overwriting, replacing
-    from eigenlens.data.reading import input_paths, load_table
-    from eigenlens.data.writing import write_frame
     from eigenlens.errors import InputError
-    from eigenlens.signals.fences import learn_fences
-    from eigenlens.signals.windows import USUAL_FEATURES
+    from eigenlens.io.atomic import refuse_overwriting, replacing
+    from eigenlens.io.read import input_paths, load_table
+    from eigenlens.io.write import write_frame
+    from eigenlens.preprocess.signals.features import extract_features
+    from eigenlens.preprocess.signals.fences import learn_fences
+    from eigenlens.preprocess.signals.windows import USUAL_FEATURES
 
     length = None if window == 1 else window
     steps = signal.chosen_steps(

@@ -16,10 +16,10 @@ from eigenlens.cli.options import (
     parse_keep,
     reads_tables,
 )
-from eigenlens.data.options import ReadOptions
+from eigenlens.io.options import ReadOptions
 
 if TYPE_CHECKING:
-    from eigenlens.api.fitting import TableFit
+    from eigenlens.methods.pca.from_table import TableFit
 
 
 @reads_tables
@@ -42,11 +42,11 @@ def command(
     ] = None,
 ) -> None:
     """Fit a PCA to a table of any length, in bounded memory, and save the model."""
-    from eigenlens.api.fitting import fit_table
-    from eigenlens.data.atomic import replacing
-    from eigenlens.data.cluster import open_on_cluster
-    from eigenlens.data.reading import TableStream, input_paths, open_table
-    from eigenlens.model.file import dump_model
+    from eigenlens.io.atomic import replacing
+    from eigenlens.io.distributed.files import open_on_cluster
+    from eigenlens.io.read import TableStream, input_paths, open_table
+    from eigenlens.methods.pca.from_table import fit_table
+    from eigenlens.persist.file import dump_model
 
     with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
         opening: AbstractContextManager[TableStream] = (

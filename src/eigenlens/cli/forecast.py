@@ -7,7 +7,7 @@ import typer
 
 from eigenlens.cli.console import note, show, show_json
 from eigenlens.cli.options import Files, Json, KeepText, Scale, parse_keep, reads_tables
-from eigenlens.data.options import ReadOptions
+from eigenlens.io.options import ReadOptions
 
 
 @reads_tables
@@ -38,8 +38,8 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Forecast every sensor through the scores, with a back-test against simpler forecasts."""
-    from eigenlens.analysis.forecaster import Forecaster
-    from eigenlens.api.forecast import forecast_anew, forecast_with
+    from eigenlens.tasks.forecast.api import forecast_anew, forecast_with
+    from eigenlens.tasks.forecast.estimator import Forecaster
 
     if saved is None:
         forecaster = Forecaster(

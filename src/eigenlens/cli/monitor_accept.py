@@ -7,7 +7,7 @@ import typer
 from eigenlens.cli.console import note, show
 from eigenlens.cli.monitor_run import MonitorFile
 from eigenlens.cli.options import Files, reads_tables
-from eigenlens.data.options import ReadOptions
+from eigenlens.io.options import ReadOptions
 
 
 @reads_tables
@@ -27,9 +27,9 @@ def command(
     ] = "",
 ) -> None:
     """Accept a range of rows as the new normal. MODEL gains a version and keeps the others."""
-    from eigenlens.api.storage import save
-    from eigenlens.api.watch import open_monitor, rows_between
-    from eigenlens.data.reading import load_table
+    from eigenlens.io.read import load_table
+    from eigenlens.monitor.watch import open_monitor, rows_between
+    from eigenlens.persist.storage import save
     from eigenlens.report.grid import counted, percent
 
     old = open_monitor(model)

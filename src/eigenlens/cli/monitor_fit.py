@@ -15,11 +15,11 @@ from eigenlens.cli.options import (
     parse_share,
     reads_tables,
 )
-from eigenlens.data.options import ReadOptions
+from eigenlens.io.options import ReadOptions
 
 if TYPE_CHECKING:
-    from eigenlens.data.table import Table
-    from eigenlens.monitor.monitor import Monitor
+    from eigenlens.monitor.estimator import Monitor
+    from eigenlens.table.table import Table
 
 
 @reads_tables
@@ -59,13 +59,13 @@ def command(
     json: Json = False,
 ) -> None:
     """Learn normal behaviour from rows in which the plant ran well, and save the monitor."""
-    from eigenlens.data.atomic import replacing
-    from eigenlens.data.reading import input_paths, load_table
-    from eigenlens.model.file import dump_model
-    from eigenlens.model.tags import named_by_tags
-    from eigenlens.monitor.monitor import Monitor
-    from eigenlens.report.monitor_text import fit_lines
+    from eigenlens.io.atomic import replacing
+    from eigenlens.io.read import input_paths, load_table
+    from eigenlens.monitor.estimator import Monitor
+    from eigenlens.monitor.report.text import fit_lines
+    from eigenlens.persist.file import dump_model
     from eigenlens.report.terminal import paragraph
+    from eigenlens.table.tags import named_by_tags
 
     steps = signal.chosen_steps(
         smooth, window, step, features, amplitudes, wavelet, level, usual=("mean", "variance")

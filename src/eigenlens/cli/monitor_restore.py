@@ -15,9 +15,9 @@ def command(
     ] = None,
 ) -> None:
     """Put another of the model's versions back in use. None is discarded."""
-    from eigenlens.api.storage import save
-    from eigenlens.api.watch import open_monitor
-    from eigenlens.report.monitor_text import versions_grid
+    from eigenlens.monitor.report.text import versions_grid
+    from eigenlens.monitor.watch import open_monitor
+    from eigenlens.persist.storage import save
     from eigenlens.report.terminal import table
 
     monitor = open_monitor(model)

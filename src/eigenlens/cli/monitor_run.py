@@ -12,13 +12,13 @@ from eigenlens.cli.console import note, show, show_json
 from eigenlens.cli.folders import output_folder
 from eigenlens.cli.options import Files, Json, parse_keep, reads_tables
 from eigenlens.cli.rolling_options import RollingKeep, RollingRefresh, RollingRows
-from eigenlens.data.options import ReadOptions
+from eigenlens.io.options import ReadOptions
 
 if TYPE_CHECKING:
-    from eigenlens.data.table import Table
-    from eigenlens.monitor.monitor import Monitor
-    from eigenlens.monitor.rolling import RollingPCA
-    from eigenlens.monitor.verdicts import Verdicts
+    from eigenlens.monitor.estimator import Monitor
+    from eigenlens.monitor.online.verdicts import Verdicts
+    from eigenlens.monitor.rolling.estimator import RollingPCA
+    from eigenlens.table.table import Table
 
 MonitorFile = Annotated[
     str, typer.Argument(metavar="MODEL", help="The file that `monitor fit` wrote.")
@@ -45,10 +45,10 @@ def command(
     With - it follows CSV or JSON Lines on standard input, and prints a JSON line as soon as an
     event opens, changes or closes. There -o writes the statistics alone.
     """
-    from eigenlens.api.watch import OUTPUTS, Watch, open_monitor
-    from eigenlens.data.atomic import refuse_overwriting
-    from eigenlens.data.reading import input_paths, load_table
-    from eigenlens.monitor.rolling import RollingPCA
+    from eigenlens.io.atomic import refuse_overwriting
+    from eigenlens.io.read import input_paths, load_table
+    from eigenlens.monitor.rolling.estimator import RollingPCA
+    from eigenlens.monitor.watch import OUTPUTS, Watch, open_monitor
     from eigenlens.report.rolling import rolling_section, rolling_sentence
 
     monitor, inputs = open_monitor(model), [model, *input_paths(files)]
@@ -83,8 +83,8 @@ def _follow(
     monitor: "Monitor", reading: ReadOptions, folder: Path | None, window: "RollingPCA | None"
 ) -> None:
     """A feed ends by being interrupted, so its statistics go straight to their file."""
-    from eigenlens.api.watch import OUTPUTS, statistics_frame
-    from eigenlens.data.writing import write_frame
+    from eigenlens.io.write import write_frame
+    from eigenlens.monitor.watch import OUTPUTS, statistics_frame
 
     batches = _announced(monitor, reading, window)
     if folder is None:
@@ -98,7 +98,7 @@ def _follow(
 def _announced(
     monitor: "Monitor", reading: ReadOptions, window: "RollingPCA | None"
 ) -> Iterator[tuple["Table", "Verdicts"]]:
-    from eigenlens.data.live import live_tables
+    from eigenlens.io.live import live_tables
 
     live, rows, alarms = monitor.stream(), 0, 0
     for table in live_tables(sys.stdin.buffer, monitor.layout.schema, reading):

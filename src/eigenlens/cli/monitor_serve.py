@@ -55,7 +55,7 @@ def command(
 
     for module in ("fastapi", "prometheus_client", "uvicorn"):
         import_extra(module, "serve")
-    from eigenlens.monitor.rolling import RollingPCA
+    from eigenlens.monitor.rolling.estimator import RollingPCA
     from eigenlens.service.server import Options, serve
 
     token = os.environ.get("EIGENLENS_TOKEN")

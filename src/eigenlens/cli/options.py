@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
-from eigenlens.data.options import ReadOptions
 from eigenlens.errors import InputError
+from eigenlens.io.options import ReadOptions
 
 Files = Annotated[
     list[str],

@@ -7,7 +7,7 @@ import typer
 from eigenlens.errors import InputError
 
 if TYPE_CHECKING:
-    from eigenlens.signals.steps import Steps
+    from eigenlens.preprocess.signals.steps import Steps
 
 Smooth = Annotated[
     int, typer.Option(metavar="N", help="Take the median of the latest N rows; 1 does not smooth.")
@@ -41,8 +41,8 @@ def chosen_steps(
     usual: tuple[str, ...],
 ) -> "Steps":
     """The steps that the options ask for. `usual` are the features where none are named."""
-    from eigenlens.signals.steps import Steps
-    from eigenlens.signals.windows import Windows
+    from eigenlens.preprocess.signals.steps import Steps
+    from eigenlens.preprocess.signals.windows import Windows
 
     if window is None:
         if step is not None or features is not None:

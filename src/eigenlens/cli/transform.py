@@ -7,7 +7,7 @@ import typer
 
 from eigenlens.cli.console import note, progress
 from eigenlens.cli.options import Files, reads_tables
-from eigenlens.data.options import ReadOptions
+from eigenlens.io.options import ReadOptions
 
 
 @reads_tables
@@ -26,10 +26,10 @@ def command(
     ] = False,
 ) -> None:
     """Score new rows with a saved model, in bounded memory."""
-    from eigenlens.api.transforming import Transformer, schema_of, scoring_model
-    from eigenlens.data.atomic import replacing
-    from eigenlens.data.reading import input_paths, open_table
-    from eigenlens.data.writing import write_frame
+    from eigenlens.analysis.transform import Transformer, schema_of, scoring_model
+    from eigenlens.io.atomic import replacing
+    from eigenlens.io.read import input_paths, open_table
+    from eigenlens.io.write import write_frame
 
     saved = scoring_model(model)
     transformer = Transformer(saved, open_table(files, reading, schema=schema_of(saved)))

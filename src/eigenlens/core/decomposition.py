@@ -7,9 +7,9 @@ from typing import cast
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, dense
-from eigenlens.core.conditional import Conditional, reciprocal, ridge_for
 from eigenlens.core.devices import DeviceRows
 from eigenlens.core.eigen import singular_pairs
+from eigenlens.core.missing.conditional import Conditional, reciprocal, ridge_for
 from eigenlens.core.projection import Projection, by_blocks
 
 

@@ -7,8 +7,8 @@ Where it is singular, the precision is its pseudo-inverse and the density is tha
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, dense
-from eigenlens.core.conditional import Conditional, reciprocal
 from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.missing.conditional import Conditional, reciprocal
 from eigenlens.core.projection import by_blocks
 from eigenlens.errors import InputError
 

@@ -6,10 +6,10 @@ import numpy as np
 
 from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.incomplete import fit_with_gaps
+from eigenlens.core.missing.fit import fit_with_gaps
 from eigenlens.core.moments import Moments
-from eigenlens.core.noise import kept_by_rule, needs_equal_noise
-from eigenlens.core.rules import Keep, checked_keep
+from eigenlens.core.rank.noise import kept_by_rule, needs_equal_noise
+from eigenlens.core.rank.rules import Keep, checked_keep
 from eigenlens.core.solvers.covariance import solve_moments
 from eigenlens.core.solvers.finish import finish
 from eigenlens.core.solvers.problem import ONE_PASS_TOLERANCE, Problem, Request
@@ -47,7 +47,9 @@ def fit_request(
         whole, summary = fit_request(source, everything, solver)
         return kept_by_rule(whole, request.keep, request.max_components), summary
     if request.keep in ("cv", "loo") and isinstance(source, ArraySource):
-        from eigenlens.core.holdout import holdout_count  # which fits its folds through this module
+        from eigenlens.core.rank.holdout import (
+            holdout_count,  # which fits its folds through this module
+        )
 
         scale, cap, seed = request.scale, request.max_components, request.seed
         k = holdout_count(

@@ -1,1 +1,1 @@
-"""PCA's relatives: arrays in, frozen results out."""
+"""PCA and its relatives, one folder a method."""

@@ -9,7 +9,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import Projection
-from eigenlens.core.rules import reach_share
+from eigenlens.core.rank.rules import reach_share
 from eigenlens.errors import ColumnError, InputError
 
 _FILLER_SHARE = 0.95

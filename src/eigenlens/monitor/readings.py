@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.core.blocks import Floats, dense
-from eigenlens.data.frames import as_rows, column_names, is_frame, positions
-from eigenlens.data.reading import load_table
-from eigenlens.data.schema import Schema
-from eigenlens.data.table import Table
 from eigenlens.errors import InputError
-from eigenlens.monitor.rolling_input import read_times
+from eigenlens.io.read import load_table
+from eigenlens.monitor.rolling.input import read_times
+from eigenlens.table.frames import as_rows, column_names, is_frame, positions
+from eigenlens.table.schema import Schema
+from eigenlens.table.table import Table
 
 
 class Readings(NamedTuple):

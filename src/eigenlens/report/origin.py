@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenlens.data.schema import Schema
 from eigenlens.errors import listing
 from eigenlens.report import terminal
 from eigenlens.report.grid import Cell, Grid, counted, percent
 from eigenlens.report.page import Bullets, Section
+from eigenlens.table.schema import Schema
 
 TITLE = "The data"
 

@@ -119,7 +119,7 @@ class Page:
 
 
 def _drawn(chart: Chart, serial: int) -> dict[str, Any]:
-    from eigenlens.report.figure import inline_svg
+    from eigenlens.report.plots.figure import inline_svg
 
     svg, points = inline_svg(chart.figure, str(serial))
     named = json.dumps(points, ensure_ascii=False, separators=(",", ":")) if points else ""

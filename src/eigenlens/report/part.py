@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.model.chain import Model
+from eigenlens.persist.model import Model
 from eigenlens.report.page import Chart, Fact, Finding, Section
 
 if TYPE_CHECKING:
-    from eigenlens.data.table import Table
+    from eigenlens.table.table import Table
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenlens.monitor.rolling import RollingPCA
+from eigenlens.monitor.rolling.estimator import RollingPCA
 from eigenlens.report.grid import counted, percent
 from eigenlens.report.page import Chart, Section
 
@@ -42,7 +42,7 @@ def rolling_section(rolling: RollingPCA) -> Section:
 
 def k_history(rolling: RollingPCA, ax: "Axes | None" = None) -> "Figure":
     """k against the data's time, or against the row where there is no steady clock."""
-    from eigenlens.report.figure import BLUE, drawing, figure_of
+    from eigenlens.report.plots.figure import BLUE, drawing, figure_of
 
     history = rolling.history
     timed = len(history) > 1 and bool((np.diff(history["time"]) > np.timedelta64(0)).all())
@@ -57,7 +57,7 @@ def k_history(rolling: RollingPCA, ax: "Axes | None" = None) -> "Figure":
 
 def variance_curve(rolling: RollingPCA, ax: "Axes | None" = None) -> "Figure":
     """The cumulative share of the variance, with the current k marked."""
-    from eigenlens.report.figure import BLUE, ORANGE, drawing, figure_of
+    from eigenlens.report.plots.figure import BLUE, ORANGE, drawing, figure_of
 
     k = rolling.n_components_
     curve = 100 * np.array(rolling.to_dict()["cumulative_variance"][: max(2 * k, 12)])

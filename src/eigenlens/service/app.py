@@ -15,9 +15,9 @@ from eigenlens.report.page import Page, Section
 from eigenlens.service.bodies import BoundedBody
 from eigenlens.service.guard import Guard
 from eigenlens.service.metrics import Timing, new_registry
+from eigenlens.service.pages.status import StatusPages
 from eigenlens.service.plant import Plant
 from eigenlens.service.routes import router
-from eigenlens.service.status import StatusPages
 
 
 def build_app(plant: Plant, title: str, token: str | None) -> ASGIApp:

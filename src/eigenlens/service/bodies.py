@@ -10,14 +10,14 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from eigenlens.data.live import live_tables, table_from_records
-from eigenlens.data.schema import Schema
-from eigenlens.data.table import Table, joined
-from eigenlens.data.text import occurrences
 from eigenlens.errors import InputError
+from eigenlens.io.formats.text import occurrences
+from eigenlens.io.live import live_tables, table_from_records
 from eigenlens.service import limits
 from eigenlens.service.limits import Refusal
 from eigenlens.service.plain import plain_csv, plain_json, plain_records
+from eigenlens.table.schema import Schema
+from eigenlens.table.table import Table, joined
 
 JSON, CSV, JSON_LINES = "application/json", "text/csv", "application/x-ndjson"
 _MOST_MARKS = 3 * limits.MOST_BATCH_ROWS  # brackets or line ends: too many rows, seen unparsed

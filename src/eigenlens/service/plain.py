@@ -11,11 +11,11 @@ import numpy as np
 import polars as pl
 from pydantic_core import from_json
 
-from eigenlens.data.records import as_text
-from eigenlens.data.schema import Schema
-from eigenlens.data.table import Table
-from eigenlens.data.text import occurrences
-from eigenlens.data.times import Clock, holds_times
+from eigenlens.io.formats.records import as_text
+from eigenlens.io.formats.text import occurrences
+from eigenlens.io.infer.times import Clock, holds_times
+from eigenlens.table.schema import Schema
+from eigenlens.table.table import Table
 
 _MOST_OTHERS = 1_000
 _LONGEST_ROW = 1 << 17

@@ -8,13 +8,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from eigenlens.data.table import Table
 from eigenlens.errors import InputError
-from eigenlens.service.database import transaction
-from eigenlens.service.history import Batch
 from eigenlens.service.limits import MOST_STREAMS, Refusal, check_name
+from eigenlens.service.notify.webhook import Outbox, Webhook
+from eigenlens.service.store.database import transaction
+from eigenlens.service.store.history import Batch
 from eigenlens.service.stream import ServedStream, Setup
-from eigenlens.service.webhook import Outbox, Webhook
+from eigenlens.table.table import Table
 
 _log = logging.getLogger(__name__)
 

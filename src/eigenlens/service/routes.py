@@ -9,13 +9,13 @@ import polars as pl
 from fastapi import APIRouter, Depends, Path, Query, Request, Response
 from pydantic_core import to_json
 
-from eigenlens.data.times import Clock
 from eigenlens.errors import InputError
+from eigenlens.io.infer.times import Clock
 from eigenlens.service import answers, bodies
-from eigenlens.service.history import Batch
 from eigenlens.service.limits import KEPT_EVENTS, MOST_KEY_CHARACTERS, check_name
 from eigenlens.service.plant import Plant
 from eigenlens.service.scorers import Watcher
+from eigenlens.service.store.history import Batch
 from eigenlens.service.stream import ServedStream
 
 router = APIRouter(

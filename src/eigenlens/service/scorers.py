@@ -6,13 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.core.limits import hotelling_t2
-from eigenlens.data.table import Table
-from eigenlens.model.chain import Model
-from eigenlens.model.scoring import score_table
-from eigenlens.monitor.events import Event
-from eigenlens.monitor.monitor import Monitor
-from eigenlens.monitor.stream import StreamState
-from eigenlens.service.history import record_type
+from eigenlens.methods.scoring import score_table
+from eigenlens.monitor.estimator import Monitor
+from eigenlens.monitor.online.events import Event
+from eigenlens.monitor.online.stream import StreamState
+from eigenlens.persist.model import Model
+from eigenlens.service.store.history import record_type
+from eigenlens.table.table import Table
 
 
 class Scored(NamedTuple):

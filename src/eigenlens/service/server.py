@@ -13,15 +13,15 @@ import numpy as np
 import uvicorn
 
 from eigenlens.errors import InputError
-from eigenlens.model.file import read_model
-from eigenlens.monitor.rolling import RollingPCA
+from eigenlens.monitor.rolling.estimator import RollingPCA
+from eigenlens.persist.file import read_model
 from eigenlens.service.app import build_app
-from eigenlens.service.database import open_state
 from eigenlens.service.guard import check_exposure
 from eigenlens.service.limits import MOST_CONNECTIONS
+from eigenlens.service.notify.webhook import Webhook
 from eigenlens.service.plant import Plant
+from eigenlens.service.store.database import open_state
 from eigenlens.service.stream import Setup
-from eigenlens.service.webhook import Webhook
 
 
 @dataclass(frozen=True, repr=False)

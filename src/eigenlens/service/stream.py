@@ -10,21 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.api.transforming import schema_of
-from eigenlens.data.schema import Schema
-from eigenlens.data.table import Table
-from eigenlens.model.chain import Model
-from eigenlens.model.file import dump_model, read_model
-from eigenlens.monitor.events import Event
-from eigenlens.monitor.monitor import Monitor
+from eigenlens.analysis.transform import schema_of
+from eigenlens.monitor.estimator import Monitor
+from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.readings import mode_names
-from eigenlens.monitor.rolling import RollingPCA
-from eigenlens.service.database import now
-from eigenlens.service.events import EventDict, EventLog
-from eigenlens.service.history import Batch, History
+from eigenlens.monitor.rolling.estimator import RollingPCA
+from eigenlens.persist.file import dump_model, read_model
+from eigenlens.persist.model import Model
 from eigenlens.service.limits import MOST_VERSIONS, Refusal
 from eigenlens.service.scorers import Projector, Watcher
-from eigenlens.service.snapshots import Snapshots
+from eigenlens.service.store.database import now
+from eigenlens.service.store.events import EventDict, EventLog
+from eigenlens.service.store.history import Batch, History
+from eigenlens.service.store.snapshots import Snapshots
+from eigenlens.table.schema import Schema
+from eigenlens.table.table import Table
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Precision, is_sparse
 from eigenlens.core.centred import Centred, Transposed
-from eigenlens.core.krylov import Operator, leading_eigenpairs
+from eigenlens.core.solvers.krylov import Operator, leading_eigenpairs
 from eigenlens.core.solvers.problem import ACCURACY, Problem, Solution
 from eigenlens.core.source import ArraySource, Source
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Precision
 from eigenlens.core.moments import OUT_OF_RANGE, Moments
-from eigenlens.core.rules import SPECTRUM_RULES, Keep, Spectrum, reach_share
+from eigenlens.core.rank.rules import SPECTRUM_RULES, Keep, Spectrum, reach_share
 from eigenlens.errors import ColumnError, InputError, RangeError
 
 RANK_TOLERANCE: dict[Precision, float] = {np.float64: 5e-17, np.float32: 5e-11}

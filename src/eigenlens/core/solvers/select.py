@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.core.blocks import is_sparse
-from eigenlens.core.krylov import OverBudgetError
 from eigenlens.core.memory import require_memory
 from eigenlens.core.moments import summarise
 from eigenlens.core.solvers import covariance, full, gram, lanczos
+from eigenlens.core.solvers.krylov import OverBudgetError
 from eigenlens.core.solvers.problem import RANK_TOLERANCE, Problem, Request, Solution
 from eigenlens.core.source import ArraySource, Source
 from eigenlens.core.threads import sharing_cores

@@ -1,0 +1,71 @@
+"""Score or rebuild a table of any length with a saved model."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError, naming
+from eigenlens.io.stream import Progress, TableStream
+from eigenlens.io.write import beside
+from eigenlens.methods.scoring import output_names, rebuild_table, score_table
+from eigenlens.persist.file import read_model
+from eigenlens.persist.model import Model
+from eigenlens.table.schema import Schema
+from eigenlens.table.table import Table
+
+_OTHER_COMMANDS = {"Monitor": "monitor run", "Forecaster": "forecast --load"}
+
+
+def scoring_model(path: str) -> Model:
+    """The model in a file, unless it is of a kind that gives no scores."""
+    model = read_model(path)
+    if not hasattr(model.fitted, "scores"):
+        command = _OTHER_COMMANDS.get(model.kind)
+        advice = f"use `eigenlens {command}`" if command else "give one from `analyze` or `fit`"
+        raise InputError(f"{path} holds a {model.kind} model, which gives no scores; {advice}")
+    return model
+
+
+def schema_of(model: Model) -> Schema:
+    """How to read rows for a model. One fitted in Python knows its columns' names at most."""
+    return model.schema or Schema.of(model.columns or model.n_columns)
+
+
+def scores_frame(table: Table, scores: np.ndarray, names: Sequence[str]) -> pl.DataFrame:
+    """The identifiers, times and labels, then the scores."""
+    idle = set(table.schema.names("constant", "empty"))
+    return beside(pl.DataFrame([c for c in table.aside if c.name not in idle]), scores, names)
+
+
+class Transformer:
+    """The frames to write for a stream that was opened under the model's schema."""
+
+    def __init__(self, model: Model, stream: TableStream) -> None:
+        self._model, self._stream = model, stream
+        self._unscored = 0
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the rows were like, once they have all been read."""
+        empty = f"{self._unscored:,} row(s) have no measurement at all, and were left blank."
+        return (*self._stream.notes, *[empty][: self._unscored])
+
+    def scores(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
+        """Each batch's scores."""
+        for table in self._stream.batches(progress):
+            with naming(table.columns):
+                scores = self._counted(score_table(self._model, table))
+            yield scores_frame(table, scores, output_names(self._model))
+
+    def rebuilt(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
+        """The table as it came, with each measurement replaced by the model's value for it."""
+        for table in self._stream.batches(progress):
+            with naming(table.columns):
+                values = self._counted(rebuild_table(self._model, table))
+            columns = {cells.name: cells for cells in beside(table.aside, values, table.columns)}
+            yield pl.DataFrame([columns[name] for name in self._stream.names if name in columns])
+
+    def _counted(self, results: np.ndarray) -> np.ndarray:
+        self._unscored += int(np.count_nonzero(np.isnan(results).all(axis=1)))
+        return results

@@ -1,1 +1,0 @@
-"""What joins the layers for users."""

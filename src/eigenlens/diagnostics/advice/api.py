@@ -1,0 +1,54 @@
+"""`advise`, and the part that it adds to every analysis."""
+
+from typing import Any
+
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.diagnostics.advice.recommend import Advice, Invocation, gather_advice
+from eigenlens.diagnostics.advice.report import present_advice
+from eigenlens.diagnostics.choose_k.api import split_target
+from eigenlens.diagnostics.sample import survey
+from eigenlens.io.read import input_paths, open_table, read_options
+from eigenlens.report.part import Part
+from eigenlens.table.table import Table
+from eigenlens.table.target import as_target
+
+
+def advise(data: Any, target: Any = None, *, scale: bool = True, **reading: Any) -> Advice:
+    """Say which method suits a table, on what evidence, and what to run next.
+
+    Parameters
+    ----------
+    data : a file of any length, a frame, an array or a sparse matrix
+    target : a column's name, or one value a row; never part of the PCA
+    scale : whether the PCA that is judged standardises the columns
+    reading : the options of `read_table`
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> advise(load_iris().data)
+    Use plain PCA. No measurement calls for another method.
+      el.analyze(data)
+    """
+    options, name = read_options(**reading), target if isinstance(target, str) else None
+    stream = open_table(data, options, labels=[name] if name else ())
+    whole = stream.small or (target is not None and name is None)
+    table = stream.read() if whole else survey(stream, None).sample
+    table, wanted = split_target(table, target)
+    invocation = Invocation(tuple(input_paths(data)), options, scale, name)
+    return gather_advice(table, invocation, target=wanted, n_rows=None if whole else stream.n_rows)
+
+
+def advice_part(
+    table: Table,
+    fit: Decomposition | None,
+    invocation: Invocation,
+    *,
+    target: tuple[str, Any] | None,
+    n_rows: int,
+    method: str = "pca",
+) -> Part:
+    """Advice for an analysis by `method`, on its table or on a sample of its `n_rows`."""
+    wanted = target and as_target(target[1], target[0])
+    advice = gather_advice(table, invocation, fit=fit, target=wanted, n_rows=n_rows)
+    return present_advice(advice, method)

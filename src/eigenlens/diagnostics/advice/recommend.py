@@ -1,0 +1,202 @@
+"""Which method suits a table, on what evidence, and what to run next."""
+
+import shlex
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, field, fields, replace
+from typing import Any
+
+import numpy as np
+
+from eigenlens.core.blocks import dense, is_sparse
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.memory import fits_in_memory
+from eigenlens.core.pca import fit_pca
+from eigenlens.core.rank.folds import sample_rows
+from eigenlens.diagnostics.advice import evidence as measure
+from eigenlens.diagnostics.advice.evidence import Evidence
+from eigenlens.errors import InputError, naming
+from eigenlens.io.options import ReadOptions
+from eigenlens.methods.preparation import blank
+from eigenlens.table.categories import category_names
+from eigenlens.table.table import Table
+from eigenlens.table.target import Target, as_target
+
+SAMPLE_ROWS, _SAMPLE_CELLS, _LEAST_SAMPLE = 2000, 400_000, 200
+_MOST_LABELS, _MOST_CLASSES = 3, 20
+
+_REMEDIES = {
+    "mixed": ("FAMD, the mixed method", "It gives every column, number or category, the same say."),
+    "svd": ("truncated SVD", "It neither centres nor scales, so zeros stay zeros."),
+    "lda": ("LDA", "It seeks the directions that part the classes, whatever their variance."),
+    "robust": ("robust PCA", "It fits the regular rows and names the others."),
+    "kernel": ("kernel PCA", "It is non-linear, and can still score new rows."),
+    "tsne": (
+        "a non-linear map, t-SNE or UMAP",
+        "These keep neighbours together, for looking at; t-SNE cannot place new rows.",
+    ),
+    "probabilistic": (
+        "probabilistic PCA",
+        "Plain PCA fits the observed cells too; this adds how uncertain each row's scores are.",
+    ),
+    "stream": ("plain PCA, streamed", "It reads the file in bounded memory, with the same result."),
+    "pca": ("plain PCA", "No measurement calls for another method."),
+    "select": ("feature selection", "The columns keep their meaning, and fewer need measuring."),
+}
+"""In order of precedence."""
+
+
+@dataclass(frozen=True)
+class Recommendation:
+    """A `method` of `analyze`, or "stream" or "select", with the evidence and what to run."""
+
+    method: str
+    title: str
+    evidence: str
+    benefit: str
+    command: str
+
+
+@dataclass(frozen=True)
+class Advice:
+    """The `recommendations`, best first, and all the `evidence`, measured on `n_sampled` rows."""
+
+    recommendations: tuple[Recommendation, ...]
+    evidence: tuple[Evidence, ...]
+    n_sampled: int
+
+    @property
+    def method(self) -> str:
+        """The first recommendation's."""
+        return self.recommendations[0].method
+
+    @property
+    def command(self) -> str:
+        """What to run next: a command for a file, and a Python call for anything else."""
+        return self.recommendations[0].command
+
+    def to_dict(self) -> dict[str, Any]:
+        """The advice as plain values."""
+        return {"method": self.method, "command": self.command, **asdict(self)}
+
+    def __str__(self) -> str:
+        lines = []
+        for i, one in enumerate(self.recommendations):
+            opening = f"{'Also consider' if i else 'Use'} {one.title}."
+            sentences = filter(None, [opening, one.evidence, one.benefit])
+            lines += [" ".join(sentences), f"  {one.command}"]
+        return "\n".join(lines)
+
+    __repr__ = __str__
+
+
+@dataclass(frozen=True)
+class Invocation:
+    """How the table was read, so that the next command reads it in the same way."""
+
+    paths: tuple[str, ...] = ()
+    reading: ReadOptions = field(default_factory=ReadOptions)
+    scale: bool = True
+    target: str | None = None
+
+    def command(self, method: str, columns: tuple[str, ...] = ()) -> str:
+        """The shell command, or without files the Python call, that follows a recommendation."""
+        reading = replace(self.reading, columns=columns) if method == "select" else self.reading
+        given = ((f.name, getattr(reading, f.name), f.default) for f in fields(reading))
+        options: dict[str, Any] = {name: value for name, value, usual in given if value != usual}
+        target = columns[0] if method == "lda" else self.target
+        if target is not None and method == "stream":
+            options["exclude"] = (*reading.exclude, target)
+        elif target is not None:
+            options["target"] = target
+        if method not in ("pca", "stream", "select"):
+            options = {"method": method, **options}
+        if not self.paths:
+            options |= {} if self.scale else {"scale": False}
+            return f"el.analyze({', '.join(['data', *(f'{k}={v!r}' for k, v in options.items())])})"
+        files = [f"./{path}" if path[:1] == "-" and path != "-" else path for path in self.paths]
+        job = ["fit", *files, "-o", "model.npz"] if method == "stream" else ["analyze", *files]
+        return shlex.join(["eigenlens", *job, *_flags(options), *["--no-scale"] * (not self.scale)])
+
+
+def gather_advice(
+    table: Table,
+    invocation: Invocation,
+    *,
+    fit: Decomposition | None = None,
+    target: Target | None = None,
+    n_rows: int | None = None,
+) -> Advice:
+    """Measure a table, or a sample of its `n_rows`. `fit` is its plain PCA, if there is one yet."""
+    labels = [name for name in category_names(table) if target is None or name != target.name]
+    evidence = [measure.categories(len(labels), len(table.columns))]
+    most = min(SAMPLE_ROWS, max(_LEAST_SAMPLE, _SAMPLE_CELLS // max(len(table.columns), 1)))
+    chosen = sample_rows(table.n_rows, most)
+    if table.columns:
+        sample = table if is_sparse(table.values) else table.take(chosen)
+        evidence += [measure.sparseness(sample), measure.gaps(sample)]
+        evidence.append(_size(n_rows or table.n_rows, table, bool(invocation.paths)))
+    if len(table.columns) > 1 and not any(found.method == "svd" for found in evidence):
+        sample, known = table.take(chosen), target and target.take(chosen)
+        with naming(table.columns):
+            evidence += _geometry(sample, fit, invocation.scale, _classes(sample, known, labels))
+    return Advice(_recommended(evidence, invocation), tuple(evidence), len(chosen))
+
+
+def _size(n_rows: int, table: Table, from_file: bool) -> Evidence:
+    question = "Is it larger than memory?"
+    n_bytes = 12 * table.values.size if is_sparse(table.values) else 8 * n_rows * len(table.columns)
+    amount = f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e8 else f"{max(n_bytes / 1e6, 0.1):.1f} MB"
+    if not from_file or fits_in_memory(2 * n_bytes):
+        return Evidence(question, f"No: its numbers take {amount}.")
+    return Evidence(question, f"Its numbers take {amount}, over half of the free memory.", "stream")
+
+
+def _geometry(
+    sample: Table, fit: Decomposition | None, scale: bool, targets: list[Target]
+) -> list[Evidence]:
+    rows = dense(sample.values)
+    varying = np.fmax.reduce(rows, axis=0) > np.fmin.reduce(rows, axis=0)
+    if not varying.any():
+        return []
+    names = tuple(name for name, used in zip(sample.columns, varying, strict=True) if used)
+    if fit is None or not varying.all():
+        fit = fit_pca(rows := rows[:, varying], 0.9, scale=scale)
+    standard = fit.standardise(fit.impute(rows[~blank(rows)]))
+    return [
+        measure.outliers(standard, fit.k, scale=scale),
+        measure.curvature(standard),
+        *(measure.separation(fit, rows, target, names) for target in targets),
+        measure.selection(standard, fit.k, list(names)),
+    ]
+
+
+def _classes(sample: Table, target: Target | None, labels: list[str]) -> list[Target]:
+    """The target if it has classes; without one, the labels, if they are few enough to be it."""
+    targets = [target] if target else []
+    for name in labels if target is None and len(labels) <= _MOST_LABELS else ():
+        try:
+            targets.append(as_target(sample.column(name), name))
+        except InputError:
+            continue
+    return [found for found in targets if found.classes and len(found.classes) <= _MOST_CLASSES]
+
+
+def _recommended(evidence: list[Evidence], invocation: Invocation) -> tuple[Recommendation, ...]:
+    called = {found.method: found for found in reversed(evidence) if found.method}
+    if called.keys() <= {"select"}:
+        called["pca"] = Evidence("", "")
+    return tuple(
+        Recommendation(name, title, e.gist or e.found, gain, invocation.command(name, e.columns))
+        for name, (title, gain) in _REMEDIES.items()
+        if (e := called.get(name))
+    )
+
+
+def _flags(options: dict[str, Any]) -> Iterator[str]:
+    for name, value in options.items():
+        flag = f"--{name.replace('_', '-')}"
+        for item in value if isinstance(value, tuple) else [value]:
+            if item is True:
+                yield flag
+            else:
+                yield from [f"{flag}={item}"] if str(item).startswith("-") else [flag, str(item)]

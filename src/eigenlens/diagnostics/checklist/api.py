@@ -1,0 +1,177 @@
+"""`check`."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from zipfile import ZipFile, is_zipfile
+
+import numpy as np
+
+from eigenlens.analysis.transform import schema_of
+from eigenlens.core.blocks import is_sparse
+from eigenlens.core.rank.rules import USUAL_SHARE, Keep, check_budget, checked_keep
+from eigenlens.diagnostics.checklist.checks import Reread, axes_of, run_checklist
+from eigenlens.diagnostics.checklist.result import Checklist
+from eigenlens.diagnostics.choose_k.api import split_target
+from eigenlens.diagnostics.choose_k.rules import resolve_keep
+from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.diagnostics.sample import survey
+from eigenlens.errors import InputError, naming
+from eigenlens.io.options import ReadOptions
+from eigenlens.io.read import input_paths, open_table, read_options
+from eigenlens.io.stream import TableStream
+from eigenlens.methods.pca.from_table import fit_table
+from eigenlens.persist.file import read_model
+from eigenlens.persist.model import Model
+from eigenlens.table.ordering import in_order
+from eigenlens.table.table import Table
+from eigenlens.table.tags import TagList, table_tags
+from eigenlens.table.target import Target
+
+
+def check(
+    data: Any,
+    model: Any = None,
+    *,
+    n_components: Keep = USUAL_SHARE,
+    scale: bool = True,
+    max_components: int | None = None,
+    target: Any = None,
+    metric: Any = None,
+    test: Any = None,
+    tags: Any = None,
+    strict: bool = False,
+    ordered: bool | None = None,
+    seed: int = 0,
+    **reading: Any,
+) -> Checklist:
+    """Run the deployment checklist on a PCA of a table, or on a saved model with a table.
+
+    Parameters
+    ----------
+    data : a file, a frame or an array
+    model : a fitted PCA or its file, instead of `n_components`, `scale` and `max_components`.
+        `data` may be the rows that it was fitted on, or new ones.
+    target, metric : a column's name or one value a row, and a scikit-learn metric, for item 3
+    test : held-out rows for item 4, which otherwise splits `data`
+    tags : a file that describes the columns, or descriptions by column
+    strict : fail if planted outliers turn the leading axis, which is otherwise advice
+    ordered : hold out blocks of rows; by default, if the table has a time column
+    reading : the options of `read_table`
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> check(load_iris().data).passed
+    True
+    """
+    if hasattr(data, "to_model") or is_model_file(data):
+        data, model = model, data
+    if data is None:
+        raise InputError("checking a model takes a table too: its training rows, or new ones")
+    check_budget(max_components)
+    options, saved = read_options(**reading), None if model is None else _opened(model, tags)
+    stream = _stream(data, options, saved, target)
+    # A target given as values belongs to every row, so only a named one allows a sample.
+    rows = survey(stream, None).sample if isinstance(target, str | None) else stream.read()
+    table, wanted = split_target(rows, target, metric)
+    if saved is not None and len(table.columns) < saved.n_columns:
+        raise InputError("the target is one of the model's own columns; fit again without it")
+    shared: dict[str, Any] = {"ordered": ordered, "seed": seed}
+    new, notes = saved is not None and not _fitted_on(saved, table, stream.n_rows), stream.notes
+    if new and test is not None:
+        raise InputError(
+            "the table is not the one that the model was fitted on, so it is the test already; "
+            "give one table of new rows"
+        )
+    with naming(table.columns):
+        if saved is None:
+            limits: dict[str, Any] = {"scale": scale, "max_components": max_components}
+            keep = checked_keep(n_components)
+            keep = resolve_keep(table, keep, target=wanted, metric=metric, **limits, **shared)
+            whole = stream if table.columns == stream.columns else open_table(table)
+            fit = fit_table(whole, keep, tags=tags, **limits)
+            saved, notes = fit.model, fit.notes
+        if test is not None:
+            test = survey(open_table(test, options, schema=saved.schema), None).sample
+        again = read_again(input_paths(data), options) if table.n_rows == stream.n_rows else None
+        checklist = run_checklist(
+            table,
+            saved,
+            task=_task(table, saved, wanted, metric, **shared),
+            test=table if new else test,
+            reread=again,
+            strict=strict,
+            **shared,
+        )
+    return replace(checklist, notes=notes)
+
+
+def is_model_file(source: Any) -> bool:
+    """A table can be an `.npz` too, so look for the model's own entry."""
+    if not (isinstance(source, str | PathLike) and Path(source).is_file() and is_zipfile(source)):
+        return False
+    with ZipFile(source) as archive:
+        return "eigenlens.npy" in archive.namelist()
+
+
+def read_again(paths: Sequence[str], options: ReadOptions) -> Reread | None:
+    """How to read a table's files a second time; None for frames, standard input and pipes."""
+    return (paths, options) if paths and all(Path(path).is_file() for path in paths) else None
+
+
+def _opened(model: Any, tags: TagList | None) -> Model:
+    if not hasattr(model, "to_model") and not isinstance(model, str | PathLike):
+        raise InputError(
+            f"model must be a fitted eigenlens PCA or its file, and is a {type(model).__name__}; "
+            "a target is given as target=..."
+        )
+    saved: Model = model.to_model() if hasattr(model, "to_model") else read_model(model)
+    axes_of(saved)
+    schema = schema_of(saved)
+    return replace(saved, schema=schema, tags=saved.tags | table_tags(schema, tags))
+
+
+def _stream(data: Any, options: ReadOptions, saved: Model | None, target: Any) -> TableStream:
+    if saved is not None:
+        return open_table(data, options, schema=saved.schema)
+    return open_table(data, options, labels=[target] if isinstance(target, str) else [])
+
+
+def _fitted_on(saved: Model, table: Table, n_rows: int) -> bool:
+    """Whether a table, or this sample of its `n_rows`, has the model's count of rows and mean."""
+    axes, sampled = axes_of(saved), table.n_rows < n_rows
+    if saved.kind == "RobustPCA":  # its centre and count are those of the rows that it trusted
+        return True
+    cells = table.values if is_sparse(table.values) else np.ma.masked_invalid(table.values)
+    counts = np.full(len(axes.mean), table.n_rows) if is_sparse(cells) else cells.count(axis=0)
+    empty = 0 if is_sparse(cells) else np.mean(cells.count(axis=1) == 0) * n_rows
+    if abs(n_rows - empty - axes.n_rows) > 0.5 + (0.01 * n_rows if sampled and empty else 0):
+        return False
+    mean = np.ravel(np.ma.filled(cells.mean(axis=0, dtype=np.float64), np.nan))
+    offsets = share(np.abs(mean - axes.mean), np.sqrt(axes.column_variances) * axes.divisor)
+    # The model's mean takes account of the missing cells too, and they may lie far from the rest.
+    slack = 3 * (1 - counts / table.n_rows) + (5 / np.sqrt(table.n_rows) if sampled else 1e-4)
+    return not (offsets > slack).any()
+
+
+def _task(
+    table: Table, saved: Model, target: Target | None, metric: Any, ordered: bool | None, seed: int
+) -> Any:
+    if target is None:
+        return None
+    from eigenlens.diagnostics.choose_k.task import task_curve
+
+    axes = axes_of(saved)
+    rows, in_time, ordered = in_order(table, ordered, target)
+    return task_curve(
+        rows,
+        in_time or target,
+        scale=axes.scale is not None,
+        metric=metric,
+        ordered=ordered,
+        include=[axes.k],
+        seed=seed,
+    )

@@ -1,0 +1,125 @@
+"""Held-out reconstruction error over training error, and how much of that is only sampling."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.pca import fit_pca
+from eigenlens.core.projection import by_blocks
+from eigenlens.core.rank.folds import fit_folds, sample_rows, split_rows
+from eigenlens.core.threads import single_threaded_blas
+
+N_SPLITS = 5
+_DRAWS = 16
+_LARGEST_SIDE = 150  # the ratio depends on the proportions of n, p and k more than on their sizes
+_MOST_MEMORY = 0.9
+_FIRST_ROWS, _MOST_SCORED = 2000, 100_000
+
+
+class Excess(NamedTuple):
+    """Held-out error over training error, and the column that adds most to the difference."""
+
+    ratio: float
+    column: int
+
+    @staticmethod
+    def of(held_out: Floats, training: Floats) -> "Excess | None":
+        """From each column's part in the two errors; None without a training error."""
+        if not training.any():
+            return None
+        return Excess(float(held_out.sum() / training.sum()), int((held_out - training).argmax()))
+
+
+def column_errors(model: Decomposition, rows: Rows) -> Floats:
+    """Each column's part in the mean squared residual of an observed cell."""
+
+    def measure(block: Rows) -> Floats:
+        squares = model.residuals(block) ** 2
+        return np.append(np.nansum(squares, axis=0), np.count_nonzero(~np.isnan(squares)))[None]
+
+    totals = by_blocks(measure, rows).sum(axis=0)
+    return np.asarray(totals[:-1] / max(totals[-1], 1))
+
+
+def new_rows_excess(model: Decomposition, train: Rows | None, test: Rows) -> Excess | None:
+    """Without the training rows, their error is what the model says that it left out."""
+    held_out = column_errors(model, test[sample_rows(test.shape[0], _MOST_SCORED)])
+    if train is None:
+        left = np.maximum(model.column_variances - (model.loadings**2).sum(axis=0), 0.0)
+        return Excess.of(held_out, left / len(left) * (1 - 1 / model.n_rows))
+    return Excess.of(
+        held_out, column_errors(model, train[sample_rows(train.shape[0], _MOST_SCORED)])
+    )
+
+
+def split_excess(model: Decomposition, rows: Rows, *, ordered: bool, seed: int) -> Excess | None:
+    """The excess over five refits like the model; None if they leave no training error."""
+    rows = rows[sample_rows(rows.shape[0], seed=seed)]
+    splits = split_rows(rows.shape[0], N_SPLITS, ordered=ordered, seed=seed)
+    held_out, training = np.zeros((2, rows.shape[1]))
+    for fold in fit_folds(rows, splits, model.k, scale=model.scale is not None):
+        if fold.model.unexplained < 1e-20:
+            return None
+        # In the whole table's units, a column that a fold saw hardly move weighs like any other.
+        gain = (fold.model.divisor / model.divisor[fold.columns]) ** 2
+        held_out[fold.columns] += gain * column_errors(fold.model, fold.take(fold.test))
+        training[fold.columns] += gain * column_errors(fold.model, fold.take(fold.train))
+    return Excess.of(held_out, training)
+
+
+def memory(model: Decomposition, rows: Rows) -> Floats:
+    """The correlation of one row with the next, for each component and then the residual."""
+    first = rows[:_FIRST_ROWS]
+    scores, residuals = np.nan_to_num(model.scores(first)), np.nan_to_num(model.residuals(first))
+    found = []
+    for part in (*scores.T, residuals):
+        part = part - part.mean(axis=0, dtype=np.float64)
+        found.append(np.sum(part[1:] * part[:-1]) / (np.sum(part * part) or 1.0))
+    return np.clip(np.array(found, np.float64), 0.0, _MOST_MEMORY)
+
+
+@single_threaded_blas()
+def sampling_limit(
+    model: Decomposition, n_train: int, n_test: int, memories: Floats | None = None, seed: int = 0
+) -> float:
+    """The ratio that sampling alone rarely passes, by simulating Gaussian rows of this shape.
+
+    A sample's eigenvalues are spread wider than the true ones, which makes its components look
+    safer than they are. So rows are drawn both with these eigenvalues and with equal ones, and
+    the higher limit stands. `memories` makes successive rows as alike as those of the data.
+    """
+    p = int((~model.constant).sum())
+    values = np.append(model.variances, np.full(max(p - model.k, 0), model.noise_variance))[:p]
+    if model.spectrum is not None and len(model.spectrum) == p:
+        values = model.spectrum
+    memories = np.zeros(1) if memories is None else memories
+    memories = memories[np.minimum(np.arange(p), len(memories) - 1)]
+    shrink = max(1.0, min(n_train, p) / _LARGEST_SIDE)
+    n, k = round(n_train / shrink), max(1, int(model.k / shrink))
+    columns = (np.arange(min(int(p / shrink), 10 * n)) * shrink).astype(int)
+    n, k = min(n, 1000 + 10 * len(columns)), min(k, len(columns) - 1, n - 2)
+    n_test = min(n_test, max(n, 100))
+    rng, limit = np.random.default_rng(seed), 1.0
+    for spread in (np.sqrt(values[columns] / values[0]), 1.0):
+        logs = []
+        for _ in range(_DRAWS):
+            train, test = (
+                _simulated(rng, size, memories[columns]) * spread for size in (n, n_test)
+            )
+            fit = fit_pca(train, max(k, 1))
+            errors = [max(column_errors(fit, rows).sum(), 1e-300) for rows in (test, train)]
+            logs.append(np.log(errors[0] / errors[1]))
+        limit = max(limit, float(np.exp(min(np.mean(logs) + 3 * np.std(logs, ddof=1), 700))))
+    return limit
+
+
+def _simulated(rng: np.random.Generator, n_rows: int, memories: Floats) -> Floats:
+    """Independent columns of unit variance, each an autoregression of order one."""
+    rows = rng.standard_normal((n_rows, len(memories)))
+    if memories.any():
+        rows[1:] *= np.sqrt(1 - memories**2)
+        for i in range(1, n_rows):
+            rows[i] += memories * rows[i - 1]
+    return rows

@@ -1,0 +1,113 @@
+"""`choose_k`."""
+
+from dataclasses import replace
+from typing import Any
+
+from eigenlens.core.pca import fit_pca
+from eigenlens.core.rank.rules import Keep, check_budget
+from eigenlens.diagnostics.choose_k.rules import Choice, choose_components, resolve_keep
+from eigenlens.diagnostics.interpret.target_signal import locate_signal
+from eigenlens.diagnostics.sample import survey
+from eigenlens.errors import InputError, naming
+from eigenlens.io.read import read_table
+from eigenlens.io.stream import TableStream
+from eigenlens.table.table import Table
+from eigenlens.table.target import Target, as_target
+
+_LEADING = 100
+
+
+def choose_k(
+    data: Any,
+    target: Any = None,
+    *,
+    scale: bool = True,
+    purpose: str | None = None,
+    metric: Any = None,
+    estimator: Any = None,
+    max_components: int | None = None,
+    leave_one_out: bool = False,
+    ordered: bool | None = None,
+    seed: int = 0,
+    **reading: Any,
+) -> Choice:
+    """Compare every rule for the number of components, and recommend one.
+
+    Parameters
+    ----------
+    data : a file, a frame or an array
+    target : a column's name, or one value a row, for the task-driven rule; never part of the PCA
+    scale : divide each column by its standard deviation
+    purpose : "exploring", "classification", "regression" or "anomaly"; by default, the target's
+    metric, estimator : a scikit-learn metric and model for the task; linear by default
+    max_components : a budget that the recommendation stays within
+    leave_one_out : cross-validate one row at a time instead of in five folds
+    ordered : hold out blocks of rows; by default, if the table has a time column
+    reading : the options of `read_table`
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> choice = choose_k(load_iris().data)
+    >>> choice.k, choice["kaiser"]
+    (2, 1)
+    """
+    check_budget(max_components)
+    table, wanted = split_target(read_table(data, **reading), target, metric)
+    with naming(table.columns):
+        model = fit_pca(table.values, scale=scale, max_components=_LEADING)
+        choice = choose_components(
+            table,
+            model,
+            target=wanted,
+            metric=metric,
+            estimator=estimator,
+            purpose=purpose,
+            max_components=max_components,
+            leave_one_out=leave_one_out,
+            ordered=ordered,
+            seed=seed,
+        )
+    notes = (*table.notes, *model.notes)
+    if wanted is not None:
+        kept = model.truncated(min(choice.k, model.k))
+        notes += locate_signal(kept, table.values, wanted, table.columns).sentences
+    return replace(choice, notes=notes)
+
+
+def settled_keep(
+    stream: TableStream,
+    keep: Keep,
+    *,
+    scale: bool,
+    max_components: int | None = None,
+    target: str | None = None,
+    metric: Any = None,
+) -> Keep:
+    """Turn a rule that needs the rows into a count, on a sample if the table is long."""
+    table, wanted = split_target(survey(stream, None).sample, target, metric)
+    with naming(table.columns):
+        return resolve_keep(
+            table, keep, scale=scale, target=wanted, metric=metric, max_components=max_components
+        )
+
+
+def split_target(table: Table, target: Any, metric: Any = None) -> tuple[Table, Target | None]:
+    """Take a target, by name or as values, out of the measurements."""
+    if target is None:
+        if metric is not None:
+            raise InputError(f"the metric {metric!r} needs a target to score; name one")
+        return table, None
+    if isinstance(target, str):
+        table, values = table.pop(target)
+        return table, as_target(values, target, metric)
+    name = getattr(target, "name", None)
+    found = as_target(target, name if isinstance(name, str) and name else "the target", metric)
+    if len(found.values) != table.n_rows:
+        raise InputError(
+            f"the target has {len(found.values):,} values, and the table {table.n_rows:,} rows"
+        )
+    # A frame and one of its own columns: the target must not stay among the measurements.
+    if found.name in table.columns:
+        table = table.pop(found.name)[0]
+    return table, found

@@ -1,0 +1,1 @@
+"""A small PCA worked step by step."""

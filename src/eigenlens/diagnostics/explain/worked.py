@@ -1,0 +1,139 @@
+"""A PCA worked step by step, with every intermediate number kept, for checking by hand."""
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, dense
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.moments import Moments
+from eigenlens.core.pca import decompose, fit_pca
+from eigenlens.core.rank.rules import Keep
+from eigenlens.errors import InputError, listing, naming
+
+MOST_COLUMNS = 12
+_ROUNDING = 5e-3  # of the diagonal: what a matrix copied to two or three decimals may be off by
+
+
+@dataclass(frozen=True, eq=False)
+class WorkedRows:
+    """The steps that need the rows. `centred` is also divided by `deviations`, if there are any."""
+
+    values: Floats
+    means: Floats
+    deviations: Floats | None
+    centred: Floats
+    scores: Floats
+    rebuilt: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Worked:
+    """`eigenvectors` holds every unit eigenvector as a row; the first `k` are kept."""
+
+    columns: tuple[str, ...]
+    scaled: bool
+    covariance: Floats
+    eigenvalues: Floats
+    eigenvectors: Floats
+    k: int
+    rows: WorkedRows | None = None
+
+    @property
+    def ratios(self) -> Floats:
+        return np.asarray(self.eigenvalues / self.eigenvalues.sum())
+
+    @property
+    def rebuilt_covariance(self) -> Floats:
+        """The part of the matrix that the kept components hold."""
+        kept = self.eigenvectors[: self.k]
+        return np.asarray((kept.T * self.eigenvalues[: self.k]) @ kept)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Every step's numbers, by name."""
+        steps = asdict(self)
+        return (steps.pop("rows") or {}) | steps | {"explained_variance_ratio": self.ratios}
+
+
+def work_rows(values: Floats, columns: Sequence[str], keep: Keep, *, scale: bool) -> Worked:
+    """Work a complete table."""
+    _check_width(len(columns))
+    values = dense(values).astype(np.float64)
+    if (gaps := np.argwhere(np.isnan(values))).size:
+        raise InputError(
+            f"explain needs a complete table, and row {gaps[0, 0] + 1} has a gap in column "
+            f"{columns[gaps[0, 1]]!r}; fill it in, or use analyze, which takes gaps"
+        )
+    with naming(columns):
+        whole = fit_pca(values, scale=scale)
+        kept = whole.truncated(fit_pca(values, keep, scale=scale).k)
+    centred, scores = kept.standardise(values), kept.scores(values)
+    rows = WorkedRows(values, kept.mean, kept.scale, centred, scores, kept.rebuild(scores))
+    return _worked(columns, centred.T @ centred / kept.dof, whole, kept.k, rows)
+
+
+def work_covariance(matrix: Floats, columns: Sequence[str], keep: Keep, *, scale: bool) -> Worked:
+    """Work a covariance matrix, of which one triangle is enough. `scale` makes it a correlation."""
+    _check_width(len(columns))
+    matrix = _checked_covariance(dense(matrix).astype(np.float64), columns)
+    # The count of rows is unknown and cancels out; it only has to allow every component.
+    n, zeros = len(columns) + 1, np.zeros(len(columns))
+    moments = Moments(n, float(n), zeros, zeros, matrix * (n - 1))
+    with naming(columns):
+        whole = decompose(moments, scale=scale)
+    if isinstance(keep, str) and keep not in ("kaiser", "elbow"):
+        raise InputError(f"the rule {keep!r} needs rows; give a count, a share, kaiser or elbow")
+    if isinstance(keep, int) and keep > len(columns):
+        raise InputError(f"a matrix of {len(columns)} columns cannot give {keep} components")
+    k = decompose(moments, keep, scale=scale).k
+    return _worked(columns, matrix / whole.divisor / whole.divisor[:, None], whole, k)
+
+
+def _worked(
+    columns: Sequence[str],
+    matrix: Floats,
+    whole: Decomposition,
+    k: int,
+    rows: WorkedRows | None = None,
+) -> Worked:
+    scaled = whole.scale is not None
+    return Worked(tuple(columns), scaled, matrix, whole.variances, whole.components, k, rows)
+
+
+def _check_width(n_columns: int) -> None:
+    if n_columns > MOST_COLUMNS:
+        raise InputError(
+            f"explain shows every number, so it takes up to {MOST_COLUMNS} columns, and got "
+            f"{n_columns:,}; pick some with --columns, or use analyze"
+        )
+
+
+def _checked_covariance(matrix: Floats, columns: Sequence[str]) -> Floats:
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(
+            f"a covariance matrix is square, and this has {matrix.shape[0]:,} rows of "
+            f"{matrix.shape[1]} numbers; leave out --covariance for a table of observations"
+        )
+    matrix = np.where(np.isnan(matrix), matrix.T, matrix)
+    if (bad := np.argwhere(~np.isfinite(matrix))).size:
+        first, second = (columns[j] for j in bad[0])
+        raise InputError(f"the matrix has no finite entry for {first!r} with {second!r}")
+    if (negative := np.flatnonzero(matrix.diagonal() < 0)).size:
+        names = listing(repr(columns[j]) for j in negative.tolist())
+        raise InputError(f"a variance cannot be negative, and the diagonal's is for {names}")
+    deviations = np.sqrt(matrix.diagonal())
+    unit = np.outer(deviations, deviations)
+    if (uneven := np.argwhere(np.abs(matrix - matrix.T) > _ROUNDING * unit)).size:
+        i, j = uneven[0]
+        raise InputError(
+            f"a covariance matrix is symmetric, and this has {matrix[i, j]:g} for {columns[i]!r} "
+            f"with {columns[j]!r} but {matrix[j, i]:g} the other way"
+        )
+    matrix = (matrix + matrix.T) / 2
+    if np.linalg.eigvalsh(matrix / np.where(unit > 0, unit, 1.0))[0] < -_ROUNDING:
+        raise InputError(
+            "no data has this covariance matrix: it has a negative eigenvalue; check its entries"
+        )
+    return np.asarray(matrix)

@@ -1,0 +1,163 @@
+"""Say what each component is, in the words of its leading variables."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.rotation import ROTATIONS, Rotation
+from eigenlens.core.solvers.finish import signs
+from eigenlens.diagnostics.interpret.quality import VariableQuality, variable_quality
+from eigenlens.errors import InputError
+from eigenlens.report.wording import is_number, series
+
+LEAST_CARRIED = 0.25
+"""A component can be named if its leading variables make this share of it..."""
+LEAST_CORRELATION = 0.3
+"""...or if one of them follows it this closely."""
+_FEWEST, _MOST = 3, 5
+_SPECTRUM_COLUMNS = 40
+
+
+@dataclass(frozen=True)
+class Leader:
+    """A leading column. In a spectrum `label` and `contribution` span the band about it."""
+
+    column: int
+    label: str
+    loading: float
+    correlation: float
+    contribution: float
+
+
+@dataclass(frozen=True)
+class Component:
+    """One component in words. `name` is the user's own for it, if any."""
+
+    label: str
+    name: str
+    share: float
+    leading: tuple[Leader, ...]
+    phrase: str
+
+    @property
+    def carried(self) -> float:
+        """The share of the component that its leading variables make."""
+        return sum(leader.contribution for leader in self.leading)
+
+    @property
+    def nameable(self) -> bool:
+        closest = max((abs(leader.correlation) for leader in self.leading), default=0.0)
+        return bool(self.name) or self.carried >= LEAST_CARRIED or closest >= LEAST_CORRELATION
+
+    @property
+    def title(self) -> str:
+        return f"{self.label} ({self.name})" if self.name else self.label
+
+
+@dataclass(frozen=True, eq=False)
+class RotatedComponents:
+    """The kept components after a rotation, largest first."""
+
+    method: str
+    rotation: Rotation
+    components: tuple[Component, ...]
+
+
+def describe_components(
+    model: Decomposition,
+    labels: Sequence[str],
+    names: Mapping[str, str] | None = None,
+    *,
+    loadings: Floats | None = None,
+    prefix: str = "PC",
+) -> tuple[Component, ...]:
+    """Describe the model's components, or other `loadings` in its units. `labels` name columns."""
+    quality = variable_quality(model, loadings)
+    shares = (quality.loadings**2).sum(axis=1) / model.total_variance
+    described, numbered = [], all(map(is_number, labels))
+    for i, held in enumerate(shares):
+        leading = _leaders(quality, i, labels, numbered)
+        phrase = _phrase(leading, quality.correlations[i, ~model.constant])
+        label = f"{prefix}{i + 1}"
+        name = (names or {}).get(label, "")
+        described.append(Component(label, name, float(held), leading, phrase))
+    return tuple(described)
+
+
+def rotate_components(
+    model: Decomposition, method: str, labels: Sequence[str], names: Mapping[str, str] | None = None
+) -> RotatedComponents:
+    """Rotate by "varimax" or "promax", then order and sign the result as components are."""
+    if method not in ROTATIONS:
+        raise InputError(f"the rotation must be {' or '.join(ROTATIONS)}; got {method!r}")
+    turned = ROTATIONS[method](model.loadings)
+    order = np.argsort(-(turned.loadings**2).sum(axis=1), kind="stable")
+    sign = signs(turned.loadings[order])
+    rotation = Rotation(turned.loadings[order] * sign[:, None], turned.matrix[:, order] * sign)
+    described = describe_components(model, labels, names, loadings=rotation.loadings, prefix="RC")
+    return RotatedComponents(method, rotation, described)
+
+
+def _leaders(
+    quality: VariableQuality, i: int, labels: Sequence[str], numbered: bool
+) -> tuple[Leader, ...]:
+    """Three to five, largest first, with both sides of a contrast among them."""
+    loadings = quality.loadings[i]
+    if not loadings.any():
+        return ()
+    relative = loadings / np.abs(loadings).max()
+    # Neighbouring wavelengths are near copies, so the five largest would all be one peak.
+    smooth = len(relative) >= _SPECTRUM_COLUMNS and (numbered or _roughness(relative) < 0.1)
+    left, spans = np.abs(relative), list[tuple[int, slice]]()
+    while len(spans) < _MOST and left.max() > (1e-8 if len(spans) < _FEWEST else 0.5):
+        peak = int(left.argmax())
+        if len(spans) == _MOST - 1 and len({relative[j] > 0 for j, _ in spans}) == 1:
+            opposed = left * (relative * relative[spans[0][0]] < 0)
+            peak = int(opposed.argmax()) if opposed.max() > 0.5 else peak
+        span = _band(left * np.sign(relative), peak) if smooth else slice(peak, peak + 1)
+        spans.append((peak, span))
+        left[span] = 0.0
+    return tuple(
+        Leader(
+            peak,
+            " to ".join(labels[j] for j in sorted({span.start, span.stop - 1})),
+            float(loadings[peak]),
+            float(quality.correlations[i, peak]),
+            float(quality.contributions[i, span].sum()),
+        )
+        for peak, span in spans
+    )
+
+
+def _roughness(curve: Floats) -> float:
+    return float((np.diff(curve) ** 2).sum() / (((curve - curve.mean()) ** 2).sum() or 1e-300))
+
+
+def _band(curve: Floats, peak: int) -> slice:
+    """The run of columns about a peak that reach a third of its height."""
+    low = np.flatnonzero(curve / curve[peak] < 1 / 3)
+    return slice(
+        int(low[low < peak].max(initial=-1)) + 1, int(low[low > peak].min(initial=len(curve)))
+    )
+
+
+def _phrase(leading: tuple[Leader, ...], correlations: Floats) -> str:
+    if not leading:
+        return "a direction in which nothing varies"
+    # A single noisy wavelength can match a band's height, but not its contribution.
+    least = 0.16 * max(leader.contribution for leader in leading)
+    named = [leader for leader in leading if leader.contribution >= least]
+    first = named[0]
+    along = [leader.label for leader in named if leader.loading * first.loading > 0]
+    against = [leader.label for leader in named if leader.loading * first.loading < 0]
+    start = "columns " if is_number(first.label.split(" to ")[0]) else ""
+    if against:
+        return f"{start}{series(along)} against {series(against)}"
+    if len(correlations) > _MOST and np.mean(correlations * np.sign(first.loading) > 0.5) >= 0.8:
+        return f"nearly all columns moving together, led by {start}{series(along[:_FEWEST])}"
+    return (
+        f"{start}{series(along)} moving together" if len(along) > 1 else f"mostly {start}{along[0]}"
+    )

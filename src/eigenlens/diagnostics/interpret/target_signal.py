@@ -1,0 +1,189 @@
+"""Where a target's signal lies: in columns that give it away, or in discarded directions."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import betaincc
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.pca import fit_pca
+from eigenlens.core.rank.folds import SAMPLE_ROWS
+from eigenlens.diagnostics.interpret.describe import describe_components
+from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.diagnostics.interpret.suitability import MOST_COLUMNS, correlations, dense_sample
+from eigenlens.errors import listing
+from eigenlens.report.wording import percentage, series
+from eigenlens.table.target import Target
+
+_COPY, _FORMULA = 0.99, 0.9995  # shares of the target that one column, or several, reproduce
+_LEAST_MISSED = 0.1
+_MOST_DIRECTIONS = 300
+_LEAST_ROWS = 10
+
+
+@dataclass(frozen=True)
+class MissedDirection:
+    """A discarded component, with its shares of the table's variance and of the target's."""
+
+    label: str
+    variance_share: float
+    target_share: float
+    phrase: str
+
+
+@dataclass(frozen=True)
+class TargetFindings:
+    """`leaks` are columns that reproduce the target, each alone or, if `jointly`, by a formula.
+
+    `kept` is the share of the target's variance that a linear fit on the kept scores explains.
+    """
+
+    name: str
+    leaks: tuple[str, ...]
+    jointly: bool
+    kept: float
+    missed: tuple[MissedDirection, ...]
+
+    @property
+    def cautions(self) -> tuple[tuple[str, str], ...]:
+        """Headlines with their details: any leak, then any missed direction."""
+        found = [self._leak] if self.leaks else []
+        found += [
+            (
+                f"The discarded {lost.label} explains {percentage(lost.target_share)} of "
+                f"{self.name}, against {percentage(self.kept)} for all the kept components.",
+                f"It is {lost.phrase}, with only {percentage(lost.variance_share)} of the "
+                "variance. Choose k by the task (-k task), or use a supervised method.",
+            )
+            for lost in self.missed[:1]
+        ]
+        return tuple(found)
+
+    @property
+    def sentences(self) -> tuple[str, ...]:
+        return tuple(map(" ".join, self.cautions))
+
+    @property
+    def _leak(self) -> tuple[str, str]:
+        names = series(self.leaks) if len(self.leaks) <= 5 else listing(self.leaks)
+        verb = f"{'together' if self.jointly else 'each'} reproduce"
+        verb, they, them = (
+            ("reproduces", "it", "it") if len(self.leaks) == 1 else (verb, "they", "them")
+        )
+        return (
+            f"{names} {verb} {self.name} almost exactly.",
+            f"Unless {they} will be known whenever {self.name} is to be predicted, exclude {them}, "
+            "or any score on this task is too good.",
+        )
+
+    def __str__(self) -> str:
+        usual = f"The kept components explain {percentage(self.kept)} of {self.name}."
+        return "\n".join(self.sentences or [usual])
+
+
+def locate_signal(
+    model: Decomposition, rows: Rows, target: Target, labels: Sequence[str]
+) -> TargetFindings:
+    """Relate a target to the columns and to every direction, on a sample of its known rows."""
+    known = np.flatnonzero(target.known)
+    known = known[dense_sample(len(known), rows.shape[1], SAMPLE_ROWS)]
+    rows, target = rows[known], target.take(known)
+    if len(known) < _LEAST_ROWS or np.ptp(target.values) == 0:
+        return TargetFindings(target.name, (), False, 0.0, ())
+    response = _response(target)
+    leaks, jointly = _leaks(model.standardise(rows), target, response)
+    kept = _explained(np.nan_to_num(model.scores(rows, whiten=True)), response)
+    missed = _missed(model, rows, response, labels, kept)
+    return TargetFindings(target.name, tuple(labels[j] for j in leaks), jointly, kept, missed)
+
+
+def _response(target: Target) -> Floats:
+    """Orthonormal columns that span the centred target, or the contrasts between its classes."""
+    if target.codes is None:
+        columns = target.values[:, None] / np.abs(target.values).max()
+    else:
+        columns = (target.codes[:, None] == np.unique(target.codes)[1:]).astype(np.float64)
+    return np.linalg.qr(columns - columns.mean(axis=0))[0]
+
+
+def _each_explains(columns: Floats, response: Floats) -> Floats:
+    """R² of each column with the target; with classes, its share of variance between them."""
+    centred = columns - columns.mean(axis=0)
+    return share(((response.T @ centred) ** 2).sum(axis=0), (centred**2).sum(axis=0))
+
+
+def _explained(columns: Floats, response: Floats) -> float:
+    """R² of all columns together; with classes, that of the best separated contrast."""
+    centred = columns - columns.mean(axis=0)
+    cross = centred.T @ response
+    explained = cross.T @ np.linalg.lstsq(centred.T @ centred, cross)[0]
+    return float(np.clip(np.linalg.eigvalsh(explained)[-1], 0, 1))
+
+
+def _leaks(standard: Floats, target: Target, response: Floats) -> tuple[list[int], bool]:
+    gappy = np.isnan(standard)
+    filled = np.where(gappy, 0.0, standard)
+    alone = _each_explains(filled, response)
+    for j in np.flatnonzero(gappy.any(axis=0)):
+        seen = np.flatnonzero(~gappy[:, j])
+        usable = len(seen) >= _LEAST_ROWS and np.ptp(target.values[seen]) > 0
+        if usable:
+            alone[j] = _each_explains(standard[seen, j : j + 1], _response(target.take(seen)))[0]
+    copies = [int(j) for j in np.argsort(-alone, kind="stable") if alone[j] >= _COPY]
+    if copies or target.classes is not None or standard.shape[1] > MOST_COLUMNS:
+        return copies, False
+    formula = _best_pair(standard, response) or _formula(standard, response)
+    return formula, bool(formula)
+
+
+def _best_pair(standard: Floats, response: Floats) -> list[int]:
+    """A difference of two columns can be the target although neither resembles it."""
+    matrix = correlations(np.hstack([standard, response]))
+    own, between = matrix[-1, :-1], matrix[:-1, :-1]
+    free = np.where(between**2 < 1 - 1e-12, 1 - between**2, 0.0)
+    both = share(own**2 + own[:, None] ** 2 - 2 * np.outer(own, own) * between, free)
+    pair = [int(j) for j in np.unravel_index(both.argmax(), both.shape)]
+    seen = ~np.isnan(standard[:, pair]).any(axis=1)
+    if seen.sum() < _LEAST_ROWS:
+        return []
+    values = response[seen] - response[seen].mean()
+    fit = _explained(standard[seen][:, pair], values / (np.linalg.norm(values) or 1.0))
+    return sorted(pair) if fit >= _FORMULA else []
+
+
+def _formula(standard: Floats, response: Floats) -> list[int]:
+    """The columns that an exact linear fit needs, where there are enough rows to trust one."""
+    complete = ~np.isnan(standard).any(axis=1)
+    if complete.sum() < 2 * standard.shape[1] + _LEAST_ROWS:
+        return []
+    columns, values = standard[complete], response[complete, 0]
+    columns, values = columns - columns.mean(axis=0), values - values.mean()
+    columns = share(columns, np.linalg.norm(columns, axis=0))
+    weights = np.linalg.lstsq(columns.T @ columns, columns.T @ values)[0]
+    if ((values - columns @ weights) ** 2).sum() >= 1e-6 * (values @ values):
+        return []
+    return np.flatnonzero(np.abs(weights) > 0.01 * np.abs(weights).max()).tolist()
+
+
+def _missed(
+    model: Decomposition, rows: Rows, response: Floats, labels: Sequence[str], kept: float
+) -> tuple[MissedDirection, ...]:
+    if model.unexplained < 1e-20:
+        return ()
+    residuals = np.nan_to_num(model.residuals(rows)) * ~model.constant
+    (n, p), contrasts = residuals.shape, response.shape[1]
+    if not np.ptp(residuals, axis=0).any():
+        return ()
+    rest = fit_pca(residuals, max(1, min(min(n - 1, p) - model.k, _MOST_DIRECTIONS)))
+    real = rest.variances > 1e-20 * model.total_variance
+    explains = np.minimum(_each_explains(rest.scores(residuals), response), 1.0) * real
+    chance = betaincc(contrasts / 2, (n - 1 - contrasts) / 2, explains) * rest.k
+    found = np.flatnonzero((explains >= max(_LEAST_MISSED, kept / 4)) & (chance < 0.001))
+    found = found[np.argsort(-explains[found])][:3]
+    described = describe_components(model, labels, loadings=rest.loadings[found])
+    return tuple(
+        MissedDirection(f"PC{model.k + i + 1}", part.share, float(explains[i]), part.phrase)
+        for i, part in zip(found, described, strict=True)
+    )

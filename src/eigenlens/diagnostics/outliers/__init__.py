@@ -1,0 +1,1 @@
+"""Unusual rows, and their effect on the axes."""

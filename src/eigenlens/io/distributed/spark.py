@@ -1,0 +1,144 @@
+"""Spark data frames, through Arrow batches. Only summaries reach the driver."""
+
+import pickle
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from eigenlens.core.blocks import Floats, Precision, Rows
+from eigenlens.core.source import Result
+from eigenlens.core.threads import single_threaded_blas
+from eigenlens.errors import InputError
+from eigenlens.table.frames import checked_weights, positions, refuse_non_numeric
+
+_RESULTS = "part long, result binary"
+_DRIVER_BYTES = 64 << 20  # more results than this are first merged on the executors
+_FAN_IN = 8
+
+
+@dataclass(frozen=True, eq=False)
+class SparkTable:
+    """The columns `names` of a frame, and the name of its column of weights, if any."""
+
+    frame: Any
+    names: tuple[str, ...]
+    weight: str | None = None
+    precision: Precision = np.float64
+
+    @staticmethod
+    def of(frame: Any, names: Sequence[str] | None, weight: Any) -> "SparkTable":
+        from pyspark.sql.types import BooleanType, NumericType
+
+        if not hasattr(frame, "mapInArrow"):
+            raise InputError("of Spark's tables only pyspark.sql.DataFrame is supported")
+        if not isinstance(weight, str | None):
+            raise InputError("for a Spark frame, sample_weight is the name of one of its columns")
+        names = tuple(names or (name for name in frame.columns if name != weight))
+        table = SparkTable(frame, names, weight)
+        fields = [frame.schema[j] for j in positions(table._inputs, frame.columns)]
+        usable = (NumericType, BooleanType)
+        refuse_non_numeric([f.name for f in fields if not isinstance(f.dataType, usable)])
+        return table
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.names)
+
+    @property
+    def _inputs(self) -> tuple[str, ...]:
+        return self.names if self.weight is None else (*self.names, self.weight)
+
+    def reduce(
+        self,
+        step: Callable[[Rows, Floats | None], Result],
+        merge: Callable[[Result, Result], Result],
+        result_size: int = 0,
+    ) -> Result:
+        chosen = _numbered(self.frame).select(
+            *(f"c{j}" for j in positions(self._inputs, self.frame.columns))
+        )
+        results = chosen.mapInArrow(partial(_run, step, merge, self.n_columns), _RESULTS)
+        count = chosen.rdd.getNumPartitions()
+        while count > _FAN_IN and count * 8 * result_size > _DRIVER_BYTES:
+            grouped = results.selectExpr(f"part div {_FAN_IN} as group", "*").groupBy("group")
+            results = grouped.applyInArrow(lambda table: _merge_group(merge, table), _RESULTS)
+            count = -(-count // _FAN_IN)
+        found = [row.result for row in sorted(results.collect())]
+        if not found:
+            raise InputError("the table has no rows")
+        merged: Result | InputError = _merged(merge, found)
+        if isinstance(merged, InputError):
+            raise merged
+        return merged
+
+    def map(self, function: Callable[[Rows], Floats], outputs: Sequence[str]) -> Any:
+        """The frame with the outputs added."""
+        from pyspark.sql.types import DoubleType, StructField, StructType
+
+        if taken := [name for name in outputs if name in self.frame.columns]:
+            raise InputError(f"the frame has a column {taken[0]!r} already; rename or drop it")
+        numbered, picked = _numbered(self.frame), positions(self.names, self.frame.columns)
+        added = [StructField(f"out{j}", DoubleType()) for j in range(len(outputs))]
+        append = partial(_append, function, picked, [field.name for field in added])
+        mapped = numbered.mapInArrow(append, StructType([*numbered.schema, *added]))
+        return mapped.toDF(*self.frame.columns, *outputs)
+
+
+def _numbered(frame: Any) -> Any:
+    """Positions stand in for the names, in which Spark would read a dot as a nested field."""
+    return frame.toDF(*(f"c{j}" for j in range(len(frame.columns))))
+
+
+def _rows(columns: Sequence[Any]) -> Floats:
+    """Nulls become gaps."""
+    arrays = [c.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False) for c in columns]
+    return np.array(arrays).T
+
+
+def _run(step: Any, merge: Any, n_columns: int, batches: Iterable[Any]) -> Iterator[Any]:
+    """Reduce one partition. Bad input travels as a result, or Spark would bury it in a trace."""
+    from pyspark import TaskContext
+
+    def run(batch: Any) -> Any:
+        rows = _rows(batch.columns)
+        weights = rows[:, n_columns] if batch.num_columns > n_columns else None
+        return step(rows[:, :n_columns], checked_weights(weights, len(rows)))
+
+    results = map(run, batches)
+    try:
+        with single_threaded_blas():
+            if (first := next(results, None)) is None:
+                return
+            result = reduce(merge, results, first)
+    except InputError as error:
+        result = error
+    yield pa.record_batch(
+        {"part": [TaskContext.get().partitionId()], "result": [pickle.dumps(result)]}
+    )
+
+
+def _merge_group(merge: Any, table: Any) -> Any:
+    merged = _merged(merge, table.sort_by("part")["result"].to_pylist())
+    return pa.table({"part": table["group"][:1], "result": [pickle.dumps(merged)]})
+
+
+def _merged(merge: Any, pickled: list[bytes]) -> Any:
+    results = [pickle.loads(result) for result in pickled]
+    errors = [result for result in results if isinstance(result, InputError)]
+    return errors[0] if errors else reduce(merge, results)
+
+
+def _append(
+    function: Callable[[Rows], Floats],
+    picked: list[int],
+    outputs: Sequence[str],
+    batches: Iterable[Any],
+) -> Iterator[Any]:
+    for batch in batches:
+        with single_threaded_blas():
+            values = function(_rows([batch.column(j) for j in picked]))
+        yield pa.record_batch([*batch.columns, *values.T], [*batch.schema.names, *outputs])

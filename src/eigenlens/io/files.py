@@ -1,0 +1,209 @@
+"""Find the files that were named, and open each by what it holds, whatever it is called."""
+
+import errno
+import glob
+import os
+import re
+import shutil
+import sys
+import weakref
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from dataclasses import replace
+from pathlib import Path
+from tempfile import mkstemp
+from typing import IO, Any
+
+import numpy as np
+
+from eigenlens.core.blocks import Rows
+from eigenlens.core.memory import require_memory
+from eigenlens.errors import InputError
+from eigenlens.io.formats.delimited import delimited_sheet, find_separator, split_records
+from eigenlens.io.formats.grids import grid_sheet, workbook_sheet
+from eigenlens.io.formats.records import json_sheet, parquet_sheet
+from eigenlens.io.formats.sheet import SMALL_BYTES, Sheet, check_width, text_frame
+from eigenlens.io.formats.text import Chunk, chunks, file_blocks, find_encoding, is_packed, unpacked
+from eigenlens.io.options import ReadOptions
+from eigenlens.table.frames import as_rows
+from eigenlens.table.schema import Schema
+
+MOST_MATRIX_COLUMNS = 1 << 20
+_END_LINES = 30
+_SHARING_LINES = 256
+_MARKET = b"%%MatrixMarket"
+
+
+def input_paths(source: Any) -> list[str]:
+    """The files that a source names, with patterns expanded; none for a frame or an array."""
+    items = source if isinstance(source, list | tuple) else [source]
+    if not all(isinstance(item, str | os.PathLike) for item in items):
+        return []
+    paths = []
+    for item in map(os.fspath, items):
+        literal = item == "-" or os.path.lexists(item)
+        found = [] if literal else glob.glob(item, recursive=True)  # noqa: PTH207
+        paths += sorted(found, key=_natural) or [item]
+    return paths
+
+
+@contextmanager
+def about(name: str) -> Iterator[None]:
+    """Put the file's name before any complaint raised inside."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(name):
+            raise
+        raise InputError(f"{name}: {error}") from error.__cause__
+
+
+class InputFile:
+    """A file that can be read again. A pipe is first copied to a temporary file."""
+
+    def __init__(self, name: str) -> None:
+        self.name = "standard input" if name == "-" else name
+        self.path = Path(name).absolute()
+        if name == "-":
+            if sys.stdin.isatty():
+                raise InputError("- reads a table from standard input, and nothing is piped in")
+            self._spool(sys.stdin.buffer)
+        elif self.path.is_dir():
+            raise InputError(f"{name} is a folder; name its files, as in '{Path(name, '*.csv')}'")
+        elif not self.path.exists():
+            raise FileNotFoundError(errno.ENOENT, "no such file", name)
+        elif self.path.is_fifo():
+            with self.path.open("rb") as pipe:
+                self._spool(pipe)
+        with self.path.open("rb") as file:
+            self._start = file.read(16)
+
+    def matrix(self) -> Rows | None:
+        """The array, if this is a file of bare numbers: NumPy's, SciPy's or Matrix Market."""
+        with about(self.name):
+            try:
+                return self._matrix()
+            except InputError:
+                raise
+            except (ValueError, EOFError, LookupError, zipfile.BadZipFile, zlib.error) as error:
+                raise InputError(f"it is damaged, or holds no array of numbers ({error})") from None
+
+    def sheet(self, options: ReadOptions, saved: Schema | None) -> Sheet:
+        """The table in any other format."""
+        with about(self.name):
+            if self._start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+                return workbook_sheet(self.name, self.path, options, saved)
+            if self._start.startswith(b"PAR1") and not self._start.isalnum():
+                if options.transpose:
+                    raise InputError("--transpose does not apply to Parquet files")
+                return parquet_sheet(self.name, self.path)
+            encoding = options.encoding or find_encoding(self._sample())
+            sheet = text_sheet(self.name, lambda: self._chunks(encoding), options, saved)
+        size = self.path.stat().st_size * (8 if is_packed(self._start) else 1)
+        if not options.encoding and not encoding.startswith("utf"):
+            note = f"read the text as {encoding}; if names look wrong: --encoding"
+            sheet = replace(sheet, notes=(note, *sheet.notes))
+        return replace(sheet, small=options.transpose or size <= SMALL_BYTES)
+
+    def _chunks(self, encoding: str) -> Iterator[Chunk]:
+        """The file's lines, with enough in each chunk to show a header or a footer.
+
+        Parsing also costs something for each column of each chunk, which long lines must share.
+        """
+        held = Chunk(b"", 1, 0, 0.0)
+        for chunk in chunks(file_blocks(self.path), encoding):
+            enough = _END_LINES if held.line == 1 else _SHARING_LINES
+            few = held.n_lines < enough or chunk.n_lines < _END_LINES
+            if few and len(held.data) < SMALL_BYTES:
+                held = held.followed_by(chunk)
+            else:
+                yield held._replace(done=min(held.done, 0.999))
+                held = chunk
+        yield held._replace(done=1.0)
+
+    def _sample(self) -> bytes:
+        with closing(file_blocks(self.path)) as blocks:
+            return next(blocks, (b"", 1.0))[0]
+
+    def _matrix(self) -> Rows | None:
+        if self._start.startswith(b"\x93NUMPY"):
+            return _checked(np.load(self.path, mmap_mode="r", allow_pickle=False))
+        if self._start.startswith(b"PK") and zipfile.is_zipfile(self.path):
+            return self._archived_matrix()
+        if (sample := self._sample()).startswith(_MARKET):
+            from scipy.io import mmread
+
+            sizes = re.search(rb"(?m)^\s*(\d+)\s+(\d+)[ \t]*(\d*)", sample) or [b"0"] * 4
+            check_width(int(sizes[2]), MOST_MATRIX_COLUMNS)
+            cells = int(sizes[1]) + int(sizes[3] or int(sizes[1]) * int(sizes[2]))
+            require_memory(40 * cells, "reading it", "use fewer rows")
+            with self.path.open("rb") as raw, unpacked(raw) as file:
+                return _checked(mmread(file))
+        return None
+
+    def _archived_matrix(self) -> Rows | None:
+        with zipfile.ZipFile(self.path) as archive:
+            sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
+        if not all(name.endswith(".npy") for name in sizes):
+            return None
+        if "eigenlens.npy" in sizes:
+            raise InputError("it is a model, and a table is needed here")
+        require_memory(2 * sum(sizes.values()), "unpacking it", "use fewer rows")
+        if "format.npy" in sizes:
+            from scipy.sparse import load_npz
+
+            matrix = load_npz(self.path)
+            if hasattr(matrix, "check_format"):
+                matrix.check_format(full_check=True)
+            return _checked(matrix)
+        with np.load(self.path, allow_pickle=False) as arrays:
+            if len(arrays) != 1:
+                raise InputError(f"it holds {len(arrays)} arrays; save the table alone, as .npy")
+            return _checked(arrays[arrays.files[0]])
+
+    def _spool(self, pipe: IO[bytes]) -> None:
+        descriptor, name = mkstemp(prefix="eigenlens-")
+        self.path = Path(name)
+        weakref.finalize(self, self.path.unlink, missing_ok=True)
+        with os.fdopen(descriptor, "wb") as copy:
+            shutil.copyfileobj(pipe, copy)
+
+
+def text_sheet(
+    name: str,
+    read: Callable[[], Iterator[Chunk]],
+    options: ReadOptions,
+    saved: Schema | None,
+    head: Chunk | None = None,
+) -> Sheet:
+    """The table in some text, laid out from `head` or else from the first chunk."""
+    head = head or next(read())
+    if re.match(rb'(.*\n)?\s*(\[\s*)?\{\s*["}]', head.data):
+        return json_sheet(name, head, read, saved)
+    if re.match(rb"\s*<(!doctype|html|\?xml|table)", head.data[:200].lower()):
+        raise InputError("it is HTML or XML; open it in a spreadsheet and save it as xlsx or CSV")
+    if not options.transpose:
+        return delimited_sheet(name, head, read, options, saved)
+    separator = options.separator or find_separator(head)
+    rows: list[list[str]] = []
+    for chunk in read():
+        require_memory(40 * len(chunk.data), "--transpose", "save the table with a row a line")
+        rows += [row for _, row in split_records(chunk, separator)]
+        check_width(len(rows))
+    cells = text_frame(rows, max([1, *map(len, rows)]))
+    return grid_sheet(name, cells, options, saved, separator)
+
+
+def _checked(array: Any) -> Rows:
+    if array.ndim == 1 and array.dtype.names is None:
+        array = array.reshape(-1, 1)
+    check_width(array.shape[-1] if array.ndim else 0, MOST_MATRIX_COLUMNS)
+    require_memory(8 * array.shape[0] if array.ndim else 0, "reading it", "use fewer rows")
+    return as_rows(array)
+
+
+def _natural(path: str) -> list[Any]:
+    """So that 2.csv comes before 10.csv."""
+    return [int(piece) if i % 2 else piece for i, piece in enumerate(re.split(r"(\d+)", path))]

@@ -1,0 +1,1 @@
+"""Inferring a file's header, cells, column roles and times."""

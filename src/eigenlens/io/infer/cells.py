@@ -1,0 +1,170 @@
+"""What a cell of text holds: a number in one of its spellings, a gap, or words."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import polars as pl
+
+from eigenlens.core.blocks import Floats
+from eigenlens.errors import InputError
+from eigenlens.io.formats.sheet import text_cells
+
+# The kinds of cell. The first four are numbers.
+PLAIN = 0
+PADDED = 1  # with a leading zero, as codes have: 007
+GROUPED = 2  # 1,234 taken for thousands, which the other decimal mark would make a fraction
+FOREIGN = 3  # unmistakably spelled with the other decimal mark
+BLANK = 4
+GAP = 5  # NA, ? and the like
+FAULT = 6  # what an instrument, a historian or a spreadsheet writes in place of a reading
+WORD = 7
+CODE = 8  # other text with a digit in it
+
+_GAP = (
+    r"^(na|n/a|n\.a\.?|#n/a|#na|<na>|-?nan|nat|null|none|nil|missing|\\n|\?+|[-–—_.*/]+|缺失|无)$"
+)
+_FAULT = (
+    r"^(#.+[!?]|#+|#n[/.]?[vd]|-?1\.#(ind|qnan)\d*|[<>≤≥]=? ?([-+]?[\d.,]+|lo[dq]|dl)"
+    r"|n\.?d\.?|bdl|未检出|bad( \w+)?|i/o timeout|time ?out|no (data|sample|result|value)"
+    r"|(comm|calc|scan) (fail|failed|off|timeout)|intf shut|shutdown|pt created|configure"
+    r"|not connect(ed)?|(over|under|out of) ?range|out of serv(ice)?|arc off-line|off-?line"
+    r"|invalid( data)?|err(or)?|fail(ed)?|\[-\d+\] .*)$"
+)
+_RESPELLINGS = (
+    (r"^(?:'|=?\")(.*?)\"?$", "${1}"),
+    (r"\s*[$€£¥₹%]\s*|\s*°[cf]?$|\s*[*†‡]+$", ""),
+    (r"^[−–‐]\s*", "-"),
+    (r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$", "-${1}${2}"),
+    (r"^([-+]?\d*\.\d+)d([-+]?\d+)$", "${1}e${2}"),
+    (r"^true$", "1"),
+    (r"^false$", "0"),
+)
+_MOST_SAMPLED_COLUMNS = 2000
+_TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+def read_numbers(
+    cells: pl.Series, decimal: str = ".", na: Sequence[str] = ()
+) -> tuple[Floats, np.ndarray]:
+    """Each cell's value, NaN where it is no number, and its kind.
+
+    >>> read_numbers(pl.Series(["1.234,5", "(7)", "12 %", "Bad"]), ",")[0].tolist()
+    [1234.5, -7.0, 0.12, nan]
+    """
+    cells = cells.alias("cell")
+    simple = cells
+    if decimal == ",":
+        simple = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
+    values = simple.cast(pl.Float64, strict=False).to_numpy(writable=True)
+    kinds = np.where(np.isnan(values), GAP, PLAIN).astype(np.uint8)
+    kinds[cells.is_null().to_numpy()] = BLANK
+    if (kinds == GAP).any():
+        # Times are many and all different, and words are few: neither is worth reading one by one.
+        kinds[cells.str.contains(r"\d:\d|\d[-/]\d").fill_null(False).to_numpy()] = CODE
+    if len(odd := np.flatnonzero(kinds == GAP)):
+        distinct = (spellings := cells.gather(odd)).unique()
+        at = spellings.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
+        values[odd], kinds[odd] = (found[at] for found in _read_odd(distinct, decimal))
+    kinds[cells.str.contains(r"^0\d+$").fill_null(False).to_numpy()] = PADDED
+    if na:
+        named = cells.str.strip_chars().str.to_lowercase().is_in([w.strip().lower() for w in na])
+        gaps = named.fill_null(False).to_numpy() & (kinds != BLANK)
+        values[gaps], kinds[gaps] = np.nan, GAP
+    return values, kinds
+
+
+def read_grid(
+    frame: pl.DataFrame, decimal: str = ".", na: Sequence[str] = ()
+) -> tuple[Floats, np.ndarray]:
+    """`read_numbers` for a frame of text, in one call however wide it is."""
+    values, kinds = read_numbers(stacked(frame), decimal, na)
+    return values.reshape(frame.shape, order="F"), kinds.reshape(frame.shape, order="F")
+
+
+def stacked(frame: pl.DataFrame) -> pl.Series:
+    """A frame's cells, column after column."""
+    columns = frame.get_columns() or [pl.Series(dtype=pl.String)]
+    return pl.concat(columns).rechunk()
+
+
+def find_decimal(
+    rows: Sequence[Sequence[str]], separator: str, usual: str | None
+) -> tuple[str, str | None]:
+    """The decimal mark of some rows, and a note if that took a judgement.
+
+    Numbers such as 1,5 or 0.250 settle it. Where every one reads both ways, as 1,234 does, the
+    `usual` mark is taken, if one is known.
+    """
+    width = min(max([1, *map(len, rows)]), _MOST_SAMPLED_COLUMNS)
+    cells = text_cells(rows, width)
+    if separator != ";" and not cells.str.contains(",", literal=True).any():
+        return ".", None
+    readings = {mark: read_numbers(cells, other) for mark, other in (".,", ",.")}
+    votes = {mark: np.count_nonzero(kinds == FOREIGN) for mark, (_, kinds) in readings.items()}
+    if any(votes.values()):
+        return max(votes, key=lambda mark: votes[mark]), None
+    mark = "," if (readings[","][1] == GROUPED).any() else "."
+    values, kinds = (found.reshape(-1, width) for found in readings[mark])
+    doubtful = kinds == GROUPED
+    if usual or not doubtful.any():
+        return usual or ".", None
+    example = cells[int(doubtful.argmax())].strip()
+    # A column with three fixed decimals holds no bare whole numbers; one with thousands does.
+    bare = np.count_nonzero(((kinds == PLAIN) & (values > 0))[:, doubtful.any(axis=0)])
+    other = "." if mark == "," else ","
+    if mark == separator or (bare >= 3 and doubtful.sum() >= 10):
+        return other, f"{example!r} and the like were read as thousands; if not: --decimal {mark}"
+    if not bare and separator == ";":
+        return mark, f"{example!r} and the like were read as fractions; if not: --decimal {other}"
+    raise InputError(
+        f"{example!r} may be a fraction or have a thousands separator, and no other number "
+        f"settles it; give --decimal {mark} for a fraction or --decimal {other} for thousands"
+    )
+
+
+def _read_odd(cells: pl.Series, decimal: str) -> tuple[Floats, np.ndarray]:
+    cell = pl.col("cell")
+    words = cells.to_frame().select(cell.str.normalize("NFKC").str.strip_chars().str.to_lowercase())
+    kind = (
+        pl.when(cell == "").then(BLANK)
+        .when(cell.str.contains(_GAP)).then(GAP)
+        .when(cell.str.contains(_FAULT)).then(FAULT)
+        .when(cell.str.contains(r"\d")).then(CODE)
+        .otherwise(WORD)
+    )  # fmt: skip
+    numeric = cell.str.contains(
+        r"^[^a-z:/]*\d([ed][-+]?)?[^a-z:/]*(°[cf])?$|^(true|false|[-+]?inf)$"
+    )
+    kinds, hopeful = (s.to_numpy(writable=True) for s in words.select(kind, hopeful=numeric))
+    values = np.full(len(cells), np.nan)
+    if len(rows := np.flatnonzero(hopeful)):
+        values[rows], spelling = _read_spelled(words[rows], decimal)
+        kinds[rows] = np.where(np.isnan(values[rows]), kinds[rows], spelling)
+    return values, kinds
+
+
+def _read_spelled(words: pl.DataFrame, decimal: str) -> tuple[Floats, np.ndarray]:
+    bare = cell = pl.col("cell")
+    for pattern, spelling in _RESPELLINGS:
+        bare = bare.str.replace_all(pattern, spelling)
+    words = words.select(bare, per=pl.when(cell.str.ends_with("%")).then(100).otherwise(1))
+    other = "," if decimal == "." else "."
+    own, foreign, grouped = words.select(
+        own=_number(cell, decimal, other) / pl.col("per"),
+        foreign=_number(cell, other, decimal) / pl.col("per"),
+        grouped=cell.str.contains(_TWO_WAYS) & cell.str.contains(other, literal=True),
+    )
+    kinds = np.where(own.is_null(), FOREIGN, np.where(grouped, GROUPED, PLAIN))
+    return own.fill_null(foreign).to_numpy(), kinds
+
+
+def _number(cell: pl.Expr, decimal: str, group: str) -> pl.Expr:
+    groups = f"[{group} '’]"
+    thousands = rf"^[-+]?[1-9]\d{{0,2}}({groups}\d{{3}}|(,\d\d)+,\d{{3}})+([{decimal}]\d*)?$"
+    digits = (
+        pl.when(cell.str.contains(thousands))
+        .then(cell.str.replace_all(groups, ""))
+        .when(~cell.str.contains(group, literal=True))
+        .then(cell)
+    )
+    return digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)

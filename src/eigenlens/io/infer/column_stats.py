@@ -1,0 +1,134 @@
+"""What the rows so far say about each column. Roles and fill values are decided from this."""
+
+from copy import copy
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.io.infer.cells import CODE, PADDED, WORD
+from eigenlens.io.rows import Block
+
+_NINES = [99, 99.9, 99.99, 999.25, 999.99, 9999.9, 9999.99, 99999.9, 999.9]
+_NINES += [10**digits - 1 for digits in range(3, 10)]
+_LIMITS = [32767, 2147483647, 1e20, 1e30, 1e32, 1e35, 1e37, 1e38, 3.4028235e38, 3.402823e38]
+CONVENTIONAL = np.unique(
+    [-200, -32768, -2147483648, 65535, 4294967295, 9.9e37, 9.91e37, 9.96921e36]
+    + [-value for value in _NINES + _LIMITS]
+    + [value for value in _NINES + _LIMITS if value >= 999]
+)
+"""Numbers that instruments and databases write for "no value"."""
+_GLANCE = 64  # rows that suffice to rule out order or wholeness in most columns
+_STEPS = ("all", "up", "down", "flat", "rising", "even")
+
+
+class Tally:
+    """Counts and ranges of each column's numbers, kept apart from any conventional fill values.
+
+    `steps` counts how each number follows the last, in columns that may be counters or clocks.
+    """
+
+    def __init__(self, width: int, declared: tuple[float, ...] = ()) -> None:
+        self.n_rows = 0
+        self.numbers, self.words, self.codes, self.padded = np.zeros((4, width), np.int64)
+        self.low, self.high = np.full((2, width), np.nan)
+        self.whole = np.ones(width, bool)
+        self.suspects: dict[float, np.ndarray] = {}
+        self.steps = {kind: np.zeros(width, np.int64) for kind in _STEPS}
+        self._declared = declared
+        self._ordered = np.ones(width, bool)
+        self._last, self._stride = np.full((2, width), np.nan)
+
+    def add(self, block: Block) -> None:
+        """Count a block in."""
+        numbers = block.numbers
+        self.n_rows += len(numbers)
+        for counts, kind in ((self.words, WORD), (self.codes, CODE), (self.padded, PADDED)):
+            counts[block.texts] += np.count_nonzero(block.kinds == kind, axis=0)
+        for rows in (numbers[:_GLANCE], numbers[_GLANCE:]):
+            self._follow(rows)
+        low, high = numbers.min(axis=0), numbers.max(axis=0)
+        counts = np.full(len(low), len(numbers))
+        if (gappy := np.isnan(low)).any():
+            low[gappy], high[gappy], counts[gappy] = _range(numbers[:, gappy])
+        special = np.concatenate([CONVENTIONAL, self._declared])
+        suspect = np.isin(low, special) | np.isin(high, special)
+        for j in np.flatnonzero(suspect).tolist():
+            rest = self._without(special, numbers[:, j], j)
+            low[j], high[j], counts[j] = _range(rest)
+            self.whole[j] &= not (rest % 1 > 0).any()
+        with np.errstate(invalid="ignore"):
+            for rows in (numbers[:_GLANCE], numbers[_GLANCE:]):
+                undecided = self.whole & ~suspect & (counts > 0)
+                kept = rows[:, undecided]
+                self.whole[undecided] = ~(np.abs(kept - np.rint(kept)) > 0).any(axis=0)
+        self.numbers += counts
+        self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
+
+    def merge(self, other: "Tally") -> "Tally":
+        """The tally of two files. No step is counted from one into the other."""
+        both = copy(self)
+        for count in ("n_rows", "numbers", "words", "codes", "padded"):
+            setattr(both, count, getattr(self, count) + getattr(other, count))
+        both.low, both.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
+        both.whole, both._ordered = self.whole & other.whole, self._ordered & other._ordered
+        both.steps = {kind: self.steps[kind] + other.steps[kind] for kind in _STEPS}
+        both.suspects = self.suspects | {
+            value: counts + self.suspects.get(value, 0) for value, counts in other.suspects.items()
+        }
+        return both
+
+    def fill_values(self, among: np.ndarray) -> tuple[float, ...]:
+        """The conventional values that stand clearly apart in one of these columns."""
+        found = []
+        spread = self.high - self.low
+        for value, counts in sorted(self.suspects.items()):
+            gap = np.maximum(self.low - value, value - self.high)
+            apart = (gap > (2 if value < 0 else 5) * spread) & (spread > 0)
+            if value <= -999:  # the only negative number among readings that cannot be negative
+                apart |= (self.low >= 0) & (gap > spread / 20)
+            elif abs(value) < 1000:  # short enough to turn up once by chance
+                apart &= (self.numbers >= 8) | (counts > 1) | (gap > 10 * spread)
+            if (apart & among & (counts > 0)).any():
+                found.append(value)
+        return tuple(found)
+
+    def ranges(self, fills: tuple[float, ...]) -> tuple[Floats, Floats, np.ndarray]:
+        """Each column's least and greatest number and how many it has, without the fill values."""
+        low, high, numbers = self.low, self.high, self.numbers
+        for value, counts in self.suspects.items():
+            if value not in fills:
+                seen = np.where(counts > 0, value, np.nan)
+                low, high, numbers = np.fmin(low, seen), np.fmax(high, seen), numbers + counts
+        return low, high, numbers
+
+    def share(self, step: str, j: int) -> float:
+        """The share of a column's steps that are of one kind; 0 where it has no order at all."""
+        return (
+            float(self.steps[step][j] / max(self.steps["all"][j], 1)) if self._ordered[j] else 0.0
+        )
+
+    def _without(self, special: Floats, cells: Floats, j: int) -> Floats:
+        held = np.isin(cells, special)
+        for value, count in zip(*np.unique(cells[held], return_counts=True), strict=True):
+            self.suspects.setdefault(float(value), np.zeros(len(self.low), int))[j] += count
+        return np.where(held, np.nan, cells)
+
+    def _follow(self, numbers: Floats) -> None:
+        if not len(numbers) or not len(at := np.flatnonzero(self._ordered)):
+            return
+        with np.errstate(all="ignore"):
+            steps = np.diff(numbers[:, at], axis=0, prepend=self._last[None, at])
+            self._last = numbers[-1].copy()
+            fresh = np.isnan(self._stride[at])
+            self._stride[at[fresh]] = steps[min(1, len(steps) - 1), fresh]
+            even = np.abs(steps - self._stride[at]) < 0.01 * self._stride[at]
+        found = ~np.isnan(steps), steps == 1, steps == -1, steps == 0, steps > 0, even
+        for kind, matches in zip(_STEPS, found, strict=True):
+            self.steps[kind][at] += np.count_nonzero(matches, axis=0)
+        tidy = np.maximum(self.steps["rising"] + self.steps["flat"], self.steps["down"])
+        self._ordered &= (self.steps["all"] < 20) | (tidy >= 0.7 * self.steps["all"])
+
+
+def _range(numbers: Floats) -> tuple[Floats, Floats, np.ndarray]:
+    counts = len(numbers) - np.count_nonzero(np.isnan(numbers), axis=0)
+    return np.fmin.reduce(numbers), np.fmax.reduce(numbers), np.asarray(counts)

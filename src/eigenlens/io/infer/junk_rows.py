@@ -1,0 +1,169 @@
+"""Leave out the rows that are no observations: blanks, comments, headers, totals and footnotes."""
+
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+import numpy as np
+import polars as pl
+
+from eigenlens.core.blocks import Floats
+from eigenlens.errors import InputError
+from eigenlens.io.formats.sheet import Oddity, Part, Sheet
+from eigenlens.io.infer.cells import BLANK, WORD
+from eigenlens.io.rows import Block, read_block
+
+_SUM = r"(grand |sub-?)?total[es]?|sum|(gesamt|zwischen)?summe|(ins)?gesamt|[合总小]\s*计|全\s*国"
+_MEAN = r"mean|average|avg|mittelwert|moyenne|平均值?"
+_STATISTIC = (
+    r"median|min(imum)?|max(imum)?|std?\.? ?(dev)?|sd|count|(total )?(rows|records)"
+    r"|最[大小]值|标准差"
+)
+_SUMMARY = rf"(?i)^\s*({_SUM}|{_MEAN}|{_STATISTIC})\s*[:：]?\s*$"
+_MOST_FOOTER_ROWS = 30
+
+
+def observations(
+    part: Part, sheet: Sheet, na: Sequence[str], *, keep_blank: bool, first: bool = False
+) -> tuple[Block, list[Oddity]]:
+    """The observations in a part, which may be the sheet's `first`, and what was left out.
+
+    With `keep_blank`, a row of bare separators inside a text file stays, as a row of gaps.
+    """
+    block, last = read_block(part, sheet.decimal, na), part.done == 1
+    if sheet.typed or not len(block.lines):
+        return block, list(part.oddities)
+    blank = _blank(block)
+    dropped = {i: why for i in _suspects(block, sheet) if (why := _interruption(block, i, sheet))}
+    body = np.setdiff1d(np.flatnonzero(~blank), list(dropped), assume_unique=True)
+    if last and len(body):
+        footnotes = _footnotes(block, body)
+        dropped |= dict.fromkeys(footnotes, "text below the table")
+        body = body[: len(body) - len(footnotes)]
+    if len(block.texts) and len(body) > 2:
+        dropped |= dict.fromkeys(_totals(block, body, first, last), "totals")
+    if keep_blank and sheet.line_word == "line":
+        blank &= last & (np.cumsum(~blank[::-1])[::-1] == 0)
+    oddities = [
+        Oddity(f"row(s) of {why} were left out", block.lines[i], 1, repr(_label(block, i)[:40]))
+        for i, why in sorted(dropped.items())
+    ]
+    if blank.any():
+        what = "blank row(s) were left out"
+        oddities.append(Oddity(what, block.lines[blank.argmax()], int(blank.sum())))
+    blank[list(dropped)] = True
+    if part.short and len(short := np.intersect1d(part.short, block.lines[~blank])):
+        what = "row(s) end early, and the cells that they lack are gaps"
+        oddities.append(Oddity(what, int(short[0]), len(short)))
+    return (block.take(~blank) if blank.any() else block), oddities
+
+
+def _blank(block: Block) -> np.ndarray:
+    blank: np.ndarray = (block.kinds == BLANK).all(axis=1)
+    blank &= np.isnan(block.numbers[:, 0])
+    blank[blank] = np.isnan(block.numbers[blank]).all(axis=1)
+    if len(rows := np.flatnonzero(blank)):
+        # A row of NaN is one of gaps. Only the frame tells them from empty cells.
+        for cells in block.frame[rows]:
+            if cells.dtype != pl.String:
+                blank[rows] &= cells.is_null().to_numpy()
+    return blank
+
+
+def _label(block: Block, i: int) -> str:
+    return next(filter(None, block.cells(i)), "")
+
+
+def _suspects(block: Block, sheet: Sheet) -> list[int]:
+    """The rows that start like a comment or like the header."""
+    names = [cell for row in sheet.header.rows for cell in row if cell]
+    found = np.zeros(len(block.lines), bool)
+    for j in block.texts[:2]:
+        cells = block.frame.to_series(j).str.strip_chars(" \ufeff")
+        found |= (cells.is_in(names) | cells.str.contains("^(#|//)")).fill_null(False).to_numpy()
+    if found.any():
+        found &= (block.kinds >= WORD).any(axis=1)
+    return np.flatnonzero(found).tolist()
+
+
+def _interruption(block: Block, i: int, sheet: Sheet) -> str | None:
+    cells = block.cells(i)
+    filled = [cell.lstrip("\ufeff") for cell in cells if cell]
+    if cells[0].startswith(("#", "//")) and np.isnan(block.numbers[i]).all():
+        return "comment"
+    for row in sheet.header.rows:
+        if filled == (names := [cell for cell in row if cell]):
+            return "the header, repeated,"
+        if len(names) > 1 and sorted(filled) == sorted(names):
+            raise InputError(
+                f"{sheet.place(block.lines[i])}: the header comes again with the columns in "
+                "another order; split the file there and name both parts"
+            )
+    return None
+
+
+def _footnotes(block: Block, body: np.ndarray) -> list[int]:
+    """The last rows that have few cells, and text unlike that of a row of numbers."""
+    rows = body[-_MOST_FOOTER_ROWS:]
+    counts = np.count_nonzero(~np.isnan(block.numbers[rows]), axis=1)
+    if not len(full := rows[2 * counts > counts.max()]):
+        return []
+    model = block.cells(int(full[0]))
+    below = rows[rows > full[-1]][::-1].tolist()
+    return list(takewhile(lambda i: _is_footnote(block, i, model), below))
+
+
+def _is_footnote(block: Block, i: int, model: list[str]) -> bool:
+    def shape(cell: str) -> str:
+        return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
+
+    cells = block.cells(i)
+    j = next((j for j, cell in enumerate(cells) if cell), 0)
+    worded = j in block.texts and block.kinds_of(j)[i] >= WORD
+    ruled = re.fullmatch(r"[-_*]{4,}", cells[j])
+    few = sum(map(bool, cells)) <= max(2, len(cells) // 2)
+    numberless = np.isnan(block.numbers[i]).all() or re.search("[:：]", cells[j])
+    return bool((worded or ruled) and few and numberless and shape(cells[j]) != shape(model[j]))
+
+
+def _totals(block: Block, body: np.ndarray, first: bool, last: bool) -> list[int]:
+    """Summaries at either end of the table, and sums of the rows above them anywhere."""
+    labels = (block.frame.to_series(j).str.contains(_SUMMARY) for j in block.texts[:2])
+    named = np.any([label.fill_null(False).to_numpy()[body] for label in labels], axis=0)
+    if named.all():
+        return []
+    start, stop = int(named.argmin()), len(body) - int(named[::-1].argmin())
+    inner = start + np.flatnonzero(named[start:stop])
+    runs = zip([start, *(inner + 1)], inner, strict=False)
+    totals = [body[at] for since, at in runs if _adds_up(block.numbers[body[since : at + 1]])]
+    if 10 * (len(inner) - len(totals)) > len(body):
+        return totals  # "average" or "total" is a label like any other here
+    for end, applies in ((body[:start], first), (body[stop:], last)):
+        if applies and (len(end) > 1 or _is_summary(block, end, body[start:stop])):
+            totals += end.tolist()
+    if first and last and stop == len(body) > 5 and _adds_up(block.numbers[body]):
+        totals.append(body[-1])
+    return [int(i) for i in totals]
+
+
+def _is_summary(block: Block, end: np.ndarray, others: np.ndarray) -> bool:
+    """Max is also a name, SD a state and Total a company, so one such row must prove itself."""
+    if not len(end):
+        return False
+    row, rest = block.numbers[end[0]], block.numbers[others]
+    cells = block.cells(int(end[0]))
+    if any(re.match(f"(?i){_SUM}", cell) for cell in cells):
+        return bool((np.abs(row) > np.fmax.reduce(np.abs(rest))).any() or np.isnan(row).sum() > 1)
+    if not any(re.match(f"(?i){_MEAN}", cell) for cell in cells):
+        return False
+    middle = np.nansum(rest, axis=0) / np.maximum(np.count_nonzero(~np.isnan(rest), axis=0), 1)
+    return not (np.abs(row - middle) > 0.15 * (np.fmax.reduce(rest) - np.fmin.reduce(rest))).any()
+
+
+def _adds_up(rows: Floats) -> bool:
+    """Whether the last row is the sum of the others in most of its columns, and in two at least."""
+    with np.errstate(all="ignore"):
+        error = np.abs(rows[-1] - np.nansum(rows[:-1], axis=0))
+        telling = (np.abs(rows[-1]) > 0) & (np.count_nonzero(np.abs(rows[:-1]) > 0, axis=0) > 1)
+        matches = np.count_nonzero(telling & (error <= 1e-3 * np.abs(rows[-1])))
+    return bool(matches >= 2 and 2 * matches > telling.sum())

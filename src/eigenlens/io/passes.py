@@ -1,0 +1,94 @@
+"""One pass over one sheet. It needs nothing of the other sheets, so it can run anywhere."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from itertools import starmap
+from typing import Any, TypeAlias
+
+from eigenlens.errors import InputError, listing
+from eigenlens.io.files import about
+from eigenlens.io.findings import Findings
+from eigenlens.io.formats.sheet import Header, Oddity, Sheet
+from eigenlens.io.infer.column_stats import Tally
+from eigenlens.io.infer.junk_rows import observations
+from eigenlens.io.plan import Plan, Wishes, named_as_saved
+from eigenlens.io.rows import Block
+from eigenlens.table.table import Table
+
+Opener: TypeAlias = Callable[[], Sheet]
+Read: TypeAlias = tuple[Block, list[Oddity], float]
+
+
+def opened(opener: Opener, wishes: Wishes) -> Sheet:
+    """A sheet, under the model's names if there is a model."""
+    sheet = opener()
+    with about(sheet.name):
+        return named_as_saved(sheet, wishes.saved) if wishes.saved else sheet
+
+
+def blocks(sheet: Sheet, numeric: frozenset[int], wishes: Wishes) -> Iterator[Read]:
+    """A sheet's observations, what was odd about them, and the share read."""
+
+    def read(i: int, piece: Any) -> Read:
+        part, scoring = sheet.parse(piece, numeric), wishes.saved is not None
+        found = observations(part, sheet, wishes.options.na, keep_blank=scoring, first=i == 0)
+        return *found, part.done
+
+    with about(sheet.name):
+        pieces = enumerate(sheet.pieces())
+        yield from _ahead(read, pieces) if numeric else starmap(read, pieces)
+
+
+@dataclass(frozen=True)
+class Pass:
+    """Reads sheets by one plan, with their columns in the order of the `first` sheet's `header`."""
+
+    plan: Plan
+    wishes: Wishes
+    first: str
+    header: Header
+    several: bool
+    tallying: bool
+
+    def findings(self) -> Findings:
+        """Nothing found yet."""
+        width = len(self.header.names)
+        tally = Tally(width, self.wishes.fills) if self.tallying else None
+        return Findings(width, tally, self.plan.clock)
+
+    def tables(self, sheet: Sheet, findings: Findings) -> Iterator[tuple[Table, float]]:
+        """A sheet's batches, each with the share read. `findings` takes note of them."""
+        order = self._order(sheet)
+        wanted = zip(self.header.names, order, strict=True)
+        numeric = frozenset(j for name, j in wanted if j is not None and name in self.plan.numeric)
+        findings.begin(sheet, several=self.several)
+        for block, oddities, done in blocks(sheet, numeric, self.wishes):
+            findings.record(oddities, sheet)
+            if len(block.lines):
+                findings.add(block := block.arranged(order), self.plan, sheet)
+                yield self.plan.table(block), done
+
+    def _order(self, sheet: Sheet) -> list[int | None]:
+        names, place = self.header.names, {name: j for j, name in enumerate(sheet.header.names)}
+        traces = (self.header.unnamed | sheet.header.unnamed) - set(self.plan.schema.names())
+        odd = (place.keys() ^ set(names)) - traces
+        if odd or (sheet.header.positional and len(place) != len(names)):
+            raise InputError(
+                f"{sheet.name} and {self.first} are to be one table, but only one of them has "
+                f"{listing(map(repr, sorted(odd))) or 'its last column'}"
+            )
+        return [place.get(name) for name in names]
+
+
+def _ahead(read: Callable[[int, Any], Read], pieces: Iterable[tuple[int, Any]]) -> Iterator[Read]:
+    """Read two pieces ahead: parsing has stretches that keep only one core busy."""
+    coming: deque[Future[Read]] = deque()
+    with ThreadPoolExecutor(2) as pool:
+        for piece in pieces:
+            coming.append(pool.submit(read, *piece))
+            if len(coming) > 2:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()

@@ -1,0 +1,224 @@
+"""How a sheet's columns become a table: by roles decided now, or by those saved with a model."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError, listing
+from eigenlens.io.formats.sheet import Sheet
+from eigenlens.io.infer.column_stats import Tally
+from eigenlens.io.infer.header import NO_HEADER
+from eigenlens.io.infer.roles import Judge, declared_roles
+from eigenlens.io.infer.times import Clock, find_clock
+from eigenlens.io.options import ReadOptions
+from eigenlens.io.rows import Block
+from eigenlens.table.frames import positions
+from eigenlens.table.schema import TRAVELLING, Column, Schema
+from eigenlens.table.table import Table
+
+
+@dataclass(frozen=True)
+class Wishes:
+    """All that the caller said about reading."""
+
+    options: ReadOptions = field(default_factory=ReadOptions)
+    saved: Schema | None = None
+    keep_constant: bool = False
+    labels: tuple[str, ...] = ()
+
+    @cached_property
+    def fills(self) -> tuple[float, ...]:
+        """The fill values that were declared or saved."""
+        given = pl.Series(self.options.na, dtype=pl.String).str.replace(",", ".").str.strip_chars()
+        numbers = given.cast(pl.Float64, strict=False).fill_nan(None).drop_nulls().to_list()
+        return tuple(sorted({*numbers, *(self.saved.fill_values if self.saved else ())}))
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A schema, the sheet's columns under their final `names`, and those that travel along."""
+
+    schema: Schema
+    names: tuple[str, ...]
+    aside: tuple[str, ...]
+    clock: Clock | None
+
+    @cached_property
+    def columns(self) -> tuple[str, ...]:
+        return self.schema.names("measurement")
+
+    @cached_property
+    def measured(self) -> list[int]:
+        """Where the measurements stand in the sheet."""
+        return positions(self.columns, self.names)
+
+    @cached_property
+    def numeric(self) -> set[str]:
+        """The columns whose spelling is not needed, so that a parser may give them as floats."""
+        return set(self.names) - set(self.aside)
+
+    def reads_like(self, other: "Plan") -> bool:
+        """Whether both give the same batches."""
+        mine, theirs = ((p.columns, p.aside, p.schema.fill_values, p.clock) for p in (self, other))
+        return mine == theirs
+
+    def table(self, block: Block) -> Table:
+        """A block's measurements, with gaps for the fill values, and its other columns."""
+        values = block.numbers
+        if self.measured != list(range(values.shape[1])):
+            values = values[:, self.measured]
+        if self.schema.fill_values:
+            values = np.where(np.isin(values, self.schema.fill_values), np.nan, values)
+        aside = named(block.frame, self.names, self.aside)
+        return Table(values, self.columns, aside, self.schema, (), self.clock)
+
+
+class Planner:
+    """Makes the plan for a sheet from a tally, given the sheet's first rows."""
+
+    def __init__(self, sheet: Sheet, sample: pl.DataFrame, wishes: Wishes) -> None:
+        self._sheet, self._wishes = sheet, wishes
+        options = wishes.options
+        if wishes.saved:
+            options = ReadOptions(id=options.id, time=options.time)
+        names = sheet.header.names
+        self._sample = sample
+        declared = declared_roles(names, options, wishes.labels, sheet.header.descriptions)
+        self._judge = Judge(sheet, sample, declared, bool(options.columns), wishes.keep_constant)
+        self._clocks: dict[tuple[str, ...], Clock | None] = {}
+
+    def plan(self, tally: Tally, settled: Clock | None = None) -> Plan:
+        """The plan that fits the rows tallied. `settled` is the last plan's clock after them."""
+        if settled:
+            self._clocks = {
+                names: settled if clock and clock.columns == settled.columns else clock
+                for names, clock in self._clocks.items()
+            }
+        sheet, saved, fills = self._sheet, self._wishes.saved, self._wishes.fills
+        names = sheet.header.names
+        if saved:
+            columns = self._joined(saved, tally)
+            present = set(names) - set(saved.names("measurement"))
+            present &= {column.name for column in columns}
+            aside = tuple(name for name in names if name in present)
+            clock = self._clock([c for c in columns if c.name in present])
+            return Plan(replace(saved, columns=columns, fill_values=fills), names, aside, clock)
+        columns = self._judge.columns(tally, fills)
+        if found := set(self.apart(tally, columns)) - set(fills):
+            fills = tuple(sorted({*fills, *found}))
+            columns = self._judge.columns(tally, fills)
+        clock = self._clock(columns)
+        day_first = clock.day_first if clock and clock.sure and clock.has_order else None
+        schema = Schema(
+            self._shown(columns), fills, sheet.header.positional, sheet.decimal, day_first
+        )
+        return Plan(schema, names, schema.names(*TRAVELLING), clock)
+
+    def apart(self, tally: Tally, columns: Sequence[Column]) -> tuple[float, ...]:
+        """The conventional fill values that the measurements show, unless `--na none` was given."""
+        if "none" in self._wishes.options.na:
+            return ()
+        measured = {c.name for c in columns if c.role == "measurement"} - self._sheet.given
+        return tally.fill_values(np.array([name in measured for name in self._sheet.header.names]))
+
+    def check_wishes(self, plan: Plan) -> None:
+        """Refuse a column that was asked for as a measurement and turned out to be text."""
+        declared = self._judge.declared
+        for name in plan.schema.names("label", "time"):
+            if name in declared and declared[name][0] == "measurement":
+                raise InputError(f"{name!r} holds no numbers, so it cannot be among --columns")
+
+    def _joined(self, saved: Schema, tally: Tally) -> tuple[Column, ...]:
+        """The saved columns, then those that the model has not seen."""
+        declared, known = self._judge.declared, set(saved.names())
+        recast = declared.keys() - set(saved.names("measurement"))
+        kept = tuple(
+            Column(c.name, *declared[c.name]) if c.name in recast else c for c in saved.columns
+        )
+        if known.issuperset(self._sheet.header.names):
+            return kept
+        new = (c for c in self._shown(self._judge.columns(tally, ())) if c.name not in known)
+        return kept + tuple(
+            c if c.role in TRAVELLING else Column(c.name, "label", "not in the model") for c in new
+        )
+
+    def _shown(self, columns: Sequence[Column]) -> tuple[Column, ...]:
+        """A column with neither a name nor a value is only the trace of a trailing separator."""
+        header = self._sheet.header
+        kept = [c for c in columns if c.role != "empty" or c.name not in header.unnamed]
+        if header.positional and kept:
+            return tuple(columns[: header.names.index(kept[-1].name) + 1])
+        return tuple(kept)
+
+    def _clock(self, columns: Sequence[Column]) -> Clock | None:
+        names = tuple(column.name for column in columns if column.role == "time")
+        if names not in self._clocks:
+            saved = self._wishes.saved
+            usual = saved.day_first if saved else None
+            self._clocks[names] = find_clock(
+                named(self._sample, self._sheet.header.names, names), usual
+            )
+        return self._clocks[names]
+
+
+def named(frame: pl.DataFrame, names: Sequence[str], wanted: Sequence[str]) -> pl.DataFrame:
+    """Some of a block's columns, which are called `names`, under those names."""
+    at = positions(wanted, names) if wanted else []
+    return pl.DataFrame({name: _trimmed(frame[:, j]) for name, j in zip(wanted, at, strict=True)})
+
+
+def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:
+    """The sheet with its columns under the model's names."""
+    header, measured = sheet.header, saved.names("measurement")
+    by_place = saved.positional and not header.positional and not set(measured) <= set(header.names)
+    if by_place and header.keyed:
+        raise InputError(
+            f"the model's table had no header, so its columns are {listing(measured, 3)}; use "
+            "those keys, or fit it again on a table with names"
+        )
+    names = saved_names(header.names, saved, positional=header.positional)
+    unnamed = sheet.header.unnamed & set(names)
+    notes = sheet.notes
+    if by_place:
+        notes += ("the model's table had no header, so the columns were matched by position",)
+    if sheet.header.positional:
+        notes = tuple(note for note in notes if note != NO_HEADER)
+        if not saved.positional:
+            notes += ("found no header, so the columns were matched to the model's by position",)
+    return replace(sheet, header=replace(sheet.header, names=names, unnamed=unnamed), notes=notes)
+
+
+def saved_names(names: tuple[str, ...], saved: Schema, *, positional: bool) -> tuple[str, ...]:
+    """What the model calls these columns. Where either side has no names, positions decide."""
+    measurements = saved.names("measurement")
+    if not positional and (not saved.positional or set(measurements) <= set(names)):
+        names = _respelled(names, saved.names())
+        positions(measurements, names)
+        return names
+    for wanted in (saved.names(), measurements):
+        if len(wanted) == len(names):
+            return wanted
+    raise InputError(
+        f"there are {len(names):,} columns, and the model was fitted on {len(saved.columns):,}; as "
+        f"{'the data has' if positional else 'that table had'} no header, they must match in "
+        "number and order"
+    )
+
+
+def _respelled(names: tuple[str, ...], saved: tuple[str, ...]) -> tuple[str, ...]:
+    """A name that differs from one absent name in case and spaces only is that name."""
+    groups: dict[str, tuple[list[str], list[str]]] = {}
+    for side, (own, other) in enumerate([(names, saved), (saved, names)]):
+        for name in set(own) - set(other):
+            groups.setdefault("".join(name.casefold().split()), ([], []))[side].append(name)
+    pairs = {new[0]: old[0] for new, old in groups.values() if len(new) == len(old) == 1}
+    return tuple(pairs.get(name, name) for name in names)
+
+
+def _trimmed(cells: pl.Series) -> pl.Series:
+    if cells.dtype != pl.String:
+        return cells
+    return cells.alias("cell").str.strip_chars().replace("", None).alias(cells.name)

@@ -1,0 +1,110 @@
+"""Read a table from files, a frame or an array, whole or as a stream."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import polars as pl
+
+from eigenlens.errors import InputError
+from eigenlens.io.files import InputFile, about, input_paths
+from eigenlens.io.formats.records import frame_sheet
+from eigenlens.io.options import ReadOptions
+from eigenlens.io.plan import Wishes
+from eigenlens.io.stream import SheetStream, TableStream
+from eigenlens.table.frames import as_rows, is_frame
+from eigenlens.table.in_memory import HeldStream, matrix_table, recast
+from eigenlens.table.schema import Schema
+from eigenlens.table.table import Table
+
+__all__ = ["TableStream", "input_paths", "load_table", "open_table", "read_table"]
+_LISTS = ("columns", "exclude", "id", "time", "na")
+
+
+def read_table(source: Any, **options: Any) -> Table:
+    """Read a table as people save it, and give each column a role.
+
+    `source` is a path, a pattern, a list of them, "-" for standard input, a data frame or an
+    array. The options are the command line's: `columns`, `exclude`, `id`, `time`, `na`, `sheet`,
+    `header_row`, `sep`, `decimal`, `encoding` and `transpose`.
+
+    >>> read_table(pl.DataFrame({"city": ["Lyon", "Nice", "Pau"], "t": ["11.5", "Bad", "13"]}))
+    <Table: 3 rows, 1 measurements, 1 gaps; set aside: city (identifier)>
+    """
+    return load_table(source, read_options(**options))
+
+
+def read_options(**options: Any) -> ReadOptions:
+    """The options as Python users give them: one value or several, numbers or text."""
+    if unknown := options.keys() - ReadOptions.__dataclass_fields__.keys():
+        allowed = ", ".join(ReadOptions.__dataclass_fields__)
+        raise InputError(f"there is no reading option {min(unknown)!r}; there are {allowed}")
+    given = {name: value for name, value in options.items() if value is not None}
+    for name in given.keys() & _LISTS:
+        several = hasattr(given[name], "__iter__") and not isinstance(given[name], str)
+        given[name] = tuple(map(str, given[name] if several else [given[name]]))
+    if "sheet" in given:
+        given["sheet"] = str(given["sheet"])
+    return ReadOptions(**given)
+
+
+def load_table(
+    source: Any,
+    options: ReadOptions | None = None,
+    *,
+    schema: Schema | None = None,
+    keep_constant: bool = False,
+    labels: Sequence[str] = (),
+) -> Table:
+    """Read a whole table; `open_table` describes the arguments."""
+    return open_table(
+        source, options, schema=schema, keep_constant=keep_constant, labels=labels
+    ).read()
+
+
+def open_table(
+    source: Any,
+    options: ReadOptions | None = None,
+    *,
+    schema: Schema | None = None,
+    keep_constant: bool = False,
+    labels: Sequence[str] = (),
+) -> TableStream:
+    """Open a table to be read in batches.
+
+    With `schema`, its roles and fill values are reused, and the measurements come in its order.
+    `keep_constant` leaves constant columns among the measurements, and `labels` are set aside.
+    """
+    wishes = Wishes(options or ReadOptions(), schema, keep_constant, tuple(labels))
+    if isinstance(source, Table):
+        return HeldStream([recast(source, wishes)])
+    if paths := input_paths(source):
+        return _open_files([InputFile(path) for path in paths], wishes)
+    if hasattr(source, "npartitions") or hasattr(source, "sparkSession"):
+        raise InputError(
+            "this takes a table in memory or a file; only PCA fits Dask and Spark data"
+        )
+    if isinstance(source, pl.LazyFrame):
+        source = source.collect()
+    if is_frame(source):
+        if wishes.options.transpose:
+            raise InputError("transpose applies to files and arrays; transpose the frame itself")
+        return SheetStream([partial(frame_sheet, source)], wishes)
+    return HeldStream([matrix_table(as_rows(source), wishes)])
+
+
+def _open_files(files: list[InputFile], wishes: Wishes) -> TableStream:
+    if (first := files[0].matrix()) is None:
+        return SheetStream([partial(f.sheet, wishes.options, wishes.saved) for f in files], wishes)
+    tables = []
+    for i, file in enumerate(files):
+        rows = file.matrix() if i else first
+        with about(file.name):
+            if rows is None or type(rows) is not type(first):
+                raise InputError(
+                    f"it cannot be joined to {files[0].name}, which is of another kind"
+                )
+            tables.append(matrix_table(rows, wishes))
+            if tables[-1].columns != tables[0].columns:
+                raise InputError(f"it has other columns than {files[0].name}")
+    return HeldStream(tables)

@@ -1,0 +1,94 @@
+"""Read a part's cells as numbers, and name those that are none."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from eigenlens.core.blocks import Floats
+from eigenlens.errors import InputError
+from eigenlens.io.formats.sheet import Oddity, Part, Sheet
+from eigenlens.io.infer.cells import FOREIGN, GAP, GROUPED, WORD, read_grid
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    """Rows as they were written, and the same as numbers, NaN where a cell is none.
+
+    `kinds` classifies the cells of the columns at `texts`, which came as text.
+    """
+
+    frame: pl.DataFrame
+    numbers: Floats
+    texts: np.ndarray
+    kinds: np.ndarray
+    lines: np.ndarray
+
+    def take(self, rows: np.ndarray) -> "Block":
+        numbers, kinds, lines = self.numbers[rows], self.kinds[rows], self.lines[rows]
+        return Block(self.frame.filter(rows), numbers, self.texts, kinds, lines)
+
+    def arranged(self, order: Sequence[int | None]) -> "Block":
+        """The columns at these positions; None gives an empty one."""
+        if list(order) == list(range(self.frame.width)):
+            return self
+        at = np.array([self.frame.width if j is None else j for j in order])
+        cells = [*self.frame, pl.repeat(None, len(self.lines), dtype=pl.String, eager=True)]
+        frame = pl.DataFrame({str(i): cells[j] for i, j in enumerate(at)})
+        numbers = np.column_stack([self.numbers, np.full(len(self.lines), np.nan)])[:, at]
+        texts = np.flatnonzero(np.isin(at, self.texts))
+        kinds = self.kinds[:, np.searchsorted(self.texts, at[texts])]
+        return Block(frame, numbers, texts, kinds, self.lines)
+
+    def kinds_of(self, j: int) -> np.ndarray:
+        """The kinds of the cells in a column that came as text."""
+        return self.kinds[:, np.searchsorted(self.texts, j)]
+
+    def cells(self, i: int) -> list[str]:
+        """A row as text."""
+        return ["" if cell is None else " ".join(str(cell).split()) for cell in self.frame.row(i)]
+
+
+def read_block(part: Part, decimal: str, na: Sequence[str]) -> Block:
+    """Convert a frame. Dates, categories and nested values count as no numbers."""
+    frame, dtypes = part.frame.clone(), part.frame.dtypes
+    frame.columns = [str(j) for j in range(frame.width)]
+    kinds = np.zeros((frame.height, 0), np.uint8)
+    if all(isinstance(dtype, pl.Float64) for dtype in dtypes):
+        return Block(frame, frame.to_numpy(), np.zeros(0, int), kinds, part.lines)
+    texts = np.flatnonzero([isinstance(dtype, pl.String) for dtype in dtypes])
+    typed = [j for j, t in enumerate(dtypes) if t.is_numeric() or isinstance(t, pl.Boolean)]
+    numbers = np.full(frame.shape, np.nan, order="F")
+    if typed:
+        floats = pl.DataFrame(
+            [c if c.dtype == pl.Float64 else c.cast(pl.Float64) for c in frame[:, typed]]
+        )
+        numbers[:, typed] = floats.to_numpy()
+    if len(texts):
+        numbers[:, texts], kinds = read_grid(frame[:, texts.tolist()], decimal, na)
+    return Block(frame, numbers, texts, kinds, part.lines)
+
+
+def unreadable(
+    block: Block, measured: list[int], names: Sequence[str], sheet: Sheet
+) -> list[Oddity]:
+    """The words among the measurements. Numbers that cannot be trusted are refused."""
+    oddities = []
+    irregular = block.texts[block.kinds.max(axis=0, initial=0) >= GROUPED]
+    for j in np.intersect1d(irregular, measured).tolist():
+        kinds = block.kinds_of(j)
+        if (kinds == FOREIGN).any() and (kinds == GROUPED).any():
+            i, other = int((kinds == FOREIGN).argmax()), int((kinds == GROUPED).argmax())
+            raise InputError(
+                f"{sheet.place(block.lines[i])}: column {names[j]!r} has {block.frame[i, j]!r}, "
+                f"though the decimal mark was taken to be {sheet.decimal!r}, so "
+                f"{block.frame[other, j]!r} reads both ways; give --decimal or correct the cell"
+            )
+        if len(words := np.flatnonzero(kinds > GAP)):
+            i = int(words[0])
+            known = "cell(s) with a status word" if kinds[i] < WORD else "cell(s) of text"
+            example = f"{block.frame[i, j].strip()[:40]!r} in {names[j]!r}"
+            what = f"{known} among the numbers count as gaps"
+            oddities.append(Oddity(what, block.lines[i], len(words), example))
+    return sorted(oddities, key=lambda oddity: oddity.line)

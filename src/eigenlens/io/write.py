@@ -1,0 +1,109 @@
+"""Write tables of results: CSV that is safe to open in a spreadsheet, or Parquet."""
+
+import codecs
+import gzip
+import io
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from itertools import chain
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any
+
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError
+from eigenlens.io.atomic import PathLike
+
+_FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
+_NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
+_UNWRITTEN = (".xlsx", ".xls", ".ods", ".npy", ".npz", ".json", ".jsonl", ".mtx")
+
+
+def write_frame(frames: pl.DataFrame | Iterable[pl.DataFrame], file: PathLike | IO[bytes]) -> None:
+    """Write a frame, or a run of frames as one table. A path's suffix picks the format.
+
+    A CSV file starts with the byte-order mark that Excel needs to show Chinese; an open stream,
+    which another program will read, does not. Wrap a path in `atomic.replacing`.
+    """
+    parts = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
+    if hasattr(file, "write"):
+        _write_csv(parts, file, ",")
+        return
+    path = Path(file)
+    suffixes = [suffix.lower() for suffix in path.suffixes] or [""]
+    if suffixes[-1] in _UNWRITTEN:
+        raise InputError(
+            f"tables are written as .csv, .tsv, .csv.gz or .parquet, and not as {suffixes[-1]}"
+        )
+    if suffixes[-1] in (".parquet", ".pq"):
+        _write_parquet(parts, path)
+        return
+    with ExitStack() as stack:
+        out: Any = stack.enter_context(path.open("wb"))
+        if suffixes[-1] == ".gz":
+            out = stack.enter_context(gzip.GzipFile("", "wb", 3, out, mtime=0))
+        if path.is_file():
+            out.write(codecs.BOM_UTF8)
+        _write_csv(parts, out, "\t" if ".tsv" in suffixes[-2:] else ",")
+
+
+def beside(aside: pl.DataFrame, values: np.ndarray, names: Sequence[str]) -> pl.DataFrame:
+    """The set-aside columns, then named results; an input with a result's name is renamed."""
+    results = pl.DataFrame(values, schema=list(names), orient="row", nan_to_null=True)
+    taken = {*names, *aside.columns}
+    renamed = {}
+    for name in set(names) & set(aside.columns):
+        renamed[name] = name
+        while renamed[name] in taken:
+            renamed[name] += "_input"
+    return pl.DataFrame([*aside.rename(renamed), *results])
+
+
+def _as_text(cells: pl.Series) -> pl.Series:
+    """Put an apostrophe before whatever a spreadsheet would run as a formula."""
+    risky = cells.str.contains(_FORMULA) & ~cells.str.contains(_NUMBER)
+    return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name)
+
+
+def _write_csv(parts: Iterator[pl.DataFrame], out: Any, separator: str) -> None:
+    for i, part in enumerate(parts):
+        if i == 0:
+            names = _as_text(pl.Series(part.columns, dtype=pl.String))
+            header = pl.DataFrame([names.to_list()], orient="row")
+            out.write(_as_csv(header, separator))
+        safe = pl.DataFrame([_writable(cells.alias(str(j))) for j, cells in enumerate(part)])
+        out.write(_as_csv(safe, separator))
+    out.flush()
+
+
+def _as_csv(frame: pl.DataFrame, separator: str) -> memoryview:
+    """Through a buffer, so that a full disk or a closed pipe raises Python's own error."""
+    frame.write_csv(buffer := io.BytesIO(), separator=separator, include_header=False)
+    return buffer.getbuffer()
+
+
+def _writable(column: pl.Series) -> pl.Series:
+    if column.dtype.is_float():
+        return column.fill_nan(None) if column.is_nan().any() else column
+    if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
+        cells = [None if cell is None else str(cell) for cell in column.to_list()]
+        column = pl.Series(column.name, cells, dtype=pl.String)
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+        return _as_text(column.cast(pl.String))
+    return column
+
+
+def _write_parquet(parts: Iterator[pl.DataFrame], path: Path) -> None:
+    """polars cannot append to a Parquet file, so a long table goes through one file a part."""
+    first, second = next(parts), next(parts, None)
+    if second is None:
+        first.write_parquet(path)
+        return
+    with TemporaryDirectory(prefix=".", dir=path.parent) as folder:
+        pieces = []
+        for i, part in enumerate(chain([first, second], parts)):
+            pieces.append(Path(folder, f"{i}.arrow"))
+            part.cast(first.schema).write_ipc(pieces[-1])
+        pl.scan_ipc(pieces, glob=False).sink_parquet(path)

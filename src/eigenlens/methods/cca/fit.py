@@ -1,0 +1,153 @@
+"""Canonical correlation analysis (Hotelling, 1936), with a ridge on each view (Vinod, 1976).
+
+Each view is first reduced to its standardised principal components. That copes with views that are
+wide or collinear, and makes the ridge a mere change of each component's variance.
+"""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.eigen import singular_pairs
+from eigenlens.core.rank.folds import sample_rows, split_rows
+from eigenlens.core.solvers.finish import signs
+from eigenlens.errors import InputError, naming
+from eigenlens.methods.preparation import blank, in_range
+from eigenlens.methods.variates import Variates, View
+
+_RIDGES = (0.0, 0.001, 0.01, 0.1, 0.3, 0.6, 0.9, 0.99)
+_AMPLE_ROWS = 5  # rows a dimension, from which chance correlations are modest
+Names = tuple[str, ...] | None
+
+
+@dataclass(frozen=True, eq=False)
+class CanonicalFit:
+    """Pairs of unit-variance variates, and the correlation of each pair on the fitted rows.
+
+    `slopes`, k by the columns of both views, regress those on the first view's variates.
+    """
+
+    first: Variates
+    second: Variates
+    correlations: Floats
+    slopes: Floats
+    regularization: float
+    second_names: Names = None
+
+    @property
+    def k(self) -> int:
+        return self.first.k
+
+    def scores(self, rows: Rows) -> Floats:
+        """The first view's variates."""
+        return self.first.scores(rows)
+
+    def rebuild(self, scores: Floats) -> Floats:
+        """The first view's expected rows, given its variates."""
+        mean = self.first.filler.mean
+        return np.asarray(scores @ self.slopes[:, : len(mean)] + mean)
+
+    def predict(self, rows: Rows) -> Floats:
+        """The second view's expected rows, given the first view's variates."""
+        mean = self.second.filler.mean
+        return np.asarray(self.scores(rows) @ self.slopes[:, -len(mean) :] + mean)
+
+
+def fit_canonical(
+    first: Rows,
+    second: Rows,
+    k: Any = None,
+    *,
+    max_components: int | None = None,
+    regularization: float | Literal["auto"] = "auto",
+    names: tuple[Names, Names] = (None, None),
+) -> CanonicalFit:
+    """`regularization` moves each view's correlation matrix that share of the way to the identity.
+
+    "auto" is none where rows are ample, and otherwise the share that cross-validates best.
+    """
+    if len(first) != len(second):
+        raise InputError(
+            f"the views must have the same rows; got {len(first):,} and {len(second):,}"
+        )
+    if (empty := blank(first) | blank(second)).any():
+        first, second = first[~empty], second[~empty]
+    with naming(names[0]):
+        ours = View.of(first)
+    with naming(names[1]):
+        theirs = View.of(second)
+    pair = _Pair(ours, theirs)
+    most = min(pair.cross.shape)
+    if k is not None and not (isinstance(k, int | np.integer) and 1 <= k <= most):
+        raise InputError(
+            f"these views (n_features = {first.shape[1]:,} and {second.shape[1]:,}) have between 1 "
+            f"and {most:,} canonical pairs; got n_components={k!r}"
+        )
+    if regularization == "auto":
+        ample = len(first) >= _AMPLE_ROWS * sum(pair.cross.shape)
+        ridge = 0.0 if ample else _tuned_ridge(ours.rows, theirs.rows)
+    else:
+        ridge = in_range("regularization, unless it is 'auto',", regularization, 0, 1)
+    left, right, correlations = pair.solve(ridge, int(min(k or most, max_components or most)))
+    flips = signs(ours.loadings(left))[:, None]
+    left, right = left * flips, right * flips
+    variates = ours.variates(left), theirs.variates(right)
+    return CanonicalFit(*variates, correlations, pair.slopes(left), ridge, names[1])
+
+
+def held_out_correlations(first: Floats, second: Floats, k: int, ridges: Floats) -> Floats:
+    """Each pair's correlation on rows left out of its fit, ridges by k, over five folds."""
+    sample = sample_rows(len(first))
+    first, second, sums = first[sample], second[sample], np.zeros((3, len(ridges), k))
+    for split in split_rows(len(first), 5):
+        known, new = (first[split.train], second[split.train]), split.test
+        if not all(np.ptp(view, axis=0).any() for view in known):
+            continue
+        pair = _Pair(*map(View.of, known))
+        ours, theirs = pair.axes[0].scores(first[new]), pair.axes[1].scores(second[new])
+        for i, ridge in enumerate(ridges):
+            left, right, _ = pair.solve(ridge, k)
+            a, b = ours @ left.T, theirs @ right.T
+            sums[:, i, : len(left)] += np.sum([a * b, a * a, b * b], axis=1)
+    sizes = np.sqrt(sums[1] * sums[2])
+    return np.asarray(np.divide(sums[0], sizes, np.zeros(sizes.shape), where=sizes > 0))
+
+
+def _tuned_ridge(first: Floats, second: Floats) -> float:
+    return _RIDGES[int(held_out_correlations(first, second, 1, np.array(_RIDGES)).argmax())]
+
+
+class _Pair:
+    """Two views' principal axes, and the covariance between their scores."""
+
+    def __init__(self, first: View, second: View) -> None:
+        self.axes = first.axes, second.axes
+        products = first.axes.scores(first.rows).T @ second.axes.scores(second.rows)
+        self.cross = products / first.axes.dof
+
+    def solve(self, ridge: float, k: int) -> tuple[Floats, Floats, Floats]:
+        """Both views' combinations of their scores, k by components, and the correlations."""
+        ours, theirs = (1 / np.sqrt((1 - ridge) * axes.variances + ridge) for axes in self.axes)
+        whitened = self.cross * ours[:, None] * theirs
+        right = singular_pairs(whitened)[1][:k]
+        # QR leaves the products as they are, and completes them where a correlation is zero.
+        left = np.linalg.qr(whitened @ right.T)[0].T
+        left, right = (
+            mix / np.sqrt(mix**2 @ axes.variances)[:, None]
+            for mix, axes in zip((left * ours, right * theirs), self.axes, strict=True)
+        )
+        correlations = np.sum(left @ self.cross * right, axis=1)
+        right *= np.where(correlations < 0, -1.0, 1.0)[:, None]
+        return left, right, np.minimum(np.abs(correlations), 1.0)
+
+    def slopes(self, left: Floats) -> Floats:
+        """Regress the columns of both views on these variates of the first."""
+        first, second = self.axes
+        own = left * first.variances
+        covariances = [
+            own @ first.components * first.divisor,
+            left @ self.cross @ second.components * second.divisor,
+        ]
+        return np.asarray(np.linalg.lstsq(own @ left.T, np.hstack(covariances))[0])

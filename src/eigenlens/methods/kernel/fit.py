@@ -1,0 +1,272 @@
+"""Kernel PCA (Schölkopf, Smola and Müller, 1998): principal components of rows' similarities."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.memory import fits_in_memory, require_memory
+from eigenlens.core.moments import Moments
+from eigenlens.core.rank.folds import sample_rows, split_rows
+from eigenlens.core.rank.rules import Keep, checked_keep, reach_share
+from eigenlens.core.solvers.finish import signs
+from eigenlens.errors import InputError
+from eigenlens.methods.kernel.kernels import Kernel
+from eigenlens.methods.kernel.preimage import Preimage, least_squares, predict
+from eigenlens.methods.kernel.solvers import (
+    Count,
+    Expansion,
+    negative_share,
+    solve_nystrom,
+    solve_tiled,
+    solve_whole,
+)
+from eigenlens.methods.preparation import blank, filled, fit_filler, in_range, is_complete
+from eigenlens.table.target import Target
+
+MOST_EXACT_ROWS = 30_000
+"""Half of this kernel matrix takes 3.6 GB. Beyond it, or beyond the free memory, comes Nyström."""
+_LANDMARKS = 1500
+_WHOLE_ROWS = 150
+_SOLVERS = ("auto", "dense", "arpack", "randomized")
+_PREIMAGE_ROWS = 1000
+_TUNING_ROWS = 500
+_TUNING_FACTORS = 2.0 ** np.arange(-6, 4)
+
+
+@dataclass(frozen=True, eq=False)
+class KernelFit:
+    """Scores are an `expansion` in the kernel, of `(rows - shift) / divisor`.
+
+    `approximation_error` is Nyström's, or None for the exact matrix. `filler` filled the
+    training rows' gaps, if they had any. `ridge` is that of the pre-images, or None to choose it.
+    """
+
+    kernel: Kernel
+    filler: Decomposition | None
+    shift: Floats
+    divisor: Floats
+    expansion: Expansion
+    approximation_error: float | None = None
+    notes: tuple[str, ...] = ()
+    ridge: float | None = None
+
+    @property
+    def k(self) -> int:
+        return len(self.expansion.eigenvalues)
+
+    @property
+    def ratios(self) -> Floats:
+        """Each component's share of the variance in the kernel's feature space."""
+        return self.expansion.eigenvalues / self.expansion.total
+
+    def scores(self, rows: Rows) -> Floats:
+        scores = _scores(self.kernel, self.expansion, self.standardise(rows))
+        return np.where(blank(rows)[:, None], np.nan, scores)
+
+    def rebuild(self, scores: Floats) -> Floats:
+        """Pre-images: the rows that these scores most likely came from."""
+        return np.asarray(self._preimage(scores) * self.divisor + self.shift)
+
+    def standardise(self, rows: Rows) -> Floats:
+        """The rows as the kernel sees them."""
+        standard: Floats = (rows if is_complete(rows) else filled(rows, self._filler)) - self.shift
+        standard /= self.divisor
+        return standard
+
+    @cached_property
+    def _filler(self) -> Decomposition:
+        if self.kernel.name == "precomputed":
+            raise InputError("a precomputed kernel cannot have gaps (NaN) or infinite values (inf)")
+        return self.filler or fit_filler(self.expansion.anchors * self.divisor + self.shift)
+
+    @cached_property
+    def _preimage(self) -> Preimage:
+        """The way back from scores, which is learned when it is first needed."""
+        if self.kernel.name == "precomputed":
+            raise InputError("a precomputed kernel has no rows to carry its scores back to")
+        anchors = self.expansion.anchors
+        sample = anchors[sample_rows(len(anchors), _PREIMAGE_ROWS)]
+        return Preimage.learn(_scores(self.kernel, self.expansion, sample), sample, self.ridge)
+
+
+def fit_kernel(
+    rows: Rows,
+    keep: Keep = 2,
+    *,
+    kernel: Kernel,
+    gamma: float | Literal["cv"] | None = None,
+    scale: bool = False,
+    solver: str = "auto",
+    n_landmarks: int | None = None,
+    ridge: float | None = None,
+    max_components: int | None = None,
+    target: Target | None = None,
+    seed: int = 0,
+) -> KernelFit:
+    """Fit with this `gamma` in the kernel: None for the default, or "cv" for `tuned_gamma`."""
+    gappy = not is_complete(rows)
+    if (empty := blank(rows)).any():
+        rows, target = rows[~empty], target and target.take(~empty)
+    keep, n_rows = _checked_count(keep, len(rows)), len(rows)
+    if kernel.name == "precomputed" and (scale or rows.shape != (n_rows, n_rows)):
+        raise InputError(f"a precomputed kernel is square and unscaled; got shape {rows.shape}")
+    if solver not in _SOLVERS:
+        raise InputError(f"eigen_solver must be one of {', '.join(_SOLVERS)}; got {solver!r}")
+    ridge = None if ridge is None else max(in_range("alpha", ridge, 0), 1e-10)
+    filler = fit_filler(rows, seed) if gappy else None
+    standard, shift, divisor = _standardised(
+        filled(rows, filler) if filler else rows, kernel, scale
+    )
+    anchors = np.arange(n_rows)[:, None] * 1.0 if kernel.name == "precomputed" else standard
+    count = _counter(keep, max_components)
+    if kernel.has_width:
+        kernel = replace(kernel, gamma=_gamma(gamma, kernel, standard, count, target))
+    wanted = min(keep if isinstance(keep, int) else n_rows, max_components or n_rows)
+    few = n_rows <= _WHOLE_ROWS or wanted > n_rows // 10
+    whole = few if solver == "auto" else solver == "dense" or 2 * wanted > n_rows
+    with np.errstate(over="ignore", invalid="ignore"):
+        expansion, error = _solve(kernel, standard, anchors, count, whole, n_landmarks, seed)
+    if not expansion.eigenvalues.any():
+        raise InputError("this kernel finds all rows alike; change gamma, or scale the columns")
+    expansion = _finished(expansion, wanted if isinstance(keep, int) else 0)
+    negative = 0.0 if kernel.definite else negative_share(kernel, standard, anchors)
+    notes = _notes(expansion, error, negative, n_rows)
+    return KernelFit(kernel, filler, shift, divisor, expansion, error, notes, ridge)
+
+
+def tuned_gamma(kernel: Kernel, rows: Floats, count: Count, target: Target | None) -> float:
+    """The gamma whose scores best predict held-out rows, by five folds on a sample.
+
+    With a target, a linear regression predicts that. Without, pre-images predict the rows
+    themselves (Alam and Fukumizu, 2014).
+    """
+    outputs = None
+    if target is not None:
+        if len(target.values) != len(rows):
+            raise InputError(f"the target has {len(target.values):,} rows, and X {len(rows):,}")
+        rows, target = rows[target.known], target.take(target.known)
+        codes = target.codes
+        outputs = target.values[:, None] if codes is None else np.eye(codes.max() + 1)[codes]
+    if len(rows) < 10:
+        raise InputError(f"choosing gamma by cross-validation needs 10 rows, and got {len(rows)}")
+    sample = sample_rows(len(rows), _TUNING_ROWS)
+    folds = [(sample[s.train], sample[s.test]) for s in split_rows(len(sample), 5)]
+
+    def held_out_error(gamma: float) -> float:
+        trial, error = replace(kernel, gamma=gamma), 0.0
+        for train, test in folds:
+            expansion = solve_whole(trial, rows[train], rows[train], count)
+            known, new = (_scores(trial, expansion, rows[part]) for part in (train, test))
+            if outputs is None:
+                missed = Preimage.learn(known, rows[train])(new) - rows[test]
+            else:
+                missed = predict(least_squares(known, outputs[train]), new) - outputs[test]
+            error += float(np.sum(missed**2))
+        return error
+
+    return float(min(kernel.default_gamma(rows) * _TUNING_FACTORS, key=held_out_error))
+
+
+def _standardised(rows: Rows, kernel: Kernel, scale: bool) -> tuple[Floats, Floats, Floats]:
+    """Complete rows as the kernel is to see them, with the shift and divisor that made them so."""
+    shift, divisor = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
+    if kernel.ignores_shift or (scale and not kernel.needs_counts):
+        shift = rows.mean(axis=0, dtype=np.float64)
+    standard = rows - shift
+    if scale:
+        moments = Moments.of(rows, diagonal=True)
+        divisor = np.where(moments.constant, 1.0, np.sqrt(moments.variance))
+        standard /= divisor
+    return standard, shift, divisor
+
+
+def _gamma(
+    gamma: object, kernel: Kernel, rows: Floats, count: Count, target: Target | None
+) -> float:
+    if gamma is None:
+        return kernel.default_gamma(rows)
+    if gamma == "cv":
+        return tuned_gamma(kernel, rows, count, target)
+    return in_range("gamma, unless it is 'cv',", gamma, 0)
+
+
+def _checked_count(keep: Keep, n_rows: int) -> int | float | None:
+    keep = checked_keep(keep)
+    if n_rows < 2:
+        raise InputError(f"kernel PCA needs at least 2 rows, and got {n_rows} sample(s)")
+    if isinstance(keep, str) or (isinstance(keep, int) and keep > n_rows):
+        raise InputError(
+            f"kernel PCA keeps a share, or a count up to n_samples = {n_rows:,}; got {keep!r}"
+        )
+    return keep
+
+
+def _counter(keep: int | float | None, max_components: int | None) -> Count:
+    def count(values: Floats, total: float) -> int | None:
+        wanted = reach_share(values, total, keep) if isinstance(keep, float) else keep
+        if wanted is None and not values[-1]:
+            wanted = max(1, int(np.count_nonzero(values)))
+        return min(filter(None, [wanted, max_components]), default=None)
+
+    return count
+
+
+def _solve(
+    kernel: Kernel,
+    rows: Floats,
+    anchors: Floats,
+    count: Count,
+    whole: bool,
+    n_landmarks: int | None,
+    seed: int,
+) -> tuple[Expansion, float | None]:
+    n_rows = len(rows)
+    too_large = n_rows > MOST_EXACT_ROWS or not fits_in_memory((40 if whole else 5) * n_rows**2)
+    if n_landmarks is not None:
+        n_landmarks = int(in_range("n_landmarks", n_landmarks, 2))
+    elif too_large:
+        n_landmarks = min(_LANDMARKS, n_rows - 1)
+    if n_landmarks is not None and n_landmarks < n_rows:
+        require_memory(64 * n_landmarks**2, "the Nyström approximation", "use fewer landmarks")
+        return solve_nystrom(kernel, rows, anchors, count, n_landmarks, seed)
+    if too_large:
+        raise InputError(f"n_landmarks={n_landmarks:,} is the whole matrix, which is too large")
+    if whole:
+        return solve_whole(kernel, rows, anchors, count), None
+    return solve_tiled(kernel, rows, anchors, count, seed), None
+
+
+def _finished(expansion: Expansion, least: int) -> Expansion:
+    """Fix the signs, and make up the count with null components, which score zero."""
+    missing = max(least - len(expansion.eigenvalues), 0)
+    weights = np.pad(expansion.weights * signs(expansion.weights.T), ((0, 0), (0, missing)))
+    eigenvalues = np.pad(expansion.eigenvalues, (0, missing))
+    return replace(expansion, weights=weights, eigenvalues=eigenvalues)
+
+
+def _scores(kernel: Kernel, expansion: Expansion, rows: Floats) -> Floats:
+    scores = kernel.times(rows, expansion.anchors, expansion.weights)
+    return np.asarray(scores - expansion.centre @ expansion.weights)
+
+
+def _notes(
+    expansion: Expansion, error: float | None, negative: float, n_rows: int
+) -> tuple[str, ...]:
+    notes = []
+    if error is not None:
+        notes.append(
+            f"The kernel matrix of {n_rows:,} rows was approximated through "
+            f"{len(expansion.anchors):,} landmarks (Nyström); on a sample of rows its relative "
+            f"error is {error:.2g}."
+        )
+    if negative:
+        notes.append(
+            f"This kernel has negative eigenvalues here, of up to {negative:.2g} times the largest "
+            "in size. It is then no inner product and they are no variances, so they were left "
+            "out; the RBF kernel has none."
+        )
+    return tuple(notes)

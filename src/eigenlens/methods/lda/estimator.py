@@ -1,0 +1,123 @@
+"""`LDA`: scikit-learn's linear discriminant analysis, after a PCA step, as a saveable model."""
+
+import warnings
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.rank.folds import sample_rows, split_rows
+from eigenlens.core.solvers.finish import signs
+from eigenlens.errors import InputError
+from eigenlens.methods.preparation import blank, filled
+from eigenlens.methods.relative import Relative
+from eigenlens.methods.variates import DiscriminantFit, View
+from eigenlens.table.target import Target, as_target
+
+_ROWS_A_DIMENSION = 3  # with fewer, any classes can be parted, and the parting means nothing
+_SHRINKAGE = 1e-11  # a direction along which no class spreads still needs a scale
+
+
+class LDA(Relative[DiscriminantFit]):
+    """The directions that part known classes best, however little variance they hold.
+
+    With under three rows a column, they are sought among the leading principal components. Scores
+    have unit variance within a class. Rows whose class is missing are left out of the fit.
+
+    Parameters
+    ----------
+    n_components : how many directions, up to one less than there are classes; None for all
+
+    Attributes
+    ----------
+    components_ : (n_components, n_features) weights for the centred columns in their own units
+    loadings_ : (n_components, n_features) each direction's correlations with the columns
+    explained_variance_ratio_ : (n_components,) shares of the variance between the classes
+    """
+
+    def __init__(self, n_components: int | None = None) -> None:
+        self.n_components = n_components
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Fit X, (n_samples, n_features), and its classes, (n_samples,)."""
+        if y is None:
+            raise InputError("LDA requires y to be passed, but the target y is None")
+        if len(y := np.asarray(y)) == 1:
+            raise InputError("LDA needs rows of two classes, and got 1 sample")
+        target = as_target(y, "y", metric="accuracy")
+        return self._fit(X, partial(fit_discriminants, target=target, k=self.n_components))
+
+    @property
+    def components_(self) -> Floats:
+        return self.fitted.variates.weights
+
+    @property
+    def loadings_(self) -> Floats:
+        return self.fitted.variates.loadings
+
+    @property
+    def explained_variance_ratio_(self) -> Floats:
+        return self.fitted.ratios
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+
+def fit_discriminants(
+    rows: Rows, target: Target, k: Any = None, max_components: int | None = None
+) -> DiscriminantFit:
+    """Fit the rows whose class is known."""
+    if len(rows) != len(target.values):
+        raise InputError(
+            f"there are {len(rows):,} rows, and {len(target.values):,} classes for them"
+        )
+    usable = target.known & ~blank(rows)
+    rows, codes = rows if usable.all() else rows[usable], target.take(usable).codes
+    if codes is None or target.classes is None:
+        raise InputError(f"LDA parts classes, and {target.name!r} is a quantity; use CCA for that")
+    present, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
+    if not 1 < len(present) < len(rows):
+        raise InputError(
+            f"LDA needs at least two classes and more rows than classes; {target.name!r} has "
+            f"{len(present):,} class(es) in {len(rows):,} rows"
+        )
+    view = View.of(rows)
+    axes = view.axes.truncated(
+        min(view.axes.k, max(len(rows) // _ROWS_A_DIMENSION, len(present) - 1))
+    )
+    lda = LinearDiscriminantAnalysis(solver="eigen", shrinkage=_SHRINKAGE)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # of a class with one row, or of classes that are all alike
+        lda.fit(axes.scores(view.rows, whiten=True), codes)
+    separation = sizes @ (lda.means_ @ lda.scalings_[:, : len(present) - 1]) ** 2 / len(rows)
+    most = int(np.sum(separation > 1e-14 * max(separation[0], 1.0)))
+    if not most or not (k is None or (isinstance(k, int | np.integer) and 1 <= k <= most)):
+        raise InputError(
+            f"the {len(present)} classes of {target.name!r} differ along {most} direction(s), and "
+            f"n_components must be a count up to that; got {k!r}"
+        )
+    k = min(k or most, max_components or most)
+    mix = lda.scalings_[:, :k].T / np.sqrt(axes.variances)
+    mix *= signs(view.loadings(mix))[:, None]
+    centres = lda.means_ * np.sqrt(axes.variances) @ mix.T
+    classes = tuple(target.classes[code] for code in present)
+    ratios = separation[:k] / separation.sum()
+    return DiscriminantFit(view.variates(mix), ratios, classes, centres, axes.k)
+
+
+def held_out_recalls(rows: Rows, target: Target, fit: DiscriminantFit) -> Floats:
+    """For each of a fit's classes, the share of its rows that five-fold refits place nearest it."""
+    usable = np.flatnonzero(target.known & ~blank(rows))
+    usable = usable[sample_rows(len(usable), classes=target.values[usable])]
+    rows, target = filled(rows[usable], fit.variates.filler), target.take(usable)
+    truth = np.array(target.classes)[target.values.astype(int)]
+    right = np.zeros(len(rows), bool)
+    for train, test in split_rows(len(rows), classes=target.values):
+        if 1 < len(np.unique(target.values[train])) < len(train):
+            fold = fit_discriminants(rows[train], target.take(train), None, fit.k)
+            right[test] = np.array(fold.classes)[fold.nearest_class(rows[test])] == truth[test]
+    return np.array([right[truth == name].mean() for name in fit.classes])

@@ -1,0 +1,204 @@
+"""`PCA`."""
+
+import threading
+import warnings
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning, NotFittedError
+
+from eigenlens.core import gaussian
+from eigenlens.core.blocks import Floats
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.moments import Moments, summarise
+from eigenlens.core.pca import decompose, fit_request
+from eigenlens.core.rank.rules import Keep, check_budget, checked_keep
+from eigenlens.core.solvers.problem import Request
+from eigenlens.core.source import ArraySource, Source
+from eigenlens.errors import GapsError, InputError, naming
+from eigenlens.io.distributed.engine import cluster_table
+from eigenlens.methods.axes import AxesEstimator
+from eigenlens.methods.base import seed_of
+from eigenlens.persist.model import Model
+from eigenlens.table.frames import checked_weights
+
+_MERGING = threading.RLock()  # shared by all instances, which therefore stay picklable
+
+
+class _NotYetError(InputError, NotFittedError):  # type: ignore[misc]
+    """Also an `AttributeError`, so that looking for fitted attributes finds none."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Unsolved:
+    """The batches so far. The eigenproblem waits until something asks for its answer."""
+
+    moments: Moments
+    request: Request
+
+    @cached_property
+    def solved(self) -> Decomposition:
+        keep, scale, cap = self.request.keep, self.request.scale, self.request.max_components
+        return decompose(self.moments, keep, scale=scale, max_components=cap)
+
+
+class PCA(AxesEstimator[Decomposition]):
+    """Principal component analysis, with scikit-learn's methods and fitted attributes.
+
+    Every kept eigenvalue is within a relative 1e-6 of a float64 SVD of the centred data (1e-4 for
+    float32 input), or is zero. The same input gives the same output, signs included. Gaps (NaN)
+    are fitted from the observed cells by regularised EM, and rows with gaps are scored from theirs.
+
+    Parameters
+    ----------
+    n_components : a count, a share of the variance such as 0.95, a rule's name such as "mle", or
+        None for all
+    scale : divide each column by its standard deviation
+    whiten : give every score unit variance
+    svd_solver : "auto" picks the cheapest of "covariance_eigh", "gram" and "randomized" (block
+        Lanczos; "arpack" means the same); "full" is a plain SVD. All keep the promise above.
+    random_state : seeds the start of the iterative solver
+    max_components : a cap on what a share or a rule may choose
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> PCA(0.95, scale=True).fit(load_iris().data).explained_variance_ratio_.round(4)
+    array([0.7296, 0.2285])
+    """
+
+    _on_devices = True
+
+    def __init__(
+        self,
+        n_components: Keep = None,
+        *,
+        scale: bool = False,
+        whiten: bool = False,
+        svd_solver: str = "auto",
+        random_state: Any = 0,
+        max_components: int | None = None,
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.whiten = whiten
+        self.svd_solver = svd_solver
+        self.random_state = random_state
+        self.max_components = max_components
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Fit X, (n_samples, n_features). A whole-number weight counts as a repeated row.
+
+        X is an array, a sparse matrix, a data frame, or a Dask, Spark, PyTorch or CuPy table.
+        """
+        source, names = self._source(X, sample_weight)
+        request = self._request()
+        with naming(names):
+            if request.keep == "task" and isinstance(source, ArraySource):
+                from eigenlens.diagnostics.choose_k.task import task_count
+
+                cap, seed = request.max_components, request.seed
+                k = task_count(source.rows, y, scale=request.scale, max_components=cap, seed=seed)
+                request = replace(request, keep=k)
+            fitted, summary = fit_request(source, request, self.svd_solver)
+        for note in fitted.notes:
+            warnings.warn(note, ConvergenceWarning, stacklevel=2)
+        return self._store(fitted, source.n_columns, names, summary=summary)
+
+    def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
+        """Add a batch of complete rows. Any chunking gives the answer of one `fit` on them all.
+
+        With no second pass to refine them, eigenvalues err by up to 1e-12 of the largest.
+        """
+        request, started = self._request(), self.__sklearn_is_fitted__()
+        source, names = self._source(X, sample_weight, continuing=started)
+        with naming(names):
+            try:
+                batch = summarise(source)
+            except GapsError as error:
+                message = "partial_fit cannot take the gaps (NaN) in {columns}; fit can"
+                raise GapsError(message, error.columns) from None
+        with _MERGING:
+            if not self.__sklearn_is_fitted__():
+                return self._store(
+                    _Unsolved(batch, request), source.n_columns, names, summary=batch
+                )
+            if not started:  # another thread's batch came first, and its columns set the order
+                return self.partial_fit(X, y, sample_weight)
+            if self._model.summary is None:
+                raise InputError(
+                    "partial_fit cannot add to this model, which holds no exact summary of its "
+                    "rows; call partial_fit from the first batch on, or fit all rows again"
+                )
+            merged = self._model.summary.merge(batch)
+            self._model = replace(self._model, fitted=_Unsolved(merged, request), summary=merged)
+        return self
+
+    def score_samples(self, X: Any) -> Any:
+        """Each row's log-likelihood under probabilistic PCA, (n_samples,)."""
+        return self._map_to_column(
+            partial(gaussian.log_likelihood, self.fitted), X, "log_likelihood"
+        )
+
+    def score(self, X: Any, y: Any = None) -> float:
+        """The mean log-likelihood of the rows."""
+        total, count = self._total(partial(gaussian.likelihood_sums, self.fitted), X)
+        return float(total / count)
+
+    def get_covariance(self) -> Floats:
+        """The model's covariance in the data's own units, (n_features, n_features)."""
+        return gaussian.covariance(self.fitted)
+
+    def get_precision(self) -> Floats:
+        """The inverse of `get_covariance`, (n_features, n_features)."""
+        return gaussian.precision(self.fitted)
+
+    @property
+    def fitted(self) -> Decomposition:
+        model = self._fitted_model()
+        if isinstance(model.fitted, Decomposition):
+            return model.fitted
+        try:
+            with naming(model.columns):
+                solved: Decomposition = model.fitted.solved
+        except InputError as error:
+            raise _NotYetError(f"the batches so far give no model: {error}") from None
+        return solved
+
+    @property
+    def n_samples_seen_(self) -> int:
+        summary = self._fitted_model().summary
+        return self.n_samples_ if summary is None else summary.count
+
+    def to_model(self) -> Model:
+        """The fitted state. The summary is columns squared, so only `partial_fit`'s is stored."""
+        model = super().to_model()
+        streamed = isinstance(self._model.fitted, _Unsolved) or bool(self._model.params)
+        return model if streamed else replace(model, summary=None)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        return tags
+
+    def _source(
+        self, X: Any, sample_weight: Any, continuing: bool = False
+    ) -> tuple[Source, tuple[str, ...] | None]:
+        known = self._names if continuing else None
+        if table := cluster_table(X, known, sample_weight):
+            if continuing:
+                self._check_width(table.n_columns)
+            return table, known or table.names
+        rows, names = (self._rows(X), known) if continuing else self._training_rows(X)
+        return ArraySource(rows, checked_weights(sample_weight, rows.shape[0])), names
+
+    def _request(self) -> Request:
+        for name in ("scale", "whiten"):
+            if not isinstance(value := getattr(self, name), bool | np.bool_):
+                raise InputError(f"{name} must be True or False; got {value!r}")
+        check_budget(cap := self.max_components)
+        keep, seed = checked_keep(self.n_components), seed_of(self.random_state)
+        return Request(keep, bool(self.scale), cap and int(cap), seed)

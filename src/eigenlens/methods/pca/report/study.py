@@ -1,0 +1,77 @@
+"""Everything that is known about one PCA, gathered for its report."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.limits import hotelling_t2
+from eigenlens.diagnostics.checklist.result import Checklist
+from eigenlens.diagnostics.choose_k.rules import Choice
+from eigenlens.diagnostics.interpret.interpretation import Interpretation
+from eigenlens.diagnostics.outliers.unusual import Unusual
+from eigenlens.persist.model import Tag
+from eigenlens.report.wording import column_labels, components
+from eigenlens.table.spectrum import spectral_axis
+from eigenlens.table.table import Table
+
+MEANING, ROWS, UNUSUAL = "What the components mean", "How the rows lie", "Unusual rows"
+COUNT, TRUST = "How many components", "Can the model be trusted"
+
+
+@dataclass(frozen=True, eq=False)
+class Study:
+    """A fit with its diagnostics. `unusual` is about the rows of `table`.
+
+    For a streamed file those are a sample with the outliers; `n_flagged` still counts all rows.
+    """
+
+    table: Table
+    fit: Decomposition
+    tags: Mapping[str, Tag]
+    choice: Choice
+    interpretation: Interpretation
+    checklist: Checklist
+    unusual: Unusual
+    n_flagged: int
+
+    @property
+    def labels(self) -> list[str]:
+        """What each column is called: by its description, if it has one."""
+        return column_labels(self.table.columns, self.tags)
+
+    @property
+    def is_spectrum(self) -> bool:
+        return spectral_axis(self.labels, self.fit.loadings) is not None
+
+    @property
+    def recommendation(self) -> tuple[str, str]:
+        """What is recommended, and why, as two sentences."""
+        why = self.choice.reason.partition(": ")[2]
+        return f"Recommended: {components(self.choice.k)}.", why[:1].upper() + why[1:]
+
+    @property
+    def worst(self) -> list[int]:
+        """The positions of the most unusual rows, the worst first."""
+        return [row.position for row in self.unusual.rows]
+
+    @property
+    def telling_label(self) -> str | None:
+        """The label or supplementary column that the first two components show best."""
+        found = self.interpretation
+        held = [(c.eta2[:2].max(), c.name) for c in found.categories if len(c.levels) <= 8]
+        held += [(v.cos2[:2].max(), v.name) for v in found.supplementary]
+        return max(held)[1] if held else None
+
+    def columns(self, table: Table, _: Floats | None = None) -> dict[str, np.ndarray]:
+        """What scores.csv holds for these rows besides their scores: rotated ones, T² and SPE."""
+        fit, columns = self.fit, {}
+        if rotated := self.interpretation.rotated:
+            turned = rotated.rotation.scores(fit.scores(table.values, whiten=True))
+            columns = {c.label: turned[:, i] for i, c in enumerate(rotated.components)}
+        if table is self.table:
+            return columns | {"T2": self.unusual.t2, "SPE": self.unusual.spe}
+        spe = fit.squared_errors(table.values)[0]
+        return columns | {"T2": hotelling_t2(fit, table.values), "SPE": spe}

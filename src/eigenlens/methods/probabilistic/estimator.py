@@ -1,0 +1,59 @@
+"""`ProbabilisticPCA`."""
+
+from functools import partial
+from typing import Any, Self
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.rank.rules import Keep
+from eigenlens.errors import naming
+from eigenlens.methods.base import seed_of
+from eigenlens.methods.preparation import in_range
+from eigenlens.methods.probabilistic.fit import LatentModel, fit_latent
+from eigenlens.methods.relative import AxesRelative, GaussianRelative
+
+
+class ProbabilisticPCA(GaussianRelative[LatentModel], AxesRelative[LatentModel]):
+    """PCA as a Gaussian model, which says how sure it is of each score and each filled gap.
+
+    `transform` gives the posterior means of latent variables whose prior variance is 1.
+
+    Parameters
+    ----------
+    n_components : a count under the number of columns, a share, a rule's name, or None for the most
+    scale : divide each column by its standard deviation
+    random_state : seeds the iterative solver, and `sample`
+
+    The attributes are those of `PCA`.
+    """
+
+    def __init__(
+        self, n_components: Keep = 0.9, *, scale: bool = False, random_state: Any = 0
+    ) -> None:
+        self.n_components = n_components
+        self.scale = scale
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Fit the observed cells of X, (n_samples, n_features)."""
+        seed = seed_of(self.random_state)
+        return self._fit(
+            X, partial(fit_latent, keep=self.n_components, scale=self.scale, seed=seed)
+        )
+
+    def posterior(self, X: Any) -> tuple[Floats, Floats]:
+        """The latent variables' means, (n_samples, k), and covariances, (n_samples, k, k)."""
+        with naming(self._names):
+            rows = self._rows(X)
+            return self.fitted.scores(rows), self.fitted.covariances(rows)
+
+    def impute(self, X: Any, *, return_std: bool = False) -> Any:
+        """X with its gaps filled; with `return_std`, also each cell's standard deviation."""
+        with naming(self._names):
+            rows = self._rows(X)
+            filled = self.fitted.impute(rows)
+            return (filled, self.fitted.uncertainty(rows)) if return_std else filled
+
+    def sample(self, n_samples: int = 1, *, random_state: Any = None) -> Floats:
+        """Draw rows from the model, (n_samples, n_features)."""
+        seed = seed_of(self.random_state if random_state is None else random_state)
+        return self.fitted.sample(int(in_range("n_samples", n_samples, 0)), seed)

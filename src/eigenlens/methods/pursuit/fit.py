@@ -1,0 +1,150 @@
+"""Principal component pursuit (Candès, Li, Ma and Wright, 2011): low rank plus sparse corruption.
+
+The solver is the inexact augmented Lagrangian method of Lin, Chen and Ma (2010). Each step finds
+only the singular values above its threshold. A gap is a cell whose correction costs nothing.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.memory import require_memory
+from eigenlens.core.projection import by_blocks
+from eigenlens.core.rank.rules import Keep
+from eigenlens.errors import InputError
+from eigenlens.methods.preparation import (
+    finite_or_gaps,
+    in_range,
+    in_units,
+    require_observed,
+    robust_centre_and_spread,
+)
+from eigenlens.methods.truncated.fit import fit_truncated, leading_singular_pairs
+
+_TOLERANCE = 1e-7
+_GROWTH = 1.4
+_MOST_STEPS = 200
+_SCORING_GROWTH, _SCORING_STEPS = 1.2, 100
+
+
+@dataclass(frozen=True, eq=False)
+class PursuitFit:
+    """The axes of the low-rank part, which score rows in spite of corrupted cells."""
+
+    axes: Decomposition
+    rank: int
+
+    @property
+    def k(self) -> int:
+        return self.axes.k
+
+    def scores(self, rows: Rows) -> Floats:
+        """The scores whose residual has the least sum of absolute values."""
+        return by_blocks(self._scores, finite_or_gaps(rows))
+
+    def rebuild(self, scores: Floats) -> Floats:
+        return self.axes.rebuild(scores)
+
+    def _scores(self, rows: Floats) -> Floats:
+        observed, basis = ~np.isnan(rows), self.axes.components
+        target = np.nan_to_num(self.axes.standardise(rows))
+        threshold = np.abs(target).mean(axis=1, keepdims=True) * observed
+        rebuilt, dual = np.zeros((2, *target.shape))
+        for _ in range(_SCORING_STEPS):
+            left = np.clip(target + dual - rebuilt, -threshold, threshold)
+            scores = (rebuilt + left) @ basis.T
+            rebuilt, before = scores @ basis, rebuilt
+            dual = (before + left - rebuilt) / _SCORING_GROWTH
+            threshold /= _SCORING_GROWTH
+        return np.where(observed.any(axis=1, keepdims=True), scores, np.nan)
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """`low_rank + sparse` is the table. At a gap, `sparse` is zero and `low_rank` the estimate."""
+
+    low_rank: Floats
+    sparse: Floats
+    steps: int
+    fit: PursuitFit
+
+
+def pursue(
+    rows: Rows,
+    keep: Keep = None,
+    *,
+    sparsity: float = 1.0,
+    scale: bool = False,
+    max_components: int | None = None,
+    seed: int = 0,
+) -> Split:
+    """Minimise the nuclear norm plus `sparsity` / √(longer side) times the sum of the corrections.
+
+    With `scale`, columns are first centred on their medians and divided by their robust spreads.
+    """
+    weight = in_range("sparsity", sparsity, 1e-9) / np.sqrt(max(rows.shape))
+    require_memory(64 * rows.size, "principal component pursuit", "use fewer rows or robust PCA")
+    values = finite_or_gaps(rows)
+    observed = ~np.isnan(values)
+    require_observed(values)
+    centre, spread = robust_centre_and_spread(values) if scale else (np.zeros(rows.shape[1]), None)
+    divisor = 1.0 if spread is None else spread
+    target = np.nan_to_num((values - centre) / divisor)
+    unit = np.abs(target).max() or 1.0
+    low_rank, sparse, rank, steps = _separate(target / unit, weight, observed, seed)
+    if not rank:
+        raise InputError(
+            f"pursuit found no low-rank part in n_samples = {len(values):,} by n_features = "
+            f"{len(centre):,}: every cell counts as corruption; raise sparsity, or use plain PCA"
+        )
+    low_rank *= unit
+    cap = max_components if isinstance(keep, int) else min(rank, max_components or rank)
+    axes = fit_truncated(low_rank, keep or rank, max_components=cap, seed=seed).axes
+    fit = PursuitFit(in_units(axes, centre, spread), rank)
+    return Split(low_rank * divisor + centre, sparse * observed * unit * divisor, steps, fit)
+
+
+def _separate(
+    target: Floats, weight: float, observed: np.ndarray, seed: int
+) -> tuple[Floats, Floats, int, int]:
+    size, complete = np.linalg.norm(target), observed.all()
+    low_rank: Floats = np.zeros(target.shape)
+    sparse, rank, steps = np.zeros(target.shape), 0, 0
+    if not size:
+        return low_rank, sparse, rank, steps
+    largest = np.sqrt(leading_singular_pairs(target, lambda _: 1, 1, seed)[0][0])
+    threshold = largest / 1.25
+    dual = target * (threshold / max(largest, np.abs(target).max() / weight))
+    while steps < _MOST_STEPS:
+        steps += 1
+        bound = weight * threshold if complete else weight * threshold * observed
+        sparse = target + dual - low_rank
+        cleaned = np.clip(sparse, -bound, bound)
+        sparse -= cleaned
+        cleaned += low_rank
+        low_rank, rank = _shrunk(cleaned, threshold, rank, seed)
+        cleaned -= low_rank
+        if np.linalg.norm(cleaned - dual) < _TOLERANCE * size:
+            break
+        growth = _GROWTH if threshold > _TOLERANCE * largest else 1.0
+        dual, threshold = cleaned / growth, threshold / growth
+    return low_rank, sparse, rank, steps
+
+
+def _shrunk(matrix: Floats, threshold: float, likely_rank: int, seed: int) -> tuple[Floats, int]:
+    """The matrix with `threshold` taken off each singular value, and the rank that is left."""
+    wide = matrix.shape[0] < matrix.shape[1]
+
+    def count(squares: Floats) -> int | None:
+        above = int(np.sum(squares > threshold**2))
+        return None if above == len(squares) else max(above, 1)
+
+    squares, vectors = leading_singular_pairs(
+        matrix.T if wide else matrix, count, likely_rank, seed
+    )
+    rank = int(np.sum(squares > threshold**2))
+    vectors = vectors[:rank]
+    kept = vectors.T * (1 - threshold / np.sqrt(squares[:rank]))
+    return (kept @ (vectors @ matrix) if wide else (matrix @ kept) @ vectors), rank

@@ -1,0 +1,50 @@
+"""Score a table with any saved method, without loading scikit-learn."""
+
+from typing import TYPE_CHECKING
+
+from eigenlens.core.blocks import Floats, Rows, dense
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.errors import InputError, naming
+from eigenlens.methods.mixed.fit import MixedFit
+from eigenlens.persist.model import Model
+from eigenlens.table.categories import table_rows
+from eigenlens.table.frames import positions
+
+if TYPE_CHECKING:
+    from eigenlens.table.table import Table
+
+_PREFIXES = {"FactorAnalysis": "F", "CCA": "CV", "LDA": "LD", "TruncatedSVD": "SV"}
+
+
+def output_names(model: Model) -> list[str]:
+    """What the scores are called: PC1, PC2, ..., or the method's own letters."""
+    return [f"{_PREFIXES.get(model.kind, 'PC')}{i + 1}" for i in range(model.fitted.k)]
+
+
+def score_table(model: Model, table: "Table") -> Floats:
+    """The scores of a table that was read with the model's schema."""
+    fitted = model.fitted
+    if isinstance(fitted, MixedFit):
+        return fitted.scores(table_rows(table, model.columns or table.columns, fitted.categorical))
+    with naming(table.columns):
+        if isinstance(fitted, Decomposition):
+            return fitted.scores(table.values, whiten=model.params.get("whiten", False))
+        scores: Floats = fitted.scores(_rows(model, table))
+    return scores
+
+
+def rebuild_table(model: Model, table: "Table") -> Floats:
+    """The table's measurements as the model sees them: scored, and carried back."""
+    if not hasattr(model.fitted, "rebuild"):
+        raise InputError(f"a {model.kind} model gives scores, and has no way back to the table")
+    with naming(table.columns):
+        rebuilt: Floats = model.fitted.rebuild(model.fitted.scores(_rows(model, table)))
+    return rebuilt
+
+
+def _rows(model: Model, table: "Table") -> Rows:
+    """The measurements that the model takes, which for CCA are those of one view."""
+    rows = table.values
+    if model.columns and len(model.columns) < len(table.columns):
+        rows = rows[:, positions(model.columns, table.columns)]
+    return rows if model.kind in ("PCA", "TruncatedSVD") else dense(rows)

@@ -1,0 +1,103 @@
+"""The leading singular vectors of rows as they are: not centred, and never made dense."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.eigen import wanted_eigenpairs
+from eigenlens.core.moments import Moments, summarise
+from eigenlens.core.projection import Projection
+from eigenlens.core.rank.rules import Keep, checked_keep
+from eigenlens.core.solvers import lanczos
+from eigenlens.core.solvers.finish import finish
+from eigenlens.core.solvers.krylov import Operator, OverBudgetError, leading_eigenpairs
+from eigenlens.core.solvers.problem import RANK_TOLERANCE, Problem, Request
+from eigenlens.core.solvers.select import Costs
+from eigenlens.core.source import ArraySource
+from eigenlens.core.threads import single_threaded_blas
+from eigenlens.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class TruncatedFit:
+    """Axes through the origin, whose `variances` are mean squares, and the centred variances."""
+
+    axes: Decomposition
+    score_variances: Floats
+    total_variance: float
+
+    @property
+    def k(self) -> int:
+        return self.axes.k
+
+    def scores(self, rows: Rows) -> Floats:
+        """Gaps are refused: axes through the origin are no model from which to fill them."""
+        return self._projection(rows)
+
+    def rebuild(self, scores: Floats) -> Floats:
+        return self.axes.rebuild(scores)
+
+    @cached_property
+    def _projection(self) -> Projection:
+        axes = self.axes
+        matrix = np.ascontiguousarray(axes.components.T)
+        cancelling = axes.variances[-1] < 1e-4 * axes.variances[0]
+        return Projection(axes.mean, np.sqrt(axes.column_variances), matrix, bool(cancelling))
+
+
+def fit_truncated(
+    rows: Rows, keep: Keep = 2, *, max_components: int | None = None, seed: int = 0
+) -> TruncatedFit:
+    """A share in `keep` is one of the sum of squares.
+
+    >>> fit_truncated(np.array([[3.0, 4.0], [6.0, 8.0]]), 1).axes.components
+    array([[0.6, 0.8]])
+    """
+    keep, source = checked_keep(keep), ArraySource(rows)
+    if isinstance(keep, str) or (isinstance(keep, int) and keep > min(rows.shape)):
+        raise InputError(
+            f"truncated SVD keeps a share, or between 1 and {min(rows.shape):,} components of "
+            f"n_samples = {rows.shape[0]:,} by n_features = {rows.shape[1]:,}; got {keep!r}"
+        )
+    moments = summarise(source, diagonal=True)
+    squares = np.maximum(moments.squares, 0) + moments.weight * moments.mean**2
+    # No mean is estimated, so every row is a degree of freedom: as if there were one row more.
+    zeros, count = np.zeros(source.n_columns), moments.count + 1
+    about_zero = Moments(count, float(count), zeros, zeros, squares)
+    request = Request(keep, False, min(max_components or count, *rows.shape), seed)
+    problem = Problem(request, about_zero, RANK_TOLERANCE[source.precision])
+    costs = Costs.of(source)
+    with single_threaded_blas():  # the products have threads of their own, and the rest is small
+        axes = finish(lanczos.solve(source, problem, costs.product, 8 if costs.sparse else 16))
+    variances = np.maximum(axes.variances - (axes.components @ moments.mean) ** 2, 0.0)
+    return TruncatedFit(axes, variances, float(moments.squares.sum() / moments.weight))
+
+
+def leading_singular_pairs(
+    matrix: Floats, count: Callable[[Floats], int | None], likely: int, seed: int
+) -> tuple[Floats, Floats]:
+    """A dense matrix's squared singular values, largest first, and right singular vectors.
+
+    `count(squares)` says how many are wanted, or None if more than these; about `likely` will be.
+    """
+    side = min(matrix.shape)
+    if side > 12 * (likely + 16):
+        operator = Operator(lambda v: (v @ matrix.T) @ matrix, matrix.shape[1], 4.0 * matrix.size)
+        budget = side * matrix.size + 5.0 * side**3
+        try:
+            return leading_eigenpairs(operator, count, accuracy=1e-13, seed=seed, budget=budget)
+        except OverBudgetError:
+            pass
+    wide = side < matrix.shape[1]
+    products = matrix @ matrix.T if wide else matrix.T @ matrix
+    squares, vectors = wanted_eigenpairs(
+        products, lambda squares: min(count(squares) or side, side)
+    )
+    if wide:
+        vectors = vectors @ matrix
+        vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    return np.maximum(squares[: len(vectors)], 0.0), vectors

@@ -1,1 +1,0 @@
-"""The fitted chain with its column names, and its file format."""

@@ -1,0 +1,239 @@
+"""`Monitor`: learn a plant's normal behaviour, alarm when it leaves it, and name the sensor."""
+
+from dataclasses import dataclass, replace
+from typing import Any, Self
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.rank.rules import Keep
+from eigenlens.errors import InputError, listing
+from eigenlens.monitor.model.baseline import Baseline, Learned, Sensors, Settings, Version
+from eigenlens.monitor.online.inspection import Diagnosis, diagnose, expected_values
+from eigenlens.monitor.online.stream import Stream, StreamState
+from eigenlens.monitor.online.verdicts import Verdicts
+from eigenlens.monitor.readings import Layout, mode_names, training_table
+from eigenlens.monitor.training.versions import learn_version
+from eigenlens.persist.model import Model, Tag
+from eigenlens.preprocess.signals.steps import Steps
+from eigenlens.preprocess.signals.windows import Windows
+from eigenlens.table.tags import TagList, named_by_tags, table_tags
+from eigenlens.table.time_order import time_order
+
+
+@dataclass(frozen=True, eq=False)
+class _Fit:
+    learned: Learned
+    layout: Layout
+    sensors: Sensors
+
+
+class Monitor:
+    """Watch time-ordered rows of sensors for departures from normal.
+
+    Parameters
+    ----------
+    false_alarm_rate : the share of normal rows that may alarm.
+    method : "predictive" charts the error of predicting each row from those before, with limits
+        from held-out rows. "classic" is T² and SPE, each with its textbook limit at that rate.
+    n_components : a count, a share or a rule, for the classic charts and the stale-model alert.
+    smooth : the rows of a rolling median. Smoothing hides short faults, so it is off.
+    windows : a `WindowFeatures`, to watch windows' features instead of the raw rows.
+    adapt, adapt_rows : let the centre follow drift that is slow against this many rows.
+    stale_threshold, stale_batches, stale_rows : the model is stale when this many batches in a
+        row, each of this many rows, have a reconstruction error over the threshold. None
+        calibrates the threshold on held-out rows.
+
+    >>> rows = np.random.default_rng(0).normal(size=(600, 4))
+    >>> monitor = Monitor().fit(rows[:500])
+    >>> faulty = rows[500:] + [0, 0, 8, 0]
+    >>> bool(monitor.scan(faulty).alarm.all()), int(monitor.diagnose(faulty).ranking[0])
+    (True, 2)
+    """
+
+    def __init__(
+        self,
+        false_alarm_rate: float = 0.01,
+        *,
+        method: str = "predictive",
+        n_components: Keep = 0.9,
+        smooth: int = 1,
+        windows: Any = None,
+        adapt: bool = False,
+        adapt_rows: int = 100,
+        stale_threshold: float | None = None,
+        stale_batches: int = 5,
+        stale_rows: int = 50,
+    ) -> None:
+        if type(windows).__name__ == "WindowFeatures":  # importing it would load scikit-learn
+            windows = Windows.of(**windows.get_params())
+        if not isinstance(windows, Windows | None):
+            raise InputError(f"windows must be a WindowFeatures or None; got {windows!r}")
+        self.settings = Settings(
+            false_alarm_rate, method, n_components, Steps(smooth, windows), bool(adapt),
+            adapt_rows, stale_threshold, stale_batches, stale_rows,
+        )  # fmt: skip
+        self._fitted: _Fit | None = None
+
+    def __repr__(self) -> str:
+        state = f"{len(self.sensors):,} sensors" if self._fitted else "not fitted"
+        return f"<Monitor: {self.settings.method}, {self.settings.false_alarm_rate:g}, {state}>"
+
+    def fit(
+        self,
+        normal: Any,
+        times: Any = None,
+        modes: Any = None,
+        tags: TagList | None = None,
+    ) -> Self:
+        """Learn from normal rows: an array, a frame, a `Table` or a file.
+
+        `modes` is a column's name or one value a row, and each mode gets a model of its own.
+        `tags` is a tag list's file, or descriptions by sensor. A file also names the sensors of a
+        table without a header.
+        """
+        column = modes if isinstance(modes, str) else None
+        table, modes = training_table(normal, modes)
+        table = table if column else named_by_tags(table, tags)
+        layout = Layout(table.columns, table.schema, column, modes is not None)
+        sensors = Sensors(table.columns, table_tags(table.schema, tags), self.settings.steps)
+        version = learn_version(layout.read(table, times, modes), sensors, self.settings)
+        self._fitted = _Fit(Learned(self.settings, (version,), 1, column), layout, sensors)
+        return self
+
+    def scan(self, data: Any, times: Any = None, modes: Any = None) -> Verdicts:
+        """Score rows in time order, as a fresh stream would. Nothing in the monitor changes.
+
+        The verdicts are in the order given. Events count their rows in time order.
+        """
+        readings, live = self._fit.layout.read(data, times, modes), self.stream()
+        order, notes = time_order(readings.times)
+        verdicts = live.score(readings.take(order))
+        final = {event.id: event for event in (*verdicts.events, *live.open_events)}
+        verdicts.events, verdicts.notes = tuple(final.values()), notes
+        return verdicts if order is None else verdicts.take(np.argsort(order))
+
+    def stream(self, state: StreamState | None = None) -> Stream:
+        """A live monitor: a fresh one, or one that carries on from an earlier stream's `state`.
+
+        A state from another version keeps its row count and event ids, and its events close.
+        """
+        return Stream(self._fit.learned, self._fit.layout, self._fit.sensors, state)
+
+    def diagnose(self, data: Any, modes: Any = None) -> Diagnosis:
+        """Rank the sensors over some rows; the first 10 to 20 of an alarm serve best."""
+        readings = self._fit.layout.read(data, None, modes)
+        ordered = readings.take(time_order(readings.times)[0])
+        return diagnose(ordered, self._fit.learned.version, self._fit.sensors)
+
+    def expected(self, data: Any, modes: Any = None) -> Floats:
+        """For each cell, the value that the row's other sensors imply; NaN where there is none."""
+        readings = self._fit.layout.read(data, None, modes)
+        return expected_values(readings, self._fit.learned.version, self._fit.sensors)
+
+    def accept(self, rows: Any, times: Any = None, modes: Any = None, note: str = "") -> "Monitor":
+        """Return a monitor for which these rows are normal, and which keeps the earlier versions.
+
+        Enough rows relearn everything; fewer move only the centre. `notes` says which happened.
+        """
+        learned, readings = self._fit.learned, self._fit.layout.read(rows, times, modes)
+        number = len(learned.versions) + 1
+        note = note or "accepted a new normal"
+        new = learn_version(
+            readings, self._fit.sensors, self.settings, learned.version, number, note
+        )
+        return self._with(replace(learned, versions=(*learned.versions, new), current=number))
+
+    def restore(self, version: int) -> "Monitor":
+        """Return a monitor that uses an earlier or later version. None is discarded."""
+        if version not in range(1, len(self.versions) + 1):
+            raise InputError(f"the versions are 1 to {len(self.versions)}; got {version!r}")
+        return self._with(replace(self._fit.learned, current=int(version)))
+
+    def baseline(self, mode: Any = None) -> Baseline:
+        """What was learned of a mode, which may be left out where there is only one."""
+        baselines = self._fit.learned.version.baselines
+        name = self.modes[0] if mode is None and len(baselines) == 1 else mode_names(mode, 1)[0]
+        if name not in baselines:
+            raise InputError(f"the modes are {listing(map(repr, baselines))}; got {mode!r}")
+        return baselines[name]
+
+    def limits(self, mode: Any = None) -> dict[str, float]:
+        """Each chart's limit."""
+        return dict(zip(self.charts, self.baseline(mode).charts.limits.tolist(), strict=True))
+
+    @property
+    def held_out_rate(self) -> float:
+        """The share of training rows that alarmed under a model and limits set without them."""
+        baselines = self._fit.learned.version.baselines.values()
+        rates, counts = zip(*((b.held_out_rate, b.n_rows) for b in baselines), strict=True)
+        return float(np.average(rates, weights=counts))
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What the fit of the version in use found and did, and the columns that it set aside."""
+        schema = self.layout.schema
+        used = (*schema.names("time"), self.mode_column)
+        aside = [f"{name} ({why})" for name, why in schema.set_aside.items() if name not in used]
+        told = [f"These columns are not watched: {listing(aside, 10)}."] if aside else []
+        return (*told, *self._fit.learned.version.notes)
+
+    @property
+    def sensors(self) -> tuple[str, ...]:
+        """The sensors' names, in the order of an array's columns."""
+        return self._fit.sensors.names
+
+    @property
+    def layout(self) -> Layout:
+        """The columns that rows must have, and the reader of such rows."""
+        return self._fit.layout
+
+    @property
+    def tags(self) -> dict[str, Tag]:
+        return self._fit.sensors.tags
+
+    @property
+    def charts(self) -> tuple[str, ...]:
+        return self.baseline(self.modes[0]).charts.names
+
+    @property
+    def modes(self) -> tuple[str, ...]:
+        """The operating modes' names; one empty name for a monitor without modes."""
+        return tuple(self._fit.learned.version.baselines)
+
+    @property
+    def mode_column(self) -> str | None:
+        return self._fit.learned.mode_column
+
+    @property
+    def version(self) -> int:
+        """The number of the version in use, from 1."""
+        return self._fit.learned.current
+
+    @property
+    def versions(self) -> tuple[Version, ...]:
+        return self._fit.learned.versions
+
+    def to_model(self) -> Model:
+        fit, names = self._fit, self.sensors
+        return Model("Monitor", {}, fit.learned, len(names), names, fit.layout.schema, self.tags)
+
+    @classmethod
+    def from_model(cls, model: Model) -> Self:
+        learned, monitor = model.fitted, cls()
+        assert model.columns is not None
+        assert model.schema is not None
+        by_mode = "" not in learned.version.baselines
+        layout = Layout(model.columns, model.schema, learned.mode_column, by_mode)
+        sensors = Sensors(model.columns, model.tags, learned.settings.steps)
+        monitor.settings, monitor._fitted = learned.settings, _Fit(learned, layout, sensors)
+        return monitor
+
+    def _with(self, learned: Learned) -> "Monitor":
+        return Monitor.from_model(replace(self.to_model(), fitted=learned))
+
+    @property
+    def _fit(self) -> _Fit:
+        if self._fitted is None:
+            raise InputError("this Monitor has not learned what is normal yet; call fit first")
+        return self._fitted

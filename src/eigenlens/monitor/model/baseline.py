@@ -1,0 +1,163 @@
+"""What a monitor has learned: its settings, one baseline an operating mode, and their versions."""
+
+import hashlib
+from dataclasses import dataclass, field
+from functools import cached_property
+from numbers import Real
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.rank.rules import Keep, checked_keep
+from eigenlens.errors import InputError
+from eigenlens.monitor.model.charts import PredictiveCharts
+from eigenlens.monitor.model.classic import ClassicCharts
+from eigenlens.monitor.model.predictor import Predictor
+from eigenlens.monitor.online.health import Habits
+from eigenlens.persist.model import Tag
+from eigenlens.preprocess.signals.counts import check_count
+from eigenlens.preprocess.signals.steps import Carry, Prepared, Steps
+
+_FARTHEST = 1e4  # deviations: a reading past this alarms just the same, and nothing overflows
+_LARGEST = 1e70  # a window's fourth powers still fit in float64
+_MOST_ROWS = 10_000_000
+
+
+@dataclass(frozen=True)
+class Settings:
+    """The arguments of `Monitor`, checked."""
+
+    false_alarm_rate: float = 0.01
+    method: str = "predictive"
+    n_components: Keep = 0.9
+    steps: Steps = field(default_factory=Steps)
+    adapt: bool = False
+    adapt_rows: int = 100
+    stale_threshold: float | None = None
+    stale_batches: int = 5
+    stale_rows: int = 50
+
+    def __post_init__(self) -> None:
+        rate, threshold = self.false_alarm_rate, self.stale_threshold
+        if not (isinstance(rate, Real) and 1e-9 <= rate <= 0.5):
+            raise InputError(
+                f"the false-alarm rate is a share from 1e-9 to 0.5, such as 0.01; got {rate!r}"
+            )
+        if self.method not in ("predictive", "classic"):
+            raise InputError(f"the method must be 'predictive' or 'classic'; got {self.method!r}")
+        if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold < 1):
+            raise InputError(
+                "the stale threshold is a share of the variance between 0 and 1, such as 0.15; "
+                f"got {threshold!r}"
+            )
+        checked_keep(self.n_components)
+        check_count("the adaptation's memory in rows", self.adapt_rows, 50, _MOST_ROWS)
+        check_count("the count of stale batches", self.stale_batches, 1, _MOST_ROWS)
+        check_count("a stale batch's rows", self.stale_rows, 1, _MOST_ROWS)
+
+    @property
+    def classic(self) -> bool:
+        return self.method == "classic"
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """The columns that are modelled, with their means and deviations in training."""
+
+    columns: np.ndarray
+    centre: Floats
+    scale: Floats
+
+    def standardise(self, rows: Floats) -> Floats:
+        """One row or several."""
+        low, high, gain = self._constants
+        standard = np.maximum(rows if rows.shape[-1] == len(gain) else rows[..., self.columns], low)
+        np.minimum(standard, high, out=standard)
+        standard -= self.centre
+        standard *= gain
+        return standard
+
+    @cached_property
+    def _constants(self) -> tuple[Floats, Floats, Floats]:
+        reach = _FARTHEST * self.scale
+        return self.centre - reach, self.centre + reach, 1 / self.scale
+
+
+@dataclass(frozen=True, eq=False)
+class Baseline:
+    """Normal running in one operating mode.
+
+    `axes`, columns by k, are the leading principal axes, and `stale_limit` bounds the share of a
+    batch that they leave unexplained. `held_out_rate` is the share of held-out rows that alarmed.
+    """
+
+    scaling: Scaling
+    predictor: Predictor
+    charts: PredictiveCharts | ClassicCharts
+    habits: Habits
+    axes: Floats
+    stale_limit: float
+    n_rows: int
+    held_out_rate: float
+
+
+@dataclass(frozen=True, eq=False)
+class Version:
+    """The baselines by mode ("" without modes), as one fit or one accepted new normal left them.
+
+    A step in time of more than `longest_step` microseconds is a break. `note` says what this
+    version is, and `notes` what its fit found.
+    """
+
+    number: int
+    baselines: dict[str, Baseline]
+    longest_step: int | None
+    n_rows: int
+    note: str
+    notes: tuple[str, ...]
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Tells whether a stream's state was made under these baselines."""
+        digest = hashlib.sha256(repr(sorted(self.baselines)).encode())
+        for baseline in self.baselines.values():
+            digest.update(baseline.scaling.centre.tobytes() + baseline.charts.limits.tobytes())
+        return digest.hexdigest()[:16]
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """A fitted monitor: every version, the number of the one in use, and the mode column."""
+
+    settings: Settings
+    versions: tuple[Version, ...]
+    current: int
+    mode_column: str | None
+
+    @property
+    def version(self) -> Version:
+        return self.versions[self.current - 1]
+
+
+@dataclass(frozen=True, eq=False)
+class Sensors:
+    """The sensors' names and tags, and the steps that turn each into one column or several."""
+
+    names: tuple[str, ...]
+    tags: dict[str, Tag]
+    steps: Steps
+
+    @cached_property
+    def features(self) -> tuple[str, ...]:
+        """What each sensor's columns are called: one empty name without windows."""
+        return ("",) if self.steps.windows is None else tuple(self.steps.windows.labels)
+
+    @cached_property
+    def columns(self) -> list[str]:
+        return self.steps.names(self.names)
+
+    def prepare(self, rows: Floats, carry: Carry | None) -> Prepared:
+        """Smooth the rows and take windows' features, as far as the steps ask for either."""
+        return self.steps.apply(
+            rows.clip(-_LARGEST, _LARGEST) if self.steps.windows else rows, carry
+        )

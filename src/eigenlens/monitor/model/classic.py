@@ -1,0 +1,54 @@
+"""The textbook charts: Hotelling's T² and the squared prediction error on k components."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.limits import hotelling_t2, spe_formula, spe_limit, t2_formula, t2_limit
+from eigenlens.errors import InputError
+from eigenlens.monitor.model.charts import Memory
+from eigenlens.monitor.model.predictor import Surprise
+
+
+@dataclass(frozen=True, eq=False)
+class ClassicCharts:
+    """T² and SPE of standardised rows, each with a limit that is passed at the rate `alpha`."""
+
+    limits: Floats
+    pca: Decomposition
+    alpha: float
+
+    names: ClassVar[tuple[str, ...]] = ("T²", "SPE")
+
+    def measure(self, surprise: Surprise, memory: Memory) -> tuple[Floats, Memory]:
+        """The statistics, rows by charts. These charts remember nothing."""
+        rows = surprise.filled
+        return np.array((hotelling_t2(self.pca, rows), self.pca.squared_errors(rows)[0])).T, memory
+
+    @property
+    def formulas(self) -> tuple[str, str]:
+        """Each limit's formula and inputs, for checking by hand."""
+        return (
+            t2_formula(self.pca.k, self.pca.n_rows, self.alpha, fitted=False),
+            spe_formula(_discarded(self.pca), self.alpha),
+        )
+
+
+def classic_charts(pca: Decomposition, alpha: float) -> ClassicCharts:
+    """The textbook limits for new rows. A model that leaves either undefined is refused."""
+    limits = t2_limit(pca.k, pca.n_rows, alpha, fitted=False), spe_limit(_discarded(pca), alpha)
+    if None in limits:
+        raise InputError(
+            f"{pca.k:,} components of {pca.n_rows:,} rows and {len(pca.mean):,} varying columns "
+            "leave no residual, so SPE has no limit; keep fewer components, or use the default "
+            "method, which needs no k"
+        )
+    return ClassicCharts(np.array(limits), pca, alpha)
+
+
+def _discarded(pca: Decomposition) -> Floats:
+    assert pca.spectrum is not None, "a fit from moments has every eigenvalue"
+    return pca.spectrum[pca.k :]

@@ -1,0 +1,100 @@
+"""Watch the model's age: notice when it has gone stale, and follow slow drift if asked to."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.monitor.model.charts import upper_limit
+
+ADAPT_STEP = 10
+"""The centre moves once in this many rows."""
+_FAR, _NEAR = 3.0, 2.0  # deviations; the gap between them keeps the event from flickering
+
+
+@dataclass
+class Staleness:
+    """The batch being filled, and how many batches in a row have been over the limit."""
+
+    rows: int = 0
+    size: float = 0.0
+    explained: float = 0.0
+    streak: int = 0
+
+    def add(
+        self, rows: Floats, scores: Floats, batch_rows: int, limit: float
+    ) -> list[tuple[int, float]]:
+        """For each batch that these rows complete: its last row, and its error over the limit."""
+        ended, start = [], 0
+        while start < len(rows):
+            stop = min(len(rows), start + batch_rows - self.rows)
+            self.count(rows[start:stop], scores[start:stop], stop - start)
+            start = stop
+            if self.rows == batch_rows:
+                error = 1 - self.explained / self.size if self.size else 0.0
+                self.rows, self.size, self.explained = 0, 0.0, 0.0
+                ended.append((stop - 1, error / limit))
+        return ended
+
+    def count(self, rows: Floats, scores: Floats, n_rows: int) -> None:
+        self.size += float(np.vdot(rows, rows))
+        self.explained += float(np.vdot(scores, scores))
+        self.rows += n_rows
+
+
+def stale_limit(sizes: Floats, explained: Floats, batch_rows: int, rate: float) -> float:
+    """A limit for a batch's reconstruction error, from held-out rows' squared sizes and scores."""
+    span = max(1, min(batch_rows, len(sizes) // 4))
+    totals = np.cumsum(np.pad([sizes, sizes - explained], ((0, 0), (1, 0))), axis=1)
+    size, residual = totals[:, span:] - totals[:, :-span]
+    return max(upper_limit(residual.clip(0) / np.maximum(size, 1e-300), rate), 1e-6)
+
+
+@dataclass(eq=False)
+class Drift:
+    """How far the centre has been moved, in training deviations, and its pace a step.
+
+    `total` sums the step's rows so far, and `tainted` says that an alarm touched the step.
+    """
+
+    offset: Floats
+    pace: Floats
+    total: Floats
+    rows: int = 0
+    tainted: bool = False
+    far: bool = False
+
+    @staticmethod
+    def fresh(width: int) -> "Drift":
+        return Drift(*np.zeros((3, width)))
+
+    def follow(self, rows: Floats, count: int, troubled: bool, memory: int) -> bool:
+        """Take those of `count` offset rows that had readings. Return whether the centre moved.
+
+        Brown's double smoothing follows a steady drift without falling behind it. A tainted step
+        teaches nothing, and the centre coasts to a halt, so that a false alarm costs little ground.
+        """
+        self.total = self.total + rows.sum(axis=0)
+        self.rows += count
+        self.tainted |= troubled or len(rows) < count
+        if self.rows < ADAPT_STEP:
+            return False
+        error, learn, weight = self.total / self.rows, not self.tainted, ADAPT_STEP / memory
+        self.total, self.rows, self.tainted = np.zeros_like(error), 0, False
+        if learn:
+            self.pace = self.pace + weight**2 * error
+            self.offset = self.offset + weight * (2 - weight) * error
+        else:
+            self.pace = self.pace * (1 - weight / 2)
+        self.offset = self.offset + self.pace
+        return True
+
+    def departures(self, precision: Floats) -> Floats:
+        """Each column's move in deviations: its own, or those left by the others, if that is more.
+
+        Also updates `far`.
+        """
+        unexplained = np.abs(precision @ self.offset) / np.sqrt(precision.diagonal())
+        departures = np.maximum(np.abs(self.offset), unexplained)
+        self.far = bool(departures.max() > (_NEAR if self.far else _FAR))
+        return np.asarray(departures)

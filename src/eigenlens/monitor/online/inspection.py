@@ -1,0 +1,76 @@
+"""Diagnose some rows on request, whether or not they alarmed."""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.errors import InputError, listing
+from eigenlens.monitor.model.baseline import Baseline, Sensors, Version
+from eigenlens.monitor.online.diagnosis import Evidence, Ranking, described, find_clues
+from eigenlens.monitor.online.events import Suspect
+from eigenlens.monitor.online.health import Health
+from eigenlens.monitor.readings import Readings
+
+
+@dataclass(frozen=True, eq=False)
+class Diagnosis:
+    """The sensors to check for some rows. It names suspects, and not a root cause.
+
+    `ranking` holds every sensor's position, most suspect first, and `shares` their parts of the
+    contributions, in the sensors' own order. A sensor that is `frozen`, or that has `moved` after
+    holding still in training, leads the ranking. `suspects` describes the leaders.
+    """
+
+    ranking: np.ndarray
+    shares: Floats
+    suspects: tuple[Suspect, ...]
+    frozen: tuple[str, ...]
+    moved: tuple[str, ...]
+
+
+def diagnose(readings: Readings, version: Version, sensors: Sensors) -> Diagnosis:
+    """Rows of several modes are each judged by their own baseline."""
+    values = np.asarray(readings.values, np.float64)
+    modes = np.full(len(values), "") if readings.modes is None else readings.modes
+    if unknown := sorted(set(modes.tolist()) - set(version.baselines)):
+        raise InputError(f"the monitor was not trained on the mode {listing(map(repr, unknown))}")
+    parts, troubled = [], Health.fresh(values.shape[1]).troubled
+    for mode in np.unique(modes):
+        rows, baseline = values[modes == mode], version.baselines[mode]
+        if (flags := Health.fresh(values.shape[1]).check(rows, baseline.habits)) is not None:
+            troubled |= flags.any(axis=0)
+        parts += _evidence(rows, baseline, sensors)
+    if not parts:
+        raise InputError("there is nothing to diagnose: give rows with readings, a window at least")
+    ranked, (frozen, _, moved) = Ranking(reduce(Evidence.merge, parts), sensors), troubled
+    ranking = np.lexsort((-ranked.shares, ~moved, ~frozen))
+    leaders = dict.fromkeys([*ranking[: (frozen | moved).sum()], *ranked.leaders])
+    suspects = (
+        described(j, sensors, values[-1, j]) if moved[j] else ranked.suspect(j) for j in leaders
+    )
+    named = [tuple(sensors.names[j] for j in np.flatnonzero(flag)) for flag in (frozen, moved)]
+    return Diagnosis(ranking, ranked.shares, tuple(suspects), *named)
+
+
+def expected_values(readings: Readings, version: Version, sensors: Sensors) -> Floats:
+    """What the other sensors imply for each reading, under the baselines as they were fitted."""
+    if sensors.steps.windows is not None:
+        raise InputError("a monitor of windows expects values of their features, and not of rows")
+    values = sensors.prepare(np.asarray(readings.values, np.float64), None).values
+    expected = np.full(values.shape, np.nan)
+    for mode, baseline in version.baselines.items():
+        rows = slice(None) if readings.modes is None else readings.modes == mode
+        standard = baseline.scaling.standardise(values[rows])
+        expected[rows] = find_clues(values[rows], standard, None, baseline).expected
+    return expected
+
+
+def _evidence(rows: Floats, baseline: Baseline, sensors: Sensors) -> list[Evidence]:
+    rows = sensors.prepare(rows, None).values
+    standard = baseline.scaling.standardise(rows)
+    if np.isnan(standard).all():
+        return []
+    before = np.vstack([standard[:1], standard[:-1]])
+    return [Evidence.of(find_clues(rows, standard, before, baseline), slice(None))]

@@ -1,0 +1,78 @@
+"""What scoring returns."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.monitor.online.events import Event
+
+
+class Verdict(NamedTuple):
+    """The verdict on one row; see `Verdicts`."""
+
+    alarm: bool
+    scored: bool
+    statistics: tuple[float, ...]
+    limits: tuple[float, ...]
+    suspect: int
+    events: tuple[Event, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(eq=False, repr=False)
+class Verdicts:
+    """One verdict a row, in the order in which the rows were given.
+
+    A row is in `alarm` when a chart passes its limit or a sensor is frozen. It is not `scored`, and
+    its `statistics` (rows by `charts`) are NaN, if it has no reading, its mode is unknown or it
+    ends no window. `suspect` is the position of an alarmed row's most suspect sensor, or else -1.
+    `scores` are the rows' principal component scores, if those were asked for.
+
+    From a stream, `events` holds a notice each time that one opens, changes or closes. From `scan`
+    it holds each event once, as it ended.
+    """
+
+    charts: tuple[str, ...]
+    first_row: int
+    alarm: np.ndarray
+    statistics: Floats
+    limits: Floats
+    suspect: np.ndarray
+    scores: Floats | None = None
+    events: tuple[Event, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    @staticmethod
+    def blank(charts: tuple[str, ...], first_row: int, n_rows: int, k: int | None) -> "Verdicts":
+        """Rows that have not been scored yet."""
+        statistics, limits = np.full((2, n_rows, len(charts)), np.nan)
+        alarm, suspect = np.zeros(n_rows, bool), np.full(n_rows, -1)
+        scores = None if k is None else np.full((n_rows, k), np.nan)
+        return Verdicts(charts, first_row, alarm, statistics, limits, suspect, scores)
+
+    @property
+    def scored(self) -> np.ndarray:
+        return np.asarray(~np.isnan(self.statistics[:, 0]))
+
+    def __len__(self) -> int:
+        return len(self.alarm)
+
+    def __repr__(self) -> str:
+        counts = f"{len(self):,} rows, {self.alarm.sum():,} in alarm, {len(self.events):,} events"
+        return f"<Verdicts: {counts}>"
+
+    def take(self, rows: np.ndarray) -> "Verdicts":
+        """The verdicts of these rows, in this order, with all of the events."""
+        names = ("alarm", "statistics", "limits", "suspect", "scores")
+        parts = {name: part[rows] for name in names if (part := getattr(self, name)) is not None}
+        return replace(self, **parts)
+
+    def only(self) -> Verdict:
+        """The verdict of a batch of one row."""
+        statistics, limits = tuple(self.statistics[0].tolist()), tuple(self.limits[0].tolist())
+        scored, suspect = statistics[0] == statistics[0], self.suspect.item()
+        return Verdict(
+            self.alarm.item(), scored, statistics, limits, suspect, self.events, self.notes
+        )

@@ -1,0 +1,1 @@
+"""The PCA of a stream's latest rows."""

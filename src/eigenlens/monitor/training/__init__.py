@@ -1,0 +1,1 @@
+"""Learning a monitor from normal rows."""

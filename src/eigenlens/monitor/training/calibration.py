@@ -1,0 +1,189 @@
+"""Learn one operating mode's baseline from stretches of normal rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.moments import Moments
+from eigenlens.core.pca import decompose
+from eigenlens.errors import InputError, listing
+from eigenlens.monitor.model.baseline import Baseline, Scaling, Sensors, Settings
+from eigenlens.monitor.model.charts import (
+    RATE_SHARES,
+    PredictiveCharts,
+    calibrated_charts,
+    upper_limit,
+)
+from eigenlens.monitor.model.classic import ClassicCharts, classic_charts
+from eigenlens.monitor.model.predictor import Predictor, Surprise
+from eigenlens.monitor.online.adaptation import stale_limit
+from eigenlens.monitor.online.health import Habits, learn_habits, usual_share
+from eigenlens.monitor.training.folds import N_FOLDS, Fold, History, joined
+from eigenlens.monitor.training.level_drift import wander_variances, with_wander
+from eigenlens.monitor.training.spikes import find_spikes
+
+MOST_COLUMNS = 2_000
+ROWS_A_COLUMN = 3
+LEAST_ROWS = 100
+LEAST_CLASSIC_ROWS = 9
+_SPARE_ROWS = 50
+_MOST_LAGS = 2
+_STILL_SHARE = 0.98
+
+
+class Normal:
+    """One mode's training rows: screened, turned into columns, and scaled.
+
+    `breaks` are the positions at which the rows do not follow on from the row before.
+    """
+
+    def __init__(self, rows: Floats, breaks: np.ndarray, sensors: Sensors, settings: Settings):
+        self.notes: list[str] = []
+        self._sensors, self._settings = sensors, settings
+        if not settings.classic and (spikes := find_spikes(rows)).any():
+            rows = np.where(spikes, np.nan, rows)
+            told = "1 spike was" if spikes.sum() == 1 else f"{spikes.sum():,} spikes were"
+            self._tell(f"{told} left out of training", np.any(spikes, 0))
+        self._still_share = 1.0 if settings.classic else _STILL_SHARE
+        shares = usual_share(rows)
+        still = shares >= self._still_share
+        self._tell("These hold still, so they are only watched for moving", still)
+        self._tell("These have no readings, so they are not watched", np.isnan(shares))
+        self.habits: Habits = learn_habits(rows, still)
+        self.range = np.fmin.reduce(rows), np.fmax.reduce(rows)
+        self.stretches = [sensors.prepare(part, None).values for part in np.split(rows, breaks)]
+        self._varying = np.repeat(shares < self._still_share, len(sensors.features))
+
+    def scaling(self) -> Scaling:
+        rows = np.concatenate(self.stretches)
+        read = np.count_nonzero(~np.isnan(rows), axis=0)
+        varying = self._varying & (usual_share(rows) < self._still_share)
+        sparse = varying & (read < min(len(rows), LEAST_ROWS) / 4)
+        self._tell("These have too few readings to be modelled", sparse, self._sensors.columns)
+        columns = np.flatnonzero(varying & ~sparse)
+        _check_size(
+            int(np.count_nonzero(~np.isnan(rows).all(axis=1))), len(columns), self._settings
+        )
+        rows = rows[:, columns]
+        low = np.fmin.reduce(rows)
+        span = np.fmax.reduce(rows) - low  # so that no unit is too large or small to square
+        rows -= low
+        rows /= span
+        centre, scale = np.nanmean(rows, axis=0), np.nanstd(rows, axis=0, ddof=1)
+        return Scaling(columns, low + span * centre, span * scale)
+
+    def history(self, scaling: Scaling) -> History:
+        """The standardised rows, with as many lags as there are rows to support."""
+        pause = np.full((_MOST_LAGS, len(scaling.columns)), np.nan)
+        parts = [part for rows in self.stretches for part in (pause, scaling.standardise(rows))]
+        rows = np.concatenate(parts)
+        for lags in () if self._settings.classic else range(_MOST_LAGS, 0, -1):
+            needed = max(LEAST_ROWS - lags, ROWS_A_COLUMN * (lags + 1) * len(scaling.columns))
+            if len((history := History(rows, lags)).usable) >= needed:
+                return history
+        return History(rows, 0)
+
+    def _tell(self, text: str, chosen: np.ndarray, names: list[str] | None = None) -> None:
+        if chosen.any():
+            named = [(names or self._sensors.names)[j] for j in np.flatnonzero(chosen)]
+            self.notes.append(f"{text}: {listing(named)}.")
+
+
+def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Baseline, list[str]]:
+    """Fit on all rows, with limits from blocks that were each scored by a model of the others."""
+    scaling = normal.scaling()
+    history = normal.history(scaling)
+    folds, whole = history.folds()
+    width, notes = len(scaling.columns), list(normal.notes)
+    predictor = Predictor(whole.covariance, history.lags)
+    # The held-out models get no allowance for wander. It is measured on their own rows, and would
+    # make the limits too tight.
+    if not settings.classic and (wander := wander_variances(history, predictor.row)).any():
+        names = listing(sensors.columns[j] for j in scaling.columns[wander > 0])
+        notes.append(f"These never settled in training, so they are allowed to wander: {names}.")
+        predictor = with_wander(predictor, wander)
+    held_out = [history.surprise(fold) for fold in folds]
+    pca = _pca(whole, width, settings)
+    charts: PredictiveCharts | ClassicCharts
+    if settings.classic:
+        charts = classic_charts(pca, settings.false_alarm_rate)
+        rate = _classic_rate(folds, held_out, charts)
+    else:
+        charts, statistics = calibrated_charts(
+            joined(held_out), predictor, settings.false_alarm_rate
+        )
+        rate = _crossed_rate(statistics, settings.false_alarm_rate)
+    axes = np.ascontiguousarray(pca.components[: max(1, width - 1)].T)
+    limit = settings.stale_threshold or _stale_limit(folds, held_out, axes.shape[1], settings)
+    n_rows = len(History(history.rows, 0).usable)
+    return Baseline(scaling, predictor, charts, normal.habits, axes, limit, n_rows, rate), notes
+
+
+def least_rows(width: int, settings: Settings) -> int:
+    """The fewest rows that a fit of this many columns accepts."""
+    if settings.classic:
+        return LEAST_CLASSIC_ROWS
+    return max(LEAST_ROWS, ROWS_A_COLUMN * width + _SPARE_ROWS)
+
+
+def _check_size(n_rows: int, width: int, settings: Settings) -> None:
+    windows = settings.steps.windows is not None
+    unit, fewer = ("windows", "features, or a shorter step") if windows else ("rows", "sensors")
+    if width > MOST_COLUMNS:
+        raise InputError(
+            f"a monitor watches at most {MOST_COLUMNS:,} columns, and got {width:,}; "
+            "fit one for each part of the plant"
+        )
+    if n_rows < (needed := least_rows(width, settings)):
+        raise InputError(
+            f"{n_rows:,} normal {unit} are too few to set limits for {width:,} varying columns; "
+            f"give at least {needed:,} (ten a column is better), or use fewer {fewer}"
+            + (
+                "; if each line is a sensor, use --transpose"
+                if n_rows < width and not windows
+                else ""
+            )
+        )
+    if not width:
+        raise InputError("no sensor varies in the training rows, so there is nothing to learn")
+
+
+def _pca(stack: Moments, width: int, settings: Settings, k: int | None = None) -> Decomposition:
+    """The PCA of the current row alone, about a centre that is already subtracted."""
+    zeros = np.zeros(width)
+    current = replace(stack, origin=zeros, offset=zeros, scatter=stack.scatter[-width:, -width:])
+    if k is None:
+        return decompose(current, settings.n_components)
+    return decompose(current, max_components=k)
+
+
+def _crossed_rate(statistics: Floats, rate: float) -> float:
+    """The share of rows over limits that were set without their block."""
+    blocks = np.array_split(statistics, N_FOLDS)
+    alarms = 0
+    for i, block in enumerate(blocks):
+        others = np.concatenate(blocks[:i] + blocks[i + 1 :])
+        limits = [upper_limit(others[:, j], rate * share) for j, share in enumerate(RATE_SHARES)]
+        alarms += int((block > limits).any(axis=1).sum())
+    return alarms / len(statistics)
+
+
+def _classic_rate(folds: list[Fold], held_out: list[Surprise], charts: ClassicCharts) -> float:
+    alarms = []
+    for fold, surprise in zip(folds, held_out, strict=True):
+        pca = _pca(fold.others, len(charts.pca.mean), Settings(), charts.pca.k)
+        statistics = replace(charts, pca=pca).measure(surprise, ())[0]
+        alarms.append((statistics > charts.limits).any(axis=1))
+    return float(np.concatenate(alarms).mean())
+
+
+def _stale_limit(folds: list[Fold], held_out: list[Surprise], k: int, settings: Settings) -> float:
+    sizes, explained = [], []
+    for fold, (_, _, rows, _) in zip(folds, held_out, strict=True):
+        scores = rows @ _pca(fold.others, rows.shape[1], settings, k).components.T
+        sizes.append(np.vecdot(rows, rows))
+        explained.append(np.vecdot(scores, scores))
+    rate = settings.false_alarm_rate
+    return stale_limit(np.concatenate(sizes), np.concatenate(explained), settings.stale_rows, rate)

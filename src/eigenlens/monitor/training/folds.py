@@ -1,0 +1,124 @@
+"""Training rows as contiguous blocks, each summarised once and each held out in turn."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property, reduce
+from itertools import pairwise
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.moments import Moments
+from eigenlens.monitor.model.predictor import Predictor, Surprise, stacked
+
+N_FOLDS = 3
+_LEAST_VARIANCE = 0.1  # of a column's variance over all the training rows
+_FARTHEST_LEVEL = 6.0  # deviations
+_CHUNK_CELLS = 1 << 21
+_FILL_PASSES = 8
+_FILL_ROWS_A_COLUMN = 20
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """A block of rows, given by position in the history, and the summary of the other blocks."""
+
+    rows: np.ndarray
+    others: Moments
+
+    @property
+    def covariance(self) -> Floats:
+        """The other blocks' covariance, with some room for what this block alone shows.
+
+        Without it, a column that moves only here, or a level that the plant held only here, would
+        swamp the limits and leave the monitor blind.
+        """
+        others = self.others
+        shift = N_FOLDS * others.mean  # from this block to the others, as all rows average zero
+        room = np.diag(np.maximum(_LEAST_VARIANCE - others.variance, 0))
+        return np.asarray(others.covariance + room + np.outer(shift, shift) / _FARTHEST_LEVEL**2)
+
+
+@dataclass(frozen=True, eq=False)
+class History:
+    """Standardised training rows in time order, with rows of NaN before the start and at breaks."""
+
+    rows: Floats
+    lags: int
+
+    @cached_property
+    def usable(self) -> np.ndarray:
+        """The positions of rows that have a reading, as have the `lags` rows before them."""
+        read = ~np.isnan(self.rows).all(axis=1)
+        unbroken = np.convolve(read, np.ones(self.lags + 1))[: len(self.rows)]
+        return np.flatnonzero(unbroken == self.lags + 1)
+
+    def folds(self) -> tuple[list[Fold], Moments]:
+        """The folds, and the summary of all stacked rows.
+
+        A fold's model also leaves out the `lags` rows on either side, which share cells with it.
+        """
+        usable, lags = self.usable, self.lags
+        edges = [len(usable) * i // N_FOLDS for i in range(N_FOLDS + 1)]
+        cuts = sorted({*edges, *(edge + way * lags for edge in edges[1:-1] for way in (-1, 1))})
+        filler = self._filler()
+        parts = {span: self._summary(usable[slice(*span)], filler) for span in pairwise(cuts)}
+        folds = []
+        for start, stop in pairwise(edges):
+            apart = [m for (a, b), m in parts.items() if b <= start - lags or a >= stop + lags]
+            folds.append(Fold(usable[start:stop], reduce(Moments.merge, apart)))
+        return folds, reduce(Moments.merge, parts.values())
+
+    def surprise(self, fold: Fold) -> Surprise:
+        """A fold's rows as its model sees them, with errors in that model's error deviations.
+
+        A column that was constant for the model, such as a status, is held at that constant.
+        """
+        width, predictor = self.rows.shape[1], Predictor(fold.covariance, self.lags)
+        centre = fold.others.mean[-width:]
+        moving = fold.others.variance[-width:] > 1e-12
+        parts = []
+        for chunk in self._chunks(fold.rows):
+            span = (self.rows[chunk[0] - self.lags : chunk[-1] + 1] - centre) * moving
+            distance, errors, filled, missing = predictor.measure(span)
+            missing = np.zeros(len(distance)) if missing is None else missing
+            picked = chunk - chunk[0]
+            errors = errors[picked] / predictor.error_deviations
+            parts.append(Surprise(distance[picked], errors, filled[picked], missing[picked]))
+        return joined(parts)
+
+    def _filler(self) -> tuple[Floats, Predictor] | None:
+        """A mean and a model to fill gaps from, by alternating draws and fits on a sample."""
+        gappy = np.any(np.isnan(self.rows), axis=1)
+        if not gappy[self.usable[:, None] - range(self.lags + 1)].any():
+            return None
+        size = self.rows.shape[1] * (self.lags + 1)
+        stride = max(1, len(self.usable) // max(2000, _FILL_ROWS_A_COLUMN * size))
+        filler = np.zeros(size), Predictor(np.eye(size), self.lags)
+        for _ in range(_FILL_PASSES):
+            moments = self._summary(self.usable[::stride], filler)
+            filler = moments.mean, Predictor(moments.covariance, self.lags)
+        return filler
+
+    def _summary(self, rows: np.ndarray, filler: tuple[Floats, Predictor] | None) -> Moments:
+        random = np.random.default_rng(rows[0])
+        parts = []
+        for chunk in self._chunks(rows):
+            stack = stacked(self.rows, chunk, self.lags)
+            if filler is not None:
+                # Draws keep the variance that conditional means would lose.
+                mean, predictor = filler
+                gappy = np.isnan(stack).any(axis=1)
+                noise = random.standard_normal((gappy.sum(), len(mean))) @ predictor.precision_root
+                stack[gappy] = mean + predictor.stack.completed(stack[gappy] - mean, noise)
+            parts.append(Moments.of(stack))
+        return reduce(Moments.merge, parts)
+
+    def _chunks(self, rows: np.ndarray) -> Iterator[np.ndarray]:
+        height = max(1024, _CHUNK_CELLS // (self.rows.shape[1] * (self.lags + 1)))
+        return (rows[start : start + height] for start in range(0, len(rows), height))
+
+
+def joined(parts: list[Surprise]) -> Surprise:
+    """Held-out rows, end to end."""
+    return Surprise(*map(np.concatenate, zip(*parts, strict=True)))

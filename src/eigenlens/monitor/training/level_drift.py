@@ -1,0 +1,40 @@
+"""Allow for sensors whose level never settled in training, such as a casing that warms up."""
+
+from functools import reduce
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.moments import Moments
+from eigenlens.monitor.model.conditional import Gaussian
+from eigenlens.monitor.model.predictor import Predictor, floored_inverse
+from eigenlens.monitor.training.folds import History
+
+_STRETCHES = 10
+_REACH = 3.0  # times the wander that training showed
+
+
+def wander_variances(history: History, law: Gaussian) -> Floats:
+    """The variance to add to each standardised column's level; zero for a settled column.
+
+    A column wanders if what the others leave unexplained of it differs more between held-out
+    stretches than within them. Training then says little about where its level will be next, so
+    it is judged mostly by its changes. A trend that sensors share explains itself and adds nothing.
+    """
+    rows = history.rows[history.usable]
+    stretches = [Moments.of(law.completed(s)) for s in np.array_split(rows, _STRETCHES)]
+    between, within = np.zeros((2, _STRETCHES, rows.shape[1]))
+    for i, stretch in enumerate(stretches):
+        others = reduce(Moments.merge, stretches[:i] + stretches[i + 1 :])
+        unexplained = floored_inverse(others.covariance)
+        unexplained /= unexplained.diagonal().copy()
+        between[i] = ((stretch.mean - others.mean) @ unexplained) ** 2
+        within[i] = np.sum(unexplained * (stretch.covariance @ unexplained), axis=0)
+    level = between.mean(axis=0)
+    return np.where(level > within.mean(axis=0), _REACH**2 * level, 0.0)
+
+
+def with_wander(predictor: Predictor, variances: Floats) -> Predictor:
+    """The predictor with each column's level unknown by so much, and the same at every lag."""
+    every_lag = np.ones((predictor.lags + 1, predictor.lags + 1))
+    return Predictor(predictor.covariance + np.kron(every_lag, np.diag(variances)), predictor.lags)

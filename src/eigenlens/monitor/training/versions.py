@@ -1,0 +1,124 @@
+"""Make a version of the monitor from normal rows: a first fit, or an accepted new normal."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.errors import ColumnError, InputError, listing, naming
+from eigenlens.monitor.model.baseline import Baseline, Sensors, Settings, Version
+from eigenlens.monitor.readings import Readings
+from eigenlens.monitor.training.calibration import Normal, calibrate, least_rows
+from eigenlens.table.time_order import breaks, longest_step, time_order
+
+MOST_MODES = 50
+LEAST_ACCEPTED_ROWS = 20
+_FEW_ROWS_A_COLUMN, _AMPLE_ROWS_A_COLUMN = 6, 10
+_UNSTEADY = 4  # times the false-alarm rate asked for
+
+
+def learn_version(
+    readings: Readings,
+    sensors: Sensors,
+    settings: Settings,
+    old: Version | None = None,
+    number: int = 1,
+    note: str = "first fit",
+) -> Version:
+    """Fit every mode; or, after an `old` version, renew those of these rows and keep the others."""
+    _refuse_unusable(readings.values, sensors)
+    order, told = time_order(readings.times)
+    readings, notes = readings.take(order), list(told)
+    step = longest_step(readings.times) if old is None else old.longest_step
+    baselines = {} if old is None else dict(old.baselines)
+    if readings.modes is not None and (nameless := np.count_nonzero(readings.modes == "")):
+        notes.append(f"{nameless:,} rows have no mode, and were left out.")
+    refusals = []
+    for mode, rows, cuts in _by_mode(readings, step):
+        try:
+            normal = Normal(rows, cuts, sensors, settings)
+            baselines[mode], found = _learn(normal, baselines.get(mode), sensors, settings)
+        except InputError as error:
+            refusals.append(InputError(f"in mode {mode!r}, {error}") if mode else error)
+            found = [f"left as it was, since {error}."]
+        notes += [f"Mode {mode}: {text}" if mode else text for text in found]
+    # An accepted range may well catch the end of another mode, which need not spoil the rest.
+    if refusals and (old is None or baselines == old.baselines):
+        raise refusals[0]
+    return Version(number, baselines, step, len(readings.values), note, tuple(notes))
+
+
+def _learn(
+    normal: Normal, old: Baseline | None, sensors: Sensors, settings: Settings
+) -> tuple[Baseline, list[str]]:
+    """A refit on few rows would throw away what many rows taught, so those move the centre only."""
+    if old is not None:
+        width, n_rows = len(old.scaling.columns), sum(map(len, normal.stretches))
+        ample = max(least_rows(width, settings), min(old.n_rows, _AMPLE_ROWS_A_COLUMN * width))
+        if n_rows < ample:
+            return _recentred(normal, old), [
+                f"Only the centre was moved; relearning everything takes {ample:,} rows."
+            ]
+    baseline, notes = calibrate(normal, sensors, settings)
+    if baseline.held_out_rate > _UNSTEADY * settings.false_alarm_rate + 10 / baseline.n_rows:
+        advice = (
+            "Textbook limits assume independent Gaussian rows; the default method does not."
+            if settings.classic
+            else "The training rows are not all alike: check them for faults, drift or modes."
+        )
+        notes.append(f"{baseline.held_out_rate:.1%} of held-out rows alarmed. {advice}")
+    if not settings.classic and baseline.n_rows < _FEW_ROWS_A_COLUMN * baseline.predictor.width:
+        notes.append(
+            "So few rows give rough limits, and small faults may pass; "
+            f"{_AMPLE_ROWS_A_COLUMN * baseline.predictor.width:,} or more would serve better."
+        )
+    return baseline, notes
+
+
+def _recentred(normal: Normal, old: Baseline) -> Baseline:
+    scaling, rows = old.scaling, np.concatenate(normal.stretches)
+    rows = rows[~np.isnan(rows).all(axis=1)]
+    if len(rows) < LEAST_ACCEPTED_ROWS:
+        raise InputError(
+            f"a new normal takes at least {LEAST_ACCEPTED_ROWS} rows or windows with readings, and "
+            f"got {len(rows):,}; name a longer range"
+        )
+    # Readings minus the centre are summed, since a mean of the readings would lose digits.
+    moves = rows[:, scaling.columns] - scaling.centre
+    move = np.nansum(moves, axis=0) / np.maximum(np.count_nonzero(~np.isnan(moves), axis=0), 1)
+    habits, (low, high) = old.habits, normal.range
+    still = np.isfinite(habits.low) & ((low < habits.low) | (high > habits.high))
+    habits = replace(
+        habits, low=np.where(still, low, habits.low), high=np.where(still, high, habits.high)
+    )
+    return replace(old, scaling=replace(scaling, centre=scaling.centre + move), habits=habits)
+
+
+def _by_mode(readings: Readings, step: int | None) -> Iterator[tuple[str, Floats, np.ndarray]]:
+    """Each mode's rows, and the positions among them at which time or another mode broke in."""
+    values, cuts = np.asarray(readings.values, np.float64), breaks(readings.times, step)
+    if readings.modes is None:
+        yield "", values, cuts
+        return
+    names = [name for name in np.unique(readings.modes).tolist() if name]
+    if not 1 <= len(names) <= MOST_MODES:
+        raise InputError(
+            f"a monitor takes 1 to {MOST_MODES} operating modes, and got {len(names):,} "
+            f"({listing(names)}); give a column that names the plant's few states"
+        )
+    for name in names:
+        rows = np.flatnonzero(readings.modes == name)
+        broken = (np.diff(rows) > 1) | np.isin(rows[1:], cuts)
+        yield name, values[rows], np.flatnonzero(broken) + 1
+
+
+def _refuse_unusable(values: Floats, sensors: Sensors) -> None:
+    if not values.size:
+        raise InputError("there are no rows to learn from")
+    if (infinite := np.isinf(values).any(axis=0)).any():
+        with naming(sensors.names):
+            raise ColumnError(
+                "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)",
+                np.flatnonzero(infinite),
+            )

@@ -1,0 +1,124 @@
+"""Run a monitor over a table, and write what it found."""
+
+import json
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError
+from eigenlens.io.atomic import PathLike, replacing_all
+from eigenlens.io.write import beside, write_frame
+from eigenlens.monitor.estimator import Monitor
+from eigenlens.monitor.online.verdicts import Verdicts
+from eigenlens.monitor.readings import Readings
+from eigenlens.monitor.report.text import scan_text
+from eigenlens.persist.file import read_model
+from eigenlens.report.page import Section
+from eigenlens.table.table import Table
+from eigenlens.table.time_order import moment_after, time_order
+
+OUTPUTS = ("report.html", "statistics.csv", "events.json")
+
+
+def open_monitor(path: PathLike) -> Monitor:
+    """The monitor in a model file; any other kind of model is refused."""
+    return Monitor.from_model(read_model(path, "Monitor"))
+
+
+def in_time_order(table: Table) -> tuple[Table, tuple[str, ...]]:
+    """The table sorted by time, and a note if it was not."""
+    order, notes = time_order(table.times)
+    return table if order is None else table.take(order), notes
+
+
+@dataclass(frozen=True, eq=False)
+class Watch:
+    """A monitor's verdicts on a table whose rows are in time order."""
+
+    monitor: Monitor
+    table: Table
+    readings: Readings
+    verdicts: Verdicts
+    notes: tuple[str, ...]
+
+    @staticmethod
+    def of(monitor: Monitor, table: Table) -> "Watch":
+        ordered, notes = in_time_order(table)
+        readings = monitor.layout.read(ordered)
+        return Watch(monitor, ordered, readings, monitor.scan(*readings), (*table.notes, *notes))
+
+    def summary(self) -> str:
+        """The counts, the events and the sensors to check, for the terminal."""
+        return scan_text(self.verdicts, self.monitor)
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "rows": len(self.verdicts),
+            "scored_rows": int(self.verdicts.scored.sum()),
+            "alarm_rows": int(self.verdicts.alarm.sum()),
+            "events": [event.to_dict() for event in self.verdicts.events],
+            "notes": list(self.notes),
+        }
+
+    def write(
+        self,
+        folder: Path,
+        title: str,
+        inputs: Iterable[PathLike] = (),
+        sections: Sequence[Section] = (),
+    ) -> None:
+        """Write the three `OUTPUTS`, all or none."""
+        from eigenlens.monitor.report.page import monitor_page
+
+        page = monitor_page(title, self.monitor, self.readings, self.verdicts, self.notes, sections)
+        with replacing_all([folder / name for name in OUTPUTS], inputs) as (html, rows, events):
+            html.write_text(page.html(), encoding="utf-8")
+            write_frame(statistics_frame(self.monitor, self.table, self.verdicts), rows)
+            listed = json.dumps(self.to_dict()["events"], ensure_ascii=False, indent=1)
+            events.write_text(listed, encoding="utf-8")
+
+
+def statistics_frame(monitor: Monitor, table: Table, verdicts: Verdicts) -> pl.DataFrame:
+    """A row for each of the table's: what was set aside, the alarm, the suspect and each chart."""
+    charts = [name.replace(" ", "_").replace("²", "2") for name in verdicts.charts]
+    names = ["row", "alarm", "suspect", *charts, *(f"{chart}_limit" for chart in charts)]
+    rows = verdicts.first_row + 1 + np.arange(len(verdicts))
+    parts = [rows, verdicts.alarm, verdicts.suspect, verdicts.statistics, verdicts.limits]
+    return beside(table.aside, np.column_stack(parts), names).with_columns(
+        pl.col("row").cast(pl.Int64),
+        pl.col("alarm").cast(pl.Int8),
+        pl.Series("suspect", [*monitor.sensors, None], pl.String).gather(verdicts.suspect),
+    )
+
+
+def rows_between(table: Table, first: str | None, last: str | None) -> Table:
+    """The rows from one time to another, both included; without times, by number from 1.
+
+    A bound covers all of the span that it names, so a last day counts up to its midnight.
+    """
+    times = table.times
+    if times is None:
+        numbers = np.arange(1, table.n_rows + 1)
+        chosen = (numbers >= _row(first, 1)) & (numbers <= _row(last, table.n_rows))
+        extent = f"rows 1 to {table.n_rows:,}"
+    else:
+        chosen = np.ones(len(times), bool)
+        if first is not None:
+            chosen &= times >= moment_after(first, 0)
+        if last is not None:
+            chosen &= times < moment_after(last, 1)
+        ends = np.datetime_as_string([np.fmin.reduce(times), np.fmax.reduce(times)], "s")
+        extent = " to ".join(ends)
+    if not chosen.any():
+        raise InputError(f"no row lies in that range; the data covers {extent}")
+    return table.take(chosen)
+
+
+def _row(text: str | None, otherwise: int) -> int:
+    if text is not None and not text.strip().isdecimal():
+        raise InputError(f"the data has no times, so give row numbers from 1; got {text!r}")
+    return otherwise if text is None else int(text)

@@ -1,0 +1,41 @@
+"""Everything that is needed to score raw rows again."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from eigenlens.core.moments import Moments
+from eigenlens.table.schema import Schema
+
+
+@dataclass(frozen=True)
+class Tag:
+    """What the plant knows about a column."""
+
+    description: str = ""
+    unit: str = ""
+    location: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """A fitted method with its settings and the names, roles and meanings of its columns.
+
+    `kind` is the public class that it loads as and `params` that class's arguments. `fitted` is
+    the method's frozen result, preprocessing included. `columns` names the inputs in the order
+    that `fitted` expects. `summary` lets `partial_fit` carry on.
+    """
+
+    kind: str
+    params: dict[str, Any]
+    fitted: Any
+    n_columns: int
+    columns: tuple[str, ...] | None = None
+    schema: Schema | None = None
+    tags: dict[str, Tag] = field(default_factory=dict)
+    component_names: dict[str, str] = field(default_factory=dict)
+    summary: Moments | None = None
+
+
+def score_names(k: int) -> list[str]:
+    """PC1, PC2, ..."""
+    return [f"PC{i + 1}" for i in range(k)]

@@ -1,0 +1,38 @@
+"""`save` and `load`."""
+
+from typing import Any, Protocol
+
+import eigenlens
+from eigenlens.errors import InputError
+from eigenlens.io.atomic import PathLike
+from eigenlens.persist.file import read_model, write_model
+from eigenlens.persist.model import Model
+
+
+class Saveable(Protocol):
+    """A fitted object that can describe itself; its class has a `from_model` to undo that."""
+
+    def to_model(self) -> Model: ...
+
+
+def save(fitted: Saveable, path: PathLike) -> None:
+    """Write a fitted estimator, monitor or analysis to one `.npz` file, atomically.
+
+    The file holds the preprocessing, the column names and the model, and no pickle.
+    """
+    if not hasattr(fitted, "to_model"):
+        raise InputError(f"save takes a fitted eigenlens model, and got a {type(fitted).__name__}")
+    write_model(fitted.to_model(), path)
+
+
+def load(path: PathLike) -> Any:
+    """Open a file that `save` or a command wrote, as the class that it was fitted with."""
+    return restore(read_model(path))
+
+
+def restore(model: Model) -> Any:
+    """Return the public object that a model describes."""
+    kind: Any = getattr(eigenlens, model.kind) if model.kind in eigenlens.__all__ else None
+    if not hasattr(kind, "from_model"):
+        raise InputError(f"the file holds a {model.kind} model, which only the command can open")
+    return kind.from_model(model)

@@ -1,0 +1,85 @@
+"""From a table of raw signals to a table of cleaned rows or window features."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+
+import numpy as np
+import polars as pl
+
+from eigenlens.core.blocks import dense
+from eigenlens.errors import InputError, listing
+from eigenlens.io.write import beside
+from eigenlens.preprocess.signals.fences import Fences
+from eigenlens.preprocess.signals.steps import Steps
+from eigenlens.preprocess.signals.windows import Windows
+from eigenlens.report.grid import counted
+from eigenlens.table.table import Table
+from eigenlens.table.time_order import breaks, longest_step, time_order
+
+MOST_FEATURES = 100_000
+_CHUNK_CELLS = 1 << 22
+
+
+def extract_features(
+    table: Table, steps: Steps, fences: Fences | None = None
+) -> tuple[Iterator[pl.DataFrame], list[str]]:
+    """The output, a part at a time, and notes on what is done to the rows."""
+    order, told = time_order(table.times)
+    table, notes = table if order is None else table.take(order), list(told)
+    cuts = breaks(table.times, longest_step(table.times))
+    stretches = list(pairwise([0, *cuts.tolist(), table.n_rows]))
+    if len(cuts):
+        notes.append(f"Started afresh after {counted(len(cuts), 'break')} in time.")
+    if fences is not None:
+        notes.append(_clipping(table, fences))
+    if steps.smooth > 1:
+        notes.append(
+            f"Each cell became the median of the latest {steps.smooth} (--smooth 1 stops this)."
+        )
+    if steps.windows is not None:
+        notes.append(_windowing(steps.windows, len(table.columns), stretches))
+    return _parts(table, steps, fences, stretches), notes
+
+
+def _clipping(table: Table, fences: Fences) -> str:
+    counts = fences.outside(dense(table.values)).sum(axis=0)
+    worst = [f"{table.columns[j]} ({counts[j]:,})" for j in np.argsort(-counts) if counts[j]]
+    if not worst:
+        return "No cell lay outside the fences."
+    return f"Moved {counted(int(counts.sum()), 'cell')} to the fences: {listing(worst, 10)}."
+
+
+def _windowing(windows: Windows, n_sensors: int, stretches: list[tuple[int, int]]) -> str:
+    lengths = [stop - start for start, stop in stretches]
+    if max(lengths) < windows.length:
+        raise InputError(
+            f"a window takes {windows.length:,} rows, and the table has only {max(lengths):,}"
+            f"{' without a break in time' if len(lengths) > 1 else ''}; give a shorter --window"
+        )
+    if (width := n_sensors * len(windows.labels)) > MOST_FEATURES:
+        raise InputError(
+            f"that would be {width:,} columns of features, and the limit is {MOST_FEATURES:,}; "
+            "choose fewer --features or --columns"
+        )
+    count = sum(len(range(windows.length, length + 1, windows.step)) for length in lengths)
+    return (
+        f"Made {counted(count, 'window')} of {windows.length:,} rows, with "
+        f"{counted(len(windows.labels), 'feature')} for each of {counted(n_sensors, 'sensor')}."
+    )
+
+
+def _parts(
+    table: Table, steps: Steps, fences: Fences | None, stretches: list[tuple[int, int]]
+) -> Iterator[pl.DataFrame]:
+    names = steps.names(table.columns)
+    growth = len(names) / (steps.windows.step if steps.windows else 1)
+    height = max(1, int(_CHUNK_CELLS / max(len(table.columns), growth)))
+    for first, stop in stretches:
+        carry = None
+        for start in range(first, stop, height):
+            rows = dense(table.values[start : min(start + height, stop)])
+            prepared = steps.apply(rows if fences is None else fences.clip(rows), carry)
+            carry = prepared.carry
+            if len(prepared.ends):
+                aside = table.aside[start + prepared.ends] if table.aside.width else table.aside
+                yield beside(aside, prepared.values, names)

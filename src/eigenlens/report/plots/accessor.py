@@ -1,0 +1,196 @@
+"""`analysis.plot`: each picture of an analysis as one call."""
+
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.pca import fit_pca
+from eigenlens.core.rank.folds import observed_columns
+from eigenlens.diagnostics.interpret.quality import variable_quality
+from eigenlens.errors import InputError
+from eigenlens.methods.pca.report.study import Study
+from eigenlens.report.grid import percent
+from eigenlens.report.part import Embedding
+from eigenlens.report.plots import loadings, residuals, scores, variance
+from eigenlens.report.plots.cloud import Cloud, Colouring
+from eigenlens.report.plots.view import View
+
+Pair = tuple[int, int]
+
+
+class Plots:
+    """Each method returns a matplotlib figure, and draws on `ax` if it is given one.
+
+    `color` is a column's name, one value a row, or False for none. `components` count from 1.
+    After a method other than PCA, only the scores and any loadings can be drawn.
+    """
+
+    def __init__(self, view: View, result: Study | Embedding) -> None:
+        self._view, self._result = view, result
+
+    def scree(self, *, ax: Axes | None = None) -> Figure:
+        """Each component's share of the variance, and the cumulative share."""
+        return variance.scree(self._study.choice.ratios, self._study.fit.k, ax=ax)
+
+    def against_k(self, *, ax: Axes | None = None) -> Figure:
+        """The variance kept, the held-out error and any task's score, against k."""
+        choice = self._study.choice
+        held_out, task = choice.holdout, choice.task
+        return variance.against_k(
+            choice.ratios,
+            self._study.fit.k,
+            (held_out.counts, held_out.errors) if held_out else None,
+            (task.metric, task.counts, task.scores, task.errors) if task else None,
+            ax=ax,
+        )
+
+    def scores(
+        self,
+        color: Any = None,
+        *,
+        components: Pair = (1, 2),
+        confidence: float | None = 0.95,
+        ax: Axes | None = None,
+    ) -> Figure:
+        """The rows on two components, with an ellipse around `confidence` of each group."""
+        cloud, colour = self._rows(components), self._colour(color)
+        return scores.score_map(cloud, colour, confidence=confidence, ax=ax)
+
+    def scores3d(
+        self,
+        color: Any = None,
+        *,
+        components: tuple[int, int, int] = (1, 2, 3),
+        ax: Axes | None = None,
+    ) -> Figure:
+        """The rows on three components."""
+        return scores.score_cube(self._rows(components, 3), self._colour(color), ax=ax)
+
+    def trend(self, *, ax: Axes | None = None) -> Figure:
+        """The leading scores against time."""
+        view = self._view
+        if view.table.times is None or (~np.isnat(view.table.times)).sum() < 3:
+            raise InputError("a trend needs timestamps; name their column with time=...")
+        cloud = Cloud(view.scores, view.names, view.axis_labels)
+        return scores.score_trend(cloud, view.table.times, ax=ax)
+
+    def loadings(self, most: int = 5, *, ax: Axes | None = None) -> Figure:
+        """A heat map of the first components' leading columns, or curves for a spectrum."""
+        values, variables, names = self._loadings
+        return loadings.loading_map(values[:most], variables, names, ax=ax)
+
+    def radar(self, *, ax: Axes | None = None) -> Figure:
+        """The first three components' loadings around a circle."""
+        return loadings.radar(*self._loadings, ax=ax)
+
+    def arrows(self, *, components: Pair = (1, 2), ax: Axes | None = None) -> Figure:
+        """Each column's correlation with two components; supplementary ones are dashed."""
+        fit, chosen, labels = self._axes(components)
+        cloud = Cloud(variable_quality(fit).correlations[chosen].T, self._study.labels, labels)
+        others = self._study.interpretation.supplementary if fit is self._study.fit else ()
+        points = np.array([other.correlations[chosen] for other in others])
+        extra = Cloud(points, [other.name for other in others]) if others else None
+        return loadings.loading_arrows(cloud, extra, ax=ax)
+
+    def biplot(
+        self, color: Any = None, *, components: Pair = (1, 2), ax: Axes | None = None
+    ) -> Figure:
+        """The rows, under the arrows of the leading columns."""
+        fit, chosen, _ = self._axes(components)
+        columns = Cloud(fit.loadings[chosen].T, self._study.labels)
+        return loadings.biplot(self._rows(components), columns, self._colour(color), ax=ax)
+
+    def outliers(self, *, ax: Axes | None = None) -> Figure:
+        """Each row's T² and SPE against their limits."""
+        unusual = self._study.unusual
+        labels = ["T²: how extreme", "SPE: how far off the pattern"]
+        spe = unusual.spe * (unusual.limits.spe is not None)  # without a limit it is only rounding
+        cloud = Cloud(np.column_stack([unusual.t2, spe]), self._view.names, labels, self._worst)
+        return residuals.outlier_map(cloud, (unusual.limits.t2, unusual.limits.spe), ax=ax)
+
+    def errors(self, *, components: Pair = (1, 2), ax: Axes | None = None) -> Figure:
+        """The rows on two components, coloured by their reconstruction error."""
+        return residuals.error_map(self._rows(components), self._study.unusual.spe, ax=ax)
+
+    def error_histogram(self, *, ax: Axes | None = None) -> Figure:
+        """How the rows' reconstruction errors are spread."""
+        unusual = self._study.interpretation.unusual
+        return residuals.error_histogram(unusual.spe, unusual.limits.spe, ax=ax)
+
+    def error_by_column(self, *, ax: Axes | None = None) -> Figure:
+        """The columns that the components rebuild worst."""
+        shares = self._study.interpretation.errors.by_variable
+        return residuals.share_bars(self._study.labels, shares, "Variance left out", ax=ax)
+
+    @property
+    def dimensions(self) -> int:
+        """How many components can be drawn, kept or not: arrows need two, and a cube three."""
+        return int(np.count_nonzero(self._three.variances))
+
+    @property
+    def _study(self) -> Study:
+        if isinstance(self._result, Embedding):
+            raise InputError(f"this picture is for PCA, and the method is {self._result.title}")
+        return self._result
+
+    @property
+    def _worst(self) -> list[int]:
+        return self._result.worst if isinstance(self._result, Study) else []
+
+    @property
+    def _loadings(self) -> tuple[np.ndarray, Sequence[str], Sequence[str]]:
+        result = self._result
+        if isinstance(result, Study):
+            names = [f"{c.label} {c.name}".strip() for c in result.interpretation.components]
+            return result.fit.loadings, result.labels, names
+        if result.loadings is None:
+            raise InputError(f"{result.title} has no loadings to draw")
+        return result.loadings, result.variables, result.names
+
+    @cached_property
+    def _three(self) -> Decomposition:
+        """A model of one or two components leaves a picture short of axes, so find three."""
+        fit, rows = self._study.fit, self._view.table.values
+        most = min(3, rows.shape[0] - 1, int((~fit.constant).sum()))
+        if most <= fit.k or not observed_columns(rows).all():
+            return fit
+        return fit_pca(rows, most, scale=fit.scale is not None)
+
+    def _axes(self, components: Sequence[int]) -> tuple[Decomposition, list[int], list[str]]:
+        fit, labels = self._study.fit, list(self._view.axis_labels)
+        if max(components) > fit.k:
+            fit = self._three
+            labels += [
+                f"PC{i + 1} ({percent(fit.ratios[i])}, not kept)" for i in range(len(labels), fit.k)
+            ]
+        chosen = _positions(components, fit.k)
+        return fit, chosen, [labels[i] for i in chosen]
+
+    def _rows(self, components: Sequence[int], count: int = 2) -> Cloud:
+        if len(components) != count:
+            raise InputError(f"this picture takes {count} components; got {tuple(components)}")
+        view, points = self._view, self._view.scores
+        if isinstance(self._result, Study):
+            fit, chosen, labels = self._axes(components)
+            points = points if fit is self._result.fit else fit.scores(view.table.values)
+        else:
+            chosen = _positions(components, points.shape[1])
+            labels = [view.axis_labels[i] for i in chosen]
+        return Cloud(points[:, chosen], view.names, labels, self._worst)
+
+    def _colour(self, color: Any) -> Colouring | None:
+        column = self._view.column(color)
+        return column and Colouring(*column)
+
+
+def _positions(components: Sequence[int], k: int) -> list[int]:
+    if k == 1 and tuple(components) == (1, 2):
+        return [0]
+    if not all(component in range(1, k + 1) for component in components):
+        raise InputError(f"components must be numbers from 1 to {k}; got {tuple(components)}")
+    return [int(component) - 1 for component in components]

@@ -1,0 +1,87 @@
+"""Figures of clusters and predictors."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from eigenlens.report.plots import figure as theme
+from eigenlens.report.plots.cloud import Cloud, dots
+from eigenlens.report.plots.figure import drawing, figure_of, label, legend, log_ticks
+from eigenlens.report.plots.loadings import heat_map, loading_curves
+from eigenlens.table.spectrum import spectral_axis
+from eigenlens.tasks.cluster.fit import Grouping
+from eigenlens.tasks.cluster.profile import Profile
+from eigenlens.tasks.predict.result import Coefficients, Predictor
+
+
+def profile_map(profile: Profile, *, ax: Axes | None = None) -> Figure:
+    """The variables that differ most, against the largest clusters."""
+    word = "Cluster " if len(profile.sizes) <= 3 else "#"
+    names = [f"{word}{i}" for i in range(len(profile.sizes))]
+    return heat_map(profile.contrasts, profile.columns, names, ax=ax)
+
+
+def silhouettes(grouping: Grouping, *, ax: Axes | None = None) -> Figure:
+    """The mean silhouette of each count of clusters that was tried."""
+    with drawing(ax) as ax:
+        _curve(ax, grouping.silhouettes, grouping.count)
+        ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.set(xlabel="Clusters", ylabel="Mean silhouette")
+    return figure_of(ax)
+
+
+def reaches(grouping: Grouping, *, ax: Axes | None = None) -> Figure:
+    """Each row's distance to its neighbours, in order, and the radius that was used."""
+    shares = np.linspace(0, 1, 400)
+    with drawing(ax) as ax:
+        ax.plot(shares, np.quantile(np.asarray(grouping.reaches), shares), color=theme.BLUE)
+        ax.axhline(grouping.radius, color=theme.ORANGE, ls="--", label="radius")
+        ax.xaxis.set_major_formatter(PercentFormatter(1))
+        ax.set(xlabel="Share of rows", ylabel=f"Distance that holds {grouping.neighbours} rows")
+        ax.set_ylim(0, min(ax.get_ylim()[1], 4 * grouping.radius))
+        legend(ax)
+    return figure_of(ax)
+
+
+def tuning_curve(result: Predictor, metric: str, *, ax: Axes | None = None) -> Figure:
+    """The search's best score at each count of components."""
+    with drawing(ax) as ax:
+        _curve(ax, result.curve, result.k)
+        if max(result.curve) > 16:
+            ax.set_xscale("log")
+            log_ticks(ax.xaxis)
+        else:
+            ax.xaxis.set_major_locator(MaxNLocator(integer=True))
+        ax.set(xlabel="Components", ylabel=label(metric, 40))
+    return figure_of(ax)
+
+
+def parity(result: Predictor, *, ax: Axes | None = None) -> Figure:
+    """Held-out predictions of a quantity against its measured values."""
+    held_out, name = result.with_pca, label(result.target.name)
+    cloud = Cloud(np.column_stack([result.target.values[held_out.rows], held_out.predicted]))
+    with drawing(ax) as ax:
+        dots(ax, cloud, cloud.shown, color=theme.BLUE)
+        ends = [cloud.points[:, 0].min(), cloud.points[:, 0].max()]
+        ax.plot(ends, ends, color=theme.GREY, lw=1, zorder=0)
+        ax.set(xlabel=f"Measured {name}", ylabel="Predicted")
+    return figure_of(ax)
+
+
+def coefficient_curves(found: Coefficients) -> Figure | None:
+    """A linear model's standardised coefficients along a spectrum; None for other columns."""
+    if spectral_axis(found.columns, found.standardised) is None:
+        return None
+    with drawing(None, theme.WIDE) as ax:
+        loading_curves(found.standardised, found.columns, found.outputs, ax=ax)
+        ax.set_ylabel("Coefficient")
+    return figure_of(ax)
+
+
+def _curve(ax: Axes, scores: dict[int, float], chosen: int) -> None:
+    ax.plot(list(scores), list(scores.values()), marker="o", color=theme.BLUE)
+    if chosen in scores:
+        ax.plot(chosen, scores[chosen], "o", ms=9, color=theme.ORANGE, label=f"chosen: {chosen}")
+        legend(ax)
+    ax.grid(axis="y")

@@ -1,0 +1,115 @@
+"""Pictures that help to choose the number of components."""
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.patches import Patch
+from matplotlib.ticker import MaxNLocator, PercentFormatter
+
+from eigenlens.core.blocks import Floats
+from eigenlens.report.grid import number, percent
+from eigenlens.report.plots.figure import (
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    INK,
+    MUTED,
+    RED,
+    drawing,
+    figure_of,
+    hover,
+    label,
+    legend,
+)
+
+_MOST_BARS = 50
+
+
+def scree(shares: Floats, k: int, *, ax: Axes | None = None) -> Figure:
+    """Each component's share of the variance and the running total, with the first k marked."""
+    shares = shares[: max(12, k + k // 2 + 2)]
+    counts, total = np.arange(1, len(shares) + 1), np.cumsum(shares)
+    with drawing(ax) as ax:
+        if few := len(shares) <= _MOST_BARS:
+            ax.bar(counts, shares, width=0.75, color=np.where(counts <= k, BLUE, GREY))
+        else:
+            edges = np.arange(len(shares) + 1) + 0.5
+            ax.stairs(shares, edges, fill=True, color=GREY)
+            ax.stairs(shares[:k], edges[: k + 1], fill=True, color=BLUE)
+        (line,) = ax.plot(counts, total, "o-" if few else "-", ms=3, color=INK, label="cumulative")
+        ax.plot(k, total[k - 1], "o", ms=8, mfc="none", color=INK)
+        ax.vlines(k, shares[k - 1], total[k - 1], color=MUTED, lw=0.8, ls=":")
+        side = "right" if k > 0.75 * len(shares) else "left"
+        ax.annotate(
+            f"{percent(total[k - 1])} at k = {k}",
+            (k, total[k - 1]),
+            xytext=(-7 if side == "right" else 7, -14),
+            textcoords="offset points",
+            ha=side,
+        )
+        _share_axes(ax, "Component", "Share of variance")
+        ax.set(ylim=(0, 1.05), xlim=(0.4, len(shares) + 0.6))
+        dropped = [Patch(color=GREY, label="left out")] if k < len(shares) else []
+        legend(ax, Patch(color=BLUE, label="kept"), *dropped, line)
+        tips = [
+            f"PC{i}: {percent(share)}, cumulative {percent(reached)}"
+            for i, share, reached in zip(counts, shares, total, strict=True)
+        ]
+        hover(ax, np.tile(counts, 2), np.concatenate([shares, total]), tips * 2)
+    return figure_of(ax)
+
+
+def against_k(
+    shares: Floats,
+    k: int,
+    held_out: tuple[np.ndarray, Floats] | None = None,
+    task: tuple[str, np.ndarray, Floats, Floats] | None = None,
+    *,
+    ax: Axes | None = None,
+) -> Figure:
+    """The variance kept, the held-out error and a task's score, each against k.
+
+    `held_out` is the counts tried and the error at each. `task` is a metric's name, the counts
+    tried, and the mean score and its standard error at each.
+    """
+    tried = max(0 if held_out is None else held_out[0].max(), 0 if task is None else task[1].max())
+    kept = np.cumsum(shares[: max(tried, k + 2, 8)])
+    with drawing(ax) as ax:
+        lines = [_curve(ax, np.arange(1, len(kept) + 1), kept, "variance kept", BLUE, "o")]
+        _share_axes(ax, "Components kept (k)", "Share of variance")
+        top = 1.0
+        if held_out is not None:
+            counts, errors = held_out
+            lines.append(_curve(ax, counts, errors, "held-out error", RED, "s"))
+            top = float(np.clip(errors.max(), 1, max(1.5, 1.2 * errors.min())))
+        ax.set_ylim(0, 1.05 * top)
+        ax.axvline(k, color=MUTED, lw=0.8, ls=":")
+        if task is not None:
+            lines.append(_task_curve(ax, *task))
+        legend(ax, *lines)
+    return figure_of(ax)
+
+
+def _task_curve(ax: Axes, metric: str, counts: np.ndarray, score: Floats, error: Floats) -> Artist:
+    right = ax.twinx()
+    right.spines[["left", "bottom", "top"]].set_visible(False)
+    right.spines["right"].set(visible=True, color=GREEN)
+    right.set_ylabel(label(f"Task score: {metric}", 40))
+    right.fill_between(counts, score - error, score + error, color=GREEN, alpha=0.15, lw=0)
+    return _curve(right, counts, score, "task score", GREEN, "^")
+
+
+def _curve(ax: Axes, x: np.ndarray, y: Floats, name: str, colour: str, marker: str) -> Artist:
+    every = max(1, len(x) // 15)
+    hover(ax, x, y, [f"k = {k}: {name} {number(v, 3)}" for k, v in zip(x, y, strict=True)])
+    return ax.plot(x, y, color=colour, marker=marker, markevery=every, label=name)[0]
+
+
+def _share_axes(ax: Axes, xlabel: str, ylabel: str) -> None:
+    ax.set(xlabel=xlabel, ylabel=ylabel)
+    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
+    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    ax.grid(axis="y", color=FAINT)

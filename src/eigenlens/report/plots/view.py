@@ -1,0 +1,55 @@
+"""The rows that an analysis can draw, with their coordinates, names and colours."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.errors import InputError
+from eigenlens.report.wording import row_label, row_labels
+from eigenlens.table.table import Table
+
+
+@dataclass(frozen=True, eq=False)
+class View:
+    """`table` holds all `n_rows` rows, or a sample with the outliers, and `scores` are its own.
+
+    `extra` are columns that the analysis added, and `colour` is what to colour by. A name means
+    the table's own column, where both have one.
+    """
+
+    table: Table
+    n_rows: int
+    scores: Floats
+    axis_labels: Sequence[str]
+    extra: Mapping[str, np.ndarray] = field(default_factory=dict)
+    colour: Any = None
+
+    @cached_property
+    def names(self) -> list[str] | None:
+        return row_labels(self.table)
+
+    def name(self, row: int) -> str:
+        return row_label(self.names, row)
+
+    def column(self, colour: Any = None) -> tuple[str, np.ndarray] | None:
+        """The name and values to colour by: a named column, one value a row, or the default."""
+        colour = self.colour if colour is None else colour
+        if colour is None or colour is False:
+            return None
+        if isinstance(colour, str):
+            if colour in self.extra and colour not in self.table.schema.names():
+                return colour, self.extra[colour]
+            if colour in self.table.schema.names("time") and self.table.times is not None:
+                return colour, self.table.times
+            return colour, self.table.column(colour)
+        values = np.asarray(colour)
+        if values.shape != (self.table.n_rows,):
+            raise InputError(
+                f"color must be a column's name or one value for each of {self.table.n_rows:,} "
+                f"rows, and has shape {values.shape}"
+            )
+        return str(getattr(colour, "name", None) or ""), values

@@ -1,0 +1,81 @@
+"""The turns of phrase that findings share."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+
+from eigenlens.persist.model import Tag
+from eigenlens.table.table import Table
+
+
+def series(items: Iterable[object]) -> str:
+    """Join items as in a sentence.
+
+    >>> series("a"), series("abc")
+    ('a', 'a, b and c')
+    """
+    *others, last = map(str, items)
+    comma = "; " if any("," in item for item in (*others, last)) else ", "
+    return f"{comma.join(others)} and {last}" if others else last
+
+
+def components(k: int) -> str:
+    """1 component, 2 components, ..."""
+    return f"{k:,} component{'' if k == 1 else 's'}"
+
+
+def percentage(share: float) -> str:
+    """A whole percentage, unless that would say none or all of something that is neither.
+
+    >>> percentage(0.7296), percentage(0.9984), percentage(0.00042), percentage(1 - 1e-16)
+    ('73%', '99.84%', '0.042%', '100%')
+    """
+    if 0.995 <= share < 1 - 1e-12:
+        return f"{100 * min(share, 0.9999):.4g}%"
+    if 1e-12 < share < 0.01:
+        return f"{100 * share:.2g}%" if share >= 1e-5 else "under 0.001%"
+    return f"{share:.0%}"
+
+
+def is_number(label: str) -> bool:
+    """Whether a column is named by a bare number, as a wavelength is."""
+    return re.fullmatch(r"-?\d+([.,]\d*)?", label) is not None
+
+
+def spoken(label: str) -> str:
+    """A column's label for the middle of a sentence, where a bare number would read as a value."""
+    return f"column {label}" if is_number(label) else label
+
+
+def column_labels(columns: Sequence[str], tags: Mapping[str, Tag] | None = None) -> list[str]:
+    """What to call each column: its tag's description, with its name too if that is shared."""
+    known = tags or {}
+    labels = [(known[name].description if name in known else "") or name for name in columns]
+    seen = Counter(labels)
+    return [
+        label if seen[label] == 1 or label == name else f"{label} ({name})"
+        for name, label in zip(columns, labels, strict=True)
+    ]
+
+
+def row_labels(table: Table, places: Sequence[int] | None = None) -> list[str] | None:
+    """What to call each row; None if their numbers say it all. `places` are those of a sample.
+
+    A bare number would read as a count, so it gets a sign. A name that many rows share, such as
+    that of a machine, gets the row's number too.
+    """
+    names = table.row_names
+    if names is None:
+        return None if places is None else [row_label(None, place) for place in places]
+    if table.schema.names("identifier"):
+        names = [f"#{name}" if name and name.isdigit() else name for name in names]
+    shared = len(set(names)) <= len(names) / 2
+    return [
+        name if name and not shared else f"{name or ''} {row_label(None, place)}".lstrip()
+        for name, place in zip(names, places or range(len(names)), strict=True)
+    ]
+
+
+def row_label(labels: Sequence[str] | None, row: int) -> str:
+    """A row's label, or else its number from 1."""
+    return (labels is not None and labels[row]) or f"row {row + 1:,}"

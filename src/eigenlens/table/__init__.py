@@ -1,0 +1,1 @@
+"""Tables with named columns, and the one way from any input to rows."""

@@ -1,0 +1,91 @@
+"""Split a table into numbers and categories, spelling each level the same however it was typed."""
+
+from collections.abc import Collection, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from eigenlens.core.blocks import dense
+from eigenlens.errors import InputError
+from eigenlens.methods.mixed.fit import MixedRows, most_levels
+from eigenlens.table.frames import as_rows, column_names, is_frame, positions
+
+if TYPE_CHECKING:
+    from eigenlens.table.table import Table
+
+_SPELLINGS = {"true": "1", "false": "0"}
+_MOST_LEVELS_UNASKED = 100
+_UNWANTED = ("target", "excluded", "not among --columns")
+_GAPS = ("None", "nan", "<NA>", "NaT")
+
+
+def level(cell: object) -> str:
+    """A cell as a level; an empty one is the level "". Readers differ in the types that they give.
+
+    >>> level(2), level(2.0), level(" 2 "), level("north"), level(None), level(True)
+    ('2', '2', '2', 'north', '', '1')
+    """
+    text = str(cell).strip()
+    if not isinstance(cell, str) and text in _GAPS:
+        return ""
+    try:
+        number = float(text)
+    except ValueError:
+        return _SPELLINGS.get(text.lower(), text)
+    return f"{number:.15g}" if abs(number) < 1e15 else text
+
+
+def category_names(table: "Table") -> list[str]:
+    """The labels that group rows: not those that the user set aside, nor those of many levels."""
+    labels = (c for c in table.schema.columns if c.role == "label" and c.reason not in _UNWANTED)
+    present = (column.name for column in labels if column.name in table.aside.columns)
+    most = min(most_levels(table.n_rows), _MOST_LEVELS_UNASKED, table.n_rows - 1)
+    return [name for name in present if 1 < table.aside[name].n_unique() <= most]
+
+
+def table_rows(table: "Table", names: Sequence[str], categorical: Collection[int]) -> MixedRows:
+    """These columns of a table, of which those at the `categorical` positions are categories."""
+    numeric = [name for j, name in enumerate(names) if j not in categorical]
+    numbers = dense(table.values[:, positions(numeric, table.columns)])
+    return MixedRows(numbers, {j: _levels(table.column(names[j]).tolist()) for j in categorical})
+
+
+def frame_rows(data: Any, names: Sequence[str] | None, categorical: Collection[int]) -> MixedRows:
+    """The same for a frame, whose columns are found by name where both have names, or an array."""
+    present = column_names(data)
+    order = positions(names, present) if names and present else list(range(data.shape[1]))
+    numeric = [place for j, place in enumerate(order) if j not in categorical]
+    numbers = as_rows(_columns(data, numeric)) if numeric else np.empty((data.shape[0], 0))
+    return MixedRows(numbers, {j: _levels(_cells(data, order[j])) for j in categorical})
+
+
+def text_columns(data: Any) -> list[int]:
+    """The positions of the columns that do not hold numbers."""
+    if not is_frame(data):
+        cells = (data[:, j] for j in range(data.shape[1] * (data.dtype.kind in "OUS")))
+        return [j for j, column in enumerate(cells) if any(isinstance(c, str) for c in column)]
+    found = []
+    for j in range(data.shape[1]):
+        try:
+            as_rows(_columns(data, [j]))
+        except InputError:
+            found.append(j)
+    return found
+
+
+def _columns(data: Any, places: list[int]) -> Any:
+    if hasattr(data, "column_names"):
+        return data.select(places)
+    return getattr(data, "iloc", data)[:, places]
+
+
+def _cells(data: Any, place: int) -> list[Any]:
+    if hasattr(data, "column_names"):
+        return list(data.column(place).to_pylist())
+    column = getattr(data, "iloc", data)[:, place]
+    return list(column.to_list() if is_frame(data) else column.tolist())
+
+
+def _levels(cells: list[Any]) -> list[str]:
+    spelled = {cell: level(cell) for cell in set(cells)}
+    return [spelled[cell] for cell in cells]

@@ -1,0 +1,22 @@
+"""Whether a table's rows follow each other in time, which decides how they are held out."""
+
+import numpy as np
+
+from eigenlens.core.blocks import Rows
+from eigenlens.table.table import Table
+from eigenlens.table.target import Target
+
+
+def in_order(
+    table: Table, ordered: bool | None, target: Target | None = None
+) -> tuple[Rows, Target | None, bool]:
+    """The rows and their target, sorted by any timestamps, and whether they are in time order.
+
+    Unless `ordered` says otherwise, they are if the table has a time column.
+    """
+    ordered = bool(table.schema.names("time")) if ordered is None else ordered
+    times = table.times if ordered else None
+    if times is None or not ((times[1:] < times[:-1]).any() and (times[1:] > times[:-1]).any()):
+        return table.values, target, ordered
+    order = np.argsort(times, kind="stable")
+    return table.values[order], None if target is None else target.take(order), True

@@ -1,0 +1,157 @@
+"""A table that has been read: measurements as numbers, and the columns that travel with them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenlens.core.blocks import Rows, dense, is_sparse
+from eigenlens.core.memory import require_memory
+from eigenlens.errors import InputError, listing
+from eigenlens.io.infer.cells import BLANK, PADDED, WORD, read_numbers
+from eigenlens.io.infer.times import Clock
+from eigenlens.table.schema import Column, Schema
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Table:
+    """Rows of measurements, with NaN for gaps, and what was set aside.
+
+    `columns` names the columns of `values`. `aside` holds the identifiers, times and labels, and
+    `schema` every column's role. `notes` says what the reader decided that a user should know.
+    """
+
+    values: Rows
+    columns: tuple[str, ...]
+    aside: pl.DataFrame
+    schema: Schema
+    notes: tuple[str, ...] = ()
+    clock: Clock | None = None
+    constant_gaps: int = 0
+
+    def __repr__(self) -> str:
+        aside = listing(f"{name} ({why})" for name, why in self.schema.set_aside.items())
+        size = f"{self.n_rows:,} rows, {len(self.columns):,} measurements"
+        return f"<Table: {size}, {self.missing_cells:,} gaps; set aside: {aside or 'nothing'}>"
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(dense(self.values), dtype=dtype, copy=copy)
+
+    @property
+    def n_rows(self) -> int:
+        return int(self.values.shape[0])
+
+    @property
+    def missing_cells(self) -> int:
+        """How many measurements are gaps, those of constant columns included."""
+        return int(self.gaps.sum()) + self.constant_gaps
+
+    @cached_property
+    def gaps(self) -> np.ndarray:
+        """How many cells each measurement lacks."""
+        rows = self.values
+        if is_sparse(rows):
+            return np.bincount(rows.indices[np.isnan(rows.data)], minlength=rows.shape[1])
+        step = max(1, (1 << 20) // max(rows.shape[1], 1))
+        counts = (np.isnan(rows[i : i + step]).sum(axis=0) for i in range(0, len(rows), step))
+        return np.asarray(sum(counts, np.zeros(rows.shape[1], int)))
+
+    @cached_property
+    def times(self) -> np.ndarray | None:
+        """Each row's time as datetime64, NaT where it is unreadable; None without timestamps."""
+        return None if self.clock is None else self.clock.read(self.aside).to_numpy()
+
+    @cached_property
+    def row_names(self) -> list[str] | None:
+        """Each row's identifier, or else its time, as text; None if the table has neither."""
+        names = self.schema.names("identifier")[:1] or self.schema.names("time")
+        if not (names := tuple(name for name in names if name in self.aside.columns)):
+            return None
+        parts = [pl.nth(self.aside.get_column_index(name)).cast(pl.String) for name in names]
+        joined = pl.concat_str(parts, separator=" ", ignore_nulls=True)
+        return self.aside.select(joined).to_series().to_list()
+
+    def column(self, name: str) -> np.ndarray:
+        """Any column's values: floats if all are numbers and none a code like 007, or objects."""
+        if name in self.columns:
+            return dense(self.values[:, [self.columns.index(name)]]).ravel()
+        if name not in self.aside.columns:
+            reason = self.schema.set_aside.get(name)
+            present = listing(map(repr, (*self.aside.columns, *self.columns)), 12)
+            problem = f"is {reason}" if reason else f"is not in the table, which has {present}"
+            raise InputError(f"column {name!r} {problem}")
+        cells = self.aside[name]
+        if cells.dtype == pl.String:
+            numbers, kinds = read_numbers(cells, self.schema.decimal)
+            if kinds.max(initial=0) >= WORD or PADDED in kinds or not (kinds < BLANK).any():
+                return cells.to_numpy()
+        elif cells.dtype.is_numeric() or cells.dtype == pl.Boolean:
+            numbers = cells.cast(pl.Float64).to_numpy()
+        else:
+            return cells.to_numpy()
+        return np.where(np.isin(numbers, self.schema.fill_values), np.nan, numbers)
+
+    def take(self, rows: Any) -> "Table":
+        """The table of some rows, given as a slice, positions or one bool a row."""
+        aside = self.aside[np.arange(self.n_rows)[rows]] if self.aside.width else self.aside
+        return replace(self, values=self.values[rows], aside=aside, constant_gaps=0)
+
+    def pop(self, name: str) -> tuple["Table", np.ndarray]:
+        """The table in which this column is no measurement but a label, and its values."""
+        cells = self.column(name)
+        if name not in self.columns:
+            return self, cells
+        kept = [j for j, other in enumerate(self.columns) if other != name]
+        label = Column(name, "label", "target")
+        roles = tuple(label if column.name == name else column for column in self.schema.columns)
+        rest = replace(
+            self,
+            values=self.values[:, kept],
+            columns=tuple(self.columns[j] for j in kept),
+            aside=pl.DataFrame([*self.aside, pl.Series(name, cells, nan_to_null=True)]),
+            schema=replace(self.schema, columns=roles),
+        )
+        return rest, cells
+
+    def to_frame(self) -> pl.DataFrame:
+        """The measurements as a polars frame, which gives an estimator their names."""
+        return pl.DataFrame(dense(self.values), schema=list(self.columns), orient="row")
+
+
+def joined(batches: Iterable[Table]) -> Table:
+    """One table from its batches, in which labels that are all numbers have a numeric type."""
+    parts, size = [], 0
+    for batch in batches:
+        parts.append(batch)
+        size += 8 * batch.values.size
+        require_memory(size, "reading the table whole", "`eigenlens fit` and `transform` stream it")
+    first = parts[0]
+    aside = pl.concat([part.aside for part in parts], how="vertical_relaxed")
+    if is_sparse(first.values):
+        from scipy.sparse import vstack
+
+        values = vstack([part.values for part in parts], format="csr")
+    else:
+        values = np.empty((sum(part.n_rows for part in parts), len(first.columns)))
+        np.concatenate([part.values for part in parts], out=values)
+    labels = set(first.schema.names("label"))
+    typed = [_typed(cells, first.schema.decimal, cells.name in labels) for cells in aside]
+    return replace(first, values=values, aside=pl.DataFrame(typed))
+
+
+def _typed(cells: pl.Series, decimal: str, label: bool) -> pl.Series:
+    """Numbers for text, where that changes no code such as 007 or 1.10."""
+    if cells.dtype != pl.String:
+        return cells
+    text = cells.alias("cell")
+    if decimal == "," and text.str.contains(".", literal=True).any():
+        return cells
+    if (whole := text.cast(pl.Int64, strict=False)).cast(pl.String).equals(text):
+        return whole.alias(cells.name)
+    numbers = text.str.replace(decimal, ".", literal=True).cast(pl.Float64, strict=False)
+    alike = numbers.null_count() == text.null_count() and numbers.n_unique() == text.n_unique()
+    exact = label and alike and not text.str.contains(r"^(0\d|\d{16})").any()
+    return numbers.alias(cells.name) if exact else cells

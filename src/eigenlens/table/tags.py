@@ -1,0 +1,130 @@
+"""Read a tag list: what each column measures, its unit and where its sensor is."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import chain
+from typing import TypeAlias
+
+import polars as pl
+
+from eigenlens.errors import InputError, listing
+from eigenlens.io.atomic import PathLike
+from eigenlens.io.files import InputFile, about
+from eigenlens.io.formats.sheet import Sheet
+from eigenlens.io.infer.header import NO_HEADER
+from eigenlens.io.options import ReadOptions
+from eigenlens.persist.model import Tag
+from eigenlens.table.schema import Schema, numbered
+from eigenlens.table.table import Table
+
+TagList: TypeAlias = PathLike | Mapping[str, Tag | str]
+"""A tag list's file, or a tag or a description for each of some columns."""
+_MOST_TITLE_ROWS = 10
+_HEADINGS = {
+    "description": r"desc\w*|meaning|comment|描述|说明|含义",
+    "unit": r"(eng\w*[ _]?)?units?|uom|单位",
+    "location": r"location|area|place|位置|区域",
+}
+
+
+def read_tags(given: TagList, columns: Sequence[str]) -> dict[str, Tag]:
+    """The tags of these columns, matched by name; those of a table without names, by position."""
+    if isinstance(given, Mapping):
+        if unknown := [name for name in given if name not in columns]:
+            raise InputError(
+                f"the tags name {listing(map(repr, unknown))}, and the table has "
+                f"{listing(map(repr, columns))}"
+            )
+        return {name: tag if isinstance(tag, Tag) else Tag(str(tag)) for name, tag in given.items()}
+    listed = _listed(given)
+    with about(os.fspath(given)):
+        return _matched(listed, columns)
+
+
+def table_tags(schema: Schema, given: TagList | None = None) -> dict[str, Tag]:
+    """What a tag list says, and for the rest what the table's own header said."""
+    tags = {} if given is None else read_tags(given, schema.names())
+    for column in schema.columns:
+        tag = tags.get(column.name, Tag())
+        tag = Tag(tag.description or column.description, tag.unit or column.unit, tag.location)
+        if tag != Tag():
+            tags[column.name] = tag
+    return tags
+
+
+def named_by_tags(table: Table, given: TagList | None) -> Table:
+    """A table without names takes those of a tag list that has a row for each of its columns."""
+    schema = table.schema
+    if given is None or isinstance(given, Mapping) or not schema.positional:
+        return table
+    old, new = schema.names(), [name for name, _ in _listed(given)]
+    if len(set(new) - {"", *old}) != len(new) or len(new) != len(old):
+        return table
+    renamed = dict(zip(old, new, strict=True))
+    columns = tuple(replace(column, name=renamed[column.name]) for column in schema.columns)
+    clock = table.clock and replace(
+        table.clock, columns=tuple(renamed[c] for c in table.clock.columns)
+    )
+    return replace(
+        table,
+        columns=tuple(renamed[name] for name in table.columns),
+        aside=table.aside.rename(renamed, strict=False),
+        schema=replace(schema, columns=columns, positional=False),
+        notes=tuple(note for note in table.notes if note != NO_HEADER),
+        clock=clock,
+    )
+
+
+def _listed(given: PathLike) -> list[tuple[str, Tag]]:
+    file = InputFile(os.fspath(given))
+    first = file.sheet(ReadOptions(header_row=1), None)
+    with about(first.name):
+        for sheet in chain([first], _below_a_title(file)):
+            if places := _places(sheet.header.names):
+                break
+        else:
+            raise InputError(
+                "a tag list has a header and a column of names, then any of description, unit and "
+                f"location; this one has {listing(map(repr, first.header.names))}"
+            )
+        key = min(set(range(len(sheet.header.names))) - set(places.values()))
+        frames = (part.frame.cast(pl.String) for part in sheet.parts(frozenset()))
+        rows = [[" ".join((c or "").split()) for c in row] for f in frames for row in f.rows()]
+        return [
+            (row[key], Tag(**{f: row[j] for f, j in places.items()})) for row in rows if any(row)
+        ]
+
+
+def _below_a_title(file: InputFile) -> Iterator[Sheet]:
+    """The file read with each of its next rows as the header. All is text, so nothing marks one."""
+    for row in range(2, _MOST_TITLE_ROWS + 2):
+        with suppress(InputError):
+            yield file.sheet(ReadOptions(header_row=row), None)
+
+
+def _places(headings: Sequence[str]) -> dict[str, int]:
+    """Where each field stands; nothing, unless a column is left for the names."""
+    places = {
+        field: j
+        for field, pattern in _HEADINGS.items()
+        for j, heading in reversed(list(enumerate(headings)))
+        if re.fullmatch(pattern, heading.lower())
+    }
+    return places if len(places) < len(headings) else {}
+
+
+def _matched(tags: list[tuple[str, Tag]], columns: Sequence[str]) -> dict[str, Tag]:
+    by_name = {name.casefold(): tag for name, tag in tags} | dict(tags)
+    found = {name: by_name.get(name) or by_name.get(name.casefold()) for name in columns}
+    if any(found.values()):
+        return {name: tag for name, tag in found.items() if tag}
+    place = {numbered(j): tag for j, (_, tag) in enumerate(tags)}
+    if set(columns) <= place.keys() and numbered(len(tags) - 1) in columns:
+        return {name: place[name] for name in columns}
+    raise InputError(
+        f"none of its {len(tags):,} names is a column of the table, which has "
+        f"{listing(map(repr, columns))}; for a table without a header, list every column in order"
+    )

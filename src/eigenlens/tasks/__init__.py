@@ -1,0 +1,1 @@
+"""Jobs done with the scores."""

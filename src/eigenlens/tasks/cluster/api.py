@@ -1,0 +1,109 @@
+"""`cluster`, and its part in an analysis."""
+
+from functools import partial
+from typing import Any
+
+from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.pca import fit_pca
+from eigenlens.core.rank.rules import USUAL_SHARE, Keep, reach_share
+from eigenlens.errors import InputError, naming
+from eigenlens.io.read import load_table
+from eigenlens.methods.base import seed_of
+from eigenlens.methods.mixed.fit import MixedFit
+from eigenlens.persist.model import Model
+from eigenlens.report.part import Part
+from eigenlens.table.categories import table_rows
+from eigenlens.table.table import Table
+from eigenlens.tasks.cluster.report import clustering_part
+from eigenlens.tasks.cluster.result import Clustering, Request, above_noise, cluster_scores
+
+_MOST_COMPONENTS = 50
+
+
+def cluster(
+    X: Any,
+    n_clusters: int | None = None,
+    *,
+    method: str = "kmeans",
+    radius: float | None = None,
+    n_components: Keep = None,
+    scale: bool = True,
+    random_state: Any = 0,
+) -> Clustering:
+    """Cluster the rows of an array, frame or file on their scores; the result has `.labels`.
+
+    Parameters
+    ----------
+    n_clusters : how many k-means finds; None takes the count with the best silhouette
+    method : "kmeans" or "dbscan"
+    radius : DBSCAN's, in the scores' units; None suggests one from the neighbour distances
+    n_components : a count, a share or a rule's name; None keeps 90% of the variance in at least
+        two components, or, where that takes over ten, those of them that stand above the noise
+    scale : divide each column by its standard deviation
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> cluster(load_wine().data).profile.sizes
+    array([65, 62, 51])
+    """
+    request = Request(method, n_clusters, radius, seed_of(random_state))
+    table = load_table(X, keep_constant=True)
+    with naming(table.columns):
+        rows = table.values
+        axes = (
+            _usual_axes(rows, scale)
+            if n_components is None
+            else fit_pca(rows, n_components, scale=scale)
+        )
+        return cluster_scores(table, axes.scores(rows), request, scale=scale)
+
+
+def cluster_part(
+    table: Table,
+    fit: Decomposition | None,
+    scores: Floats,
+    spec: str,
+    *,
+    scale: bool = True,
+    model: Model | None = None,
+) -> Part:
+    """Cluster an analysis' scores as `--cluster` asks: those of a plain `fit`, or of a `model`."""
+    scale = scale if fit is None else fit.scale is not None
+    k = scores.shape[1] if fit is None else above_noise(table.values, fit.k, scale=scale)
+    coded = partial(_coded, model) if model and isinstance(model.fitted, MixedFit) else None
+    result = cluster_scores(table, scores[:, :k], parse_cluster(spec), scale=scale, coded=coded)
+    return clustering_part(result, scores.shape[1])
+
+
+def parse_cluster(spec: object) -> Request:
+    """Read `--cluster`: auto, a count, dbscan or dbscan:RADIUS.
+
+    >>> parse_cluster("4").count, parse_cluster("DBSCAN:0.5").radius
+    (4, 0.5)
+    """
+    text = str(spec).strip().lower()
+    method, _, setting = ("kmeans", "", text) if text.isdigit() else text.partition(":")
+    try:
+        if method == "dbscan":
+            return Request(method, radius=float(setting) if setting else None)
+        if method in ("auto", "kmeans", "k-means", "true"):
+            return Request(count=int(setting) if setting else None)
+    except InputError:
+        raise
+    except ValueError:
+        pass
+    raise InputError(f"--cluster takes auto, a count, dbscan or dbscan:RADIUS; got {spec!r}")
+
+
+def _coded(model: Model, table: Table) -> Floats:
+    mixed: MixedFit = model.fitted
+    return mixed.standardise(table_rows(table, model.columns or (), mixed.categorical))
+
+
+def _usual_axes(rows: Rows, scale: bool) -> Decomposition:
+    """One wide split can hold nearly all the variance, and a second score shows the others."""
+    axes = fit_pca(rows, min(_MOST_COMPONENTS, *rows.shape), scale=scale)
+    k = reach_share(axes.variances, axes.total_variance, USUAL_SHARE) or axes.k
+    return axes.truncated(above_noise(rows, min(max(k, 2), axes.k), scale=scale))

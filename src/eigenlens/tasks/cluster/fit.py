@@ -1,0 +1,151 @@
+"""Find groups among scores with scikit-learn's k-means or DBSCAN, and choose their settings."""
+
+import warnings
+from dataclasses import dataclass, field
+
+import numpy as np
+from sklearn.cluster import DBSCAN, KMeans
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.metrics import pairwise_distances, pairwise_distances_argmin_min
+from sklearn.neighbors import NearestNeighbors
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.rank.folds import sample_rows
+from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.errors import InputError
+
+UNASSIGNED = -1
+SEARCH_ROWS = 5000
+"""Counts and radii are chosen, and DBSCAN's dense regions found, on at most this many rows."""
+SILHOUETTE_ROWS = 2000
+_USUAL_COUNTS = 10
+_MOST_COUNTS = 40
+_LARGEST_SHARE = 0.95
+_WIDENINGS = (1.5, 1.25)
+
+
+@dataclass(frozen=True, eq=False)
+class Grouping:
+    """A row joins the group of its nearest anchor, if that is within `radius`.
+
+    The anchors are k-means' centres or DBSCAN's core rows. `silhouettes` holds the counts that
+    were tried, and `reaches` each row's distance to its `neighbours`-th neighbour, ascending.
+    """
+
+    anchors: Floats
+    groups: np.ndarray
+    radius: float = np.inf
+    neighbours: int = 0
+    silhouettes: dict[int, float] = field(default_factory=dict)
+    reaches: Floats | None = None
+
+    @property
+    def count(self) -> int:
+        return int(self.groups.max(initial=-1)) + 1
+
+    def assign(self, points: Floats) -> np.ndarray:
+        """Each row's group; -1 for a row with no score, or in no dense region."""
+        labels = np.full(len(points), UNASSIGNED)
+        scored = ~np.isnan(points[:, 0])
+        if self.count and scored.any():
+            known = points[scored, : self.anchors.shape[1]].astype(np.float64, copy=False)
+            nearest, distance = pairwise_distances_argmin_min(known, self.anchors)
+            labels[scored] = np.where(distance <= self.radius, self.groups[nearest], UNASSIGNED)
+        return labels
+
+
+class Silhouette:
+    """Judges any labelling of some points, from the distances within one seeded sample."""
+
+    def __init__(self, points: Floats, seed: int) -> None:
+        self._rows = sample_rows(len(points), SILHOUETTE_ROWS, seed=seed)
+        self._distances = pairwise_distances(points[self._rows])
+
+    def __call__(self, labels: np.ndarray) -> float:
+        """The mean silhouette of the rows that are in a group; NaN without two groups."""
+        labels = labels[self._rows]
+        kept = labels != UNASSIGNED
+        groups, own, sizes = np.unique(labels[kept], return_inverse=True, return_counts=True)
+        if not 1 < len(groups) < len(own):
+            return float("nan")
+        # One matrix product gives what scikit-learn's silhouette_score adds up a row at a time.
+        sums = (self._distances @ (labels[:, None] == groups).astype(float))[kept]
+        mine = own[:, None] == np.arange(len(groups))
+        inside = sums[mine] / np.maximum(sizes[own] - 1, 1)
+        outside = np.where(mine, np.inf, sums / sizes).min(axis=1)
+        widths = share(outside - inside, np.maximum(inside, outside))
+        return float(np.mean(widths * (sizes[own] > 1)))
+
+
+def k_means(points: Floats, count: int | None, seed: int) -> Grouping:
+    """Find `count` groups, or as many as give the best silhouette."""
+    sample = points[sample_rows(len(points), max(SEARCH_ROWS, 20 * (count or 0)), seed=seed)]
+    distinct = distinct_rows(sample)
+    if count and count > distinct:
+        raise InputError(f"{count:,} clusters are more than the {distinct:,} different rows")
+    silhouettes: dict[int, float] = {}
+    if count is None:
+        count, silhouettes = _best_count(sample, min(distinct, len(sample) - 1), seed)
+    fitted = _fitted(sample, count, n_init=10, random_state=seed)
+    if len(sample) < len(points):
+        fitted = _fitted(points, count, init=fitted.cluster_centers_, n_init=1, max_iter=50)
+    ranks = _ranks_by_size(fitted.labels_, count)
+    return Grouping(fitted.cluster_centers_, ranks, silhouettes=silhouettes)
+
+
+def dbscan(points: Floats, radius: float | None, neighbours: int, seed: int) -> Grouping:
+    """Find dense regions. Without a radius, start from the bend of the neighbour distances."""
+    sample = points[sample_rows(len(points), SEARCH_ROWS, seed=seed)]
+    distances = NearestNeighbors(n_neighbors=neighbours).fit(sample).kneighbors(sample)[0]
+    reaches = np.sort(distances[:, -1])
+    if radius is None:
+        bend = reaches[np.argmax(np.linspace(reaches[0], reaches[-1], len(reaches)) - reaches)]
+        fitted = _widened(sample, max(float(bend), 1e-6 * float(sample.std())), neighbours)
+    else:
+        fitted = DBSCAN(radius, min_samples=neighbours).fit(sample)
+    found = fitted.labels_[fitted.labels_ != UNASSIGNED]
+    ranks = _ranks_by_size(found, 0)[fitted.labels_[fitted.core_sample_indices_]]
+    return Grouping(fitted.components_, ranks, float(fitted.eps), neighbours, reaches=reaches)
+
+
+def distinct_rows(points: Floats) -> int:
+    """How many different rows there are."""
+    return len({row.tobytes() for row in points + 0.0})  # adding zero turns -0.0 into 0.0
+
+
+def _best_count(points: Floats, most: int, seed: int) -> tuple[int, dict[int, float]]:
+    """A count that only splits off a few stray rows scores well and helps nobody: it comes last."""
+    judge, silhouettes = Silhouette(points, seed), {}
+    best, merit = 2, -np.inf
+    for count in range(2, min(most, _MOST_COUNTS) + 1):
+        labels = _fitted(points, count, n_init=3, random_state=seed).labels_
+        silhouettes[count] = judge(labels)
+        lopsided = np.bincount(labels).max() > _LARGEST_SHARE * len(labels)
+        if (own := silhouettes[count] - 2 * lopsided) > merit:
+            best, merit = count, own
+        if count >= max(_USUAL_COUNTS, best + 2):
+            break
+    return best, silhouettes
+
+
+def _fitted(points: Floats, count: int, **settings: object) -> KMeans:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # rows that differ only by rounding
+        return KMeans(count, **settings).fit(points)
+
+
+def _widened(points: Floats, radius: float, neighbours: int) -> DBSCAN:
+    """The bend leaves each group's fringe out; take it in, as far as the groups stay apart."""
+
+    def sizeable(fitted: DBSCAN) -> int:
+        sizes = np.bincount(fitted.labels_ + 1)[1:]
+        return int(np.count_nonzero(sizes >= max(2 * neighbours, len(points) // 100)))
+
+    first = DBSCAN(radius, min_samples=neighbours).fit(points)
+    wider = (DBSCAN(radius * gain, min_samples=neighbours).fit(points) for gain in _WIDENINGS)
+    return next((f for f in wider if sizeable(f) >= max(sizeable(first), 2)), first)
+
+
+def _ranks_by_size(labels: np.ndarray, count: int) -> np.ndarray:
+    """Number the groups from the largest down, so that the numbers do not depend on the seed."""
+    return np.argsort(np.argsort(-np.bincount(labels, minlength=count), kind="stable"))

@@ -1,0 +1,108 @@
+"""What sets each cluster apart, in the original variables and units."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from eigenlens.core.blocks import Floats, Rows, is_sparse
+from eigenlens.core.moments import Moments
+from eigenlens.table.table import Table
+
+_MOST_LEVELS = 30
+_LEAST_EXCESS = 0.15
+_LEAST_Z = 4.0
+
+
+@dataclass(frozen=True)
+class Trait:
+    """A label that is much commoner in a cluster than in the table, with its two shares."""
+
+    column: str
+    level: str
+    share: float
+    overall: float
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    """Each cluster's size, its `means` (clusters by columns) and its traits, strongest first."""
+
+    columns: tuple[str, ...]
+    sizes: np.ndarray
+    means: Floats
+    overall: Floats
+    deviations: Floats
+    traits: tuple[tuple[Trait, ...], ...]
+
+    @property
+    def contrasts(self) -> Floats:
+        """How far each mean is from the table's, in standard deviations; 0 where unknown."""
+        spread = np.where(self.deviations > 0, self.deviations, np.inf)
+        return np.asarray(np.nan_to_num((self.means - self.overall) / spread))
+
+    def to_frame(self) -> pl.DataFrame:
+        """A row for each variable: its mean in all rows, then in each cluster."""
+        means = {f"cluster {i}": row for i, row in enumerate(self.means)}
+        return pl.DataFrame({"variable": self.columns, "all rows": self.overall, **means})
+
+
+def profile(table: Table, labels: np.ndarray, count: int) -> Profile:
+    """Summarise the cells that are present; a gap counts for nothing."""
+    overall = _means(table.values, np.zeros_like(labels), 1)[0]
+    sizes = np.bincount(labels + 1, minlength=count + 1)[1:]
+    traits = [
+        trait
+        for name in table.schema.names("label")
+        if name in table.aside.columns
+        for trait in _traits(table.aside[name], labels, sizes)
+    ]
+    reasons = table.schema.set_aside
+    traits.sort(key=lambda p: (reasons[p[1].column] != "target", p[1].overall - p[1].share))
+    return Profile(
+        table.columns,
+        sizes,
+        _means(table.values, labels, count),
+        overall,
+        _deviations(table.values, overall),
+        tuple(tuple(trait for group, trait in traits if group == i) for i in range(count)),
+    )
+
+
+def _means(rows: Rows, labels: np.ndarray, count: int) -> Floats:
+    means = np.full((count, rows.shape[1]), np.nan)
+    for group in range(count):
+        members = rows[labels == group]
+        if is_sparse(members):
+            means[group] = members.sum(axis=0) / max(members.shape[0], 1)
+            continue
+        present = ~np.isnan(members)
+        sums, counts = members.sum(axis=0, dtype=np.float64, where=present), present.sum(axis=0)
+        np.divide(sums, counts, out=means[group], where=counts > 0)
+    return means
+
+
+def _deviations(rows: Rows, mean: Floats) -> Floats:
+    if is_sparse(rows):
+        return np.sqrt(Moments.of(rows, diagonal=True).variance)
+    squares = np.square(rows - mean)
+    counts = np.count_nonzero(~np.isnan(squares), axis=0)
+    varying = np.fmax.reduce(rows) > np.fmin.reduce(rows)
+    return np.asarray(np.sqrt(varying * np.nansum(squares, axis=0) / np.maximum(counts - 1, 1)))
+
+
+def _traits(cells: pl.Series, labels: np.ndarray, sizes: np.ndarray) -> list[tuple[int, Trait]]:
+    """For each cluster, this column's most over-represented level, if chance cannot explain it."""
+    if cells.dtype.is_nested() or cells.dtype == pl.Object or cells.n_unique() > _MOST_LEVELS:
+        return []
+    frame = pl.DataFrame({"level": cells.cast(pl.String), "group": labels}).drop_nulls()
+    counts = frame.group_by("level", "group").len()
+    counts = counts.with_columns(overall=pl.col("len").sum().over("level") / len(labels))
+    found: dict[int, Trait] = {}
+    for level, group, members, overall in counts.sort("level").filter(pl.col("group") >= 0).rows():
+        trait = Trait(cells.name, level, members / int(sizes[group]), overall)
+        least = max(_LEAST_EXCESS, _LEAST_Z * np.sqrt(overall * (1 - overall) / sizes[group]))
+        rival = found.get(group)
+        if trait.share - overall > max(least, rival.share - rival.overall if rival else 0.0):
+            found[group] = trait
+    return list(found.items())

@@ -1,0 +1,161 @@
+"""Cluster a table's scores, and judge the outcome beside the same job without PCA."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from sklearn.metrics import adjusted_rand_score
+
+from eigenlens.core.blocks import Floats, Rows, dense
+from eigenlens.core.pca import fit_pca
+from eigenlens.core.rank.folds import observed_columns, sample_rows
+from eigenlens.errors import InputError
+from eigenlens.preprocess.signals.counts import check_count
+from eigenlens.table.table import Table
+from eigenlens.tasks.cluster.fit import (
+    SEARCH_ROWS,
+    UNASSIGNED,
+    Grouping,
+    Silhouette,
+    dbscan,
+    distinct_rows,
+    k_means,
+)
+from eigenlens.tasks.cluster.profile import Profile, profile
+
+METHODS = ("kmeans", "dbscan")
+_FEW_COMPONENTS = 10
+_SAMPLE_CELLS = 4_000_000
+_LEAST_SAMPLE = 300
+_LEAST_ROWS = 4
+
+
+@dataclass(frozen=True)
+class Request:
+    """How to cluster. None leaves the count of k-means, or the radius of DBSCAN, to be chosen."""
+
+    method: str = "kmeans"
+    count: int | None = None
+    radius: Any = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        if self.method not in METHODS:
+            raise InputError(f"method must be 'kmeans' or 'dbscan'; got {self.method!r}")
+        if self.count is not None:
+            if self.method != "kmeans":
+                raise InputError("DBSCAN finds the number of clusters itself; give it a radius")
+            check_count("the number of clusters", self.count, 2, 1000)
+        if self.radius is not None:
+            if self.method != "dbscan":
+                raise InputError("a radius is a setting of method='dbscan', and not of k-means")
+            if not (isinstance(self.radius, int | float | np.number) and 0 < self.radius < np.inf):
+                raise InputError(f"the radius must be a number above 0; got {self.radius!r}")
+
+
+@dataclass(frozen=True)
+class Quality:
+    """A labelling's mean silhouette in all the columns and in the scores, and what it found."""
+
+    silhouette: float
+    silhouette_in_scores: float
+    n_clusters: int
+    unassigned: float
+
+
+@dataclass(frozen=True, eq=False)
+class Clustering:
+    """`labels` has a cluster for each row, from 0 for the largest; -1 is a row in none.
+
+    The two qualities are measured on the same `n_compared` rows, and `agreement` is the adjusted
+    Rand index between the two labellings there.
+    """
+
+    labels: np.ndarray
+    method: str
+    k: int
+    grouping: Grouping
+    profile: Profile
+    with_pca: Quality
+    without_pca: Quality
+    agreement: float
+    n_compared: int
+
+    @property
+    def n_clusters(self) -> int:
+        return self.grouping.count
+
+    def __repr__(self) -> str:
+        return (
+            f"<Clustering: {self.n_clusters} clusters by {self.method} on {self.k} scores; "
+            f"silhouette {self.with_pca.silhouette:.3f}, without PCA "
+            f"{self.without_pca.silhouette:.3f}>"
+        )
+
+
+def above_noise(rows: Rows, k: int, *, scale: bool) -> int:
+    """How many of k components to cluster on: many scores of mere noise blur every distance."""
+    if k <= _FEW_COMPONENTS:
+        return k
+    sample = rows[_comparable(*rows.shape)]
+    signal = fit_pca(sample[:, observed_columns(sample)], "gavish-donoho", scale=scale).k
+    return min(k, max(2, signal))
+
+
+def cluster_scores(
+    table: Table,
+    scores: Floats,
+    request: Request,
+    *,
+    scale: bool,
+    coded: Callable[[Table], Floats] | None = None,
+) -> Clustering:
+    """Cluster the rows that have scores, and profile the clusters.
+
+    `coded` gives all that the scores were made from, where that is more than the measurements.
+    """
+    scored = np.flatnonzero(~np.isnan(scores[:, 0]))
+    if len(scored) < _LEAST_ROWS:
+        raise InputError(f"clustering needs at least {_LEAST_ROWS} rows, and got {len(scored)}")
+    neighbours = int(min(np.clip(2 * scores.shape[1], 5, 20), max(2, len(scored) // 4)))
+    grouping = _group(scores[scored].astype(np.float64, copy=False), request, neighbours)
+    labels = grouping.assign(scores)
+    summary = profile(table, labels, grouping.count)
+
+    sample = scored[_comparable(len(scored), len(table.columns), request.seed)]
+    units = np.where(scale & (summary.deviations > 0), summary.deviations, 1)
+    rows = table.take(sample)
+    full = np.nan_to_num(coded(rows) if coded else (dense(rows.values) - summary.overall) / units)
+    count = min(grouping.count, max(2, distinct_rows(full))) if request.method == "kmeans" else None
+    rival = _group(full, replace(request, count=count, radius=None), neighbours).assign(full)
+    judges = Silhouette(full, request.seed), Silhouette(scores[sample], request.seed)
+
+    def quality(found: np.ndarray) -> Quality:
+        strays = found == UNASSIGNED
+        n_clusters = len(np.unique(found[~strays]))
+        return Quality(judges[0](found), judges[1](found), n_clusters, float(strays.mean()))
+
+    return Clustering(
+        labels,
+        request.method,
+        scores.shape[1],
+        grouping,
+        summary,
+        quality(labels[sample]),
+        quality(rival),
+        float(adjusted_rand_score(labels[sample], rival)),
+        len(sample),
+    )
+
+
+def _group(points: Floats, request: Request, neighbours: int) -> Grouping:
+    if request.method == "kmeans":
+        return k_means(points, request.count, request.seed)
+    return dbscan(points, request.radius, neighbours, request.seed)
+
+
+def _comparable(n_rows: int, n_columns: int, seed: int = 0) -> np.ndarray:
+    """The positions of as many rows as are quick to work on with all their columns."""
+    most = int(np.clip(_SAMPLE_CELLS // n_columns, _LEAST_SAMPLE, SEARCH_ROWS))
+    return sample_rows(n_rows, most, seed=seed)

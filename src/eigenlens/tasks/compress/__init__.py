@@ -1,0 +1,1 @@
+"""Lossy compression of tables and pictures."""

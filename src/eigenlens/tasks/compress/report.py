@@ -1,0 +1,99 @@
+"""What compression saved and lost, as text and as a side-by-side picture."""
+
+import math
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from eigenlens.report.grid import counted, number, percent
+from eigenlens.report.terminal import paragraph
+from eigenlens.tasks.compress.image import Picture
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+_DETAIL = 128
+_MOST_DRAWN = 1500
+
+
+@dataclass(frozen=True)
+class Savings:
+    """Real sizes, and the error measured on the restored data.
+
+    `raw_bytes` is the size of the numbers in memory. `reconstruction_error` is the squared error
+    over the squared size of the centred, scaled data. A table names its worst column, and a
+    picture has a `psnr` in decibels.
+    """
+
+    output: str
+    n_components: int
+    input_bytes: int | None
+    raw_bytes: int
+    compressed_bytes: int
+    reconstruction_error: float
+    psnr: float | None = None
+    worst_column: str | None = None
+    worst_rmse: float | None = None
+    comparison: str | None = None
+
+    def text(self) -> str:
+        """What the terminal shows."""
+        raw = "raw pixels" if self.psnr is not None else "numbers in memory"
+        sizes = {"input": self.input_bytes, raw: self.raw_bytes}
+        lines = [
+            f"Wrote {self.output}: {self.compressed_bytes:,} bytes, with "
+            f"{counted(self.n_components, 'component')}.",
+            *(self._against(name, size) for name, size in sizes.items() if size),
+            f"The restored data loses {percent(self.reconstruction_error, 2)} of the variance.",
+        ]
+        if self.psnr is not None:
+            exact = "infinite: every pixel is exact"
+            lines.append(f"PSNR is {exact if math.isinf(self.psnr) else f'{self.psnr:.2f} dB'}.")
+        if self.worst_rmse:
+            lines.append(
+                f"The column restored worst is {self.worst_column!r}, with an RMSE of "
+                f"{number(self.worst_rmse, 3)} in its own units."
+            )
+        if self.comparison:
+            lines.append(f"{self.comparison} shows the original beside the restored picture.")
+        return "\n".join(map(paragraph, lines))
+
+    def _against(self, name: str, size: int) -> str:
+        ratio = size / self.compressed_bytes
+        change = f"{ratio:,.1f} times smaller" if ratio > 1 else "no smaller"
+        return f"That is {change} than the {name} ({size:,} bytes)."
+
+
+def side_by_side(original: Picture, restored: Picture, savings: Savings) -> "Figure":
+    """Both pictures, above an enlargement of the place where they differ most."""
+    from eigenlens.report.plots.figure import new_figure
+
+    height, width, _ = original.pixels.shape
+    tall = float(np.clip(5 * height / width, 1, 7))
+    detail, stride = _worst_detail(original, restored), 1 + max(height, width) // _MOST_DRAWN
+    titles = (
+        f"Original, {savings.input_bytes or savings.raw_bytes:,} bytes",
+        f"Restored from {savings.compressed_bytes:,} bytes, PSNR {savings.psnr:.1f} dB",
+    )
+    low, high = (0, 255) if original.peak == 255 else (original.pixels.min(), original.pixels.max())
+    with new_figure((10, tall + 3.2)) as figure:
+        axes = figure.subplots(2, 2, height_ratios=(tall, 2.5))
+        for (whole, part), picture, title in zip(axes.T, (original, restored), titles, strict=True):
+            style = {"cmap": "gray", "vmin": low, "vmax": high}
+            whole.imshow(picture.pixels[::stride, ::stride], **style)
+            part.imshow(picture.pixels[detail], interpolation="nearest", **style)
+            whole.set_title(title)
+            part.set_title("Where they differ most, enlarged")
+        for ax in axes.flat:
+            ax.set_axis_off()
+    return figure
+
+
+def _worst_detail(original: Picture, restored: Picture) -> tuple[slice, slice]:
+    errors = np.abs(np.subtract(original.pixels, restored.pixels, dtype=np.float32)).sum(axis=2)
+    sides = min(_DETAIL // 2, errors.shape[0]), min(_DETAIL, errors.shape[1])
+    down, across = errors.shape[0] // sides[0], errors.shape[1] // sides[1]
+    blocks = errors[: down * sides[0], : across * sides[1]].reshape(down, sides[0], across, -1)
+    i, j = divmod(int(blocks.sum(axis=(1, 3)).argmax()), across)
+    return slice(i * sides[0], (i + 1) * sides[0]), slice(j * sides[1], (j + 1) * sides[1])

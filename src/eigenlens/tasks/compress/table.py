@@ -1,0 +1,63 @@
+"""Compress a table's measurements. Its gaps and its other columns are stored as they are."""
+
+import io
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from eigenlens.core.blocks import Floats, dense
+from eigenlens.core.memory import require_memory
+from eigenlens.core.rank.rules import Keep
+from eigenlens.io.write import beside
+from eigenlens.persist.model import Model
+from eigenlens.table.table import Table
+from eigenlens.tasks.compress.pack import Packed, pack
+
+TABLE_KIND = "compressed table"
+_LARGEST_WHOLE = 2.0**53
+
+
+@dataclass(frozen=True, eq=False)
+class PackedTable:
+    """`gaps` has a bit for each measurement, and `aside` is the other columns as Parquet."""
+
+    packed: Packed
+    gaps: np.ndarray
+    aside: np.ndarray
+
+    def values(self) -> Floats:
+        """The measurements, with NaN where they had a gap."""
+        rows = self.packed.unpack()
+        rows[np.unpackbits(self.gaps, count=rows.size).view(bool).reshape(rows.T.shape).T] = np.nan
+        return rows
+
+
+def compress_table(table: Table, keep: Keep, quality: float | None, *, scale: bool) -> Model:
+    """What the compact file of a table holds."""
+    cells = table.n_rows * len(table.columns)
+    require_memory(8 * cells, f"compressing {cells:,} numbers", "compress it in parts")
+    rows = dense(table.values)
+    aside = io.BytesIO()
+    if table.aside.width:
+        table.aside.write_parquet(aside, compression_level=12, statistics=False)
+    stored = PackedTable(
+        pack(rows, keep, quality, scale=scale),
+        np.packbits(np.isnan(rows).T),
+        np.frombuffer(aside.getvalue(), np.uint8),
+    )
+    return Model(TABLE_KIND, {}, stored, len(table.columns), table.columns, table.schema)
+
+
+def restore_table(model: Model) -> pl.DataFrame:
+    """The table, with its columns in their first order."""
+    stored: PackedTable = model.fitted
+    names, values = model.columns or (), stored.values()
+    aside = pl.read_parquet(stored.aside.tobytes()) if stored.aside.size else pl.DataFrame()
+    whole = (stored.packed.decimals == 0) & (np.fmax.reduce(np.abs(values)) < _LARGEST_WHOLE)
+    frame = beside(aside, values, names).cast({names[j]: pl.Int64 for j in np.flatnonzero(whole)})
+    order = [column.name for column in model.schema.columns] if model.schema else names
+    present = set(frame.columns)
+    return pl.DataFrame(
+        [frame[n] if n in present else pl.Series(n, [None] * len(frame), pl.String) for n in order]
+    )

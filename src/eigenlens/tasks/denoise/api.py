@@ -1,0 +1,90 @@
+"""`denoise`."""
+
+from dataclasses import replace
+from typing import Any
+
+import narwhals as nw
+import numpy as np
+
+from eigenlens.core.blocks import Floats, dense, is_sparse
+from eigenlens.core.memory import require_memory
+from eigenlens.core.rank.folds import observed_columns
+from eigenlens.core.rank.rules import Keep, checked_keep
+from eigenlens.errors import InputError, naming
+from eigenlens.io.read import load_table
+from eigenlens.table.frames import as_rows, is_frame
+from eigenlens.table.table import Table
+from eigenlens.tasks.denoise.fit import denoised
+
+
+def denoise(X: Any, n_components: Keep = None, *, scale: bool | None = None) -> Any:
+    """Rebuild X from its leading components, and return it in X's own type and shape.
+
+    A frame keeps its names, index and units, and its columns that are no measurements. Gaps are
+    filled from the rest of their row. An array of more than two dimensions is a stack of rows,
+    such as pictures. A path gives a `Table`.
+
+    Parameters
+    ----------
+    n_components : a count, a share or a rule's name; None keeps the components that stand above
+        the noise, and in a tall table shrinks each to its share of signal
+    scale : None weighs each column by its own noise level, so that units do not matter; True
+        standardises the columns, and False takes them as they are
+
+    Examples
+    --------
+    >>> rng = np.random.default_rng(0)
+    >>> clean = rng.normal(size=(500, 2)) @ rng.normal(size=(2, 50))
+    >>> round(float((denoise(clean + rng.normal(size=clean.shape)) - clean).std()), 1)
+    0.2
+    """
+    keep = checked_keep(n_components)
+    if is_sparse(X):
+        return type(X)(_cleaned(as_rows(X), keep, scale))
+    if not (is_frame(X) or isinstance(X, Table | str) or hasattr(X, "__fspath__")):
+        array = np.asanyarray(X)
+        rows = as_rows(array.reshape(len(array), -1) if array.ndim > 2 else array)
+        result = _cleaned(rows, keep, scale).reshape(array.shape)
+        if np.ma.isMaskedArray(X):
+            return np.ma.masked_invalid(result)
+        return result.tolist() if isinstance(X, list) else result
+    table = load_table(X, keep_constant=True)
+    with naming(table.columns):
+        result = _cleaned(table.values, keep, scale)
+    return _into_frame(X, table, result) if is_frame(X) else replace(table, values=result)
+
+
+def _cleaned(rows: Any, keep: Keep, scale: bool | None) -> Floats:
+    if min(rows.shape) < 2:
+        raise InputError(
+            "noise is told from signal by what columns share, which takes at least 2 rows and 2 "
+            f"columns of measurements; got {rows.shape[0]:,} by {rows.shape[1]:,}"
+        )
+    cells = rows.shape[0] * rows.shape[1]
+    require_memory(
+        32 * cells, f"denoising {cells:,} numbers", "use eigenlens transform --reconstruct"
+    )
+    rows = dense(rows).astype(np.float32 if rows.dtype == np.float32 else np.float64, copy=False)
+    if (seen := observed_columns(rows)).all() or not seen.any():
+        return denoised(rows, keep, scale).astype(rows.dtype, copy=False)
+    result: Floats = rows.copy()
+    result[:, seen] = denoised(rows[:, seen], keep, scale)
+    return result
+
+
+def _into_frame(frame: Any, table: Table, values: Floats) -> Any:
+    if len(values) != frame.shape[0]:
+        raise InputError("the frame has rows that are not data; drop them, or pass an array")
+    names = [column.name for column in table.schema.columns][: frame.shape[1]]
+    place = {name: j for j, name in enumerate(names)}
+    if hasattr(frame, "iloc"):
+        result = frame.copy()
+        for name, column in zip(table.columns, values.T, strict=True):
+            result.isetitem(place[name], column)
+        return result
+    wrapped = nw.from_native(frame, eager_only=True)
+    columns = [
+        nw.new_series(wrapped.columns[place[name]], column, backend=wrapped.implementation)
+        for name, column in zip(table.columns, values.T, strict=True)
+    ]
+    return wrapped.with_columns(columns).to_native()

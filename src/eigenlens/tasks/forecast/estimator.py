@@ -1,0 +1,141 @@
+"""`Forecaster`."""
+
+from typing import Any, Self
+
+import polars as pl
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.rank.rules import Keep, checked_keep
+from eigenlens.errors import InputError, import_extra, naming
+from eigenlens.io.read import load_table
+from eigenlens.io.write import beside
+from eigenlens.methods.axes import AxesEstimator
+from eigenlens.methods.base import seed_of
+from eigenlens.preprocess.signals.counts import check_count
+from eigenlens.tasks.forecast.fit import (
+    MODELS,
+    Backtest,
+    Plan,
+    ScoreForecast,
+    back_test,
+    fit_forecast,
+)
+from eigenlens.tasks.forecast.timeline import Timeline, timeline
+
+_USUAL_WINDOW = 24
+_MOST_STEPS = 10_000
+
+
+class Forecaster(AxesEstimator[ScoreForecast]):
+    """Forecast many sensors through a few scores, and rebuild each in its own units.
+
+    X is an array, a frame, a path or a `Table`, with NaN for gaps. Rows with timestamps are put
+    in time order; others are taken to be evenly spaced, oldest first.
+
+    Parameters
+    ----------
+    n_components : a count, a share of the variance or a rule's name
+    horizon : how many rows ahead to forecast
+    window : how many past rows a forecast sees; None means 24, or fewer for a short record
+    model : "ridge", an autoregression, or "lstm", which needs the `torch` extra
+    scale : divide each column by its standard deviation
+    hidden : the LSTM's units
+    max_epochs : where the LSTM stops, unless its held-out loss has stopped falling before
+    random_state : seeds the LSTM's weights and batches
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> waves = np.sin(np.arange(400)[:, None] * np.pi / 10 + [0, 1, 2]) + [10, 20, 30]
+    >>> Forecaster(2, horizon=1).fit(waves).predict(waves).round(2)
+    array([[10.  , 20.84, 30.91]])
+    """
+
+    def __init__(
+        self,
+        n_components: Keep = 0.9,
+        *,
+        horizon: int = 12,
+        window: int | None = None,
+        model: str = "ridge",
+        scale: bool = True,
+        hidden: int = 64,
+        max_epochs: int = 100,
+        random_state: Any = 0,
+    ) -> None:
+        self.n_components = n_components
+        self.horizon = horizon
+        self.window = window
+        self.model = model
+        self.scale = scale
+        self.hidden = hidden
+        self.max_epochs = max_epochs
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn the axes and the model of their scores from X, (n_samples, n_features)."""
+        table = load_table(X, keep_constant=True)
+        rows = timeline(table).rows
+        with naming(table.columns):
+            fitted = fit_forecast(rows, self._plan(len(rows)))
+        return self._store(fitted, len(table.columns), table.columns, schema=table.schema)
+
+    def predict(self, X: Any) -> Floats:
+        """The rows that should follow X, (horizon, n_features). X needs a window of rows."""
+        return self._after(self._history(X))
+
+    def predict_frame(self, X: Any) -> pl.DataFrame:
+        """The same as a polars frame, with the columns' names and each row's time or step."""
+        history = self._history(X)
+        rows = self._after(history)
+        when, names, schema = history.following(len(rows)), self._names or (), self._model.schema
+        clock = schema.names("time") if schema and when.dtype.is_temporal() else ()
+        return beside(
+            when.alias(clock[0] if len(clock) == 1 else when.name).to_frame(), rows, names
+        )
+
+    def backtest(self, X: Any, test_share: float = 0.2) -> Backtest:
+        """Test these settings on X's last rows, beside the last value and the model without PCA.
+
+        Both models are fitted afresh on the earlier rows alone; this forecaster is not changed.
+        """
+        if not (isinstance(test_share, float) and 0 < test_share < 1):
+            raise InputError(f"test_share must lie between 0 and 1; got {test_share!r}")
+        table = load_table(X, keep_constant=True)
+        rows = timeline(table).rows
+        with naming(table.columns):
+            return back_test(rows, self._plan(len(rows)), test_share)
+
+    @property
+    def decomposition(self) -> Decomposition:
+        return self.fitted.axes
+
+    def _history(self, X: Any) -> Timeline:
+        return timeline(load_table(X, schema=self._fitted_model().schema))
+
+    def _after(self, history: Timeline) -> Floats:
+        with naming(self._names):
+            return self.fitted.after(history.rows)
+
+    def _plan(self, n_rows: int) -> Plan:
+        if self.model not in MODELS:
+            raise InputError(f"model must be {' or '.join(map(repr, MODELS))}; got {self.model!r}")
+        if self.model == "lstm":
+            import_extra("torch", "torch")
+        window = max(1, min(_USUAL_WINDOW, n_rows // 10)) if self.window is None else self.window
+        counts = {
+            "window": window,
+            "horizon": self.horizon,
+            "hidden": self.hidden,
+            "max_epochs": self.max_epochs,
+        }
+        for name, count in counts.items():
+            check_count(name, count, 1, _MOST_STEPS)
+        return Plan(
+            keep=checked_keep(self.n_components),
+            scale=bool(self.scale),
+            model=self.model,
+            seed=seed_of(self.random_state),
+            **{name: int(count) for name, count in counts.items()},
+        )

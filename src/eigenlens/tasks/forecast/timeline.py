@@ -1,0 +1,96 @@
+"""Put a table's rows in time order and at even steps, so that a window means a span of time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from eigenlens.core.blocks import Floats, dense
+from eigenlens.errors import InputError
+from eigenlens.table.table import Table
+from eigenlens.table.time_order import time_order
+
+_LONGEST_BREAK = 500  # rows; a longer break is shortened to this, which hardly any window spans
+_MOST_REPEATED = 0.01
+_MOST_STRETCH = 3
+_DAY = np.timedelta64(1, "D")
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """Evenly spaced rows, a missing one being all gaps; the last one's time; what was changed."""
+
+    rows: Floats
+    end: np.datetime64 | None = None
+    step: np.timedelta64 | None = None
+    notes: tuple[str, ...] = ()
+
+    def following(self, count: int) -> pl.Series:
+        """The times of the next rows, or their numbers where there are no even times."""
+        steps = np.arange(1, count + 1)
+        if self.end is None or self.step is None:
+            return pl.Series("step", steps)
+        if self.step < 28 * _DAY or not (months := _whole_months(self.step)):
+            return pl.Series("time", self.end + steps * self.step)
+        # Counted from the next day, a month's last day leads to the last days of later months.
+        shift = _DAY * int((self.end + _DAY).astype("M8[M]") > self.end.astype("M8[M]"))
+        start = pl.Series("time", np.full(count, self.end + shift))
+        later = start.dt.offset_by(pl.Series([f"{months * step}mo" for step in steps]))
+        return pl.Series("time", later.to_numpy() - shift)
+
+
+def timeline(table: Table) -> Timeline:
+    """Sort by time and insert the rows that are missing. Without times, rows stay as they are."""
+    rows, times = dense(table.values).astype(np.float64, copy=False), table.times
+    if np.isnan(rows).all():
+        raise InputError("there is nothing to forecast from: the table has no readings")
+    if times is None or np.count_nonzero(~np.isnat(times)) < 2:
+        return _by_counter(table, rows)
+    times, notes = times.astype("M8[us]"), []
+    if (untimed := np.isnat(times)).any():
+        notes.append(f"Rows without a readable time were left out: {untimed.sum():,}.")
+        rows, times = rows[~untimed], times[~untimed]
+    order, told = time_order(times)
+    if order is not None:
+        rows, times, notes = rows[order], times[order], [*notes, *told]
+    intervals = np.diff(times)
+    _refuse_stacked(times)
+    step = np.sort(intervals)[len(intervals) // 2]
+    strides = np.clip(np.rint(intervals / step), 1, _LONGEST_BREAK).astype(int)
+    if strides.sum() > _MOST_STRETCH * len(strides) or np.mean(strides == 1) < 0.7:
+        notes.append("The times are uneven, so a step is one row and has no fixed length.")
+        return Timeline(rows, notes=tuple(notes))
+    if (breaks := np.count_nonzero(strides > 1)) > 0:
+        notes.append(f"Breaks in time were filled with rows of gaps: {breaks:,}.")
+        spaced = np.full((strides.sum() + 1, rows.shape[1]), np.nan)
+        spaced[np.cumulative_sum(strides, include_initial=True)] = rows
+        rows = spaced
+    return Timeline(rows, times[-1], step, tuple(notes))
+
+
+def _by_counter(table: Table, rows: Floats) -> Timeline:
+    """A year or a running number gives no length of a step, and may still run backwards."""
+    names = [name for name in table.schema.names("time") if name in table.aside.columns]
+    counter = table.column(names[0]) if len(names) == 1 else np.empty(0)
+    if counter.dtype.kind == "f" and counter.size > 1 and (np.diff(counter) < 0).all():
+        return Timeline(
+            rows[::-1], notes=(f"{names[0]!r} runs backwards; the rows were reversed.",)
+        )
+    return Timeline(rows)
+
+
+def _refuse_stacked(times: np.ndarray) -> None:
+    """A change of the clocks repeats a few times; several series in one table repeat many."""
+    repeated = np.flatnonzero(times[1:] == times[:-1])
+    if repeated.size > min(max(_MOST_REPEATED * len(times), 60), len(times) / 3):
+        raise InputError(
+            f"{repeated.size:,} rows repeat another row's time, such as "
+            f"{times[repeated[0]].astype('M8[s]')}, and a forecast needs one row for each time; "
+            "give one series at a time, or exclude the time column to take the rows as they stand"
+        )
+
+
+def _whole_months(step: np.timedelta64) -> int:
+    days = float(step / _DAY)
+    months = round(days / 30.44)
+    return months if abs(days - months * 30.44) < 1.5 else 0

@@ -1,0 +1,211 @@
+"""`predictor`, and its part in an analysis."""
+
+import warnings
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.base import is_classifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
+
+from eigenlens.core.blocks import is_sparse
+from eigenlens.core.rank.folds import SAMPLE_ROWS, observed_columns, sample_rows
+from eigenlens.diagnostics.choose_k.task import checked_metric
+from eigenlens.errors import ColumnError, InputError, naming
+from eigenlens.io.read import load_table
+from eigenlens.methods.base import seed_of
+from eigenlens.methods.pca.estimator import PCA
+from eigenlens.preprocess.signals.counts import check_count
+from eigenlens.report.part import Part
+from eigenlens.table.table import Table
+from eigenlens.table.target import Target, as_target
+from eigenlens.tasks.predict.fit import Choice, Search, evaluate, tune
+from eigenlens.tasks.predict.models import Family
+from eigenlens.tasks.predict.report import prediction_part
+from eigenlens.tasks.predict.result import HeldOut, Predictor, find_stray, mapped_coefficients
+
+_USUAL_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
+_LEAST_ROWS = 15
+_LEAST_OF_A_CLASS = 5  # one for each outer fold
+_RARE = 0.4  # a class is rare below this part of an even share
+
+
+def predictor(
+    X: Any,
+    y: Any,
+    model: Any = "linear",
+    *,
+    grid: Any = None,
+    n_components: int | Iterable[int] | None = None,
+    metric: Any = None,
+    scale: bool = True,
+    ordered: bool | None = None,
+    random_state: Any = 0,
+) -> Predictor:
+    """Tune and fit PCA with a classifier or regressor, and score that on rows it never saw.
+
+    Parameters
+    ----------
+    X : an array, frame or file; gaps are allowed
+    y : one value a row, or the name of a column of X; rows without a value are left out
+    model : "linear" (logistic or ridge regression), "svm", or a scikit-learn estimator
+    grid : the model's settings to try, as for GridSearchCV; the named models have their own
+    n_components : the count, or counts, to try; None tries a ladder from 1 to 64
+    metric : a scikit-learn metric's name or a scorer; None means R², accuracy, or balanced
+        accuracy where a class is rare
+    scale : divide each column by its standard deviation
+    ordered : hold out blocks of consecutive rows; None does so if X has a time column
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_wine
+    >>> wine = predictor(*load_wine(return_X_y=True), n_components=[2, 5])
+    >>> wine.score > 0.9, wine.coefficients.values.shape
+    (True, (3, 13))
+    """
+    family = Family(model, grid)
+    checked_metric(metric or "r2")
+    table, name = load_table(X, keep_constant=True), y if isinstance(y, str) else None
+    table, y = table.pop(name) if name is not None else (table, y)
+    target = as_target(y, name or str(getattr(y, "name", None) or "y"), _task_hint(model, metric))
+    known = _usable_rows(table, target, ordered)
+    ordered = bool(table.schema.names("time")) if ordered is None else ordered
+    labels = np.asarray(y.to_numpy() if hasattr(y, "to_numpy") else y).reshape(-1)[known]
+    table, target = table.take(known), target.take(known)
+    _check_classes(target)
+    metric = metric or _usual_metric(target)
+    family = replace(family, balanced=metric == "balanced_accuracy")
+    search = Search(family, _counts(n_components), metric, scale, ordered, seed_of(random_state))
+    title = metric if isinstance(metric, str) else getattr(metric, "__name__", "score")
+    with naming(table.columns):
+        return _fitted(table, target, labels, search, title)
+
+
+def predictor_part(
+    table: Table,
+    target: tuple[str, np.ndarray],
+    model: Any,
+    *,
+    metric: Any = None,
+    scale: bool = True,
+    max_components: int | None = None,
+) -> Part:
+    """Predict an analysis' target as `--model` asks."""
+    name, values = target
+    counts = max_components and [min(count, max_components) for count in _USUAL_COUNTS]
+    y = values if name not in table.aside.columns else name
+    result = predictor(table, y, model, n_components=counts, metric=metric, scale=scale)
+    return prediction_part(result)
+
+
+def _fitted(
+    table: Table, target: Target, labels: np.ndarray, search: Search, metric: str
+) -> Predictor:
+    if not (seen := observed_columns(table.values)).all():
+        problem = f"there is no value in {{columns}} where {target.name!r} is known; exclude that"
+        raise ColumnError(problem, np.flatnonzero(~seen))
+
+    def sample(most: int | None) -> np.ndarray:
+        most = most or table.n_rows
+        return sample_rows(table.n_rows, most, classes=target.codes, seed=search.seed)
+
+    scored, fitted = sample(search.family.most_rows or SAMPLE_ROWS), sample(search.family.most_rows)
+    rows = table.values[scored]
+    evaluation = evaluate(rows, target.take(scored), search)
+    choice = tune(table.values, target, search)
+    pipeline = _pipeline(table.take(fitted), _typed(labels[fitted], target), choice, search.scale)
+    axes, estimator = pipeline[0].decomposition, pipeline[-1]
+    return Predictor(
+        pipeline=pipeline,
+        k=choice.k,
+        settings=choice.settings,
+        curve=choice.curve,
+        metric=metric,
+        with_pca=HeldOut(evaluation.reduced),
+        without_pca=HeldOut(evaluation.unreduced),
+        guesses=evaluation.guesses,
+        coefficients=mapped_coefficients(
+            estimator, axes, table.columns, target, evaluation.reduced
+        ),
+        stray=find_stray(rows, table.columns, evaluation),
+        target=target.take(scored),
+        ordered=search.ordered,
+        n_rows=table.n_rows,
+        n_tuning=min(table.n_rows, search.family.tuning_rows(len(table.columns))),
+        n_fitted=len(fitted),
+        schema=table.schema,
+    )
+
+
+def _pipeline(table: Table, labels: np.ndarray, choice: Choice, scale: bool) -> Pipeline:
+    """The PCA knows the table's names and fill values, so that raw frames can go in."""
+    pca = PCA(choice.k, scale=scale).fit(table.values)
+    pca = PCA.from_model(replace(pca.to_model(), columns=table.columns, schema=table.schema))
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the scored models stopped there too
+        model = choice.estimator.fit(pca.transform(table.values), labels)
+    return Pipeline([("pca", pca), ("model", model)])
+
+
+def _typed(labels: np.ndarray, target: Target) -> np.ndarray:
+    """The user's own labels, in a type that scikit-learn takes for the task."""
+    if target.classes is None:
+        return labels.astype(np.float64)
+    plain = np.array(labels.tolist())
+    if plain.dtype.kind == "f":
+        return plain.astype(np.int64) if (plain == plain.round()).all() else plain.astype(str)
+    return plain if plain.dtype.kind in "biu" else plain.astype(str)
+
+
+def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarray:
+    """The rows with a target and at least one measurement, in time order if they have times."""
+    if len(target.values) != table.n_rows:
+        raise InputError(f"y has {len(target.values):,} values, and X has {table.n_rows:,} rows")
+    if not table.columns:
+        raise InputError(f"there is no measurement beside {target.name!r} to predict it from")
+    blank = False if is_sparse(table.values) else np.isnan(table.values).all(axis=1)
+    rows = np.flatnonzero(target.known & np.logical_not(blank))
+    if len(rows) < _LEAST_ROWS:
+        raise InputError(
+            f"tuning a model and testing it needs {target.name!r} in at least {_LEAST_ROWS} rows "
+            f"with measurements, and got {len(rows)}"
+        )
+    if table.times is None or ordered is False:
+        return rows
+    return rows[np.argsort(table.times[rows], kind="stable")]
+
+
+def _check_classes(target: Target) -> None:
+    if (
+        target.codes is not None
+        and np.count_nonzero(np.bincount(target.codes) >= _LEAST_OF_A_CLASS) < 2
+    ):
+        raise InputError(
+            f"testing a classifier needs two classes of {target.name!r} with at least "
+            f"{_LEAST_OF_A_CLASS} rows each; give more rows of the rarer ones"
+        )
+
+
+def _task_hint(model: Any, metric: Any) -> Any:
+    """An estimator knows whether it classifies; for a named model, the metric or the values say."""
+    if isinstance(model, str):
+        return metric
+    return "accuracy" if is_classifier(model) else "r2"
+
+
+def _usual_metric(target: Target) -> str:
+    if target.codes is None:
+        return "r2"
+    sizes = np.unique(target.codes, return_counts=True)[1]
+    return "balanced_accuracy" if sizes.min() < _RARE * sizes.mean() else "accuracy"
+
+
+def _counts(n_components: Any) -> tuple[int, ...]:
+    if n_components is None:
+        return _USUAL_COUNTS
+    counts = tuple(n_components) if isinstance(n_components, Iterable) else (n_components,)
+    for count in counts or [None]:
+        check_count("each count in n_components", count, 1, 10_000)
+    return tuple(map(int, counts))

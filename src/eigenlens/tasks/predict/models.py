@@ -1,0 +1,85 @@
+"""scikit-learn's models, and the settings of them that are tried."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.model_selection import ParameterGrid
+from sklearn.svm import SVC, SVR
+
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.errors import InputError
+from eigenlens.table.target import Target
+
+MODELS = ("linear", "svm")
+_SVM_ROWS = 4000  # an SVM's cost grows with the square of its rows
+_SVM_TUNING_ROWS = 600
+_TUNING_ROWS = 3000
+_TUNING_CELLS = 1_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Family:
+    """A model's name, or an estimator, with the user's grid of its settings if there is one."""
+
+    model: Any
+    grid: Any = None
+    balanced: bool = False
+
+    def __post_init__(self) -> None:
+        named = isinstance(self.model, str)
+        if self.model not in MODELS if named else not _is_estimator(self.model):
+            raise InputError(
+                f"the model must be {' or '.join(map(repr, MODELS))}, or from Python a "
+                f"scikit-learn classifier or regressor; got {self.model!r}"
+            )
+
+    @property
+    def most_rows(self) -> int | None:
+        """How many rows one model may be fitted on; None for any number."""
+        return _SVM_ROWS if self.model == "svm" else None
+
+    def tuning_rows(self, n_columns: int) -> int:
+        """How many rows the search for settings may use."""
+        if self.model == "svm":
+            return _SVM_TUNING_ROWS
+        return int(np.clip(_TUNING_CELLS // n_columns, _SVM_TUNING_ROWS, _TUNING_ROWS))
+
+    def candidates(self, axes: Decomposition, target: Target) -> list[tuple[dict[str, Any], Any]]:
+        """Each setting with its unfitted estimator, the most cautious first.
+
+        Penalties and widths are set by the training rows' spread, so that units do not matter.
+        """
+        base, grid = self._usual(axes, target)
+        try:
+            settings = list(ParameterGrid(grid if self.grid is None else self.grid))
+            return [(setting, clone(base).set_params(**setting)) for setting in settings]
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the grid cannot be used: {error}") from error
+
+    def _usual(self, axes: Decomposition, target: Target) -> tuple[Any, dict[str, Any]]:
+        if not isinstance(self.model, str):
+            return self.model, {}
+        total, weight = axes.total_variance, "balanced" if self.balanced else None
+        unit = total / np.count_nonzero(~axes.constant)
+        if self.model == "linear" and target.classes:
+            logistic = LogisticRegression(class_weight=weight, max_iter=300)
+            return logistic, {"C": _times([0.01, 0.3, 10], 1 / unit)}
+        if self.model == "linear":
+            return Ridge(), {"alpha": _times([1e3, 30, 1, 1e-3], unit)}
+        widths = _times([0.1, 1], 1 / total)
+        if target.classes:
+            return SVC(class_weight=weight), {"C": [1.0, 20.0], "gamma": widths}
+        spread = float(np.std(target.values)) or 1.0
+        return SVR(epsilon=0.1 * spread), {"C": _times([1, 20], spread), "gamma": widths}
+
+
+def _is_estimator(model: Any) -> bool:
+    usable = hasattr(model, "__sklearn_tags__") and not isinstance(model, type)
+    return usable and bool(is_classifier(model) or is_regressor(model))
+
+
+def _times(factors: list[float], unit: float) -> list[float]:
+    return [float(f"{factor * unit:.3g}") for factor in factors]
