@@ -29,7 +29,7 @@ class ColumnError(InputError):
         return self.template.replace("{columns}", f"{noun} {listing(labels)}")
 
 
-class GapsError(ColumnError):
+class MissingValuesError(ColumnError):
     """Cells are missing (NaN) where only complete rows will do."""
 
 

@@ -189,7 +189,7 @@ def long_file(tmp_path, monkeypatch):
     )
     whole = el.analyze(path)
     monkeypatch.setattr(files, "SMALL_BYTES", 100_000)
-    monkeypatch.setattr(survey, "MOST_ROWS", 2000)
+    monkeypatch.setattr(survey, "MAX_ROWS", 2000)
     return path, whole
 
 
@@ -228,8 +228,8 @@ def test_outputs_are_replaced_together_or_not_at_all(iris, tmp_path, monkeypatch
 
 
 def test_the_count_of_unusual_rows_uses_the_limits_of_the_report(monkeypatch, tmp_path):
-    monkeypatch.setattr(survey, "MOST_CELLS", 1)
-    monkeypatch.setattr(survey, "_LEAST_ROWS", 1000)
+    monkeypatch.setattr(survey, "MAX_CELLS", 1)
+    monkeypatch.setattr(survey, "_MIN_ROWS", 1000)
     rng = np.random.default_rng(0)
     rows = rng.standard_normal((6000, 1200)) * np.linspace(0.2, 0.4, 6000)[:, None]
     rows += rng.standard_normal((6000, 2)) @ rng.standard_normal((2, 1200))

@@ -87,7 +87,7 @@ def test_cca_scores_rows_that_have_only_the_first_view(run, plant):
 
 
 def test_tsne_says_that_it_cannot_place_new_rows(run, plant, monkeypatch):
-    monkeypatch.setitem(neighbour_maps.MOST_MAPPED_ROWS, "tsne", 60)
+    monkeypatch.setitem(neighbour_maps.MAX_MAPPED_ROWS, "tsne", 60)
     outcome = run("analyze", "plant.csv", "--method", "tsne", "-o", "out")
     assert "t-SNE cannot place new rows." in outcome.out
     assert "Only 60 of 90 rows were placed." in outcome.out

@@ -125,7 +125,7 @@ def test_a_constant_column_with_gaps_stays_constant():
 
 
 def test_failure_to_converge_is_reported(monkeypatch):
-    monkeypatch.setattr(gaps, "MOST_ROUNDS", 2)
+    monkeypatch.setattr(gaps, "MAX_ROUNDS", 2)
     with pytest.warns(ConvergenceWarning, match="had not converged after 2 rounds"):
         PCA(2).fit(punched(low_rank(100, 8, 2), 0.4))
 

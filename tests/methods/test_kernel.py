@@ -121,7 +121,7 @@ def test_a_far_blob_comes_back_with_its_mean(name):
 def test_a_matrix_too_large_is_approximated_and_announced(monkeypatch):
     rows = low_rank(1200, 5, 3)
     exact = KernelPCA(4).fit(rows)
-    monkeypatch.setattr(kernel_method, "MOST_EXACT_ROWS", 1000)
+    monkeypatch.setattr(kernel_method, "MAX_EXACT_ROWS", 1000)
     monkeypatch.setattr(kernel_method, "_LANDMARKS", 150)
     with pytest.warns(UserWarning, match=r"150 landmarks.*relative error is 0\.0"):
         model = KernelPCA(4).fit(rows)

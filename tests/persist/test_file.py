@@ -86,7 +86,7 @@ def test_a_foreign_file_is_refused(tmp_path):
 def test_a_file_that_unpacks_past_the_limit_is_refused(saved, monkeypatch):
     with zipfile.ZipFile(saved, "a", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr("padding.npy", bytes(2_000_000))
-    monkeypatch.setattr(file, "MOST_UNPACKED_BYTES", 1_000_000)
+    monkeypatch.setattr(file, "MAX_UNPACKED_BYTES", 1_000_000)
     with pytest.raises(el.InputError, match="past the limit"):
         el.load(saved)
 

@@ -18,7 +18,7 @@ import eigenlens as el
 from eigenlens.report import terminal
 from eigenlens.report.grid import Grid, number
 from eigenlens.report.plots.callouts import call_out
-from eigenlens.report.plots.cloud import MOST_POINTS, Cloud, Colouring
+from eigenlens.report.plots.cloud import MAX_POINTS, Cloud, Colouring
 from eigenlens.report.plots.figure import drawing, figure_of, inline_svg
 from eigenlens.report.plots.loadings import loading_map
 from eigenlens.report.plots.residuals import outlier_map
@@ -124,7 +124,7 @@ def test_a_million_rows_make_a_small_picture_that_keeps_its_outliers():
     points[777_777] = 4000, 5
     svg, named = inline_svg(outlier_map(Cloud(points, None, "ab", [123]), (11.3, 11.3)), "")
     assert len(svg) < 200_000
-    assert len(named) == MOST_POINTS
+    assert len(named) == MAX_POINTS
     assert {"row 777,778", "row 124"} <= {name for *_, name in named}
 
 

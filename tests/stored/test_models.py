@@ -9,7 +9,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from eigenlens.errors import MissingExtraError
-from eigenlens.persist.codec import HOMES
+from eigenlens.persist.names import STORED
 from eigenlens.persist.file import FORMAT_VERSION
 from tests.stored.write import results
 
@@ -31,7 +31,7 @@ def test_a_stored_model_gives_its_results(path):
 
 def test_every_stored_type_is_in_a_frozen_file():
     texts = [path.read_text(encoding="utf-8") for path in HERE.glob("state_*/state.sql")]
-    for path in HERE.glob(f"model_{FORMAT_VERSION}/*.npz"):
+    for path in HERE.glob("model_*/*.npz"):
         with np.load(path) as file:
             texts.append(file["eigenlens"].tobytes().decode())
-    assert set(re.findall(r'"type": "(\w+)"', "".join(texts))) == HOMES.keys()
+    assert set(re.findall(r'"type": "(\w+)"', "".join(texts))) == STORED.keys()

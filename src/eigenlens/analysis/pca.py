@@ -11,7 +11,7 @@ from eigenlens.diagnostics.choose_k.api import split_target
 from eigenlens.diagnostics.choose_k.rules import choose_components
 from eigenlens.diagnostics.interpret.interpretation import interpret
 from eigenlens.diagnostics.outliers.unusual import find_unusual
-from eigenlens.diagnostics.sample import Survey, survey
+from eigenlens.diagnostics.sample import DiagnosticSample, survey
 from eigenlens.errors import InputError, listing, naming
 from eigenlens.io.read import open_table
 from eigenlens.methods.pca.from_table import TableFit, fit_table
@@ -76,7 +76,7 @@ def _fit(job: Job) -> TableFit:
     return replace(fit, model=replace(fit.model, component_names=names))
 
 
-def _study(job: Job, rows: Survey, model: Model, test: Table | None) -> Study:
+def _study(job: Job, rows: DiagnosticSample, model: Model, test: Table | None) -> Study:
     settings, fit = job.settings, model.fitted
     table, target = split_target(rows.sample, settings.target, settings.metric)
     with naming(table.columns):

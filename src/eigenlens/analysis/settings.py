@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eigenlens.core.rank.rules import Keep, check_budget, checked_keep
+from eigenlens.core.rank.rules import Keep, check_budget, checked_n_components
 from eigenlens.core.rotation import ROTATIONS
 from eigenlens.errors import InputError
 
@@ -32,7 +32,7 @@ class Settings:
     options: Mapping[str, Any]
 
     def __post_init__(self) -> None:
-        checked_keep(self.keep)
+        checked_n_components(self.keep)
         check_budget(self.max_components)
         if self.rotate is not None and self.rotate not in ROTATIONS:
             raise InputError(f"the rotation must be {' or '.join(ROTATIONS)}; got {self.rotate!r}")

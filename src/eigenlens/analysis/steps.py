@@ -14,7 +14,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.advice.api import advice_part
 from eigenlens.diagnostics.advice.recommend import Invocation
 from eigenlens.diagnostics.choose_k.api import split_target
-from eigenlens.diagnostics.sample import Survey
+from eigenlens.diagnostics.sample import DiagnosticSample
 from eigenlens.errors import InputError, listing
 from eigenlens.io.options import ReadOptions, pick_columns
 from eigenlens.io.read import input_paths, open_table
@@ -59,7 +59,7 @@ class Job:
         settings = replace(settings, target=target, color=color)
         return cls(input_paths(data), reading, stream, settings, progress, named)
 
-    def further_steps(self, rows: Survey, scores: Floats, model: Model | None) -> list[Part]:
+    def further_steps(self, rows: DiagnosticSample, scores: Floats, model: Model | None) -> list[Part]:
         """The steps after the fit. Their libraries are slow to load, so only those asked for do."""
         settings, parts = self.settings, []
         fit = model.fitted if model and settings.method == "pca" else None
@@ -111,7 +111,7 @@ class Job:
 
     def result(
         self,
-        rows: Survey,
+        rows: DiagnosticSample,
         view: View,
         embedding: Embedding,
         further: Sequence[Part],

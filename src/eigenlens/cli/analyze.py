@@ -17,7 +17,7 @@ from eigenlens.cli.options import (
     Scale,
     TagsFile,
     option,
-    parse_keep,
+    parse_n_components,
     reads_tables,
 )
 from eigenlens.io.options import ReadOptions
@@ -100,7 +100,7 @@ def command(
         refuse_overwriting([folder / file for file in OUTPUTS], inputs)
         analysis = analyze(
             files,
-            None if keep is None else 1.0 if (kept := parse_keep(keep)) is None else kept,
+            None if keep is None else 1.0 if (kept := parse_n_components(keep)) is None else kept,
             method=method,
             views=view or None,
             kernel=kernel,

@@ -14,6 +14,7 @@ import typer
 import eigenlens
 from eigenlens.cli.console import note
 from eigenlens.errors import InputError, MissingExtraError
+from eigenlens.messages import as_command
 
 # Each names a module here with a function `command`, which imports what it needs when it runs.
 _COMMANDS = (
@@ -67,7 +68,7 @@ def main(arguments: list[str] | None = None) -> None:
     # An exit, unlike the default action, removes the drafts of unfinished outputs.
     terminate = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
-        with warnings.catch_warnings():
+        with as_command(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: note(f"Note: {message}")
             try:
                 build()(arguments, prog_name="eigenlens")

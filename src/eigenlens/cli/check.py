@@ -7,11 +7,11 @@ import typer
 from eigenlens.cli.console import note, show, show_json
 from eigenlens.cli.options import (
     Json,
-    KeepText,
+    ComponentsText,
     MaxComponents,
     Scale,
     TagsFile,
-    parse_keep,
+    parse_n_components,
     reads_tables,
 )
 from eigenlens.io.options import ReadOptions
@@ -30,7 +30,7 @@ def command(
     model: Annotated[
         str | None, typer.Option("--model", metavar="MODEL", help="The same as naming it first.")
     ] = None,
-    keep: KeepText = "0.9",
+    keep: ComponentsText = "0.9",
     scale: Scale = True,
     max_components: MaxComponents = None,
     target: Annotated[
@@ -65,7 +65,7 @@ def command(
     checklist = check(
         files or None,
         model,
-        n_components=parse_keep(keep),
+        n_components=parse_n_components(keep),
         scale=scale,
         max_components=max_components,
         target=target,

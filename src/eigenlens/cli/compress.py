@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli.console import note, show, show_json
-from eigenlens.cli.options import Json, Scale, parse_keep, reads_tables
+from eigenlens.cli.options import Json, Scale, parse_n_components, reads_tables
 from eigenlens.io.options import ReadOptions
 
 _USUAL_QUALITY = 0.99
@@ -50,7 +50,7 @@ def command(
         return
     if keep is not None and quality is not None:
         raise InputError("give -k or --quality, and not both")
-    count, share = (None, _share(quality)) if keep is None else (parse_keep(keep), None)
+    count, share = (None, _share(quality)) if keep is None else (parse_n_components(keep), None)
     output = output or Path(f"{'table' if str(file) == '-' else file.name}.pca.npz")
     refuse_overwriting([output], [file])
     if is_image(file):
@@ -83,7 +83,7 @@ def _restore(file: Path, output: Path | None, as_json: bool) -> None:
 def _share(quality: str | None) -> float:
     from eigenlens.errors import InputError
 
-    value = _USUAL_QUALITY if quality is None else parse_keep(quality)
+    value = _USUAL_QUALITY if quality is None else parse_n_components(quality)
     if isinstance(value, int | float):
         share = value / 100 if value > 1 and "%" not in (quality or "") else float(value)
         if 0 < share <= 1:

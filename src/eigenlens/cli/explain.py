@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli.console import note, show, show_json
-from eigenlens.cli.options import Files, Json, KeepText, Scale, parse_keep, reads_tables
+from eigenlens.cli.options import Files, Json, ComponentsText, Scale, parse_n_components, reads_tables
 from eigenlens.io.options import ReadOptions
 
 
@@ -13,7 +13,7 @@ from eigenlens.io.options import ReadOptions
 def command(
     files: Files,
     reading: ReadOptions,
-    keep: KeepText = "0.9",
+    keep: ComponentsText = "0.9",
     scale: Scale = False,
     covariance: Annotated[
         bool, typer.Option("--covariance", help="The file is a covariance or correlation matrix.")
@@ -27,7 +27,7 @@ def command(
 
     table = load_table(files, reading, keep_constant=True)
     work = work_covariance if covariance else work_rows
-    worked = work(table.values, table.columns, parse_keep(keep), scale=scale)
+    worked = work(table.values, table.columns, parse_n_components(keep), scale=scale)
     for text in table.notes:
         note(f"Note: {text}")
     for name, why in table.schema.set_aside.items():

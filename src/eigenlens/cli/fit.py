@@ -9,11 +9,11 @@ from eigenlens.cli.console import note, progress, show, show_json
 from eigenlens.cli.options import (
     Files,
     Json,
-    KeepText,
+    ComponentsText,
     MaxComponents,
     Scale,
     TagsFile,
-    parse_keep,
+    parse_n_components,
     reads_tables,
 )
 from eigenlens.io.options import ReadOptions
@@ -29,7 +29,7 @@ def command(
         str, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")
     ],
     reading: ReadOptions,
-    keep: KeepText = "0.9",
+    keep: ComponentsText = "0.9",
     max_components: MaxComponents = None,
     scale: Scale = True,
     tags: TagsFile = None,
@@ -57,7 +57,7 @@ def command(
         with opening as stream, progress("Fitting") as advance:
             fit = fit_table(
                 stream,
-                parse_keep(keep),
+                parse_n_components(keep),
                 scale=scale,
                 max_components=max_components,
                 tags=tags,

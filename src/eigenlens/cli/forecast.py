@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli.console import note, show, show_json
-from eigenlens.cli.options import Files, Json, KeepText, Scale, parse_keep, reads_tables
+from eigenlens.cli.options import Files, Json, ComponentsText, Scale, parse_n_components, reads_tables
 from eigenlens.io.options import ReadOptions
 
 
@@ -19,7 +19,7 @@ def command(
             "-o", "--output", metavar="DIR", help="Write forecast.csv, report.html and model.npz."
         ),
     ] = None,
-    keep: KeepText = "0.9",
+    keep: ComponentsText = "0.9",
     horizon: Annotated[int, typer.Option(min=1, metavar="N", help="Rows to forecast.")] = 12,
     window: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Past rows to look at. [default: 24]")
@@ -43,7 +43,7 @@ def command(
 
     if saved is None:
         forecaster = Forecaster(
-            parse_keep(keep),
+            parse_n_components(keep),
             horizon=horizon,
             window=window,
             model=model,

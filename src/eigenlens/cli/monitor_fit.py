@@ -11,7 +11,7 @@ from eigenlens.cli.options import (
     Json,
     TagsFile,
     option,
-    parse_keep,
+    parse_n_components,
     parse_share,
     reads_tables,
 )
@@ -73,7 +73,7 @@ def command(
     rate = parse_share(false_alarm_rate, "--false-alarm-rate")
     stale = None if stale_threshold is None else parse_share(stale_threshold, "--stale-threshold")
     monitor = Monitor(
-        rate, method=method, n_components=parse_keep(keep), smooth=steps.smooth,
+        rate, method=method, n_components=parse_n_components(keep), smooth=steps.smooth,
         windows=steps.windows, adapt=adapt, adapt_rows=adapt_rows, stale_threshold=stale,
         stale_batches=stale_batches, stale_rows=stale_rows,
     )  # fmt: skip

@@ -10,7 +10,7 @@ import typer
 from eigenlens.cli.analyze import Folder
 from eigenlens.cli.console import note, show, show_json
 from eigenlens.cli.folders import output_folder
-from eigenlens.cli.options import Files, Json, parse_keep, reads_tables
+from eigenlens.cli.options import Files, Json, parse_n_components, reads_tables
 from eigenlens.cli.rolling_options import RollingKeep, RollingRefresh, RollingRows
 from eigenlens.io.options import ReadOptions
 
@@ -55,7 +55,7 @@ def command(
     window = None
     if rolling:
         refuse_overwriting([rolling], inputs)
-        keep = parse_keep(rolling_k)
+        keep = parse_n_components(rolling_k)
         window = RollingPCA(keep, window=rolling_rows, refresh=rolling_refresh, path=rolling)
     if output:
         refuse_overwriting([Path(output, each) for each in OUTPUTS], inputs)

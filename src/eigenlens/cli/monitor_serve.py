@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli.console import note
-from eigenlens.cli.options import parse_keep
+from eigenlens.cli.options import parse_n_components
 from eigenlens.cli.rolling_options import RollingKeep, RollingRefresh, RollingRows
 
 
@@ -63,7 +63,7 @@ def command(
         token = token_file.read_text(encoding="utf-8-sig", errors="replace").strip()
     state = state or Path(f"{str(model).removesuffix('.npz')}.state")
     new_rolling = partial(
-        RollingPCA, parse_keep(rolling_k), window=rolling_rows, refresh=rolling_refresh
+        RollingPCA, parse_n_components(rolling_k), window=rolling_rows, refresh=rolling_refresh
     )
     options = Options(model, state, host, port, token, webhook, keep_rows, rolling, new_rolling)
     serve(options, lambda address: note(f"Serving {model} at {address} with its state in {state}"))

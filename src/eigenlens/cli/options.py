@@ -17,7 +17,7 @@ Files = Annotated[
         help="The table: text, Excel, Parquet and more; - is standard input. Several make one.",
     ),
 ]
-KeepText = Annotated[
+ComponentsText = Annotated[
     str,
     typer.Option(
         "-k", metavar="K", help="Components: a count, a share (0.9 or 90%) or a rule's name."
@@ -94,15 +94,15 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 
 def parse_share(text: str, name: str) -> float:
     """Read 0.01 or 1%."""
-    if not isinstance(share := parse_keep(text), int | float):
+    if not isinstance(share := parse_n_components(text), int | float):
         raise InputError(f"{name} takes a share, such as 0.01 or 1%; got {text!r}")
     return float(share)
 
 
-def parse_keep(text: str) -> int | float | str | None:
+def parse_n_components(text: str) -> int | float | str | None:
     """Read `-k`.
 
-    >>> parse_keep("3"), parse_keep("0.9"), parse_keep("85%"), parse_keep("MLE"), parse_keep("all")
+    >>> parse_n_components("3"), parse_n_components("0.9"), parse_n_components("85%"), parse_n_components("MLE"), parse_n_components("all")
     (3, 0.9, 0.85, 'mle', None)
     """
     text = text.strip().lower()

@@ -10,7 +10,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.errors import InputError
 
-_LEAST_POWER = 1e-3  # Jackson and Mudholkar's power transform breaks down as h0 nears zero
+_MIN_POWER = 1e-3  # Jackson and Mudholkar's power transform breaks down as h0 nears zero
 
 
 def hotelling_t2(model: Decomposition, rows: Rows) -> Floats:
@@ -60,7 +60,7 @@ def spe_limit(discarded_eigenvalues: Floats, alpha: float) -> float | None:
         return None
     total = float(values.sum())
     second, third, power = _shape(values / total)
-    if power < _LEAST_POWER:
+    if power < _MIN_POWER:
         free = second**3 / third**2
         return total * float(1 + third / second * (chdtri(free, alpha) - free))
     base = 1 - ndtri(alpha) * power * np.sqrt(2 * second) + second * power * (power - 1)
@@ -73,7 +73,7 @@ def spe_formula(discarded_eigenvalues: Floats, alpha: float) -> str:
     second, third, power = _shape(discarded_eigenvalues / total)
     formula = (
         "θ₁ + θ₃ / θ₂ × (χ²(1 − α; d) − d), where d = θ₂³ / θ₃²"
-        if power < _LEAST_POWER
+        if power < _MIN_POWER
         else "θ₁ (1 + z(1 − α) h √(2 θ₂) / θ₁ + θ₂ h (h − 1) / θ₁²)^(1 / h), where "
         "h = 1 − 2 θ₁ θ₃ / (3 θ₂²)"
     )

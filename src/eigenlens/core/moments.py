@@ -16,7 +16,7 @@ from eigenlens.core.blocks import (
     shifted_blocks,
 )
 from eigenlens.core.source import ArraySource, Source
-from eigenlens.errors import ColumnError, GapsError, RangeError
+from eigenlens.errors import ColumnError, MissingValuesError, RangeError
 
 _EPSILON = float(np.finfo(np.float64).eps)
 OUT_OF_RANGE = "the squares of the values in {columns} do not fit in float64; change their units"
@@ -150,7 +150,7 @@ def non_finite_error(rows: Rows, suspects: np.ndarray) -> ColumnError:
         return ColumnError(message, np.flatnonzero(infinite))
     if gappy.any():
         message = "there are gaps (NaN) in {columns}, and this step needs complete rows"
-        return GapsError(message, np.flatnonzero(gappy))
+        return MissingValuesError(message, np.flatnonzero(gappy))
     return RangeError(OUT_OF_RANGE, suspects)
 
 

@@ -6,16 +6,16 @@ import numpy as np
 
 from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.missing.fit import fit_with_gaps
+from eigenlens.core.missing.fit import fit_with_missing
 from eigenlens.core.moments import Moments
 from eigenlens.core.rank.noise import kept_by_rule, needs_equal_noise
-from eigenlens.core.rank.rules import Keep, checked_keep
+from eigenlens.core.rank.rules import Keep, checked_n_components
 from eigenlens.core.solvers.covariance import solve_moments
 from eigenlens.core.solvers.finish import finish
 from eigenlens.core.solvers.problem import ONE_PASS_TOLERANCE, Problem, Request
 from eigenlens.core.solvers.select import solve
 from eigenlens.core.source import ArraySource, Source
-from eigenlens.errors import GapsError, RangeError
+from eigenlens.errors import MissingValuesError, RangeError
 
 
 def fit_pca(
@@ -33,7 +33,7 @@ def fit_pca(
     >>> fit_pca(np.array([[0.0, 0.0], [3.0, 4.0], [6.0, 8.0]]), 1).components
     array([[0.6, 0.8]])
     """
-    request = Request(checked_keep(keep), scale, max_components, seed, rough)
+    request = Request(checked_n_components(keep), scale, max_components, seed, rough)
     return fit_request(data, request, solver)[0]
 
 
@@ -63,10 +63,10 @@ def fit_request(
         request = replace(request, keep=k)
     try:
         solution = solve(source, request, solver)
-    except GapsError:
+    except MissingValuesError:
         if isinstance(source, ArraySource) and is_sparse(source.rows):
             raise
-        return fit_with_gaps(source, request, solver), None
+        return fit_with_missing(source, request, solver), None
     except RangeError:
         if not (request.scale and isinstance(source, ArraySource)):
             raise
@@ -80,7 +80,7 @@ def decompose(
     """Fit from a summary alone. Eigenvalues err by at most 1e-12 of the largest."""
     if needs_equal_noise(keep, scale=scale, n_columns=len(moments.mean)):
         return kept_by_rule(decompose(moments, 1.0, scale=True), keep, max_components)
-    request = Request(checked_keep(keep), scale, max_components)
+    request = Request(checked_n_components(keep), scale, max_components)
     return finish(solve_moments(Problem(request, moments, ONE_PASS_TOLERANCE)))
 
 

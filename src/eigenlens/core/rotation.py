@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 
-_MOST_STEPS = 2000
+_MAX_STEPS = 2000
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,7 +77,7 @@ def _sweep(points: Floats) -> Floats:
 
 
 def _climb(points: Floats, matrix: Floats) -> Floats:
-    for _ in range(_MOST_STEPS):
+    for _ in range(_MAX_STEPS):
         turned = points @ matrix
         squares = turned * turned
         gradient = points.T @ (turned * (squares - squares.mean(axis=0)))

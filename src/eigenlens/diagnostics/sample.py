@@ -16,14 +16,14 @@ from eigenlens.report.wording import row_labels
 from eigenlens.table.schema import Column
 from eigenlens.table.table import Table, joined
 
-MOST_CELLS = 16_000_000
-MOST_ROWS = 500_000
-_LEAST_ROWS = 2000
+MAX_CELLS = 16_000_000
+MAX_ROWS = 500_000
+_MIN_ROWS = 2000
 _OUTLIERS = 100
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class DiagnosticSample:
     """A uniform `sample`, and the same with the worst rows added; both are in the table's order.
 
     Where a table is small enough, each is the table itself, and `n_flagged` is None. `span`
@@ -40,12 +40,12 @@ class Survey:
         return self.n_flagged is not None
 
 
-def survey(stream: TableStream, fit: Decomposition | None, progress: Progress = None) -> Survey:
+def survey(stream: TableStream, fit: Decomposition | None, progress: Progress = None) -> DiagnosticSample:
     """Take a small table whole. Of a large one, keep a sample and any `fit`'s worst rows."""
-    most = max(_LEAST_ROWS, min(MOST_ROWS, MOST_CELLS // len(stream.columns)))
+    most = max(_MIN_ROWS, min(MAX_ROWS, MAX_CELLS // len(stream.columns)))
     if stream.n_rows <= most or (stream.small and is_sparse(stream.read().values)):
         table = stream.read(progress)
-        return Survey(table, table, _span([table.times]))
+        return DiagnosticSample(table, table, _span([table.times]))
     chosen = sample_rows(stream.n_rows, most)
     parts, spans, worst = [], [], _Worst()
     if fit is not None:
@@ -63,7 +63,7 @@ def survey(stream: TableStream, fit: Decomposition | None, progress: Progress = 
     places = np.append(chosen, np.array([at for at, _ in added], int))
     both = _named(joined([*parts, *(row for _, row in added)]), places, stream)
     sample = both.take(slice(len(chosen)))
-    return Survey(sample, both.take(np.argsort(places)), _span(spans), worst.n_flagged)
+    return DiagnosticSample(sample, both.take(np.argsort(places)), _span(spans), worst.n_flagged)
 
 
 def _span(parts: list[np.ndarray | None]) -> np.ndarray | None:

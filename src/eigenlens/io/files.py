@@ -30,7 +30,7 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.table.frames import as_rows
 from eigenlens.table.schema import Schema
 
-MOST_MATRIX_COLUMNS = 1 << 20
+MAX_MATRIX_COLUMNS = 1 << 20
 _END_LINES = 30
 _SHARING_LINES = 256
 _MARKET = b"%%MatrixMarket"
@@ -136,7 +136,7 @@ class InputFile:
             from scipy.io import mmread
 
             sizes = re.search(rb"(?m)^\s*(\d+)\s+(\d+)[ \t]*(\d*)", sample) or [b"0"] * 4
-            check_width(int(sizes[2]), MOST_MATRIX_COLUMNS)
+            check_width(int(sizes[2]), MAX_MATRIX_COLUMNS)
             cells = int(sizes[1]) + int(sizes[3] or int(sizes[1]) * int(sizes[2]))
             require_memory(40 * cells, "reading it", "use fewer rows")
             with self.path.open("rb") as raw, unpacked(raw) as file:
@@ -199,7 +199,7 @@ def text_sheet(
 def _checked(array: Any) -> Rows:
     if array.ndim == 1 and array.dtype.names is None:
         array = array.reshape(-1, 1)
-    check_width(array.shape[-1] if array.ndim else 0, MOST_MATRIX_COLUMNS)
+    check_width(array.shape[-1] if array.ndim else 0, MAX_MATRIX_COLUMNS)
     require_memory(8 * array.shape[0] if array.ndim else 0, "reading it", "use fewer rows")
     return as_rows(array)
 

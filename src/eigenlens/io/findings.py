@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.errors import InputError, listing
 from eigenlens.io.formats.sheet import Oddity, Sheet
-from eigenlens.io.infer.column_stats import Tally
+from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.times import Clock
 from eigenlens.io.plan import Plan, named
 from eigenlens.io.rows import Block, unreadable
@@ -17,7 +17,7 @@ from eigenlens.io.rows import Block, unreadable
 class Findings:
     """Counts of rows and gaps, and each kind of oddity once, with its first place."""
 
-    def __init__(self, width: int, tally: Tally | None = None, clock: Clock | None = None) -> None:
+    def __init__(self, width: int, tally: ColumnStats | None = None, clock: Clock | None = None) -> None:
         self.tally, self.clock = tally, clock
         self.n_rows = 0
         self.gaps = np.zeros(width, int)

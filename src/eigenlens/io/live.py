@@ -17,7 +17,7 @@ from eigenlens.io.formats.records import records_sheet
 from eigenlens.io.formats.sheet import Part, Sheet
 from eigenlens.io.formats.text import Chunk, chunks, find_encoding
 from eigenlens.io.infer.cells import WORD
-from eigenlens.io.infer.column_stats import Tally
+from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.junk_rows import observations
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.plan import Plan, Planner, Wishes, named_as_saved
@@ -25,7 +25,7 @@ from eigenlens.io.rows import Block
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table, joined
 
-_MOST_HEAD_LINES = 50
+_MAX_HEAD_LINES = 50
 
 
 def live_tables(
@@ -67,7 +67,7 @@ def _first_rows(
     head = Chunk(b"", 1, 0, 0.0)
     for chunk in arriving:
         head = head.followed_by(chunk)
-        if head.n_lines > _MOST_HEAD_LINES or _has_data(name, head, options, schema):
+        if head.n_lines > _MAX_HEAD_LINES or _has_data(name, head, options, schema):
             break
     if not head.data.strip():
         return None
@@ -102,7 +102,7 @@ def _tables(sheet: Sheet, options: ReadOptions, schema: Schema, strict: bool) ->
             continue
         starting = plan is None
         if plan is None:
-            tally = Tally(block.frame.width)
+            tally = ColumnStats(block.frame.width)
             tally.add(block)
             plan = Planner(sheet, block.frame, Wishes(options, schema)).plan(tally)
         findings = Findings(len(plan.names), clock=plan.clock)

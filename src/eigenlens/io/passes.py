@@ -11,7 +11,7 @@ from eigenlens.errors import InputError, listing
 from eigenlens.io.files import about
 from eigenlens.io.findings import Findings
 from eigenlens.io.formats.sheet import Header, Oddity, Sheet
-from eigenlens.io.infer.column_stats import Tally
+from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.junk_rows import observations
 from eigenlens.io.plan import Plan, Wishes, named_as_saved
 from eigenlens.io.rows import Block
@@ -55,7 +55,7 @@ class Pass:
     def findings(self) -> Findings:
         """Nothing found yet."""
         width = len(self.header.names)
-        tally = Tally(width, self.wishes.fills) if self.tallying else None
+        tally = ColumnStats(width, self.wishes.fills) if self.tallying else None
         return Findings(width, tally, self.plan.clock)
 
     def tables(self, sheet: Sheet, findings: Findings) -> Iterator[tuple[Table, float]]:

@@ -9,9 +9,9 @@ import polars as pl
 
 from eigenlens.errors import InputError, listing
 from eigenlens.io.formats.sheet import Sheet
-from eigenlens.io.infer.column_stats import Tally
+from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.header import NO_HEADER
-from eigenlens.io.infer.roles import Judge, declared_roles
+from eigenlens.io.infer.roles import RoleInference, declared_roles
 from eigenlens.io.infer.times import Clock, find_clock
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.rows import Block
@@ -87,10 +87,10 @@ class Planner:
         names = sheet.header.names
         self._sample = sample
         declared = declared_roles(names, options, wishes.labels, sheet.header.descriptions)
-        self._judge = Judge(sheet, sample, declared, bool(options.columns), wishes.keep_constant)
+        self._judge = RoleInference(sheet, sample, declared, bool(options.columns), wishes.keep_constant)
         self._clocks: dict[tuple[str, ...], Clock | None] = {}
 
-    def plan(self, tally: Tally, settled: Clock | None = None) -> Plan:
+    def plan(self, tally: ColumnStats, settled: Clock | None = None) -> Plan:
         """The plan that fits the rows tallied. `settled` is the last plan's clock after them."""
         if settled:
             self._clocks = {
@@ -117,7 +117,7 @@ class Planner:
         )
         return Plan(schema, names, schema.names(*TRAVELLING), clock)
 
-    def apart(self, tally: Tally, columns: Sequence[Column]) -> tuple[float, ...]:
+    def apart(self, tally: ColumnStats, columns: Sequence[Column]) -> tuple[float, ...]:
         """The conventional fill values that the measurements show, unless `--na none` was given."""
         if "none" in self._wishes.options.na:
             return ()
@@ -131,7 +131,7 @@ class Planner:
             if name in declared and declared[name][0] == "measurement":
                 raise InputError(f"{name!r} holds no numbers, so it cannot be among --columns")
 
-    def _joined(self, saved: Schema, tally: Tally) -> tuple[Column, ...]:
+    def _joined(self, saved: Schema, tally: ColumnStats) -> tuple[Column, ...]:
         """The saved columns, then those that the model has not seen."""
         declared, known = self._judge.declared, set(saved.names())
         recast = declared.keys() - set(saved.names("measurement"))

@@ -13,7 +13,7 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.io.plan import Wishes
 from eigenlens.io.stream import SheetStream, TableStream
 from eigenlens.table.frames import as_rows, is_frame
-from eigenlens.table.in_memory import HeldStream, matrix_table, recast
+from eigenlens.table.in_memory import InMemoryReader, matrix_table, recast
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
 
@@ -77,7 +77,7 @@ def open_table(
     """
     wishes = Wishes(options or ReadOptions(), schema, keep_constant, tuple(labels))
     if isinstance(source, Table):
-        return HeldStream([recast(source, wishes)])
+        return InMemoryReader([recast(source, wishes)])
     if paths := input_paths(source):
         return _open_files([InputFile(path) for path in paths], wishes)
     if hasattr(source, "npartitions") or hasattr(source, "sparkSession"):
@@ -90,7 +90,7 @@ def open_table(
         if wishes.options.transpose:
             raise InputError("transpose applies to files and arrays; transpose the frame itself")
         return SheetStream([partial(frame_sheet, source)], wishes)
-    return HeldStream([matrix_table(as_rows(source), wishes)])
+    return InMemoryReader([matrix_table(as_rows(source), wishes)])
 
 
 def _open_files(files: list[InputFile], wishes: Wishes) -> TableStream:
@@ -107,4 +107,4 @@ def _open_files(files: list[InputFile], wishes: Wishes) -> TableStream:
             tables.append(matrix_table(rows, wishes))
             if tables[-1].columns != tables[0].columns:
                 raise InputError(f"it has other columns than {files[0].name}")
-    return HeldStream(tables)
+    return InMemoryReader(tables)

@@ -15,7 +15,7 @@ from eigenlens.errors import InputError
 from eigenlens.io.files import about
 from eigenlens.io.findings import Findings
 from eigenlens.io.formats.sheet import Sheet
-from eigenlens.io.infer.column_stats import Tally
+from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.passes import Opener, Pass, blocks, opened
 from eigenlens.io.plan import Planner, Wishes
 from eigenlens.io.rows import Block
@@ -100,7 +100,7 @@ class SheetStream(TableStream):
         self._likely_rows = len(openers) * len(sample.lines) / share
         with about(self._first.name):
             self._planner = Planner(self._first, sample.frame, wishes)
-        tally = Tally(len(self.names), wishes.fills)
+        tally = ColumnStats(len(self.names), wishes.fills)
         tally.add(sample)
         self._plan = self._planner.plan(tally)
 

@@ -12,7 +12,7 @@ from eigenlens.core.devices import DeviceRows
 from eigenlens.errors import ColumnError, InputError, naming
 from eigenlens.io.distributed.engine import ClusterTable, cluster_table
 from eigenlens.methods.base import Estimator
-from eigenlens.table.frames import as_rows, column_names, with_gaps_for
+from eigenlens.table.frames import as_rows, column_names, sentinels_to_nan
 
 Fitted = TypeVar("Fitted")
 
@@ -162,7 +162,7 @@ class AxesEstimator(Estimator[Fitted]):
 def _after(
     fills: tuple[float, ...], function: Callable[[Rows], Floats]
 ) -> Callable[[Rows], Floats]:
-    return lambda rows: function(with_gaps_for(fills, rows))
+    return lambda rows: function(sentinels_to_nan(fills, rows))
 
 
 def _read_only(array: Floats) -> Floats:

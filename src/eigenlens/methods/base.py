@@ -12,7 +12,7 @@ from sklearn.utils import check_random_state
 from eigenlens.core.blocks import Rows, is_sparse
 from eigenlens.errors import InputError
 from eigenlens.persist.model import Model, score_names
-from eigenlens.table.frames import as_rows, column_names, with_gaps_for
+from eigenlens.table.frames import as_rows, column_names, sentinels_to_nan
 
 Fitted = TypeVar("Fitted")
 
@@ -109,7 +109,7 @@ class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: igno
             X if plain else self._accepted(as_rows(X, model.columns or (), device=self._on_devices))
         )
         self._check_width(rows.shape[1])
-        return rows if model.schema is None else with_gaps_for(self._fills, rows)
+        return rows if model.schema is None else sentinels_to_nan(self._fills, rows)
 
     @property
     def _fills(self) -> tuple[float, ...]:

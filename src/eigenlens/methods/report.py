@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from eigenlens.report.plots.cloud import Cloud, Colouring
 
 RESULT, ROWS = "What the method found", "Rows and columns"
-_MOST_LISTED, _LEADERS, _LINE, _GROUPS = 10, 4, 72, 8
+_MAX_LISTED, _LEADERS, _LINE, _GROUPS = 10, 4, 72, 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -138,12 +138,12 @@ def _axes(story: Story, shown: Shown) -> list[Grid]:
     if story.shares is None:
         return []
     rows: list[list[Cell]] = []
-    for i, name in enumerate(shown.names[:_MOST_LISTED]):
+    for i, name in enumerate(shown.names[:_MAX_LISTED]):
         reached = Figures(percent(float(story.shares[: i + 1].sum())))
         leaders = [story.loadings.telling.leaders(i)] if story.loadings else []
         rows.append([name, Bar(float(story.shares[i])), reached, *leaders])
     headers = ["Axis", "Share", "Cumulative", "Leading columns"][: len(rows[0])]
-    more = f" The first {_MOST_LISTED} are listed." if len(shown.names) > _MOST_LISTED else ""
+    more = f" The first {_MAX_LISTED} are listed." if len(shown.names) > _MAX_LISTED else ""
     return [
         Grid(
             headers,

@@ -15,7 +15,7 @@ from eigenlens.report.page import Block, Chart, Fact, Finding
 from eigenlens.report.wording import components, percentage
 from eigenlens.table.table import Table
 
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 
 
 def probabilistic_story(fit: LatentModel, shown: Shown) -> Story:
@@ -32,7 +32,7 @@ def probabilistic_story(fit: LatentModel, shown: Shown) -> Story:
             deviations[:, j].sum() / missing[j],
             spread[j],
         ]
-        for j in np.argsort(-missing, kind="stable")[: min(_MOST_LISTED, np.count_nonzero(missing))]
+        for j in np.argsort(-missing, kind="stable")[: min(_MAX_LISTED, np.count_nonzero(missing))]
     ]
     headers = ["Column", "Missing", "Deviation of a filled cell", "Deviation of the column"]
 

@@ -11,7 +11,7 @@ from eigenlens.report.grid import Cell, Grid, counted, percent
 from eigenlens.report.page import Block, Chart, Fact, Finding
 from eigenlens.table.table import Table
 
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 _GROSS = 5.0  # robust deviations of the corrections, most of which only take up noise
 _KINDS = {
     (True, False): "extreme, but fits the pattern",
@@ -25,7 +25,7 @@ def robust_story(fit: RobustFit, shown: Shown) -> Story:
     points = np.column_stack([fit.score_distances, fit.orthogonal_distances])
     limits = fit.score_cutoff, fit.orthogonal_cutoff
     excess, count = np.nan_to_num(points / limits), int(fit.outliers.sum())
-    worst = np.argsort(-excess.max(axis=1), kind="stable")[: min(count, _MOST_LISTED)]
+    worst = np.argsort(-excess.max(axis=1), kind="stable")[: min(count, _MAX_LISTED)]
     headline = (
         f"{count:,} of {len(points):,} rows {'is an outlier' if count == 1 else 'are outliers'}."
     )
@@ -95,7 +95,7 @@ def pursuit_story(split: Split, shown: Shown) -> Story:
     size = np.abs(split.sparse) / np.maximum(_GROSS * noise, 0.01 * spread)
     gross = size > 1
     count, share = int(gross.sum()), float(gross.mean())
-    order = np.argsort(-(np.abs(split.sparse) / spread)[gross], kind="stable")[:_MOST_LISTED]
+    order = np.argsort(-(np.abs(split.sparse) / spread)[gross], kind="stable")[:_MAX_LISTED]
     listed: list[list[Cell]] = [
         [shown.row_name(i), shown.labels[j], float(values[i, j]), float(split.low_rank[i, j])]
         for i, j in np.argwhere(gross)[order]

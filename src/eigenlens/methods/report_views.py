@@ -14,7 +14,7 @@ from eigenlens.report.page import Block, Chart, Fact, Finding
 from eigenlens.report.wording import components, percentage, series
 from eigenlens.table.table import Table
 
-_MOST_LISTED, _MOST_COMPARED, _MOST_LEVELS = 10, 4, 12
+_MAX_LISTED, _MAX_COMPARED, _MAX_LEVELS = 10, 4, 12
 
 
 def canonical_story(fit: CanonicalFit, shown: Shown, views: Views, held_out: Floats) -> Story:
@@ -31,7 +31,7 @@ def canonical_story(fit: CanonicalFit, shown: Shown, views: Views, held_out: Flo
             Figures(f"{held_out[i]:z.3f}"),
             *(side.leaders(i, 34) for side in sides),
         ]
-        for i, name in enumerate(shown.names[:_MOST_LISTED])
+        for i, name in enumerate(shown.names[:_MAX_LISTED])
     ]
     ridge = f" The views were regularised by {fit.regularization:g}." if fit.regularization else ""
 
@@ -84,7 +84,7 @@ def canonical_story(fit: CanonicalFit, shown: Shown, views: Views, held_out: Flo
 
 def multiview_story(fit: MultiViewFit, shown: Shown) -> Story:
     """Which views carry each component."""
-    shares, names = fit.contributions, shown.names[:_MOST_COMPARED]
+    shares, names = fit.contributions, shown.names[:_MAX_COMPARED]
     listed: list[list[Cell]] = [
         [view, len(columns), *(Bar(float(share)) for share in shares[: len(names), j])]
         for j, (view, columns) in enumerate(fit.views.items())
@@ -202,7 +202,7 @@ def discriminant_story(fit: DiscriminantFit, shown: Shown, target: str, recalls:
         fit.ratios,
         "separation",
         Loadings(fit.variates.loadings, shown.labels, "Each column's correlation with each axis."),
-        [Grid([target, "Held-out rows placed right"], listed[:_MOST_LEVELS], half=True)],
+        [Grid([target, "Held-out rows placed right"], listed[:_MAX_LEVELS], half=True)],
         json={"lda": {"classes": list(fit.classes), "balanced_accuracy": accuracy}},
     )
 

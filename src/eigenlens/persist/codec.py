@@ -8,54 +8,16 @@ from typing import Any
 import numpy as np
 
 from eigenlens.errors import InputError
+from eigenlens.persist.migrations import MIGRATIONS
+from eigenlens.persist.names import STORED
 
 Arrays = dict[str, np.ndarray]
 
-# Files name these types and their fields. A type may move between modules, and keeps its name.
-_STORED_IN = {
-    "tasks.compress.pack": "Packed",
-    "tasks.compress.image": "PackedImage",
-    "tasks.compress.table": "PackedTable",
-    "tasks.forecast.fit": "ScoreForecast",
-    "tasks.forecast.lstm": "Lstm",
-    "tasks.forecast.autoregression": "Autoregression",
-    "core.decomposition": "Decomposition",
-    "core.moments": "Moments",
-    "core.rotation": "Rotation",
-    "table.schema": "Column Schema",
-    "preprocess.signals.cleaner": "Cleaning",
-    "methods.cca.fit": "CanonicalFit",
-    "methods.factor.fit": "FactorFit",
-    "methods.kernel.fit": "KernelFit",
-    "methods.kernel.solvers": "Expansion",
-    "methods.mixed.fit": "MixedFit",
-    "methods.multiview.fit": "MultiViewFit",
-    "methods.probabilistic.fit": "LatentModel",
-    "methods.pursuit.fit": "PursuitFit",
-    "methods.robust.fit": "RobustFit",
-    "methods.kernel.kernels": "Kernel",
-    "methods.truncated.fit": "TruncatedFit",
-    "methods.variates": "DiscriminantFit Variates",
-    "persist.model": "Model Tag",
-    "monitor.model.baseline": "Baseline Learned Scaling Settings Version",
-    "monitor.model.charts": "PredictiveCharts",
-    "monitor.model.classic": "ClassicCharts",
-    "monitor.online.detector": "StreamState",
-    "monitor.online.diagnosis": "Evidence",
-    "monitor.online.events": "Event EventLog Suspect",
-    "monitor.online.faults": "Fault",
-    "monitor.online.health": "Habits Health",
-    "monitor.model.predictor": "Predictor",
-    "monitor.rolling.estimator": "RollingState",
-    "monitor.rolling.window": "Window",
-    "monitor.online.adaptation": "Drift Staleness",
-    "preprocess.signals.fences": "Fences",
-    "preprocess.signals.steps": "Carry Steps",
-    "preprocess.signals.windows": "Windows",
-}
-HOMES = {
-    name: f"eigenlens.{module}" for module, names in _STORED_IN.items() for name in names.split()
-}
+_STORED_NAMES = {f"eigenlens.{stored.home}": name for name, stored in STORED.items()}
+
+
+class UnknownNameError(ValueError):
+    """A type or a field that this release does not know, and so a later one wrote."""
 
 
 def encode(value: Any, arrays: Arrays) -> Any:
@@ -75,9 +37,14 @@ def encode(value: Any, arrays: Arrays) -> Any:
         return {"tuple": encode(list(value), arrays)}
     if isinstance(value, dict):
         return {"dict": [encode(list(pair), arrays) for pair in value.items()]}
-    if HOMES.get(type(value).__name__) == type(value).__module__:
-        stored = {f.name: encode(getattr(value, f.name), arrays) for f in fields(value) if f.init}
-        return {"type": type(value).__name__, "fields": stored}
+    if name := _STORED_NAMES.get(f"{type(value).__module__}:{type(value).__name__}", ""):
+        keys = {attribute: key for key, attribute in STORED[name].fields.items()}
+        parts = {
+            keys.get(f.name, f.name): encode(getattr(value, f.name), arrays)
+            for f in fields(value)
+            if f.init
+        }
+        return {"type": name, "fields": parts}
     raise InputError(
         f"a {type(value).__name__} cannot be stored in a model file, which holds numbers and text "
         "and never code"
@@ -98,8 +65,20 @@ def decode(node: Any, arrays: Arrays) -> Any:
         case {"dict": pairs}:
             return dict(decode(pairs, arrays))
         case {"type": str(name), "fields": dict(stored)}:
-            kind = getattr(import_module(HOMES[name]), name)
-            return kind(**{key: decode(part, arrays) for key, part in stored.items()})
+            return _build(name, {key: decode(part, arrays) for key, part in stored.items()})
         case dict():
             raise ValueError(f"unknown entry {sorted(node)}")
     return node
+
+
+def _build(name: str, parts: dict[str, Any]) -> object:
+    if name not in STORED:
+        raise UnknownNameError(name)
+    module, _, class_name = STORED[name].home.partition(":")
+    kind = getattr(import_module(f"eigenlens.{module}"), class_name)
+    if name in MIGRATIONS:
+        parts = MIGRATIONS[name](parts)
+    arguments = {STORED[name].fields.get(key, key): part for key, part in parts.items()}
+    if unknown := arguments.keys() - {f.name for f in fields(kind)}:
+        raise UnknownNameError(f"{name}.{min(unknown)}")
+    return kind(**arguments)

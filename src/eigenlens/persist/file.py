@@ -11,12 +11,12 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike, replacing
-from eigenlens.persist.codec import Arrays, decode, encode
+from eigenlens.persist.codec import Arrays, UnknownNameError, decode, encode
 from eigenlens.persist.model import Model
 
 FORMAT_VERSION = 1
-MOST_UNPACKED_BYTES = 8 << 30
-_MOST_DESCRIPTION_BYTES = 256 << 20
+MAX_UNPACKED_BYTES = 8 << 30
+_MAX_DESCRIPTION_BYTES = 256 << 20
 _DESCRIPTION = "eigenlens"
 
 
@@ -30,7 +30,7 @@ def dump_model(model: Model, file: IO[bytes], *, compress: bool = False) -> None
     """Write to an open file."""
     arrays: Arrays = {}
     tree = encode(model, arrays)
-    if (size := sum(array.nbytes for array in arrays.values())) > MOST_UNPACKED_BYTES - (1 << 28):
+    if (size := sum(array.nbytes for array in arrays.values())) > MAX_UNPACKED_BYTES - (1 << 28):
         raise InputError(f"the model takes {size / 2**30:.1f} GiB, and a file holds under 8 GiB")
     description = {"format": FORMAT_VERSION, "sha256": _digest(tree, arrays), "model": tree}
     arrays[_DESCRIPTION] = np.frombuffer(json.dumps(description).encode(), np.uint8)
@@ -49,6 +49,10 @@ def read_model(source: PathLike | IO[bytes], *kinds: str) -> Model:
         raise
     except zipfile.BadZipFile as error:
         raise InputError(f"{name} is not an eigenlens model, or is cut short or damaged") from error
+    except UnknownNameError as error:
+        raise InputError(
+            f"{name} holds {error}, which a newer eigenlens wrote; upgrade this one to open it"
+        ) from error
     except _DAMAGE as error:
         raise InputError(
             f"{name} is damaged and cannot be opened; restore it or fit again"
@@ -76,8 +80,8 @@ def _unpack(archive: zipfile.ZipFile, name: object) -> Model:
     entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
     if _DESCRIPTION not in entries:
         raise InputError(f"{name} is not an eigenlens model: it has no '{_DESCRIPTION}' entry")
-    too_long = entries[_DESCRIPTION].file_size > _MOST_DESCRIPTION_BYTES
-    if too_long or sum(entry.file_size for entry in entries.values()) > MOST_UNPACKED_BYTES:
+    too_long = entries[_DESCRIPTION].file_size > _MAX_DESCRIPTION_BYTES
+    if too_long or sum(entry.file_size for entry in entries.values()) > MAX_UNPACKED_BYTES:
         raise InputError(f"{name} unpacks past the limit of 8 GiB of arrays and 256 MiB of text")
     description = json.loads(_array(archive, entries.pop(_DESCRIPTION)).tobytes())
     if description["format"] > FORMAT_VERSION:

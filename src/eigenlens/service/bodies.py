@@ -20,7 +20,7 @@ from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table, joined
 
 JSON, CSV, JSON_LINES = "application/json", "text/csv", "application/x-ndjson"
-_MOST_MARKS = 3 * limits.MOST_BATCH_ROWS  # brackets or line ends: too many rows, seen unparsed
+_MAX_MARKS = 3 * limits.MAX_BATCH_ROWS  # brackets or line ends: too many rows, seen unparsed
 _SHORT_BYTES = 50_000  # under this, Python's objects cost less than starting polars
 
 
@@ -56,7 +56,7 @@ def media_type(request: Request) -> str:
 def parse_rows(body: bytes, kind: str, schema: Schema) -> Table:
     """Every row of the body, or an error that names the first bad row and column."""
     marks = (b"\n",) if kind == CSV else (b"{", b"[")
-    if sum(occurrences(body, mark) for mark in marks) > _MOST_MARKS:
+    if sum(occurrences(body, mark) for mark in marks) > _MAX_MARKS:
         raise _too_many_rows()
     table = _csv_rows(body, schema) if kind == CSV else _json_rows(body, kind, schema)
     _check_count(table.n_rows)
@@ -65,19 +65,19 @@ def parse_rows(body: bytes, kind: str, schema: Schema) -> Table:
 
 async def _read(request: Request) -> bytes:
     rows = request.scope["path"].endswith("/rows")
-    most = limits.MOST_BODY_BYTES if rows else limits.MOST_SETTINGS_BYTES
+    most = limits.MAX_BODY_BYTES if rows else limits.MAX_SETTINGS_BYTES
     too_large = Refusal(413, f"the body may have at most {most:,} bytes; send less at a time")
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
     chunks, size = [], 0
     try:
-        async with asyncio.timeout(limits.MOST_BODY_SECONDS):
+        async with asyncio.timeout(limits.MAX_BODY_SECONDS):
             async for chunk in request.stream():
                 chunks.append(chunk)
                 if (size := size + len(chunk)) > most:
                     raise too_large
     except TimeoutError:
-        raise Refusal(408, f"the body must arrive within {limits.MOST_BODY_SECONDS} s") from None
+        raise Refusal(408, f"the body must arrive within {limits.MAX_BODY_SECONDS} s") from None
     return b"".join(chunks)
 
 
@@ -97,7 +97,7 @@ def _json_rows(body: bytes, kind: str, schema: Schema) -> Table:
         records = _parsed(body, "the body")
         records = records if isinstance(records, list) else [records]
     else:
-        lines = list(filter(bytes.strip, body.split(b"\n", _MOST_MARKS)))
+        lines = list(filter(bytes.strip, body.split(b"\n", _MAX_MARKS)))
         records = [_parsed(line, f"row {number}") for number, line in enumerate(lines, 1)]
     _check_count(len(records))
     if table := plain_records(records, schema):
@@ -127,9 +127,9 @@ def _refuse_omissions(records: list[Any], schema: Schema) -> None:
 def _check_count(n_rows: int) -> None:
     if not n_rows:
         raise InputError("the body has no rows")
-    if n_rows > limits.MOST_BATCH_ROWS:
+    if n_rows > limits.MAX_BATCH_ROWS:
         raise _too_many_rows()
 
 
 def _too_many_rows() -> Refusal:
-    return Refusal(413, f"a batch holds at most {limits.MOST_BATCH_ROWS:,} rows; send smaller ones")
+    return Refusal(413, f"a batch holds at most {limits.MAX_BATCH_ROWS:,} rows; send smaller ones")

@@ -17,7 +17,7 @@ from eigenlens.io.infer.times import Clock, holds_times
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
 
-_MOST_OTHERS = 1_000
+_MAX_OTHERS = 1_000
 _LONGEST_ROW = 1 << 17
 _NUMBER_OR_GAP = {float, int, type(None)}
 
@@ -103,7 +103,7 @@ def _others(header: list[str], schema: Schema) -> list[str] | None:
     if (
         len(present) < len(header)
         or not measured <= present
-        or len(present - measured) > _MOST_OTHERS
+        or len(present - measured) > _MAX_OTHERS
     ):
         return None
     return [name for name in header if name not in measured]

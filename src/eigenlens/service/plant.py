@@ -9,7 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from eigenlens.errors import InputError
-from eigenlens.service.limits import MOST_STREAMS, Refusal, check_name
+from eigenlens.service.limits import MAX_STREAMS, Refusal, check_name
 from eigenlens.service.notify.webhook import Outbox, Webhook
 from eigenlens.service.store.database import transaction
 from eigenlens.service.store.history import Batch
@@ -100,8 +100,8 @@ class Plant:
             if name not in (names := self._names()):
                 if not create:
                     raise Refusal(404, f"there is no stream {name!r}; its first rows make one")
-                if len(names) >= MOST_STREAMS:
-                    raise Refusal(409, f"a server has at most {MOST_STREAMS} streams; delete one")
+                if len(names) >= MAX_STREAMS:
+                    raise Refusal(409, f"a server has at most {MAX_STREAMS} streams; delete one")
                 query = "INSERT INTO streams (name, uid) VALUES (?, ?)"
                 self._db.execute(query, (name, secrets.token_hex(8)))
             self._loaded[name] = ServedStream(self._db, name, self.setup)

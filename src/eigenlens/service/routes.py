@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from eigenlens.errors import InputError
 from eigenlens.io.infer.times import Clock
 from eigenlens.service import answers, bodies
-from eigenlens.service.limits import KEPT_EVENTS, MOST_KEY_CHARACTERS, check_name
+from eigenlens.service.limits import KEPT_EVENTS, MAX_KEY_CHARACTERS, check_name
 from eigenlens.service.plant import Plant
 from eigenlens.service.scorers import Watcher
 from eigenlens.service.store.history import Batch
@@ -29,7 +29,7 @@ _ROWS_REQUEST = {
             "name": "Idempotency-Key",
             "in": "header",
             "description": "A batch sent again under the same key is answered, and not counted.",
-            "schema": {"type": "string", "minLength": 1, "maxLength": MOST_KEY_CHARACTERS},
+            "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_CHARACTERS},
         }
     ],
     "requestBody": {
@@ -56,8 +56,8 @@ async def post_rows(name: str, request: Request, plant: Served) -> Response:
     """Score one row or a batch, matched by column name. The first rows create the stream."""
     check_name(name)
     kind, key = bodies.media_type(request), request.headers.get("idempotency-key")
-    if key is not None and not 0 < len(key) <= MOST_KEY_CHARACTERS:
-        raise InputError(f"an Idempotency-Key has 1 to {MOST_KEY_CHARACTERS} characters")
+    if key is not None and not 0 < len(key) <= MAX_KEY_CHARACTERS:
+        raise InputError(f"an Idempotency-Key has 1 to {MAX_KEY_CHARACTERS} characters")
 
     def answer(body: bytes) -> bytes:
         table = bodies.parse_rows(body, kind, plant.setup.schema)

@@ -17,7 +17,7 @@ from eigenlens.monitor.rolling.estimator import RollingPCA
 from eigenlens.persist.file import read_model
 from eigenlens.service.app import build_app
 from eigenlens.service.guard import check_exposure
-from eigenlens.service.limits import MOST_CONNECTIONS
+from eigenlens.service.limits import MAX_CONNECTIONS
 from eigenlens.service.notify.webhook import Webhook
 from eigenlens.service.plant import Plant
 from eigenlens.service.store.database import open_state
@@ -52,7 +52,7 @@ def serve(options: Options, announce: Callable[[str], None]) -> None:
             access_log=False,
             server_header=False,
             proxy_headers=False,
-            limit_concurrency=MOST_CONNECTIONS + 1,
+            limit_concurrency=MAX_CONNECTIONS + 1,
             timeout_keep_alive=75,
             timeout_graceful_shutdown=10,
         )

@@ -17,7 +17,7 @@ from eigenlens.monitor.readings import mode_names
 from eigenlens.monitor.rolling.estimator import RollingPCA
 from eigenlens.persist.file import dump_model, read_model
 from eigenlens.persist.model import Model
-from eigenlens.service.limits import MOST_VERSIONS, Refusal
+from eigenlens.service.limits import MAX_VERSIONS, Refusal
 from eigenlens.service.scorers import Projector, Watcher
 from eigenlens.service.store.database import now
 from eigenlens.service.store.events import EventDict, EventLog
@@ -98,8 +98,8 @@ class ServedStream:
     def accept(self, start: int | np.datetime64, end: int | np.datetime64, note: str) -> None:
         """Make the kept rows of a range, both ends included, the new normal."""
         monitor = self.monitor
-        if len(monitor.versions) >= MOST_VERSIONS:
-            raise Refusal(409, f"a stream keeps {MOST_VERSIONS} versions; fit a new model file")
+        if len(monitor.versions) >= MAX_VERSIONS:
+            raise Refusal(409, f"a stream keeps {MAX_VERSIONS} versions; fit a new model file")
         records, modes = self.history.between(start, end)
         times = None if np.isnat(records["time"]).all() else records["time"]
         note = note or f"accepted {start} to {end}"

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from eigenlens.table.table import Table
 
 _SPELLINGS = {"true": "1", "false": "0"}
-_MOST_LEVELS_UNASKED = 100
+_MAX_LEVELS_UNASKED = 100
 _UNWANTED = ("target", "excluded", "not among --columns")
 _GAPS = ("None", "nan", "<NA>", "NaT")
 
@@ -39,7 +39,7 @@ def category_names(table: "Table") -> list[str]:
     """The labels that group rows: not those that the user set aside, nor those of many levels."""
     labels = (c for c in table.schema.columns if c.role == "label" and c.reason not in _UNWANTED)
     present = (column.name for column in labels if column.name in table.aside.columns)
-    most = min(most_levels(table.n_rows), _MOST_LEVELS_UNASKED, table.n_rows - 1)
+    most = min(most_levels(table.n_rows), _MAX_LEVELS_UNASKED, table.n_rows - 1)
     return [name for name in present if 1 < table.aside[name].n_unique() <= most]
 
 

@@ -69,7 +69,7 @@ def as_rows(data: Any, names: Sequence[str] | None = None, *, device: bool = Fal
         raise InputError(f"expected numbers: {error}") from error
 
 
-def with_gaps_for(fills: Sequence[float], rows: Rows) -> Rows:
+def sentinels_to_nan(fills: Sequence[float], rows: Rows) -> Rows:
     """The rows with NaN wherever one of these fill values stands."""
     if not fills or is_sparse(rows):
         return rows

@@ -19,7 +19,7 @@ from eigenlens.table.table import Table, joined
 
 
 @dataclass(frozen=True, eq=False)
-class HeldStream(TableStream):
+class InMemoryReader(TableStream):
     """Tables with the same columns, one after another."""
 
     tables: Sequence[Table]

@@ -22,7 +22,7 @@ from eigenlens.table.table import Table
 
 TagList: TypeAlias = PathLike | Mapping[str, Tag | str]
 """A tag list's file, or a tag or a description for each of some columns."""
-_MOST_TITLE_ROWS = 10
+_MAX_TITLE_ROWS = 10
 _HEADINGS = {
     "description": r"desc\w*|meaning|comment|描述|说明|含义",
     "unit": r"(eng\w*[ _]?)?units?|uom|单位",
@@ -100,7 +100,7 @@ def _listed(given: PathLike) -> list[tuple[str, Tag]]:
 
 def _below_a_title(file: InputFile) -> Iterator[Sheet]:
     """The file read with each of its next rows as the header. All is text, so nothing marks one."""
-    for row in range(2, _MOST_TITLE_ROWS + 2):
+    for row in range(2, _MAX_TITLE_ROWS + 2):
         with suppress(InputError):
             yield file.sheet(ReadOptions(header_row=row), None)
 

@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
 
-MOST_NUMBERED_CLASSES = 10
+MAX_NUMBERED_CLASSES = 10
 """Whole numbers with more distinct values than this are a quantity, unless the metric says not."""
 _REGRESSION_METRICS = (
     "r2", "explained_variance", "max_error", "neg_max_error", "neg_mean_", "neg_median_",
@@ -61,7 +61,7 @@ def as_target(values: Any, name: str = "target", metric: Any = None) -> Target:
     levels = np.unique(numbers[~np.isnan(numbers)])
     whole = bool((levels == np.round(levels)).all())
     if regression is None:
-        regression = not whole or len(levels) > min(MOST_NUMBERED_CLASSES, max(2, len(cells) // 3))
+        regression = not whole or len(levels) > min(MAX_NUMBERED_CLASSES, max(2, len(cells) // 3))
     if regression:
         return _checked(Target(name, numbers))
     codes = np.where(np.isnan(numbers), np.nan, np.searchsorted(levels, numbers))

@@ -19,7 +19,7 @@ from eigenlens.core.missing.observed import Observed, informative_blocks
 from eigenlens.core.moments import Moments, summarise_part
 from eigenlens.core.source import ArraySource, BatchSource, Source
 
-MOST_ROUNDS = 100
+MAX_ROUNDS = 100
 TOLERANCE = 1e-4
 """The iteration has converged when a round moves no mean or correlation by more than this."""
 _KEPT_CELLS = 4_000_000  # incomplete rows up to this size are set apart, and the rest read once
@@ -50,7 +50,7 @@ def expected_moments(source: Source, observed: Observed) -> Expectation:
     # The state is the mean in its first row and the covariance below, in standard units.
     state = np.vstack([np.zeros(len(gain)), start])
     extrapolation = _Anderson()
-    for _ in range(MOST_ROUNDS):
+    for _ in range(MAX_ROUNDS):
         values, axes = eigenpairs(state[1:][np.ix_(varying, varying)])
         values, vectors = np.maximum(values, 0.0), np.zeros((len(values), len(gain)))
         vectors[:, varying] = axes

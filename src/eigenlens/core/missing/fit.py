@@ -21,7 +21,7 @@ _REFILL_RANK = 30
 _ROUGH_ROUNDS = 3
 
 
-def fit_with_gaps(source: Source, request: Request, solver: str) -> Decomposition:
+def fit_with_missing(source: Source, request: Request, solver: str) -> Decomposition:
     observed = observe(source)
     if observed.n_rows < 2:
         raise InputError("PCA needs at least 2 rows with an observed cell, and got 1 sample (row)")
@@ -33,10 +33,10 @@ def fit_with_gaps(source: Source, request: Request, solver: str) -> Decompositio
         problem = Problem(request, expected.moments, ONE_PASS_TOLERANCE, full_rank=everything)
         fitted, change = finish(solve_moments(problem)), expected.change
     else:
-        fitted, change = _fit_by_refilling(source, observed, request, solver, gaps.MOST_ROUNDS)
+        fitted, change = _fit_by_refilling(source, observed, request, solver, gaps.MAX_ROUNDS)
     if change > gaps.TOLERANCE:
         note = (
-            f"The fit to the observed cells had not converged after {gaps.MOST_ROUNDS} rounds: the "
+            f"The fit to the observed cells had not converged after {gaps.MAX_ROUNDS} rounds: the "
             f"last still moved it by {change:.1g}. Leave out columns that are mostly missing."
         )
         fitted = replace(fitted, notes=(note,))

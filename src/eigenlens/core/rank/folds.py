@@ -15,7 +15,7 @@ from eigenlens.errors import ColumnError, InputError
 
 SAMPLE_ROWS = 10_000
 """Diagnostics that refit the model many times use at most this many rows."""
-_LEAST_OF_A_CLASS = 50
+_MIN_OF_A_CLASS = 50
 
 
 class Split(NamedTuple):
@@ -67,9 +67,9 @@ def sample_rows(
     if classes is not None:
         codes = classes.astype(np.intp)
         counts = np.bincount(codes[chosen], minlength=codes.max() + 1)
-        for rare in np.flatnonzero(counts < _LEAST_OF_A_CLASS):
+        for rare in np.flatnonzero(counts < _MIN_OF_A_CLASS):
             members = rng.permutation(np.flatnonzero(codes == rare))
-            chosen = np.append(chosen, members[: _LEAST_OF_A_CLASS - counts[rare]])
+            chosen = np.append(chosen, members[: _MIN_OF_A_CLASS - counts[rare]])
     return np.unique(chosen)
 
 

@@ -15,7 +15,7 @@ from eigenlens.core.moments import Moments
 from eigenlens.core.rank.folds import Fold, Split, fit_folds, sample_rows, split_rows
 from eigenlens.errors import InputError
 
-MOST_LEFT_OUT = 500
+MAX_LEFT_OUT = 500
 """Leave-one-out refits once a row, so in a longer table only this many rows take a turn."""
 _FIRST_SEARCH = 32
 _NEAR = 0.01  # a smaller k wins if its error is within this share of the least
@@ -53,7 +53,7 @@ def holdout_curve(
     n_rows, n_columns = rows.shape
     splits = split_rows(n_rows, ordered=ordered, seed=seed)
     if leave_one_out:
-        turns = sample_rows(n_rows, MOST_LEFT_OUT, seed=seed)
+        turns = sample_rows(n_rows, MAX_LEFT_OUT, seed=seed)
         splits = [Split(np.delete(np.arange(n_rows), i), np.array([i])) for i in turns]
     limit = min(n_columns - 1, min(len(split.train) for split in splits) - 2)
     limit = max(1, min(limit, max_components or limit))

@@ -14,15 +14,15 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.rules import SPECTRUM_RULES, Keep, Spectrum, parallel
 
-_MOST_COLUMNS = 2000  # past this every eigenvector is too costly, and the plain answer stands
+_MAX_COLUMNS = 2000  # past this every eigenvector is too costly, and the plain answer stands
 _REACH = 2  # ranks tried on each side of parallel analysis', which unequal noise does not mislead
 _ROUNDS = 6
-_MOST_WEIGHT = 1000  # times the median column's, for a column that seems to have no noise
+_MAX_WEIGHT = 1000  # times the median column's, for a column that seems to have no noise
 
 
 def needs_equal_noise(keep: Keep, *, scale: bool, n_columns: int) -> bool:
     """Whether this rule has to see every component, and be asked through this module."""
-    return scale and keep in ("mle", "gavish-donoho") and n_columns <= _MOST_COLUMNS
+    return scale and keep in ("mle", "gavish-donoho") and n_columns <= _MAX_COLUMNS
 
 
 def kept_by_rule(whole: Decomposition, rule: Keep, most: int | None) -> Decomposition:
@@ -77,5 +77,5 @@ def _equalised(root: Floats, k: int) -> Floats:
         noise = residual / np.maximum(1 - (axes**2).sum(axis=1), 1e-3)
         sizes = (root**2).sum(axis=0)
         weights = sizes / np.maximum(noise, 1e-12 * sizes)
-        root = root * np.sqrt(np.minimum(weights, _MOST_WEIGHT * np.median(weights)) / sizes)
+        root = root * np.sqrt(np.minimum(weights, _MAX_WEIGHT * np.median(weights)) / sizes)
     return root

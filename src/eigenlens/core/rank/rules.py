@@ -17,7 +17,7 @@ USUAL_SHARE = 0.9
 """Of the variance, where the user does not say how many components to keep."""
 Keep: TypeAlias = int | float | str | None
 """A count, a share in (0, 1], the name of a rule, or None for every component."""
-_CLIFF, _LEAST_FLOOR = 4, 4  # a fall by this factor, to at least this many eigenvalues
+_CLIFF, _MIN_FLOOR = 4, 4  # a fall by this factor, to at least this many eigenvalues
 _THREADED_SIDE = 500  # on smaller matrices BLAS's threads cost more than they save
 
 
@@ -123,7 +123,7 @@ def count_above(values: Floats, limits: Floats) -> int:
     down to the variance that is left.
     """
     count = int(np.cumprod(values > limits * (1 + 1e-12)).sum())
-    upper = np.arange(min(len(values) // 2, len(values) - _LEAST_FLOOR))
+    upper = np.arange(min(len(values) // 2, len(values) - _MIN_FLOOR))
     left = np.cumsum(values[::-1])[::-1][upper] / (len(values) - upper)
     cliff = values[upper] > _CLIFF * values[upper + 1]
     masked = np.flatnonzero(cliff & (values[upper] > limits[0] * left / values.mean()))
@@ -168,7 +168,7 @@ DATA_RULES = ("cv", "loo", "task")
 """The rules that need the rows themselves, and become a count before a solver is asked."""
 
 
-def checked_keep(keep: object) -> Keep:
+def checked_n_components(keep: object) -> Keep:
     """Return `keep` as a plain Python value, or say what is allowed."""
     names = (*SPECTRUM_RULES, *DATA_RULES)
     if keep is None or (isinstance(keep, str) and keep in names):

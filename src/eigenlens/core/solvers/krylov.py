@@ -16,7 +16,7 @@ from eigenlens.core.eigen import eigenpairs
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 
 _RESOLVED = 1e-6  # one run is trusted down to this share of its largest eigenvalue
-_MOST_STEPS = 5000
+_MAX_STEPS = 5000
 _STEP_OVERHEAD = 1e7  # what the calls of a step cost, in operations at BLAS's speed
 
 
@@ -109,7 +109,7 @@ class _Lanczos:
         """Return converged eigenpairs, and whether they are all that can be wanted."""
         spent = checked_at = 0.0
         distance, seen = np.inf, 0
-        for _ in range(_MOST_STEPS):
+        for _ in range(_MAX_STEPS):
             spent += self.width * (self.operator.cost + 6.0 * self.used * self.operator.size)
             spent += _STEP_OVERHEAD
             self._extend()

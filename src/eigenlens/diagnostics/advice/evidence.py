@@ -23,11 +23,11 @@ from eigenlens.table.target import Target
 _SPARSE_SHARE, _SPARSE_COLUMNS = 0.8, 30
 _GAPPY_SHARE = 0.05
 _LEADING = 3  # the axes that people look at, and so the ones that outliers must not own
-_LEAST_TURN = 5.0
-_LEAST_ROWS, _LEAST_ROWS_FOR_SHAPE = 15, 100
+_MIN_TURN = 5.0
+_MIN_ROWS, _MIN_ROWS_FOR_SHAPE = 15, 100
 _KEPT_NEIGHBOURS = 0.6
 _NEARLY_AS_GOOD = 0.99
-_MOST_SELECTED = 20
+_MAX_SELECTED = 20
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def gaps(table: Table) -> Evidence:
 
 def outliers(standard: Floats, k: int, *, scale: bool) -> Evidence:
     question, (n_rows, n_columns) = "Do outliers turn the axes?", standard.shape
-    if n_rows < _LEAST_ROWS or n_columns < 2:
+    if n_rows < _MIN_ROWS or n_columns < 2:
         return Evidence(question, "The table is too small to tell.")
     k = min(k, n_rows // 3, n_columns - 1)
     far = far_rows(standard, k, scale=scale)
@@ -95,7 +95,7 @@ def outliers(standard: Floats, k: int, *, scale: bool) -> Evidence:
     owned = 1 - scores[~far].var(axis=0) / np.maximum(scores.var(axis=0), 1e-300)
     span = "PC1" if size == 1 else f"the span of PC1 to PC{size}"
     disagree = f"the robust and classical axes differ by {turn:.0f}° in {span}"
-    if turn > _LEAST_TURN and owned.max() > 0.1:
+    if turn > _MIN_TURN and owned.max() > 0.1:
         gist = f"{count}, and without {'it' if far.sum() == 1 else 'such rows'} the leading axes "
         gist += f"turn by {turn:.0f}°."
         return Evidence(question, f"{count}, and {disagree}.", "robust", gist=gist)
@@ -110,9 +110,9 @@ def curvature(standard: Floats) -> Evidence:
     rows = standard[sample_rows(len(standard), NEIGHBOURHOOD_ROWS)]
     mixed = rows @ np.random.default_rng(0).standard_normal(rows.shape[1])
     rows = rows[np.unique(mixed.round(9), return_index=True)[1]]
-    if len(rows) < _LEAST_ROWS_FOR_SHAPE:
+    if len(rows) < _MIN_ROWS_FOR_SHAPE:
         return Evidence(
-            question, f"Under {_LEAST_ROWS_FOR_SHAPE} distinct rows are too few to tell."
+            question, f"Under {_MIN_ROWS_FOR_SHAPE} distinct rows are too few to tell."
         )
     around, linear = Neighbourhoods(rows), fit_pca(rows, min(*rows.shape, 50))
     k = int(np.clip(round(around.dimension), 1, linear.k))
@@ -156,7 +156,7 @@ def separation(
 
 def selection(standard: Floats, k: int, names: list[str]) -> Evidence:
     question = "Would a few columns do as well?"
-    if k > min(_MOST_SELECTED, len(names) // 2, len(standard) // 3):
+    if k > min(_MAX_SELECTED, len(names) // 2, len(standard) // 3):
         needed = f"{len(names):,} columns need {components(k)}"
         return Evidence(question, f"Not tried: {needed}, too many for a short list.")
     chosen, share = select_columns(standard, k)

@@ -21,8 +21,8 @@ from eigenlens.table.categories import category_names
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target, as_target
 
-SAMPLE_ROWS, _SAMPLE_CELLS, _LEAST_SAMPLE = 2000, 400_000, 200
-_MOST_LABELS, _MOST_CLASSES = 3, 20
+SAMPLE_ROWS, _SAMPLE_CELLS, _MIN_SAMPLE = 2000, 400_000, 200
+_MAX_LABELS, _MAX_CLASSES = 3, 20
 
 _REMEDIES = {
     "mixed": ("FAMD, the mixed method", "It gives every column, number or category, the same say."),
@@ -129,7 +129,7 @@ def gather_advice(
     """Measure a table, or a sample of its `n_rows`. `fit` is its plain PCA, if there is one yet."""
     labels = [name for name in category_names(table) if target is None or name != target.name]
     evidence = [measure.categories(len(labels), len(table.columns))]
-    most = min(SAMPLE_ROWS, max(_LEAST_SAMPLE, _SAMPLE_CELLS // max(len(table.columns), 1)))
+    most = min(SAMPLE_ROWS, max(_MIN_SAMPLE, _SAMPLE_CELLS // max(len(table.columns), 1)))
     chosen = sample_rows(table.n_rows, most)
     if table.columns:
         sample = table if is_sparse(table.values) else table.take(chosen)
@@ -173,12 +173,12 @@ def _geometry(
 def _classes(sample: Table, target: Target | None, labels: list[str]) -> list[Target]:
     """The target if it has classes; without one, the labels, if they are few enough to be it."""
     targets = [target] if target else []
-    for name in labels if target is None and len(labels) <= _MOST_LABELS else ():
+    for name in labels if target is None and len(labels) <= _MAX_LABELS else ():
         try:
             targets.append(as_target(sample.column(name), name))
         except InputError:
             continue
-    return [found for found in targets if found.classes and len(found.classes) <= _MOST_CLASSES]
+    return [found for found in targets if found.classes and len(found.classes) <= _MAX_CLASSES]
 
 
 def _recommended(evidence: list[Evidence], invocation: Invocation) -> tuple[Recommendation, ...]:

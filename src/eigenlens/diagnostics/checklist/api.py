@@ -11,11 +11,11 @@ import numpy as np
 
 from eigenlens.analysis.transform import schema_of
 from eigenlens.core.blocks import is_sparse
-from eigenlens.core.rank.rules import USUAL_SHARE, Keep, check_budget, checked_keep
+from eigenlens.core.rank.rules import USUAL_SHARE, Keep, check_budget, checked_n_components
 from eigenlens.diagnostics.checklist.checks import Reread, axes_of, run_checklist
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.api import split_target
-from eigenlens.diagnostics.choose_k.rules import resolve_keep
+from eigenlens.diagnostics.choose_k.rules import resolve_n_components
 from eigenlens.diagnostics.interpret.quality import share
 from eigenlens.diagnostics.sample import survey
 from eigenlens.errors import InputError, naming
@@ -89,8 +89,8 @@ def check(
     with naming(table.columns):
         if saved is None:
             limits: dict[str, Any] = {"scale": scale, "max_components": max_components}
-            keep = checked_keep(n_components)
-            keep = resolve_keep(table, keep, target=wanted, metric=metric, **limits, **shared)
+            keep = checked_n_components(n_components)
+            keep = resolve_n_components(table, keep, target=wanted, metric=metric, **limits, **shared)
             whole = stream if table.columns == stream.columns else open_table(table)
             fit = fit_table(whole, keep, tags=tags, **limits)
             saved, notes = fit.model, fit.notes

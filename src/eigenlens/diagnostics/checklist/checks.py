@@ -14,7 +14,7 @@ from eigenlens.diagnostics.checklist import generalisation
 from eigenlens.diagnostics.checklist.result import Checklist, Item, Verdict
 from eigenlens.diagnostics.interpret.describe import describe_components
 from eigenlens.diagnostics.interpret.quality import share
-from eigenlens.diagnostics.interpret.suitability import MOST_COLUMNS, dense_sample
+from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, dense_sample
 from eigenlens.diagnostics.outliers import sensitivity as turning
 from eigenlens.errors import InputError, listing
 from eigenlens.io.options import ReadOptions
@@ -37,10 +37,10 @@ if TYPE_CHECKING:
 
 Reread: TypeAlias = tuple[Sequence[str], ReadOptions]
 """A table's files, and the options that it was read with."""
-MOST_SPREAD, MOST_RATIO, MOST_TURN = 100.0, 1.2, 5.0
-_MOST_LOST = 0.15  # of what the best k gains over a guess
-_MOST_VAGUE = 0.2  # of the kept variance, in components that cannot be named
-_LEAST_ROWS = 10
+MAX_SPREAD, MAX_RATIO, MAX_TURN = 100.0, 1.2, 5.0
+_MAX_LOST = 0.15  # of what the best k gains over a guess
+_MAX_VAGUE = 0.2  # of the kept variance, in components that cannot be named
+_MIN_ROWS = 10
 _REPLAYED_ROWS = 1000
 _ROBUST = "use the robust method (analyze --method robust)"
 
@@ -137,16 +137,16 @@ def _scaling(model: Decomposition, labels: list[str]) -> Verdict:
     if model.scale is not None:
         return Verdict("pass", "The columns are standardised, so units do not matter.", "", spread)
     widest, narrowest = (labels[varying[j]] for j in (deviations.argmax(), deviations.argmin()))
-    if spread < MOST_SPREAD:
+    if spread < MAX_SPREAD:
         measured = f"Unscaled, the columns' deviations differ by at most {spread:.3g} times."
-        return Verdict("pass", measured, "", spread, MOST_SPREAD)
+        return Verdict("pass", measured, "", spread, MAX_SPREAD)
     return Verdict(
         "fail",
         f"Unscaled, {widest} varies {spread:,.0f} times as much as {narrowest}.",
         "Standardise (scale=True, or leave out --no-scale), unless all columns share one unit and "
         "the quiet ones should count for little.",
         spread,
-        MOST_SPREAD,
+        MAX_SPREAD,
     )
 
 
@@ -161,7 +161,7 @@ def _task(k: int, task: "TaskCurve | None") -> Verdict:
         )
     best = int(task.scores.argmax())
     score, top = float(task.scores[task.position(k)]), float(task.scores[best])
-    least = top - float(task.errors[best]) - _MOST_LOST * (top - task.baseline)
+    least = top - float(task.errors[best]) - _MAX_LOST * (top - task.baseline)
     measured = f"Cross-validated {task.metric} on {task.target} is {score:.3g} with {components(k)}"
     measured += (
         f", and at best {top:.3g} with {task.counts[best]}." if score < top else ", the best."
@@ -184,7 +184,7 @@ def _held_out(
 ) -> Verdict:
     if model.unexplained < 1e-20:
         return Verdict("not checked", "The components leave no training error to compare with.")
-    splittable = train is not None and train.shape[0] >= _LEAST_ROWS
+    splittable = train is not None and train.shape[0] >= _MIN_ROWS
     if test is not None:
         excess = generalisation.new_rows_excess(model, train, test)
         n_train, n_test, how = model.n_rows, test.shape[0], "On the new rows"
@@ -195,13 +195,13 @@ def _held_out(
         how = f"Over five {'blocks of time' if ordered else 'random splits'}"
         how += f" of {n_test:,} sampled rows" if model.n_rows > SAMPLE_ROWS else ""
     else:
-        return Verdict("not checked", f"Splitting takes {_LEAST_ROWS} rows; give more, or --test.")
+        return Verdict("not checked", f"Splitting takes {_MIN_ROWS} rows; give more, or --test.")
     if excess is None:
         return Verdict("not checked", f"There are too few rows to test {components(model.k)}.")
     ratio, worst = excess.ratio, spoken(labels[excess.column])
     measured = f"{how}, held-out error is {_times(ratio)} times the training error"
-    if ratio < MOST_RATIO:
-        return Verdict("pass", f"{measured}.", "", ratio, MOST_RATIO)
+    if ratio < MAX_RATIO:
+        return Verdict("pass", f"{measured}.", "", ratio, MAX_RATIO)
     serial = ordered or test is not None
     memories = generalisation.memory(model, test if train is None else train) if serial else None
     limit = generalisation.sampling_limit(model, n_train, n_test, memories, seed)
@@ -215,11 +215,11 @@ def _held_out(
         shuffled = generalisation.split_excess(model, train, ordered=False, seed=seed)
     action = (
         f"The cause is too few rows to cover rare values, most of all in {worst}. {more}"
-        if shuffled is not None and ratio < MOST_RATIO * shuffled.ratio
+        if shuffled is not None and ratio < MAX_RATIO * shuffled.ratio
         else f"The cause is drift, most of all in {worst}. Find what changed, and fit on rows that "
         "cover every normal condition."
     )
-    return Verdict("fail", measured, action, ratio, max(limit, MOST_RATIO))
+    return Verdict("fail", measured, action, ratio, max(limit, MAX_RATIO))
 
 
 def _times(ratio: float) -> str:
@@ -231,17 +231,17 @@ def _nameable(model: Decomposition, labels: list[str], names: dict[str, str]) ->
     vague = [part for part in described if not part.nameable]
     if not vague:
         measured = f"Each has leading columns to be named by; PC1 is {described[0].phrase}."
-        return Verdict("pass", measured, "", 0.0, _MOST_VAGUE)
+        return Verdict("pass", measured, "", 0.0, _MAX_VAGUE)
     before = described.index(vague[0])
     fewer = f"Keep the first {components(before)}" if before else "Choose the columns more narrowly"
     held = sum(part.share for part in vague) / float(model.ratios.sum())
     return Verdict(
-        "fail" if held > _MOST_VAGUE else "advice",
+        "fail" if held > _MAX_VAGUE else "advice",
         f"No column stands out in {listing(part.label for part in vague)}: the leading ones make "
         f"only {percentage(vague[0].carried)} of {vague[0].label}, and none follows it closely.",
         f"{fewer}, as a component like that is usually noise. If you know what it means, name it.",
         held,
-        _MOST_VAGUE,
+        _MAX_VAGUE,
     )
 
 
@@ -268,15 +268,15 @@ def _replayed(saved: Model, table: Table, reread: Reread | None) -> Verdict:
 
 
 def _outliers(model: Decomposition, table: Table, strict: bool, seed: int) -> Verdict:
-    if table.n_rows < _LEAST_ROWS:
-        return Verdict("not checked", f"Replacing a tenth of the rows takes {_LEAST_ROWS} of them.")
-    if is_sparse(table.values) and len(table.columns) > MOST_COLUMNS:
+    if table.n_rows < _MIN_ROWS:
+        return Verdict("not checked", f"Replacing a tenth of the rows takes {_MIN_ROWS} of them.")
+    if is_sparse(table.values) and len(table.columns) > MAX_COLUMNS:
         return Verdict("not checked", "Outliers in every cell would fill in this sparse table.")
-    found = turning.measure_turning(model, table.values, seed)
+    found = turning.outlier_sensitivity(model, table.values, seed)
     if found is None:
         return Verdict("not checked", "No component leads the others, so there is no axis to turn.")
     axis = "PC1" if found.size == 1 else f"the space of the {found.size} tied leading components"
-    if found.own > max(MOST_TURN, found.wobble):
+    if found.own > max(MAX_TURN, found.wobble):
         names = row_labels(table)
         worst = listing((row_label(names, i) for i in found.outliers.tolist()), 3)
         return Verdict(
@@ -286,10 +286,10 @@ def _outliers(model: Decomposition, table: Table, strict: bool, seed: int) -> Ve
             f"Correct or remove the outliers ({worst}), take logarithms of skewed columns, or "
             f"{_ROBUST}.",
             found.own,
-            MOST_TURN,
+            MAX_TURN,
         )
     measured = f"With a tenth of the rows made outliers, {axis} turns by {found.planted:.1f}°."
-    if found.planted < MOST_TURN:
-        return Verdict("pass", measured, "", found.planted, MOST_TURN)
+    if found.planted < MAX_TURN:
+        return Verdict("pass", measured, "", found.planted, MAX_TURN)
     action = f"The table's own rows leave that axis in place. If wild rows may come, {_ROBUST}."
-    return Verdict("fail" if strict else "advice", measured, action, found.planted, MOST_TURN)
+    return Verdict("fail" if strict else "advice", measured, action, found.planted, MAX_TURN)

@@ -14,8 +14,8 @@ from eigenlens.core.threads import single_threaded_blas
 N_SPLITS = 5
 _DRAWS = 16
 _LARGEST_SIDE = 150  # the ratio depends on the proportions of n, p and k more than on their sizes
-_MOST_MEMORY = 0.9
-_FIRST_ROWS, _MOST_SCORED = 2000, 100_000
+_MAX_MEMORY = 0.9
+_FIRST_ROWS, _MAX_SCORED = 2000, 100_000
 
 
 class Excess(NamedTuple):
@@ -45,12 +45,12 @@ def column_errors(model: Decomposition, rows: Rows) -> Floats:
 
 def new_rows_excess(model: Decomposition, train: Rows | None, test: Rows) -> Excess | None:
     """Without the training rows, their error is what the model says that it left out."""
-    held_out = column_errors(model, test[sample_rows(test.shape[0], _MOST_SCORED)])
+    held_out = column_errors(model, test[sample_rows(test.shape[0], _MAX_SCORED)])
     if train is None:
         left = np.maximum(model.column_variances - (model.loadings**2).sum(axis=0), 0.0)
         return Excess.of(held_out, left / len(left) * (1 - 1 / model.n_rows))
     return Excess.of(
-        held_out, column_errors(model, train[sample_rows(train.shape[0], _MOST_SCORED)])
+        held_out, column_errors(model, train[sample_rows(train.shape[0], _MAX_SCORED)])
     )
 
 
@@ -77,7 +77,7 @@ def memory(model: Decomposition, rows: Rows) -> Floats:
     for part in (*scores.T, residuals):
         part = part - part.mean(axis=0, dtype=np.float64)
         found.append(np.sum(part[1:] * part[:-1]) / (np.sum(part * part) or 1.0))
-    return np.clip(np.array(found, np.float64), 0.0, _MOST_MEMORY)
+    return np.clip(np.array(found, np.float64), 0.0, _MAX_MEMORY)
 
 
 @single_threaded_blas()

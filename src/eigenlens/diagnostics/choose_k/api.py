@@ -5,7 +5,7 @@ from typing import Any
 
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import Keep, check_budget
-from eigenlens.diagnostics.choose_k.rules import Choice, choose_components, resolve_keep
+from eigenlens.diagnostics.choose_k.rules import Choice, choose_components, resolve_n_components
 from eigenlens.diagnostics.interpret.target_signal import locate_signal
 from eigenlens.diagnostics.sample import survey
 from eigenlens.errors import InputError, naming
@@ -75,7 +75,7 @@ def choose_k(
     return replace(choice, notes=notes)
 
 
-def settled_keep(
+def settled_n_components(
     stream: TableStream,
     keep: Keep,
     *,
@@ -87,7 +87,7 @@ def settled_keep(
     """Turn a rule that needs the rows into a count, on a sample if the table is long."""
     table, wanted = split_target(survey(stream, None).sample, target, metric)
     with naming(table.columns):
-        return resolve_keep(
+        return resolve_n_components(
             table, keep, scale=scale, target=wanted, metric=metric, max_components=max_components
         )
 

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 CUSTOMARY_SHARES = {"exploring": 0.8, "classification": 0.9, "regression": 0.85, "anomaly": 0.85}
 """The share of the variance that is usually kept, by purpose. Exploring is content with 70%."""
-MOST_EIGENVALUES = 3000
+MAX_EIGENVALUES = 3000
 """Where rows and columns both exceed this, the whole spectrum is not computed."""
 _SHARES = (0.7, 0.8, 0.85, 0.9, 0.95)
 _NOISE_RULES = {
@@ -32,7 +32,7 @@ _NOISE_RULES = {
     "cv": "cross-validation",
     "loo": "cross-validation",
 }
-_LEAST_COLUMNS = 6  # fewer leave the rules that measure noise too little of it to go on
+_MIN_COLUMNS = 6  # fewer leave the rules that measure noise too little of it to go on
 _NOTES = {
     "elbow": "before the bend of the scree plot",
     "kaiser": "more variance than an average column",
@@ -90,7 +90,7 @@ class Choice:
         return "\n".join([*map(str.rstrip, lines), "", self.reason, *self.notes])
 
 
-def resolve_keep(
+def resolve_n_components(
     table: Table,
     keep: Keep,
     *,
@@ -167,7 +167,7 @@ def _checked_purpose(purpose: str | None, target: Target | None) -> str:
 
 
 def _whole_spectrum(model: Decomposition, rows: Rows) -> Spectrum | None:
-    if model.spectrum is None and min(rows.shape) <= MOST_EIGENVALUES:
+    if model.spectrum is None and min(rows.shape) <= MAX_EIGENVALUES:
         # Any rule makes the solver find every eigenvalue.
         model = fit_pca(rows, "elbow", scale=model.scale is not None, max_components=1)
     if model.spectrum is None:
@@ -236,7 +236,7 @@ def _recommend(
     }
     if counted.get("parallel") == counted.get("gavish-donoho") == 0:
         return 1, f"none stands out from noise, so PCA has little to summarise here{aside}"
-    if n_columns < _LEAST_COLUMNS or len(counted) < 2:
+    if n_columns < _MIN_COLUMNS or len(counted) < 2:
         counted = {}
     agreed = [k for k, count in Counter(counted.values()).items() if k and count > 1]
     if len(agreed) == 1:

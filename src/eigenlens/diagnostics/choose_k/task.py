@@ -19,10 +19,10 @@ from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError, listing
 from eigenlens.table.target import Target, as_target
 
-MOST_COMPONENTS = 100
+MAX_COMPONENTS = 100
 """How far the search goes unless `max_components` says otherwise."""
 _EVERY_COUNT_UP_TO = 10
-_LEAST_ROWS = 10
+_MIN_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,7 +80,7 @@ def task_curve(
     metric = metric or ("r2" if target.classes is None else "balanced_accuracy")
     scorer = scorer_for(metric, target)
     splits = split_rows(rows.shape[0], ordered=ordered, classes=target.codes, seed=seed)
-    most = max([max_components or MOST_COMPONENTS, *include])
+    most = max([max_components or MAX_COMPONENTS, *include])
     folds = list(fit_folds(rows, splits, most, scale=scale))
     most = max(fold.model.k for fold in folds)
     found: dict[int, Floats] = {}
@@ -101,7 +101,7 @@ def task_curve(
     if ordered and target.classes is None:
         lines = _score_parts(folds, [(s.train, s.test) for s in splits], target, _Line(), scorer)
         baseline = max(baseline, lines, key=np.nanmean)
-    k = extend(_ladder(min(most, max_components or MOST_COMPONENTS)))
+    k = extend(_ladder(min(most, max_components or MAX_COMPONENTS)))
     while k > 1 and k - 1 not in found:
         k = extend([(k + max(count for count in found if count < k)) // 2])
     extend(include)  # after the choice, which must not depend on them
@@ -147,9 +147,9 @@ def labelled_sample(rows: Rows, target: Target, seed: int = 0) -> tuple[Rows, Ta
             f"the target has {len(target.values):,} values, and the table {rows.shape[0]:,} rows"
         )
     known = np.flatnonzero(target.known)
-    if len(known) < _LEAST_ROWS:
+    if len(known) < _MIN_ROWS:
         raise InputError(
-            f"scoring a task needs {target.name!r} in at least {_LEAST_ROWS} rows, and it is known "
+            f"scoring a task needs {target.name!r} in at least {_MIN_ROWS} rows, and it is known "
             f"in {len(known)}"
         )
     chosen = known[sample_rows(len(known), classes=target.take(known).codes, seed=seed)]

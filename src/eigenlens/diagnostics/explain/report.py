@@ -10,7 +10,7 @@ from eigenlens.persist.model import score_names
 from eigenlens.report.grid import Cell, Figures, Grid, counted, percent
 from eigenlens.report.terminal import paragraph, shortened, table
 
-MOST_ROWS = 30
+MAX_ROWS = 30
 
 Step = tuple[str, list[str]]
 
@@ -21,7 +21,7 @@ def worked_text(worked: Worked, row_names: Sequence[str] | None = None) -> str:
     if rows is None:
         steps = [_given(worked), *_eigen_steps(worked), _rebuilt_covariance(worked)]
     else:
-        names = row_names or [str(i + 1) for i in range(min(len(rows.values), MOST_ROWS))]
+        names = row_names or [str(i + 1) for i in range(min(len(rows.values), MAX_ROWS))]
         steps = [
             *_centring_steps(worked, rows, names),
             *_eigen_steps(worked),
@@ -120,7 +120,7 @@ def _loss(worked: Worked) -> str:
 
 
 def _matrix(values: Floats, row_names: Sequence[str], columns: Sequence[str]) -> str:
-    shown = values[:MOST_ROWS]
+    shown = values[:MAX_ROWS]
     cells = zip(row_names, *(_cells(column) for column in shown.T), strict=False)
     lines = [[shortened(name, 24), *numbers] for name, *numbers in cells]
     more = f"... and {counted(len(values) - len(shown), 'more row')}" * (len(values) > len(shown))

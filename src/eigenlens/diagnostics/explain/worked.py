@@ -13,7 +13,7 @@ from eigenlens.core.pca import decompose, fit_pca
 from eigenlens.core.rank.rules import Keep
 from eigenlens.errors import InputError, listing, naming
 
-MOST_COLUMNS = 12
+MAX_COLUMNS = 12
 _ROUNDING = 5e-3  # of the diagonal: what a matrix copied to two or three decimals may be off by
 
 
@@ -103,9 +103,9 @@ def _worked(
 
 
 def _check_width(n_columns: int) -> None:
-    if n_columns > MOST_COLUMNS:
+    if n_columns > MAX_COLUMNS:
         raise InputError(
-            f"explain shows every number, so it takes up to {MOST_COLUMNS} columns, and got "
+            f"explain shows every number, so it takes up to {MAX_COLUMNS} columns, and got "
             f"{n_columns:,}; pick some with --columns, or use analyze"
         )
 

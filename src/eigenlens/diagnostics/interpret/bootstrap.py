@@ -15,13 +15,13 @@ from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import ColumnError
 from eigenlens.report.wording import series
 
-MOST_COMPONENTS = 10
-_LEAST_ROWS = 8
+MAX_COMPONENTS = 10
+_MIN_ROWS = 8
 _GROUPS = 53  # a prime, so that groups taken by stride do not fall in step with a cycle
 _TALL = 2000
 _BUDGET, _DEAREST_DRAW = 2e9, 3e9  # floating-point operations
 _TIE = 5.99  # the 95th percentile of chi-square with two degrees of freedom
-_LEAST_TIED = 0.65  # few rows can tell no ratio from 1, but a lower one is not nearly equal
+_MIN_TIED = 0.65  # few rows can tell no ratio from 1, but a lower one is not nearly equal
 
 Refit = Callable[[np.ndarray], Decomposition]
 """From how often each group of rows was drawn to the model of that resample."""
@@ -64,7 +64,7 @@ def tied_runs(values: Floats, n_rows: float, near: float = 1.0) -> list[tuple[in
     apart = ((n_rows - 1) * np.log((1 + ratios) ** 2 / (4 * ratios)) > _TIE) & (ratios < near)
     runs = [[0]]
     for i in range(1, len(values)):
-        if apart[i - 1] or values[i] < _LEAST_TIED * values[runs[-1][0]]:
+        if apart[i - 1] or values[i] < _MIN_TIED * values[runs[-1][0]]:
             runs.append([])
         runs[-1].append(i)
     return list(map(tuple, runs))
@@ -75,14 +75,14 @@ def bootstrap(
 ) -> Stability:
     """Refit on resampled rows; on resampled blocks of them, if they are `ordered` in time."""
     n, p = rows.shape
-    m = min(int(np.count_nonzero(model.variances)), MOST_COMPONENTS)
+    m = min(int(np.count_nonzero(model.variances)), MAX_COMPONENTS)
     values = model.variances if model.spectrum is None else model.spectrum
     ties = tuple(run for run in tied_runs(values[: model.k + 1], model.n_rows) if len(run) > 1)
     tall = n > max(_TALL, 4 * p)
     side = min(n, p)
     cost = 1e7 + 10 * side**3 + (20 * _GROUPS * p * p if tall else n * p * (side + 200))
-    if n < _LEAST_ROWS or cost > _DEAREST_DRAW:
-        why = f"under {_LEAST_ROWS} rows" if n < _LEAST_ROWS else "a table this large both ways"
+    if n < _MIN_ROWS or cost > _DEAREST_DRAW:
+        why = f"under {_MIN_ROWS} rows" if n < _MIN_ROWS else "a table this large both ways"
         empty = np.zeros((0, p))
         return Stability(0, np.zeros((0, 2)), empty, empty, ties, f"No bootstrap is run on {why}.")
     groups = _groups(n, ordered=ordered, tall=tall)
@@ -100,7 +100,7 @@ def bootstrap(
 
 def _groups(n: int, *, ordered: bool, tall: bool) -> list[np.ndarray]:
     if ordered:
-        return np.array_split(np.arange(n), min(_GROUPS, max(_LEAST_ROWS, n // 10)))
+        return np.array_split(np.arange(n), min(_GROUPS, max(_MIN_ROWS, n // 10)))
     count = _GROUPS if tall else n
     return [np.arange(start, n, count) for start in range(count)]
 

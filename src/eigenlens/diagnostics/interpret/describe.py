@@ -13,9 +13,9 @@ from eigenlens.diagnostics.interpret.quality import VariableQuality, variable_qu
 from eigenlens.errors import InputError
 from eigenlens.report.wording import is_number, series
 
-LEAST_CARRIED = 0.25
+MIN_CARRIED = 0.25
 """A component can be named if its leading variables make this share of it..."""
-LEAST_CORRELATION = 0.3
+MIN_CORRELATION = 0.3
 """...or if one of them follows it this closely."""
 _FEWEST, _MOST = 3, 5
 _SPECTRUM_COLUMNS = 40
@@ -50,7 +50,7 @@ class Component:
     @property
     def nameable(self) -> bool:
         closest = max((abs(leader.correlation) for leader in self.leading), default=0.0)
-        return bool(self.name) or self.carried >= LEAST_CARRIED or closest >= LEAST_CORRELATION
+        return bool(self.name) or self.carried >= MIN_CARRIED or closest >= MIN_CORRELATION
 
     @property
     def title(self) -> str:

@@ -13,10 +13,10 @@ from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.interpret.quality import share
 from eigenlens.report.wording import components, percentage
 
-MOST_COLUMNS = 2000
+MAX_COLUMNS = 2000
 """Past this, no matrix of columns by columns is formed."""
 _SAMPLE_CELLS = 8_000_000
-_LEAST_KEPT, _LEAST_PLOTTED, _COLLINEAR, _MOST_PAIRS = 0.8, 0.4, 0.9, 5
+_MIN_KEPT, _MIN_PLOTTED, _COLLINEAR, _MAX_PAIRS = 0.8, 0.4, 0.9, 5
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) 
     varying = np.flatnonzero(~model.constant)
     cautions = _kept_note(model)
     kmo, by_variable, test, pairs, n = None, None, None, tuple[CollinearPair, ...](), 0
-    why_not = f"they take from 2 to {MOST_COLUMNS:,} varying columns"
-    if 2 <= len(varying) <= MOST_COLUMNS:
+    why_not = f"they take from 2 to {MAX_COLUMNS:,} varying columns"
+    if 2 <= len(varying) <= MAX_COLUMNS:
         standard = model.standardise(rows[dense_sample(*rows.shape)])[:, varying]
         matrix, n = correlations(standard), len(standard)
         pairs = _closest_pairs(matrix, [labels[j] for j in varying.tolist()])
@@ -89,7 +89,7 @@ def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) 
 def plotted_pair_note(model: Decomposition) -> tuple[str, str] | None:
     """A headline and its detail, if a plot of PC1 and PC2 shows under 40% of the variance."""
     shown = float(model.ratios[:2].sum())
-    if model.k < 2 or shown >= _LEAST_PLOTTED:
+    if model.k < 2 or shown >= _MIN_PLOTTED:
         return None
     return (
         f"A plot of PC1 and PC2 shows only {percentage(shown)} of the variance.",
@@ -171,7 +171,7 @@ def _verdict(kmo: float, test: Bartlett, n_columns: int) -> str:
 def _closest_pairs(matrix: Floats, labels: Sequence[str]) -> tuple[CollinearPair, ...]:
     first, second = np.nonzero(np.triu(np.abs(matrix) >= _COLLINEAR, 1))
     found = matrix[first, second]
-    order = np.argsort(-np.abs(found).round(12), kind="stable")[:_MOST_PAIRS]
+    order = np.argsort(-np.abs(found).round(12), kind="stable")[:_MAX_PAIRS]
     return tuple(CollinearPair(labels[first[i]], labels[second[i]], float(found[i])) for i in order)
 
 
@@ -185,7 +185,7 @@ def _pair_note(pairs: tuple[CollinearPair, ...]) -> list[str]:
 
 def _kept_note(model: Decomposition) -> list[tuple[str, str]]:
     kept = 1 - model.unexplained
-    if kept >= _LEAST_KEPT - 1e-12:
+    if kept >= _MIN_KEPT - 1e-12:
         return []
     headline = f"Only {percentage(kept)} of the variance is kept by {components(model.k)}."
     return [(headline, "Keep more if the scores are to stand in for the data.")]

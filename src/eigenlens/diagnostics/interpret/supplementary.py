@@ -11,9 +11,9 @@ from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.interpret.quality import share
 from eigenlens.report.wording import percentage
 from eigenlens.table.table import Table
-from eigenlens.table.target import MOST_NUMBERED_CLASSES, Target
+from eigenlens.table.target import MAX_NUMBERED_CLASSES, Target
 
-MOST_LEVELS = 30
+MAX_LEVELS = 30
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +65,7 @@ def label_columns(table: Table, target: Target | None = None) -> list[Target]:
     for name in table.schema.names("label"):
         if name in table.aside.columns and (target is None or name != target.name):
             found += _as_labels(table.aside[name])
-    return [label for label in found if len(label.classes or ()) <= MOST_LEVELS]
+    return [label for label in found if len(label.classes or ()) <= MAX_LEVELS]
 
 
 def supplementary_variable(scores: Floats, variable: Target) -> SupplementaryVariable:
@@ -112,10 +112,10 @@ def _as_labels(cells: pl.Series) -> list[Target]:
     numeric = cells.dtype.is_numeric()
     cells = cells.cast(pl.Float64).fill_nan(None) if numeric else cells.cast(pl.String)
     levels = cells.drop_nulls().unique()
-    if numeric and len(levels) > MOST_NUMBERED_CLASSES:
+    if numeric and len(levels) > MAX_NUMBERED_CLASSES:
         values = cells.to_numpy()
         return [Target(cells.name, np.where(np.isfinite(values), values, np.nan))]
-    if not 2 <= len(levels) <= min(MOST_LEVELS, len(cells) - 1):
+    if not 2 <= len(levels) <= min(MAX_LEVELS, len(cells) - 1):
         return []
     levels = levels.sort()
     codes = cells.replace_strict(levels, range(len(levels)), default=None, return_dtype=pl.Float64)

@@ -12,15 +12,15 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import SAMPLE_ROWS
 from eigenlens.diagnostics.interpret.describe import describe_components
 from eigenlens.diagnostics.interpret.quality import share
-from eigenlens.diagnostics.interpret.suitability import MOST_COLUMNS, correlations, dense_sample
+from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, correlations, dense_sample
 from eigenlens.errors import listing
 from eigenlens.report.wording import percentage, series
 from eigenlens.table.target import Target
 
 _COPY, _FORMULA = 0.99, 0.9995  # shares of the target that one column, or several, reproduce
-_LEAST_MISSED = 0.1
-_MOST_DIRECTIONS = 300
-_LEAST_ROWS = 10
+_MIN_MISSED = 0.1
+_MAX_DIRECTIONS = 300
+_MIN_ROWS = 10
 
 
 @dataclass(frozen=True)
@@ -90,7 +90,7 @@ def locate_signal(
     known = np.flatnonzero(target.known)
     known = known[dense_sample(len(known), rows.shape[1], SAMPLE_ROWS)]
     rows, target = rows[known], target.take(known)
-    if len(known) < _LEAST_ROWS or np.ptp(target.values) == 0:
+    if len(known) < _MIN_ROWS or np.ptp(target.values) == 0:
         return TargetFindings(target.name, (), False, 0.0, ())
     response = _response(target)
     leaks, jointly = _leaks(model.standardise(rows), target, response)
@@ -128,11 +128,11 @@ def _leaks(standard: Floats, target: Target, response: Floats) -> tuple[list[int
     alone = _each_explains(filled, response)
     for j in np.flatnonzero(gappy.any(axis=0)):
         seen = np.flatnonzero(~gappy[:, j])
-        usable = len(seen) >= _LEAST_ROWS and np.ptp(target.values[seen]) > 0
+        usable = len(seen) >= _MIN_ROWS and np.ptp(target.values[seen]) > 0
         if usable:
             alone[j] = _each_explains(standard[seen, j : j + 1], _response(target.take(seen)))[0]
     copies = [int(j) for j in np.argsort(-alone, kind="stable") if alone[j] >= _COPY]
-    if copies or target.classes is not None or standard.shape[1] > MOST_COLUMNS:
+    if copies or target.classes is not None or standard.shape[1] > MAX_COLUMNS:
         return copies, False
     formula = _best_pair(standard, response) or _formula(standard, response)
     return formula, bool(formula)
@@ -146,7 +146,7 @@ def _best_pair(standard: Floats, response: Floats) -> list[int]:
     both = share(own**2 + own[:, None] ** 2 - 2 * np.outer(own, own) * between, free)
     pair = [int(j) for j in np.unravel_index(both.argmax(), both.shape)]
     seen = ~np.isnan(standard[:, pair]).any(axis=1)
-    if seen.sum() < _LEAST_ROWS:
+    if seen.sum() < _MIN_ROWS:
         return []
     values = response[seen] - response[seen].mean()
     fit = _explained(standard[seen][:, pair], values / (np.linalg.norm(values) or 1.0))
@@ -156,7 +156,7 @@ def _best_pair(standard: Floats, response: Floats) -> list[int]:
 def _formula(standard: Floats, response: Floats) -> list[int]:
     """The columns that an exact linear fit needs, where there are enough rows to trust one."""
     complete = ~np.isnan(standard).any(axis=1)
-    if complete.sum() < 2 * standard.shape[1] + _LEAST_ROWS:
+    if complete.sum() < 2 * standard.shape[1] + _MIN_ROWS:
         return []
     columns, values = standard[complete], response[complete, 0]
     columns, values = columns - columns.mean(axis=0), values - values.mean()
@@ -176,11 +176,11 @@ def _missed(
     (n, p), contrasts = residuals.shape, response.shape[1]
     if not np.ptp(residuals, axis=0).any():
         return ()
-    rest = fit_pca(residuals, max(1, min(min(n - 1, p) - model.k, _MOST_DIRECTIONS)))
+    rest = fit_pca(residuals, max(1, min(min(n - 1, p) - model.k, _MAX_DIRECTIONS)))
     real = rest.variances > 1e-20 * model.total_variance
     explains = np.minimum(_each_explains(rest.scores(residuals), response), 1.0) * real
     chance = betaincc(contrasts / 2, (n - 1 - contrasts) / 2, explains) * rest.k
-    found = np.flatnonzero((explains >= max(_LEAST_MISSED, kept / 4)) & (chance < 0.001))
+    found = np.flatnonzero((explains >= max(_MIN_MISSED, kept / 4)) & (chance < 0.001))
     found = found[np.argsort(-explains[found])][:3]
     described = describe_components(model, labels, loadings=rest.loadings[found])
     return tuple(

@@ -14,14 +14,14 @@ from eigenlens.diagnostics.interpret.bootstrap import tied_runs
 from eigenlens.diagnostics.interpret.suitability import dense_sample
 
 PLANTED_SHARE, PLANTED_DEVIATIONS = 0.1, 5.0
-_MOST_TIED = 20
+_MAX_TIED = 20
 _NEAR_TIE = 0.9
 _CORE = 0.75  # the share of rows, nearest the median, by which the others are judged
 _FENCE = 5.0  # robust deviations; Gaussian rows almost never get that far
 
 
 @dataclass(frozen=True, eq=False)
-class Turning:
+class OutlierSensitivity:
     """Angles in degrees, for the leading `size` components: more than one where eigenvalues tie.
 
     `planted` is the turn that planted outliers give, and `own` that on dropping the rows at the
@@ -36,7 +36,7 @@ class Turning:
     n_rows: int
 
 
-def measure_turning(model: Decomposition, rows: Rows, seed: int = 0) -> Turning | None:
+def outlier_sensitivity(model: Decomposition, rows: Rows, seed: int = 0) -> OutlierSensitivity | None:
     """Refit a sample with and without outliers. None if no direction leads."""
     positions = dense_sample(rows.shape[0], rows.shape[1], SAMPLE_ROWS, seed)
     standard = model.standardise(model.impute(rows[positions]))[:, ~model.constant]
@@ -44,7 +44,7 @@ def measure_turning(model: Decomposition, rows: Rows, seed: int = 0) -> Turning 
     standard, positions, scale = standard[scored], positions[scored], model.scale is not None
 
     def refit(changed: Floats) -> Decomposition:
-        return fit_pca(changed, scale=scale, max_components=_MOST_TIED + 1)
+        return fit_pca(changed, scale=scale, max_components=_MAX_TIED + 1)
 
     base, n = refit(standard), len(standard)
     far = far_rows(standard, _leading(base), scale=scale)
@@ -60,7 +60,7 @@ def measure_turning(model: Decomposition, rows: Rows, seed: int = 0) -> Turning 
     last, others = clean.variances[size - 1], clean.variances[size:]
     wobble = np.sqrt(np.sum(last * others / (last - others) ** 2) / n)
     outliers = positions[far][np.argsort(-(standard[far] ** 2).sum(axis=1), kind="stable")]
-    return Turning(size, planted, own, float(np.degrees(np.arctan(wobble))), outliers, n)
+    return OutlierSensitivity(size, planted, own, float(np.degrees(np.arctan(wobble))), outliers, n)
 
 
 def _leading(fit: Decomposition) -> int:

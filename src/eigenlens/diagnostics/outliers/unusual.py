@@ -14,8 +14,8 @@ from eigenlens.report.wording import column_labels, row_label, row_labels, serie
 from eigenlens.table.table import Table
 
 ALPHA = 0.01
-_MOST_ROWS, _MOST_CAUSES = 10, 3
-_LEAST_CAUSE = 0.1
+_MAX_ROWS, _MAX_CAUSES = 10, 3
+_MIN_CAUSE = 0.1
 
 
 @dataclass(frozen=True)
@@ -87,11 +87,11 @@ class UnusualRow:
     kind: str
     causes: tuple[Cause, ...]
 
-    def blame(self, most: int = _MOST_CAUSES) -> str:
+    def blame(self, most: int = _MAX_CAUSES) -> str:
         """The columns responsible, in words."""
         ordinary = "average" if self.kind == "extreme" else "expected"
         found = "; ".join(cause.phrase(ordinary) for cause in self.causes[:most])
-        spread = self.causes[0].share < _LEAST_CAUSE
+        spread = self.causes[0].share < _MIN_CAUSE
         return f"no single column explains it, though {found}" if spread else found
 
 
@@ -119,7 +119,7 @@ def find_unusual(
     excess, bounds = limits.excess(t2, spe), limits.bounds
     labels, names = column_labels(table.columns, tags), row_labels(table)
     flagged, worst = np.flatnonzero(excess > 1), []
-    for i in flagged[np.argsort(-excess[flagged], kind="stable")[:_MOST_ROWS]].tolist():
+    for i in flagged[np.argsort(-excess[flagged], kind="stable")[:_MAX_ROWS]].tolist():
         extreme, off = t2[i] > bounds[0], spe[i] > bounds[1]
         kind = series(w for w, holds in (("extreme", extreme), ("off the pattern", off)) if holds)
         row = dense(table.values[i : i + 1]).astype(np.float64)
@@ -161,14 +161,14 @@ def _causes(
         blamed = _by_reconstruction(model.components, standard, observed, weights, 1 / bounds[1])
     else:
         parts = observed * standard * ((model.components @ standard * weights) @ model.components)
-        order = np.argsort(-parts)[:_MOST_CAUSES]
+        order = np.argsort(-parts)[:_MAX_CAUSES]
         blamed = [(int(j), standard[j], parts[j] / np.maximum(parts, 0).sum()) for j in order]
     return tuple(
         Cause(
             j, labels[j], float(row[0, j]), float(row[0, j] - step * model.divisor[j]), float(part)
         )
         for rank, (j, step, part) in enumerate(blamed)
-        if not rank or part >= _LEAST_CAUSE
+        if not rank or part >= _MIN_CAUSE
     )
 
 
@@ -182,7 +182,7 @@ def _by_reconstruction(
     diagonal = np.maximum((along - across) @ axes**2 + across, 1e-300)
     standard, free, total = standard.copy(), observed.copy(), 0.0
     blamed: list[tuple[int, float, float]] = []
-    while len(blamed) < _MOST_CAUSES and free.any():
+    while len(blamed) < _MAX_CAUSES and free.any():
         pull = (axes @ standard * (along - across)) @ axes + across * standard
         total = total or float(pull @ standard)
         gains = np.where(free, pull**2 / diagonal, -1.0)

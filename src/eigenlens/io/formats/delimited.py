@@ -18,7 +18,7 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.table.schema import Schema
 
 SPACES = " "
-_MOST_PADDING = 10_000_000  # cells that the short rows of one chunk may stand for
+_MAX_PADDING = 10_000_000  # cells that the short rows of one chunk may stand for
 _SEPARATORS = ("\t", ";", "|", ",", SPACES)
 
 
@@ -199,7 +199,7 @@ class _Splitter:
                 short.append(line)
             rows.append(row)
             lines.append(line)
-            if len(short) * self.width > _MOST_PADDING + len(chunk.data):
+            if len(short) * self.width > _MAX_PADDING + len(chunk.data):
                 raise InputError(
                     f"line {short[0]} and many more have far fewer cells than the table's "
                     f"{self.width:,} columns; give --sep or --header-row if it was misjudged"

@@ -18,8 +18,8 @@ from eigenlens.io.infer.header import find_layout
 from eigenlens.io.options import ReadOptions
 from eigenlens.table.schema import Schema
 
-MOST_UNPACKED_BYTES = 2 << 30
-MOST_CELLS = 50_000_000
+MAX_UNPACKED_BYTES = 2 << 30
+MAX_CELLS = 50_000_000
 _FILLED_CELL = r' r="[A-Z]{1,3}[0-9]+"([^>]*[^/>])?>'
 
 
@@ -110,7 +110,7 @@ def _cells(book: Any, title: str) -> pl.DataFrame:
 def _check_size(path: Path) -> None:
     """The library holds a sheet's whole rectangle, so one far cell can claim all memory."""
     with zipfile.ZipFile(path) as archive:
-        if sum(entry.file_size for entry in archive.infolist()) > MOST_UNPACKED_BYTES:
+        if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
             raise InputError("it unpacks past the limit of 2 GiB; save the sheet as CSV")
         for entry in archive.namelist():
             if "sheets/" not in entry or not entry.endswith(".xml"):
@@ -119,10 +119,10 @@ def _check_size(path: Path) -> None:
             with archive.open(entry) as file:
                 while block := file.read(1 << 22) + file.readline(200):
                     width, height = map(max, (width, height), _extent(block))
-                    if width * height > MOST_CELLS:
+                    if width * height > MAX_CELLS:
                         raise InputError(
                             f"a sheet spans {height:,} rows and {width:,} columns, past the limit "
-                            f"of {MOST_CELLS:,} cells; delete stray cells, or save it as CSV"
+                            f"of {MAX_CELLS:,} cells; delete stray cells, or save it as CSV"
                         )
 
 

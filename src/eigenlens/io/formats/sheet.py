@@ -9,7 +9,7 @@ import polars as pl
 
 from eigenlens.errors import InputError
 
-MOST_COLUMNS = 200_000
+MAX_COLUMNS = 200_000
 BATCH_CELLS = 1 << 20
 SAMPLE_CELLS = 20_000
 SMALL_BYTES = 32 << 20
@@ -110,7 +110,7 @@ def text_frame(rows: Sequence[Sequence[str]], width: int) -> pl.DataFrame:
     return pl.DataFrame({str(j): cells.gather_every(width, j) for j in range(width)})
 
 
-def check_width(width: int, most: int = MOST_COLUMNS) -> None:
+def check_width(width: int, most: int = MAX_COLUMNS) -> None:
     """Refuse a table past the limit on columns."""
     if width > most:
         raise InputError(

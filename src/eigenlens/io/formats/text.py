@@ -17,10 +17,10 @@ from charset_normalizer import from_bytes
 
 from eigenlens.errors import InputError
 
-MOST_LINE_BYTES = 16 << 20
+MAX_LINE_BYTES = 16 << 20
 SAMPLE_BYTES = 256 << 10
 _CHUNK_BYTES = 8 << 20
-_MOST_CELL_BYTES = 128 << 10
+_MAX_CELL_BYTES = 128 << 10
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
 _UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
 
@@ -103,7 +103,7 @@ def chunks(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[Chu
             if b"\r" in block:
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             end = block.rfind(b"\n") + 1
-            if len(pending) + (block.find(b"\n") if end else len(block)) > MOST_LINE_BYTES:
+            if len(pending) + (block.find(b"\n") if end else len(block)) > MAX_LINE_BYTES:
                 raise InputError(f"line {line} is longer than the limit of 16 MiB")
             whole = not pending and end == len(block)
             data = block if whole else b"".join([pending, memoryview(block)[:end]])
@@ -135,16 +135,16 @@ def _to_line_end(file: BufferedReader) -> int:
     """The size of a block that ends with a line, and so need not be copied to be cut."""
     start = file.tell()
     file.seek(start + _CHUNK_BYTES)
-    size = _CHUNK_BYTES + len(file.readline(_MOST_CELL_BYTES))
+    size = _CHUNK_BYTES + len(file.readline(_MAX_CELL_BYTES))
     file.seek(start)
     return size
 
 
 def _in_quotes(data: bytes) -> bool:
     """Whether the last line end lies inside a quoted cell."""
-    at = data.rfind(b'"', -_MOST_CELL_BYTES)
+    at = data.rfind(b'"', -_MAX_CELL_BYTES)
     opens = at == 0 or (at > 0 and data[at - 1] in b',;|\t\n "')
-    return opens and len(data) < 3 * MOST_LINE_BYTES and occurrences(data, b'"') % 2 == 1
+    return opens and len(data) < 3 * MAX_LINE_BYTES and occurrences(data, b'"') % 2 == 1
 
 
 def _as_utf8(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[tuple[bytes, float]]:

@@ -39,7 +39,7 @@ _RESPELLINGS = (
     (r"^true$", "1"),
     (r"^false$", "0"),
 )
-_MOST_SAMPLED_COLUMNS = 2000
+_MAX_SAMPLED_COLUMNS = 2000
 _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -95,7 +95,7 @@ def find_decimal(
     Numbers such as 1,5 or 0.250 settle it. Where every one reads both ways, as 1,234 does, the
     `usual` mark is taken, if one is known.
     """
-    width = min(max([1, *map(len, rows)]), _MOST_SAMPLED_COLUMNS)
+    width = min(max([1, *map(len, rows)]), _MAX_SAMPLED_COLUMNS)
     cells = text_cells(rows, width)
     if separator != ";" and not cells.str.contains(",", literal=True).any():
         return ".", None

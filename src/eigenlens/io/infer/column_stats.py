@@ -21,7 +21,7 @@ _GLANCE = 64  # rows that suffice to rule out order or wholeness in most columns
 _STEPS = ("all", "up", "down", "flat", "rising", "even")
 
 
-class Tally:
+class ColumnStats:
     """Counts and ranges of each column's numbers, kept apart from any conventional fill values.
 
     `steps` counts how each number follows the last, in columns that may be counters or clocks.
@@ -64,7 +64,7 @@ class Tally:
         self.numbers += counts
         self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
 
-    def merge(self, other: "Tally") -> "Tally":
+    def merge(self, other: "ColumnStats") -> "ColumnStats":
         """The tally of two files. No step is counted from one into the other."""
         both = copy(self)
         for count in ("n_rows", "numbers", "words", "codes", "padded"):

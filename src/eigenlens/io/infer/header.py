@@ -23,7 +23,7 @@ _UNIT = re.compile(
     r"(g|m|s|l|L|t|h|K|C|F|V|A|W|Wh|VA|J|N|Nm|Hz|Pa|bar[ag]?|psi[ag]?|ppm|ppb|rpm|mph|min|sec|pH)"
 )
 _COMMENT = ("#", "//")
-_MOST_PREAMBLE = 50  # rows of numbers, such as "Serial,1234", that may stand above a header
+_MAX_PREAMBLE = 50  # rows of numbers, such as "Serial,1234", that may stand above a header
 
 
 @dataclass(frozen=True)
@@ -156,11 +156,11 @@ def _guessed_row(grid: _Grid) -> int | None:
     before = np.cumsum(grid.solid)
     for i in np.flatnonzero(grid.wordy).tolist():
         if found is None:
-            fits = before[i] == 0 or (before[i] <= _MOST_PREAMBLE and _has_names(grid, i))
+            fits = before[i] == 0 or (before[i] <= _MAX_PREAMBLE and _has_names(grid, i))
         else:
             fresh = grid.rows[i] not in grid.rows[:i] and _has_names(grid, i)
             apart = grid.numbers[found + 1 : i].any() or not grid.filled[found:i].all()
-            other = grid.filled[i] != grid.filled[found] and before[i] <= _MOST_PREAMBLE
+            other = grid.filled[i] != grid.filled[found] and before[i] <= _MAX_PREAMBLE
             fits = fresh and apart and (other or before[i] <= before[found] + 2)
         if fits and 2 * before[i] < before[-1]:
             found = int(i)

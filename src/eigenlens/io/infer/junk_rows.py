@@ -20,7 +20,7 @@ _STATISTIC = (
     r"|最[大小]值|标准差"
 )
 _SUMMARY = rf"(?i)^\s*({_SUM}|{_MEAN}|{_STATISTIC})\s*[:：]?\s*$"
-_MOST_FOOTER_ROWS = 30
+_MAX_FOOTER_ROWS = 30
 
 
 def observations(
@@ -104,7 +104,7 @@ def _interruption(block: Block, i: int, sheet: Sheet) -> str | None:
 
 def _footnotes(block: Block, body: np.ndarray) -> list[int]:
     """The last rows that have few cells, and text unlike that of a row of numbers."""
-    rows = body[-_MOST_FOOTER_ROWS:]
+    rows = body[-_MAX_FOOTER_ROWS:]
     counts = np.count_nonzero(~np.isnan(block.numbers[rows]), axis=1)
     if not len(full := rows[2 * counts > counts.max()]):
         return []

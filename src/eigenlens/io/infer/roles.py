@@ -9,7 +9,7 @@ import numpy as np
 import polars as pl
 
 from eigenlens.io.formats.sheet import Sheet
-from eigenlens.io.infer.column_stats import Tally
+from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.times import CALENDAR, calendar_part, holds_times
 from eigenlens.io.options import ReadOptions, pick_columns
 from eigenlens.table.schema import Column, Role
@@ -65,7 +65,7 @@ def declared_roles(
 
 
 @dataclass(frozen=True, eq=False)
-class Judge:
+class RoleInference:
     """Decides roles from a tally: first from that of the `sample`, then from that of all rows."""
 
     sheet: Sheet
@@ -74,7 +74,7 @@ class Judge:
     only_declared: bool
     keep_constant: bool
 
-    def columns(self, tally: Tally, fills: tuple[float, ...]) -> tuple[Column, ...]:
+    def columns(self, tally: ColumnStats, fills: tuple[float, ...]) -> tuple[Column, ...]:
         """Every column with its role."""
         facts = _Facts(tally, *tally.ranges(fills))
         verdicts = [self._alone(j, facts) for j in range(len(self._names))]
@@ -220,7 +220,7 @@ class Judge:
 
 @dataclass(frozen=True, eq=False)
 class _Facts:
-    tally: Tally
+    tally: ColumnStats
     low: np.ndarray
     high: np.ndarray
     numbers: np.ndarray

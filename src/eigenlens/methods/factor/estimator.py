@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import Keep
 from eigenlens.methods.base import seed_of
-from eigenlens.methods.factor.fit import MOST_STEPS, FactorFit, fit_factors
+from eigenlens.methods.factor.fit import MAX_STEPS, FactorFit, fit_factors
 from eigenlens.methods.relative import GaussianRelative
 
 
@@ -42,7 +42,7 @@ class FactorAnalysis(GaussianRelative[FactorFit]):
         n_components: Keep = None,
         *,
         rotation: str | None = None,
-        max_iter: int = MOST_STEPS,
+        max_iter: int = MAX_STEPS,
         random_state: Any = 0,
     ) -> None:
         self.n_components = n_components

@@ -20,18 +20,18 @@ from eigenlens.core.missing.observed import observe
 from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
 from eigenlens.core.projection import Projection
-from eigenlens.core.rank.rules import Keep, checked_keep
+from eigenlens.core.rank.rules import Keep, checked_n_components
 from eigenlens.core.rotation import ROTATIONS, Rotation
 from eigenlens.core.solvers.finish import signs
 from eigenlens.core.source import ArraySource
 from eigenlens.core.threads import single_threaded_blas
-from eigenlens.errors import GapsError, InputError
+from eigenlens.errors import MissingValuesError, InputError
 from eigenlens.methods.preparation import in_range, is_complete, unit_projection
 from eigenlens.methods.probabilistic.fit import LatentModel
 from eigenlens.methods.truncated.fit import leading_singular_pairs
 
-LEAST_UNIQUENESS = 1e-6
-MOST_STEPS = 300
+MIN_UNIQUENESS = 1e-6
+MAX_STEPS = 300
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,11 +88,11 @@ def fit_factors(
     *,
     rotation: str | None = None,
     max_components: int | None = None,
-    most_steps: int = MOST_STEPS,
+    most_steps: int = MAX_STEPS,
     seed: int = 0,
 ) -> FactorFit:
     """Fit rows. Without `keep`, there are as many factors as correlation eigenvalues above 1."""
-    keep, most_steps = checked_keep(keep), int(in_range("max_iter", most_steps, 1))
+    keep, most_steps = checked_n_components(keep), int(in_range("max_iter", most_steps, 1))
     if rotation is not None and rotation not in ROTATIONS:
         raise InputError(f"rotation must be one of {', '.join(ROTATIONS)}; got {rotation!r}")
     principal = _principal(rows)
@@ -126,7 +126,7 @@ def _principal(rows: Rows) -> Callable[[Keep], Decomposition]:
     require_memory(48 * rows.shape[1] ** 2, "factor analysis", "use fewer columns, or plain PCA")
     try:
         moments = Moments.of(rows)
-    except GapsError:
+    except MissingValuesError:
         moments = expected_moments(ArraySource(rows), observe(ArraySource(rows))).moments
     return partial(decompose, moments, scale=True)
 
@@ -153,7 +153,7 @@ def _most_likely(root: Floats, k: int, most_steps: int, seed: int) -> tuple[Floa
         np.log(np.clip(1 - np.sum(root[:k] ** 2, axis=0), 0.01, 1)),
         jac=True,
         method="L-BFGS-B",
-        bounds=[(np.log(LEAST_UNIQUENESS), 0.0)] * root.shape[1],
+        bounds=[(np.log(MIN_UNIQUENESS), 0.0)] * root.shape[1],
         callback=lambda intermediate_result: path.append(intermediate_result.fun),
         options={"maxiter": most_steps, "ftol": 1e-15, "gtol": 1e-7, "maxcor": 30, "maxls": 8},
     )
@@ -217,7 +217,7 @@ def _notes(uniquenesses: Floats, converged: bool, k: int, dof: int) -> tuple[str
             f"{len(uniquenesses)} columns cannot determine {k} factor(s): other loadings fit as "
             "well. Use fewer factors, more columns, or PCA."
         )
-    if exact := int(np.sum(uniquenesses < 100 * LEAST_UNIQUENESS)):
+    if exact := int(np.sum(uniquenesses < 100 * MIN_UNIQUENESS)):
         notes.append(
             f"{exact} column(s) have next to no unique variance (a Heywood case), so a factor "
             "copies them. Look for duplicated or derived columns, or use fewer factors."

@@ -11,7 +11,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import fits_in_memory, require_memory
 from eigenlens.core.moments import Moments
 from eigenlens.core.rank.folds import sample_rows, split_rows
-from eigenlens.core.rank.rules import Keep, checked_keep, reach_share
+from eigenlens.core.rank.rules import Keep, checked_n_components, reach_share
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError
 from eigenlens.methods.kernel.kernels import Kernel
@@ -27,7 +27,7 @@ from eigenlens.methods.kernel.solvers import (
 from eigenlens.methods.preparation import blank, filled, fit_filler, in_range, is_complete
 from eigenlens.table.target import Target
 
-MOST_EXACT_ROWS = 30_000
+MAX_EXACT_ROWS = 30_000
 """Half of this kernel matrix takes 3.6 GB. Beyond it, or beyond the free memory, comes Nyström."""
 _LANDMARKS = 1500
 _WHOLE_ROWS = 150
@@ -195,7 +195,7 @@ def _gamma(
 
 
 def _checked_count(keep: Keep, n_rows: int) -> int | float | None:
-    keep = checked_keep(keep)
+    keep = checked_n_components(keep)
     if n_rows < 2:
         raise InputError(f"kernel PCA needs at least 2 rows, and got {n_rows} sample(s)")
     if isinstance(keep, str) or (isinstance(keep, int) and keep > n_rows):
@@ -225,7 +225,7 @@ def _solve(
     seed: int,
 ) -> tuple[Expansion, float | None]:
     n_rows = len(rows)
-    too_large = n_rows > MOST_EXACT_ROWS or not fits_in_memory((40 if whole else 5) * n_rows**2)
+    too_large = n_rows > MAX_EXACT_ROWS or not fits_in_memory((40 if whole else 5) * n_rows**2)
     if n_landmarks is not None:
         n_landmarks = int(in_range("n_landmarks", n_landmarks, 2))
     elif too_large:

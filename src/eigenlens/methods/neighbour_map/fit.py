@@ -12,10 +12,10 @@ from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.neighbourhoods import neighbours_kept
 from eigenlens.errors import InputError, import_extra
 
-MOST_MAPPED_ROWS = {"tsne": 10_000, "umap": 100_000}
+MAX_MAPPED_ROWS = {"tsne": 10_000, "umap": 100_000}
 """Of a longer table a random sample is placed, which takes about a minute."""
 _PRINCIPAL = 50  # further components are mostly noise, and slow the search for neighbours
-_LEAST_ROWS = 10
+_MIN_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,9 +46,9 @@ def map_neighbours(
     axes = fit_pca(rows, min(*rows.shape, _PRINCIPAL), scale=scale and not is_sparse(rows))
     scores = axes.scores(rows).astype(np.float64) / np.sqrt(axes.variances[0])
     known = np.flatnonzero(np.isfinite(scores[:, 0]))
-    if len(known) < _LEAST_ROWS:
-        raise InputError(f"a map of neighbours needs {_LEAST_ROWS} rows, and got {len(known)}")
-    chosen = known[sample_rows(len(known), MOST_MAPPED_ROWS[method])]
+    if len(known) < _MIN_ROWS:
+        raise InputError(f"a map of neighbours needs {_MIN_ROWS} rows, and got {len(known)}")
+    chosen = known[sample_rows(len(known), MAX_MAPPED_ROWS[method])]
     points = np.full((len(scores), k), np.nan)
     points[chosen] = place(scores[chosen], k)
     kept, kept_linear = neighbours_kept(scores, points, scores[:, :k])

@@ -14,10 +14,10 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments, summarise
 from eigenlens.core.pca import decompose, fit_request
-from eigenlens.core.rank.rules import Keep, check_budget, checked_keep
+from eigenlens.core.rank.rules import Keep, check_budget, checked_n_components
 from eigenlens.core.solvers.problem import Request
 from eigenlens.core.source import ArraySource, Source
-from eigenlens.errors import GapsError, InputError, naming
+from eigenlens.errors import MissingValuesError, InputError, naming
 from eigenlens.io.distributed.engine import cluster_table
 from eigenlens.methods.axes import AxesEstimator
 from eigenlens.methods.base import seed_of
@@ -117,9 +117,9 @@ class PCA(AxesEstimator[Decomposition]):
         with naming(names):
             try:
                 batch = summarise(source)
-            except GapsError as error:
+            except MissingValuesError as error:
                 message = "partial_fit cannot take the gaps (NaN) in {columns}; fit can"
-                raise GapsError(message, error.columns) from None
+                raise MissingValuesError(message, error.columns) from None
         with _MERGING:
             if not self.__sklearn_is_fitted__():
                 return self._store(
@@ -200,5 +200,5 @@ class PCA(AxesEstimator[Decomposition]):
             if not isinstance(value := getattr(self, name), bool | np.bool_):
                 raise InputError(f"{name} must be True or False; got {value!r}")
         check_budget(cap := self.max_components)
-        keep, seed = checked_keep(self.n_components), seed_of(self.random_state)
+        keep, seed = checked_n_components(self.n_components), seed_of(self.random_state)
         return Request(keep, bool(self.scale), cap and int(cap), seed)

@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.rules import DATA_RULES, USUAL_SHARE, Keep, checked_keep
+from eigenlens.core.rank.rules import DATA_RULES, USUAL_SHARE, Keep, checked_n_components
 from eigenlens.errors import listing, naming
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.persist.model import Model
@@ -58,14 +58,14 @@ def fit_table(
     progress: Progress = None,
 ) -> TableFit:
     """Fit a small table in memory and a large one in bounded memory, a clean file in one pass."""
-    keep = checked_keep(keep)
+    keep = checked_n_components(keep)
     if tags is not None:
         read_tags(tags, stream.names)  # a wrong list should fail before a long fit
     count = keep
     if keep in DATA_RULES:
-        from eigenlens.diagnostics.choose_k.api import settled_keep
+        from eigenlens.diagnostics.choose_k.api import settled_n_components
 
-        count = settled_keep(
+        count = settled_n_components(
             stream, keep, scale=scale, max_components=max_components, target=target, metric=metric
         )
 

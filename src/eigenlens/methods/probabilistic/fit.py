@@ -10,11 +10,11 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import Projection
-from eigenlens.core.rank.rules import Keep, checked_keep
+from eigenlens.core.rank.rules import Keep, checked_n_components
 from eigenlens.errors import InputError
 from eigenlens.methods.preparation import finite_or_gaps, unit_projection
 
-_LEAST_NOISE = 1e-10  # of the total variance: rows without noise still need a density
+_MIN_NOISE = 1e-10  # of the total variance: rows without noise still need a density
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +89,7 @@ def fit_latent(
     seed: int = 0,
 ) -> LatentModel:
     """Fit rows, which may have gaps. At least one direction is left over for the noise."""
-    keep, (n_rows, n_columns) = checked_keep(keep), rows.shape
+    keep, (n_rows, n_columns) = checked_n_components(keep), rows.shape
     most = min(n_rows - 2, n_columns - 1)
     if most < (keep if isinstance(keep, int) else 1):
         raise InputError(
@@ -100,6 +100,6 @@ def fit_latent(
     axes = fit_pca(rows, keep, scale=scale, max_components=cap, seed=seed)
     # The likelihood spreads what is left over all other columns, even beyond the number of rows.
     others = max(int(np.sum(~axes.constant)) - axes.k, 1)
-    noise = max(axes.unexplained / others, _LEAST_NOISE) * axes.total_variance
+    noise = max(axes.unexplained / others, _MIN_NOISE) * axes.total_variance
     variances = np.maximum(axes.variances, noise)
     return LatentModel(replace(axes, variances=variances, noise_variance=noise))

@@ -25,7 +25,7 @@ from eigenlens.methods.truncated.fit import fit_truncated, leading_singular_pair
 
 _TOLERANCE = 1e-7
 _GROWTH = 1.4
-_MOST_STEPS = 200
+_MAX_STEPS = 200
 _SCORING_GROWTH, _SCORING_STEPS = 1.2, 100
 
 
@@ -117,7 +117,7 @@ def _separate(
     largest = np.sqrt(leading_singular_pairs(target, lambda _: 1, 1, seed)[0][0])
     threshold = largest / 1.25
     dual = target * (threshold / max(largest, np.abs(target).max() / weight))
-    while steps < _MOST_STEPS:
+    while steps < _MAX_STEPS:
         steps += 1
         bound = weight * threshold if complete else weight * threshold * observed
         sparse = target + dual - low_rank

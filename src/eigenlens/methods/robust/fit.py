@@ -32,7 +32,7 @@ _DIRECTIONS = 250
 _CALIBRATION_ROWS = 1000  # enough for a median and a spread along each direction
 _REJECTION = 0.001  # leaving out fewer rows than are flagged keeps the fit efficient on clean data
 _LAST_REJECTION = 0.0001  # the tail of clean rows' distances is longer than the normal model's
-_MOST_CONCENTRATIONS = 10
+_MAX_CONCENTRATIONS = 10
 _TILE_ROWS = 256  # whose scores on all the lines stay in the processor's cache
 
 
@@ -180,7 +180,7 @@ class _Search:
     def _near_subspace(
         self, axes: Decomposition, rows: Floats, fitted: np.ndarray, alpha: float = _REJECTION
     ) -> np.ndarray:
-        """Judge studentised distances: in a wide table, any row left out of a fit looks far."""
+        """RoleInference studentised distances: in a wide table, any row left out of a fit looks far."""
         within, off = distances(axes, rows)
         leverage = np.minimum(1 / axes.n_rows + within**2 / axes.dof, 0.9)
         off /= np.sqrt(np.where(fitted, 1 - leverage, 1 + leverage))
@@ -190,7 +190,7 @@ class _Search:
     def _within_mcd(self, scores: Floats, start: np.ndarray) -> np.ndarray:
         """Concentration steps (Rousseeuw and Van Driessen, 1999) from the core, then a cut."""
         subset = start
-        for _ in range(_MOST_CONCENTRATIONS):
+        for _ in range(_MAX_CONCENTRATIONS):
             if not np.ptp(scores[subset], axis=0).any():
                 return start
             squares = hotelling_t2(fit_pca(scores[subset]), scores)

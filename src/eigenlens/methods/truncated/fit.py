@@ -11,7 +11,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.eigen import wanted_eigenpairs
 from eigenlens.core.moments import Moments, summarise
 from eigenlens.core.projection import Projection
-from eigenlens.core.rank.rules import Keep, checked_keep
+from eigenlens.core.rank.rules import Keep, checked_n_components
 from eigenlens.core.solvers import lanczos
 from eigenlens.core.solvers.finish import finish
 from eigenlens.core.solvers.krylov import Operator, OverBudgetError, leading_eigenpairs
@@ -57,7 +57,7 @@ def fit_truncated(
     >>> fit_truncated(np.array([[3.0, 4.0], [6.0, 8.0]]), 1).axes.components
     array([[0.6, 0.8]])
     """
-    keep, source = checked_keep(keep), ArraySource(rows)
+    keep, source = checked_n_components(keep), ArraySource(rows)
     if isinstance(keep, str) or (isinstance(keep, int) and keep > min(rows.shape)):
         raise InputError(
             f"truncated SVD keeps a share, or between 1 and {min(rows.shape):,} components of "

@@ -8,19 +8,19 @@ from numbers import Real
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.core.rank.rules import Keep, checked_keep
+from eigenlens.core.rank.rules import Keep, checked_n_components
 from eigenlens.errors import InputError
 from eigenlens.monitor.model.charts import PredictiveCharts
 from eigenlens.monitor.model.classic import ClassicCharts
 from eigenlens.monitor.model.predictor import Predictor
-from eigenlens.monitor.online.health import Habits
+from eigenlens.monitor.online.health import SensorProfile
 from eigenlens.persist.model import Tag
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.preprocess.signals.steps import Carry, Prepared, Steps
 
 _FARTHEST = 1e4  # deviations: a reading past this alarms just the same, and nothing overflows
 _LARGEST = 1e70  # a window's fourth powers still fit in float64
-_MOST_ROWS = 10_000_000
+_MAX_ROWS = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -50,10 +50,10 @@ class Settings:
                 "the stale threshold is a share of the variance between 0 and 1, such as 0.15; "
                 f"got {threshold!r}"
             )
-        checked_keep(self.n_components)
-        check_count("the adaptation's memory in rows", self.adapt_rows, 50, _MOST_ROWS)
-        check_count("the count of stale batches", self.stale_batches, 1, _MOST_ROWS)
-        check_count("a stale batch's rows", self.stale_rows, 1, _MOST_ROWS)
+        checked_n_components(self.n_components)
+        check_count("the adaptation's memory in rows", self.adapt_rows, 50, _MAX_ROWS)
+        check_count("the count of stale batches", self.stale_batches, 1, _MAX_ROWS)
+        check_count("a stale batch's rows", self.stale_rows, 1, _MAX_ROWS)
 
     @property
     def classic(self) -> bool:
@@ -94,7 +94,7 @@ class Baseline:
     scaling: Scaling
     predictor: Predictor
     charts: PredictiveCharts | ClassicCharts
-    habits: Habits
+    habits: SensorProfile
     axes: Floats
     stale_limit: float
     n_rows: int

@@ -8,7 +8,7 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.monitor.model.predictor import Predictor, Surprise
+from eigenlens.monitor.model.predictor import Predictor, Innovations
 from eigenlens.monitor.training.folds import N_FOLDS
 
 SUSTAINED_WEIGHT = 0.1
@@ -38,7 +38,7 @@ class PredictiveCharts:
 
     names: ClassVar[tuple[str, ...]] = ("sudden", "sustained", "single sensor")
 
-    def measure(self, surprise: Surprise, memory: Memory) -> tuple[Floats, Memory]:
+    def measure(self, surprise: Innovations, memory: Memory) -> tuple[Floats, Memory]:
         """The statistics, rows by charts, and the memory to pass with the next rows."""
         level, bias = memory or (np.full(1, self.typical), np.zeros((1, len(self.spreads))))
         cap, sensor_cap, gains = self._constants
@@ -72,7 +72,7 @@ class PredictiveCharts:
 
 
 def calibrated_charts(
-    held_out: Surprise, predictor: Predictor, rate: float
+    held_out: Innovations, predictor: Predictor, rate: float
 ) -> tuple[PredictiveCharts, Floats]:
     """Charts that share a false-alarm rate, and their statistics on the held-out rows.
 
@@ -158,7 +158,7 @@ def _ewma_kernel(weight: float) -> Floats:
     return kernel
 
 
-def _with_gaps_counted(surprise: Surprise, typical: float) -> Floats:
+def _with_gaps_counted(surprise: Innovations, typical: float) -> Floats:
     """A missing cell counts as a typical one, so that one limit serves every pattern of gaps."""
     if surprise.missing is None:
         return surprise.distance

@@ -10,7 +10,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2, spe_formula, spe_limit, t2_formula, t2_limit
 from eigenlens.errors import InputError
 from eigenlens.monitor.model.charts import Memory
-from eigenlens.monitor.model.predictor import Surprise
+from eigenlens.monitor.model.predictor import Innovations
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +23,7 @@ class ClassicCharts:
 
     names: ClassVar[tuple[str, ...]] = ("T²", "SPE")
 
-    def measure(self, surprise: Surprise, memory: Memory) -> tuple[Floats, Memory]:
+    def measure(self, surprise: Innovations, memory: Memory) -> tuple[Floats, Memory]:
         """The statistics, rows by charts. These charts remember nothing."""
         rows = surprise.filled
         return np.array((hotelling_t2(self.pca, rows), self.pca.squared_errors(rows)[0])).T, memory

@@ -6,9 +6,9 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 
-_MOST_CELLS = 1 << 21  # of the stacked systems that are solved together
+_MAX_CELLS = 1 << 21  # of the stacked systems that are solved together
 _GATHER_COST = 30  # of a gathered cell, in cells of a matrix product
-_LARGE_SYSTEM, _MOST_KEPT = 32, 4
+_LARGE_SYSTEM, _MAX_KEPT = 32, 4
 
 
 class Gaussian:
@@ -66,7 +66,7 @@ class Gaussian:
             if len(group) == 1 or (missing == missing[0]).all():
                 yield group, missing[:1], self._shared_covariance(missing[:1])
                 continue
-            size = max(1, _MOST_CELLS // (count * width))
+            size = max(1, _MAX_CELLS // (count * width))
             for part in (slice(start, start + size) for start in range(0, len(group), size)):
                 yield group[part], missing[part], self._covariances(missing[part])
 
@@ -75,7 +75,7 @@ class Gaussian:
         if missing.size < _LARGE_SYSTEM:
             return self._covariances(missing)
         if (covariance := self._kept.get(key := missing.tobytes())) is None:
-            if len(self._kept) >= _MOST_KEPT:
+            if len(self._kept) >= _MAX_KEPT:
                 self._kept.clear()
             covariance = self._kept[key] = self._covariances(missing)
         return covariance

@@ -15,7 +15,7 @@ FLOOR = 1e-6
 """The least variance that any direction is credited with, in standardised units."""
 
 
-class Surprise(NamedTuple):
+class Innovations(NamedTuple):
     """For each row: the squared Mahalanobis length of its prediction error, that error by column,
     the row with its gaps filled, and the share of it that was missing (None if no row had gaps)."""
 
@@ -24,9 +24,9 @@ class Surprise(NamedTuple):
     filled: Floats
     missing: Floats | None
 
-    def take(self, rows: np.ndarray) -> "Surprise":
+    def take(self, rows: np.ndarray) -> "Innovations":
         missing = None if self.missing is None else self.missing[rows]
-        return Surprise(self.distance[rows], self.errors[rows], self.filled[rows], missing)
+        return Innovations(self.distance[rows], self.errors[rows], self.filled[rows], missing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,18 +74,18 @@ class Predictor:
         """The law of a row with its past."""
         return Gaussian(self.precision_root.T @ self.precision_root)
 
-    def measure(self, history: Floats) -> Surprise:
+    def measure(self, history: Floats) -> Innovations:
         """Judge each row of `history` but the first `lags`, from the cells that are present."""
         rows, errors = history[self.lags :], self._predicted(history)
         np.subtract(rows, errors, out=errors)
         distance = _squared_lengths(errors @ self._whitening)
         if not len(gappy := np.isnan(distance).nonzero()[0]):
-            return Surprise(distance, errors, rows, None)
+            return Innovations(distance, errors, rows, None)
         stack = stacked(history, gappy + self.lags, self.lags)
         filled, missing = rows.copy(), np.zeros(len(rows))
         distance[gappy], errors[gappy], filled[gappy] = self._measure_with_gaps(stack)
         missing[gappy] = np.isnan(stack[:, -self.width :]).mean(axis=1)
-        return Surprise(distance, errors, filled, missing)
+        return Innovations(distance, errors, filled, missing)
 
     def measure_row(self, row: Floats, past: Floats) -> tuple[float, Floats]:
         """The distance and errors of one row. A gap in it or in its past makes the distance NaN."""

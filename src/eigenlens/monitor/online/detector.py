@@ -18,7 +18,7 @@ from eigenlens.monitor.online.verdicts import Verdict, Verdicts
 from eigenlens.preprocess.signals.steps import Carry
 
 _SEVERITIES: dict[Kind, Severity] = {"frozen": "high", "silent": "medium", "moved": "medium"}
-_MOST_DRIFTED = 3
+_MAX_DRIFTED = 3
 
 
 @dataclass(eq=False)
@@ -211,7 +211,7 @@ class Detector:
             self.changes.append(Change(row, "drifted", None))
         elif drift.far and not was_far:
             scaling, features, suspects = baseline.scaling, self._sensors.features, []
-            for j in np.argsort(-departures)[:_MOST_DRIFTED]:
+            for j in np.argsort(-departures)[:_MAX_DRIFTED]:
                 if departures[j] >= 0.75 * departures.max():
                     sensor, feature = divmod(int(scaling.columns[j]), len(features))
                     then = scaling.centre[j]

@@ -15,8 +15,8 @@ from eigenlens.monitor.model.baseline import Baseline, Sensors
 from eigenlens.monitor.online.events import Suspect
 from eigenlens.persist.model import Tag
 
-_MOST_SUSPECTS = 3
-_MOST_SHARES = 8
+_MAX_SUSPECTS = 3
+_MAX_SHARES = 8
 _JUMP = 6.0**2  # a step of six deviations
 _LOUDEST = 100.0
 _RIVAL = 0.5  # of the leading contribution
@@ -86,7 +86,7 @@ class Ranking:
         self._totals = evidence.total.reshape(len(sensors.names), -1)
         totals = self._totals.sum(axis=1)
         self.shares: Floats = totals / (totals.sum() or 1.0)
-        top = np.argsort(-self.shares, kind="stable")[:_MOST_SHARES]
+        top = np.argsort(-self.shares, kind="stable")[:_MAX_SHARES]
         self._top: dict[int, float] = dict(
             zip(top.tolist(), self.shares[top].tolist(), strict=True)
         )
@@ -95,7 +95,7 @@ class Ranking:
     def leaders(self) -> list[int]:
         """The sensor that contributes most, and its close rivals."""
         least = _RIVAL * max(self._top.values())
-        return [j for j, share in self._top.items() if share >= least][:_MOST_SUSPECTS]
+        return [j for j, share in self._top.items() if share >= least][:_MAX_SUSPECTS]
 
     @property
     def contributions(self) -> dict[str, float]:

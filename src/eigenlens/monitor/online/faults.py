@@ -13,7 +13,7 @@ WINDOW = 20
 """The alarmed rows that one diagnosis rests on."""
 _STRONG = 2.0  # times a limit
 _STRONG_ROWS = 10
-_MOST_NAMED = 5
+_MAX_NAMED = 5
 _LEAD = 2.0  # times the share of each sensor that is named already
 
 
@@ -66,7 +66,7 @@ class Fault:
             ranking = Ranking(self.evidence, sensors)
             self.suspects = tuple(map(ranking.suspect, ranking.leaders))
             self.contributions = ranking.contributions
-        elif self.evidence is not None and self.rows % WINDOW == 0 and len(before) < _MOST_NAMED:
+        elif self.evidence is not None and self.rows % WINDOW == 0 and len(before) < _MAX_NAMED:
             ranking = Ranking(self.evidence, sensors)
             newcomer = ranking.suspect(ranking.leaders[0])
             shares = ranking.contributions

@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.monitor.online.events import Kind
 
-_LEAST_ROWS = 10
+_MIN_ROWS = 10
 _MARGIN = 3  # times the longest run in training
 _COARSE_MARGIN = 10
 _NEVER = np.iinfo(np.int64).max
@@ -18,7 +18,7 @@ KINDS: tuple[Kind, ...] = ("frozen", "silent", "moved")
 
 
 @dataclass(frozen=True, eq=False)
-class Habits:
+class SensorProfile:
     """How each sensor behaved in training.
 
     It is frozen after `hold` equal readings and silent after `pause` gaps, both in a row. A sensor
@@ -64,7 +64,7 @@ class Health:
         troubled = np.zeros((len(KINDS), n_sensors), bool)
         return Health(np.full((1, n_sensors), np.nan), counts, counts, troubled)
 
-    def check(self, rows: Floats, habits: Habits) -> np.ndarray | None:
+    def check(self, rows: Floats, habits: SensorProfile) -> np.ndarray | None:
         """Flags, rows by kinds by sensors; None if no sensor is in trouble, or was before."""
         idle = np.isnan(rows)
         idle[:1] |= rows[:1] == self.last
@@ -79,7 +79,7 @@ class Health:
         flags = self._count(rows, habits, np.flatnonzero(unsettled))
         return flags if was_troubled or flags.any() else None
 
-    def passes(self, row: Floats, habits: Habits) -> bool:
+    def passes(self, row: Floats, habits: SensorProfile) -> bool:
         """Take one row of which there is nothing to report; otherwise change nothing."""
         if not self.calm or np.count_nonzero(np.isnan(row)):
             return False
@@ -98,7 +98,7 @@ class Health:
         self.repeats = np.where(self.troubled[0], self.repeats, 0)
         self.gaps = np.where(self.troubled[1], self.gaps, 0)
 
-    def _count(self, rows: Floats, habits: Habits, sensors: np.ndarray) -> np.ndarray:
+    def _count(self, rows: Floats, habits: SensorProfile, sensors: np.ndarray) -> np.ndarray:
         held, repeats, gaps = _runs(
             rows[:, sensors], self.last[:, sensors], self.repeats[sensors], self.gaps[sensors]
         )
@@ -117,7 +117,7 @@ class Health:
         return flags
 
 
-def learn_habits(rows: Floats, still: np.ndarray) -> Habits:
+def learn_sensor_profile(rows: Floats, still: np.ndarray) -> SensorProfile:
     """`still` marks the sensors that are watched for moving and not for freezing."""
     hold, pause = np.full((2, rows.shape[1]), _NEVER)
     zero = np.zeros(1, np.int64)
@@ -125,10 +125,10 @@ def learn_habits(rows: Floats, still: np.ndarray) -> Habits:
         _, repeats, gaps = _runs(rows[:, [j]], np.full((1, 1), np.nan), zero, zero)
         if not still[j]:
             margin = _COARSE_MARGIN if _is_coarse(rows[:, j]) else _MARGIN
-            hold[j] = max(_LEAST_ROWS, margin * (repeats.max() + 1))
-        pause[j] = max(_LEAST_ROWS, _MARGIN * gaps.max())
+            hold[j] = max(_MIN_ROWS, margin * (repeats.max() + 1))
+        pause[j] = max(_MIN_ROWS, _MARGIN * gaps.max())
     low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
-    return Habits(hold, pause, np.where(still, low, -np.inf), np.where(still, high, np.inf))
+    return SensorProfile(hold, pause, np.where(still, low, -np.inf), np.where(still, high, np.inf))
 
 
 def usual_share(rows: Floats) -> Floats:

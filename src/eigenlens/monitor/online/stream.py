@@ -20,7 +20,7 @@ from eigenlens.table.time_order import breaks, time_text
 __all__ = ["Stream", "StreamState"]
 
 _BLOCK_CELLS = 1 << 17
-_LEAST_BLOCK_ROWS = 128
+_MIN_BLOCK_ROWS = 128
 
 
 class Stream:
@@ -46,7 +46,7 @@ class Stream:
         baselines = self._version.baselines.values()
         self._charts = next(iter(baselines)).charts.names
         self._k = max(baseline.axes.shape[1] for baseline in baselines)
-        self._block = max(_LEAST_BLOCK_ROWS, _BLOCK_CELLS // len(sensors.names))
+        self._block = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // len(sensors.names))
 
     @property
     def state(self) -> StreamState:

@@ -24,7 +24,7 @@ from eigenlens.report.plots.figure import (
     new_figure,
 )
 
-_MOST_BUCKETS = 700
+_MAX_BUCKETS = 700
 _HIGHEST = 1e4  # times the limit: one absurd cell must not flatten the chart
 
 
@@ -90,7 +90,7 @@ def _statistic(ax: Axes, places: np.ndarray, values: Floats, limit: Floats) -> N
 def _shade(ax: Axes, places: np.ndarray, flagged: np.ndarray, name: str = "Alarm") -> None:
     """An edge line keeps a single flagged row visible among very many."""
     if flagged.any():
-        starts = np.arange(0, len(places), -(-len(places) // _MOST_BUCKETS))
+        starts = np.arange(0, len(places), -(-len(places) // _MAX_BUCKETS))
         ends = np.append(starts[1:], len(places)) - 1
         where = np.logical_or.reduceat(flagged, starts).repeat(2)
         ax.fill_between(
@@ -103,9 +103,9 @@ def _thinned(places: np.ndarray, values: Floats) -> tuple[np.ndarray, Floats]:
     """Each bucket's least and greatest value, which draws the same line with fewer points."""
     present = np.isfinite(values)
     places, values = places[present], values[present].clip(-1e300, 1e300)
-    if len(values) <= 2 * _MOST_BUCKETS:
+    if len(values) <= 2 * _MAX_BUCKETS:
         return places, values
-    starts = np.arange(0, len(values), -(-len(values) // _MOST_BUCKETS))
+    starts = np.arange(0, len(values), -(-len(values) // _MAX_BUCKETS))
     extremes = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
     return places[starts].repeat(2), np.column_stack(extremes).ravel()
 

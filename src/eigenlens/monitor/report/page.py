@@ -17,10 +17,10 @@ from eigenlens.report.grid import Bar, Cell, Grid, counted, percent
 from eigenlens.report.page import Block, Bullets, Chart, Fact, Page, Section
 from eigenlens.report.plots.residuals import share_bars
 
-_MOST_LISTED = 50
-_MOST_EXPLAINED = 3
-_MOST_TRACES = 3
-_LEAD_ROWS, _MOST_EVENT_ROWS = 100, 5_000
+_MAX_LISTED = 50
+_MAX_EXPLAINED = 3
+_MAX_TRACES = 3
+_LEAD_ROWS, _MAX_EVENT_ROWS = 100, 5_000
 
 _HOW_TO_READ = {
     "predictive": "Sudden is how far a row lies from what the rows before it predict. Sustained "
@@ -54,11 +54,11 @@ def monitor_page(
     reading = f"{_HOW_TO_READ[monitor.settings.method]} The scales are logarithmic."
     sections = [Section("Control charts", [Chart(figure, "Each row against its limits", reading)])]
     if verdicts.events:
-        sections.append(Section("Events", [events_grid(verdicts.events, _MOST_LISTED)]))
+        sections.append(Section("Events", [events_grid(verdicts.events, _MAX_LISTED)]))
     serious = [event for event in verdicts.events if event.serious]
     sections += [
         _event_section(event, monitor, readings, places)
-        for event in gravest(serious or verdicts.events, _MOST_EXPLAINED if serious else 1)
+        for event in gravest(serious or verdicts.events, _MAX_EXPLAINED if serious else 1)
         if event.suspects
     ]
     ends = [place(i, str(places[i])[:19] if timed else None) for i in (0, len(places) - 1)]
@@ -93,13 +93,13 @@ def _event_section(
         caption = "How much of the distance from normal would go if that one sensor were corrected."
         figure = share_bars(names, shares, "Share of the contributions")
         blocks.append(Chart(figure, "Contributions as the event began", caption))
-    length = min(event.end - event.start + 1, _MOST_EVENT_ROWS)
+    length = min(event.end - event.start + 1, _MAX_EVENT_ROWS)
     lead = max(_LEAD_ROWS, length)
     rows = np.arange(max(0, event.start - lead), min(len(places), event.start + length + lead // 4))
     shown, during = readings.take(rows), (rows >= event.start) & (rows <= event.end)
     windows = monitor.settings.steps.windows is not None
     expected = None if windows else monitor.expected(shown.values, shown.modes)
-    for suspect in event.suspects[:_MOST_TRACES]:
+    for suspect in event.suspects[:_MAX_TRACES]:
         j = monitor.sensors.index(suspect.sensor)
         implied = None if expected is None else expected[:, j]
         figure = sensor_trace(places[rows], shown.values[:, j], implied, during, suspect.unit)
@@ -116,7 +116,7 @@ def _suspects_grid(event: Event) -> Grid:
 
     return Grid(
         ["Sensor", "Most telling value", "Contribution"],
-        [cells(suspect) for suspect in event.suspects[:_MOST_LISTED]],
+        [cells(suspect) for suspect in event.suspects[:_MAX_LISTED]],
         "Sensors to check",
         _NO_ROOT_CAUSE if event.kind == "fault" else "",
     )

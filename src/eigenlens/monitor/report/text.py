@@ -11,7 +11,7 @@ from eigenlens.report.page import Finding
 from eigenlens.report.terminal import paragraph, table
 
 TONES: dict[str, Tone] = {"low": "plain", "medium": "warn", "high": "bad"}
-_MOST_FINDINGS, _MOST_PRINTED = 3, 15
+_MAX_FINDINGS, _MAX_PRINTED = 3, 15
 
 
 def gravest(events: Sequence[Event], count: int) -> list[Event]:
@@ -40,8 +40,8 @@ def scan_text(verdicts: Verdicts, monitor: Monitor) -> str:
         f"({percent(alarms / max(scored, alarms, 1))}), {counted(len(verdicts.events), 'event')}."
     ]
     if serious := [event for event in verdicts.events if event.serious]:
-        parts.append(table(events_grid(serious, _MOST_PRINTED, brief=True)))
-        parts += map(_event_text, gravest(serious, _MOST_FINDINGS))
+        parts.append(table(events_grid(serious, _MAX_PRINTED, brief=True)))
+        parts += map(_event_text, gravest(serious, _MAX_FINDINGS))
     else:
         parts += (paragraph(str(finding)) for finding in findings(verdicts, monitor))
     if weak := len(verdicts.events) - len(serious):
@@ -57,7 +57,7 @@ def findings(verdicts: Verdicts, monitor: Monitor) -> list[Finding]:
     if serious:
         return [
             Finding(event.message, _extent(event), TONES[event.severity], _evidence(event))
-            for event in gravest(serious, _MOST_FINDINGS)
+            for event in gravest(serious, _MAX_FINDINGS)
         ]
     rate = monitor.settings.false_alarm_rate
     share = verdicts.alarm.sum() / verdicts.scored.sum()

@@ -10,7 +10,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import decompose
-from eigenlens.core.rank.rules import SPECTRUM_RULES, Keep, checked_keep
+from eigenlens.core.rank.rules import SPECTRUM_RULES, Keep, checked_n_components
 from eigenlens.errors import InputError, naming
 from eigenlens.io.atomic import PathLike, replacing
 from eigenlens.monitor.rolling.input import named_rows, read_period, read_times
@@ -18,8 +18,8 @@ from eigenlens.monitor.rolling.window import Window
 from eigenlens.persist.model import Model
 from eigenlens.preprocess.signals.counts import check_count
 
-MOST_COLUMNS = 2_000
-MOST_REFRESHES = 1_000
+MAX_COLUMNS = 2_000
+MAX_REFRESHES = 1_000
 """The history keeps this many of the latest refreshes."""
 _REFRESH = np.dtype([("row", "<i8"), ("time", "<M8[us]"), ("k", "<i8")])
 _UNRELATED = 0.2  # an axis whose cosine with its predecessor is under this has changed places
@@ -74,7 +74,7 @@ class RollingPCA:
         path: PathLike | None = None,
     ) -> None:
         check_count("the rolling window", window, 10, 1_000_000_000)
-        self.n_components = checked_keep(n_components)
+        self.n_components = checked_n_components(n_components)
         if isinstance(n_components, str) and n_components not in SPECTRUM_RULES:
             raise InputError(
                 f"the rule {n_components!r} needs the rows, and a rolling model keeps only their "
@@ -185,7 +185,7 @@ class RollingPCA:
         return rolling
 
     def _start(self, n_columns: int, columns: tuple[str, ...] | None) -> RollingState:
-        check_count("the rolling model's number of columns", n_columns, 1, MOST_COLUMNS)
+        check_count("the rolling model's number of columns", n_columns, 1, MAX_COLUMNS)
         # Rules look for a floor of noise, which the pairwise correction would push below zero.
         pairwise = not isinstance(self.n_components, str)
         return RollingState(Window.empty(self.window, n_columns, pairwise=pairwise), columns)
@@ -221,7 +221,7 @@ class RollingPCA:
             return replace(state, problem=f"no refresh at row {state.n_rows:,}, as {error}")
         axes = _continuing(fitted.components, state.axes)
         entry = np.array([(state.n_rows, state.last_time, fitted.k)], _REFRESH)
-        history = np.concatenate([state.history[1 - MOST_REFRESHES :], entry])
+        history = np.concatenate([state.history[1 - MAX_REFRESHES :], entry])
         fitted = replace(fitted, components=axes[: fitted.k])
         return replace(state, fitted=fitted, axes=axes, history=history, problem="")
 

@@ -17,19 +17,19 @@ from eigenlens.monitor.model.charts import (
     upper_limit,
 )
 from eigenlens.monitor.model.classic import ClassicCharts, classic_charts
-from eigenlens.monitor.model.predictor import Predictor, Surprise
+from eigenlens.monitor.model.predictor import Predictor, Innovations
 from eigenlens.monitor.online.adaptation import stale_limit
-from eigenlens.monitor.online.health import Habits, learn_habits, usual_share
+from eigenlens.monitor.online.health import SensorProfile, learn_sensor_profile, usual_share
 from eigenlens.monitor.training.folds import N_FOLDS, Fold, History, joined
-from eigenlens.monitor.training.level_drift import wander_variances, with_wander
+from eigenlens.monitor.training.level_drift import level_drift_variances, with_level_drift
 from eigenlens.monitor.training.spikes import find_spikes
 
-MOST_COLUMNS = 2_000
+MAX_COLUMNS = 2_000
 ROWS_A_COLUMN = 3
-LEAST_ROWS = 100
-LEAST_CLASSIC_ROWS = 9
+MIN_ROWS = 100
+MIN_CLASSIC_ROWS = 9
 _SPARE_ROWS = 50
-_MOST_LAGS = 2
+_MAX_LAGS = 2
 _STILL_SHARE = 0.98
 
 
@@ -51,7 +51,7 @@ class Normal:
         still = shares >= self._still_share
         self._tell("These hold still, so they are only watched for moving", still)
         self._tell("These have no readings, so they are not watched", np.isnan(shares))
-        self.habits: Habits = learn_habits(rows, still)
+        self.habits: SensorProfile = learn_sensor_profile(rows, still)
         self.range = np.fmin.reduce(rows), np.fmax.reduce(rows)
         self.stretches = [sensors.prepare(part, None).values for part in np.split(rows, breaks)]
         self._varying = np.repeat(shares < self._still_share, len(sensors.features))
@@ -60,7 +60,7 @@ class Normal:
         rows = np.concatenate(self.stretches)
         read = np.count_nonzero(~np.isnan(rows), axis=0)
         varying = self._varying & (usual_share(rows) < self._still_share)
-        sparse = varying & (read < min(len(rows), LEAST_ROWS) / 4)
+        sparse = varying & (read < min(len(rows), MIN_ROWS) / 4)
         self._tell("These have too few readings to be modelled", sparse, self._sensors.columns)
         columns = np.flatnonzero(varying & ~sparse)
         _check_size(
@@ -76,11 +76,11 @@ class Normal:
 
     def history(self, scaling: Scaling) -> History:
         """The standardised rows, with as many lags as there are rows to support."""
-        pause = np.full((_MOST_LAGS, len(scaling.columns)), np.nan)
+        pause = np.full((_MAX_LAGS, len(scaling.columns)), np.nan)
         parts = [part for rows in self.stretches for part in (pause, scaling.standardise(rows))]
         rows = np.concatenate(parts)
-        for lags in () if self._settings.classic else range(_MOST_LAGS, 0, -1):
-            needed = max(LEAST_ROWS - lags, ROWS_A_COLUMN * (lags + 1) * len(scaling.columns))
+        for lags in () if self._settings.classic else range(_MAX_LAGS, 0, -1):
+            needed = max(MIN_ROWS - lags, ROWS_A_COLUMN * (lags + 1) * len(scaling.columns))
             if len((history := History(rows, lags)).usable) >= needed:
                 return history
         return History(rows, 0)
@@ -100,10 +100,10 @@ def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Bas
     predictor = Predictor(whole.covariance, history.lags)
     # The held-out models get no allowance for wander. It is measured on their own rows, and would
     # make the limits too tight.
-    if not settings.classic and (wander := wander_variances(history, predictor.row)).any():
+    if not settings.classic and (wander := level_drift_variances(history, predictor.row)).any():
         names = listing(sensors.columns[j] for j in scaling.columns[wander > 0])
         notes.append(f"These never settled in training, so they are allowed to wander: {names}.")
-        predictor = with_wander(predictor, wander)
+        predictor = with_level_drift(predictor, wander)
     held_out = [history.surprise(fold) for fold in folds]
     pca = _pca(whole, width, settings)
     charts: PredictiveCharts | ClassicCharts
@@ -124,16 +124,16 @@ def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Bas
 def least_rows(width: int, settings: Settings) -> int:
     """The fewest rows that a fit of this many columns accepts."""
     if settings.classic:
-        return LEAST_CLASSIC_ROWS
-    return max(LEAST_ROWS, ROWS_A_COLUMN * width + _SPARE_ROWS)
+        return MIN_CLASSIC_ROWS
+    return max(MIN_ROWS, ROWS_A_COLUMN * width + _SPARE_ROWS)
 
 
 def _check_size(n_rows: int, width: int, settings: Settings) -> None:
     windows = settings.steps.windows is not None
     unit, fewer = ("windows", "features, or a shorter step") if windows else ("rows", "sensors")
-    if width > MOST_COLUMNS:
+    if width > MAX_COLUMNS:
         raise InputError(
-            f"a monitor watches at most {MOST_COLUMNS:,} columns, and got {width:,}; "
+            f"a monitor watches at most {MAX_COLUMNS:,} columns, and got {width:,}; "
             "fit one for each part of the plant"
         )
     if n_rows < (needed := least_rows(width, settings)):
@@ -170,7 +170,7 @@ def _crossed_rate(statistics: Floats, rate: float) -> float:
     return alarms / len(statistics)
 
 
-def _classic_rate(folds: list[Fold], held_out: list[Surprise], charts: ClassicCharts) -> float:
+def _classic_rate(folds: list[Fold], held_out: list[Innovations], charts: ClassicCharts) -> float:
     alarms = []
     for fold, surprise in zip(folds, held_out, strict=True):
         pca = _pca(fold.others, len(charts.pca.mean), Settings(), charts.pca.k)
@@ -179,7 +179,7 @@ def _classic_rate(folds: list[Fold], held_out: list[Surprise], charts: ClassicCh
     return float(np.concatenate(alarms).mean())
 
 
-def _stale_limit(folds: list[Fold], held_out: list[Surprise], k: int, settings: Settings) -> float:
+def _stale_limit(folds: list[Fold], held_out: list[Innovations], k: int, settings: Settings) -> float:
     sizes, explained = [], []
     for fold, (_, _, rows, _) in zip(folds, held_out, strict=True):
         scores = rows @ _pca(fold.others, rows.shape[1], settings, k).components.T

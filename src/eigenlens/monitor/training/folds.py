@@ -9,10 +9,10 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.moments import Moments
-from eigenlens.monitor.model.predictor import Predictor, Surprise, stacked
+from eigenlens.monitor.model.predictor import Predictor, Innovations, stacked
 
 N_FOLDS = 3
-_LEAST_VARIANCE = 0.1  # of a column's variance over all the training rows
+_MIN_VARIANCE = 0.1  # of a column's variance over all the training rows
 _FARTHEST_LEVEL = 6.0  # deviations
 _CHUNK_CELLS = 1 << 21
 _FILL_PASSES = 8
@@ -35,7 +35,7 @@ class Fold:
         """
         others = self.others
         shift = N_FOLDS * others.mean  # from this block to the others, as all rows average zero
-        room = np.diag(np.maximum(_LEAST_VARIANCE - others.variance, 0))
+        room = np.diag(np.maximum(_MIN_VARIANCE - others.variance, 0))
         return np.asarray(others.covariance + room + np.outer(shift, shift) / _FARTHEST_LEVEL**2)
 
 
@@ -69,7 +69,7 @@ class History:
             folds.append(Fold(usable[start:stop], reduce(Moments.merge, apart)))
         return folds, reduce(Moments.merge, parts.values())
 
-    def surprise(self, fold: Fold) -> Surprise:
+    def surprise(self, fold: Fold) -> Innovations:
         """A fold's rows as its model sees them, with errors in that model's error deviations.
 
         A column that was constant for the model, such as a status, is held at that constant.
@@ -84,7 +84,7 @@ class History:
             missing = np.zeros(len(distance)) if missing is None else missing
             picked = chunk - chunk[0]
             errors = errors[picked] / predictor.error_deviations
-            parts.append(Surprise(distance[picked], errors, filled[picked], missing[picked]))
+            parts.append(Innovations(distance[picked], errors, filled[picked], missing[picked]))
         return joined(parts)
 
     def _filler(self) -> tuple[Floats, Predictor] | None:
@@ -119,6 +119,6 @@ class History:
         return (rows[start : start + height] for start in range(0, len(rows), height))
 
 
-def joined(parts: list[Surprise]) -> Surprise:
+def joined(parts: list[Innovations]) -> Innovations:
     """Held-out rows, end to end."""
-    return Surprise(*map(np.concatenate, zip(*parts, strict=True)))
+    return Innovations(*map(np.concatenate, zip(*parts, strict=True)))

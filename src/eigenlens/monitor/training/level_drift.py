@@ -14,7 +14,7 @@ _STRETCHES = 10
 _REACH = 3.0  # times the wander that training showed
 
 
-def wander_variances(history: History, law: Gaussian) -> Floats:
+def level_drift_variances(history: History, law: Gaussian) -> Floats:
     """The variance to add to each standardised column's level; zero for a settled column.
 
     A column wanders if what the others leave unexplained of it differs more between held-out
@@ -34,7 +34,7 @@ def wander_variances(history: History, law: Gaussian) -> Floats:
     return np.where(level > within.mean(axis=0), _REACH**2 * level, 0.0)
 
 
-def with_wander(predictor: Predictor, variances: Floats) -> Predictor:
+def with_level_drift(predictor: Predictor, variances: Floats) -> Predictor:
     """The predictor with each column's level unknown by so much, and the same at every lag."""
     every_lag = np.ones((predictor.lags + 1, predictor.lags + 1))
     return Predictor(predictor.covariance + np.kron(every_lag, np.diag(variances)), predictor.lags)

@@ -9,7 +9,7 @@ from eigenlens.preprocess.signals.median import rolling_median
 
 _FAR = 6.0  # robust deviations
 _APART = 1.6  # times the column's next largest departure
-_MOST_SHARE = 0.02
+_MAX_SHARE = 0.02
 
 
 def find_spikes(rows: Floats) -> np.ndarray:
@@ -34,7 +34,7 @@ def _stand_apart(departures: Floats, step: float) -> np.ndarray:
     """The largest departures, down to the last wide gap in their sorted sizes."""
     ordered = np.sort(departures)
     sigma = max(MAD_TO_SIGMA * ordered[len(ordered) // 2], step)
-    tail = ordered[-2 - int(_MOST_SHARE * len(ordered)) :]
+    tail = ordered[-2 - int(_MAX_SHARE * len(ordered)) :]
     above, below = tail[1:], tail[:-1]
     edges = above[(above / _APART > below) & (below > 0) & (above / _FAR > sigma)]
     return np.asarray(departures >= (edges[0] if len(edges) else np.inf))

@@ -12,8 +12,8 @@ from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.training.calibration import Normal, calibrate, least_rows
 from eigenlens.table.time_order import breaks, longest_step, time_order
 
-MOST_MODES = 50
-LEAST_ACCEPTED_ROWS = 20
+MAX_MODES = 50
+MIN_ACCEPTED_ROWS = 20
 _FEW_ROWS_A_COLUMN, _AMPLE_ROWS_A_COLUMN = 6, 10
 _UNSTEADY = 4  # times the false-alarm rate asked for
 
@@ -79,9 +79,9 @@ def _learn(
 def _recentred(normal: Normal, old: Baseline) -> Baseline:
     scaling, rows = old.scaling, np.concatenate(normal.stretches)
     rows = rows[~np.isnan(rows).all(axis=1)]
-    if len(rows) < LEAST_ACCEPTED_ROWS:
+    if len(rows) < MIN_ACCEPTED_ROWS:
         raise InputError(
-            f"a new normal takes at least {LEAST_ACCEPTED_ROWS} rows or windows with readings, and "
+            f"a new normal takes at least {MIN_ACCEPTED_ROWS} rows or windows with readings, and "
             f"got {len(rows):,}; name a longer range"
         )
     # Readings minus the centre are summed, since a mean of the readings would lose digits.
@@ -102,9 +102,9 @@ def _by_mode(readings: Readings, step: int | None) -> Iterator[tuple[str, Floats
         yield "", values, cuts
         return
     names = [name for name in np.unique(readings.modes).tolist() if name]
-    if not 1 <= len(names) <= MOST_MODES:
+    if not 1 <= len(names) <= MAX_MODES:
         raise InputError(
-            f"a monitor takes 1 to {MOST_MODES} operating modes, and got {len(names):,} "
+            f"a monitor takes 1 to {MAX_MODES} operating modes, and got {len(names):,} "
             f"({listing(names)}); give a column that names the plant's few states"
         )
     for name in names:

@@ -16,7 +16,7 @@ from eigenlens.report.grid import counted
 from eigenlens.table.table import Table
 from eigenlens.table.time_order import breaks, longest_step, time_order
 
-MOST_FEATURES = 100_000
+MAX_FEATURES = 100_000
 _CHUNK_CELLS = 1 << 22
 
 
@@ -56,9 +56,9 @@ def _windowing(windows: Windows, n_sensors: int, stretches: list[tuple[int, int]
             f"a window takes {windows.length:,} rows, and the table has only {max(lengths):,}"
             f"{' without a break in time' if len(lengths) > 1 else ''}; give a shorter --window"
         )
-    if (width := n_sensors * len(windows.labels)) > MOST_FEATURES:
+    if (width := n_sensors * len(windows.labels)) > MAX_FEATURES:
         raise InputError(
-            f"that would be {width:,} columns of features, and the limit is {MOST_FEATURES:,}; "
+            f"that would be {width:,} columns of features, and the limit is {MAX_FEATURES:,}; "
             "choose fewer --features or --columns"
         )
     count = sum(len(range(windows.length, length + 1, windows.step)) for length in lengths)

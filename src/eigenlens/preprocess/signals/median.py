@@ -9,8 +9,8 @@ import numpy as np
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 
-MOST_MEDIAN_ROWS = 10_001
-_MOST_NETWORK_ROWS = 24  # past this, a heap beats comparing whole arrays
+MAX_MEDIAN_ROWS = 10_001
+_MAX_NETWORK_ROWS = 24  # past this, a heap beats comparing whole arrays
 _BLOCK_CELLS = 32_768  # the temporaries stay in the cache
 
 
@@ -28,7 +28,7 @@ def rolling_median(rows: Rows, window: int, before: Floats | None = None) -> Flo
     if before is not None and (known := min(reach, len(before))):
         lead[-known:] = before[-known:]
     # Tiles follow the memory order, so that each is a few long contiguous runs.
-    tall = rows.strides[0] < rows.strides[1] or window > _MOST_NETWORK_ROWS
+    tall = rows.strides[0] < rows.strides[1] or window > _MAX_NETWORK_ROWS
     height = max(_BLOCK_CELLS // (min(n_columns, 8) if tall else n_columns), 16 * window)
     width = max(1, _BLOCK_CELLS // max(1, min(height, n_rows)))
     corners = [(i, j) for i in range(0, n_rows, height) for j in range(0, n_columns, width)]
@@ -69,7 +69,7 @@ def _medians(tile: Floats, window: int, out: Floats) -> None:
 def _middle(tile: Floats, window: int) -> tuple[Floats, Floats]:
     """The two middle values of each full window: the same array twice if the window is odd."""
     ranks = sorted({(window - 1) // 2, window // 2})
-    if window > _MOST_NETWORK_ROWS:
+    if window > _MAX_NETWORK_ROWS:
         middle = [_ranked(tile, window, rank) for rank in ranks]
         return middle[0], middle[-1]
     # A window is two runs of rows, and each run, once sorted, serves two windows.

@@ -15,7 +15,7 @@ from eigenlens.preprocess.signals.counts import check_count
 
 FEATURES = ("mean", "variance", "rms", "kurtosis", "zcr", "fft", "bands", "coefficients")
 USUAL_FEATURES = FEATURES[:-1]
-MOST_WINDOW_ROWS = 1 << 20
+MAX_WINDOW_ROWS = 1 << 20
 _BLOCK_CELLS = 32_768
 
 
@@ -34,9 +34,9 @@ class Windows:
     level: int = 3
 
     def __post_init__(self) -> None:
-        check_count("the window's length", self.length, 2, MOST_WINDOW_ROWS)
+        check_count("the window's length", self.length, 2, MAX_WINDOW_ROWS)
         check_count("the step between windows", self.step, 1, 1 << 31)
-        check_count("the number of FFT amplitudes", self.amplitudes, 1, MOST_WINDOW_ROWS // 2)
+        check_count("the number of FFT amplitudes", self.amplitudes, 1, MAX_WINDOW_ROWS // 2)
         check_count("the wavelet level", self.level, 1, 10)
         if not self.features or any(name not in FEATURES for name in self.features):
             raise InputError(

@@ -20,9 +20,9 @@ from eigenlens.report.plots import figure as theme
 from eigenlens.report.plots.figure import figure_of, hover, label, legend
 from eigenlens.report.wording import row_label
 
-MOST_POINTS = 3000
+MAX_POINTS = 3000
 _DATES = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
-_MOST_GROUPS = len(theme.COLOURS)
+_MAX_GROUPS = len(theme.COLOURS)
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +42,13 @@ class Cloud:
     def shown(self) -> np.ndarray:
         """The rows to draw: all, or a seeded sample with the notable and the outermost ones."""
         rows = np.flatnonzero(np.isfinite(self.points[:, :3]).all(axis=1))
-        if len(rows) <= MOST_POINTS:
+        if len(rows) <= MAX_POINTS:
             return rows
         ranked = np.argpartition(self.points[rows, :3], [20, -20], axis=0)
         notable = np.intersect1d(np.asarray(self.notable[:100], int), rows)
         sure = np.union1d(notable, rows[np.concatenate([ranked[:20], ranked[-20:]])])
-        sample = np.random.default_rng(0).choice(rows, MOST_POINTS, replace=False)
-        return np.union1d(sure, sample[~np.isin(sample, sure)][: MOST_POINTS - len(sure)])
+        sample = np.random.default_rng(0).choice(rows, MAX_POINTS, replace=False)
+        return np.union1d(sure, sample[~np.isin(sample, sure)][: MAX_POINTS - len(sure)])
 
     def name(self, row: int) -> str:
         return row_label(self.names, row)
@@ -69,7 +69,7 @@ class Colouring:
         if self.values.dtype.kind not in "fiu":
             return self.values.dtype.kind != "M"
         levels = np.unique(self.values[np.isfinite(self.values)])
-        return len(levels) <= _MOST_GROUPS and bool((levels == levels.round()).all())
+        return len(levels) <= _MAX_GROUPS and bool((levels == levels.round()).all())
 
     def word(self, row: int) -> str:
         """One row's value as text."""
@@ -85,7 +85,7 @@ class Colouring:
     def groups(self, rows: np.ndarray) -> tuple[list[tuple[str, np.ndarray]], np.ndarray]:
         """The commonest groups among these rows, in order of name, and the rows left over."""
         words = np.array([self.word(row) for row in rows], object)
-        common = [w for w, _ in Counter(words[words != "missing"]).most_common(_MOST_GROUPS)]
+        common = [w for w, _ in Counter(words[words != "missing"]).most_common(_MAX_GROUPS)]
         ordered = sorted(common, key=lambda word: (len(word) * word.isdigit(), word))
         return [(word, rows[words == word]) for word in ordered], rows[~np.isin(words, common)]
 
@@ -117,7 +117,7 @@ def dots(ax: Axes, cloud: Cloud, rows: np.ndarray, **style: Any) -> None:
     if ax.name == "3d":
         style["depthshade"] = False
     coordinates = cloud.points[rows, : 3 if ax.name == "3d" else 2].T
-    ax.scatter(*coordinates, rasterized=crowd > theme.MOST_VECTOR_POINTS, **style)
+    ax.scatter(*coordinates, rasterized=crowd > theme.MAX_VECTOR_POINTS, **style)
 
 
 def key(text: str, colour: str, marker: str = "o") -> Line2D:
@@ -134,7 +134,7 @@ def _by_group(ax: Axes, cloud: Cloud, colour: Colouring) -> list[tuple[np.ndarra
         drawn.append((rows, hue))
     if len(rest):
         dots(ax, cloud, rest, color=theme.GREY, zorder=1.9)
-        keys.append(key("other" if len(groups) == _MOST_GROUPS else "missing", theme.GREY))
+        keys.append(key("other" if len(groups) == _MAX_GROUPS else "missing", theme.GREY))
     widest = max((cell_len(str(entry.get_label())) for entry in keys), default=0)
     if keys:
         legend(ax, *keys, title=label(colour.name, 40), columns=max(2, 52 // (widest + 6)))

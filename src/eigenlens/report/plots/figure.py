@@ -40,7 +40,7 @@ HALF = (4.6, 3.3)
 """Inches. Two such figures share a line of the page, and one is legible on a phone."""
 WIDE = (9.5, 3.0)
 """Inches. The whole line; on a phone it scrolls sideways."""
-MOST_VECTOR_POINTS = 600
+MAX_VECTOR_POINTS = 600
 """Draw more points than this with `rasterized=True`, which keeps a page small."""
 
 _CHINESE_FONTS = (

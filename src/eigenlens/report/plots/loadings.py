@@ -26,7 +26,7 @@ from eigenlens.report.plots.figure import (
 from eigenlens.report.plots.scores import curve, frame
 from eigenlens.table.spectrum import spectral_axis
 
-MOST_COMPONENTS, MOST_VARIABLES = 8, 24
+MAX_COMPONENTS, MAX_VARIABLES = 8, 24
 
 
 def leading(loadings: Floats, most: int) -> np.ndarray:
@@ -49,8 +49,8 @@ def heat_map(
     loadings: Floats, variables: Sequence[str], names: Sequence[str], *, ax: Axes | None = None
 ) -> Figure:
     """The leading variables against the leading components, grouped by the one they follow."""
-    chosen = leading(loadings[:MOST_COMPONENTS], MOST_VARIABLES)
-    cells = loadings[:MOST_COMPONENTS, chosen].T
+    chosen = leading(loadings[:MAX_COMPONENTS], MAX_VARIABLES)
+    cells = loadings[:MAX_COMPONENTS, chosen].T
     reach = float(np.abs(cells).max()) or 1.0
     style = "z.2f" if 0.3 < reach < 20 else "z.2g" if reach < 20 else "z,.0f"
     reach = max(reach, 1.0) if reach > 0.3 else reach

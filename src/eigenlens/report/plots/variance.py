@@ -24,7 +24,7 @@ from eigenlens.report.plots.figure import (
     legend,
 )
 
-_MOST_BARS = 50
+_MAX_BARS = 50
 
 
 def scree(shares: Floats, k: int, *, ax: Axes | None = None) -> Figure:
@@ -32,7 +32,7 @@ def scree(shares: Floats, k: int, *, ax: Axes | None = None) -> Figure:
     shares = shares[: max(12, k + k // 2 + 2)]
     counts, total = np.arange(1, len(shares) + 1), np.cumsum(shares)
     with drawing(ax) as ax:
-        if few := len(shares) <= _MOST_BARS:
+        if few := len(shares) <= _MAX_BARS:
             ax.bar(counts, shares, width=0.75, color=np.where(counts <= k, BLUE, GREY))
         else:
             edges = np.arange(len(shares) + 1) + 0.5

@@ -18,7 +18,7 @@ from eigenlens.table.table import Table
 from eigenlens.tasks.cluster.report import clustering_part
 from eigenlens.tasks.cluster.result import Clustering, Request, above_noise, cluster_scores
 
-_MOST_COMPONENTS = 50
+_MAX_COMPONENTS = 50
 
 
 def cluster(
@@ -104,6 +104,6 @@ def _coded(model: Model, table: Table) -> Floats:
 
 def _usual_axes(rows: Rows, scale: bool) -> Decomposition:
     """One wide split can hold nearly all the variance, and a second score shows the others."""
-    axes = fit_pca(rows, min(_MOST_COMPONENTS, *rows.shape), scale=scale)
+    axes = fit_pca(rows, min(_MAX_COMPONENTS, *rows.shape), scale=scale)
     k = reach_share(axes.variances, axes.total_variance, USUAL_SHARE) or axes.k
     return axes.truncated(above_noise(rows, min(max(k, 2), axes.k), scale=scale))

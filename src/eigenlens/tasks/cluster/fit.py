@@ -19,7 +19,7 @@ SEARCH_ROWS = 5000
 """Counts and radii are chosen, and DBSCAN's dense regions found, on at most this many rows."""
 SILHOUETTE_ROWS = 2000
 _USUAL_COUNTS = 10
-_MOST_COUNTS = 40
+_MAX_COUNTS = 40
 _LARGEST_SHARE = 0.95
 _WIDENINGS = (1.5, 1.25)
 
@@ -117,7 +117,7 @@ def _best_count(points: Floats, most: int, seed: int) -> tuple[int, dict[int, fl
     """A count that only splits off a few stray rows scores well and helps nobody: it comes last."""
     judge, silhouettes = Silhouette(points, seed), {}
     best, merit = 2, -np.inf
-    for count in range(2, min(most, _MOST_COUNTS) + 1):
+    for count in range(2, min(most, _MAX_COUNTS) + 1):
         labels = _fitted(points, count, n_init=3, random_state=seed).labels_
         silhouettes[count] = judge(labels)
         lopsided = np.bincount(labels).max() > _LARGEST_SHARE * len(labels)

@@ -9,9 +9,9 @@ from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.moments import Moments
 from eigenlens.table.table import Table
 
-_MOST_LEVELS = 30
-_LEAST_EXCESS = 0.15
-_LEAST_Z = 4.0
+_MAX_LEVELS = 30
+_MIN_EXCESS = 0.15
+_MIN_Z = 4.0
 
 
 @dataclass(frozen=True)
@@ -93,7 +93,7 @@ def _deviations(rows: Rows, mean: Floats) -> Floats:
 
 def _traits(cells: pl.Series, labels: np.ndarray, sizes: np.ndarray) -> list[tuple[int, Trait]]:
     """For each cluster, this column's most over-represented level, if chance cannot explain it."""
-    if cells.dtype.is_nested() or cells.dtype == pl.Object or cells.n_unique() > _MOST_LEVELS:
+    if cells.dtype.is_nested() or cells.dtype == pl.Object or cells.n_unique() > _MAX_LEVELS:
         return []
     frame = pl.DataFrame({"level": cells.cast(pl.String), "group": labels}).drop_nulls()
     counts = frame.group_by("level", "group").len()
@@ -101,7 +101,7 @@ def _traits(cells: pl.Series, labels: np.ndarray, sizes: np.ndarray) -> list[tup
     found: dict[int, Trait] = {}
     for level, group, members, overall in counts.sort("level").filter(pl.col("group") >= 0).rows():
         trait = Trait(cells.name, level, members / int(sizes[group]), overall)
-        least = max(_LEAST_EXCESS, _LEAST_Z * np.sqrt(overall * (1 - overall) / sizes[group]))
+        least = max(_MIN_EXCESS, _MIN_Z * np.sqrt(overall * (1 - overall) / sizes[group]))
         rival = found.get(group)
         if trait.share - overall > max(least, rival.share - rival.overall if rival else 0.0):
             found[group] = trait

@@ -18,8 +18,8 @@ TITLE = "Clusters"
 _NAMES = {"kmeans": "k-means", "dbscan": "DBSCAN"}
 _WEAK, _CLEAR = 0.25, 0.5  # the customary readings of a mean silhouette
 _NOTABLE = 0.3
-_MOST_CLUSTERS = 12
-_MOST_VARIABLES = 40
+_MAX_CLUSTERS = 12
+_MAX_VARIABLES = 40
 
 
 def clustering_part(result: Clustering, n_scores: int) -> Part:
@@ -101,9 +101,9 @@ def _summary(result: Clustering) -> Grid:
     profile, total = result.profile, len(result.labels)
     rows: list[list[Any]] = [
         [str(i), int(size), Bar(size / total), _description(profile, i)]
-        for i, size in enumerate(profile.sizes[:_MOST_CLUSTERS])
+        for i, size in enumerate(profile.sizes[:_MAX_CLUSTERS])
     ]
-    if (rest := profile.sizes[_MOST_CLUSTERS:]).size:
+    if (rest := profile.sizes[_MAX_CLUSTERS:]).size:
         rows.append([f"{len(rest)} more", int(rest.sum()), Bar(rest.sum() / total), ""])
     if strays := int(np.count_nonzero(result.labels == UNASSIGNED)):
         why = "In no dense region" if result.method == "dbscan" else "No measurements"
@@ -147,9 +147,9 @@ def _comparison(result: Clustering) -> list[Grid]:
 
 
 def _means(profile: Profile) -> Grid:
-    means = profile.means[:_MOST_CLUSTERS]
+    means = profile.means[:_MAX_CLUSTERS]
     strength = np.abs(profile.contrasts).max(axis=0)
-    shown = np.sort(np.argsort(-strength, kind="stable")[:_MOST_VARIABLES])
+    shown = np.sort(np.argsort(-strength, kind="stable")[:_MAX_VARIABLES])
     return Grid(
         ["Variable", "All rows", *(f"Cluster {i}" for i in range(len(means)))],
         [[profile.columns[j], profile.overall[j], *means[:, j]] for j in shown],

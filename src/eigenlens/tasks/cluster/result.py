@@ -27,8 +27,8 @@ from eigenlens.tasks.cluster.profile import Profile, profile
 METHODS = ("kmeans", "dbscan")
 _FEW_COMPONENTS = 10
 _SAMPLE_CELLS = 4_000_000
-_LEAST_SAMPLE = 300
-_LEAST_ROWS = 4
+_MIN_SAMPLE = 300
+_MIN_ROWS = 4
 
 
 @dataclass(frozen=True)
@@ -116,8 +116,8 @@ def cluster_scores(
     `coded` gives all that the scores were made from, where that is more than the measurements.
     """
     scored = np.flatnonzero(~np.isnan(scores[:, 0]))
-    if len(scored) < _LEAST_ROWS:
-        raise InputError(f"clustering needs at least {_LEAST_ROWS} rows, and got {len(scored)}")
+    if len(scored) < _MIN_ROWS:
+        raise InputError(f"clustering needs at least {_MIN_ROWS} rows, and got {len(scored)}")
     neighbours = int(min(np.clip(2 * scores.shape[1], 5, 20), max(2, len(scored) // 4)))
     grouping = _group(scores[scored].astype(np.float64, copy=False), request, neighbours)
     labels = grouping.assign(scores)
@@ -157,5 +157,5 @@ def _group(points: Floats, request: Request, neighbours: int) -> Grouping:
 
 def _comparable(n_rows: int, n_columns: int, seed: int = 0) -> np.ndarray:
     """The positions of as many rows as are quick to work on with all their columns."""
-    most = int(np.clip(_SAMPLE_CELLS // n_columns, _LEAST_SAMPLE, SEARCH_ROWS))
+    most = int(np.clip(_SAMPLE_CELLS // n_columns, _MIN_SAMPLE, SEARCH_ROWS))
     return sample_rows(n_rows, most, seed=seed)

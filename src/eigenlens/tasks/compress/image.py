@@ -16,11 +16,11 @@ from eigenlens.tasks.compress.pack import Packed, pack
 
 IMAGE_KIND = "compressed image"
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".pgm", ".ppm")
-MOST_PIXELS = 50_000_000
+MAX_PIXELS = 50_000_000
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "TIFF", "WEBP", "PPM")
 _TILE = 8  # gives the smallest files for a quality
 _TILE_FOR_COUNTS = 16  # gives a count room: a grey tile of 8 has only 64 components
-_LEAST_TILES = 64
+_MIN_TILES = 64
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,12 +68,12 @@ def is_image(path: PathLike) -> bool:
 
 def read_picture(path: PathLike) -> Picture:
     """Read a grey or colour picture, turned upright."""
-    too_large = f"{path} has more than the limit of {MOST_PIXELS:,} pixels; compress it in parts"
+    too_large = f"{path} has more than the limit of {MAX_PIXELS:,} pixels; compress it in parts"
     with Path(path).open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         try:
             image = Image.open(file, formats=_FORMATS)
-            if image.width * image.height > MOST_PIXELS:
+            if image.width * image.height > MAX_PIXELS:
                 raise InputError(too_large)
             # A camera's JPEG may carry its own preview as a second frame.
             if (frames := getattr(image, "n_frames", 1)) > 1 and image.format != "MPO":
@@ -102,7 +102,7 @@ def compress_picture(picture: Picture, keep: Keep, quality: float | None) -> Mod
     """What the compact file of a picture holds."""
     height, width, channels = picture.pixels.shape
     side = _TILE_FOR_COUNTS if isinstance(keep, int) else _TILE
-    while side > 2 and height * width < _LEAST_TILES * side**2:
+    while side > 2 and height * width < _MIN_TILES * side**2:
         side //= 2
     padded = np.pad(picture.pixels, ((0, -height % side), (0, -width % side), (0, 0)), "edge")
     tiles = padded.reshape(len(padded) // side, side, -1, side, channels).swapaxes(1, 2)

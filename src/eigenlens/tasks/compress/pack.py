@@ -17,7 +17,7 @@ from eigenlens.methods.preparation import fit_filler
 
 _ROUNDING_SHARE = 0.05  # at a given k, rounding may add this much to what the dropped parts lose
 _FINEST_ERROR = 1e-18
-_MOST_DECIMALS = 8
+_MAX_DECIMALS = 8
 _TRIES = 3
 
 
@@ -114,7 +114,7 @@ def _decimals(rows: Floats) -> np.ndarray:
     """The fewest decimal places that write each column exactly, or -1."""
     found = np.full(rows.shape[1], -1 if rows.dtype.kind == "f" else 0, np.int8)
     with np.errstate(all="ignore"):
-        for places in range(_MOST_DECIMALS + 1):
+        for places in range(_MAX_DECIMALS + 1):
             candidates = np.flatnonzero(found < 0)
             for part in (rows[:100], rows):
                 cells = part[:, candidates]
@@ -135,7 +135,7 @@ def _rounded(flat: Packed, axes: Decomposition, scores: Floats, step: float) -> 
     singular = np.sqrt(axes.variances[:k] * axes.dof)
     # A column with no decimals of its own gets two more than the rounding leaves meaningful.
     enough = np.maximum(np.ceil(2 - np.log10(step * axes.divisor)), 1)
-    free = (flat.decimals < 0) & ~axes.constant & (enough <= _MOST_DECIMALS)
+    free = (flat.decimals < 0) & ~axes.constant & (enough <= _MAX_DECIMALS)
     return replace(
         flat,
         decimals=np.where(free, enough, flat.decimals).astype(np.int8),

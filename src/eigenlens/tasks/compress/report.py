@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _DETAIL = 128
-_MOST_DRAWN = 1500
+_MAX_DRAWN = 1500
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def side_by_side(original: Picture, restored: Picture, savings: Savings) -> "Fig
 
     height, width, _ = original.pixels.shape
     tall = float(np.clip(5 * height / width, 1, 7))
-    detail, stride = _worst_detail(original, restored), 1 + max(height, width) // _MOST_DRAWN
+    detail, stride = _worst_detail(original, restored), 1 + max(height, width) // _MAX_DRAWN
     titles = (
         f"Original, {savings.input_bytes or savings.raw_bytes:,} bytes",
         f"Restored from {savings.compressed_bytes:,} bytes, PSNR {savings.psnr:.1f} dB",

@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, dense, is_sparse
 from eigenlens.core.memory import require_memory
 from eigenlens.core.rank.folds import observed_columns
-from eigenlens.core.rank.rules import Keep, checked_keep
+from eigenlens.core.rank.rules import Keep, checked_n_components
 from eigenlens.errors import InputError, naming
 from eigenlens.io.read import load_table
 from eigenlens.table.frames import as_rows, is_frame
@@ -38,7 +38,7 @@ def denoise(X: Any, n_components: Keep = None, *, scale: bool | None = None) -> 
     >>> round(float((denoise(clean + rng.normal(size=clean.shape)) - clean).std()), 1)
     0.2
     """
-    keep = checked_keep(n_components)
+    keep = checked_n_components(n_components)
     if is_sparse(X):
         return type(X)(_cleaned(as_rows(X), keep, scale))
     if not (is_frame(X) or isinstance(X, Table | str) or hasattr(X, "__fspath__")):

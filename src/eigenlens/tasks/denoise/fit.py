@@ -8,7 +8,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import Keep
 
 _ROWS_A_COLUMN = 3
-_MOST_NULL = 0.2
+_MAX_NULL = 0.2
 _QUIETEST = 0.1
 
 
@@ -41,7 +41,7 @@ def _signal_shares(axes: Decomposition) -> Floats:
 def _unpredictable(whole: Decomposition) -> Floats | None:
     """The deviation of what no other column predicts of each; None if much is predicted exactly."""
     real, varying = whole.variances > 1e-12 * whole.variances[0], ~whole.constant
-    if real.sum() < (1 - _MOST_NULL) * varying.sum():
+    if real.sum() < (1 - _MAX_NULL) * varying.sum():
         return None
     precision = (1 / whole.variances[real]) @ np.square(whole.components[real])
     freedom = (whole.n_rows - real.sum()) / whole.dof

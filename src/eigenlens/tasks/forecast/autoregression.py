@@ -9,7 +9,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.memory import require_memory
 
 _RIDGE_CELLS = 12_000_000
-_LEAST_RIDGE_WINDOWS = 2000
+_MIN_RIDGE_WINDOWS = 2000
 
 
 def held(rows: Floats, before: Floats | float = 0.0) -> Floats:
@@ -71,7 +71,7 @@ class Autoregression:
 
 def ridge_windows(cells: int) -> int:
     """The most windows that the ridge model learns from, given the cells in one and its future."""
-    return max(_LEAST_RIDGE_WINDOWS, _RIDGE_CELLS // cells)
+    return max(_MIN_RIDGE_WINDOWS, _RIDGE_CELLS // cells)
 
 
 def fit_autoregression(windows: Windows) -> Autoregression:

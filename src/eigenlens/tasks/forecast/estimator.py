@@ -6,7 +6,7 @@ import polars as pl
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.rank.rules import Keep, checked_keep
+from eigenlens.core.rank.rules import Keep, checked_n_components
 from eigenlens.errors import InputError, import_extra, naming
 from eigenlens.io.read import load_table
 from eigenlens.io.write import beside
@@ -24,7 +24,7 @@ from eigenlens.tasks.forecast.fit import (
 from eigenlens.tasks.forecast.timeline import Timeline, timeline
 
 _USUAL_WINDOW = 24
-_MOST_STEPS = 10_000
+_MAX_STEPS = 10_000
 
 
 class Forecaster(AxesEstimator[ScoreForecast]):
@@ -131,9 +131,9 @@ class Forecaster(AxesEstimator[ScoreForecast]):
             "max_epochs": self.max_epochs,
         }
         for name, count in counts.items():
-            check_count(name, count, 1, _MOST_STEPS)
+            check_count(name, count, 1, _MAX_STEPS)
         return Plan(
-            keep=checked_keep(self.n_components),
+            keep=checked_n_components(self.n_components),
             scale=bool(self.scale),
             model=self.model,
             seed=seed_of(self.random_state),

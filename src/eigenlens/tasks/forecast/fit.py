@@ -25,10 +25,10 @@ Forecasts: TypeAlias = Callable[[np.ndarray], Floats]
 
 MODELS = ("ridge", "lstm")
 SCORES, CHANNELS, LAST_VALUE, MEAN = "scores", "all channels", "last value", "mean"
-_LEAST_WINDOWS = 8
+_MIN_WINDOWS = 8
 _CHUNK_CELLS = 2_000_000
 _TRACE_ROWS = 200
-_MOST_WEIGHTS = 100_000_000  # of a ridge model on all channels, which serves only as a yardstick
+_MAX_WEIGHTS = 100_000_000  # of a ridge model on all channels, which serves only as a yardstick
 
 
 @dataclass(frozen=True)
@@ -155,7 +155,7 @@ def back_test(rows: Floats, plan: Plan, test_share: float) -> Backtest:
     fitted = fit_forecast(rows[:n_training], plan)
     seconds = {SCORES: time.perf_counter() - start}
     contenders = {SCORES: fitted.from_origins(rows)}
-    if plan.model == "lstm" or plan.window * plan.horizon * rows.shape[1] ** 2 <= _MOST_WEIGHTS:
+    if plan.model == "lstm" or plan.window * plan.horizon * rows.shape[1] ** 2 <= _MAX_WEIGHTS:
         start = time.perf_counter()
         contenders[CHANNELS] = _on_all_channels(rows, n_training, fitted, plan)
         seconds[CHANNELS] = time.perf_counter() - start
@@ -204,10 +204,10 @@ def _training_origins(rows: Floats, plan: Plan) -> np.ndarray:
     origins = np.arange(plan.window - 1, len(rows) - plan.horizon)
     seen = np.cumsum(present)
     known = 2 * (seen[origins + plan.horizon] - seen[origins]) >= plan.horizon
-    if len(origins := origins[present[origins] & known]) < _LEAST_WINDOWS:
+    if len(origins := origins[present[origins] & known]) < _MIN_WINDOWS:
         raise InputError(
             f"a window of {plan.window} and a horizon of {plan.horizon} need at least "
-            f"{plan.window + plan.horizon + _LEAST_WINDOWS - 1} consecutive rows to train on, and "
+            f"{plan.window + plan.horizon + _MIN_WINDOWS - 1} consecutive rows to train on, and "
             f"there are {present.sum():,} with readings; shorten them, or give more rows"
         )
     return np.asarray(origins)

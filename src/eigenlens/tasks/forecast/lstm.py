@@ -20,7 +20,7 @@ _EPOCH_WINDOWS = 20_000  # a long record is sampled afresh each epoch
 _VALIDATION_SHARE = 0.15
 _FILTER_SAMPLES = 20_000
 _PATIENCE = 5
-_LEAST_GAIN = 1e-3
+_MIN_GAIN = 1e-3
 _LEARNING_RATE = 5e-3
 _WEIGHT_DECAY = 5e-4
 
@@ -75,7 +75,7 @@ def fit_lstm(windows: Windows, hidden: int, max_epochs: int, seed: int) -> Lstm:
 
 def _stalled(losses: list[float]) -> bool:
     earlier, recent = losses[:-_PATIENCE], losses[-_PATIENCE:]
-    return bool(earlier) and min(recent) > min(earlier) * (1 - _LEAST_GAIN)
+    return bool(earlier) and min(recent) > min(earlier) * (1 - _MIN_GAIN)
 
 
 def _shared_filter(windows: Windows) -> Floats:

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 _MODELS = {"ridge": "ridge autoregression", "lstm": "LSTM"}
 _BACKTEST = "Back-test"
-_MOST_TRACES = 4
-_MOST_SENSORS = 200
+_MAX_TRACES = 4
+_MAX_SENSORS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,12 +130,12 @@ class ForecastReport:
         unscored = np.isnan(errors[SCORES]).any()
         return Grid(
             ["Sensor", *(name.capitalize() for name in errors)],
-            list(zip(self.sensors[:_MOST_SENSORS], *errors.values(), strict=False)),
+            list(zip(self.sensors[:_MAX_SENSORS], *errors.values(), strict=False)),
             "RMSE in each sensor's own units",
             "A dash marks a sensor that had no readings to compare." if unscored else "",
         )
 
-    def _ahead(self, most: int = _MOST_SENSORS) -> Grid:
+    def _ahead(self, most: int = _MAX_SENSORS) -> Grid:
         steps = np.unique(np.linspace(0, len(self.forecast) - 1, 4).round().astype(int))
         first, rows = self.forecast.to_series()[steps], self.forecast[steps, 1 : most + 1]
         heads = [f"+{s}" if first.dtype.is_integer() else str(s).removesuffix(":00") for s in first]
@@ -153,7 +153,7 @@ class ForecastReport:
         scored = np.flatnonzero((test.deviations > 0) & ~np.isnan(test.actual).all(axis=0))
         scored = scored if scored.size else np.flatnonzero(test.deviations > 0)
         ranked = scored[np.argsort(test.rmse_by_sensor[SCORES][scored] / test.deviations[scored])]
-        shown = ranked[np.linspace(0, len(ranked) - 1, min(len(ranked), _MOST_TRACES)).astype(int)]
+        shown = ranked[np.linspace(0, len(ranked) - 1, min(len(ranked), _MAX_TRACES)).astype(int)]
         past, ahead = np.arange(1 - len(test.actual), 1), np.arange(1, len(self.forecast) + 1)
         with theme.new_figure((theme.WIDE[0], 0.8 + 1.4 * len(shown))) as figure:
             axes = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]

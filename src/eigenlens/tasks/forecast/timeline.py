@@ -11,8 +11,8 @@ from eigenlens.table.table import Table
 from eigenlens.table.time_order import time_order
 
 _LONGEST_BREAK = 500  # rows; a longer break is shortened to this, which hardly any window spans
-_MOST_REPEATED = 0.01
-_MOST_STRETCH = 3
+_MAX_REPEATED = 0.01
+_MAX_STRETCH = 3
 _DAY = np.timedelta64(1, "D")
 
 
@@ -57,7 +57,7 @@ def timeline(table: Table) -> Timeline:
     _refuse_stacked(times)
     step = np.sort(intervals)[len(intervals) // 2]
     strides = np.clip(np.rint(intervals / step), 1, _LONGEST_BREAK).astype(int)
-    if strides.sum() > _MOST_STRETCH * len(strides) or np.mean(strides == 1) < 0.7:
+    if strides.sum() > _MAX_STRETCH * len(strides) or np.mean(strides == 1) < 0.7:
         notes.append("The times are uneven, so a step is one row and has no fixed length.")
         return Timeline(rows, notes=tuple(notes))
     if (breaks := np.count_nonzero(strides > 1)) > 0:
@@ -82,7 +82,7 @@ def _by_counter(table: Table, rows: Floats) -> Timeline:
 def _refuse_stacked(times: np.ndarray) -> None:
     """A change of the clocks repeats a few times; several series in one table repeat many."""
     repeated = np.flatnonzero(times[1:] == times[:-1])
-    if repeated.size > min(max(_MOST_REPEATED * len(times), 60), len(times) / 3):
+    if repeated.size > min(max(_MAX_REPEATED * len(times), 60), len(times) / 3):
         raise InputError(
             f"{repeated.size:,} rows repeat another row's time, such as "
             f"{times[repeated[0]].astype('M8[s]')}, and a forecast needs one row for each time; "

@@ -27,8 +27,8 @@ from eigenlens.tasks.predict.report import prediction_part
 from eigenlens.tasks.predict.result import HeldOut, Predictor, find_stray, mapped_coefficients
 
 _USUAL_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
-_LEAST_ROWS = 15
-_LEAST_OF_A_CLASS = 5  # one for each outer fold
+_MIN_ROWS = 15
+_MIN_OF_A_CLASS = 5  # one for each outer fold
 _RARE = 0.4  # a class is rare below this part of an even share
 
 
@@ -167,9 +167,9 @@ def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarr
         raise InputError(f"there is no measurement beside {target.name!r} to predict it from")
     blank = False if is_sparse(table.values) else np.isnan(table.values).all(axis=1)
     rows = np.flatnonzero(target.known & np.logical_not(blank))
-    if len(rows) < _LEAST_ROWS:
+    if len(rows) < _MIN_ROWS:
         raise InputError(
-            f"tuning a model and testing it needs {target.name!r} in at least {_LEAST_ROWS} rows "
+            f"tuning a model and testing it needs {target.name!r} in at least {_MIN_ROWS} rows "
             f"with measurements, and got {len(rows)}"
         )
     if table.times is None or ordered is False:
@@ -180,11 +180,11 @@ def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarr
 def _check_classes(target: Target) -> None:
     if (
         target.codes is not None
-        and np.count_nonzero(np.bincount(target.codes) >= _LEAST_OF_A_CLASS) < 2
+        and np.count_nonzero(np.bincount(target.codes) >= _MIN_OF_A_CLASS) < 2
     ):
         raise InputError(
             f"testing a classifier needs two classes of {target.name!r} with at least "
-            f"{_LEAST_OF_A_CLASS} rows each; give more rows of the rarer ones"
+            f"{_MIN_OF_A_CLASS} rows each; give more rows of the rarer ones"
         )
 
 

@@ -20,9 +20,9 @@ _MODELS = {
     "SVC": "a support vector machine",
     "SVR": "support vector regression",
 }
-_MOST_CLASSES = 12
-_MOST_VARIABLES = 12
-_MOST_EXCLUDED = 20
+_MAX_CLASSES = 12
+_MAX_VARIABLES = 12
+_MAX_EXCLUDED = 20
 
 
 def prediction_part(result: Predictor) -> Part:
@@ -70,7 +70,7 @@ def _extrapolation(result: Predictor) -> list[Finding]:
         f"deviations from the training rows. Held-out {_metric(result)} runs from "
         f"{_score(scores.min())} to {_score(scores.max())}, with a median of "
         f"{_score(float(np.median(scores)))}. Correct the columns that go so far, or add "
-        f"--exclude {shlex.quote(','.join(result.stray.columns[:_MOST_EXCLUDED]))}"
+        f"--exclude {shlex.quote(','.join(result.stray.columns[:_MAX_EXCLUDED]))}"
     )
     return [Finding(f"In one held-out {part} the model had to extrapolate.", detail, "warn", TITLE)]
 
@@ -93,7 +93,7 @@ def _section(result: Predictor) -> Section:
         if (along := figures.coefficient_curves(found)) is not None:
             reading = "The effect of one standard deviation, carried back through the components."
             blocks.append(Chart(along, "Coefficients along the spectrum", reading))
-        blocks.append(_coefficients(result, found, _MOST_VARIABLES))
+        blocks.append(_coefficients(result, found, _MAX_VARIABLES))
     return Section(TITLE, blocks)
 
 
@@ -136,7 +136,7 @@ def _confusion(result: Predictor, classes: tuple[str, ...]) -> Grid:
     truth = result.target.values[result.with_pca.rows].astype(int)
     predicted = result.with_pca.predicted.astype(int)
     sizes = np.bincount(truth, minlength=len(classes))
-    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MOST_CLASSES])
+    shown = np.sort(np.argsort(-sizes, kind="stable")[:_MAX_CLASSES])
     names = [terminal.shortened(classes[i], 20) for i in shown]
     counts = [np.bincount(predicted[truth == i], minlength=len(classes)) for i in shown]
     return Grid(

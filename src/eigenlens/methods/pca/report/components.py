@@ -10,7 +10,7 @@ from eigenlens.persist.model import Tag
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import TALL_INCHES, Block, Chart, Details, Section
 from eigenlens.report.plots.accessor import Plots
-from eigenlens.report.plots.loadings import MOST_COMPONENTS, MOST_VARIABLES, loading_map
+from eigenlens.report.plots.loadings import MAX_COMPONENTS, MAX_VARIABLES, loading_map
 from eigenlens.report.wording import components
 
 
@@ -29,7 +29,7 @@ def sections(study: Study, plots: Plots) -> list[Section]:
 
 
 def _described(described: Sequence[Component], remarks: Sequence[str] = ()) -> Grid:
-    listed = described[:MOST_COMPONENTS] if len(described) <= MOST_COMPONENTS else described[:6]
+    listed = described[:MAX_COMPONENTS] if len(described) <= MAX_COMPONENTS else described[:6]
     rows: list[list[Cell]] = [
         [component.title, Bar(component.share), component.phrase] for component in listed
     ]
@@ -62,8 +62,8 @@ def _how_to_read(study: Study) -> str:
         return "Where a curve is far from zero, that part of the spectrum drives the component."
     meaning = "in its own units" if study.fit.scale is None else "as a correlation"
     text = f"How each column moves with each component, {meaning}: blue with it, orange against."
-    if len(study.labels) > MOST_VARIABLES:
-        text += f" These are the {MOST_VARIABLES} leading columns of {len(study.labels):,}."
+    if len(study.labels) > MAX_VARIABLES:
+        text += f" These are the {MAX_VARIABLES} leading columns of {len(study.labels):,}."
     return text
 
 

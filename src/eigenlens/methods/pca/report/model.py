@@ -7,7 +7,7 @@ from eigenlens.report.page import Block, Bullets, Chart, Details, Finding, Secti
 from eigenlens.report.plots.accessor import Plots
 
 _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "advice": "warn"}
-_MOST_EIGENVALUES = 20
+_MAX_EIGENVALUES = 20
 
 
 def sections(study: Study, plots: Plots) -> list[Section]:
@@ -49,7 +49,7 @@ def _eigenvalues(study: Study) -> Grid:
             Figures(percent(share, 2)),
             Bar(shares[: i + 1].sum()),
         ]
-        for i, share in enumerate(shares[: min(study.fit.k + 3, _MOST_EIGENVALUES)])
+        for i, share in enumerate(shares[: min(study.fit.k + 3, _MAX_EIGENVALUES)])
     ]
     headers = ["Component", "Eigenvalue", "95% interval", "Variance", "Cumulative"]
     return Grid(headers, rows, caption=stability.method)

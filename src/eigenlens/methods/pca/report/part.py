@@ -13,7 +13,7 @@ from eigenlens.report.page import Chart, Section
 from eigenlens.report.part import Part
 from eigenlens.report.plots.view import View
 
-_MOST_LISTED = 10
+_MAX_LISTED = 10
 
 
 def pca_part(study: Study, view: View) -> Part:
@@ -76,7 +76,7 @@ def _leaders(component: Component) -> str:
 
 def _variances(study: Study) -> Grid:
     fit, shares = study.fit, study.choice.ratios
-    listed = sorted({*range(min(fit.k + 2, len(shares), _MOST_LISTED)), fit.k - 1})
+    listed = sorted({*range(min(fit.k + 2, len(shares), _MAX_LISTED)), fit.k - 1})
     rows: list[list[Cell]] = []
     for i in listed:
         if i and i - 1 not in listed:

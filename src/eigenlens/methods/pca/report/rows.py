@@ -9,13 +9,13 @@ from eigenlens.methods.pca.report.study import ROWS, UNUSUAL, Study
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Section
 from eigenlens.report.plots.accessor import Plots
-from eigenlens.report.plots.cloud import MOST_POINTS
+from eigenlens.report.plots.cloud import MAX_POINTS
 from eigenlens.report.plots.view import View
 from eigenlens.report.wording import percentage, spoken
 
 _SHOWN = 3  # components in a table
 _SHOWN_ROWS = 5
-_MOST_LABELS = 4
+_MAX_LABELS = 4
 
 
 def sections(study: Study, view: View, plots: Plots) -> list[Section]:
@@ -29,8 +29,8 @@ def sections(study: Study, view: View, plots: Plots) -> list[Section]:
 def score_chart(study: Study, view: View) -> Chart:
     """The rows on the first two components: the picture that opens the report."""
     reading = "Each point is a row; hover over it, or tap it, for its name."
-    if view.n_rows > MOST_POINTS:
-        reading += f" These are {MOST_POINTS:,} of {view.n_rows:,}: a sample, and the outliers."
+    if view.n_rows > MAX_POINTS:
+        reading += f" These are {MAX_POINTS:,} of {view.n_rows:,}: a sample, and the outliers."
     plots = Plots(view, study)
     if plots.dimensions > 1:
         reading += " An ellipse would hold 95% of normally distributed rows."
@@ -61,7 +61,7 @@ def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
 def _labels(study: Study) -> list[Block]:
     found, k = study.interpretation, min(study.fit.k, _SHOWN)
     telling = sorted(found.categories, key=lambda category: -category.eta2.max())
-    blocks: list[Block] = [_category(study, category) for category in telling[:_MOST_LABELS]]
+    blocks: list[Block] = [_category(study, category) for category in telling[:_MAX_LABELS]]
     if found.supplementary:
         rows: list[list[Cell]] = [
             [variable.name, *(Figures(f"{r:z.2f}") for r in variable.correlations[:k])]

@@ -1,0 +1,96 @@
+"""Sentences for people: their language, and what they call a setting.
+
+A sentence is written whole, with named fields, and translated by gettext where it is shown.
+"""
+
+import gettext
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import cache
+from pathlib import Path
+
+LANGUAGES = ("en", "zh")
+_LOCALE_FOLDER = Path(__file__).parent / "locale"
+_OPTIONS = {
+    "n_components": "-k",
+    "excluding": "--except",
+    "names": "--name",
+    "views": "--view",
+}
+"""The keywords whose option is not the keyword with hyphens."""
+
+_language: ContextVar[str | None] = ContextVar("language", default=None)
+_in_command: ContextVar[bool] = ContextVar("in_command", default=False)
+
+
+def tr(message: str, /, **fields: object) -> str:
+    """Translate a message and fill in its fields.
+
+    >>> tr("{share:.0%} of the variance", share=0.5)
+    '50% of the variance'
+    """
+    text = _catalogue(language()).gettext(message)
+    return text.format(**fields) if fields else text
+
+
+def trn(singular: str, plural: str, n: int, /, **fields: object) -> str:
+    """Translate a message that depends on a count, which is its field `n`.
+
+    >>> trn("{n:,} row", "{n:,} rows", 1500)
+    '1,500 rows'
+    """
+    return _catalogue(language()).ngettext(singular, plural, n).format(n=n, **fields)
+
+
+def marked(message: str) -> str:
+    """Put a constant in the catalogue. It is translated by `tr` where it is shown."""
+    return message
+
+
+def language() -> str:
+    """The language that was asked for, else `EIGENLENS_LANG`, else the system's."""
+    return _language.get() or os.environ.get("EIGENLENS_LANG") or "en"
+
+
+@contextmanager
+def speaking(lang: str | None) -> Iterator[None]:
+    """Write sentences in this language inside the block. None changes nothing."""
+    token = _language.set(lang or _language.get())
+    try:
+        yield
+    finally:
+        _language.reset(token)
+
+
+@contextmanager
+def as_command() -> Iterator[None]:
+    """Make `setting` name the command's options inside the block."""
+    token = _in_command.set(True)
+    try:
+        yield
+    finally:
+        _in_command.reset(token)
+
+
+def setting(keyword: str, value: object = None) -> str:
+    """A setting as the reader would type it: a keyword in Python, an option in a command.
+
+    >>> setting("header_row"), setting("method", "robust"), setting("scale", False)
+    ('header_row=', "method='robust'", 'scale=False')
+    >>> with as_command():
+    ...     setting("header_row"), setting("method", "robust"), setting("scale", False)
+    ('--header-row', '--method robust', '--no-scale')
+    """
+    if not _in_command.get():
+        return f"{keyword}=" if value is None else f"{keyword}={value!r}"
+    option = _OPTIONS.get(keyword, "--" + keyword.replace("_", "-"))
+    if value is False:
+        return option.replace("--", "--no-", 1)
+    return option if value is None or value is True else f"{option} {value}"
+
+
+@cache
+def _catalogue(lang: str) -> gettext.NullTranslations:
+    return gettext.translation("eigenlens", _LOCALE_FOLDER, [lang], fallback=True)

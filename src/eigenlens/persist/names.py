@@ -1,0 +1,74 @@
+"""The names under which files store results, and the classes that those names stand for today.
+
+A stored name, of a type or of a field, never changes. The class may move or be renamed.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Stored:
+    """Where a stored type lives, as `module:Class` under `eigenlens`.
+
+    `fields` maps a stored field's name to the attribute's, where the two differ. A field that a
+    file lacks takes the class's default, unless `persist.migrations` supplies it.
+    """
+
+    home: str
+    fields: Mapping[str, str] = field(default_factory=dict)
+
+
+STORED = {
+    "Decomposition": Stored("core.decomposition:Decomposition"),
+    "Moments": Stored("core.moments:Moments"),
+    "Rotation": Stored("core.rotation:Rotation"),
+    "CanonicalFit": Stored("methods.cca.fit:CanonicalFit"),
+    "FactorFit": Stored("methods.factor.fit:FactorFit"),
+    "KernelFit": Stored("methods.kernel.fit:KernelFit"),
+    "Kernel": Stored("methods.kernel.kernels:Kernel"),
+    "Expansion": Stored("methods.kernel.solvers:Expansion"),
+    "MixedFit": Stored("methods.mixed.fit:MixedFit"),
+    "MultiViewFit": Stored("methods.multiview.fit:MultiViewFit"),
+    "LatentModel": Stored("methods.probabilistic.fit:LatentModel"),
+    "PursuitFit": Stored("methods.pursuit.fit:PursuitFit"),
+    "RobustFit": Stored("methods.robust.fit:RobustFit"),
+    "TruncatedFit": Stored("methods.truncated.fit:TruncatedFit"),
+    "DiscriminantFit": Stored("methods.variates:DiscriminantFit"),
+    "Variates": Stored("methods.variates:Variates"),
+    "Baseline": Stored("monitor.model.baseline:Baseline"),
+    "Learned": Stored("monitor.model.baseline:Learned"),
+    "Scaling": Stored("monitor.model.baseline:Scaling"),
+    "Settings": Stored("monitor.model.baseline:Settings"),
+    "Version": Stored("monitor.model.baseline:Version"),
+    "PredictiveCharts": Stored("monitor.model.charts:PredictiveCharts"),
+    "ClassicCharts": Stored("monitor.model.classic:ClassicCharts"),
+    "Predictor": Stored("monitor.model.predictor:Predictor"),
+    "Drift": Stored("monitor.online.adaptation:Drift"),
+    "Staleness": Stored("monitor.online.adaptation:Staleness"),
+    "StreamState": Stored("monitor.online.detector:StreamState"),
+    "Evidence": Stored("monitor.online.diagnosis:Evidence"),
+    "Event": Stored("monitor.online.events:Event"),
+    "EventLog": Stored("monitor.online.events:EventLog"),
+    "Suspect": Stored("monitor.online.events:Suspect"),
+    "Fault": Stored("monitor.online.faults:Fault"),
+    "Habits": Stored("monitor.online.health:SensorProfile"),
+    "Health": Stored("monitor.online.health:Health"),
+    "RollingState": Stored("monitor.rolling.estimator:RollingState"),
+    "Window": Stored("monitor.rolling.window:Window"),
+    "Model": Stored("persist.model:Model"),
+    "Tag": Stored("persist.model:Tag"),
+    "Cleaning": Stored("preprocess.signals.cleaner:Cleaning"),
+    "Fences": Stored("preprocess.signals.fences:Fences"),
+    "Carry": Stored("preprocess.signals.steps:Carry"),
+    "Steps": Stored("preprocess.signals.steps:Steps"),
+    "Windows": Stored("preprocess.signals.windows:Windows"),
+    "Column": Stored("table.schema:Column"),
+    "Schema": Stored("table.schema:Schema"),
+    "PackedImage": Stored("tasks.compress.image:PackedImage"),
+    "Packed": Stored("tasks.compress.pack:Packed"),
+    "PackedTable": Stored("tasks.compress.table:PackedTable"),
+    "Autoregression": Stored("tasks.forecast.autoregression:Autoregression"),
+    "ScoreForecast": Stored("tasks.forecast.fit:ScoreForecast"),
+    "Lstm": Stored("tasks.forecast.lstm:Lstm"),
+}
