@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
+from eigenlens.messages import tr
+
 
 class InputError(ValueError):
     """The data, a file or a setting cannot be used; the message says why and what to do."""
@@ -69,5 +71,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
         return import_module(module)
     except ModuleNotFoundError as error:
         raise MissingExtraError(
-            f"this needs the {extra} extra: in the eigenlens folder, run pip install '.[{extra}]'"
+            tr(
+                "this needs the {extra} extra: in the eigenlens folder, run pip install "
+                "'.[{extra}]'",
+                extra=extra,
+            )
         ) from error

@@ -10,7 +10,6 @@ from numpy.testing import assert_allclose
 
 from eigenlens.errors import MissingExtraError
 from eigenlens.persist.names import STORED
-from eigenlens.persist.file import FORMAT_VERSION
 from tests.stored.write import results
 
 HERE = Path(__file__).parent

@@ -7,6 +7,7 @@ import polars as pl
 from eigenlens.analysis.result import Analysis
 from eigenlens.analysis.steps import Job, named_column
 from eigenlens.diagnostics.sample import survey
+from eigenlens.messages import tr
 from eigenlens.methods.registry import METHODS, embed
 from eigenlens.report.page import Chart, Section
 from eigenlens.report.part import Embedding, Part
@@ -34,8 +35,13 @@ def analyze_other(job: Job) -> Analysis:
     if rows.sampled:
         embedding = _without_row_numbers(embedding, stream.names)
         notes.append(
-            f"Of {stream.n_rows:,} rows, the method was fitted on a random sample of "
-            f"{table.n_rows:,}, and {'all rows' if embedding.score else 'only those'} were scored."
+            tr(
+                "Of {n_rows:,} rows, the method was fitted on a random sample of {n_rows2:,}, and "
+                "{value} were scored.",
+                n_rows=stream.n_rows,
+                n_rows2=table.n_rows,
+                value="all rows" if embedding.score else "only those",
+            )
         )
     if (scaled := METHODS[settings.method].scales) is not None:
         job = replace(job, settings=replace(settings, scale=scaled))

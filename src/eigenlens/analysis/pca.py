@@ -14,6 +14,7 @@ from eigenlens.diagnostics.outliers.unusual import find_unusual
 from eigenlens.diagnostics.sample import DiagnosticSample, survey
 from eigenlens.errors import InputError, listing, naming
 from eigenlens.io.read import open_table
+from eigenlens.messages import tr
 from eigenlens.methods.pca.from_table import TableFit, fit_table
 from eigenlens.methods.pca.report.part import pca_part
 from eigenlens.methods.pca.report.study import Study
@@ -32,9 +33,13 @@ def analyze_pca(job: Job) -> Analysis:
     rows, notes = survey(job.stream, fit, job.progress), list(fitted.notes)
     if rows.sampled:
         notes.append(
-            f"The model, the scores and the count of unusual rows come from all "
-            f"{job.stream.n_rows:,} rows. The other diagnostics use a random sample of "
-            f"{rows.sample.n_rows:,}, and the plots add the worst outliers to it."
+            tr(
+                "The model, the scores and the count of unusual rows come from all {n_rows:,} "
+                "rows. The other diagnostics use a random sample of {n_rows2:,}, and the plots "
+                "add the worst outliers to it.",
+                n_rows=job.stream.n_rows,
+                n_rows2=rows.sample.n_rows,
+            )
         )
     study = _study(job, rows, model, test)
     scores, described = fit.scores(study.table.values), study.interpretation.components
@@ -43,7 +48,7 @@ def analyze_pca(job: Job) -> Analysis:
     view = job.view(study.table, scores, axes, further, study.telling_label)
     view = replace(view, extra=study.columns(study.table) | dict(view.extra))
     embedding = Embedding(
-        "Principal component analysis",
+        tr("Principal component analysis"),
         score_names(fit.k),
         scores,
         pca_part(study, view),
@@ -71,7 +76,13 @@ def _fit(job: Job) -> TableFit:
     labels = score_names(fit.fitted.k)
     labels += [f"R{label[1:]}" for label in labels] if settings.rotate else []
     if unknown := [label for label in settings.names if label not in labels]:
-        raise InputError(f"there is no {unknown[0]} to name; the model has {listing(labels)}")
+        raise InputError(
+            tr(
+                "there is no {unknown} to name; the model has {labels}",
+                unknown=unknown[0],
+                labels=listing(labels),
+            )
+        )
     names = {label: str(name) for label, name in settings.names.items()}
     return replace(fit, model=replace(fit.model, component_names=names))
 

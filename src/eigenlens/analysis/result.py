@@ -14,6 +14,7 @@ from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike, replacing, replacing_all
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.io.write import beside, write_frame
+from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import Study
 from eigenlens.persist.file import dump_model
 from eigenlens.persist.model import Model
@@ -98,7 +99,7 @@ class Analysis:
         """A row for each column, with its loading on each component: loadings.csv."""
         found = self.embedding
         if found.loadings is None:
-            raise InputError(f"{found.title} has no loadings")
+            raise InputError(tr("{title} has no loadings", title=found.title))
         names = pl.DataFrame({"column": list(found.variables)})
         frame = beside(names, found.loadings.T, found.names)
         study = found.part.result
@@ -149,7 +150,9 @@ class Analysis:
     def to_model(self) -> Model:
         """The fitted chain, which `save` writes and `load` opens as the method's estimator."""
         if self.embedding.model is None:
-            raise InputError(f"{self.embedding.title} cannot place new rows, so it has no model")
+            raise InputError(
+                tr("{title} cannot place new rows, so it has no model", title=self.embedding.title)
+            )
         return self.embedding.model
 
     def write(self, folder: PathLike, progress: Progress = None) -> list[Path]:
@@ -160,8 +163,12 @@ class Analysis:
         for path in (Path(folder, name) for name in OUTPUTS):
             if path not in paths and path.exists():
                 raise InputError(
-                    f"{path} is from another analysis, and {found.title} has none to put in its "
-                    "place; remove it, or give another folder with -o"
+                    tr(
+                        "{path} is from another analysis, and {title} has none to put in its "
+                        "place; remove it, or give another folder with -o",
+                        path=path,
+                        title=found.title,
+                    )
                 )
         with replacing_all(paths, self.inputs) as drafts:
             report, scores, *rest = drafts
@@ -184,7 +191,9 @@ class Analysis:
     @property
     def _study(self) -> Study:
         if not isinstance(study := self.embedding.part.result, Study):
-            raise InputError(f"that is for PCA, and the method is {self.embedding.title}")
+            raise InputError(
+                tr("that is for PCA, and the method is {title}", title=self.embedding.title)
+            )
         return study
 
     @cached_property

@@ -8,6 +8,7 @@ from typing import Any
 from eigenlens.core.rank.rules import Keep, check_budget, checked_n_components
 from eigenlens.core.rotation import ROTATIONS
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,22 @@ class Settings:
         checked_n_components(self.keep)
         check_budget(self.max_components)
         if self.rotate is not None and self.rotate not in ROTATIONS:
-            raise InputError(f"the rotation must be {' or '.join(ROTATIONS)}; got {self.rotate!r}")
+            raise InputError(
+                tr(
+                    "the rotation must be {rotations}; got {rotate!r}",
+                    rotations=" or ".join(ROTATIONS),
+                    rotate=self.rotate,
+                )
+            )
         for label, name in self.names.items():
             if not re.fullmatch(r"[PR]C[1-9]\d*", str(label)) or not str(name).strip():
-                raise InputError(f"a component is named as in PC1=size; got '{label}={name}'")
+                raise InputError(
+                    tr(
+                        "a component is named as in PC1=size; got '{label}={name}'",
+                        label=label,
+                        name=name,
+                    )
+                )
         needs = {
             "a model": self.model,
             "a metric": self.metric,
@@ -46,7 +59,9 @@ class Settings:
         }
         for wish in (wish for wish, value in needs.items() if value is not None):
             if self.target is None:
-                raise InputError(f"{wish} needs a column to predict; name one with --target")
+                raise InputError(
+                    tr("{wish} needs a column to predict; name one with --target", wish=wish)
+                )
         self._check_method()
         if self.cluster is not None:
             from eigenlens.tasks.cluster.api import parse_cluster
@@ -76,4 +91,10 @@ class Settings:
             }
             idle = [option for option, value in given.items() if value]
         if idle:
-            raise InputError(f"the {idle[0]} option does not apply to the method {self.method!r}")
+            raise InputError(
+                tr(
+                    "the {idle} option does not apply to the method {method!r}",
+                    idle=idle[0],
+                    method=self.method,
+                )
+            )

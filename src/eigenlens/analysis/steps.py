@@ -19,6 +19,7 @@ from eigenlens.errors import InputError, listing
 from eigenlens.io.options import ReadOptions, pick_columns
 from eigenlens.io.read import input_paths, open_table
 from eigenlens.io.stream import Progress, TableStream
+from eigenlens.messages import tr
 from eigenlens.persist.model import Model
 from eigenlens.report.origin import Origin
 from eigenlens.report.part import Embedding, Part
@@ -59,7 +60,9 @@ class Job:
         settings = replace(settings, target=target, color=color)
         return cls(input_paths(data), reading, stream, settings, progress, named)
 
-    def further_steps(self, rows: DiagnosticSample, scores: Floats, model: Model | None) -> list[Part]:
+    def further_steps(
+        self, rows: DiagnosticSample, scores: Floats, model: Model | None
+    ) -> list[Part]:
         """The steps after the fit. Their libraries are slow to load, so only those asked for do."""
         settings, parts = self.settings, []
         fit = model.fitted if model and settings.method == "pca" else None
@@ -121,7 +124,7 @@ class Job:
         stream, settings = self.stream, self.settings
         placed = set(_columns(settings.supplementary, stream, "--supplementary"))
         used = embedding.columns or stream.columns
-        reasons = dict.fromkeys(set(stream.columns) - set(used), "in no view")
+        reasons = dict.fromkeys(set(stream.columns) - set(used), tr("in no view"))
         reasons |= dict.fromkeys(placed, "supplementary")
         roles = tuple(
             replace(c, role="label", reason=reasons[c.name]) if c.name in reasons else c
@@ -156,7 +159,12 @@ def _one_column(wish: Any, stream: TableStream, option: str) -> str:
     first, *others = _columns([wish], stream, option) or [wish]
     if others:
         raise InputError(
-            f"{option} takes one column, and {wish!r} names {listing([first, *others])}"
+            tr(
+                "{option} takes one column, and {wish!r} names {value}",
+                option=option,
+                wish=wish,
+                value=listing([first, *others]),
+            )
         )
     return first
 

@@ -8,6 +8,7 @@ import polars as pl
 from eigenlens.errors import InputError, naming
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.io.write import beside
+from eigenlens.messages import tr
 from eigenlens.methods.scoring import output_names, rebuild_table, score_table
 from eigenlens.persist.file import read_model
 from eigenlens.persist.model import Model
@@ -22,8 +23,15 @@ def scoring_model(path: str) -> Model:
     model = read_model(path)
     if not hasattr(model.fitted, "scores"):
         command = _OTHER_COMMANDS.get(model.kind)
-        advice = f"use `eigenlens {command}`" if command else "give one from `analyze` or `fit`"
-        raise InputError(f"{path} holds a {model.kind} model, which gives no scores; {advice}")
+        advice = f"use `eigenlens {command}`" if command else tr("give one from `analyze` or `fit`")
+        raise InputError(
+            tr(
+                "{path} holds a {kind} model, which gives no scores; {advice}",
+                path=path,
+                kind=model.kind,
+                advice=advice,
+            )
+        )
     return model
 
 
@@ -48,7 +56,10 @@ class Transformer:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the rows were like, once they have all been read."""
-        empty = f"{self._unscored:,} row(s) have no measurement at all, and were left blank."
+        empty = tr(
+            "{unscored:,} row(s) have no measurement at all, and were left blank.",
+            unscored=self._unscored,
+        )
         return (*self._stream.notes, *[empty][: self._unscored])
 
     def scores(self, progress: Progress = None) -> Iterator[pl.DataFrame]:

@@ -21,6 +21,7 @@ from eigenlens.cli.options import (
     reads_tables,
 )
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 if TYPE_CHECKING:
     from eigenlens.analysis.result import Analysis
@@ -131,7 +132,13 @@ def present(analysis: "Analysis", written: Sequence[Path], *, json: bool) -> Non
         return
     report, *others = written
     show(analysis.summary())
-    show(f"\nOpen {report} in a browser. Beside it: {', '.join(path.name for path in others)}.")
+    show(
+        tr(
+            "\nOpen {report} in a browser. Beside it: {others}.",
+            report=report,
+            others=", ".join(path.name for path in others),
+        )
+    )
     for text in analysis.notes:
         note(f"Note: {text}")
 

@@ -14,7 +14,7 @@ import typer
 import eigenlens
 from eigenlens.cli.console import note
 from eigenlens.errors import InputError, MissingExtraError
-from eigenlens.messages import as_command
+from eigenlens.messages import as_command, tr
 
 # Each names a module here with a function `command`, which imports what it needs when it runs.
 _COMMANDS = (
@@ -54,7 +54,7 @@ def build() -> typer.Typer:
     """Assemble the commands."""
     app = _group(_COMMANDS)
     app.callback()(_root)
-    about = "Learn a plant's normal behaviour, then watch it and name the sensor to check."
+    about = tr("Learn a plant's normal behaviour, then watch it and name the sensor to check.")
     app.add_typer(_group(_MONITOR_COMMANDS, "monitor_"), name="monitor", help=about)
     return app
 
@@ -87,7 +87,9 @@ def main(arguments: list[str] | None = None) -> None:
         reason = error.strerror or str(error)
         _fail(f"{error.filename}: {reason}" if error.filename else reason)
     except MemoryError:
-        _fail("out of memory; use fewer columns or components, or `eigenlens fit`, which streams")
+        _fail(
+            tr("out of memory; use fewer columns or components, or `eigenlens fit`, which streams")
+        )
     finally:
         signal.signal(signal.SIGTERM, terminate)
 

@@ -6,8 +6,8 @@ import typer
 
 from eigenlens.cli.console import note, show, show_json
 from eigenlens.cli.options import (
-    Json,
     ComponentsText,
+    Json,
     MaxComponents,
     Scale,
     TagsFile,

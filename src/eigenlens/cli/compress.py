@@ -9,6 +9,7 @@ import typer
 from eigenlens.cli.console import note, show, show_json
 from eigenlens.cli.options import Json, Scale, parse_n_components, reads_tables
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 _USUAL_QUALITY = 0.99
 
@@ -49,7 +50,7 @@ def command(
         _restore(file, output, as_json)
         return
     if keep is not None and quality is not None:
-        raise InputError("give -k or --quality, and not both")
+        raise InputError(tr("give -k or --quality, and not both"))
     count, share = (None, _share(quality)) if keep is None else (parse_n_components(keep), None)
     output = output or Path(f"{'table' if str(file) == '-' else file.name}.pca.npz")
     refuse_overwriting([output], [file])
@@ -89,5 +90,8 @@ def _share(quality: str | None) -> float:
         if 0 < share <= 1:
             return share
     raise InputError(
-        f"--quality takes a share such as 0.99, 99 or 99%, up to 100%; got {quality!r}"
+        tr(
+            "--quality takes a share such as 0.99, 99 or 99%, up to 100%; got {quality!r}",
+            quality=quality,
+        )
     )

@@ -11,6 +11,7 @@ from eigenlens.cli.analyze import Folder, present
 from eigenlens.cli.console import show
 from eigenlens.cli.folders import OUTPUT_ROOT
 from eigenlens.cli.options import Json
+from eigenlens.messages import tr
 
 
 class Demo(StrEnum):
@@ -32,7 +33,7 @@ def command(
     folder = Path(output) if output else OUTPUT_ROOT / f"demo-{which}"
     if which is Demo.PLANT:
         if json:
-            raise typer.BadParameter("it is for the iris demo", param_hint="--json")
+            raise typer.BadParameter(tr("it is for the iris demo"), param_hint="--json")
         from eigenlens.monitor.demo import demo_plant
 
         show(demo_plant(folder))

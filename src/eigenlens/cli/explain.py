@@ -5,7 +5,14 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli.console import note, show, show_json
-from eigenlens.cli.options import Files, Json, ComponentsText, Scale, parse_n_components, reads_tables
+from eigenlens.cli.options import (
+    ComponentsText,
+    Files,
+    Json,
+    Scale,
+    parse_n_components,
+    reads_tables,
+)
 from eigenlens.io.options import ReadOptions
 
 

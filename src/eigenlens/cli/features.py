@@ -8,6 +8,7 @@ from eigenlens.cli import signal_options as signal
 from eigenlens.cli.console import note
 from eigenlens.cli.options import Files, reads_tables
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 
 @reads_tables
@@ -54,7 +55,7 @@ def command(
         smooth, length, step, features, amplitudes, wavelet, level, usual=USUAL_FEATURES
     )
     if outliers is None and (width is not None or train is not None):
-        raise InputError("--width and --train describe fences; add --outliers iqr or mad")
+        raise InputError(tr("--width and --train describe fences; add --outliers iqr or mad"))
     if output != "-":
         refuse_overwriting([output], input_paths([*files, *filter(None, [train])]))
     training = load_table(train, reading, keep_constant=True) if train else None

@@ -7,9 +7,9 @@ import typer
 
 from eigenlens.cli.console import note, progress, show, show_json
 from eigenlens.cli.options import (
+    ComponentsText,
     Files,
     Json,
-    ComponentsText,
     MaxComponents,
     Scale,
     TagsFile,
@@ -17,6 +17,7 @@ from eigenlens.cli.options import (
     reads_tables,
 )
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 if TYPE_CHECKING:
     from eigenlens.methods.pca.from_table import TableFit
@@ -85,9 +86,13 @@ def _summary(fit: "TableFit", output: str) -> str:
     lines = [
         f"Read {listing(counted(*size) for size in sizes)}.",
         *(f"Set aside ({reason}): {listing(names, 10)}." for reason, names in groups.items()),
-        f"Kept {counted(fitted.k, 'component')}, with {percent(1 - fitted.unexplained)} of the "
-        f"{'unscaled' if fitted.scale is None else 'standardised'} variance: "
-        f"{listing(map(percent, fitted.ratios), 10)}.",
+        tr(
+            "Kept {components}, with {unexplained} of the {value} variance: {ratios}.",
+            components=counted(fitted.k, "component"),
+            unexplained=percent(1 - fitted.unexplained),
+            value="unscaled" if fitted.scale is None else "standardised",
+            ratios=listing(map(percent, fitted.ratios), 10),
+        ),
         f"Saved {output}.",
     ]
     return "\n".join(map(paragraph, lines))

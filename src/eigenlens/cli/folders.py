@@ -7,6 +7,7 @@ from itertools import count
 from pathlib import Path
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 OUTPUT_ROOT = Path("eigenlens-output")
 _SOURCE = ".source"
@@ -17,7 +18,9 @@ def output_folder(given: str | None, inputs: Sequence[str], suffix: str = "") ->
     """The given folder, or one named after the first input that holds no other table's results."""
     if given:
         if Path(given).suffix.lower() in (".html", ".csv", ".npz") and not Path(given).is_dir():
-            raise InputError(f"-o takes a folder, as several files are written; got {given!r}")
+            raise InputError(
+                tr("-o takes a folder, as several files are written; got {given!r}", given=given)
+            )
         yield Path(given)
         return
     stem = Path(Path(inputs[0]).name.removesuffix(".gz")).stem.strip(".-") or "table"

@@ -6,8 +6,16 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli.console import note, show, show_json
-from eigenlens.cli.options import Files, Json, ComponentsText, Scale, parse_n_components, reads_tables
+from eigenlens.cli.options import (
+    ComponentsText,
+    Files,
+    Json,
+    Scale,
+    parse_n_components,
+    reads_tables,
+)
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 
 @reads_tables
@@ -60,4 +68,10 @@ def command(
         note(f"Note: {text}")
     show(report.text())
     if output is not None:
-        note(f"Wrote forecast.csv{', report.html and model.npz' * (saved is None)} in {output}.")
+        note(
+            tr(
+                "Wrote forecast.csv{value} in {output}.",
+                value=", report.html and model.npz" * (saved is None),
+                output=output,
+            )
+        )

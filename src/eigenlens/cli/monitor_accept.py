@@ -8,6 +8,7 @@ from eigenlens.cli.console import note, show
 from eigenlens.cli.monitor_run import MonitorFile
 from eigenlens.cli.options import Files, reads_tables
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 
 @reads_tables
@@ -39,9 +40,16 @@ def command(
     before, after = (percent(monitor.scan(rows).alarm.mean()) for monitor in (old, new))
     save(new, model)
     show(
-        f"Version {new.version} of {model} takes {counted(rows.n_rows, 'row')} as normal: "
-        f"{after} of them alarm, where {before} did.\n"
-        f"To go back: eigenlens monitor restore {model} {old.version}"
+        tr(
+            "Version {version} of {model} takes {rows} as normal: {after} of them alarm, where "
+            "{before} did.\nTo go back: eigenlens monitor restore {model} {version2}",
+            version=new.version,
+            model=model,
+            rows=counted(rows.n_rows, "row"),
+            after=after,
+            before=before,
+            version2=old.version,
+        )
     )
     for text in (*table.notes, *new.notes):
         note(f"Note: {text}")

@@ -13,6 +13,7 @@ from eigenlens.cli.folders import output_folder
 from eigenlens.cli.options import Files, Json, parse_n_components, reads_tables
 from eigenlens.cli.rolling_options import RollingKeep, RollingRefresh, RollingRows
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 if TYPE_CHECKING:
     from eigenlens.monitor.estimator import Monitor
@@ -73,7 +74,11 @@ def command(
         show_json(watch.to_dict())
         return
     rolled = [] if window is None else [rolling_sentence(window)]
-    wrote = f"Wrote {folder / OUTPUTS[0]}, with {' and '.join(OUTPUTS[1:])} beside it."
+    wrote = tr(
+        "Wrote {folder}, with {outputs} beside it.",
+        folder=folder / OUTPUTS[0],
+        outputs=" and ".join(OUTPUTS[1:]),
+    )
     show("\n\n".join([watch.summary(), *rolled, wrote]))
     for text in watch.notes:
         note(f"Note: {text}")
@@ -113,6 +118,6 @@ def _announced(
         yield table, verdicts
     if window is not None:
         window.flush()
-    note(f"The input ended. Rows: {rows:,}; in alarm: {alarms:,}.")
+    note(tr("The input ended. Rows: {rows:,}; in alarm: {alarms:,}.", rows=rows, alarms=alarms))
     for event in live.open_events:
-        note(f"Event {event.id} is still open. {event.message}")
+        note(tr("Event {id} is still open. {message}", id=event.id, message=event.message))

@@ -8,6 +8,7 @@ import typer
 from eigenlens.cli.console import note
 from eigenlens.cli.options import parse_n_components
 from eigenlens.cli.rolling_options import RollingKeep, RollingRefresh, RollingRows
+from eigenlens.messages import tr
 
 
 def command(
@@ -66,4 +67,14 @@ def command(
         RollingPCA, parse_n_components(rolling_k), window=rolling_rows, refresh=rolling_refresh
     )
     options = Options(model, state, host, port, token, webhook, keep_rows, rolling, new_rolling)
-    serve(options, lambda address: note(f"Serving {model} at {address} with its state in {state}"))
+    serve(
+        options,
+        lambda address: note(
+            tr(
+                "Serving {model} at {address} with its state in {state}",
+                model=model,
+                address=address,
+                state=state,
+            )
+        ),
+    )

@@ -9,6 +9,7 @@ import typer
 
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 Files = Annotated[
     list[str],
@@ -95,15 +96,17 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
 def parse_share(text: str, name: str) -> float:
     """Read 0.01 or 1%."""
     if not isinstance(share := parse_n_components(text), int | float):
-        raise InputError(f"{name} takes a share, such as 0.01 or 1%; got {text!r}")
+        raise InputError(
+            tr("{name} takes a share, such as 0.01 or 1%; got {text!r}", name=name, text=text)
+        )
     return float(share)
 
 
 def parse_n_components(text: str) -> int | float | str | None:
     """Read `-k`.
 
-    >>> parse_n_components("3"), parse_n_components("0.9"), parse_n_components("85%"), parse_n_components("MLE"), parse_n_components("all")
-    (3, 0.9, 0.85, 'mle', None)
+    >>> [parse_n_components(text) for text in ("3", "0.9", "85%", "MLE", "all")]
+    [3, 0.9, 0.85, 'mle', None]
     """
     text = text.strip().lower()
     try:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 if TYPE_CHECKING:
     from eigenlens.preprocess.signals.steps import Steps
@@ -46,7 +47,7 @@ def chosen_steps(
 
     if window is None:
         if step is not None or features is not None:
-            raise InputError("--step and --features describe windows; add --window N")
+            raise InputError(tr("--step and --features describe windows; add --window N"))
         return Steps(smooth)
     wanted = usual if features is None else features
     return Steps(

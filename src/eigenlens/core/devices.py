@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 BLOCK_CELLS = 1 << 22
 
@@ -46,9 +47,14 @@ class DeviceRows:
     def of(array: Any) -> "DeviceRows":
         rows = DeviceRows(array.detach() if hasattr(array, "detach") else array)
         if "float64" not in rows.xp.__array_namespace_info__().dtypes(device=array.device):
-            raise InputError(f"the device {array.device} has no float64; move the data to the CPU")
+            raise InputError(
+                tr(
+                    "the device {device} has no float64; move the data to the CPU",
+                    device=array.device,
+                )
+            )
         if "sparse" in str(getattr(array, "layout", "")):
-            raise InputError("sparse tensors are not supported; pass a SciPy sparse matrix")
+            raise InputError(tr("sparse tensors are not supported; pass a SciPy sparse matrix"))
         return rows
 
     @cached_property

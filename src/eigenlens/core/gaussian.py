@@ -11,6 +11,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.missing.conditional import Conditional, reciprocal
 from eigenlens.core.projection import by_blocks
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 
 def covariance(model: Decomposition) -> Floats:
@@ -61,7 +62,7 @@ def conditional(model: Decomposition) -> Conditional:
     noise = model.variances[-1] if model.k == len(model.mean) else model.noise_variance
     if noise <= 0:
         raise InputError(
-            "a model without noise gives rows with gaps no density; keep fewer components"
+            tr("a model without noise gives rows with gaps no density; keep fewer components")
         )
     signal = np.maximum(model.variances / noise - 1, 0.0)
     unit = np.sqrt(noise) * model.divisor

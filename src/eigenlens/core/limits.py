@@ -9,6 +9,7 @@ from scipy.special import betainccinv, chdtri, ndtri
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 _MIN_POWER = 1e-3  # Jackson and Mudholkar's power transform breaks down as h0 nears zero
 
@@ -77,10 +78,14 @@ def spe_formula(discarded_eigenvalues: Floats, alpha: float) -> str:
         else "θ₁ (1 + z(1 − α) h √(2 θ₂) / θ₁ + θ₂ h (h − 1) / θ₁²)^(1 / h), where "
         "h = 1 − 2 θ₁ θ₃ / (3 θ₂²)"
     )
-    return (
-        f"{formula}, with α = {alpha:g} and the sums of the discarded eigenvalues, their squares "
-        f"and their cubes θ₁ = {total:.6g}, θ₂ = {second * total * total:.6g} and "
-        f"θ₃ = {third * total * total * total:.6g}"
+    return tr(
+        "{formula}, with α = {alpha:g} and the sums of the discarded eigenvalues, their squares "
+        "and their cubes θ₁ = {total:.6g}, θ₂ = {second:.6g} and θ₃ = {third:.6g}",
+        formula=formula,
+        alpha=alpha,
+        total=total,
+        second=second * total * total,
+        third=third * total * total * total,
     )
 
 
@@ -109,4 +114,6 @@ def _shape(shares: Floats) -> tuple[float, float, float]:
 
 def _check(alpha: float) -> None:
     if not 0 < alpha < 1:
-        raise InputError(f"alpha must lie between 0 and 1, such as 0.01; got {alpha!r}")
+        raise InputError(
+            tr("alpha must lie between 0 and 1, such as 0.01; got {alpha!r}", alpha=alpha)
+        )

@@ -3,6 +3,7 @@
 import psutil
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 
 def fits_in_memory(n_bytes: float) -> bool:
@@ -15,6 +16,12 @@ def require_memory(n_bytes: float, job: str, remedy: str) -> None:
     if not fits_in_memory(n_bytes):
         free = psutil.virtual_memory().available
         raise InputError(
-            f"{job} would need about {n_bytes / 1e9:,.1f} GB of memory, and {free / 1e9:,.1f} GB "
-            f"is free; {remedy}"
+            tr(
+                "{job} would need about {n_bytes:,.1f} GB of memory, and {free:,.1f} GB is free; "
+                "{remedy}",
+                job=job,
+                n_bytes=n_bytes / 1000000000.0,
+                free=free / 1000000000.0,
+                remedy=remedy,
+            )
         )

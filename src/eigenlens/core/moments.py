@@ -17,6 +17,7 @@ from eigenlens.core.blocks import (
 )
 from eigenlens.core.source import ArraySource, Source
 from eigenlens.errors import ColumnError, MissingValuesError, RangeError
+from eigenlens.messages import tr
 
 _EPSILON = float(np.finfo(np.float64).eps)
 OUT_OF_RANGE = "the squares of the values in {columns} do not fit in float64; change their units"
@@ -146,10 +147,12 @@ def non_finite_error(rows: Rows, suspects: np.ndarray) -> ColumnError:
             else:
                 found |= test(dense(block)).any(axis=0)
     if infinite.any():
-        message = "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)"
+        message = tr(
+            "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)"
+        )
         return ColumnError(message, np.flatnonzero(infinite))
     if gappy.any():
-        message = "there are gaps (NaN) in {columns}, and this step needs complete rows"
+        message = tr("there are gaps (NaN) in {columns}, and this step needs complete rows")
         return MissingValuesError(message, np.flatnonzero(gappy))
     return RangeError(OUT_OF_RANGE, suspects)
 

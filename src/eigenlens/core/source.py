@@ -11,6 +11,7 @@ from eigenlens.core.blocks import Floats, Precision, Rows, is_sparse
 from eigenlens.core.devices import DeviceRows
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 Result = TypeVar("Result")
 
@@ -119,5 +120,5 @@ class BatchSource:
         results = (ArraySource(rows).reduce(step, merge, result_size) for rows in self.batches())
         first = next(results, None)
         if first is None:
-            raise InputError("the table has no rows")
+            raise InputError(tr("the table has no rows"))
         return reduce(merge, results, first)

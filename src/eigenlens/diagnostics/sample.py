@@ -40,7 +40,9 @@ class DiagnosticSample:
         return self.n_flagged is not None
 
 
-def survey(stream: TableStream, fit: Decomposition | None, progress: Progress = None) -> DiagnosticSample:
+def survey(
+    stream: TableStream, fit: Decomposition | None, progress: Progress = None
+) -> DiagnosticSample:
     """Take a small table whole. Of a large one, keep a sample and any `fit`'s worst rows."""
     most = max(_MIN_ROWS, min(MAX_ROWS, MAX_CELLS // len(stream.columns)))
     if stream.n_rows <= most or (stream.small and is_sparse(stream.read().values)):

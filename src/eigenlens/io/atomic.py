@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
@@ -62,9 +63,11 @@ def refuse_overwriting(paths: Iterable[PathLike], inputs: Iterable[PathLike] = (
     sources = [source for source in map(Path, inputs) if source.is_file()]
     for path in map(Path, paths):
         if path.is_dir():
-            raise InputError(f"cannot write {path}: it is a folder; give a file name")
+            raise InputError(tr("cannot write {path}: it is a folder; give a file name", path=path))
         if path.exists() and any(path.samefile(source) for source in sources):
-            raise InputError(f"the output {path} is one of the inputs; give another name with -o")
+            raise InputError(
+                tr("the output {path} is one of the inputs; give another name with -o", path=path)
+            )
 
 
 def _start(draft: Path, target: Path) -> None:
@@ -74,7 +77,9 @@ def _start(draft: Path, target: Path) -> None:
         if target.exists():
             shutil.copymode(target, draft)
     except OSError as error:
-        raise OSError(error.errno, f"cannot write there ({error.strerror})", str(target)) from error
+        raise OSError(
+            error.errno, tr("cannot write there ({strerror})", strerror=error.strerror), str(target)
+        ) from error
 
 
 @contextmanager

@@ -27,6 +27,7 @@ from eigenlens.io.formats.records import json_sheet, parquet_sheet
 from eigenlens.io.formats.sheet import SMALL_BYTES, Sheet, check_width, text_frame
 from eigenlens.io.formats.text import Chunk, chunks, file_blocks, find_encoding, is_packed, unpacked
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 from eigenlens.table.frames import as_rows
 from eigenlens.table.schema import Schema
 
@@ -68,12 +69,18 @@ class InputFile:
         self.path = Path(name).absolute()
         if name == "-":
             if sys.stdin.isatty():
-                raise InputError("- reads a table from standard input, and nothing is piped in")
+                raise InputError(tr("- reads a table from standard input, and nothing is piped in"))
             self._spool(sys.stdin.buffer)
         elif self.path.is_dir():
-            raise InputError(f"{name} is a folder; name its files, as in '{Path(name, '*.csv')}'")
+            raise InputError(
+                tr(
+                    "{name} is a folder; name its files, as in '{name2}'",
+                    name=name,
+                    name2=Path(name, "*.csv"),
+                )
+            )
         elif not self.path.exists():
-            raise FileNotFoundError(errno.ENOENT, "no such file", name)
+            raise FileNotFoundError(errno.ENOENT, tr("no such file"), name)
         elif self.path.is_fifo():
             with self.path.open("rb") as pipe:
                 self._spool(pipe)
@@ -88,7 +95,9 @@ class InputFile:
             except InputError:
                 raise
             except (ValueError, EOFError, LookupError, zipfile.BadZipFile, zlib.error) as error:
-                raise InputError(f"it is damaged, or holds no array of numbers ({error})") from None
+                raise InputError(
+                    tr("it is damaged, or holds no array of numbers ({error})", error=error)
+                ) from None
 
     def sheet(self, options: ReadOptions, saved: Schema | None) -> Sheet:
         """The table in any other format."""
@@ -97,13 +106,15 @@ class InputFile:
                 return workbook_sheet(self.name, self.path, options, saved)
             if self._start.startswith(b"PAR1") and not self._start.isalnum():
                 if options.transpose:
-                    raise InputError("--transpose does not apply to Parquet files")
+                    raise InputError(tr("--transpose does not apply to Parquet files"))
                 return parquet_sheet(self.name, self.path)
             encoding = options.encoding or find_encoding(self._sample())
             sheet = text_sheet(self.name, lambda: self._chunks(encoding), options, saved)
         size = self.path.stat().st_size * (8 if is_packed(self._start) else 1)
         if not options.encoding and not encoding.startswith("utf"):
-            note = f"read the text as {encoding}; if names look wrong: --encoding"
+            note = tr(
+                "read the text as {encoding}; if names look wrong: --encoding", encoding=encoding
+            )
             sheet = replace(sheet, notes=(note, *sheet.notes))
         return replace(sheet, small=options.transpose or size <= SMALL_BYTES)
 
@@ -138,7 +149,7 @@ class InputFile:
             sizes = re.search(rb"(?m)^\s*(\d+)\s+(\d+)[ \t]*(\d*)", sample) or [b"0"] * 4
             check_width(int(sizes[2]), MAX_MATRIX_COLUMNS)
             cells = int(sizes[1]) + int(sizes[3] or int(sizes[1]) * int(sizes[2]))
-            require_memory(40 * cells, "reading it", "use fewer rows")
+            require_memory(40 * cells, "reading it", tr("use fewer rows"))
             with self.path.open("rb") as raw, unpacked(raw) as file:
                 return _checked(mmread(file))
         return None
@@ -149,8 +160,8 @@ class InputFile:
         if not all(name.endswith(".npy") for name in sizes):
             return None
         if "eigenlens.npy" in sizes:
-            raise InputError("it is a model, and a table is needed here")
-        require_memory(2 * sum(sizes.values()), "unpacking it", "use fewer rows")
+            raise InputError(tr("it is a model, and a table is needed here"))
+        require_memory(2 * sum(sizes.values()), "unpacking it", tr("use fewer rows"))
         if "format.npy" in sizes:
             from scipy.sparse import load_npz
 
@@ -160,7 +171,12 @@ class InputFile:
             return _checked(matrix)
         with np.load(self.path, allow_pickle=False) as arrays:
             if len(arrays) != 1:
-                raise InputError(f"it holds {len(arrays)} arrays; save the table alone, as .npy")
+                raise InputError(
+                    tr(
+                        "it holds {n_arrays} arrays; save the table alone, as .npy",
+                        n_arrays=len(arrays),
+                    )
+                )
             return _checked(arrays[arrays.files[0]])
 
     def _spool(self, pipe: IO[bytes]) -> None:
@@ -183,13 +199,15 @@ def text_sheet(
     if re.match(rb'(.*\n)?\s*(\[\s*)?\{\s*["}]', head.data):
         return json_sheet(name, head, read, saved)
     if re.match(rb"\s*<(!doctype|html|\?xml|table)", head.data[:200].lower()):
-        raise InputError("it is HTML or XML; open it in a spreadsheet and save it as xlsx or CSV")
+        raise InputError(
+            tr("it is HTML or XML; open it in a spreadsheet and save it as xlsx or CSV")
+        )
     if not options.transpose:
         return delimited_sheet(name, head, read, options, saved)
     separator = options.separator or find_separator(head)
     rows: list[list[str]] = []
     for chunk in read():
-        require_memory(40 * len(chunk.data), "--transpose", "save the table with a row a line")
+        require_memory(40 * len(chunk.data), "--transpose", tr("save the table with a row a line"))
         rows += [row for _, row in split_records(chunk, separator)]
         check_width(len(rows))
     cells = text_frame(rows, max([1, *map(len, rows)]))
@@ -200,7 +218,7 @@ def _checked(array: Any) -> Rows:
     if array.ndim == 1 and array.dtype.names is None:
         array = array.reshape(-1, 1)
     check_width(array.shape[-1] if array.ndim else 0, MAX_MATRIX_COLUMNS)
-    require_memory(8 * array.shape[0] if array.ndim else 0, "reading it", "use fewer rows")
+    require_memory(8 * array.shape[0] if array.ndim else 0, "reading it", tr("use fewer rows"))
     return as_rows(array)
 
 

@@ -12,12 +12,15 @@ from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.times import Clock
 from eigenlens.io.plan import Plan, named
 from eigenlens.io.rows import Block, unreadable
+from eigenlens.messages import tr
 
 
 class Findings:
     """Counts of rows and gaps, and each kind of oddity once, with its first place."""
 
-    def __init__(self, width: int, tally: ColumnStats | None = None, clock: Clock | None = None) -> None:
+    def __init__(
+        self, width: int, tally: ColumnStats | None = None, clock: Clock | None = None
+    ) -> None:
         self.tally, self.clock = tally, clock
         self.n_rows = 0
         self.gaps = np.zeros(width, int)
@@ -77,15 +80,21 @@ class Findings:
         cells = block.numbers[:, j]
         for i in np.flatnonzero(np.isinf(cells) & ~np.isin(cells, plan.schema.fill_values)):
             raise InputError(
-                f"{sheet.place(block.lines[i])}: column {plan.names[j]!r} holds an infinite value "
-                f"(inf); correct it, or make it a gap with --na={cells[i]}"
+                tr(
+                    "{lines}: column {names!r} holds an infinite value (inf); correct it, or make "
+                    "it a gap with --na={cells}",
+                    lines=sheet.place(block.lines[i]),
+                    names=plan.names[j],
+                    cells=cells[i],
+                )
             )
 
     def oddities(self) -> tuple[str, ...]:
         """The oddities, as sentences."""
         found = self._oddities.items()
         return tuple(
-            f"{count:,} {what}; the first is in {place}." for what, (count, place) in found
+            tr("{count:,} {what}; the first is in {place}.", count=count, what=what, place=place)
+            for what, (count, place) in found
         )
 
     def doubts(self) -> tuple[str, ...]:
@@ -93,7 +102,9 @@ class Findings:
         if not self.clock or self.clock.sure:
             return ()
         order = "day" if self.clock.day_first else "month"
-        return (f"The dates read both ways, and were taken to have the {order} first.",)
+        return (
+            tr("The dates read both ways, and were taken to have the {order} first.", order=order),
+        )
 
     def notes(self, plan: Plan) -> tuple[str, ...]:
         """Everything found, as sentences."""
@@ -101,10 +112,19 @@ class Findings:
         fills = plan.schema.fill_values
         if self._filled:
             values = " or ".join(f"{value:.10g}" for value in fills)
-            notes.append(f"{self._filled:,} cell(s) hold the fill value {values} and count as gaps")
+            notes.append(
+                tr(
+                    "{filled:,} cell(s) hold the fill value {values} and count as gaps",
+                    filled=self._filled,
+                    values=values,
+                )
+            )
         notes += [
-            f"{value:.10g} looks like a fill value, but was none at the fit and so counts as a "
-            f"reading; if it means a gap: --na={value:.10g}"
+            tr(
+                "{value:.10g} looks like a fill value, but was none at the fit and so counts as a "
+                "reading; if it means a gap: --na={value:.10g}",
+                value=value,
+            )
             for value in self.unsaved_fills
             if value not in fills
         ]
@@ -112,8 +132,11 @@ class Findings:
         reasons = plan.schema.set_aside
         if mixed := [repr(name) for name in reasons if reasons[name] == "text mixed with numbers"]:
             notes.append(
-                f"set aside {listing(mixed)}, where text is mixed with numbers; if the text means "
-                "a gap, name it with --na"
+                tr(
+                    "set aside {mixed}, where text is mixed with numbers; if the text means a "
+                    "gap, name it with --na",
+                    mixed=listing(mixed),
+                )
             )
         return tuple(f"{note[0].upper()}{note[1:].removesuffix('.')}." for note in notes)
 
@@ -121,8 +144,14 @@ class Findings:
         """The error for a table without a measurement."""
         aside = listing(f"{column!r} ({why})" for column, why in plan.schema.set_aside.items())
         if self.n_rows == 1:
-            return InputError(f"{name} has only 1 row of data, and at least 2 are needed")
+            return InputError(
+                tr("{name} has only 1 row of data, and at least 2 are needed", name=name)
+            )
         return InputError(
-            f"{name} has no column of numbers that vary; set aside: {aside or 'nothing'}. If it "
-            "was misread, give --sep, --header-row, --na or --columns"
+            tr(
+                "{name} has no column of numbers that vary; set aside: {aside}. If it was "
+                "misread, give --sep, --header-row, --na or --columns",
+                name=name,
+                aside=aside or "nothing",
+            )
         )

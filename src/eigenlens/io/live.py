@@ -22,6 +22,7 @@ from eigenlens.io.infer.junk_rows import observations
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.plan import Plan, Planner, Wishes, named_as_saved
 from eigenlens.io.rows import Block
+from eigenlens.messages import tr
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table, joined
 
@@ -56,7 +57,7 @@ def table_from_records(records: Any, schema: Schema, *, name: str = "the request
     with about(name):
         sheet = records_sheet(name, records, schema)
         if not records:
-            raise InputError("there are no rows")
+            raise InputError(tr("there are no rows"))
         return joined(_tables(named_as_saved(sheet, schema), ReadOptions(), schema, strict=True))
 
 
@@ -118,7 +119,9 @@ def _tables(sheet: Sheet, options: ReadOptions, schema: Schema, strict: bool) ->
 
 def _refuse_doubtful(part: Part, block: Block, table: Table, plan: Plan, sheet: Sheet) -> None:
     if part.short:
-        raise InputError(f"{sheet.place(part.short[0])} has fewer cells than the header")
+        raise InputError(
+            tr("{short} has fewer cells than the header", short=sheet.place(part.short[0]))
+        )
     for j in np.intersect1d(block.texts, plan.measured).tolist():
         cells = block.frame.to_series(j)
         words = block.kinds_of(j) >= WORD
@@ -126,8 +129,13 @@ def _refuse_doubtful(part: Part, block: Block, table: Table, plan: Plan, sheet: 
         if words.any():
             i = int(words.argmax())
             raise InputError(
-                f"{sheet.place(block.lines[i])}: column {plan.names[j]!r} needs a number, or "
-                f"nothing for a gap, and has {cells[i][:40]!r}"
+                tr(
+                    "{lines}: column {names!r} needs a number, or nothing for a gap, and has "
+                    "{cells!r}",
+                    lines=sheet.place(block.lines[i]),
+                    names=plan.names[j],
+                    cells=cells[i][:40],
+                )
             )
     for name in plan.schema.names("time")[:1]:
         if name not in table.aside.columns or (cells := table.aside[name]).dtype != pl.String:
@@ -137,6 +145,11 @@ def _refuse_doubtful(part: Part, block: Block, table: Table, plan: Plan, sheet: 
         if lost.any():
             i = int(lost.argmax())
             raise InputError(
-                f"{sheet.place(block.lines[i])}: column {name!r} needs a time such as "
-                f"2025-01-31T08:00:00, and has {cells[i][:40]!r}"
+                tr(
+                    "{lines}: column {name!r} needs a time such as 2025-01-31T08:00:00, and has "
+                    "{cells!r}",
+                    lines=sheet.place(block.lines[i]),
+                    name=name,
+                    cells=cells[i][:40],
+                )
             )

@@ -7,6 +7,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from eigenlens.errors import InputError, listing
+from eigenlens.messages import tr
 
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -30,16 +31,26 @@ class ReadOptions:
     def __post_init__(self) -> None:
         sep = self.separator
         if sep is not None and (len(sep) != 1 or not sep.isascii() or sep in '"\r\n'):
-            raise InputError(f"--sep takes one ASCII character, tab or space; got {self.sep!r}")
+            raise InputError(
+                tr("--sep takes one ASCII character, tab or space; got {sep!r}", sep=self.sep)
+            )
         if self.decimal not in (None, ".", ","):
-            raise InputError(f"--decimal takes . or , and got {self.decimal!r}")
+            raise InputError(tr("--decimal takes . or , and got {decimal!r}", decimal=self.decimal))
         if self.header_row is not None and self.header_row < 0:
-            raise InputError(f"--header-row counts from 1, or is 0 for none; got {self.header_row}")
+            raise InputError(
+                tr(
+                    "--header-row counts from 1, or is 0 for none; got {header_row}",
+                    header_row=self.header_row,
+                )
+            )
         try:
             "a".encode(self.encoding or "ascii")
         except (LookupError, ValueError):
             raise InputError(
-                f"--encoding takes a name such as utf-8, cp1252 or big5; got {self.encoding!r}"
+                tr(
+                    "--encoding takes a name such as utf-8, cp1252 or big5; got {encoding!r}",
+                    encoding=self.encoding,
+                )
             ) from None
 
     @property
@@ -63,7 +74,12 @@ def pick_columns(
             found = [item] if item in present else _matches(item, names)
             if not (found := found or [name for name in names if descriptions.get(name) == item]):
                 raise InputError(
-                    f"{option} names {item!r}, which is no column; {_hint(item, names)}"
+                    tr(
+                        "{option} names {item!r}, which is no column; {item2}",
+                        option=option,
+                        item=item,
+                        item2=_hint(item, names),
+                    )
                 )
             picked += found
     return list(dict.fromkeys(picked))
@@ -72,8 +88,8 @@ def pick_columns(
 def _hint(item: str, names: Sequence[str]) -> str:
     near = [name for name in names if len(item) > 1 and item.casefold() in name.casefold()]
     if near := near or get_close_matches(item, names, cutoff=0.75):
-        return f"did you mean {listing(map(repr, near), 3)}?"
-    return f"the table has {listing(map(repr, names), 12)}"
+        return tr("did you mean {near}?", near=listing(map(repr, near), 3))
+    return tr("the table has {names}", names=listing(map(repr, names), 12))
 
 
 def _matches(item: str, names: Sequence[str]) -> Sequence[str]:

@@ -15,6 +15,7 @@ from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.junk_rows import observations
 from eigenlens.io.plan import Plan, Wishes, named_as_saved
 from eigenlens.io.rows import Block
+from eigenlens.messages import tr
 from eigenlens.table.table import Table
 
 Opener: TypeAlias = Callable[[], Sheet]
@@ -76,8 +77,12 @@ class Pass:
         odd = (place.keys() ^ set(names)) - traces
         if odd or (sheet.header.positional and len(place) != len(names)):
             raise InputError(
-                f"{sheet.name} and {self.first} are to be one table, but only one of them has "
-                f"{listing(map(repr, sorted(odd))) or 'its last column'}"
+                tr(
+                    "{name} and {first} are to be one table, but only one of them has {odd}",
+                    name=sheet.name,
+                    first=self.first,
+                    odd=listing(map(repr, sorted(odd))) or "its last column",
+                )
             )
         return [place.get(name) for name in names]
 

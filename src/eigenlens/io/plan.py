@@ -15,6 +15,7 @@ from eigenlens.io.infer.roles import RoleInference, declared_roles
 from eigenlens.io.infer.times import Clock, find_clock
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.rows import Block
+from eigenlens.messages import tr
 from eigenlens.table.frames import positions
 from eigenlens.table.schema import TRAVELLING, Column, Schema
 from eigenlens.table.table import Table
@@ -87,7 +88,9 @@ class Planner:
         names = sheet.header.names
         self._sample = sample
         declared = declared_roles(names, options, wishes.labels, sheet.header.descriptions)
-        self._judge = RoleInference(sheet, sample, declared, bool(options.columns), wishes.keep_constant)
+        self._judge = RoleInference(
+            sheet, sample, declared, bool(options.columns), wishes.keep_constant
+        )
         self._clocks: dict[tuple[str, ...], Clock | None] = {}
 
     def plan(self, tally: ColumnStats, settled: Clock | None = None) -> Plan:
@@ -129,7 +132,9 @@ class Planner:
         declared = self._judge.declared
         for name in plan.schema.names("label", "time"):
             if name in declared and declared[name][0] == "measurement":
-                raise InputError(f"{name!r} holds no numbers, so it cannot be among --columns")
+                raise InputError(
+                    tr("{name!r} holds no numbers, so it cannot be among --columns", name=name)
+                )
 
     def _joined(self, saved: Schema, tally: ColumnStats) -> tuple[Column, ...]:
         """The saved columns, then those that the model has not seen."""
@@ -176,18 +181,23 @@ def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:
     by_place = saved.positional and not header.positional and not set(measured) <= set(header.names)
     if by_place and header.keyed:
         raise InputError(
-            f"the model's table had no header, so its columns are {listing(measured, 3)}; use "
-            "those keys, or fit it again on a table with names"
+            tr(
+                "the model's table had no header, so its columns are {measured}; use those keys, "
+                "or fit it again on a table with names",
+                measured=listing(measured, 3),
+            )
         )
     names = saved_names(header.names, saved, positional=header.positional)
     unnamed = sheet.header.unnamed & set(names)
     notes = sheet.notes
     if by_place:
-        notes += ("the model's table had no header, so the columns were matched by position",)
+        notes += (tr("the model's table had no header, so the columns were matched by position"),)
     if sheet.header.positional:
         notes = tuple(note for note in notes if note != NO_HEADER)
         if not saved.positional:
-            notes += ("found no header, so the columns were matched to the model's by position",)
+            notes += (
+                tr("found no header, so the columns were matched to the model's by position"),
+            )
     return replace(sheet, header=replace(sheet.header, names=names, unnamed=unnamed), notes=notes)
 
 
@@ -202,9 +212,13 @@ def saved_names(names: tuple[str, ...], saved: Schema, *, positional: bool) -> t
         if len(wanted) == len(names):
             return wanted
     raise InputError(
-        f"there are {len(names):,} columns, and the model was fitted on {len(saved.columns):,}; as "
-        f"{'the data has' if positional else 'that table had'} no header, they must match in "
-        "number and order"
+        tr(
+            "there are {n_names:,} columns, and the model was fitted on {n_columns:,}; as {value} "
+            "no header, they must match in number and order",
+            n_names=len(names),
+            n_columns=len(saved.columns),
+            value="the data has" if positional else "that table had",
+        )
     )
 
 

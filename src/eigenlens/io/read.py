@@ -12,6 +12,7 @@ from eigenlens.io.formats.records import frame_sheet
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.plan import Wishes
 from eigenlens.io.stream import SheetStream, TableStream
+from eigenlens.messages import tr
 from eigenlens.table.frames import as_rows, is_frame
 from eigenlens.table.in_memory import InMemoryReader, matrix_table, recast
 from eigenlens.table.schema import Schema
@@ -38,7 +39,13 @@ def read_options(**options: Any) -> ReadOptions:
     """The options as Python users give them: one value or several, numbers or text."""
     if unknown := options.keys() - ReadOptions.__dataclass_fields__.keys():
         allowed = ", ".join(ReadOptions.__dataclass_fields__)
-        raise InputError(f"there is no reading option {min(unknown)!r}; there are {allowed}")
+        raise InputError(
+            tr(
+                "there is no reading option {unknown!r}; there are {allowed}",
+                unknown=min(unknown),
+                allowed=allowed,
+            )
+        )
     given = {name: value for name, value in options.items() if value is not None}
     for name in given.keys() & _LISTS:
         several = hasattr(given[name], "__iter__") and not isinstance(given[name], str)
@@ -82,13 +89,15 @@ def open_table(
         return _open_files([InputFile(path) for path in paths], wishes)
     if hasattr(source, "npartitions") or hasattr(source, "sparkSession"):
         raise InputError(
-            "this takes a table in memory or a file; only PCA fits Dask and Spark data"
+            tr("this takes a table in memory or a file; only PCA fits Dask and Spark data")
         )
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if is_frame(source):
         if wishes.options.transpose:
-            raise InputError("transpose applies to files and arrays; transpose the frame itself")
+            raise InputError(
+                tr("transpose applies to files and arrays; transpose the frame itself")
+            )
         return SheetStream([partial(frame_sheet, source)], wishes)
     return InMemoryReader([matrix_table(as_rows(source), wishes)])
 
@@ -102,9 +111,12 @@ def _open_files(files: list[InputFile], wishes: Wishes) -> TableStream:
         with about(file.name):
             if rows is None or type(rows) is not type(first):
                 raise InputError(
-                    f"it cannot be joined to {files[0].name}, which is of another kind"
+                    tr(
+                        "it cannot be joined to {name}, which is of another kind",
+                        name=files[0].name,
+                    )
                 )
             tables.append(matrix_table(rows, wishes))
             if tables[-1].columns != tables[0].columns:
-                raise InputError(f"it has other columns than {files[0].name}")
+                raise InputError(tr("it has other columns than {name}", name=files[0].name))
     return InMemoryReader(tables)

@@ -10,6 +10,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
 from eigenlens.io.formats.sheet import Oddity, Part, Sheet
 from eigenlens.io.infer.cells import FOREIGN, GAP, GROUPED, WORD, read_grid
+from eigenlens.messages import tr
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,14 +82,21 @@ def unreadable(
         if (kinds == FOREIGN).any() and (kinds == GROUPED).any():
             i, other = int((kinds == FOREIGN).argmax()), int((kinds == GROUPED).argmax())
             raise InputError(
-                f"{sheet.place(block.lines[i])}: column {names[j]!r} has {block.frame[i, j]!r}, "
-                f"though the decimal mark was taken to be {sheet.decimal!r}, so "
-                f"{block.frame[other, j]!r} reads both ways; give --decimal or correct the cell"
+                tr(
+                    "{lines}: column {names!r} has {frame!r}, though the decimal mark was taken "
+                    "to be {decimal!r}, so {frame2!r} reads both ways; give --decimal or correct "
+                    "the cell",
+                    lines=sheet.place(block.lines[i]),
+                    names=names[j],
+                    frame=block.frame[i, j],
+                    decimal=sheet.decimal,
+                    frame2=block.frame[other, j],
+                )
             )
         if len(words := np.flatnonzero(kinds > GAP)):
             i = int(words[0])
-            known = "cell(s) with a status word" if kinds[i] < WORD else "cell(s) of text"
+            known = tr("cell(s) with a status word") if kinds[i] < WORD else tr("cell(s) of text")
             example = f"{block.frame[i, j].strip()[:40]!r} in {names[j]!r}"
-            what = f"{known} among the numbers count as gaps"
+            what = tr("{known} among the numbers count as gaps", known=known)
             oddities.append(Oddity(what, block.lines[i], len(words), example))
     return sorted(oddities, key=lambda oddity: oddity.line)

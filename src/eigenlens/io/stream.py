@@ -20,6 +20,7 @@ from eigenlens.io.passes import Opener, Pass, blocks, opened
 from eigenlens.io.plan import Planner, Wishes
 from eigenlens.io.rows import Block
 from eigenlens.io.spool import spooled
+from eigenlens.messages import tr
 from eigenlens.table.frames import positions
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table, joined
@@ -206,7 +207,9 @@ class SheetStream(TableStream):
 
     def _conclude(self, findings: Findings) -> None:
         if self._findings and self._findings.n_rows != findings.n_rows:
-            raise InputError(f"{self._first.name} changed while it was read; use a copy of it")
+            raise InputError(
+                tr("{name} changed while it was read; use a copy of it", name=self._first.name)
+            )
         if findings.tally is None:
             return
         used = self._plan
@@ -230,4 +233,4 @@ def _first_rows(openers: Sequence[Opener], wishes: Wishes) -> tuple[int, Sheet, 
         for block, _, share in blocks(sheet, frozenset(), wishes):
             if len(block.lines):
                 return i, sheet, block, share
-    raise InputError(f"{sheet.name}: it has a header and no rows")
+    raise InputError(tr("{name}: it has a header and no rows", name=sheet.name))

@@ -15,6 +15,7 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike
+from eigenlens.messages import tr
 
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
@@ -35,7 +36,10 @@ def write_frame(frames: pl.DataFrame | Iterable[pl.DataFrame], file: PathLike | 
     suffixes = [suffix.lower() for suffix in path.suffixes] or [""]
     if suffixes[-1] in _UNWRITTEN:
         raise InputError(
-            f"tables are written as .csv, .tsv, .csv.gz or .parquet, and not as {suffixes[-1]}"
+            tr(
+                "tables are written as .csv, .tsv, .csv.gz or .parquet, and not as {suffixes}",
+                suffixes=suffixes[-1],
+            )
         )
     if suffixes[-1] in (".parquet", ".pq"):
         _write_parquet(parts, path)

@@ -11,6 +11,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.devices import DeviceRows
 from eigenlens.errors import ColumnError, InputError, naming
 from eigenlens.io.distributed.engine import ClusterTable, cluster_table
+from eigenlens.messages import tr
 from eigenlens.methods.base import Estimator
 from eigenlens.table.frames import as_rows, column_names, sentinels_to_nan
 
@@ -56,7 +57,11 @@ class AxesEstimator(Estimator[Fitted]):
         scores = as_rows(X, self._output_names() if named else None, device=True)
         if scores.shape[1] != self.n_components_:
             raise InputError(
-                f"the scores have {scores.shape[1]} columns, and the model {self.n_components_}"
+                tr(
+                    "the scores have {shape} columns, and the model {n_components}",
+                    shape=scores.shape[1],
+                    n_components=self.n_components_,
+                )
             )
         return scores.result(rebuild(scores)) if isinstance(scores, DeviceRows) else rebuild(scores)
 

@@ -11,6 +11,7 @@ from sklearn.utils import check_random_state
 
 from eigenlens.core.blocks import Rows, is_sparse
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.persist.model import Model, score_names
 from eigenlens.table.frames import as_rows, column_names, sentinels_to_nan
 
@@ -46,11 +47,15 @@ class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: igno
         """The names of the output columns."""
         if input_features is not None:
             if self._names is not None and tuple(map(str, input_features)) != self._names:
-                raise InputError("input_features is not equal to feature_names_in_")
+                raise InputError(tr("input_features is not equal to feature_names_in_"))
             if len(input_features) != self.n_features_in_:
                 raise InputError(
-                    "input_features should have length equal to the number of features "
-                    f"({self.n_features_in_}), got {len(input_features)}"
+                    tr(
+                        "input_features should have length equal to the number of features "
+                        "({n_features_in}), got {n_input_features}",
+                        n_features_in=self.n_features_in_,
+                        n_input_features=len(input_features),
+                    )
                 )
         return np.array(self._output_names(), dtype=object)
 
@@ -89,8 +94,13 @@ class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: igno
         if 0 in rows.shape:
             what = "sample(s)" if rows.shape[0] == 0 else "feature(s)"
             raise InputError(
-                f"the table has no {'rows' if rows.shape[0] == 0 else 'columns'}: found 0 {what} "
-                f"(shape={rows.shape}) while a minimum of 1 is required."
+                tr(
+                    "the table has no {value}: found 0 {what} (shape={shape}) while a minimum of "
+                    "1 is required.",
+                    value="rows" if rows.shape[0] == 0 else "columns",
+                    what=what,
+                    shape=rows.shape,
+                )
             )
         return rows, column_names(X)
 
@@ -119,13 +129,20 @@ class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: igno
     def _check_width(self, n_columns: int) -> None:
         if n_columns != self._model.n_columns:
             raise InputError(
-                f"X has {n_columns} features, but {type(self).__name__} is expecting "
-                f"{self._model.n_columns} features as input"
+                tr(
+                    "X has {n_columns} features, but {kind} is expecting {n_columns2} features as "
+                    "input",
+                    n_columns=n_columns,
+                    kind=type(self).__name__,
+                    n_columns2=self._model.n_columns,
+                )
             )
 
     def _accepted(self, rows: Rows) -> Rows:
         if is_sparse(rows) and not self.__sklearn_tags__().input_tags.sparse:
-            raise InputError(f"{type(self).__name__} does not take sparse data; pass X.toarray()")
+            raise InputError(
+                tr("{kind} does not take sparse data; pass X.toarray()", kind=type(self).__name__)
+            )
         return rows
 
 

@@ -15,6 +15,7 @@ from eigenlens.core.rank.rules import USUAL_SHARE, Keep
 from eigenlens.diagnostics.neighbourhoods import NEIGHBOURHOOD_ROWS, neighbours_kept
 from eigenlens.errors import InputError, naming
 from eigenlens.io.options import pick_columns
+from eigenlens.messages import tr
 from eigenlens.methods import report_curved as methods_curved
 from eigenlens.methods import report_latent as methods_latent
 from eigenlens.methods import report_robust as methods_robust
@@ -144,7 +145,10 @@ def cca(table: Table, wishes: Wishes) -> Outcome:
     views = _views(table, wishes, most_given=2)
     if len(views) != 2:
         raise InputError(
-            f"CCA relates two views, and there are {len(views)}; name them with --view"
+            tr(
+                "CCA relates two views, and there are {n_views}; name them with --view",
+                n_views=len(views),
+            )
         )
     first, second = (table.values[:, list(view)] for view in views.values())
     ours, theirs = (tuple(table.columns[j] for j in view) for view in views.values())
@@ -195,7 +199,7 @@ def lda(table: Table, wishes: Wishes) -> Outcome:
     from eigenlens.methods.lda.estimator import fit_discriminants, held_out_recalls
 
     if wishes.target is None:
-        raise InputError("LDA needs a column of classes; name it with --target")
+        raise InputError(tr("LDA needs a column of classes; name it with --target"))
     target = as_target(wishes.target[1], wishes.target[0])
     fit = fit_discriminants(table.values, target, wishes.keep, wishes.max_components)
     recalls = held_out_recalls(table.values, target, fit)
@@ -218,7 +222,7 @@ def _views(table: Table, wishes: Wishes, most_given: int) -> Views:
         spec = dict(_titled(view, i, table) for i, view in enumerate(spec, 1))
     views = find_views(spec, names, len(names))
     rest = tuple(sorted(set(range(len(names))).difference(*views.values())))
-    return views | {"the other columns": rest} if rest and len(views) < most_given else views
+    return views | {tr("the other columns"): rest} if rest and len(views) < most_given else views
 
 
 def _titled(view: Any, number: int, table: Table) -> tuple[str, Any]:
@@ -236,7 +240,10 @@ def _views_by_prefix(names: tuple[str, ...]) -> Views:
         groups[re.split(r"[\W_\d]", name.strip())[0]].append(j)
     if len(groups) < 2 or min(map(len, groups.values())) < 2:
         raise InputError(
-            "this method needs groups of columns, and their names show none; give each with "
-            f"--view A,B,C or a pattern such as --view '{names[0][:3]}*' (in Python, views=)"
+            tr(
+                "this method needs groups of columns, and their names show none; give each with "
+                "--view A,B,C or a pattern such as --view '{names}*' (in Python, views=)",
+                names=names[0][:3],
+            )
         )
     return {prefix or "unnamed": tuple(members) for prefix, members in groups.items()}

@@ -11,6 +11,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import Projection
 from eigenlens.core.rank.rules import reach_share
 from eigenlens.errors import ColumnError, InputError
+from eigenlens.messages import tr
 
 _FILLER_SHARE = 0.95
 _FILLER_COMPONENTS = 20
@@ -56,14 +57,16 @@ def without_blanks(rows: Rows) -> Rows:
 def require_observed(rows: Floats) -> None:
     """Raise an error for any column that holds nothing but gaps."""
     if (empty := blank(rows.T)).any():
-        raise ColumnError("there is nothing but gaps (NaN) in {columns}", np.flatnonzero(empty))
+        raise ColumnError(tr("there is nothing but gaps (NaN) in {columns}"), np.flatnonzero(empty))
 
 
 def finite_or_gaps(rows: Rows) -> Floats:
     """The rows as float64, with an error for any infinite value."""
     values = np.asarray(rows, np.float64)
     if (infinite := np.isinf(values)).any():
-        message = "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)"
+        message = tr(
+            "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)"
+        )
         raise ColumnError(message, np.flatnonzero(infinite.any(axis=0)))
     return values
 
@@ -97,8 +100,17 @@ def in_range(name: str, value: object, least: float, most: float = np.inf) -> fl
     """Return a setting as a float, or say what range it must lie in."""
     if isinstance(value, Real) and np.isfinite(number := float(value)) and least <= number <= most:
         return number
-    allowed = f"from {least:g} to {most:g}" if most < np.inf else f"of at least {least:g}"
-    raise InputError(f"{name} must be a number {allowed}; got {value!r}")
+    allowed = (
+        f"from {least:g} to {most:g}" if most < np.inf else tr("of at least {least:g}", least=least)
+    )
+    raise InputError(
+        tr(
+            "{name} must be a number {allowed}; got {value!r}",
+            name=name,
+            allowed=allowed,
+            value=value,
+        )
+    )
 
 
 def unit_projection(axes: Decomposition, weights: Floats) -> Projection:

@@ -11,6 +11,7 @@ from eigenlens.core.blocks import dense, is_sparse
 from eigenlens.core.memory import require_memory
 from eigenlens.core.rank.rules import Keep
 from eigenlens.errors import InputError, naming
+from eigenlens.messages import tr
 from eigenlens.methods import fitting
 from eigenlens.methods.fitting import Outcome, Wishes
 from eigenlens.methods.report import Shown, method_part
@@ -53,10 +54,22 @@ METHODS = {
 def checked_method(name: str, options: Mapping[str, Any]) -> Method:
     """The method of this name. An option that it would ignore is refused."""
     if name not in METHODS:
-        raise InputError(f"the method must be one of pca, {', '.join(METHODS)}; got {name!r}")
+        raise InputError(
+            tr(
+                "the method must be one of pca, {methods}; got {name!r}",
+                methods=", ".join(METHODS),
+                name=name,
+            )
+        )
     for option, value in options.items():
         if value is not None and option not in METHODS[name].options:
-            raise InputError(f"the {option} option does not apply to the method {name!r}")
+            raise InputError(
+                tr(
+                    "the {option} option does not apply to the method {name!r}",
+                    option=option,
+                    name=name,
+                )
+            )
     return METHODS[name]
 
 
@@ -76,7 +89,11 @@ def embed(
     method = checked_method(name, options)
     if is_sparse(table.values) and not method.sparse:
         cells = table.n_rows * len(table.columns)
-        require_memory(32 * cells, f"the method {name!r}, on a dense copy,", "use the method 'svd'")
+        require_memory(
+            32 * cells,
+            tr("the method {name!r}, on a dense copy,", name=name),
+            tr("use the method 'svd'"),
+        )
         table = replace(table, values=dense(table.values))
     with naming(table.columns):
         outcome = method.fit(table, Wishes(keep, scale, max_components, target, **options))

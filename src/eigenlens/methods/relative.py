@@ -9,6 +9,7 @@ from eigenlens.core import gaussian
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.errors import InputError, naming
+from eigenlens.messages import tr
 from eigenlens.methods.axes import AxesEstimator
 from eigenlens.methods.base import Estimator
 from eigenlens.methods.scoring import output_names
@@ -55,7 +56,11 @@ class Reversible(Relative[Fitted]):
         scores = as_rows(X)
         if scores.shape[1] != self.n_components_:
             raise InputError(
-                f"the scores have {scores.shape[1]} columns, and the model {self.n_components_}"
+                tr(
+                    "the scores have {shape} columns, and the model {n_components}",
+                    shape=scores.shape[1],
+                    n_components=self.n_components_,
+                )
             )
         return self._result.rebuild(scores)
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.folds import sample_rows
+from eigenlens.messages import tr
 from eigenlens.report import terminal
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, percent
 from eigenlens.report.page import Block, Chart, Fact, Finding, Section
@@ -143,12 +144,16 @@ def _axes(story: Story, shown: Shown) -> list[Grid]:
         leaders = [story.loadings.telling.leaders(i)] if story.loadings else []
         rows.append([name, Bar(float(story.shares[i])), reached, *leaders])
     headers = ["Axis", "Share", "Cumulative", "Leading columns"][: len(rows[0])]
-    more = f" The first {_MAX_LISTED} are listed." if len(shown.names) > _MAX_LISTED else ""
+    more = (
+        tr(" The first {max_listed} are listed.", max_listed=_MAX_LISTED)
+        if len(shown.names) > _MAX_LISTED
+        else ""
+    )
     return [
         Grid(
             headers,
             rows,
-            caption=f"Shares are of the {story.whole}.{more}",
+            caption=tr("Shares are of the {whole}.{more}", whole=story.whole, more=more),
             half=not story.loadings,
         )
     ]
@@ -168,8 +173,10 @@ def _sections(story: Story, shown: Shown, grids: list[Grid]) -> list[Section]:
         cloud = shown.cloud(shown.scores[:, pair], [labels[j] for j in pair])
         title = " and ".join(shown.names[j] for j in pair)
         figure = score_map(cloud, colouring, confidence=None)
-        views.append(Chart(figure, f"The rows on {title}", "" if views else story.reading))
+        views.append(
+            Chart(figure, tr("The rows on {title}", title=title), "" if views else story.reading)
+        )
     if loadings := story.loadings and story.loadings.telling:
         figure = loading_map(loadings.values, loadings.variables, shown.names)
-        views.append(Chart(figure, "What each axis is made of", loadings.meaning))
+        views.append(Chart(figure, tr("What each axis is made of"), loadings.meaning))
     return [Section(RESULT, [story.about, *grids, *story.charts()]), Section(ROWS, views)]

@@ -6,6 +6,7 @@ from eigenlens.core import gaussian
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.projection import by_blocks
 from eigenlens.core.rank.folds import sample_rows
+from eigenlens.messages import tr
 from eigenlens.methods.factor.fit import FactorFit
 from eigenlens.methods.probabilistic.fit import LatentModel
 from eigenlens.methods.report import RESULT, Loadings, Shown, Story
@@ -34,7 +35,7 @@ def probabilistic_story(fit: LatentModel, shown: Shown) -> Story:
         ]
         for j in np.argsort(-missing, kind="stable")[: min(_MAX_LISTED, np.count_nonzero(missing))]
     ]
-    headers = ["Column", "Missing", "Deviation of a filled cell", "Deviation of the column"]
+    headers = ["Column", "Missing", tr("Deviation of a filled cell"), tr("Deviation of the column")]
 
     def columns(table: Table, _: Floats) -> dict[str, np.ndarray]:
         def variances(block: Floats) -> Floats:
@@ -45,23 +46,34 @@ def probabilistic_story(fit: LatentModel, shown: Shown) -> Story:
         return named | {"log_likelihood": gaussian.log_likelihood(axes, table.values)}
 
     return Story(
-        "Probabilistic principal component analysis",
-        "Each row is modelled as latent variables of unit variance, plus equal noise in every "
-        "column. A score is the posterior mean given the row's observed cells, and comes with its "
-        "standard deviation.",
+        tr("Probabilistic principal component analysis"),
+        tr(
+            "Each row is modelled as latent variables of unit variance, plus equal noise in every "
+            "column. A score is the posterior mean given the row's observed cells, and comes with "
+            "its standard deviation."
+        ),
         [
             Finding(
-                f"{percent(1 - axes.unexplained)} of the variance lies along "
-                f"{counted(fit.k, 'latent variable')}.",
-                f"The noise variance is {axes.noise_variance:.3g}, and a row's mean "
-                f"log-likelihood {likelihood:.2f}.",
+                tr(
+                    "{unexplained} of the variance lies along {latent_variables}.",
+                    unexplained=percent(1 - axes.unexplained),
+                    latent_variables=counted(fit.k, "latent variable"),
+                ),
+                tr(
+                    "The noise variance is {noise_variance:.3g}, and a row's mean log-likelihood "
+                    "{likelihood:.2f}.",
+                    noise_variance=axes.noise_variance,
+                    likelihood=likelihood,
+                ),
                 section=RESULT,
             )
         ],
         [Fact(f"{shown.table.missing_cells:,}", "gaps")],
         axes.ratios,
-        loadings=Loadings(fit.factors, shown.labels, "What one unit of each latent variable adds."),
-        grids=[Grid(headers, listed, "How sure the filled gaps are")] if listed else [],
+        loadings=Loadings(
+            fit.factors, shown.labels, tr("What one unit of each latent variable adds.")
+        ),
+        grids=[Grid(headers, listed, tr("How sure the filled gaps are"))] if listed else [],
         json={
             "reconstruction_error": axes.unexplained,
             "probabilistic": {"noise_variance": axes.noise_variance, "log_likelihood": likelihood},
@@ -74,11 +86,17 @@ def probabilistic_story(fit: LatentModel, shown: Shown) -> Story:
 def factor_story(fit: FactorFit, shown: Shown, rotation: str) -> Story:
     """What the columns share, what each keeps to itself, and whether the factors are enough."""
     factors, p_value = counted(fit.k, "factor"), fit.p_value
-    test = "There is no test of the fit, for want of rows or of independent columns."
+    test = tr("There is no test of the fit, for want of rows or of independent columns.")
     if p_value is not None:
-        verdict = "leaves some correlation unexplained" if p_value < 0.05 else "is enough"
+        verdict = tr("leaves some correlation unexplained") if p_value < 0.05 else "is enough"
         chance = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-        test = f"That {verdict} (χ² = {fit.chi2:,.1f} on {fit.dof:,} degrees of freedom, {chance})."
+        test = tr(
+            "That {verdict} (χ² = {chi2:,.1f} on {dof:,} degrees of freedom, {chance}).",
+            verdict=verdict,
+            chi2=fit.chi2,
+            dof=fit.dof,
+            chance=chance,
+        )
     own = int(fit.uniquenesses.argmax())
 
     def charts() -> list[Block]:
@@ -86,30 +104,44 @@ def factor_story(fit: FactorFit, shown: Shown, rotation: str) -> Story:
         from eigenlens.report.plots.residuals import share_bars
 
         bars = share_bars(shown.labels, fit.uniquenesses, "Uniqueness")
-        blocks: list[Block] = [Chart(bars, "What the factors leave", "Each column's own variance.")]
+        blocks: list[Block] = [
+            Chart(bars, tr("What the factors leave"), tr("Each column's own variance."))
+        ]
         if rotation == "promax" and fit.k > 1:
             figure = heat_map(fit.rotation.correlations, shown.names, shown.names)
-            blocks.append(Chart(figure, "Correlations between the factors"))
+            blocks.append(Chart(figure, tr("Correlations between the factors")))
         return blocks
 
     return Story(
         "Factor analysis",
-        "Factors explain only what the columns share; the rest of each column is its own, its "
-        f"uniqueness. They are fitted by maximum likelihood and rotated by {rotation}.",
+        tr(
+            "Factors explain only what the columns share; the rest of each column is its own, its "
+            "uniqueness. They are fitted by maximum likelihood and rotated by {rotation}.",
+            rotation=rotation,
+        ),
         [
             Finding(
-                f"{percent(fit.ratios.sum())} of the variance is shared through {factors}.",
+                tr(
+                    "{ratios} of the variance is shared through {factors}.",
+                    ratios=percent(fit.ratios.sum()),
+                    factors=factors,
+                ),
                 test,
                 section=RESULT,
             ),
             Finding(
-                f"{shown.labels[own]} shares least with the others.",
-                f"{percentage(fit.uniquenesses[own])} of its variance is its own.",
+                tr("{labels} shares least with the others.", labels=shown.labels[own]),
+                tr(
+                    "{uniquenesses} of its variance is its own.",
+                    uniquenesses=percentage(fit.uniquenesses[own]),
+                ),
                 section=RESULT,
             ),
         ],
         shares=fit.ratios,
-        loadings=Loadings(fit.rotation.loadings, shown.labels, "Loadings on standardised columns."),
+        loadings=Loadings(
+            fit.rotation.loadings, shown.labels, tr("Loadings on standardised columns.")
+        ),
         charts=charts,
         json={
             "factor": {
@@ -129,16 +161,24 @@ def factor_story(fit: FactorFit, shown: Shown, rotation: str) -> Story:
 def truncated_story(fit: TruncatedFit, shown: Shown) -> Story:
     """The columns that lead each singular vector: for words, the topics."""
     axes = fit.axes
-    headline = f"{percent(1 - axes.unexplained)} of the sum of squares lies in {components(fit.k)}."
-    detail = "The table was neither centred nor scaled, so the first follows the average row."
+    headline = tr(
+        "{unexplained} of the sum of squares lies in {components}.",
+        unexplained=percent(1 - axes.unexplained),
+        components=components(fit.k),
+    )
+    detail = tr("The table was neither centred nor scaled, so the first follows the average row.")
     return Story(
-        "Truncated singular value decomposition",
-        "These are the leading singular vectors of the table as it is. On counts or TF-IDF weights "
-        "of words, this is latent semantic analysis.",
+        tr("Truncated singular value decomposition"),
+        tr(
+            "These are the leading singular vectors of the table as it is. On counts or TF-IDF "
+            "weights of words, this is latent semantic analysis."
+        ),
         [Finding(headline, detail, section=RESULT)],
         shares=axes.ratios,
-        whole="sum of squares",
-        loadings=Loadings(axes.components, shown.labels, "Entries of the unit singular vectors."),
+        whole=tr("sum of squares"),
+        loadings=Loadings(
+            axes.components, shown.labels, tr("Entries of the unit singular vectors.")
+        ),
         json={
             "reconstruction_error": axes.unexplained,
             "svd": {"singular_values": np.sqrt(axes.variances * axes.dof).tolist()},

@@ -3,6 +3,7 @@
 import numpy as np
 
 from eigenlens.core.blocks import Floats, dense
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import robust_centre_and_spread
 from eigenlens.methods.pursuit.fit import Split
 from eigenlens.methods.report import RESULT, Loadings, Shown, Story
@@ -30,16 +31,18 @@ def robust_story(fit: RobustFit, shown: Shown) -> Story:
         f"{count:,} of {len(points):,} rows {'is an outlier' if count == 1 else 'are outliers'}."
     )
     chance = (2 * ALPHA if fit.axes.unexplained > 1e-12 else ALPHA) * len(points)
-    detail = f"Chance alone would flag about {chance:,.0f}."
-    detail += f" The furthest out is {shown.row_name(worst[0])}." if count else ""
+    detail = tr("Chance alone would flag about {chance:,.0f}.", chance=chance)
+    detail += tr(" The furthest out is {worst}.", worst=shown.row_name(worst[0])) if count else ""
     if count > 0.2 * len(points) + 3:
-        detail += " So many usually mean skewed columns or groups, and not errors."
+        detail += tr(" So many usually mean skewed columns or groups, and not errors.")
     many = count > chance + 3 * np.sqrt(chance) or excess.max() > 3
     listed: list[list[Cell]] = [
         [shown.row_name(i), *points[i].tolist(), _KINDS[tuple(excess[i] > 1)]] for i in worst
     ]
     headers = ["Row", "Score distance", "Orthogonal distance", "Kind"]
-    caption = f"The cut-offs are {limits[0]:.3g} and {limits[1]:.3g}."
+    caption = tr(
+        "The cut-offs are {limits:.3g} and {limits2:.3g}.", limits=limits[0], limits2=limits[1]
+    )
 
     def charts() -> list[Block]:
         from eigenlens.report.plots.residuals import outlier_map
@@ -47,14 +50,14 @@ def robust_story(fit: RobustFit, shown: Shown) -> Story:
 
         axes, reading = (
             fit.axes,
-            "Rows to the right are extreme; those at the top break the pattern.",
+            tr("Rows to the right are extreme; those at the top break the pattern."),
         )
         shares = axes.ratios if axes.spectrum is None else axes.spectrum / axes.total_variance
         return [
             Chart(
                 outlier_map(shown.cloud(points, headers[1:3], worst), limits), "Outliers", reading
             ),
-            Chart(scree(shares, fit.k), "Variance of the regular rows"),
+            Chart(scree(shares, fit.k), tr("Variance of the regular rows")),
         ]
 
     def columns(table: Table, _: Floats) -> dict[str, np.ndarray]:
@@ -63,16 +66,19 @@ def robust_story(fit: RobustFit, shown: Shown) -> Story:
         return {"score_distance": within, "orthogonal_distance": off, "outlier": flags}
 
     return Story(
-        "Robust principal component analysis",
-        f"ROBPCA fitted the axes to {fit.axes.n_rows:,} regular rows, leaving out those that lie "
-        "well beyond the cut-offs. Every row is then scored, and judged by its distances within "
-        "the axes and from them.",
+        tr("Robust principal component analysis"),
+        tr(
+            "ROBPCA fitted the axes to {n_rows:,} regular rows, leaving out those that lie well "
+            "beyond the cut-offs. Every row is then scored, and judged by its distances within "
+            "the axes and from them.",
+            n_rows=fit.axes.n_rows,
+        ),
         [Finding(headline, detail, "warn" if many else "plain", RESULT)],
         [Fact(f"{count:,}", f"flagged of {counted(len(points), 'row')}")],
         fit.axes.ratios,
-        "regular rows' variance",
-        Loadings(fit.axes.loadings, shown.labels, "Loadings, among the regular rows."),
-        [Grid(headers, listed, "The furthest rows", caption)] if count else [],
+        tr("regular rows' variance"),
+        Loadings(fit.axes.loadings, shown.labels, tr("Loadings, among the regular rows.")),
+        [Grid(headers, listed, tr("The furthest rows"), caption)] if count else [],
         charts,
         json={
             "reconstruction_error": fit.axes.unexplained,
@@ -100,14 +106,23 @@ def pursuit_story(split: Split, shown: Shown) -> Story:
         [shown.row_name(i), shown.labels[j], float(values[i, j]), float(split.low_rank[i, j])]
         for i, j in np.argwhere(gross)[order]
     ]
-    headline = f"Corruption shows in {counted(count, 'cell')}, {percent(share)} of the table."
-    headline = headline if count else "No cell stands out as corrupted."
-    detail = f"The rest of the table has rank {split.fit.rank}."
-    detail += f" The worst is {listed[0][1]} in {listed[0][0]}." if count else ""
+    headline = tr(
+        "Corruption shows in {cells}, {share} of the table.",
+        cells=counted(count, "cell"),
+        share=percent(share),
+    )
+    headline = headline if count else tr("No cell stands out as corrupted.")
+    detail = tr("The rest of the table has rank {rank}.", rank=split.fit.rank)
+    detail += (
+        tr(" The worst is {listed} in {listed2}.", listed=listed[0][1], listed2=listed[0][0])
+        if count
+        else ""
+    )
     crowded = split.fit.rank > min(values.shape) / 3
-    note = (
-        f"Rank {split.fit.rank} is not low for this table. Pursuit then takes real variation for "
-        "corruption too; for noisy data or few columns, prefer robust PCA."
+    note = tr(
+        "Rank {rank} is not low for this table. Pursuit then takes real variation for corruption "
+        "too; for noisy data or few columns, prefer robust PCA.",
+        rank=split.fit.rank,
     )
 
     def charts() -> list[Block]:
@@ -117,18 +132,23 @@ def pursuit_story(split: Split, shown: Shown) -> Story:
         bars = share_bars(
             shown.labels, shares, "Corrupted cells", most=min(12, int(np.sum(shares > 0)))
         )
-        return [Chart(bars, "Where the corruption is")]
+        return [Chart(bars, tr("Where the corruption is"))]
 
     return Story(
-        "Principal component pursuit",
-        "The table is split into a low-rank part and a few corrupted cells. Scores are fitted by "
-        "least absolute deviations, so such cells do not move them.",
+        tr("Principal component pursuit"),
+        tr(
+            "The table is split into a low-rank part and a few corrupted cells. Scores are fitted "
+            "by least absolute deviations, so such cells do not move them."
+        ),
         [Finding(headline, detail, "warn" if count else "good", RESULT)],
-        [Fact(f"{count:,}", "corrupted cells"), Fact(f"{split.fit.rank:,}", "rank of the rest")],
+        [
+            Fact(f"{count:,}", "corrupted cells"),
+            Fact(f"{split.fit.rank:,}", tr("rank of the rest")),
+        ],
         axes.ratios,
         "low-rank part",
-        Loadings(axes.loadings, shown.labels, "Loadings of the low-rank part."),
-        [Grid(["Row", "Column", "Recorded", "Repaired"], listed, "The worst cells")]
+        Loadings(axes.loadings, shown.labels, tr("Loadings of the low-rank part.")),
+        [Grid(["Row", "Column", "Recorded", "Repaired"], listed, tr("The worst cells"))]
         if count
         else [],
         charts if count else tuple,

@@ -4,6 +4,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.interpret.quality import variable_quality
+from eigenlens.messages import tr
 from eigenlens.methods.cca.fit import CanonicalFit
 from eigenlens.methods.mixed.fit import MixedFit
 from eigenlens.methods.multiview.fit import MultiViewFit, Views
@@ -33,7 +34,11 @@ def canonical_story(fit: CanonicalFit, shown: Shown, views: Views, held_out: Flo
         ]
         for i, name in enumerate(shown.names[:_MAX_LISTED])
     ]
-    ridge = f" The views were regularised by {fit.regularization:g}." if fit.regularization else ""
+    ridge = (
+        tr(" The views were regularised by {regularization:g}.", regularization=fit.regularization)
+        if fit.regularization
+        else ""
+    )
 
     def partners(table: Table, _: Floats) -> dict[str, np.ndarray]:
         scores = fit.second.scores(table.values[:, list(theirs)])
@@ -46,16 +51,32 @@ def canonical_story(fit: CanonicalFit, shown: Shown, views: Views, held_out: Flo
         points = np.column_stack([shown.scores[:, 0], partner])
         cloud = shown.cloud(points, [f"CV1 of {first}", f"CV1 of {second}"])
         figure = score_map(cloud, shown.colouring, confidence=None)
-        return [Chart(figure, "The first pair", "The nearer a line, the better the views agree.")]
+        return [
+            Chart(
+                figure, tr("The first pair"), tr("The nearer a line, the better the views agree.")
+            )
+        ]
 
     return Story(
-        "Canonical correlation analysis",
-        f"The two views are “{first}” and “{second}”. Each pair is one combination of each view's "
-        f"columns, chosen to correlate as much as they can. The model scores the first.{ridge}",
+        tr("Canonical correlation analysis"),
+        tr(
+            "The two views are “{first}” and “{second}”. Each pair is one combination of each "
+            "view's columns, chosen to correlate as much as they can. The model scores the "
+            "first.{ridge}",
+            first=first,
+            second=second,
+            ridge=ridge,
+        ),
         [
             Finding(
-                f"The two views correlate by {fit.correlations[0]:.2f} at best.",
-                f"On held-out rows that pair correlates by {held_out[0]:z.2f}.",
+                tr(
+                    "The two views correlate by {correlations:.2f} at best.",
+                    correlations=fit.correlations[0],
+                ),
+                tr(
+                    "On held-out rows that pair correlates by {held_out:z.2f}.",
+                    held_out=held_out[0],
+                ),
                 "warn" if held_out[0] < fit.correlations[0] / 2 else "plain",
                 RESULT,
             )
@@ -67,7 +88,7 @@ def canonical_story(fit: CanonicalFit, shown: Shown, views: Views, held_out: Flo
         loadings=Loadings(
             np.hstack([side.values for side in sides]),
             [name for side in sides for name in side.variables],
-            "Each column's correlation with its own view's variate.",
+            tr("Each column's correlation with its own view's variate."),
         ),
         grids=[Grid(["Pair", "Correlation", "Held out", first, second], listed)],
         charts=charts,
@@ -91,23 +112,33 @@ def multiview_story(fit: MultiViewFit, shown: Shown) -> Story:
     ]
     agreement, n_views = float(fit.axes.variances[0]), len(fit.views)
     return Story(
-        "Multiple factor analysis",
-        "Each view is divided by the deviation of its own first component, so that none leads "
-        "because it has more columns; then all share one PCA.",
+        tr("Multiple factor analysis"),
+        tr(
+            "Each view is divided by the deviation of its own first component, so that none leads "
+            "because it has more columns; then all share one PCA."
+        ),
         [
             Finding(
-                f"{percent(1 - fit.axes.unexplained)} of the variance of {n_views} views lies in "
-                f"{components(fit.k)}.",
-                f"The first eigenvalue is {agreement:.2f}: it would be {n_views} if all views had "
-                "the same leading direction, and 1 if they were unrelated.",
+                tr(
+                    "{unexplained} of the variance of {n_views} views lies in {components}.",
+                    unexplained=percent(1 - fit.axes.unexplained),
+                    n_views=n_views,
+                    components=components(fit.k),
+                ),
+                tr(
+                    "The first eigenvalue is {agreement:.2f}: it would be {n_views} if all views "
+                    "had the same leading direction, and 1 if they were unrelated.",
+                    agreement=agreement,
+                    n_views=n_views,
+                ),
                 section=RESULT,
             )
         ],
         [Fact(str(n_views), "views")],
         fit.axes.ratios,
         "weighted variance",
-        Loadings(_correlations(fit), shown.labels, "Each column's correlation with each axis."),
-        [Grid(["View", "Columns", *names], listed, "Each view's share of each component")],
+        Loadings(_correlations(fit), shown.labels, tr("Each column's correlation with each axis.")),
+        [Grid(["View", "Columns", *names], listed, tr("Each view's share of each component"))],
         json={
             "reconstruction_error": fit.axes.unexplained,
             "multiview": {"contributions": dict(zip(fit.views, shares.T.tolist(), strict=True))},
@@ -131,10 +162,10 @@ def mixed_story(fit: MixedFit, shown: Shown) -> Story:
     def charts() -> list[Block]:
         from eigenlens.report.plots.residuals import share_bars
 
-        caption = "The squared correlation of a number, or the correlation ratio of a category."
+        caption = tr("The squared correlation of a number, or the correlation ratio of a category.")
         return [
             Chart(
-                share_bars(shown.labels, row, f"Share of {name} explained"),
+                share_bars(shown.labels, row, tr("Share of {name} explained", name=name)),
                 f"What {name} follows",
                 caption,
             )
@@ -142,14 +173,23 @@ def mixed_story(fit: MixedFit, shown: Shown) -> Story:
         ]
 
     return Story(
-        "Factor analysis of mixed data",
-        "Numbers are standardised and categories are coded so that every column has the same say. "
-        "The levels are fixed: one that is new to the model counts as average.",
+        tr("Factor analysis of mixed data"),
+        tr(
+            "Numbers are standardised and categories are coded so that every column has the same "
+            "say. The levels are fixed: one that is new to the model counts as average."
+        ),
         [
             Finding(
-                f"{percent(1 - fit.axes.unexplained)} of the variance lies in {components(fit.k)}.",
-                f"They draw on {counted(len(numeric), 'numeric column')} and "
-                f"{counted(len(fit.levels), 'categorical one')}.",
+                tr(
+                    "{unexplained} of the variance lies in {components}.",
+                    unexplained=percent(1 - fit.axes.unexplained),
+                    components=components(fit.k),
+                ),
+                tr(
+                    "They draw on {numeric_columns} and {categorical_ones}.",
+                    numeric_columns=counted(len(numeric), "numeric column"),
+                    categorical_ones=counted(len(fit.levels), "categorical one"),
+                ),
                 section=RESULT,
             ),
             Finding(
@@ -162,7 +202,7 @@ def mixed_story(fit: MixedFit, shown: Shown) -> Story:
         loadings=Loadings(
             _correlations(fit),
             [*numeric, *levels],
-            "Correlations of numbers, and of having a level. Of two levels, one is shown.",
+            tr("Correlations of numbers, and of having a level. Of two levels, one is shown."),
             echoes,
         ),
         charts=charts,
@@ -185,24 +225,41 @@ def discriminant_story(fit: DiscriminantFit, shown: Shown, target: str, recalls:
     ]
     accuracy, chance = float(recalls.mean()), 1 / len(fit.classes)
     reduced = fit.n_principal < len(shown.labels)
-    step = f" They were sought in the first {components(fit.n_principal)}." if reduced else ""
+    step = (
+        tr(" They were sought in the first {components}.", components=components(fit.n_principal))
+        if reduced
+        else ""
+    )
     return Story(
-        "Linear discriminant analysis",
-        f"These directions part the classes of {target} best, however little variance they hold. "
-        f"Unlike PCA they use the labels, so judge them by held-out rows.{step}",
+        tr("Linear discriminant analysis"),
+        tr(
+            "These directions part the classes of {target} best, however little variance they "
+            "hold. Unlike PCA they use the labels, so judge them by held-out rows.{step}",
+            target=target,
+            step=step,
+        ),
         [
             Finding(
-                f"{percentage(accuracy)} of held-out rows lie nearest to their own {target}.",
-                f"Classes count equally, and guessing would give {percentage(chance)}.",
+                tr(
+                    "{accuracy} of held-out rows lie nearest to their own {target}.",
+                    accuracy=percentage(accuracy),
+                    target=target,
+                ),
+                tr(
+                    "Classes count equally, and guessing would give {chance}.",
+                    chance=percentage(chance),
+                ),
                 "warn" if accuracy < chance + 0.1 else "plain",
                 RESULT,
             )
         ],
-        [Fact(percentage(accuracy), "placed right when held out")],
+        [Fact(percentage(accuracy), tr("placed right when held out"))],
         fit.ratios,
         "separation",
-        Loadings(fit.variates.loadings, shown.labels, "Each column's correlation with each axis."),
-        [Grid([target, "Held-out rows placed right"], listed[:_MAX_LEVELS], half=True)],
+        Loadings(
+            fit.variates.loadings, shown.labels, tr("Each column's correlation with each axis.")
+        ),
+        [Grid([target, tr("Held-out rows placed right")], listed[:_MAX_LEVELS], half=True)],
         json={"lda": {"classes": list(fit.classes), "balanced_accuracy": accuracy}},
     )
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.errors import InputError, naming
+from eigenlens.messages import tr
 from eigenlens.methods.mixed.fit import MixedFit
 from eigenlens.persist.model import Model
 from eigenlens.table.categories import table_rows
@@ -36,7 +37,9 @@ def score_table(model: Model, table: "Table") -> Floats:
 def rebuild_table(model: Model, table: "Table") -> Floats:
     """The table's measurements as the model sees them: scored, and carried back."""
     if not hasattr(model.fitted, "rebuild"):
-        raise InputError(f"a {model.kind} model gives scores, and has no way back to the table")
+        raise InputError(
+            tr("a {kind} model gives scores, and has no way back to the table", kind=model.kind)
+        )
     with naming(table.columns):
         rebuilt: Floats = model.fitted.rebuild(model.fitted.scores(_rows(model, table)))
     return rebuilt

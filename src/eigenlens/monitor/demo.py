@@ -9,6 +9,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.io.atomic import replacing
 from eigenlens.io.read import load_table
 from eigenlens.io.write import write_frame
+from eigenlens.messages import tr
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.model.charts import ewma
 from eigenlens.monitor.report.text import fit_lines, gravest
@@ -37,9 +38,10 @@ def demo_plant(folder: Path, seed: int = 0) -> str:
     monitor = open_monitor(folder / "monitor.npz")
     watch = Watch.of(monitor, load_table(today, schema=monitor.layout.schema))
     watch.write(folder, "Simulated plant")
-    opening = (
-        f"Simulated {len(monitor.sensors)} temperature sensors, a row a minute, with gaps and "
-        "spikes: three normal days, then a day on which one probe starts to drift at noon."
+    opening = tr(
+        "Simulated {n_sensors} temperature sensors, a row a minute, with gaps and spikes: three "
+        "normal days, then a day on which one probe starts to drift at noon.",
+        n_sensors=len(monitor.sensors),
     )
     learned = map(paragraph, [*fit_lines(monitor), *monitor.notes])
     faults = [event for event in watch.verdicts.events if event.kind == "fault"]
@@ -48,8 +50,8 @@ def demo_plant(folder: Path, seed: int = 0) -> str:
         paragraph(opening),
         "\n".join(learned),
         watch.summary(),
-        f"Wrote {folder / 'report.html'}, with the data and the model beside it.",
-        f"Sensor to check: {suspect.label}.",
+        tr('Wrote {folder}, with the data and the model beside it.', folder=folder / 'report.html'),
+        tr('Sensor to check: {label}.', label=suspect.label),
     ])  # fmt: skip
 
 

@@ -8,6 +8,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import Keep
 from eigenlens.errors import InputError, listing
+from eigenlens.messages import tr
 from eigenlens.monitor.model.baseline import Baseline, Learned, Sensors, Settings, Version
 from eigenlens.monitor.online.inspection import Diagnosis, diagnose, expected_values
 from eigenlens.monitor.online.stream import Stream, StreamState
@@ -68,7 +69,9 @@ class Monitor:
         if type(windows).__name__ == "WindowFeatures":  # importing it would load scikit-learn
             windows = Windows.of(**windows.get_params())
         if not isinstance(windows, Windows | None):
-            raise InputError(f"windows must be a WindowFeatures or None; got {windows!r}")
+            raise InputError(
+                tr("windows must be a WindowFeatures or None; got {windows!r}", windows=windows)
+            )
         self.settings = Settings(
             false_alarm_rate, method, n_components, Steps(smooth, windows), bool(adapt),
             adapt_rows, stale_threshold, stale_batches, stale_rows,
@@ -138,7 +141,7 @@ class Monitor:
         """
         learned, readings = self._fit.learned, self._fit.layout.read(rows, times, modes)
         number = len(learned.versions) + 1
-        note = note or "accepted a new normal"
+        note = note or tr("accepted a new normal")
         new = learn_version(
             readings, self._fit.sensors, self.settings, learned.version, number, note
         )
@@ -147,7 +150,13 @@ class Monitor:
     def restore(self, version: int) -> "Monitor":
         """Return a monitor that uses an earlier or later version. None is discarded."""
         if version not in range(1, len(self.versions) + 1):
-            raise InputError(f"the versions are 1 to {len(self.versions)}; got {version!r}")
+            raise InputError(
+                tr(
+                    "the versions are 1 to {n_versions}; got {version!r}",
+                    n_versions=len(self.versions),
+                    version=version,
+                )
+            )
         return self._with(replace(self._fit.learned, current=int(version)))
 
     def baseline(self, mode: Any = None) -> Baseline:
@@ -155,7 +164,13 @@ class Monitor:
         baselines = self._fit.learned.version.baselines
         name = self.modes[0] if mode is None and len(baselines) == 1 else mode_names(mode, 1)[0]
         if name not in baselines:
-            raise InputError(f"the modes are {listing(map(repr, baselines))}; got {mode!r}")
+            raise InputError(
+                tr(
+                    "the modes are {baselines}; got {mode!r}",
+                    baselines=listing(map(repr, baselines)),
+                    mode=mode,
+                )
+            )
         return baselines[name]
 
     def limits(self, mode: Any = None) -> dict[str, float]:
@@ -175,7 +190,11 @@ class Monitor:
         schema = self.layout.schema
         used = (*schema.names("time"), self.mode_column)
         aside = [f"{name} ({why})" for name, why in schema.set_aside.items() if name not in used]
-        told = [f"These columns are not watched: {listing(aside, 10)}."] if aside else []
+        told = (
+            [tr("These columns are not watched: {aside}.", aside=listing(aside, 10))]
+            if aside
+            else []
+        )
         return (*told, *self._fit.learned.version.notes)
 
     @property
@@ -235,5 +254,5 @@ class Monitor:
     @property
     def _fit(self) -> _Fit:
         if self._fitted is None:
-            raise InputError("this Monitor has not learned what is normal yet; call fit first")
+            raise InputError(tr("this Monitor has not learned what is normal yet; call fit first"))
         return self._fitted

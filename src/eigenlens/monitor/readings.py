@@ -10,6 +10,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.errors import InputError
 from eigenlens.io.read import load_table
+from eigenlens.messages import tr
 from eigenlens.monitor.rolling.input import read_times
 from eigenlens.table.frames import as_rows, column_names, is_frame, positions
 from eigenlens.table.schema import Schema
@@ -60,10 +61,15 @@ class Layout(NamedTuple):
         try:
             values = np.asarray(row, np.float64)
         except (TypeError, ValueError) as error:
-            raise InputError(f"a row must hold numbers, or None for a gap: {error}") from None
+            raise InputError(
+                tr("a row must hold numbers, or None for a gap: {error}", error=error)
+            ) from None
         if values.ndim != 1:
             raise InputError(
-                f"push takes one row, and got an array of shape {values.shape}; use push_many"
+                tr(
+                    "push takes one row, and got an array of shape {shape}; use push_many",
+                    shape=values.shape,
+                )
             )
         return self._checked(values[None], time, mode)
 
@@ -81,13 +87,19 @@ class Layout(NamedTuple):
     def _checked(self, values: Floats, times: Any, modes: Any) -> Readings:
         if values.shape[1] != len(self.sensors):
             raise InputError(
-                f"the monitor watches {len(self.sensors):,} sensors, and got rows of "
-                f"{values.shape[1]:,} values"
+                tr(
+                    "the monitor watches {n_sensors:,} sensors, and got rows of {shape:,} values",
+                    n_sensors=len(self.sensors),
+                    shape=values.shape[1],
+                )
             )
         if self.by_mode and modes is None:
             where = f"the column {self.mode_column!r}" if self.mode_column else "`modes`"
             raise InputError(
-                f"the monitor has a model for each operating mode, so it needs {where}"
+                tr(
+                    "the monitor has a model for each operating mode, so it needs {where}",
+                    where=where,
+                )
             )
         return Readings(
             values,
@@ -112,7 +124,9 @@ def mode_names(modes: Any, n_rows: int) -> np.ndarray:
     """
     cells = np.asarray(modes, object)
     if cells.ndim and cells.shape != (n_rows,):
-        raise InputError(f"there are {cells.size:,} modes for {n_rows:,} rows")
+        raise InputError(
+            tr("there are {size:,} modes for {n_rows:,} rows", size=cells.size, n_rows=n_rows)
+        )
     listed = cells.ravel().tolist()
     names = {cell: _mode_name(cell) for cell in set(listed)}
     return np.broadcast_to(np.array([names[cell] for cell in listed], str), n_rows)
@@ -134,4 +148,6 @@ def _numbers(data: Any) -> Any:
     except InputError:
         raise
     except (TypeError, ValueError) as error:
-        raise InputError(f"expected rows of numbers, with NaN for gaps: {error}") from None
+        raise InputError(
+            tr("expected rows of numbers, with NaN for gaps: {error}", error=error)
+        ) from None

@@ -12,6 +12,7 @@ import polars as pl
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike, replacing_all
 from eigenlens.io.write import beside, write_frame
+from eigenlens.messages import tr
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.verdicts import Verdicts
 from eigenlens.monitor.readings import Readings
@@ -114,11 +115,13 @@ def rows_between(table: Table, first: str | None, last: str | None) -> Table:
         ends = np.datetime_as_string([np.fmin.reduce(times), np.fmax.reduce(times)], "s")
         extent = " to ".join(ends)
     if not chosen.any():
-        raise InputError(f"no row lies in that range; the data covers {extent}")
+        raise InputError(tr("no row lies in that range; the data covers {extent}", extent=extent))
     return table.take(chosen)
 
 
 def _row(text: str | None, otherwise: int) -> int:
     if text is not None and not text.strip().isdecimal():
-        raise InputError(f"the data has no times, so give row numbers from 1; got {text!r}")
+        raise InputError(
+            tr("the data has no times, so give row numbers from 1; got {text!r}", text=text)
+        )
     return otherwise if text is None else int(text)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.persist.migrations import MIGRATIONS
 from eigenlens.persist.names import STORED
 
@@ -46,8 +47,11 @@ def encode(value: Any, arrays: Arrays) -> Any:
         }
         return {"type": name, "fields": parts}
     raise InputError(
-        f"a {type(value).__name__} cannot be stored in a model file, which holds numbers and text "
-        "and never code"
+        tr(
+            "a {kind} cannot be stored in a model file, which holds numbers and text and never "
+            "code",
+            kind=type(value).__name__,
+        )
     )
 
 

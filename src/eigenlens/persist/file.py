@@ -11,6 +11,7 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike, replacing
+from eigenlens.messages import tr
 from eigenlens.persist.codec import Arrays, UnknownNameError, decode, encode
 from eigenlens.persist.model import Model
 
@@ -31,7 +32,9 @@ def dump_model(model: Model, file: IO[bytes], *, compress: bool = False) -> None
     arrays: Arrays = {}
     tree = encode(model, arrays)
     if (size := sum(array.nbytes for array in arrays.values())) > MAX_UNPACKED_BYTES - (1 << 28):
-        raise InputError(f"the model takes {size / 2**30:.1f} GiB, and a file holds under 8 GiB")
+        raise InputError(
+            tr("the model takes {size:.1f} GiB, and a file holds under 8 GiB", size=size / 2**30)
+        )
     description = {"format": FORMAT_VERSION, "sha256": _digest(tree, arrays), "model": tree}
     arrays[_DESCRIPTION] = np.frombuffer(json.dumps(description).encode(), np.uint8)
     (np.savez_compressed if compress else np.savez)(file, allow_pickle=False, **arrays)
@@ -48,18 +51,29 @@ def read_model(source: PathLike | IO[bytes], *kinds: str) -> Model:
     except (FileNotFoundError, PermissionError, IsADirectoryError):
         raise
     except zipfile.BadZipFile as error:
-        raise InputError(f"{name} is not an eigenlens model, or is cut short or damaged") from error
+        raise InputError(
+            tr("{name} is not an eigenlens model, or is cut short or damaged", name=name)
+        ) from error
     except UnknownNameError as error:
         raise InputError(
-            f"{name} holds {error}, which a newer eigenlens wrote; upgrade this one to open it"
+            tr(
+                "{name} holds {error}, which a newer eigenlens wrote; upgrade this one to open it",
+                name=name,
+                error=error,
+            )
         ) from error
     except _DAMAGE as error:
         raise InputError(
-            f"{name} is damaged and cannot be opened; restore it or fit again"
+            tr("{name} is damaged and cannot be opened; restore it or fit again", name=name)
         ) from error
     if kinds and model.kind not in kinds:
         raise InputError(
-            f"{name} holds a {model.kind} model, and this needs a {' or '.join(kinds)}"
+            tr(
+                "{name} holds a {kind} model, and this needs a {kinds}",
+                name=name,
+                kind=model.kind,
+                kinds=" or ".join(kinds),
+            )
         )
     return model
 
@@ -79,19 +93,34 @@ _DAMAGE = (
 def _unpack(archive: zipfile.ZipFile, name: object) -> Model:
     entries = {entry.filename.removesuffix(".npy"): entry for entry in archive.infolist()}
     if _DESCRIPTION not in entries:
-        raise InputError(f"{name} is not an eigenlens model: it has no '{_DESCRIPTION}' entry")
+        raise InputError(
+            tr(
+                "{name} is not an eigenlens model: it has no '{description}' entry",
+                name=name,
+                description=_DESCRIPTION,
+            )
+        )
     too_long = entries[_DESCRIPTION].file_size > _MAX_DESCRIPTION_BYTES
     if too_long or sum(entry.file_size for entry in entries.values()) > MAX_UNPACKED_BYTES:
-        raise InputError(f"{name} unpacks past the limit of 8 GiB of arrays and 256 MiB of text")
+        raise InputError(
+            tr("{name} unpacks past the limit of 8 GiB of arrays and 256 MiB of text", name=name)
+        )
     description = json.loads(_array(archive, entries.pop(_DESCRIPTION)).tobytes())
     if description["format"] > FORMAT_VERSION:
         raise InputError(
-            f"{name} is in format {description['format']}, from a newer eigenlens; this one reads "
-            f"up to format {FORMAT_VERSION}, so upgrade it"
+            tr(
+                "{name} is in format {description}, from a newer eigenlens; this one reads up to "
+                "format {format_version}, so upgrade it",
+                name=name,
+                description=description["format"],
+                format_version=FORMAT_VERSION,
+            )
         )
     arrays = {key: _array(archive, entry) for key, entry in entries.items()}
     if _digest(description["model"], arrays) != description["sha256"]:
-        raise InputError(f"{name} was altered after it was saved; restore it or fit again")
+        raise InputError(
+            tr("{name} was altered after it was saved; restore it or fit again", name=name)
+        )
     model = decode(description["model"], arrays)
     if not isinstance(model, Model):
         raise TypeError("the file's root is no model")

@@ -5,6 +5,7 @@ from typing import Any, Protocol
 import eigenlens
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike
+from eigenlens.messages import tr
 from eigenlens.persist.file import read_model, write_model
 from eigenlens.persist.model import Model
 
@@ -21,7 +22,9 @@ def save(fitted: Saveable, path: PathLike) -> None:
     The file holds the preprocessing, the column names and the model, and no pickle.
     """
     if not hasattr(fitted, "to_model"):
-        raise InputError(f"save takes a fitted eigenlens model, and got a {type(fitted).__name__}")
+        raise InputError(
+            tr("save takes a fitted eigenlens model, and got a {kind}", kind=type(fitted).__name__)
+        )
     write_model(fitted.to_model(), path)
 
 
@@ -34,5 +37,7 @@ def restore(model: Model) -> Any:
     """Return the public object that a model describes."""
     kind: Any = getattr(eigenlens, model.kind) if model.kind in eigenlens.__all__ else None
     if not hasattr(kind, "from_model"):
-        raise InputError(f"the file holds a {model.kind} model, which only the command can open")
+        raise InputError(
+            tr("the file holds a {kind} model, which only the command can open", kind=model.kind)
+        )
     return kind.from_model(model)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.errors import listing
+from eigenlens.messages import tr
 from eigenlens.report import terminal
 from eigenlens.report.grid import Cell, Grid, counted, percent
 from eigenlens.report.page import Bullets, Section
@@ -55,11 +56,11 @@ class Origin:
     def section(self) -> Section:
         """The closing section of a report."""
         scaling = (
-            "Each column was divided by its standard deviation, so that units do not matter."
+            tr("Each column was divided by its standard deviation, so that units do not matter.")
             if self.scaled
-            else "The columns were left in their own units, so those that vary most count most."
+            else tr("The columns were left in their own units, so those that vary most count most.")
         )
-        gaps = " No row was dropped for its gaps." if self.missing_cells else ""
+        gaps = tr(" No row was dropped for its gaps.") if self.missing_cells else ""
         rows: list[list[Cell]] = [["Measurements", len(self.columns), listing(self.columns, 20)]]
         rows += [
             [f"Set aside: {why}", len(names), listing(names, 20)]

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eigenlens.messages import tr
 from eigenlens.monitor.rolling.estimator import RollingPCA
 from eigenlens.report.grid import counted, percent
 from eigenlens.report.page import Chart, Section
@@ -17,13 +18,23 @@ def rolling_sentence(rolling: RollingPCA) -> str:
     """The current k and its range, or why there is none."""
     problem = rolling.state.problem if rolling.state else ""
     if not rolling.ready:
-        return f"The rolling model has no result yet: {problem or 'too few rows have come'}."
+        return tr(
+            "The rolling model has no result yet: {problem}.",
+            problem=problem or "too few rows have come",
+        )
     fitted, ks = rolling.decomposition, rolling.history["k"]
-    moved = f"ranged from {ks.min()} to {ks.max()}" if np.ptp(ks) else "not changed"
+    moved = (
+        tr("ranged from {ks} to {ks2}", ks=ks.min(), ks2=ks.max()) if np.ptp(ks) else "not changed"
+    )
     return (
-        f"The rolling model keeps {counted(fitted.k, 'component')}, with "
-        f"{percent(min(1.0, fitted.ratios.sum()))} of the variance of the latest "
-        f"{counted(fitted.n_rows, 'row')}; k has {moved}."
+        tr(
+            "The rolling model keeps {components}, with {value} of the variance of the latest "
+            "{rows}; k has {moved}.",
+            components=counted(fitted.k, "component"),
+            value=percent(min(1.0, fitted.ratios.sum())),
+            rows=counted(fitted.n_rows, "row"),
+            moved=moved,
+        )
     ) + (f" There was {problem}." if problem else "")
 
 
@@ -31,11 +42,11 @@ def rolling_section(rolling: RollingPCA) -> Section:
     """The sentence and both charts."""
     if not rolling.ready:
         return Section("Rolling model", [rolling_sentence(rolling)])
-    history = "A rise means that the sensors move in more independent ways than before."
-    curve = "The share of the window's variance that the first components hold."
+    history = tr("A rise means that the sensors move in more independent ways than before.")
+    curve = tr("The share of the window's variance that the first components hold.")
     charts = [
-        Chart(k_history(rolling), "Components kept at each refresh", history),
-        Chart(variance_curve(rolling), "Variance in the current window", curve),
+        Chart(k_history(rolling), tr("Components kept at each refresh"), history),
+        Chart(variance_curve(rolling), tr("Variance in the current window"), curve),
     ]
     return Section("Rolling model", [rolling_sentence(rolling), *charts])
 

@@ -10,6 +10,7 @@ from starlette.types import ASGIApp
 
 from eigenlens import __version__
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.report.grid import Grid
 from eigenlens.report.page import Page, Section
 from eigenlens.service.bodies import BoundedBody
@@ -67,8 +68,8 @@ def _reference(openapi: dict[str, Any], columns: tuple[str, ...]) -> Page:
         for method, operation in operations.items()
     ]
     sections = [
-        Section("Requests", [Grid(["Request", "What it does"], requests)]),
-        Section("The columns that a row needs", [", ".join(columns)]),
+        Section("Requests", [Grid(["Request", tr("What it does")], requests)]),
+        Section(tr("The columns that a row needs"), [", ".join(columns)]),
     ]
-    about = "/openapi.json describes every parameter, body and answer."
+    about = tr("/openapi.json describes every parameter, body and answer.")
     return Page("HTTP reference", about, sections=sections, kind="Service")

@@ -13,6 +13,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from eigenlens.errors import InputError
 from eigenlens.io.formats.text import occurrences
 from eigenlens.io.live import live_tables, table_from_records
+from eigenlens.messages import tr
 from eigenlens.service import limits
 from eigenlens.service.limits import Refusal
 from eigenlens.service.plain import plain_csv, plain_json, plain_records
@@ -49,7 +50,16 @@ def media_type(request: Request) -> str:
     """The body's type. No page can send one of these to another site without asking first."""
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind not in (JSON, CSV, JSON_LINES):
-        raise Refusal(415, f"send Content-Type: {JSON}, {CSV} or {JSON_LINES}; got {kind[:80]!r}")
+        raise Refusal(
+            415,
+            tr(
+                "send Content-Type: {json}, {csv} or {json_lines}; got {kind!r}",
+                json=JSON,
+                csv=CSV,
+                json_lines=JSON_LINES,
+                kind=kind[:80],
+            ),
+        )
     return kind
 
 
@@ -110,26 +120,40 @@ def _parsed(text: bytes, what: str) -> Any:
     try:
         return from_json(text, cache_strings="keys")
     except ValueError as error:
-        raise InputError(f"{what} is not JSON: {error}") from None
+        raise InputError(tr("{what} is not JSON: {error}", what=what, error=error)) from None
 
 
 def _refuse_omissions(records: list[Any], schema: Schema) -> None:
     """A key that only some rows lack may be misspelled, and must not pass for a gap."""
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
-            raise InputError(f"row {number} must be an object keyed by column name")
+            raise InputError(
+                tr("row {number} must be an object keyed by column name", number=number)
+            )
     sent = {name for name in schema.names("measurement") if any(name in r for r in records)}
     for number, record in enumerate(records, 1):
         if lacking := sent - record.keys():
-            raise InputError(f"row {number} lacks column {min(lacking)!r}; send null for a gap")
+            raise InputError(
+                tr(
+                    "row {number} lacks column {lacking!r}; send null for a gap",
+                    number=number,
+                    lacking=min(lacking),
+                )
+            )
 
 
 def _check_count(n_rows: int) -> None:
     if not n_rows:
-        raise InputError("the body has no rows")
+        raise InputError(tr("the body has no rows"))
     if n_rows > limits.MAX_BATCH_ROWS:
         raise _too_many_rows()
 
 
 def _too_many_rows() -> Refusal:
-    return Refusal(413, f"a batch holds at most {limits.MAX_BATCH_ROWS:,} rows; send smaller ones")
+    return Refusal(
+        413,
+        tr(
+            "a batch holds at most {max_batch_rows:,} rows; send smaller ones",
+            max_batch_rows=limits.MAX_BATCH_ROWS,
+        ),
+    )

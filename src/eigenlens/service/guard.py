@@ -12,6 +12,7 @@ from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.service.limits import Refusal
 
 _PROTECTIVE_HEADERS = [
@@ -34,15 +35,21 @@ def is_loopback(host: str) -> bool:
 
 def check_exposure(host: str, token: str | None) -> None:
     """Refuse to listen beyond this machine without a token, and refuse a weak token."""
-    how = "set EIGENLENS_TOKEN, or give --token-file"
+    how = tr("set EIGENLENS_TOKEN, or give --token-file")
     if token is None and not is_loopback(host):
         raise InputError(
-            f"listening on {host!r} lets other machines in, so it needs a token: {how}"
+            tr(
+                "listening on {host!r} lets other machines in, so it needs a token: {how}",
+                host=host,
+                how=how,
+            )
         )
     if token is not None and not re.fullmatch(r"[!-~]{16,512}", token):
         raise InputError(
-            "the token must be 16 to 512 ASCII characters without spaces; make one with: "
-            "python -c 'import secrets; print(secrets.token_urlsafe())'"
+            tr(
+                "the token must be 16 to 512 ASCII characters without spaces; make one with: "
+                "python -c 'import secrets; print(secrets.token_urlsafe())'"
+            )
         )
 
 
@@ -78,7 +85,7 @@ def _check_site(headers: Headers, method: str) -> None:
     foreign = headers.get("sec-fetch-site") in ("cross-site", "same-site") and not followed_link
     host, origin = headers.get("host"), headers.get("origin")
     if foreign or origin not in (None, f"http://{host}", f"https://{host}"):
-        raise Refusal(403, "requests from another site's page are refused")
+        raise Refusal(403, tr("requests from another site's page are refused"))
 
 
 def _check_host(headers: Headers) -> None:
@@ -88,7 +95,7 @@ def _check_host(headers: Headers) -> None:
     except ValueError:
         host = ""
     if not is_loopback(host):
-        raise Refusal(403, "without a token the service answers only as localhost or 127.0.0.1")
+        raise Refusal(403, tr("without a token the service answers only as localhost or 127.0.0.1"))
 
 
 def _check_token(headers: Headers, digest: bytes) -> None:
@@ -101,4 +108,4 @@ def _check_token(headers: Headers, digest: bytes) -> None:
             offered = b""
     # Digests are of one length, so the time taken does not tell the token's length either.
     if not hmac.compare_digest(hashlib.sha256(offered).digest(), digest):
-        raise Refusal(401, "the token is missing or wrong; send 'Authorization: Bearer TOKEN'")
+        raise Refusal(401, tr("the token is missing or wrong; send 'Authorization: Bearer TOKEN'"))

@@ -3,6 +3,7 @@
 import re
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 MAX_BODY_BYTES = 32 << 20
 MAX_SETTINGS_BYTES = 16 << 10
@@ -29,6 +30,9 @@ def check_name(name: str) -> None:
     """Refuse what cannot name a stream."""
     if not _NAME.fullmatch(name):
         raise InputError(
-            "a stream's name has 1 to 48 letters, digits, underscores, dots and hyphens, and does "
-            f"not start with a dot or a hyphen; got {name[:60]!r}"
+            tr(
+                "a stream's name has 1 to 48 letters, digits, underscores, dots and hyphens, and "
+                "does not start with a dot or a hyphen; got {name!r}",
+                name=name[:60],
+            )
         )

@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.service.limits import MAX_STREAMS, Refusal, check_name
 from eigenlens.service.notify.webhook import Outbox, Webhook
 from eigenlens.service.store.database import transaction
@@ -60,9 +61,11 @@ class Plant:
                 self._loaded.pop(name, None)
                 if not isinstance(error, sqlite3.DatabaseError):
                     raise
-                self.problem = f"the state cannot be stored: {error}"
-                _log.error("Refused a request, as %s", self.problem)
-                raise Refusal(503, f"{self.problem}; send the request again later") from error
+                self.problem = tr("the state cannot be stored: {error}", error=error)
+                _log.error(tr("Refused a request, as %s"), self.problem)
+                raise Refusal(
+                    503, tr("{problem}; send the request again later", problem=self.problem)
+                ) from error
             self.problem = ""
 
     @contextmanager
@@ -99,9 +102,17 @@ class Plant:
             check_name(name)
             if name not in (names := self._names()):
                 if not create:
-                    raise Refusal(404, f"there is no stream {name!r}; its first rows make one")
+                    raise Refusal(
+                        404, tr("there is no stream {name!r}; its first rows make one", name=name)
+                    )
                 if len(names) >= MAX_STREAMS:
-                    raise Refusal(409, f"a server has at most {MAX_STREAMS} streams; delete one")
+                    raise Refusal(
+                        409,
+                        tr(
+                            "a server has at most {max_streams} streams; delete one",
+                            max_streams=MAX_STREAMS,
+                        ),
+                    )
                 query = "INSERT INTO streams (name, uid) VALUES (?, ?)"
                 self._db.execute(query, (name, secrets.token_hex(8)))
             self._loaded[name] = ServedStream(self._db, name, self.setup)
@@ -113,4 +124,4 @@ class Plant:
             try:
                 stream.rolling.write(self._rolling_folder / f"{stream.name}.json")
             except (OSError, InputError) as error:
-                _log.warning("The rolling model's file was not written: %s", error)
+                _log.warning(tr("The rolling model's file was not written: %s"), error)

@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from eigenlens.errors import InputError
 from eigenlens.io.infer.times import Clock
+from eigenlens.messages import tr
 from eigenlens.service import answers, bodies
 from eigenlens.service.limits import KEPT_EVENTS, MAX_KEY_CHARACTERS, check_name
 from eigenlens.service.plant import Plant
@@ -121,7 +122,7 @@ def acknowledge_event(
 def accept_new_normal(name: str, wanted: answers.NewNormal, plant: Served) -> Any:
     """Make a range of this stream's kept rows its new normal, as a new model version."""
     if isinstance(wanted.start, int) != isinstance(wanted.end, int):
-        raise InputError("start and end must both be times, or both be row numbers")
+        raise InputError(tr("start and end must both be times, or both be row numbers"))
     clock = Clock(("time",), day_first=bool(plant.setup.schema.day_first))
     start, end = (e if isinstance(e, int) else _time(e, clock) for e in (wanted.start, wanted.end))
     with plant.changing(name) as stream:
@@ -156,7 +157,9 @@ def get_rolling_model(name: str, plant: Served) -> dict[str, Any]:
     """The rolling model's k, variance curve and history, as in its JSON file."""
     with plant.reading(name) as stream:
         if stream.rolling is None:
-            raise InputError("there is no rolling model; start the server with --rolling FOLDER")
+            raise InputError(
+                tr("there is no rolling model; start the server with --rolling FOLDER")
+            )
         return stream.rolling.to_dict()
 
 
@@ -187,5 +190,5 @@ def _time(text: str, clock: Clock) -> np.datetime64:
     """Read a time just as a row's would be."""
     time: np.datetime64 = clock.read(pl.DataFrame({"time": [text]})).to_numpy()[0]
     if np.isnat(time):
-        raise InputError(f"{text[:60]!r} is no time; write it as 2025-01-31T08:00:00")
+        raise InputError(tr("{text!r} is no time; write it as 2025-01-31T08:00:00", text=text[:60]))
     return time

@@ -13,6 +13,7 @@ import numpy as np
 import uvicorn
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.monitor.rolling.estimator import RollingPCA
 from eigenlens.persist.file import read_model
 from eigenlens.service.app import build_app
@@ -81,7 +82,12 @@ def _listen(host: str, port: int) -> socket.socket:
     except OSError as error:
         reason = (error.strerror or str(error)).partition(" (while")[0]
         raise InputError(
-            f"cannot listen on {host} port {port}: {reason}; give another --host or --port"
+            tr(
+                "cannot listen on {host} port {port}: {reason}; give another --host or --port",
+                host=host,
+                port=port,
+                reason=reason,
+            )
         ) from error
     # Connections inherit this. Without it, a short answer can wait 40 ms for an acknowledgement.
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.analysis.transform import schema_of
+from eigenlens.messages import tr
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.readings import mode_names
@@ -72,7 +73,7 @@ class ServedStream:
     @property
     def monitor(self) -> Monitor:
         if not isinstance(self.scorer, Watcher):
-            raise Refusal(409, "a plain PCA model has no versions; `eigenlens monitor fit` has")
+            raise Refusal(409, tr("a plain PCA model has no versions; `eigenlens monitor fit` has"))
         return self.scorer.monitor
 
     def take(self, table: Table, key: str | None) -> tuple[Batch, bool]:
@@ -99,7 +100,13 @@ class ServedStream:
         """Make the kept rows of a range, both ends included, the new normal."""
         monitor = self.monitor
         if len(monitor.versions) >= MAX_VERSIONS:
-            raise Refusal(409, f"a stream keeps {MAX_VERSIONS} versions; fit a new model file")
+            raise Refusal(
+                409,
+                tr(
+                    "a stream keeps {max_versions} versions; fit a new model file",
+                    max_versions=MAX_VERSIONS,
+                ),
+            )
         records, modes = self.history.between(start, end)
         times = None if np.isnat(records["time"]).all() else records["time"]
         note = note or f"accepted {start} to {end}"

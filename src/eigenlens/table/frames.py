@@ -11,6 +11,7 @@ from eigenlens.core.blocks import Floats, Rows, dense, is_sparse
 from eigenlens.core.devices import DeviceRows, is_device_array
 from eigenlens.errors import InputError, listing
 from eigenlens.io.distributed.engine import engine_of
+from eigenlens.messages import tr
 
 
 def is_frame(data: object) -> bool:
@@ -37,12 +38,14 @@ def as_rows(data: Any, names: Sequence[str] | None = None, *, device: bool = Fal
     """
     if engine_of(data):
         raise InputError(
-            "only PCA works on Dask and Spark tables; bring this one into memory first"
+            tr("only PCA works on Dask and Spark tables; bring this one into memory first")
         )
     if isinstance(data, str | PathLike):
-        raise InputError("expected a table, and got a path; eigenlens.read_table reads the file")
+        raise InputError(
+            tr("expected a table, and got a path; eigenlens.read_table reads the file")
+        )
     if type(data).__name__ == "LazyFrame":
-        raise InputError("expected a table, and got a LazyFrame; collect() it first")
+        raise InputError(tr("expected a table, and got a LazyFrame; collect() it first"))
     if is_device_array(data):
         data = DeviceRows.of(data)
     if is_frame(data):
@@ -54,13 +57,18 @@ def as_rows(data: Any, names: Sequence[str] | None = None, *, device: bool = Fal
     )
     if rows.ndim != 2:
         raise InputError(
-            f"expected a table of rows and columns, and got an array of shape {rows.shape}. "
-            "Reshape your data: x.reshape(1, -1) for one row, x.reshape(-1, 1) for one column"
+            tr(
+                "expected a table of rows and columns, and got an array of shape {shape}. Reshape "
+                "your data: x.reshape(1, -1) for one row, x.reshape(-1, 1) for one column",
+                shape=rows.shape,
+            )
         )
     if rows.dtype.kind == "c":
-        raise InputError("Complex data not supported: pass the real and imaginary parts as columns")
+        raise InputError(
+            tr("Complex data not supported: pass the real and imaginary parts as columns")
+        )
     if rows.dtype.kind in "mM":
-        raise InputError("expected numbers, and got dates or durations")
+        raise InputError(tr("expected numbers, and got dates or durations"))
     if is_sparse(rows):
         return _canonical_csr(rows)
     try:
@@ -83,10 +91,20 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     weights = dense(sample_weight).astype(np.float64, copy=False)
     weights = np.full(n_rows, weights) if weights.ndim == 0 else weights
     if weights.shape != (n_rows,):
-        raise InputError(f"sample_weight has shape {weights.shape}, and X has {n_rows:,} rows")
+        raise InputError(
+            tr(
+                "sample_weight has shape {shape}, and X has {n_rows:,} rows",
+                shape=weights.shape,
+                n_rows=n_rows,
+            )
+        )
     if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
         raise InputError(
-            f"sample_weight must be finite and not negative; row {bad[0]} has {weights[bad[0]]}"
+            tr(
+                "sample_weight must be finite and not negative; row {bad} has {weights}",
+                bad=bad[0],
+                weights=weights[bad[0]],
+            )
         )
     return weights
 
@@ -96,12 +114,18 @@ def positions(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
     counts = Counter(present)
     if missing := [name for name in wanted if not counts[name]]:
         raise InputError(
-            f"the model needs columns that the data lacks: {listing(map(repr, missing))}; "
-            f"the data has {listing(map(repr, present))}"
+            tr(
+                "the model needs columns that the data lacks: {missing}; the data has {present}",
+                missing=listing(map(repr, missing)),
+                present=listing(map(repr, present)),
+            )
         )
     if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
         raise InputError(
-            f"columns cannot be matched, as names repeat: {listing(map(repr, repeated))}"
+            tr(
+                "columns cannot be matched, as names repeat: {repeated}",
+                repeated=listing(map(repr, repeated)),
+            )
         )
     place = {name: j for j, name in enumerate(present)}
     return [place[name] for name in wanted]
@@ -161,8 +185,11 @@ def refuse_non_numeric(names: list[str]) -> None:
     """Fail if there are any such columns."""
     if names:
         raise InputError(
-            f"these columns do not hold numbers: {listing(map(repr, names))}; drop them, or let "
-            "eigenlens.read_table or eigenlens.analyze set them aside"
+            tr(
+                "these columns do not hold numbers: {names}; drop them, or let "
+                "eigenlens.read_table or eigenlens.analyze set them aside",
+                names=listing(map(repr, names)),
+            )
         )
 
 

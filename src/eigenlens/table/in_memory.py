@@ -13,6 +13,7 @@ from eigenlens.io.infer.roles import declared_roles
 from eigenlens.io.infer.times import find_clock
 from eigenlens.io.plan import Wishes, saved_names
 from eigenlens.io.stream import Progress, TableStream
+from eigenlens.messages import tr
 from eigenlens.table.frames import positions
 from eigenlens.table.schema import TRAVELLING, Column, Role, Schema
 from eigenlens.table.table import Table, joined
@@ -74,7 +75,13 @@ def matrix_table(rows: Rows, wishes: Wishes) -> Table:
     if wishes.options.transpose:
         rows = rows.T.tocsr() if is_sparse(rows) else rows.T
     if not rows.shape[0] or not rows.shape[1]:
-        raise InputError(f"the table is empty: {rows.shape[0]} rows of {rows.shape[1]} columns")
+        raise InputError(
+            tr(
+                "the table is empty: {shape} rows of {shape2} columns",
+                shape=rows.shape[0],
+                shape2=rows.shape[1],
+            )
+        )
     if rows.dtype.kind != "f" and not isinstance(rows.base, np.memmap):
         rows = rows.astype(np.float64)
     schema = Schema.of(int(rows.shape[1]))
@@ -124,7 +131,7 @@ def _rearranged(table: Table, schema: Schema) -> Table:
     """The table whose measurements are the schema's; the others join the set-aside columns."""
     wanted = schema.names("measurement")
     if not wanted:
-        raise InputError("no column is left to measure; change --columns or --exclude")
+        raise InputError(tr("no column is left to measure; change --columns or --exclude"))
     if wanted == table.columns:
         return replace(table, schema=schema)
     at = positions(wanted, (*table.columns, *table.aside.columns))
@@ -133,7 +140,9 @@ def _rearranged(table: Table, schema: Schema) -> Table:
     else:
         values = np.column_stack([table.column(name) for name in wanted])
         if values.dtype.kind != "f":
-            raise InputError("the model's columns must hold numbers, and one of them holds text")
+            raise InputError(
+                tr("the model's columns must hold numbers, and one of them holds text")
+            )
     chosen = set(wanted)
     moved = [] if is_sparse(values) and len(table.columns) - len(at) > 100 else table.columns
     aside = pl.DataFrame(

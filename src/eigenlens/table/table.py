@@ -13,6 +13,7 @@ from eigenlens.core.memory import require_memory
 from eigenlens.errors import InputError, listing
 from eigenlens.io.infer.cells import BLANK, PADDED, WORD, read_numbers
 from eigenlens.io.infer.times import Clock
+from eigenlens.messages import tr
 from eigenlens.table.schema import Column, Schema
 
 
@@ -35,7 +36,12 @@ class Table:
     def __repr__(self) -> str:
         aside = listing(f"{name} ({why})" for name, why in self.schema.set_aside.items())
         size = f"{self.n_rows:,} rows, {len(self.columns):,} measurements"
-        return f"<Table: {size}, {self.missing_cells:,} gaps; set aside: {aside or 'nothing'}>"
+        return tr(
+            "<Table: {size}, {missing_cells:,} gaps; set aside: {aside}>",
+            size=size,
+            missing_cells=self.missing_cells,
+            aside=aside or "nothing",
+        )
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(dense(self.values), dtype=dtype, copy=copy)
@@ -81,7 +87,11 @@ class Table:
         if name not in self.aside.columns:
             reason = self.schema.set_aside.get(name)
             present = listing(map(repr, (*self.aside.columns, *self.columns)), 12)
-            problem = f"is {reason}" if reason else f"is not in the table, which has {present}"
+            problem = (
+                f"is {reason}"
+                if reason
+                else tr("is not in the table, which has {present}", present=present)
+            )
             raise InputError(f"column {name!r} {problem}")
         cells = self.aside[name]
         if cells.dtype == pl.String:
@@ -127,7 +137,9 @@ def joined(batches: Iterable[Table]) -> Table:
     for batch in batches:
         parts.append(batch)
         size += 8 * batch.values.size
-        require_memory(size, "reading the table whole", "`eigenlens fit` and `transform` stream it")
+        require_memory(
+            size, tr("reading the table whole"), tr("`eigenlens fit` and `transform` stream it")
+        )
     first = parts[0]
     aside = pl.concat([part.aside for part in parts], how="vertical_relaxed")
     if is_sparse(first.values):

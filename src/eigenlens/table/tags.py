@@ -16,6 +16,7 @@ from eigenlens.io.files import InputFile, about
 from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.header import NO_HEADER
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 from eigenlens.persist.model import Tag
 from eigenlens.table.schema import Schema, numbered
 from eigenlens.table.table import Table
@@ -35,8 +36,11 @@ def read_tags(given: TagList, columns: Sequence[str]) -> dict[str, Tag]:
     if isinstance(given, Mapping):
         if unknown := [name for name in given if name not in columns]:
             raise InputError(
-                f"the tags name {listing(map(repr, unknown))}, and the table has "
-                f"{listing(map(repr, columns))}"
+                tr(
+                    "the tags name {unknown}, and the table has {columns}",
+                    unknown=listing(map(repr, unknown)),
+                    columns=listing(map(repr, columns)),
+                )
             )
         return {name: tag if isinstance(tag, Tag) else Tag(str(tag)) for name, tag in given.items()}
     listed = _listed(given)
@@ -87,8 +91,11 @@ def _listed(given: PathLike) -> list[tuple[str, Tag]]:
                 break
         else:
             raise InputError(
-                "a tag list has a header and a column of names, then any of description, unit and "
-                f"location; this one has {listing(map(repr, first.header.names))}"
+                tr(
+                    "a tag list has a header and a column of names, then any of description, unit "
+                    "and location; this one has {names}",
+                    names=listing(map(repr, first.header.names)),
+                )
             )
         key = min(set(range(len(sheet.header.names))) - set(places.values()))
         frames = (part.frame.cast(pl.String) for part in sheet.parts(frozenset()))
@@ -125,6 +132,10 @@ def _matched(tags: list[tuple[str, Tag]], columns: Sequence[str]) -> dict[str, T
     if set(columns) <= place.keys() and numbered(len(tags) - 1) in columns:
         return {name: place[name] for name in columns}
     raise InputError(
-        f"none of its {len(tags):,} names is a column of the table, which has "
-        f"{listing(map(repr, columns))}; for a table without a header, list every column in order"
+        tr(
+            "none of its {n_tags:,} names is a column of the table, which has {columns}; for a "
+            "table without a header, list every column in order",
+            n_tags=len(tags),
+            columns=listing(map(repr, columns)),
+        )
     )

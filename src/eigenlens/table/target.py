@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 MAX_NUMBERED_CLASSES = 10
 """Whole numbers with more distinct values than this are a quantity, unless the metric says not."""
@@ -48,16 +49,26 @@ def as_target(values: Any, name: str = "target", metric: Any = None) -> Target:
     cells = np.asarray(values.to_numpy() if hasattr(values, "to_numpy") else values)
     cells = cells[:, 0] if cells.ndim == 2 and cells.shape[1] == 1 else cells
     if cells.ndim != 1:
-        raise InputError(f"the target must be one value a row, and has shape {cells.shape}")
+        raise InputError(
+            tr("the target must be one value a row, and has shape {shape}", shape=cells.shape)
+        )
     regression = metric.startswith(_REGRESSION_METRICS) if isinstance(metric, str) else None
     numbers = _numbers(cells)
     if numbers is None:
         if regression:
-            raise InputError(f"the metric {metric!r} needs numbers, and {name!r} holds text")
+            raise InputError(
+                tr(
+                    "the metric {metric!r} needs numbers, and {name!r} holds text",
+                    metric=metric,
+                    name=name,
+                )
+            )
         return _checked(_classes(name, cells))
     if np.isinf(numbers).any():
         row = np.isinf(numbers).argmax() + 1
-        raise InputError(f"the target {name!r} is infinite in row {row:,}; correct it")
+        raise InputError(
+            tr("the target {name!r} is infinite in row {row:,}; correct it", name=name, row=row)
+        )
     levels = np.unique(numbers[~np.isnan(numbers)])
     whole = bool((levels == np.round(levels)).all())
     if regression is None:
@@ -95,10 +106,17 @@ def _is_gap(cell: object) -> bool:
 def _checked(target: Target) -> Target:
     known = target.values[target.known]
     if not len(known) or known.min() == known.max():
-        raise InputError(f"the target {target.name!r} has fewer than two different values")
+        raise InputError(
+            tr("the target {name!r} has fewer than two different values", name=target.name)
+        )
     if target.classes and len(target.classes) > max(2, len(known) // 2):
         raise InputError(
-            f"the target {target.name!r} has {len(target.classes):,} classes in {len(known):,} "
-            "rows, too many to learn; choose a column of classes that repeat, or of numbers"
+            tr(
+                "the target {name!r} has {n_classes:,} classes in {n_known:,} rows, too many to "
+                "learn; choose a column of classes that repeat, or of numbers",
+                name=target.name,
+                n_classes=len(target.classes),
+                n_known=len(known),
+            )
         )
     return target

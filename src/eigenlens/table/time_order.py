@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 _BREAK = 2.5  # times a long but ordinary step
 _ORDINARY = 0.9
@@ -25,9 +26,14 @@ def time_order(times: np.ndarray | None) -> tuple[np.ndarray | None, tuple[str, 
     if not (steps < 0).any():
         return None, ()
     if (steps <= 0).all():
-        return np.arange(len(times))[::-1], ("The rows ran backwards in time, and were reversed.",)
+        return np.arange(len(times))[::-1], (
+            tr("The rows ran backwards in time, and were reversed."),
+        )
     filled = times[np.maximum.accumulate(np.where(known, np.arange(len(times)), known.argmax()))]
-    note = f"The rows were out of time order in {(steps < 0).sum():,} places, and were sorted."
+    note = tr(
+        "The rows were out of time order in {value:,} places, and were sorted.",
+        value=(steps < 0).sum(),
+    )
     return np.argsort(filled, kind="stable"), (note,)
 
 
@@ -60,7 +66,9 @@ def moment_after(text: str, units: int) -> np.datetime64:
     try:
         moment = datetime.fromisoformat(text := text.strip())
     except ValueError:
-        raise InputError(f"a time is written like 2025-01-31 08:00; got {text!r}") from None
+        raise InputError(
+            tr("a time is written like 2025-01-31 08:00; got {text!r}", text=text)
+        ) from None
     clock = re.search(r"[T ]([\d:.]+)", text)
     digits = sum(map(str.isdigit, clock[1])) if clock else 0
     unit = {0: 86_400e6, 2: 3_600e6, 4: 60e6, 6: 1e6}.get(digits, 1)

@@ -16,6 +16,7 @@ from eigenlens.core.solvers.problem import ONE_PASS_TOLERANCE, Problem, Request
 from eigenlens.core.solvers.select import solve
 from eigenlens.core.source import ArraySource, MappedSource, Source
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 _REFILL_RANK = 30
 _ROUGH_ROUNDS = 3
@@ -24,7 +25,9 @@ _ROUGH_ROUNDS = 3
 def fit_with_missing(source: Source, request: Request, solver: str) -> Decomposition:
     observed = observe(source)
     if observed.n_rows < 2:
-        raise InputError("PCA needs at least 2 rows with an observed cell, and got 1 sample (row)")
+        raise InputError(
+            tr("PCA needs at least 2 rows with an observed cell, and got 1 sample (row)")
+        )
     if request.rough:
         return _fit_by_refilling(source, observed, request, solver, _ROUGH_ROUNDS)[0]
     if gaps.is_affordable(observed):
@@ -35,9 +38,11 @@ def fit_with_missing(source: Source, request: Request, solver: str) -> Decomposi
     else:
         fitted, change = _fit_by_refilling(source, observed, request, solver, gaps.MAX_ROUNDS)
     if change > gaps.TOLERANCE:
-        note = (
-            f"The fit to the observed cells had not converged after {gaps.MAX_ROUNDS} rounds: the "
-            f"last still moved it by {change:.1g}. Leave out columns that are mostly missing."
+        note = tr(
+            "The fit to the observed cells had not converged after {max_rounds} rounds: the last "
+            "still moved it by {change:.1g}. Leave out columns that are mostly missing.",
+            max_rounds=gaps.MAX_ROUNDS,
+            change=change,
         )
         fitted = replace(fitted, notes=(note,))
     return fitted

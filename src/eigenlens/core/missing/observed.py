@@ -11,6 +11,7 @@ from eigenlens.core.missing.conditional import reciprocal
 from eigenlens.core.moments import non_finite_error
 from eigenlens.core.source import Source
 from eigenlens.errors import ColumnError
+from eigenlens.messages import tr
 
 _BLOCK_CELLS = 1 << 18
 
@@ -56,7 +57,9 @@ def observe(source: Source) -> Observed:
     """Measure the observed cells; an infinite value or a column without any is an error."""
     observed = source.reduce(_observe_part, Observed.merge)
     if (empty := np.flatnonzero(observed.count == 0)).size:
-        raise ColumnError("there is nothing but gaps (NaN) in {columns}; drop what is empty", empty)
+        raise ColumnError(
+            tr("there is nothing but gaps (NaN) in {columns}; drop what is empty"), empty
+        )
     return observed
 
 

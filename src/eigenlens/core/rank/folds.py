@@ -12,6 +12,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.source import ArraySource
 from eigenlens.errors import ColumnError, InputError
+from eigenlens.messages import tr
 
 SAMPLE_ROWS = 10_000
 """Diagnostics that refit the model many times use at most this many rows."""
@@ -88,7 +89,9 @@ def split_rows(
     [[0, 1], [2, 3], [4, 5]]
     """
     if n_rows < 4:
-        raise InputError(f"cross-validation needs at least 4 rows, and got {n_rows}")
+        raise InputError(
+            tr("cross-validation needs at least 4 rows, and got {n_rows}", n_rows=n_rows)
+        )
     n_folds = min(n_folds, n_rows)
     if ordered:
         fold = np.arange(n_rows) * n_folds // n_rows

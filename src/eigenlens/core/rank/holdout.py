@@ -14,6 +14,7 @@ from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.moments import Moments
 from eigenlens.core.rank.folds import Fold, Split, fit_folds, sample_rows, split_rows
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 MAX_LEFT_OUT = 500
 """Leave-one-out refits once a row, so in a longer table only this many rows take a turn."""
@@ -111,7 +112,7 @@ def _errors(
         gain = np.where(fold.model.constant, 0.0, fold.model.divisor) / unit[fold.columns]
         errors[:, fold.columns] += found * gain**2
     if not errors[0].any():
-        raise InputError("cross-validation found no variance in the held-out rows")
+        raise InputError(tr("cross-validation found no variance in the held-out rows"))
     # A column with a component to itself cannot be predicted, and is charged as if by its mean.
     return np.asarray(np.minimum(errors[1:], errors[0]).sum(axis=1) / errors[0].sum())
 

@@ -12,6 +12,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 USUAL_SHARE = 0.9
 """Of the variance, where the user does not say how many components to keep."""
@@ -75,8 +76,12 @@ def minka(spectrum: Spectrum) -> int:
     """The k of greatest evidence. Without noise beyond the rank, the evidence peaks at the rank."""
     if spectrum.n_rows <= spectrum.n_columns:
         raise InputError(
-            f"the rule 'mle' needs more rows than columns, and got {spectrum.n_rows:,.0f} rows of "
-            f"{spectrum.n_columns:,}; use a count, a share or another rule"
+            tr(
+                "the rule 'mle' needs more rows than columns, and got {n_rows:,.0f} rows of "
+                "{n_columns:,}; use a count, a share or another rule",
+                n_rows=spectrum.n_rows,
+                n_columns=spectrum.n_columns,
+            )
         )
     if spectrum.rank < spectrum.n_columns or spectrum.rank == 1:
         return spectrum.rank
@@ -179,8 +184,12 @@ def checked_n_components(keep: object) -> Keep:
     elif isinstance(keep, Real) and 0 < float(keep) <= 1:
         return float(keep)
     raise InputError(
-        "n_components must be a count of at least 1, a share above 0 and up to 1, or one of "
-        f"{', '.join(map(repr, names))}; got {keep!r}"
+        tr(
+            "n_components must be a count of at least 1, a share above 0 and up to 1, or one of "
+            "{names}; got {keep!r}",
+            names=", ".join(map(repr, names)),
+            keep=keep,
+        )
     )
 
 
@@ -188,4 +197,9 @@ def check_budget(max_components: object) -> None:
     """Refuse a cap on k that is no count."""
     counts = isinstance(max_components, Integral) and int(max_components) >= 1
     if max_components is not None and not counts:
-        raise InputError(f"max_components must be a count of at least 1; got {max_components!r}")
+        raise InputError(
+            tr(
+                "max_components must be a count of at least 1; got {max_components!r}",
+                max_components=max_components,
+            )
+        )

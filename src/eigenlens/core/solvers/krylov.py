@@ -14,6 +14,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.eigen import eigenpairs
 from eigenlens.core.threads import even_slices, in_threads, thread_count
+from eigenlens.messages import tr
 
 _RESOLVED = 1e-6  # one run is trusted down to this share of its largest eigenvalue
 _MAX_STEPS = 5000
@@ -144,7 +145,7 @@ class _Lanczos:
             if self.used >= 4 * wanted + 16 * self.width:
                 self._restart(values, mix, 2 * wanted + 2 * self.width)
             seen = self.used
-        raise OverBudgetError("block Lanczos did not converge")
+        raise OverBudgetError(tr("block Lanczos did not converge"))
 
     def _distance(self, values: Floats, leak: Floats, accuracy: float) -> float:
         """The log of the worst residual over what is allowed it: converged at zero or below.

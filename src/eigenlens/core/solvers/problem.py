@@ -9,6 +9,7 @@ from eigenlens.core.blocks import Floats, Precision
 from eigenlens.core.moments import OUT_OF_RANGE, Moments
 from eigenlens.core.rank.rules import SPECTRUM_RULES, Keep, Spectrum, reach_share
 from eigenlens.errors import ColumnError, InputError, RangeError
+from eigenlens.messages import tr
 
 RANK_TOLERANCE: dict[Precision, float] = {np.float64: 5e-17, np.float32: 5e-11}
 """Eigenvalues under this share of the largest are zero, by the precision of the input."""
@@ -48,25 +49,38 @@ class Problem:
     def __post_init__(self) -> None:
         count, keep = self.moments.count, self.request.keep
         if count < 2:
-            got = "1 sample (row)" if count else "no rows, or only rows whose weight is zero"
-            raise InputError(f"PCA needs at least 2 rows to find a variance, and got {got}")
-        if isinstance(keep, str) and keep not in SPECTRUM_RULES:
-            needs = "a target" if keep == "task" else "all rows in memory at once"
+            got = "1 sample (row)" if count else tr("no rows, or only rows whose weight is zero")
             raise InputError(
-                f"the rule {keep!r} needs {needs}; here, use a count, a share or one of "
-                f"{', '.join(SPECTRUM_RULES)}"
+                tr("PCA needs at least 2 rows to find a variance, and got {got}", got=got)
+            )
+        if isinstance(keep, str) and keep not in SPECTRUM_RULES:
+            needs = "a target" if keep == "task" else tr("all rows in memory at once")
+            raise InputError(
+                tr(
+                    "the rule {keep!r} needs {needs}; here, use a count, a share or one of "
+                    "{spectrum_rules}",
+                    keep=keep,
+                    needs=needs,
+                    spectrum_rules=", ".join(SPECTRUM_RULES),
+                )
             )
         tiny = self.moments.underflows()
         if tiny.any() and (self.request.scale or not (self.varying & ~tiny).any()):
             raise RangeError(OUT_OF_RANGE, np.flatnonzero(tiny))
         if not self.varying.any():
-            message = "there is no variance to explain: every column is constant ({columns})"
+            message = tr("there is no variance to explain: every column is constant ({columns})")
             raise ColumnError(message, range(len(self.varying)))
         if isinstance(keep, int) and keep > self.most:
             raise InputError(
-                f"n_components={keep} is more than the data has: {count:,} rows of "
-                f"{len(self.varying):,} columns give between 1 and {self.most:,} components"
-                + (f"; a share is written {keep / 100:g}" if 50 <= keep < 100 else "")
+                tr(
+                    "n_components={keep} is more than the data has: {count:,} rows of "
+                    "{n_varying:,} columns give between 1 and {most:,} components",
+                    keep=keep,
+                    count=count,
+                    n_varying=len(self.varying),
+                    most=self.most,
+                )
+                + (tr("; a share is written {keep:g}", keep=keep / 100) if 50 <= keep < 100 else "")
             )
 
     @cached_property

@@ -13,6 +13,7 @@ from eigenlens.core.solvers.problem import RANK_TOLERANCE, Problem, Request, Sol
 from eigenlens.core.source import ArraySource, Source
 from eigenlens.core.threads import sharing_cores
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 SOLVERS = ("auto", covariance.NAME, gram.NAME, full.NAME, lanczos.NAME, "arpack")
 """scikit-learn's names and "gram". Both of its iterative names mean block Lanczos."""
@@ -69,7 +70,13 @@ def choose_solver(source: Source, request: Request) -> str:
 def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
     """Run the named route, or the cheapest. Each keeps the promise or hands over to another."""
     if solver not in SOLVERS:
-        raise InputError(f"svd_solver must be one of {', '.join(SOLVERS)}; got {solver!r}")
+        raise InputError(
+            tr(
+                "svd_solver must be one of {solvers}; got {solver!r}",
+                solvers=", ".join(SOLVERS),
+                solver=solver,
+            )
+        )
     name = choose_solver(source, request) if solver == "auto" else solver
     costs, problem = Costs.of(source), None
     if name in (lanczos.NAME, "arpack"):
@@ -87,7 +94,7 @@ def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
     side = costs.n_rows if name == gram.NAME else costs.n_columns
     cells = side * min(costs.n_rows, costs.n_columns) if name == full.NAME else side**2
     require_memory(
-        32 * cells, f"the {name} solver", "ask for a fixed, smaller number of components"
+        32 * cells, f"the {name} solver", tr("ask for a fixed, smaller number of components")
     )
     if name == covariance.NAME:
         return covariance.solve(source, request)

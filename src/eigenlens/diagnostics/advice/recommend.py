@@ -16,6 +16,7 @@ from eigenlens.diagnostics.advice import evidence as measure
 from eigenlens.diagnostics.advice.evidence import Evidence
 from eigenlens.errors import InputError, naming
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import blank
 from eigenlens.table.categories import category_names
 from eigenlens.table.table import Table
@@ -143,12 +144,16 @@ def gather_advice(
 
 
 def _size(n_rows: int, table: Table, from_file: bool) -> Evidence:
-    question = "Is it larger than memory?"
+    question = tr("Is it larger than memory?")
     n_bytes = 12 * table.values.size if is_sparse(table.values) else 8 * n_rows * len(table.columns)
     amount = f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e8 else f"{max(n_bytes / 1e6, 0.1):.1f} MB"
     if not from_file or fits_in_memory(2 * n_bytes):
-        return Evidence(question, f"No: its numbers take {amount}.")
-    return Evidence(question, f"Its numbers take {amount}, over half of the free memory.", "stream")
+        return Evidence(question, tr("No: its numbers take {amount}.", amount=amount))
+    return Evidence(
+        question,
+        tr("Its numbers take {amount}, over half of the free memory.", amount=amount),
+        "stream",
+    )
 
 
 def _geometry(

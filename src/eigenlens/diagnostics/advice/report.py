@@ -1,6 +1,7 @@
 """The advice on methods, as a part of every report."""
 
 from eigenlens.diagnostics.advice.recommend import Advice, Recommendation
+from eigenlens.messages import tr
 from eigenlens.report import terminal
 from eigenlens.report.grid import Badge, Cell, Grid
 from eigenlens.report.page import Block, Code, Details, Finding, Section
@@ -17,14 +18,18 @@ def present_advice(advice: Advice, in_use: str) -> Part:
 
     best = advice.recommendations[0]
     if best.method == "pca" and in_use in _OTHER_QUESTIONS:
-        finding = Finding("A linear method suits this table.", best.benefit, "good", TITLE)
+        finding = Finding(tr("A linear method suits this table."), best.benefit, "good", TITLE)
     elif best.method in needless or (best.method, in_use) == ("stream", "pca"):
-        headline = f"This table suits {best.title}."
+        headline = tr("This table suits {title}.", title=best.title)
         finding = Finding(headline, best.evidence or best.benefit, "good", TITLE)
     elif best.method == "pca":
-        finding = Finding("Plain PCA may be enough.", best.benefit, section=TITLE)
+        finding = Finding(tr("Plain PCA may be enough."), best.benefit, section=TITLE)
     elif best.method == "probabilistic":  # gaps do no harm, so this is no warning
-        detail = f"{best.evidence} They are allowed for; {best.title} adds error bars."
+        detail = tr(
+            "{evidence} They are allowed for; {title} adds error bars.",
+            evidence=best.evidence,
+            title=best.title,
+        )
         finding = Finding(f"Consider {best.title}.", detail, section=TITLE)
     else:
         finding = Finding(f"Try {best.title}.", best.evidence, "warn", TITLE)
@@ -50,9 +55,9 @@ def _section(advice: Advice, others: list[Recommendation]) -> Section:
         [one.question, Badge(one.method, "warn") if one.method else None, one.found]
         for one in advice.evidence
     ]
-    caption = f"Measured on {advice.n_sampled:,} rows."
+    caption = tr("Measured on {n_sampled:,} rows.", n_sampled=advice.n_sampled)
     grid = Grid(["Question", "Calls for", "Measured"], rows, "", caption)
     if any(one.method for one in advice.evidence):
         return Section(TITLE, [*blocks, grid])
-    calm = "No measurement calls for another method."
-    return Section(TITLE, [*(blocks or [calm]), Details("What was measured", [grid])])
+    calm = tr("No measurement calls for another method.")
+    return Section(TITLE, [*(blocks or [calm]), Details(tr("What was measured"), [grid])])

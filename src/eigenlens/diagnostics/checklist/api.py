@@ -22,6 +22,7 @@ from eigenlens.errors import InputError, naming
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import input_paths, open_table, read_options
 from eigenlens.io.stream import TableStream
+from eigenlens.messages import tr
 from eigenlens.methods.pca.from_table import fit_table
 from eigenlens.persist.file import read_model
 from eigenlens.persist.model import Model
@@ -70,7 +71,7 @@ def check(
     if hasattr(data, "to_model") or is_model_file(data):
         data, model = model, data
     if data is None:
-        raise InputError("checking a model takes a table too: its training rows, or new ones")
+        raise InputError(tr("checking a model takes a table too: its training rows, or new ones"))
     check_budget(max_components)
     options, saved = read_options(**reading), None if model is None else _opened(model, tags)
     stream = _stream(data, options, saved, target)
@@ -78,19 +79,23 @@ def check(
     rows = survey(stream, None).sample if isinstance(target, str | None) else stream.read()
     table, wanted = split_target(rows, target, metric)
     if saved is not None and len(table.columns) < saved.n_columns:
-        raise InputError("the target is one of the model's own columns; fit again without it")
+        raise InputError(tr("the target is one of the model's own columns; fit again without it"))
     shared: dict[str, Any] = {"ordered": ordered, "seed": seed}
     new, notes = saved is not None and not _fitted_on(saved, table, stream.n_rows), stream.notes
     if new and test is not None:
         raise InputError(
-            "the table is not the one that the model was fitted on, so it is the test already; "
-            "give one table of new rows"
+            tr(
+                "the table is not the one that the model was fitted on, so it is the test "
+                "already; give one table of new rows"
+            )
         )
     with naming(table.columns):
         if saved is None:
             limits: dict[str, Any] = {"scale": scale, "max_components": max_components}
             keep = checked_n_components(n_components)
-            keep = resolve_n_components(table, keep, target=wanted, metric=metric, **limits, **shared)
+            keep = resolve_n_components(
+                table, keep, target=wanted, metric=metric, **limits, **shared
+            )
             whole = stream if table.columns == stream.columns else open_table(table)
             fit = fit_table(whole, keep, tags=tags, **limits)
             saved, notes = fit.model, fit.notes
@@ -125,8 +130,11 @@ def read_again(paths: Sequence[str], options: ReadOptions) -> Reread | None:
 def _opened(model: Any, tags: TagList | None) -> Model:
     if not hasattr(model, "to_model") and not isinstance(model, str | PathLike):
         raise InputError(
-            f"model must be a fitted eigenlens PCA or its file, and is a {type(model).__name__}; "
-            "a target is given as target=..."
+            tr(
+                "model must be a fitted eigenlens PCA or its file, and is a {kind}; a target is "
+                "given as target=...",
+                kind=type(model).__name__,
+            )
         )
     saved: Model = model.to_model() if hasattr(model, "to_model") else read_model(model)
     axes_of(saved)

@@ -19,6 +19,7 @@ from eigenlens.diagnostics.outliers import sensitivity as turning
 from eigenlens.errors import InputError, listing
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import open_table
+from eigenlens.messages import tr
 from eigenlens.persist.file import dump_model, read_model
 from eigenlens.persist.model import Model
 from eigenlens.report.wording import (
@@ -66,18 +67,20 @@ def run_checklist(
     robust = saved.kind == "RobustPCA"
     training, held_out = None if test is table else rows, None if test is None else test.values
     verdicts = {
-        "The data is centred": _centred(model, rows, labels, robust=robust),
-        "The scaling suits the units": _scaling(model, labels),
-        "k holds up on the downstream task": _task(model.k, task),
-        "The model holds on rows that it has not seen": (
-            Verdict("not checked", "A robust model's training error leaves its outliers out.")
+        tr("The data is centred"): _centred(model, rows, labels, robust=robust),
+        tr("The scaling suits the units"): _scaling(model, labels),
+        tr("k holds up on the downstream task"): _task(model.k, task),
+        tr("The model holds on rows that it has not seen"): (
+            Verdict("not checked", tr("A robust model's training error leaves its outliers out."))
             if robust
             else _held_out(model, training, held_out, labels, ordered, seed)
         ),
-        "Each component can be named": _nameable(model, labels, saved.component_names),
-        "The saved model reproduces the scores": _replayed(saved, table, reread),
-        "Outliers do not turn the leading axis": (
-            Verdict("pass", "The model is robust: it sets outliers aside before it finds the axes.")
+        tr("Each component can be named"): _nameable(model, labels, saved.component_names),
+        tr("The saved model reproduces the scores"): _replayed(saved, table, reread),
+        tr("Outliers do not turn the leading axis"): (
+            Verdict(
+                "pass", tr("The model is robust: it sets outliers aside before it finds the axes.")
+            )
             if robust
             else _outliers(model, table, strict, seed)
         ),
@@ -87,9 +90,14 @@ def run_checklist(
         for i, (title, verdict) in enumerate(verdicts.items(), 1)
     )
     scaled = "unscaled" if model.scale is None else "scaled"
-    subject = (
-        f"A model of {model.n_rows:,} rows and {len(labels):,} {scaled} columns, keeping "
-        f"{percentage(1 - model.unexplained)} of the variance in {components(model.k)}."
+    subject = tr(
+        "A model of {n_rows:,} rows and {n_labels:,} {scaled} columns, keeping {unexplained} of "
+        "the variance in {components}.",
+        n_rows=model.n_rows,
+        n_labels=len(labels),
+        scaled=scaled,
+        unexplained=percentage(1 - model.unexplained),
+        components=components(model.k),
     )
     return Checklist(tuple(items), subject)
 
@@ -100,8 +108,11 @@ def axes_of(saved: Model) -> Decomposition:
     found = [part for part in parts if isinstance(part, Decomposition)]
     if not found or saved.kind not in ("PCA", "RobustPCA", "ProbabilisticPCA", "TruncatedSVD"):
         raise InputError(
-            f"the checklist is for the axes of a PCA, and this is a {saved.kind} model; check the "
-            "table alone, or a model from `eigenlens fit`"
+            tr(
+                "the checklist is for the axes of a PCA, and this is a {kind} model; check the "
+                "table alone, or a model from `eigenlens fit`",
+                kind=saved.kind,
+            )
         )
     return found[0]
 
@@ -118,14 +129,24 @@ def _centred(model: Decomposition, rows: Rows, labels: list[str], *, robust: boo
     numbers = float(offsets[j]), float(limits[j])
     if offsets[j] <= limits[j]:
         largest = float(offsets.max())
-        exact = "The model subtracts each column's mean."
-        near = f"Every column's mean is within {largest:.2g} standard deviations of the model's."
+        exact = tr("The model subtracts each column's mean.")
+        near = tr(
+            "Every column's mean is within {largest:.2g} standard deviations of the model's.",
+            largest=largest,
+        )
         return Verdict("pass", exact if largest < 0.005 else near, "", *numbers)
     return Verdict(
         "fail",
-        f"{labels[j]} averages {offsets[j]:.3g} standard deviations from the model's centre.",
-        f"Check the units and the sensor of {labels[j]}. If its level has really moved, or the "
-        "model does not centre, fit a PCA on these rows.",
+        tr(
+            "{labels} averages {offsets:.3g} standard deviations from the model's centre.",
+            labels=labels[j],
+            offsets=offsets[j],
+        ),
+        tr(
+            "Check the units and the sensor of {labels}. If its level has really moved, or the "
+            "model does not centre, fit a PCA on these rows.",
+            labels=labels[j],
+        ),
         *numbers,
     )
 
@@ -135,16 +156,27 @@ def _scaling(model: Decomposition, labels: list[str]) -> Verdict:
     deviations = np.sqrt(model.column_variances[varying])
     spread = float(deviations.max() / deviations.min())
     if model.scale is not None:
-        return Verdict("pass", "The columns are standardised, so units do not matter.", "", spread)
+        return Verdict(
+            "pass", tr("The columns are standardised, so units do not matter."), "", spread
+        )
     widest, narrowest = (labels[varying[j]] for j in (deviations.argmax(), deviations.argmin()))
     if spread < MAX_SPREAD:
-        measured = f"Unscaled, the columns' deviations differ by at most {spread:.3g} times."
+        measured = tr(
+            "Unscaled, the columns' deviations differ by at most {spread:.3g} times.", spread=spread
+        )
         return Verdict("pass", measured, "", spread, MAX_SPREAD)
     return Verdict(
         "fail",
-        f"Unscaled, {widest} varies {spread:,.0f} times as much as {narrowest}.",
-        "Standardise (scale=True, or leave out --no-scale), unless all columns share one unit and "
-        "the quiet ones should count for little.",
+        tr(
+            "Unscaled, {widest} varies {spread:,.0f} times as much as {narrowest}.",
+            widest=widest,
+            spread=spread,
+            narrowest=narrowest,
+        ),
+        tr(
+            "Standardise (scale=True, or leave out --no-scale), unless all columns share one unit "
+            "and the quiet ones should count for little."
+        ),
         spread,
         MAX_SPREAD,
     )
@@ -152,25 +184,43 @@ def _scaling(model: Decomposition, labels: list[str]) -> Verdict:
 
 def _task(k: int, task: "TaskCurve | None") -> Verdict:
     if task is None:
-        return Verdict("not checked", "There is no target; name one with --target.")
+        return Verdict("not checked", tr("There is no target; name one with --target."))
     if not task.learned:
         return Verdict(
             "not checked",
-            f"No number of components lets a linear model predict {task.target} clearly better "
-            f"than a guess ({task.metric} {task.scores.max():.3g} against {task.baseline:.3g}).",
+            tr(
+                "No number of components lets a linear model predict {target} clearly better than "
+                "a guess ({metric} {scores:.3g} against {baseline:.3g}).",
+                target=task.target,
+                metric=task.metric,
+                scores=task.scores.max(),
+                baseline=task.baseline,
+            ),
         )
     best = int(task.scores.argmax())
     score, top = float(task.scores[task.position(k)]), float(task.scores[best])
     least = top - float(task.errors[best]) - _MAX_LOST * (top - task.baseline)
-    measured = f"Cross-validated {task.metric} on {task.target} is {score:.3g} with {components(k)}"
+    measured = tr(
+        "Cross-validated {metric} on {target} is {score:.3g} with {components}",
+        metric=task.metric,
+        target=task.target,
+        score=score,
+        components=components(k),
+    )
     measured += (
-        f", and at best {top:.3g} with {task.counts[best]}." if score < top else ", the best."
+        tr(", and at best {top:.3g} with {counts}.", top=top, counts=task.counts[best])
+        if score < top
+        else ", the best."
     )
     action = f"Keep {components(task.k)} (-k task)." if task.k > k else ""
     if score < least:
-        return Verdict("fail", measured, action or "Choose k with -k task.", score, least)
+        return Verdict("fail", measured, action or tr("Choose k with -k task."), score, least)
     return Verdict(
-        "pass", measured, action and f"{action} That would score a little better.", score, least
+        "pass",
+        measured,
+        action and tr("{action} That would score a little better.", action=action),
+        score,
+        least,
     )
 
 
@@ -183,41 +233,58 @@ def _held_out(
     seed: int,
 ) -> Verdict:
     if model.unexplained < 1e-20:
-        return Verdict("not checked", "The components leave no training error to compare with.")
+        return Verdict("not checked", tr("The components leave no training error to compare with."))
     splittable = train is not None and train.shape[0] >= _MIN_ROWS
     if test is not None:
         excess = generalisation.new_rows_excess(model, train, test)
-        n_train, n_test, how = model.n_rows, test.shape[0], "On the new rows"
+        n_train, n_test, how = model.n_rows, test.shape[0], tr("On the new rows")
     elif train is not None and splittable:
         excess = generalisation.split_excess(model, train, ordered=ordered, seed=seed)
         n_test = min(train.shape[0], SAMPLE_ROWS)
         n_train = n_test * (generalisation.N_SPLITS - 1) // generalisation.N_SPLITS
         how = f"Over five {'blocks of time' if ordered else 'random splits'}"
-        how += f" of {n_test:,} sampled rows" if model.n_rows > SAMPLE_ROWS else ""
+        how += (
+            tr(" of {n_test:,} sampled rows", n_test=n_test) if model.n_rows > SAMPLE_ROWS else ""
+        )
     else:
-        return Verdict("not checked", f"Splitting takes {_MIN_ROWS} rows; give more, or --test.")
+        return Verdict(
+            "not checked",
+            tr("Splitting takes {min_rows} rows; give more, or --test.", min_rows=_MIN_ROWS),
+        )
     if excess is None:
-        return Verdict("not checked", f"There are too few rows to test {components(model.k)}.")
+        return Verdict(
+            "not checked",
+            tr("There are too few rows to test {components}.", components=components(model.k)),
+        )
     ratio, worst = excess.ratio, spoken(labels[excess.column])
-    measured = f"{how}, held-out error is {_times(ratio)} times the training error"
+    measured = tr(
+        "{how}, held-out error is {ratio} times the training error", how=how, ratio=_times(ratio)
+    )
     if ratio < MAX_RATIO:
         return Verdict("pass", f"{measured}.", "", ratio, MAX_RATIO)
     serial = ordered or test is not None
     memories = generalisation.memory(model, test if train is None else train) if serial else None
     limit = generalisation.sampling_limit(model, n_train, n_test, memories, seed)
-    measured += f"; sampling alone gives up to {_times(limit)} with this many rows."
-    more = "Fit on more rows, or keep fewer components."
+    measured += tr("; sampling alone gives up to {limit} with this many rows.", limit=_times(limit))
+    more = tr("Fit on more rows, or keep fewer components.")
     if ratio <= limit:
-        return Verdict("pass", measured, "The cause is too few rows, not drift.", ratio, limit)
+        return Verdict("pass", measured, tr("The cause is too few rows, not drift."), ratio, limit)
     # Shuffling hides drift, so an excess that survives it is none.
     shuffled = None if serial else excess
     if serial and splittable:
         shuffled = generalisation.split_excess(model, train, ordered=False, seed=seed)
     action = (
-        f"The cause is too few rows to cover rare values, most of all in {worst}. {more}"
+        tr(
+            "The cause is too few rows to cover rare values, most of all in {worst}. {more}",
+            worst=worst,
+            more=more,
+        )
         if shuffled is not None and ratio < MAX_RATIO * shuffled.ratio
-        else f"The cause is drift, most of all in {worst}. Find what changed, and fit on rows that "
-        "cover every normal condition."
+        else tr(
+            "The cause is drift, most of all in {worst}. Find what changed, and fit on rows that "
+            "cover every normal condition.",
+            worst=worst,
+        )
     )
     return Verdict("fail", measured, action, ratio, max(limit, MAX_RATIO))
 
@@ -230,23 +297,40 @@ def _nameable(model: Decomposition, labels: list[str], names: dict[str, str]) ->
     described = [part for part in describe_components(model, labels, names) if part.leading]
     vague = [part for part in described if not part.nameable]
     if not vague:
-        measured = f"Each has leading columns to be named by; PC1 is {described[0].phrase}."
+        measured = tr(
+            "Each has leading columns to be named by; PC1 is {phrase}.", phrase=described[0].phrase
+        )
         return Verdict("pass", measured, "", 0.0, _MAX_VAGUE)
     before = described.index(vague[0])
-    fewer = f"Keep the first {components(before)}" if before else "Choose the columns more narrowly"
+    fewer = (
+        tr("Keep the first {components}", components=components(before))
+        if before
+        else tr("Choose the columns more narrowly")
+    )
     held = sum(part.share for part in vague) / float(model.ratios.sum())
     return Verdict(
         "fail" if held > _MAX_VAGUE else "advice",
-        f"No column stands out in {listing(part.label for part in vague)}: the leading ones make "
-        f"only {percentage(vague[0].carried)} of {vague[0].label}, and none follows it closely.",
-        f"{fewer}, as a component like that is usually noise. If you know what it means, name it.",
+        tr(
+            "No column stands out in {vague}: the leading ones make only {carried} of {label}, "
+            "and none follows it closely.",
+            vague=listing(part.label for part in vague),
+            carried=percentage(vague[0].carried),
+            label=vague[0].label,
+        ),
+        tr(
+            "{fewer}, as a component like that is usually noise. If you know what it means, name "
+            "it.",
+            fewer=fewer,
+        ),
         held,
         _MAX_VAGUE,
     )
 
 
 def _replayed(saved: Model, table: Table, reread: Reread | None) -> Verdict:
-    action = "Do not deploy this model. Fit it again from a file that does not change meanwhile."
+    action = tr(
+        "Do not deploy this model. Fit it again from a file that does not change meanwhile."
+    )
     try:
         dump_model(saved, file := io.BytesIO())
         reloaded, raw = read_model(io.BytesIO(file.getvalue())), table
@@ -256,40 +340,72 @@ def _replayed(saved: Model, table: Table, reread: Reread | None) -> Verdict:
         model = axes_of(saved)
         again, scores = axes_of(reloaded).scores(raw.values[:n]), model.scores(table.values[:n])
     except InputError as error:
-        return Verdict("fail", f"Saving, loading and scoring failed: {error}.", action)
+        return Verdict(
+            "fail", tr("Saving, loading and scoring failed: {error}.", error=error), action
+        )
     gaps = np.where(np.isnan(again) == np.isnan(scores), np.nan_to_num(again - scores), np.inf)
     worst = float(np.abs(gaps).max() / np.sqrt(model.variances[0]))
     limit = 1e-4 if np.float32 in (again.dtype, scores.dtype) else 1e-9
-    start = f"Saved and loaded, it gives {n:,} raw rows"
+    start = tr("Saved and loaded, it gives {n:,} raw rows", n=n)
     if worst <= limit:
-        return Verdict("pass", f"{start} the same scores.", "", worst, limit)
-    measured = f"{start} scores that differ by up to {worst:.3g} deviations of PC1."
+        return Verdict("pass", tr("{start} the same scores.", start=start), "", worst, limit)
+    measured = tr(
+        "{start} scores that differ by up to {worst:.3g} deviations of PC1.",
+        start=start,
+        worst=worst,
+    )
     return Verdict("fail", measured, action, worst, limit)
 
 
 def _outliers(model: Decomposition, table: Table, strict: bool, seed: int) -> Verdict:
     if table.n_rows < _MIN_ROWS:
-        return Verdict("not checked", f"Replacing a tenth of the rows takes {_MIN_ROWS} of them.")
+        return Verdict(
+            "not checked",
+            tr("Replacing a tenth of the rows takes {min_rows} of them.", min_rows=_MIN_ROWS),
+        )
     if is_sparse(table.values) and len(table.columns) > MAX_COLUMNS:
-        return Verdict("not checked", "Outliers in every cell would fill in this sparse table.")
+        return Verdict("not checked", tr("Outliers in every cell would fill in this sparse table."))
     found = turning.outlier_sensitivity(model, table.values, seed)
     if found is None:
-        return Verdict("not checked", "No component leads the others, so there is no axis to turn.")
-    axis = "PC1" if found.size == 1 else f"the space of the {found.size} tied leading components"
+        return Verdict(
+            "not checked", tr("No component leads the others, so there is no axis to turn.")
+        )
+    axis = (
+        "PC1"
+        if found.size == 1
+        else tr("the space of the {size} tied leading components", size=found.size)
+    )
     if found.own > max(MAX_TURN, found.wobble):
         names = row_labels(table)
         worst = listing((row_label(names, i) for i in found.outliers.tolist()), 3)
         return Verdict(
             "fail",
-            f"The table's own outliers turn {axis} by {found.own:.1f}°: "
-            f"{len(found.outliers):,} of {found.n_rows:,} rows.",
-            f"Correct or remove the outliers ({worst}), take logarithms of skewed columns, or "
-            f"{_ROBUST}.",
+            tr(
+                "The table's own outliers turn {axis} by {own:.1f}°: {n_outliers:,} of {n_rows:,} "
+                "rows.",
+                axis=axis,
+                own=found.own,
+                n_outliers=len(found.outliers),
+                n_rows=found.n_rows,
+            ),
+            tr(
+                "Correct or remove the outliers ({worst}), take logarithms of skewed columns, or "
+                "{robust}.",
+                worst=worst,
+                robust=_ROBUST,
+            ),
             found.own,
             MAX_TURN,
         )
-    measured = f"With a tenth of the rows made outliers, {axis} turns by {found.planted:.1f}°."
+    measured = tr(
+        "With a tenth of the rows made outliers, {axis} turns by {planted:.1f}°.",
+        axis=axis,
+        planted=found.planted,
+    )
     if found.planted < MAX_TURN:
         return Verdict("pass", measured, "", found.planted, MAX_TURN)
-    action = f"The table's own rows leave that axis in place. If wild rows may come, {_ROBUST}."
+    action = tr(
+        "The table's own rows leave that axis in place. If wild rows may come, {robust}.",
+        robust=_ROBUST,
+    )
     return Verdict("fail" if strict else "advice", measured, action, found.planted, MAX_TURN)

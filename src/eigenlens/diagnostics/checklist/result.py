@@ -4,6 +4,7 @@ import textwrap
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
+from eigenlens.messages import tr
 from eigenlens.report.wording import series
 
 Status: TypeAlias = Literal["pass", "fail", "advice", "not checked"]
@@ -58,10 +59,13 @@ class Checklist:
             return [phrase.format(series(found))] if found else []
 
         if not self.passed:
-            return f"The checklist fails: {numbered('fail', 'needs', 'need')[0]} attention."
+            return tr(
+                "The checklist fails: {value} attention.",
+                value=numbered("fail", "needs", "need")[0],
+            )
         rest = numbered("advice", "gives advice", "give advice")
-        rest += numbered("not checked", "was not checked", "were not checked")
-        return f"The checklist passes{'; ' + series(rest) if rest else ''}."
+        rest += numbered("not checked", tr("was not checked"), tr("were not checked"))
+        return tr("The checklist passes{value}.", value="; " + series(rest) if rest else "")
 
     def to_dict(self) -> dict[str, Any]:
         """The checklist as plain values."""

@@ -11,6 +11,7 @@ from eigenlens.diagnostics.sample import survey
 from eigenlens.errors import InputError, naming
 from eigenlens.io.read import read_table
 from eigenlens.io.stream import TableStream
+from eigenlens.messages import tr
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target, as_target
 
@@ -96,7 +97,9 @@ def split_target(table: Table, target: Any, metric: Any = None) -> tuple[Table, 
     """Take a target, by name or as values, out of the measurements."""
     if target is None:
         if metric is not None:
-            raise InputError(f"the metric {metric!r} needs a target to score; name one")
+            raise InputError(
+                tr("the metric {metric!r} needs a target to score; name one", metric=metric)
+            )
         return table, None
     if isinstance(target, str):
         table, values = table.pop(target)
@@ -105,7 +108,11 @@ def split_target(table: Table, target: Any, metric: Any = None) -> tuple[Table, 
     found = as_target(target, name if isinstance(name, str) and name else "the target", metric)
     if len(found.values) != table.n_rows:
         raise InputError(
-            f"the target has {len(found.values):,} values, and the table {table.n_rows:,} rows"
+            tr(
+                "the target has {n_values:,} values, and the table {n_rows:,} rows",
+                n_values=len(found.values),
+                n_rows=table.n_rows,
+            )
         )
     # A frame and one of its own columns: the target must not stay among the measurements.
     if found.name in table.columns:

@@ -12,6 +12,7 @@ from eigenlens.core.rank.holdout import HoldoutCurve, holdout_count, holdout_cur
 from eigenlens.core.rank.noise import equal_noise_counts, needs_equal_noise
 from eigenlens.core.rank.rules import Keep, Spectrum, reach_share
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.report.wording import components, series
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
@@ -138,7 +139,7 @@ def choose_components(
     try:
         holdout = holdout_curve(rows, leave_one_out=leave_one_out, **settings)
         how = _how(holdout.n_rows, table.n_rows, ordered and not leave_one_out)
-        votes.append(Vote(rule, holdout.k, None, f"predicts held-out cells best{how}"))
+        votes.append(Vote(rule, holdout.k, None, tr("predicts held-out cells best{how}", how=how)))
     except InputError as error:
         votes.append(Vote(rule, None, None, str(error)))
     if target is not None:
@@ -147,13 +148,20 @@ def choose_components(
         settings |= {"metric": metric, "estimator": estimator, "max_components": max_components}
         task = task_curve(rows, target, include=[model.k], **settings)
         how = _how(task.n_rows, int(target.known.sum()), ordered)
-        votes.append(Vote("task", task.k, None, f"near the best {task.metric}{how}"))
+        votes.append(
+            Vote(
+                "task", task.k, None, tr("near the best {metric}{how}", metric=task.metric, how=how)
+            )
+        )
     if max_components:
-        votes.append(Vote("budget", max_components, None, "the most that may be kept"))
+        votes.append(Vote("budget", max_components, None, tr("the most that may be kept")))
     votes = [replace(vote, share=_kept(ratios, vote.k)) for vote in votes]
     k, reason = _recommend(votes, ratios, purpose, task, int((~model.constant).sum()))
     if max_components and k > max_components:
-        k, reason = max_components, f"that is the budget. Without it, keep {k}: {reason}"
+        k, reason = (
+            max_components,
+            tr("that is the budget. Without it, keep {k}: {reason}", k=k, reason=reason),
+        )
     reason = f"Keep {components(k)}: {reason}."
     return Choice(k, reason, purpose, tuple(votes), ratios, holdout, task)
 
@@ -162,7 +170,13 @@ def _checked_purpose(purpose: str | None, target: Target | None) -> str:
     if purpose is None:
         return "exploring" if not target else "classification" if target.classes else "regression"
     if purpose not in CUSTOMARY_SHARES:
-        raise InputError(f"purpose must be one of {', '.join(CUSTOMARY_SHARES)}; got {purpose!r}")
+        raise InputError(
+            tr(
+                "purpose must be one of {customary_shares}; got {purpose!r}",
+                customary_shares=", ".join(CUSTOMARY_SHARES),
+                purpose=purpose,
+            )
+        )
     return purpose
 
 
@@ -177,20 +191,24 @@ def _whole_spectrum(model: Decomposition, rows: Rows) -> Spectrum | None:
 
 
 def _share_votes(ratios: Floats) -> list[Vote]:
-    customs = {0.7: "exploring", 0.8: "exploring", 0.85: "regression and anomaly detection"}
+    customs = {0.7: "exploring", 0.8: "exploring", 0.85: tr("regression and anomaly detection")}
     customs[0.9] = "classification"
     votes = []
     for share in _SHARES:
         k = reach_share(ratios, 1.0, share)
         note = f"customary for {customs[share]}" if share in customs else "a close reconstruction"
-        note = note if k else f"needs more than the {components(len(ratios))} computed"
+        note = (
+            note
+            if k
+            else tr("needs more than the {components} computed", components=components(len(ratios)))
+        )
         votes.append(Vote(f"{share:.0%}", k, None, note))
     return votes
 
 
 def _spectrum_votes(spectrum: Spectrum | None, model: Decomposition, rows: Rows) -> list[Vote]:
     if spectrum is None:
-        why = "needs every eigenvalue, which is too costly here"
+        why = tr("needs every eigenvalue, which is too costly here")
         return [Vote(rule, None, None, why) for rule in _NOTES]
     rows_a_column = spectrum.n_rows / spectrum.n_columns
     asked = [rule for rule in _NOTES if rule != "mle" or rows_a_column > 1]
@@ -200,16 +218,16 @@ def _spectrum_votes(spectrum: Spectrum | None, model: Decomposition, rows: Rows)
     counts |= {rule: rules.SPECTRUM_RULES[rule](spectrum) for rule in asked if rule not in uneven}
     votes = {rule: Vote(rule, counts.get(rule), None, note) for rule, note in _NOTES.items()}
     if rows_a_column <= 1:
-        votes["mle"] = replace(votes["mle"], note="needs more rows than columns")
+        votes["mle"] = replace(votes["mle"], note=tr("needs more rows than columns"))
     elif rows_a_column < 2:
-        why = "not trusted with under two rows a column"
+        why = tr("not trusted with under two rows a column")
         votes["mle"] = replace(votes["mle"], note=why, trusted=False)
     return list(votes.values())
 
 
 def _how(used: int, n_rows: int, ordered: bool) -> str:
-    sample = f", on a sample of {used:,} rows" if used < n_rows else ""
-    return sample + (", in blocks of time" if ordered else "")
+    sample = tr(", on a sample of {used:,} rows", used=used) if used < n_rows else ""
+    return sample + (tr(", in blocks of time") if ordered else "")
 
 
 def _kept(ratios: Floats, k: int | None) -> float | None:
@@ -224,24 +242,33 @@ def _recommend(
     noise, and otherwise custom."""
     if task is not None and task.learned:
         return task.k, (
-            "that is the fewest within one standard error of the best cross-validated "
-            f"{task.metric} on {task.target} ({task.scores[task.position(task.k)]:.3g}, against "
-            f"{task.scores.max():.3g} at best)"
+            tr(
+                "that is the fewest within one standard error of the best cross-validated "
+                "{metric} on {target} ({scores:.3g}, against {scores2:.3g} at best)",
+                metric=task.metric,
+                target=task.target,
+                scores=task.scores[task.position(task.k)],
+                scores2=task.scores.max(),
+            )
         )
-    aside = f"; no number of them clearly predicts {task.target}" if task else ""
+    aside = tr("; no number of them clearly predicts {target}", target=task.target) if task else ""
     counted = {
         vote.rule: vote.k
         for vote in votes
         if vote.rule in _NOISE_RULES and vote.trusted and vote.k is not None
     }
     if counted.get("parallel") == counted.get("gavish-donoho") == 0:
-        return 1, f"none stands out from noise, so PCA has little to summarise here{aside}"
+        return 1, tr(
+            "none stands out from noise, so PCA has little to summarise here{aside}", aside=aside
+        )
     if n_columns < _MIN_COLUMNS or len(counted) < 2:
         counted = {}
     agreed = [k for k, count in Counter(counted.values()).items() if k and count > 1]
     if len(agreed) == 1:
         agreeing = series(_NOISE_RULES[rule] for rule, k in counted.items() if k == agreed[0])
-        return agreed[0], f"{agreeing} agree that the rest is noise{aside}"
+        return agreed[0], tr(
+            "{agreeing} agree that the rest is noise{aside}", agreeing=agreeing, aside=aside
+        )
     k, reason = _by_custom(ratios, purpose, [max(1, k) for k in counted.values()])
     return k, reason + aside
 
@@ -251,13 +278,27 @@ def _by_custom(ratios: Floats, purpose: str, counts: list[int]) -> tuple[int, st
     share = CUSTOMARY_SHARES[purpose]
     usual = reach_share(ratios, 1.0, share)
     doing = "anomaly detection" if purpose == "anomaly" else purpose
-    custom = f"the {share:.0%} of the variance that is customary for {doing}"
+    custom = tr(
+        "the {share:.0%} of the variance that is customary for {doing}", share=share, doing=doing
+    )
     if usual is None:
-        return len(ratios), f"that is all that were computed, and {custom} takes more"
+        return len(ratios), tr(
+            "that is all that were computed, and {custom} takes more", custom=custom
+        )
     low, high = min(counts, default=usual), max(counts, default=usual)
     if usual < low:
-        return low, f"no rule finds fewer above the noise, though {usual} would hold {custom}"
+        return low, tr(
+            "no rule finds fewer above the noise, though {usual} would hold {custom}",
+            usual=usual,
+            custom=custom,
+        )
     if usual > high:
-        return high, f"no rule finds more above the noise, though it takes {usual} to hold {custom}"
-    spread = f"the rules range from {low} to {high}, and " if low < high else ""
-    return usual, f"{spread}that is the fewest to hold {custom}"
+        return high, tr(
+            "no rule finds more above the noise, though it takes {usual} to hold {custom}",
+            usual=usual,
+            custom=custom,
+        )
+    spread = (
+        tr("the rules range from {low} to {high}, and ", low=low, high=high) if low < high else ""
+    )
+    return usual, tr("{spread}that is the fewest to hold {custom}", spread=spread, custom=custom)

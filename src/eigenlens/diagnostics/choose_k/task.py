@@ -17,6 +17,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.rank.folds import Fold, fit_folds, sample_rows, split_rows
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError, listing
+from eigenlens.messages import tr
 from eigenlens.table.target import Target, as_target
 
 MAX_COMPONENTS = 100
@@ -126,8 +127,10 @@ def task_count(
     """The k of the rule "task"."""
     if y is None:
         raise InputError(
-            "the rule 'task' requires y to be passed, but the target y is None; call fit(X, y), or "
-            "name a column with --target"
+            tr(
+                "the rule 'task' requires y to be passed, but the target y is None; call fit(X, "
+                "y), or name a column with --target"
+            )
         )
     return task_curve(
         rows,
@@ -144,13 +147,22 @@ def labelled_sample(rows: Rows, target: Target, seed: int = 0) -> tuple[Rows, Ta
     """The rows whose target is known, or a sample of them."""
     if len(target.values) != rows.shape[0]:
         raise InputError(
-            f"the target has {len(target.values):,} values, and the table {rows.shape[0]:,} rows"
+            tr(
+                "the target has {n_values:,} values, and the table {shape:,} rows",
+                n_values=len(target.values),
+                shape=rows.shape[0],
+            )
         )
     known = np.flatnonzero(target.known)
     if len(known) < _MIN_ROWS:
         raise InputError(
-            f"scoring a task needs {target.name!r} in at least {_MIN_ROWS} rows, and it is known "
-            f"in {len(known)}"
+            tr(
+                "scoring a task needs {name!r} in at least {min_rows} rows, and it is known in "
+                "{n_known}",
+                name=target.name,
+                min_rows=_MIN_ROWS,
+                n_known=len(known),
+            )
         )
     chosen = known[sample_rows(len(known), classes=target.take(known).codes, seed=seed)]
     return rows[chosen], target.take(chosen)
@@ -183,8 +195,11 @@ def checked_metric(metric: Any) -> Any:
     if not callable(metric) and metric not in get_scorer_names():
         close = get_close_matches(str(metric), get_scorer_names(), cutoff=0.4)
         raise InputError(
-            f"{metric!r} is not a scikit-learn metric; try "
-            f"{listing(close or ['accuracy', 'f1_macro', 'roc_auc', 'r2'])}"
+            tr(
+                "{metric!r} is not a scikit-learn metric; try {close}",
+                metric=metric,
+                close=listing(close or ["accuracy", "f1_macro", "roc_auc", "r2"]),
+            )
         )
     return get_scorer(metric)
 
@@ -251,7 +266,11 @@ def _score_parts(
                 reason = f" ({' '.join(str(error).split()).rstrip('.')})"
     if not np.isfinite(scores).any():
         raise InputError(
-            f"no fold could be scored on {target.name!r}{reason}; choose a metric that suits it"
+            tr(
+                "no fold could be scored on {name!r}{reason}; choose a metric that suits it",
+                name=target.name,
+                reason=reason,
+            )
         )
     return scores
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.explain.worked import Worked, WorkedRows
+from eigenlens.messages import tr
 from eigenlens.persist.model import score_names
 from eigenlens.report.grid import Cell, Figures, Grid, counted, percent
 from eigenlens.report.terminal import paragraph, shortened, table
@@ -38,29 +39,33 @@ def _centring_steps(worked: Worked, rows: WorkedRows, names: Sequence[str]) -> l
     summary, labels, scaling = rows.means[None], ["mean"], ""
     if rows.deviations is not None:
         summary, labels = np.vstack([rows.means, rows.deviations]), ["mean", "deviation"]
-        scaling = ", and divide by its standard deviation"
+        scaling = tr(", and divide by its standard deviation")
     kind = "Correlation" if worked.scaled else "Covariance"
     return [
         (
-            f"Means. Add up each column of the data X and divide by n = {n:,}.",
+            tr("Means. Add up each column of the data X and divide by n = {n:,}.", n=n),
             [_matrix(rows.values, names, columns), _matrix(summary, labels, columns)],
         ),
         (
-            f"Centred data Z. Subtract each column's mean{scaling}.",
+            tr("Centred data Z. Subtract each column's mean{scaling}.", scaling=scaling),
             [_matrix(rows.centred, names, columns)],
         ),
         (
-            f"{kind} matrix C = ZᵀZ / (n − 1). An entry is the sum of the products of two columns "
-            f"of Z, divided by {n - 1:,}.",
+            tr(
+                "{kind} matrix C = ZᵀZ / (n − 1). An entry is the sum of the products of two "
+                "columns of Z, divided by {n:,}.",
+                kind=kind,
+                n=n - 1,
+            ),
             [_matrix(worked.covariance, columns, columns)],
         ),
     ]
 
 
 def _given(worked: Worked) -> Step:
-    title = "Covariance matrix C, as given."
+    title = tr("Covariance matrix C, as given.")
     if worked.scaled:
-        title = "Correlation matrix C. Divide each covariance by its two standard deviations."
+        title = tr("Correlation matrix C. Divide each covariance by its two standard deviations.")
     return title, [_matrix(worked.covariance, worked.columns, worked.columns)]
 
 
@@ -69,7 +74,9 @@ def _eigen_steps(worked: Worked) -> list[Step]:
     trace, equation = matrix.trace(), ""
     if len(matrix) == 2:
         product = _short(worked.eigenvalues.prod())
-        equation = f" Here that is λ² − {_short(trace)} λ + {product} = 0."
+        equation = tr(
+            " Here that is λ² − {trace} λ + {product} = 0.", trace=_short(trace), product=product
+        )
     cells = zip(names, _cells(worked.eigenvalues), shares, shares.cumsum(), strict=True)
     spectrum: list[list[Cell]] = [
         [name, value, Figures(percent(share, 2)), Figures(percent(total, 2))]
@@ -77,13 +84,19 @@ def _eigen_steps(worked: Worked) -> list[Step]:
     ]
     return [
         (
-            f"Eigenvalues: the roots λ of det(C − λI) = 0.{equation} Each is the variance along "
-            f"one component, and they add up to C's diagonal, {_short(trace)}.",
+            tr(
+                "Eigenvalues: the roots λ of det(C − λI) = 0.{equation} Each is the variance "
+                "along one component, and they add up to C's diagonal, {trace}.",
+                equation=equation,
+                trace=_short(trace),
+            ),
             [table(Grid(["", "λ", "share", "cumulative"], spectrum))],
         ),
         (
-            "Unit eigenvectors V. Solve (C − λI) v = 0 for each λ, and divide v by its length. "
-            "−v is as right as v; here the largest entry is made positive.",
+            tr(
+                "Unit eigenvectors V. Solve (C − λI) v = 0 for each λ, and divide v by its "
+                "length. −v is as right as v; here the largest entry is made positive."
+            ),
             [_matrix(worked.eigenvectors.T, worked.columns, names)],
         ),
     ]
@@ -95,8 +108,13 @@ def _projection_steps(worked: Worked, rows: WorkedRows, names: Sequence[str]) ->
     back = "T Vᵀ × deviation + mean" if worked.scaled else "T Vᵀ + mean"
     return [
         (
-            f"Projection T = Z V, on the first {counted(worked.k, 'component')}. The first row's "
-            f"PC1 is {example} = {_short(rows.scores[0, 0])}.",
+            tr(
+                "Projection T = Z V, on the first {components}. The first row's PC1 is {example} "
+                "= {scores}.",
+                components=counted(worked.k, "component"),
+                example=example,
+                scores=_short(rows.scores[0, 0]),
+            ),
             [_matrix(rows.scores, names, score_names(worked.k))],
         ),
         (
@@ -107,7 +125,10 @@ def _projection_steps(worked: Worked, rows: WorkedRows, names: Sequence[str]) ->
 
 
 def _rebuilt_covariance(worked: Worked) -> Step:
-    title = f"Reconstruction: V Λ Vᵀ, from the first {counted(worked.k, 'component')}."
+    title = tr(
+        "Reconstruction: V Λ Vᵀ, from the first {components}.",
+        components=counted(worked.k, "component"),
+    )
     grid = _matrix(worked.rebuilt_covariance, worked.columns, worked.columns)
     return f"{title} {_loss(worked)}", [grid]
 
@@ -115,8 +136,11 @@ def _rebuilt_covariance(worked: Worked) -> Step:
 def _loss(worked: Worked) -> str:
     lost = float(worked.ratios[worked.k :].sum())
     if not lost:
-        return "Nothing is lost."
-    return f"It leaves out {percent(lost, 2)} of the variance: the discarded eigenvalues' share."
+        return tr("Nothing is lost.")
+    return tr(
+        "It leaves out {lost} of the variance: the discarded eigenvalues' share.",
+        lost=percent(lost, 2),
+    )
 
 
 def _matrix(values: Floats, row_names: Sequence[str], columns: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
 from eigenlens.core.rank.rules import Keep
 from eigenlens.errors import InputError, listing, naming
+from eigenlens.messages import tr
 
 MAX_COLUMNS = 12
 _ROUNDING = 5e-3  # of the diagonal: what a matrix copied to two or three decimals may be off by
@@ -63,8 +64,12 @@ def work_rows(values: Floats, columns: Sequence[str], keep: Keep, *, scale: bool
     values = dense(values).astype(np.float64)
     if (gaps := np.argwhere(np.isnan(values))).size:
         raise InputError(
-            f"explain needs a complete table, and row {gaps[0, 0] + 1} has a gap in column "
-            f"{columns[gaps[0, 1]]!r}; fill it in, or use analyze, which takes gaps"
+            tr(
+                "explain needs a complete table, and row {gaps} has a gap in column {columns!r}; "
+                "fill it in, or use analyze, which takes gaps",
+                gaps=gaps[0, 0] + 1,
+                columns=columns[gaps[0, 1]],
+            )
         )
     with naming(columns):
         whole = fit_pca(values, scale=scale)
@@ -84,9 +89,17 @@ def work_covariance(matrix: Floats, columns: Sequence[str], keep: Keep, *, scale
     with naming(columns):
         whole = decompose(moments, scale=scale)
     if isinstance(keep, str) and keep not in ("kaiser", "elbow"):
-        raise InputError(f"the rule {keep!r} needs rows; give a count, a share, kaiser or elbow")
+        raise InputError(
+            tr("the rule {keep!r} needs rows; give a count, a share, kaiser or elbow", keep=keep)
+        )
     if isinstance(keep, int) and keep > len(columns):
-        raise InputError(f"a matrix of {len(columns)} columns cannot give {keep} components")
+        raise InputError(
+            tr(
+                "a matrix of {n_columns} columns cannot give {keep} components",
+                n_columns=len(columns),
+                keep=keep,
+            )
+        )
     k = decompose(moments, keep, scale=scale).k
     return _worked(columns, matrix / whole.divisor / whole.divisor[:, None], whole, k)
 
@@ -105,35 +118,60 @@ def _worked(
 def _check_width(n_columns: int) -> None:
     if n_columns > MAX_COLUMNS:
         raise InputError(
-            f"explain shows every number, so it takes up to {MAX_COLUMNS} columns, and got "
-            f"{n_columns:,}; pick some with --columns, or use analyze"
+            tr(
+                "explain shows every number, so it takes up to {max_columns} columns, and got "
+                "{n_columns:,}; pick some with --columns, or use analyze",
+                max_columns=MAX_COLUMNS,
+                n_columns=n_columns,
+            )
         )
 
 
 def _checked_covariance(matrix: Floats, columns: Sequence[str]) -> Floats:
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(
-            f"a covariance matrix is square, and this has {matrix.shape[0]:,} rows of "
-            f"{matrix.shape[1]} numbers; leave out --covariance for a table of observations"
+            tr(
+                "a covariance matrix is square, and this has {shape:,} rows of {shape2} numbers; "
+                "leave out --covariance for a table of observations",
+                shape=matrix.shape[0],
+                shape2=matrix.shape[1],
+            )
         )
     matrix = np.where(np.isnan(matrix), matrix.T, matrix)
     if (bad := np.argwhere(~np.isfinite(matrix))).size:
         first, second = (columns[j] for j in bad[0])
-        raise InputError(f"the matrix has no finite entry for {first!r} with {second!r}")
+        raise InputError(
+            tr(
+                "the matrix has no finite entry for {first!r} with {second!r}",
+                first=first,
+                second=second,
+            )
+        )
     if (negative := np.flatnonzero(matrix.diagonal() < 0)).size:
         names = listing(repr(columns[j]) for j in negative.tolist())
-        raise InputError(f"a variance cannot be negative, and the diagonal's is for {names}")
+        raise InputError(
+            tr("a variance cannot be negative, and the diagonal's is for {names}", names=names)
+        )
     deviations = np.sqrt(matrix.diagonal())
     unit = np.outer(deviations, deviations)
     if (uneven := np.argwhere(np.abs(matrix - matrix.T) > _ROUNDING * unit)).size:
         i, j = uneven[0]
         raise InputError(
-            f"a covariance matrix is symmetric, and this has {matrix[i, j]:g} for {columns[i]!r} "
-            f"with {columns[j]!r} but {matrix[j, i]:g} the other way"
+            tr(
+                "a covariance matrix is symmetric, and this has {matrix:g} for {columns!r} with "
+                "{columns2!r} but {matrix2:g} the other way",
+                matrix=matrix[i, j],
+                columns=columns[i],
+                columns2=columns[j],
+                matrix2=matrix[j, i],
+            )
         )
     matrix = (matrix + matrix.T) / 2
     if np.linalg.eigvalsh(matrix / np.where(unit > 0, unit, 1.0))[0] < -_ROUNDING:
         raise InputError(
-            "no data has this covariance matrix: it has a negative eigenvalue; check its entries"
+            tr(
+                "no data has this covariance matrix: it has a negative eigenvalue; check its "
+                "entries"
+            )
         )
     return np.asarray(matrix)

@@ -13,6 +13,7 @@ from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import ColumnError
+from eigenlens.messages import tr
 from eigenlens.report.wording import series
 
 MAX_COMPONENTS = 10
@@ -45,8 +46,11 @@ class Stability:
     @property
     def sentences(self) -> tuple[str, ...]:
         return tuple(
-            f"{_run(tie)} are too close in variance for these rows to tell apart, so their "
-            "separate directions are arbitrary: read them together, or rotate them."
+            tr(
+                "{tie} are too close in variance for these rows to tell apart, so their separate "
+                "directions are arbitrary: read them together, or rotate them.",
+                tie=_run(tie),
+            )
             for tie in self.ties
         )
 
@@ -82,9 +86,11 @@ def bootstrap(
     side = min(n, p)
     cost = 1e7 + 10 * side**3 + (20 * _GROUPS * p * p if tall else n * p * (side + 200))
     if n < _MIN_ROWS or cost > _DEAREST_DRAW:
-        why = f"under {_MIN_ROWS} rows" if n < _MIN_ROWS else "a table this large both ways"
+        why = f"under {_MIN_ROWS} rows" if n < _MIN_ROWS else tr("a table this large both ways")
         empty = np.zeros((0, p))
-        return Stability(0, np.zeros((0, 2)), empty, empty, ties, f"No bootstrap is run on {why}.")
+        return Stability(
+            0, np.zeros((0, 2)), empty, empty, ties, tr("No bootstrap is run on {why}.", why=why)
+        )
     groups = _groups(n, ordered=ordered, tall=tall)
     refit = (_from_moments if tall else _from_rows)(model, rows, groups, m)
     rng, fits = np.random.default_rng(seed), []
@@ -93,8 +99,13 @@ def bootstrap(
         for times in rng.multinomial(len(groups), chances, int(np.clip(_BUDGET / cost, 30, 200))):
             with suppress(ColumnError):  # a resample of a few rows may be one row over and over
                 fits.append(refit(times))
-    unit = "blocks of rows" if ordered else "groups of rows" if tall else "rows"
-    method = f"95% intervals from {len(fits)} bootstrap resamples of {len(groups):,} {unit}."
+    unit = tr("blocks of rows") if ordered else tr("groups of rows") if tall else "rows"
+    method = tr(
+        "95% intervals from {n_fits} bootstrap resamples of {n_groups:,} {unit}.",
+        n_fits=len(fits),
+        n_groups=len(groups),
+        unit=unit,
+    )
     return Stability(len(fits), *_intervals(model, fits, m), ties, method)
 
 

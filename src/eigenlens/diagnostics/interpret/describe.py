@@ -11,6 +11,7 @@ from eigenlens.core.rotation import ROTATIONS, Rotation
 from eigenlens.core.solvers.finish import signs
 from eigenlens.diagnostics.interpret.quality import VariableQuality, variable_quality
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.report.wording import is_number, series
 
 MIN_CARRIED = 0.25
@@ -92,7 +93,13 @@ def rotate_components(
 ) -> RotatedComponents:
     """Rotate by "varimax" or "promax", then order and sign the result as components are."""
     if method not in ROTATIONS:
-        raise InputError(f"the rotation must be {' or '.join(ROTATIONS)}; got {method!r}")
+        raise InputError(
+            tr(
+                "the rotation must be {rotations}; got {method!r}",
+                rotations=" or ".join(ROTATIONS),
+                method=method,
+            )
+        )
     turned = ROTATIONS[method](model.loadings)
     order = np.argsort(-(turned.loadings**2).sum(axis=1), kind="stable")
     sign = signs(turned.loadings[order])
@@ -146,7 +153,7 @@ def _band(curve: Floats, peak: int) -> slice:
 
 def _phrase(leading: tuple[Leader, ...], correlations: Floats) -> str:
     if not leading:
-        return "a direction in which nothing varies"
+        return tr("a direction in which nothing varies")
     # A single noisy wavelength can match a band's height, but not its contribution.
     least = 0.16 * max(leader.contribution for leader in leading)
     named = [leader for leader in leading if leader.contribution >= least]
@@ -157,7 +164,11 @@ def _phrase(leading: tuple[Leader, ...], correlations: Floats) -> str:
     if against:
         return f"{start}{series(along)} against {series(against)}"
     if len(correlations) > _MOST and np.mean(correlations * np.sign(first.loading) > 0.5) >= 0.8:
-        return f"nearly all columns moving together, led by {start}{series(along[:_FEWEST])}"
+        return tr(
+            "nearly all columns moving together, led by {start}{along}",
+            start=start,
+            along=series(along[:_FEWEST]),
+        )
     return (
         f"{start}{series(along)} moving together" if len(along) > 1 else f"mostly {start}{along[0]}"
     )

@@ -11,6 +11,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.eigen import eigenpairs
 from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.messages import tr
 from eigenlens.report.wording import components, percentage
 
 MAX_COLUMNS = 2000
@@ -59,7 +60,7 @@ def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) 
     varying = np.flatnonzero(~model.constant)
     cautions = _kept_note(model)
     kmo, by_variable, test, pairs, n = None, None, None, tuple[CollinearPair, ...](), 0
-    why_not = f"they take from 2 to {MAX_COLUMNS:,} varying columns"
+    why_not = tr("they take from 2 to {max_columns:,} varying columns", max_columns=MAX_COLUMNS)
     if 2 <= len(varying) <= MAX_COLUMNS:
         standard = model.standardise(rows[dense_sample(*rows.shape)])[:, varying]
         matrix, n = correlations(standard), len(standard)
@@ -68,7 +69,7 @@ def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) 
         # Pairs measured on different rows can contradict each other, and complete rows cannot.
         if 2 * len(varying) < len(complete) < n and eigenpairs(matrix)[0][-1] <= 0:
             standard, matrix, n = complete, correlations(complete), len(complete)
-        why_not = "they need more rows than columns"
+        why_not = tr("they need more rows than columns")
         if n > len(varying):
             values, vectors = eigenpairs(matrix)
             why_not = _why_singular(values, gaps=bool(np.isnan(standard).any()))
@@ -76,10 +77,10 @@ def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) 
             by_variable = np.full(len(labels), np.nan)
             kmo, by_variable[varying] = _kmo(matrix, (vectors.T / values) @ vectors)
             test = _bartlett(values, n)
-    verdict = f"KMO and Bartlett's test are unavailable: {why_not}."
+    verdict = tr("KMO and Bartlett's test are unavailable: {why_not}.", why_not=why_not)
     if kmo is not None and test is not None:
         verdict = _verdict(kmo, test, len(varying))
-        verdict += f" Both come from {n:,} of the rows." if n < rows.shape[0] else ""
+        verdict += tr(" Both come from {n:,} of the rows.", n=n) if n < rows.shape[0] else ""
     sentences = [verdict, *_pair_note(pairs)]
     if test is not None and test.p_value > 0.05:
         cautions.insert(0, (verdict, ""))
@@ -92,8 +93,8 @@ def plotted_pair_note(model: Decomposition) -> tuple[str, str] | None:
     if model.k < 2 or shown >= _MIN_PLOTTED:
         return None
     return (
-        f"A plot of PC1 and PC2 shows only {percentage(shown)} of the variance.",
-        "Rows that lie close in it may still differ.",
+        tr("A plot of PC1 and PC2 shows only {shown} of the variance.", shown=percentage(shown)),
+        tr("Rows that lie close in it may still differ."),
     )
 
 
@@ -143,29 +144,35 @@ def _bartlett(values: Floats, n: int) -> Bartlett:
 
 def _why_singular(values: Floats, *, gaps: bool) -> str:
     if gaps and values[-1] < -1e-12 * values[0]:
-        return "the gaps leave correlations that contradict each other"
+        return tr("the gaps leave correlations that contradict each other")
     if values[-1] <= 1e-12 * values[0]:
-        return "some columns are exact combinations of others, which does PCA itself no harm"
+        return tr("some columns are exact combinations of others, which does PCA itself no harm")
     return ""
 
 
 def _verdict(kmo: float, test: Bartlett, n_columns: int) -> str:
     chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.2g}"
     if test.p_value > 0.05:
-        return (
-            f"The columns show no clear correlation (Bartlett's test, {chance}), so PCA has little "
-            "to summarise."
+        return tr(
+            "The columns show no clear correlation (Bartlett's test, {chance}), so PCA has little "
+            "to summarise.",
+            chance=chance,
         )
     if n_columns == 2:
-        return f"The two columns are correlated (Bartlett's test, {chance})."
+        return tr("The two columns are correlated (Bartlett's test, {chance}).", chance=chance)
     judged = (
-        "and share much, so PCA suits them well"
+        tr("and share much, so PCA suits them well")
         if kmo >= 0.8
-        else "and share enough for PCA"
+        else tr("and share enough for PCA")
         if kmo >= 0.5
-        else "but in pairs more than as a group, so components may be hard to interpret"
+        else tr("but in pairs more than as a group, so components may be hard to interpret")
     )
-    return f"The columns are correlated {judged} (KMO {kmo:.2f}; Bartlett's test, {chance})."
+    return tr(
+        "The columns are correlated {judged} (KMO {kmo:.2f}; Bartlett's test, {chance}).",
+        judged=judged,
+        kmo=kmo,
+        chance=chance,
+    )
 
 
 def _closest_pairs(matrix: Floats, labels: Sequence[str]) -> tuple[CollinearPair, ...]:
@@ -177,8 +184,12 @@ def _closest_pairs(matrix: Floats, labels: Sequence[str]) -> tuple[CollinearPair
 
 def _pair_note(pairs: tuple[CollinearPair, ...]) -> list[str]:
     return [
-        f"The most collinear columns are {pair.first} and {pair.second} "
-        f"(r = {pair.correlation:.3f})."
+        tr(
+            "The most collinear columns are {first} and {second} (r = {correlation:.3f}).",
+            first=pair.first,
+            second=pair.second,
+            correlation=pair.correlation,
+        )
         for pair in pairs[:1]
     ]
 
@@ -187,5 +198,9 @@ def _kept_note(model: Decomposition) -> list[tuple[str, str]]:
     kept = 1 - model.unexplained
     if kept >= _MIN_KEPT - 1e-12:
         return []
-    headline = f"Only {percentage(kept)} of the variance is kept by {components(model.k)}."
-    return [(headline, "Keep more if the scores are to stand in for the data.")]
+    headline = tr(
+        "Only {kept} of the variance is kept by {components}.",
+        kept=percentage(kept),
+        components=components(model.k),
+    )
+    return [(headline, tr("Keep more if the scores are to stand in for the data."))]

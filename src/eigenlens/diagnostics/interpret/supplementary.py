@@ -9,6 +9,7 @@ from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.messages import tr
 from eigenlens.report.wording import percentage
 from eigenlens.table.table import Table
 from eigenlens.table.target import MAX_NUMBERED_CLASSES, Target
@@ -30,7 +31,12 @@ class SupplementaryVariable:
     @property
     def sentence(self) -> str:
         i = int(self.cos2.argmax())
-        return f"{self.name} follows PC{i + 1} most closely (r = {self.correlations[i]:.2f})."
+        return tr(
+            "{name} follows PC{i} most closely (r = {correlations:.2f}).",
+            name=self.name,
+            i=i + 1,
+            correlations=self.correlations[i],
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +59,13 @@ class SupplementaryCategory:
     def sentence(self) -> str:
         i = int(self.eta2.argmax())
         low, high = (self.levels[j] for j in self.centres[:, i].argsort()[[0, -1]])
-        return (
-            f"{self.name} accounts for {percentage(self.eta2[i])} of PC{i + 1}, on which {high} "
-            f"scores highest and {low} lowest."
+        return tr(
+            "{name} accounts for {eta2} of PC{i}, on which {high} scores highest and {low} lowest.",
+            name=self.name,
+            eta2=percentage(self.eta2[i]),
+            i=i + 1,
+            high=high,
+            low=low,
         )
 
 

@@ -14,6 +14,7 @@ from eigenlens.diagnostics.interpret.describe import describe_components
 from eigenlens.diagnostics.interpret.quality import share
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, correlations, dense_sample
 from eigenlens.errors import listing
+from eigenlens.messages import tr
 from eigenlens.report.wording import percentage, series
 from eigenlens.table.target import Target
 
@@ -52,10 +53,20 @@ class TargetFindings:
         found = [self._leak] if self.leaks else []
         found += [
             (
-                f"The discarded {lost.label} explains {percentage(lost.target_share)} of "
-                f"{self.name}, against {percentage(self.kept)} for all the kept components.",
-                f"It is {lost.phrase}, with only {percentage(lost.variance_share)} of the "
-                "variance. Choose k by the task (-k task), or use a supervised method.",
+                tr(
+                    "The discarded {label} explains {target_share} of {name}, against {kept} for "
+                    "all the kept components.",
+                    label=lost.label,
+                    target_share=percentage(lost.target_share),
+                    name=self.name,
+                    kept=percentage(self.kept),
+                ),
+                tr(
+                    "It is {phrase}, with only {variance_share} of the variance. Choose k by the "
+                    "task (-k task), or use a supervised method.",
+                    phrase=lost.phrase,
+                    variance_share=percentage(lost.variance_share),
+                ),
             )
             for lost in self.missed[:1]
         ]
@@ -74,12 +85,21 @@ class TargetFindings:
         )
         return (
             f"{names} {verb} {self.name} almost exactly.",
-            f"Unless {they} will be known whenever {self.name} is to be predicted, exclude {them}, "
-            "or any score on this task is too good.",
+            tr(
+                "Unless {they} will be known whenever {name} is to be predicted, exclude {them}, "
+                "or any score on this task is too good.",
+                they=they,
+                name=self.name,
+                them=them,
+            ),
         )
 
     def __str__(self) -> str:
-        usual = f"The kept components explain {percentage(self.kept)} of {self.name}."
+        usual = tr(
+            "The kept components explain {kept} of {name}.",
+            kept=percentage(self.kept),
+            name=self.name,
+        )
         return "\n".join(self.sentences or [usual])
 
 

@@ -36,7 +36,9 @@ class OutlierSensitivity:
     n_rows: int
 
 
-def outlier_sensitivity(model: Decomposition, rows: Rows, seed: int = 0) -> OutlierSensitivity | None:
+def outlier_sensitivity(
+    model: Decomposition, rows: Rows, seed: int = 0
+) -> OutlierSensitivity | None:
     """Refit a sample with and without outliers. None if no direction leads."""
     positions = dense_sample(rows.shape[0], rows.shape[1], SAMPLE_ROWS, seed)
     standard = model.standardise(model.impute(rows[positions]))[:, ~model.constant]

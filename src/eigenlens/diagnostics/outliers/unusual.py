@@ -9,6 +9,7 @@ from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2, spe_formula, spe_limit, t2_formula, t2_limit
 from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.messages import tr
 from eigenlens.persist.model import Tag
 from eigenlens.report.wording import column_labels, row_label, row_labels, series, spoken
 from eigenlens.table.table import Table
@@ -33,8 +34,8 @@ class RowLimits:
         rank, discarded = int(np.count_nonzero(model.variances)), _discarded(model, spe)
         along = t2_limit(rank, model.n_rows, ALPHA, fitted=True)
         across = spe_limit(discarded, ALPHA)
-        few = "unavailable, as it needs two rows more than components"
-        exact = "unavailable, as the components leave no residual"
+        few = tr("unavailable, as it needs two rows more than components")
+        exact = tr("unavailable, as the components leave no residual")
         return cls(
             along,
             across,
@@ -72,7 +73,13 @@ class Cause:
         size, gap = abs(self.value), abs(self.value - self.expected)
         digits = int(np.clip(np.log10(size / gap) + 3, 3, 14)) if size and gap else 3
         value, expected = _figures(self.value, digits + 1), _figures(self.expected, digits)
-        return f"{spoken(self.label)} is {value} where {expected} is {ordinary}"
+        return tr(
+            "{label} is {value} where {expected} is {ordinary}",
+            label=spoken(self.label),
+            value=value,
+            expected=expected,
+            ordinary=ordinary,
+        )
 
 
 @dataclass(frozen=True)
@@ -92,7 +99,7 @@ class UnusualRow:
         ordinary = "average" if self.kind == "extreme" else "expected"
         found = "; ".join(cause.phrase(ordinary) for cause in self.causes[:most])
         spread = self.causes[0].share < _MIN_CAUSE
-        return f"no single column explains it, though {found}" if spread else found
+        return tr("no single column explains it, though {found}", found=found) if spread else found
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,7 +128,9 @@ def find_unusual(
     flagged, worst = np.flatnonzero(excess > 1), []
     for i in flagged[np.argsort(-excess[flagged], kind="stable")[:_MAX_ROWS]].tolist():
         extreme, off = t2[i] > bounds[0], spe[i] > bounds[1]
-        kind = series(w for w, holds in (("extreme", extreme), ("off the pattern", off)) if holds)
+        kind = series(
+            w for w, holds in (("extreme", extreme), (tr("off the pattern"), off)) if holds
+        )
         row = dense(table.values[i : i + 1]).astype(np.float64)
         numbers = float(t2[i]), float(spe[i]), float(excess[i])
         causes = _causes(model, row, labels, bounds, off)

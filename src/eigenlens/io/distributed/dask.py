@@ -12,6 +12,7 @@ from eigenlens.core.blocks import Floats, Precision, Rows
 from eigenlens.core.source import Result
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.table.frames import as_rows, checked_weights, column_names, is_frame, positions
 
 _FAN_IN = 4
@@ -70,7 +71,9 @@ class DaskTable:
 def dask_table(data: Any, names: Sequence[str] | None, weights: Any) -> DaskTable:
     """`weights` is an array or series, or for a frame the name of one of its columns."""
     if data.ndim != 2:
-        raise InputError(f"expected a table of rows and columns, and got {data.ndim} dimensions")
+        raise InputError(
+            tr("expected a table of rows and columns, and got {ndim} dimensions", ndim=data.ndim)
+        )
     if not is_frame(data):
         data = data.rechunk({1: -1}) if data.numblocks[1] > 1 else data
         precision: Precision = np.float32 if data.dtype == np.float32 else np.float64
@@ -81,7 +84,9 @@ def dask_table(data: Any, names: Sequence[str] | None, weights: Any) -> DaskTabl
     elif weights is not None and not (
         hasattr(weights, "divisions") and weights.divisions == data.divisions
     ):
-        raise InputError("for a Dask frame, sample_weight is a column's name or one of its series")
+        raise InputError(
+            tr("for a Dask frame, sample_weight is a column's name or one of its series")
+        )
     if names is not None and (present := column_names(data)) is not None:
         data = data[[data.columns[j] for j in positions(names, present)]]
     single = set(data.dtypes) == {np.dtype(np.float32)}
@@ -95,10 +100,14 @@ def _chunked_like(data: Any, weights: Any) -> Any:
         return None
     weights = array.asarray(weights)
     if np.isnan(data.shape[0]):
-        raise InputError("weights need known chunk sizes; call X.compute_chunk_sizes() first")
+        raise InputError(tr("weights need known chunk sizes; call X.compute_chunk_sizes() first"))
     if weights.shape != data.shape[:1]:
         raise InputError(
-            f"sample_weight has shape {weights.shape}, and X has {data.shape[0]:,} rows"
+            tr(
+                "sample_weight has shape {shape}, and X has {shape2:,} rows",
+                shape=weights.shape,
+                shape2=data.shape[0],
+            )
         )
     return weights.rechunk(data.chunks[:1])
 

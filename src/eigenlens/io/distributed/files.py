@@ -17,6 +17,7 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.io.passes import Opener, Pass, opened
 from eigenlens.io.plan import Wishes
 from eigenlens.io.stream import Fit, Progress, Result, SheetStream
+from eigenlens.messages import tr
 from eigenlens.table.table import Table
 
 _CONNECT_SECONDS = 5
@@ -34,13 +35,15 @@ def open_on_cluster(
 ) -> Iterator["ClusterStream"]:
     """Open files for a running scheduler, or for so many workers started on this machine."""
     if scheduler and workers:
-        raise InputError("--scheduler uses a running cluster and --workers starts one; give one")
+        raise InputError(
+            tr("--scheduler uses a running cluster and --workers starts one; give one")
+        )
     distributed = import_extra("distributed", "dask")
     if "-" in (paths := input_paths(source)):
-        raise InputError("a cluster's workers cannot read standard input; name the files")
+        raise InputError(tr("a cluster's workers cannot read standard input; name the files"))
     files = [InputFile(path) for path in paths]
     if files[0].matrix() is not None:
-        raise InputError("a cluster reads text, Parquet and workbooks; fit arrays without one")
+        raise InputError(tr("a cluster reads text, Parquet and workbooks; fit arrays without one"))
     stream = ClusterStream([partial(file.sheet, options, None) for file in files], Wishes(options))
     with ExitStack() as stack:
         address = scheduler or stack.enter_context(
@@ -51,8 +54,12 @@ def open_on_cluster(
             client.wait_for_workers(1, timeout=12 * _CONNECT_SECONDS)
         except (OSError, ValueError) as error:
             raise InputError(
-                f"found no Dask scheduler with workers at {scheduler} ({error}); check the "
-                "address, as in tcp://host:8786, or start a cluster here with --workers"
+                tr(
+                    "found no Dask scheduler with workers at {scheduler} ({error}); check the "
+                    "address, as in tcp://host:8786, or start a cluster here with --workers",
+                    scheduler=scheduler,
+                    error=error,
+                )
             ) from None
         yield stream
 
@@ -68,7 +75,7 @@ class ClusterStream(SheetStream):
         return self._until_settled(lambda columns: job(_Workers(self, len(columns)), columns), None)
 
     def read(self, progress: Progress = None) -> Table:
-        raise InputError("the rules cv and loo need all rows in one place; give another -k")
+        raise InputError(tr("the rules cv and loo need all rows in one place; give another -k"))
 
     def scatter(
         self, step: Callable[[Rows, None], Result], merge: Callable[[Result, Result], Result]

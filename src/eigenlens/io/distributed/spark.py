@@ -13,6 +13,7 @@ from eigenlens.core.blocks import Floats, Precision, Rows
 from eigenlens.core.source import Result
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.table.frames import checked_weights, positions, refuse_non_numeric
 
 _RESULTS = "part long, result binary"
@@ -34,9 +35,11 @@ class SparkTable:
         from pyspark.sql.types import BooleanType, NumericType
 
         if not hasattr(frame, "mapInArrow"):
-            raise InputError("of Spark's tables only pyspark.sql.DataFrame is supported")
+            raise InputError(tr("of Spark's tables only pyspark.sql.DataFrame is supported"))
         if not isinstance(weight, str | None):
-            raise InputError("for a Spark frame, sample_weight is the name of one of its columns")
+            raise InputError(
+                tr("for a Spark frame, sample_weight is the name of one of its columns")
+            )
         names = tuple(names or (name for name in frame.columns if name != weight))
         table = SparkTable(frame, names, weight)
         fields = [frame.schema[j] for j in positions(table._inputs, frame.columns)]
@@ -64,12 +67,14 @@ class SparkTable:
         results = chosen.mapInArrow(partial(_run, step, merge, self.n_columns), _RESULTS)
         count = chosen.rdd.getNumPartitions()
         while count > _FAN_IN and count * 8 * result_size > _DRIVER_BYTES:
-            grouped = results.selectExpr(f"part div {_FAN_IN} as group", "*").groupBy("group")
+            grouped = results.selectExpr(
+                tr("part div {fan_in} as group", fan_in=_FAN_IN), "*"
+            ).groupBy("group")
             results = grouped.applyInArrow(lambda table: _merge_group(merge, table), _RESULTS)
             count = -(-count // _FAN_IN)
         found = [row.result for row in sorted(results.collect())]
         if not found:
-            raise InputError("the table has no rows")
+            raise InputError(tr("the table has no rows"))
         merged: Result | InputError = _merged(merge, found)
         if isinstance(merged, InputError):
             raise merged
@@ -80,7 +85,9 @@ class SparkTable:
         from pyspark.sql.types import DoubleType, StructField, StructType
 
         if taken := [name for name in outputs if name in self.frame.columns]:
-            raise InputError(f"the frame has a column {taken[0]!r} already; rename or drop it")
+            raise InputError(
+                tr("the frame has a column {taken!r} already; rename or drop it", taken=taken[0])
+            )
         numbered, picked = _numbered(self.frame), positions(self.names, self.frame.columns)
         added = [StructField(f"out{j}", DoubleType()) for j in range(len(outputs))]
         append = partial(_append, function, picked, [field.name for field in added])

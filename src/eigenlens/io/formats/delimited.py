@@ -15,6 +15,7 @@ from eigenlens.io.formats.text import Chunk, occurrences
 from eigenlens.io.infer.cells import BLANK, read_numbers, stacked
 from eigenlens.io.infer.header import find_layout
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 from eigenlens.table.schema import Schema
 
 SPACES = " "
@@ -89,8 +90,12 @@ def split_records(chunk: Chunk, separator: str) -> Iterator[tuple[int, list[str]
             read = reader.line_num
     except csv.Error:
         raise InputError(
-            f"line {chunk.line + read} opens a quote that is never closed, or has a cell past the "
-            f"limit of {csv.field_size_limit():,} characters"
+            tr(
+                "line {line} opens a quote that is never closed, or has a cell past the limit of "
+                "{csv:,} characters",
+                line=chunk.line + read,
+                csv=csv.field_size_limit(),
+            )
         ) from None
 
 
@@ -201,8 +206,12 @@ class _Splitter:
             lines.append(line)
             if len(short) * self.width > _MAX_PADDING + len(chunk.data):
                 raise InputError(
-                    f"line {short[0]} and many more have far fewer cells than the table's "
-                    f"{self.width:,} columns; give --sep or --header-row if it was misjudged"
+                    tr(
+                        "line {short} and many more have far fewer cells than the table's "
+                        "{width:,} columns; give --sep or --header-row if it was misjudged",
+                        short=short[0],
+                        width=self.width,
+                    )
                 )
         return Part(text_frame(rows, self.width), np.array(lines, int), chunk.done, short=short)
 
@@ -212,6 +221,11 @@ class _Splitter:
         if 2 * numbers < len(row) and (numbers <= 1 or row[0].startswith("#")):
             return self.separator.join(row)
         raise InputError(
-            f"line {line} has {len(row):,} cells, and the table has {self.width:,} columns; "
-            "correct the line, or give --sep or --header-row if the table was misjudged"
+            tr(
+                "line {line} has {n_row:,} cells, and the table has {width:,} columns; correct "
+                "the line, or give --sep or --header-row if the table was misjudged",
+                line=line,
+                n_row=len(row),
+                width=self.width,
+            )
         )

@@ -16,6 +16,7 @@ from eigenlens.io.formats.sheet import SAMPLE_CELLS, Sheet, check_width, sliced
 from eigenlens.io.infer.cells import BLANK, read_grid
 from eigenlens.io.infer.header import find_layout
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 from eigenlens.table.schema import Schema
 
 MAX_UNPACKED_BYTES = 2 << 30
@@ -60,12 +61,18 @@ def workbook_sheet(name: str, path: Path, options: ReadOptions, saved: Schema | 
         cells = _cells(book, title)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(
-            "it cannot be opened as a workbook: it is damaged, locked with a password, or another "
-            "kind of archive, which must be unpacked first"
+            tr(
+                "it cannot be opened as a workbook: it is damaged, locked with a password, or "
+                "another kind of archive, which must be unpacked first"
+            )
         ) from error
     sheet = grid_sheet(name, cells, options, saved)
     if others := [repr(other) for other in titles if other != title]:
-        note = f"read sheet {title!r}; --sheet picks another: {listing(others)}"
+        note = tr(
+            "read sheet {title!r}; --sheet picks another: {others}",
+            title=title,
+            others=listing(others),
+        )
         return replace(sheet, notes=(note, *sheet.notes))
     return sheet
 
@@ -75,7 +82,13 @@ def _titled(wanted: str, titles: Sequence[str]) -> str:
     spellings = numbers | {t.strip().lower(): t for t in titles} | {t: t for t in titles}
     if found := spellings.get(wanted) or spellings.get(wanted.strip().lower()):
         return found
-    raise InputError(f"it has no sheet {wanted!r}; --sheet takes {listing(map(repr, titles), 20)}")
+    raise InputError(
+        tr(
+            "it has no sheet {wanted!r}; --sheet takes {titles}",
+            wanted=wanted,
+            titles=listing(map(repr, titles), 20),
+        )
+    )
 
 
 def _merit(book: Any, title: str, saved: Schema | None) -> tuple[bool, float]:
@@ -111,7 +124,7 @@ def _check_size(path: Path) -> None:
     """The library holds a sheet's whole rectangle, so one far cell can claim all memory."""
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
-            raise InputError("it unpacks past the limit of 2 GiB; save the sheet as CSV")
+            raise InputError(tr("it unpacks past the limit of 2 GiB; save the sheet as CSV"))
         for entry in archive.namelist():
             if "sheets/" not in entry or not entry.endswith(".xml"):
                 continue
@@ -121,8 +134,14 @@ def _check_size(path: Path) -> None:
                     width, height = map(max, (width, height), _extent(block))
                     if width * height > MAX_CELLS:
                         raise InputError(
-                            f"a sheet spans {height:,} rows and {width:,} columns, past the limit "
-                            f"of {MAX_CELLS:,} cells; delete stray cells, or save it as CSV"
+                            tr(
+                                "a sheet spans {height:,} rows and {width:,} columns, past the "
+                                "limit of {max_cells:,} cells; delete stray cells, or save it as "
+                                "CSV",
+                                height=height,
+                                width=width,
+                                max_cells=MAX_CELLS,
+                            )
                         )
 
 

@@ -22,6 +22,7 @@ from eigenlens.io.formats.sheet import (
 )
 from eigenlens.io.formats.text import Chunk
 from eigenlens.io.infer.header import distinct_names
+from eigenlens.messages import tr
 from eigenlens.table.schema import Schema
 
 
@@ -54,7 +55,7 @@ def frame_sheet(data: Any) -> Sheet:
 
 def parquet_sheet(name: str, path: Path) -> Sheet:
     """A Parquet file, a batch at a time."""
-    damaged = InputError("it is cut short or damaged, and cannot be read as Parquet")
+    damaged = InputError(tr("it is cut short or damaged, and cannot be read as Parquet"))
     try:
         scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
         names, height = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
@@ -98,7 +99,7 @@ def json_sheet(
             return Part(frame, chunk.line + np.arange(frame.height), chunk.done)
         records = dict(_lines(chunk, leaves))
         oddities = [
-            Oddity("value(s) were left out, as the first lines lack their key", line, 1, key)
+            Oddity(tr("value(s) were left out, as the first lines lack their key"), line, 1, key)
             for line, record in records.items()
             for key in record.keys() - known
         ]
@@ -111,7 +112,7 @@ def json_sheet(
 def records_sheet(name: str, records: Any, saved: Schema | None) -> Sheet:
     """A list of mappings from column names to cells."""
     if not isinstance(records, Sequence) or not all(isinstance(r, Mapping) for r in records):
-        raise InputError("expected a list of objects, one a row, keyed by column name")
+        raise InputError(tr("expected a list of objects, one a row, keyed by column name"))
     leaves = frozenset(saved.names() if saved else ())
     flat = [_flattened(record, leaves) for record in records]
     keys = _keys(flat)
@@ -146,7 +147,9 @@ def _decoded(text: str, line: int) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         line += getattr(error, "lineno", 1) - 1
-        raise InputError(f"line {line} is not JSON ({getattr(error, 'msg', error)})") from None
+        raise InputError(
+            tr("line {line} is not JSON ({error})", line=line, error=getattr(error, "msg", error))
+        ) from None
 
 
 def _regular_json(
@@ -171,7 +174,9 @@ def _lines(chunk: Chunk, leaves: frozenset[str]) -> Iterator[tuple[int, dict[str
     for line, text in enumerate(chunk.text.split("\n"), chunk.line):
         if text.strip():
             if not isinstance(record := _decoded(text, line), dict):
-                raise InputError(f"line {line} is not a JSON object keyed by column name")
+                raise InputError(
+                    tr("line {line} is not a JSON object keyed by column name", line=line)
+                )
             yield line, _flattened(record, leaves)
 
 

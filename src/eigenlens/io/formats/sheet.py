@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 MAX_COLUMNS = 200_000
 BATCH_CELLS = 1 << 20
@@ -114,6 +115,10 @@ def check_width(width: int, most: int = MAX_COLUMNS) -> None:
     """Refuse a table past the limit on columns."""
     if width > most:
         raise InputError(
-            f"there are {width:,} columns, and the limit is {most:,}; if each line is a variable, "
-            "save the table the other way round"
+            tr(
+                "there are {width:,} columns, and the limit is {most:,}; if each line is a "
+                "variable, save the table the other way round",
+                width=width,
+                most=most,
+            )
         )

@@ -16,6 +16,7 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 MAX_LINE_BYTES = 16 << 20
 SAMPLE_BYTES = 256 << 10
@@ -73,7 +74,7 @@ def file_blocks(path: Path) -> Generator[tuple[bytes, float], None, None]:
                 yield block, raw.tell() / size
                 block = file.read(_to_line_end(raw) if file is raw else _CHUNK_BYTES)
         except (EOFError, OSError, zlib.error, lzma.LZMAError) as error:
-            raise InputError(f"it is cut short or damaged ({error})") from error
+            raise InputError(tr("it is cut short or damaged ({error})", error=error)) from error
 
 
 def find_encoding(sample: bytes) -> str:
@@ -84,8 +85,10 @@ def find_encoding(sample: bytes) -> str:
     matches = from_bytes(sample, threshold=math.inf, cp_isolation=_ENCODINGS)
     if not matches:
         raise InputError(
-            "it is not text in UTF-8, UTF-16, GB18030 or cp1252, nor a known format of table; if "
-            "it is text, give --encoding"
+            tr(
+                "it is not text in UTF-8, UTF-16, GB18030 or cp1252, nor a known format of table; "
+                "if it is text, give --encoding"
+            )
         )
     # Other text is hardly ever valid UTF-8, however odd it looks; and 癈 is rarer than °C.
     return min(matches, key=lambda m: (m.encoding != "utf_8", m.chaos, m.encoding)).encoding
@@ -104,7 +107,7 @@ def chunks(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[Chu
                 block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
             end = block.rfind(b"\n") + 1
             if len(pending) + (block.find(b"\n") if end else len(block)) > MAX_LINE_BYTES:
-                raise InputError(f"line {line} is longer than the limit of 16 MiB")
+                raise InputError(tr("line {line} is longer than the limit of 16 MiB", line=line))
             whole = not pending and end == len(block)
             data = block if whole else b"".join([pending, memoryview(block)[:end]])
             if not end or _in_quotes(data):
@@ -116,8 +119,11 @@ def chunks(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[Chu
         if (at := data.find(b"\0")) >= 0:
             line += data.count(b"\n", 0, at)
             raise InputError(
-                f"line {line} holds a zero byte, so it is damaged or no text; for UTF-16 without "
-                "a byte-order mark, give --encoding utf-16-le"
+                tr(
+                    "line {line} holds a zero byte, so it is damaged or no text; for UTF-16 "
+                    "without a byte-order mark, give --encoding utf-16-le",
+                    line=line,
+                )
             )
         if data:
             yield (chunk := Chunk(data, line, occurrences(data, b"\n"), done))
@@ -164,6 +170,10 @@ def _as_utf8(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[t
 
 def _undecodable(line: int, encoding: str) -> InputError:
     return InputError(
-        f"line {line} is not {encoding} text; give the file's encoding with --encoding, such as "
-        "cp1252, gb18030 or big5"
+        tr(
+            "line {line} is not {encoding} text; give the file's encoding with --encoding, such "
+            "as cp1252, gb18030 or big5",
+            line=line,
+            encoding=encoding,
+        )
     )

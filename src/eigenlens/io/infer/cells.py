@@ -8,6 +8,7 @@ import polars as pl
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
 from eigenlens.io.formats.sheet import text_cells
+from eigenlens.messages import tr
 
 # The kinds of cell. The first four are numbers.
 PLAIN = 0
@@ -113,12 +114,25 @@ def find_decimal(
     bare = np.count_nonzero(((kinds == PLAIN) & (values > 0))[:, doubtful.any(axis=0)])
     other = "." if mark == "," else ","
     if mark == separator or (bare >= 3 and doubtful.sum() >= 10):
-        return other, f"{example!r} and the like were read as thousands; if not: --decimal {mark}"
+        return other, tr(
+            "{example!r} and the like were read as thousands; if not: --decimal {mark}",
+            example=example,
+            mark=mark,
+        )
     if not bare and separator == ";":
-        return mark, f"{example!r} and the like were read as fractions; if not: --decimal {other}"
+        return mark, tr(
+            "{example!r} and the like were read as fractions; if not: --decimal {other}",
+            example=example,
+            other=other,
+        )
     raise InputError(
-        f"{example!r} may be a fraction or have a thousands separator, and no other number "
-        f"settles it; give --decimal {mark} for a fraction or --decimal {other} for thousands"
+        tr(
+            "{example!r} may be a fraction or have a thousands separator, and no other number "
+            "settles it; give --decimal {mark} for a fraction or --decimal {other} for thousands",
+            example=example,
+            mark=mark,
+            other=other,
+        )
     )
 
 

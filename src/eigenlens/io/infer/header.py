@@ -15,6 +15,7 @@ from eigenlens.io.formats.sheet import Header, check_width, text_cells
 from eigenlens.io.infer.cells import BLANK, CODE, FAULT, WORD, find_decimal, read_numbers
 from eigenlens.io.infer.times import holds_times
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 from eigenlens.table.schema import Schema, numbered
 
 NO_HEADER = "found no header, so the columns are x1, x2, ...; if wrong: --header-row"
@@ -85,7 +86,7 @@ def find_layout(
     header_row, spaced = options.header_row, separator == " "
     known = saved.names("measurement") if saved and not saved.positional else ()
     if not any(cell.strip() for row in rows for cell in row):
-        raise InputError("it is empty")
+        raise InputError(tr("it is empty"))
     grid = _Grid(rows)
     if header_row is None:
         named = _known_row(grid, known)
@@ -95,21 +96,43 @@ def find_layout(
     elif header_row in lines and grid.filled[named := lines.index(header_row)]:
         block = [i for i in _header_block(grid, named, spaced) if i >= named]
     else:
-        raise InputError(f"--header-row {header_row} is blank, or not among the first rows")
+        raise InputError(
+            tr(
+                "--header-row {header_row} is blank, or not among the first rows",
+                header_row=header_row,
+            )
+        )
     start = block[-1] + 1 if block else _first_data(grid)
     best = _names_row(grid, block, spaced) if named is None or header_row is None else named
     header = _header(grid, block, best, start, spaced)
     notes = []
     if above := [i for i in range(block[0] if block else start) if grid.filled[i]]:
         title = next(filter(None, grid.rows[above[0]]), "")[:40]
-        notes.append(f"skipped {len(above)} row(s) above the table, starting with {title!r}")
+        notes.append(
+            tr(
+                "skipped {n_above} row(s) above the table, starting with {title!r}",
+                n_above=len(above),
+                title=title,
+            )
+        )
     if header_row is None and best is None:
         notes.append(NO_HEADER)
     elif header_row is None and best is not None and grid.solid[best] and named is None:
-        notes.append(f"took the numbers in row {lines[best]} for names; if wrong: --header-row 0")
+        notes.append(
+            tr(
+                "took the numbers in row {lines} for names; if wrong: --header-row 0",
+                lines=lines[best],
+            )
+        )
     if best is not None and len(block) > 1:
         span = f"rows {lines[block[0]]} to {lines[block[-1]]}"
-        notes.append(f"took {span} for the header, with the names in row {lines[best]}")
+        notes.append(
+            tr(
+                "took {span} for the header, with the names in row {lines}",
+                span=span,
+                lines=lines[best],
+            )
+        )
     decimal, doubt = options.decimal, None
     if decimal is None:
         decimal, doubt = find_decimal(rows[start:], separator, saved.decimal if saved else None)
@@ -267,8 +290,12 @@ def _header(grid: _Grid, block: list[int], best: int | None, start: int, spaced:
     width = len(rows[best])
     if spaced and len(rows[best]) != grid.width:
         raise InputError(
-            f"the header has {len(rows[best])} names and the rows have {grid.width} values; put "
-            "quotes round names that hold spaces, or give --sep or --header-row"
+            tr(
+                "the header has {n_rows} names and the rows have {width} values; put quotes round "
+                "names that hold spaces, or give --sep or --header-row",
+                n_rows=len(rows[best]),
+                width=grid.width,
+            )
         )
     rows = {i: [*row, *[""] * width][:width] for i, row in rows.items()}
     names = _joined(rows[best], list(rows.values())) if len(rows) > 1 else rows[best]

@@ -12,6 +12,7 @@ from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.times import CALENDAR, calendar_part, holds_times
 from eigenlens.io.options import ReadOptions, pick_columns
+from eigenlens.messages import tr
 from eigenlens.table.schema import Column, Role
 
 Verdict = tuple[Role, str]
@@ -53,7 +54,7 @@ def declared_roles(
     wishes: list[tuple[str, Sequence[str], Verdict]] = [
         ("--columns", options.columns, _MEASUREMENT),
         ("--exclude", options.exclude, ("label", "excluded")),
-        ("the target or group", labels, ("label", "target")),
+        (tr("the target or group"), labels, ("label", "target")),
         ("--id", options.id, ("identifier", "identifier")),
         ("--time", options.time, ("time", "time")),
     ]
@@ -142,7 +143,7 @@ class RoleInference:
         distinct = tally.whole[j] and cells.drop_nulls().n_unique() > 0.95 * len(cells)
         if distinct or _ID.fullmatch(self._words[j]):
             return "identifier", "identifier"
-        return "label", "text mixed with numbers" if numbers else "text"
+        return "label", tr("text mixed with numbers") if numbers else "text"
 
     def _integral(self, j: int, facts: "_Facts") -> Verdict | None:
         tally, words, low, high = facts.tally, self._words[j], facts.low[j], facts.high[j]
@@ -189,7 +190,7 @@ class RoleInference:
                 if axis[j] and verdict[1] in _GUESSES:
                     verdicts[j] = _MEASUREMENT
                 elif not axis[j] and verdict == _MEASUREMENT:
-                    verdicts[j] = "label", "not part of the spectrum"
+                    verdicts[j] = "label", tr("not part of the spectrum")
         varying = np.array([v == _MEASUREMENT for v in verdicts]) & (facts.low < facts.high)
         fractional = np.count_nonzero(varying & ~facts.tally.whole)
         continuous = np.count_nonzero(

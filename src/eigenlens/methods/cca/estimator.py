@@ -7,6 +7,7 @@ from sklearn.metrics import r2_score
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.errors import InputError, naming
+from eigenlens.messages import tr
 from eigenlens.methods.cca.fit import CanonicalFit, fit_canonical
 from eigenlens.methods.relative import Reversible
 from eigenlens.table.frames import as_rows, column_names, is_frame
@@ -52,7 +53,7 @@ class CCA(Reversible[CanonicalFit]):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit two views of the same rows, (n_samples, n_features) and (n_samples, n_targets)."""
         if y is None:
-            raise InputError("CCA requires y to be passed, but the target y is None")
+            raise InputError(tr("CCA requires y to be passed, but the target y is None"))
         first, names = self._training_rows(X)
         fitted = fit_canonical(
             first,
@@ -70,7 +71,13 @@ class CCA(Reversible[CanonicalFit]):
             return scores
         second = self._second_view(y, fitted.second_names)
         if second.shape[1] != len(self.y_weights_):
-            raise InputError(f"y has {second.shape[1]} columns, and had {len(self.y_weights_)}")
+            raise InputError(
+                tr(
+                    "y has {shape} columns, and had {n_y_weights}",
+                    shape=second.shape[1],
+                    n_y_weights=len(self.y_weights_),
+                )
+            )
         with naming(fitted.second_names):
             return scores, fitted.second.scores(second)
 

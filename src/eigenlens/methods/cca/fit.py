@@ -14,6 +14,7 @@ from eigenlens.core.eigen import singular_pairs
 from eigenlens.core.rank.folds import sample_rows, split_rows
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError, naming
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import blank, in_range
 from eigenlens.methods.variates import Variates, View
 
@@ -70,7 +71,11 @@ def fit_canonical(
     """
     if len(first) != len(second):
         raise InputError(
-            f"the views must have the same rows; got {len(first):,} and {len(second):,}"
+            tr(
+                "the views must have the same rows; got {n_first:,} and {n_second:,}",
+                n_first=len(first),
+                n_second=len(second),
+            )
         )
     if (empty := blank(first) | blank(second)).any():
         first, second = first[~empty], second[~empty]
@@ -82,14 +87,20 @@ def fit_canonical(
     most = min(pair.cross.shape)
     if k is not None and not (isinstance(k, int | np.integer) and 1 <= k <= most):
         raise InputError(
-            f"these views (n_features = {first.shape[1]:,} and {second.shape[1]:,}) have between 1 "
-            f"and {most:,} canonical pairs; got n_components={k!r}"
+            tr(
+                "these views (n_features = {shape:,} and {shape2:,}) have between 1 and {most:,} "
+                "canonical pairs; got n_components={k!r}",
+                shape=first.shape[1],
+                shape2=second.shape[1],
+                most=most,
+                k=k,
+            )
         )
     if regularization == "auto":
         ample = len(first) >= _AMPLE_ROWS * sum(pair.cross.shape)
         ridge = 0.0 if ample else _tuned_ridge(ours.rows, theirs.rows)
     else:
-        ridge = in_range("regularization, unless it is 'auto',", regularization, 0, 1)
+        ridge = in_range(tr("regularization, unless it is 'auto',"), regularization, 0, 1)
     left, right, correlations = pair.solve(ridge, int(min(k or most, max_components or most)))
     flips = signs(ours.loadings(left))[:, None]
     left, right = left * flips, right * flips

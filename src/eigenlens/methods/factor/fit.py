@@ -25,7 +25,8 @@ from eigenlens.core.rotation import ROTATIONS, Rotation
 from eigenlens.core.solvers.finish import signs
 from eigenlens.core.source import ArraySource
 from eigenlens.core.threads import single_threaded_blas
-from eigenlens.errors import MissingValuesError, InputError
+from eigenlens.errors import InputError, MissingValuesError
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import in_range, is_complete, unit_projection
 from eigenlens.methods.probabilistic.fit import LatentModel
 from eigenlens.methods.truncated.fit import leading_singular_pairs
@@ -94,7 +95,13 @@ def fit_factors(
     """Fit rows. Without `keep`, there are as many factors as correlation eigenvalues above 1."""
     keep, most_steps = checked_n_components(keep), int(in_range("max_iter", most_steps, 1))
     if rotation is not None and rotation not in ROTATIONS:
-        raise InputError(f"rotation must be one of {', '.join(ROTATIONS)}; got {rotation!r}")
+        raise InputError(
+            tr(
+                "rotation must be one of {rotations}; got {rotation!r}",
+                rotations=", ".join(ROTATIONS),
+                rotation=rotation,
+            )
+        )
     principal = _principal(rows)
     whole = principal(None)
     varying = ~whole.constant
@@ -123,7 +130,9 @@ def _principal(rows: Rows) -> Callable[[Keep], Decomposition]:
     """Standardised PCAs of the rows: from their moments, which a wide table cannot afford."""
     if rows.shape[0] < rows.shape[1] and is_complete(rows):
         return partial(fit_pca, np.asarray(rows, np.float64), scale=True)
-    require_memory(48 * rows.shape[1] ** 2, "factor analysis", "use fewer columns, or plain PCA")
+    require_memory(
+        48 * rows.shape[1] ** 2, "factor analysis", tr("use fewer columns, or plain PCA")
+    )
     try:
         moments = Moments.of(rows)
     except MissingValuesError:
@@ -214,14 +223,21 @@ def _notes(uniquenesses: Floats, converged: bool, k: int, dof: int) -> tuple[str
     notes = []
     if dof < 0:
         notes.append(
-            f"{len(uniquenesses)} columns cannot determine {k} factor(s): other loadings fit as "
-            "well. Use fewer factors, more columns, or PCA."
+            tr(
+                "{n_uniquenesses} columns cannot determine {k} factor(s): other loadings fit as "
+                "well. Use fewer factors, more columns, or PCA.",
+                n_uniquenesses=len(uniquenesses),
+                k=k,
+            )
         )
     if exact := int(np.sum(uniquenesses < 100 * MIN_UNIQUENESS)):
         notes.append(
-            f"{exact} column(s) have next to no unique variance (a Heywood case), so a factor "
-            "copies them. Look for duplicated or derived columns, or use fewer factors."
+            tr(
+                "{exact} column(s) have next to no unique variance (a Heywood case), so a factor "
+                "copies them. Look for duplicated or derived columns, or use fewer factors.",
+                exact=exact,
+            )
         )
     if not converged:
-        notes.append("The likelihood was still rising when the search reached its last step.")
+        notes.append(tr("The likelihood was still rising when the search reached its last step."))
     return tuple(notes)

@@ -14,6 +14,7 @@ from eigenlens.core.rank.folds import sample_rows, split_rows
 from eigenlens.core.rank.rules import Keep, checked_n_components, reach_share
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.methods.kernel.kernels import Kernel
 from eigenlens.methods.kernel.preimage import Preimage, least_squares, predict
 from eigenlens.methods.kernel.solvers import (
@@ -80,14 +81,16 @@ class KernelFit:
     @cached_property
     def _filler(self) -> Decomposition:
         if self.kernel.name == "precomputed":
-            raise InputError("a precomputed kernel cannot have gaps (NaN) or infinite values (inf)")
+            raise InputError(
+                tr("a precomputed kernel cannot have gaps (NaN) or infinite values (inf)")
+            )
         return self.filler or fit_filler(self.expansion.anchors * self.divisor + self.shift)
 
     @cached_property
     def _preimage(self) -> Preimage:
         """The way back from scores, which is learned when it is first needed."""
         if self.kernel.name == "precomputed":
-            raise InputError("a precomputed kernel has no rows to carry its scores back to")
+            raise InputError(tr("a precomputed kernel has no rows to carry its scores back to"))
         anchors = self.expansion.anchors
         sample = anchors[sample_rows(len(anchors), _PREIMAGE_ROWS)]
         return Preimage.learn(_scores(self.kernel, self.expansion, sample), sample, self.ridge)
@@ -113,9 +116,17 @@ def fit_kernel(
         rows, target = rows[~empty], target and target.take(~empty)
     keep, n_rows = _checked_count(keep, len(rows)), len(rows)
     if kernel.name == "precomputed" and (scale or rows.shape != (n_rows, n_rows)):
-        raise InputError(f"a precomputed kernel is square and unscaled; got shape {rows.shape}")
+        raise InputError(
+            tr("a precomputed kernel is square and unscaled; got shape {shape}", shape=rows.shape)
+        )
     if solver not in _SOLVERS:
-        raise InputError(f"eigen_solver must be one of {', '.join(_SOLVERS)}; got {solver!r}")
+        raise InputError(
+            tr(
+                "eigen_solver must be one of {solvers}; got {solver!r}",
+                solvers=", ".join(_SOLVERS),
+                solver=solver,
+            )
+        )
     ridge = None if ridge is None else max(in_range("alpha", ridge, 0), 1e-10)
     filler = fit_filler(rows, seed) if gappy else None
     standard, shift, divisor = _standardised(
@@ -131,7 +142,7 @@ def fit_kernel(
     with np.errstate(over="ignore", invalid="ignore"):
         expansion, error = _solve(kernel, standard, anchors, count, whole, n_landmarks, seed)
     if not expansion.eigenvalues.any():
-        raise InputError("this kernel finds all rows alike; change gamma, or scale the columns")
+        raise InputError(tr("this kernel finds all rows alike; change gamma, or scale the columns"))
     expansion = _finished(expansion, wanted if isinstance(keep, int) else 0)
     negative = 0.0 if kernel.definite else negative_share(kernel, standard, anchors)
     notes = _notes(expansion, error, negative, n_rows)
@@ -147,12 +158,23 @@ def tuned_gamma(kernel: Kernel, rows: Floats, count: Count, target: Target | Non
     outputs = None
     if target is not None:
         if len(target.values) != len(rows):
-            raise InputError(f"the target has {len(target.values):,} rows, and X {len(rows):,}")
+            raise InputError(
+                tr(
+                    "the target has {n_values:,} rows, and X {n_rows:,}",
+                    n_values=len(target.values),
+                    n_rows=len(rows),
+                )
+            )
         rows, target = rows[target.known], target.take(target.known)
         codes = target.codes
         outputs = target.values[:, None] if codes is None else np.eye(codes.max() + 1)[codes]
     if len(rows) < 10:
-        raise InputError(f"choosing gamma by cross-validation needs 10 rows, and got {len(rows)}")
+        raise InputError(
+            tr(
+                "choosing gamma by cross-validation needs 10 rows, and got {n_rows}",
+                n_rows=len(rows),
+            )
+        )
     sample = sample_rows(len(rows), _TUNING_ROWS)
     folds = [(sample[s.train], sample[s.test]) for s in split_rows(len(sample), 5)]
 
@@ -191,16 +213,22 @@ def _gamma(
         return kernel.default_gamma(rows)
     if gamma == "cv":
         return tuned_gamma(kernel, rows, count, target)
-    return in_range("gamma, unless it is 'cv',", gamma, 0)
+    return in_range(tr("gamma, unless it is 'cv',"), gamma, 0)
 
 
 def _checked_count(keep: Keep, n_rows: int) -> int | float | None:
     keep = checked_n_components(keep)
     if n_rows < 2:
-        raise InputError(f"kernel PCA needs at least 2 rows, and got {n_rows} sample(s)")
+        raise InputError(
+            tr("kernel PCA needs at least 2 rows, and got {n_rows} sample(s)", n_rows=n_rows)
+        )
     if isinstance(keep, str) or (isinstance(keep, int) and keep > n_rows):
         raise InputError(
-            f"kernel PCA keeps a share, or a count up to n_samples = {n_rows:,}; got {keep!r}"
+            tr(
+                "kernel PCA keeps a share, or a count up to n_samples = {n_rows:,}; got {keep!r}",
+                n_rows=n_rows,
+                keep=keep,
+            )
         )
     return keep
 
@@ -231,10 +259,15 @@ def _solve(
     elif too_large:
         n_landmarks = min(_LANDMARKS, n_rows - 1)
     if n_landmarks is not None and n_landmarks < n_rows:
-        require_memory(64 * n_landmarks**2, "the Nyström approximation", "use fewer landmarks")
+        require_memory(64 * n_landmarks**2, "the Nyström approximation", tr("use fewer landmarks"))
         return solve_nystrom(kernel, rows, anchors, count, n_landmarks, seed)
     if too_large:
-        raise InputError(f"n_landmarks={n_landmarks:,} is the whole matrix, which is too large")
+        raise InputError(
+            tr(
+                "n_landmarks={n_landmarks:,} is the whole matrix, which is too large",
+                n_landmarks=n_landmarks,
+            )
+        )
     if whole:
         return solve_whole(kernel, rows, anchors, count), None
     return solve_tiled(kernel, rows, anchors, count, seed), None
@@ -259,14 +292,21 @@ def _notes(
     notes = []
     if error is not None:
         notes.append(
-            f"The kernel matrix of {n_rows:,} rows was approximated through "
-            f"{len(expansion.anchors):,} landmarks (Nyström); on a sample of rows its relative "
-            f"error is {error:.2g}."
+            tr(
+                "The kernel matrix of {n_rows:,} rows was approximated through {n_anchors:,} "
+                "landmarks (Nyström); on a sample of rows its relative error is {error:.2g}.",
+                n_rows=n_rows,
+                n_anchors=len(expansion.anchors),
+                error=error,
+            )
         )
     if negative:
         notes.append(
-            f"This kernel has negative eigenvalues here, of up to {negative:.2g} times the largest "
-            "in size. It is then no inner product and they are no variances, so they were left "
-            "out; the RBF kernel has none."
+            tr(
+                "This kernel has negative eigenvalues here, of up to {negative:.2g} times the "
+                "largest in size. It is then no inner product and they are no variances, so they "
+                "were left out; the RBF kernel has none.",
+                negative=negative,
+            )
         )
     return tuple(notes)

@@ -9,6 +9,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 from eigenlens.errors import ColumnError, InputError
+from eigenlens.messages import tr
 
 KERNELS = (
     "rbf",
@@ -39,7 +40,13 @@ class Kernel:
 
     def __post_init__(self) -> None:
         if not (callable(self.name) or self.name in KERNELS):
-            raise InputError(f"kernel must be one of {', '.join(KERNELS)}; got {self.name!r}")
+            raise InputError(
+                tr(
+                    "kernel must be one of {kernels}; got {name!r}",
+                    kernels=", ".join(KERNELS),
+                    name=self.name,
+                )
+            )
 
     @property
     def ignores_shift(self) -> bool:
@@ -113,8 +120,13 @@ class Kernel:
         if self.name == "laplacian":
             return factor * _pairwise(rows, anchors, "cityblock")
         if (negative := (rows < 0).any(axis=0)).any():
-            message = f"the {self.name} kernel compares counts, and there are negative values in "
-            raise ColumnError(message + "{columns}; use another kernel", np.flatnonzero(negative))
+            message = tr(
+                "the {name} kernel compares counts, and there are negative values in ",
+                name=self.name,
+            )
+            raise ColumnError(
+                message + tr("{columns}; use another kernel"), np.flatnonzero(negative)
+            )
         total = np.zeros((len(rows), len(anchors)))
         for ours, theirs in zip(rows.T[:, :, None], anchors.T, strict=True):
             total += (ours - theirs) ** 2 / np.maximum(ours + theirs, np.finfo(np.float64).tiny)

@@ -12,6 +12,7 @@ from eigenlens.core.solvers.krylov import Operator, leading_eigenpairs
 from eigenlens.core.source import BatchSource
 from eigenlens.core.threads import in_threads, single_threaded_blas, thread_count
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.methods.kernel.kernels import TILE, Kernel
 
 Count = Callable[[Floats, float], int | None]
@@ -176,5 +177,7 @@ def _weights(values: Floats, vectors: Floats) -> Floats:
 
 def _finite(values: Floats) -> Floats:
     if not np.isfinite(values).all():
-        raise InputError("the kernel overflows; scale the columns, or lower gamma or the degree")
+        raise InputError(
+            tr("the kernel overflows; scale the columns, or lower gamma or the degree")
+        )
     return values

@@ -11,6 +11,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.rank.folds import sample_rows, split_rows
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import blank, filled
 from eigenlens.methods.relative import Relative
 from eigenlens.methods.variates import DiscriminantFit, View
@@ -43,9 +44,9 @@ class LDA(Relative[DiscriminantFit]):
     def fit(self, X: Any, y: Any) -> Self:
         """Fit X, (n_samples, n_features), and its classes, (n_samples,)."""
         if y is None:
-            raise InputError("LDA requires y to be passed, but the target y is None")
+            raise InputError(tr("LDA requires y to be passed, but the target y is None"))
         if len(y := np.asarray(y)) == 1:
-            raise InputError("LDA needs rows of two classes, and got 1 sample")
+            raise InputError(tr("LDA needs rows of two classes, and got 1 sample"))
         target = as_target(y, "y", metric="accuracy")
         return self._fit(X, partial(fit_discriminants, target=target, k=self.n_components))
 
@@ -73,17 +74,28 @@ def fit_discriminants(
     """Fit the rows whose class is known."""
     if len(rows) != len(target.values):
         raise InputError(
-            f"there are {len(rows):,} rows, and {len(target.values):,} classes for them"
+            tr(
+                "there are {n_rows:,} rows, and {n_values:,} classes for them",
+                n_rows=len(rows),
+                n_values=len(target.values),
+            )
         )
     usable = target.known & ~blank(rows)
     rows, codes = rows if usable.all() else rows[usable], target.take(usable).codes
     if codes is None or target.classes is None:
-        raise InputError(f"LDA parts classes, and {target.name!r} is a quantity; use CCA for that")
+        raise InputError(
+            tr("LDA parts classes, and {name!r} is a quantity; use CCA for that", name=target.name)
+        )
     present, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
     if not 1 < len(present) < len(rows):
         raise InputError(
-            f"LDA needs at least two classes and more rows than classes; {target.name!r} has "
-            f"{len(present):,} class(es) in {len(rows):,} rows"
+            tr(
+                "LDA needs at least two classes and more rows than classes; {name!r} has "
+                "{n_present:,} class(es) in {n_rows:,} rows",
+                name=target.name,
+                n_present=len(present),
+                n_rows=len(rows),
+            )
         )
     view = View.of(rows)
     axes = view.axes.truncated(
@@ -97,8 +109,14 @@ def fit_discriminants(
     most = int(np.sum(separation > 1e-14 * max(separation[0], 1.0)))
     if not most or not (k is None or (isinstance(k, int | np.integer) and 1 <= k <= most)):
         raise InputError(
-            f"the {len(present)} classes of {target.name!r} differ along {most} direction(s), and "
-            f"n_components must be a count up to that; got {k!r}"
+            tr(
+                "the {n_present} classes of {name!r} differ along {most} direction(s), and "
+                "n_components must be a count up to that; got {k!r}",
+                n_present=len(present),
+                name=target.name,
+                most=most,
+                k=k,
+            )
         )
     k = min(k or most, max_components or most)
     mix = lda.scalings_[:, :k].T / np.sqrt(axes.variances)

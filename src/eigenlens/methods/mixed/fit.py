@@ -16,6 +16,7 @@ from eigenlens.core.memory import require_memory
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import Keep
 from eigenlens.errors import ColumnError, InputError
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import finite_or_gaps, in_units, require_observed
 
 
@@ -81,14 +82,18 @@ def fit_mixed(
     """Fit, and fix the levels. Errors count the numeric columns first."""
     n_rows, n_numeric = rows.numbers.shape
     if n_rows < 2:
-        raise InputError(f"FAMD needs at least 2 rows, and got {n_rows} sample(s)")
+        raise InputError(
+            tr("FAMD needs at least 2 rows, and got {n_rows} sample(s)", n_rows=n_rows)
+        )
     levels = tuple(tuple(sorted(set(column))) for column in rows.labels.values())
     most = most_levels(n_rows)
     if crowded := [n_numeric + j for j, found in enumerate(levels) if len(found) > most]:
         message = f"there are over {most:,} levels in {{columns}}; group them, or leave that out"
         raise ColumnError(message, crowded)
     width = n_numeric + sum(map(len, levels))
-    require_memory(24 * n_rows * width, "coding the categories", "leave out those of many levels")
+    require_memory(
+        24 * n_rows * width, tr("coding the categories"), tr("leave out those of many levels")
+    )
     coded = _encoded(rows, levels, np.zeros(width))
     require_observed(coded)
     centre = np.nanmean(coded, axis=0)

@@ -16,6 +16,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import Keep
 from eigenlens.errors import ColumnError, InputError, listing
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import in_units
 
 Views = dict[str, tuple[int, ...]]
@@ -66,7 +67,9 @@ def fit_multiview(
     """Fit rows whose columns each belong to one view."""
     n_columns = rows.shape[1]
     if loose := sorted(set(range(n_columns)).difference(*views.values())):
-        raise ColumnError("no view holds {columns}; add them to a view, or leave them out", loose)
+        raise ColumnError(
+            tr("no view holds {columns}; add them to a view, or leave them out"), loose
+        )
     centre, divisor, weights = np.empty(n_columns), np.empty(n_columns), []
     for view in map(list, views.values()):
         try:
@@ -87,7 +90,9 @@ def find_views(spec: Any, names: Sequence[str] | None, n_columns: int) -> Views:
     """
     if not isinstance(spec, Mapping):
         if isinstance(spec, str) or not np.iterable(spec):
-            raise InputError(f"views must be a list or a dict of groups of columns; got {spec!r}")
+            raise InputError(
+                tr("views must be a list or a dict of groups of columns; got {spec!r}", spec=spec)
+            )
         spec = {f"view {i + 1}": members for i, members in enumerate(spec)}
     views: Views = {}
     owners = np.zeros(n_columns, int)
@@ -96,11 +101,11 @@ def find_views(spec: Any, names: Sequence[str] | None, n_columns: int) -> Views:
             members = range(int(owners.sum()), int(owners.sum()) + int(members))
         found = matching_columns(members, names, n_columns)
         if not found:
-            raise InputError(f"{name} has no columns")
+            raise InputError(tr("{name} has no columns", name=name))
         views[str(name)] = tuple(found)
         owners[found] += 1
     if (owners > 1).any():
-        raise ColumnError("more than one view holds {columns}", np.flatnonzero(owners > 1))
+        raise ColumnError(tr("more than one view holds {columns}"), np.flatnonzero(owners > 1))
     return views
 
 
@@ -118,4 +123,10 @@ def _matches(member: Any, names: Sequence[str] | None, n_columns: int) -> list[i
         if found := exact or [j for j, name in enumerate(names) if fnmatchcase(name, member)]:
             return found
     known = listing(map(repr, names)) if names else f"0 to {n_columns - 1}"
-    raise InputError(f"no column matches {member!r}; the columns to choose from are {known}")
+    raise InputError(
+        tr(
+            "no column matches {member!r}; the columns to choose from are {known}",
+            member=member,
+            known=known,
+        )
+    )

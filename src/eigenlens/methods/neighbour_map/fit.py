@@ -11,6 +11,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.neighbourhoods import neighbours_kept
 from eigenlens.errors import InputError, import_extra
+from eigenlens.messages import tr
 
 MAX_MAPPED_ROWS = {"tsne": 10_000, "umap": 100_000}
 """Of a longer table a random sample is placed, which takes about a minute."""
@@ -41,13 +42,21 @@ def map_neighbours(
 ) -> NeighbourMap:
     """Place rows in k dimensions so that neighbours stay together."""
     if not (isinstance(k, int) and 1 <= k <= min(3, rows.shape[1])):
-        raise InputError(f"a map has 1, 2 or 3 dimensions, and no more than the table; got {k!r}")
+        raise InputError(
+            tr("a map has 1, 2 or 3 dimensions, and no more than the table; got {k!r}", k=k)
+        )
     place = _tsne if method == "tsne" else _umap
     axes = fit_pca(rows, min(*rows.shape, _PRINCIPAL), scale=scale and not is_sparse(rows))
     scores = axes.scores(rows).astype(np.float64) / np.sqrt(axes.variances[0])
     known = np.flatnonzero(np.isfinite(scores[:, 0]))
     if len(known) < _MIN_ROWS:
-        raise InputError(f"a map of neighbours needs {_MIN_ROWS} rows, and got {len(known)}")
+        raise InputError(
+            tr(
+                "a map of neighbours needs {min_rows} rows, and got {n_known}",
+                min_rows=_MIN_ROWS,
+                n_known=len(known),
+            )
+        )
     chosen = known[sample_rows(len(known), MAX_MAPPED_ROWS[method])]
     points = np.full((len(scores), k), np.nan)
     points[chosen] = place(scores[chosen], k)

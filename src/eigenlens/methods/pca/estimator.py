@@ -17,8 +17,9 @@ from eigenlens.core.pca import decompose, fit_request
 from eigenlens.core.rank.rules import Keep, check_budget, checked_n_components
 from eigenlens.core.solvers.problem import Request
 from eigenlens.core.source import ArraySource, Source
-from eigenlens.errors import MissingValuesError, InputError, naming
+from eigenlens.errors import InputError, MissingValuesError, naming
 from eigenlens.io.distributed.engine import cluster_table
+from eigenlens.messages import tr
 from eigenlens.methods.axes import AxesEstimator
 from eigenlens.methods.base import seed_of
 from eigenlens.persist.model import Model
@@ -118,7 +119,7 @@ class PCA(AxesEstimator[Decomposition]):
             try:
                 batch = summarise(source)
             except MissingValuesError as error:
-                message = "partial_fit cannot take the gaps (NaN) in {columns}; fit can"
+                message = tr("partial_fit cannot take the gaps (NaN) in {columns}; fit can")
                 raise MissingValuesError(message, error.columns) from None
         with _MERGING:
             if not self.__sklearn_is_fitted__():
@@ -129,8 +130,10 @@ class PCA(AxesEstimator[Decomposition]):
                 return self.partial_fit(X, y, sample_weight)
             if self._model.summary is None:
                 raise InputError(
-                    "partial_fit cannot add to this model, which holds no exact summary of its "
-                    "rows; call partial_fit from the first batch on, or fit all rows again"
+                    tr(
+                        "partial_fit cannot add to this model, which holds no exact summary of "
+                        "its rows; call partial_fit from the first batch on, or fit all rows again"
+                    )
                 )
             merged = self._model.summary.merge(batch)
             self._model = replace(self._model, fitted=_Unsolved(merged, request), summary=merged)
@@ -164,7 +167,9 @@ class PCA(AxesEstimator[Decomposition]):
             with naming(model.columns):
                 solved: Decomposition = model.fitted.solved
         except InputError as error:
-            raise _NotYetError(f"the batches so far give no model: {error}") from None
+            raise _NotYetError(
+                tr("the batches so far give no model: {error}", error=error)
+            ) from None
         return solved
 
     @property
@@ -198,7 +203,9 @@ class PCA(AxesEstimator[Decomposition]):
     def _request(self) -> Request:
         for name in ("scale", "whiten"):
             if not isinstance(value := getattr(self, name), bool | np.bool_):
-                raise InputError(f"{name} must be True or False; got {value!r}")
+                raise InputError(
+                    tr("{name} must be True or False; got {value!r}", name=name, value=value)
+                )
         check_budget(cap := self.max_components)
         keep, seed = checked_n_components(self.n_components), seed_of(self.random_state)
         return Request(keep, bool(self.scale), cap and int(cap), seed)

@@ -12,6 +12,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import Projection
 from eigenlens.core.rank.rules import Keep, checked_n_components
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import finite_or_gaps, unit_projection
 
 _MIN_NOISE = 1e-10  # of the total variance: rows without noise still need a density
@@ -93,8 +94,14 @@ def fit_latent(
     most = min(n_rows - 2, n_columns - 1)
     if most < (keep if isinstance(keep, int) else 1):
         raise InputError(
-            f"probabilistic PCA leaves a direction for the noise, so n_samples = {n_rows:,} by "
-            f"n_features = {n_columns:,} give at most {max(most, 0):,} components; got {keep!r}"
+            tr(
+                "probabilistic PCA leaves a direction for the noise, so n_samples = {n_rows:,} by "
+                "n_features = {n_columns:,} give at most {most:,} components; got {keep!r}",
+                n_rows=n_rows,
+                n_columns=n_columns,
+                most=max(most, 0),
+                keep=keep,
+            )
         )
     cap = min(most, max_components or most)
     axes = fit_pca(rows, keep, scale=scale, max_components=cap, seed=seed)

@@ -14,6 +14,7 @@ from eigenlens.core.memory import require_memory
 from eigenlens.core.projection import by_blocks
 from eigenlens.core.rank.rules import Keep
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import (
     finite_or_gaps,
     in_range,
@@ -85,7 +86,9 @@ def pursue(
     With `scale`, columns are first centred on their medians and divided by their robust spreads.
     """
     weight = in_range("sparsity", sparsity, 1e-9) / np.sqrt(max(rows.shape))
-    require_memory(64 * rows.size, "principal component pursuit", "use fewer rows or robust PCA")
+    require_memory(
+        64 * rows.size, tr("principal component pursuit"), tr("use fewer rows or robust PCA")
+    )
     values = finite_or_gaps(rows)
     observed = ~np.isnan(values)
     require_observed(values)
@@ -96,8 +99,12 @@ def pursue(
     low_rank, sparse, rank, steps = _separate(target / unit, weight, observed, seed)
     if not rank:
         raise InputError(
-            f"pursuit found no low-rank part in n_samples = {len(values):,} by n_features = "
-            f"{len(centre):,}: every cell counts as corruption; raise sparsity, or use plain PCA"
+            tr(
+                "pursuit found no low-rank part in n_samples = {n_values:,} by n_features = "
+                "{n_centre:,}: every cell counts as corruption; raise sparsity, or use plain PCA",
+                n_values=len(values),
+                n_centre=len(centre),
+            )
         )
     low_rank *= unit
     cap = max_components if isinstance(keep, int) else min(rank, max_components or rank)

@@ -16,6 +16,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import by_blocks
 from eigenlens.core.rank.rules import Keep
 from eigenlens.errors import ColumnError, InputError
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import (
     filled,
     finite_or_gaps,
@@ -82,7 +83,9 @@ def fit_robust(
     values = finite_or_gaps(rows)
     seen = without_blanks(values)
     if len(seen) < 4:
-        raise InputError(f"robust PCA needs at least 4 rows, and got {len(seen)} sample(s)")
+        raise InputError(
+            tr("robust PCA needs at least 4 rows, and got {n_seen} sample(s)", n_seen=len(seen))
+        )
     search = _Search(keep, scale, coverage, max_components, seed)
     if np.isnan(seen).any():
         # The first filling leans towards the outliers; the second does not.
@@ -173,14 +176,17 @@ class _Search:
             if np.ptp(rows, axis=0).any():
                 raise
             raise InputError(
-                f"the regular rows have no variance to explain: {len(rows):,} rows are the same; "
-                "drop repeated rows, or use plain PCA"
+                tr(
+                    "the regular rows have no variance to explain: {n_rows:,} rows are the same; "
+                    "drop repeated rows, or use plain PCA",
+                    n_rows=len(rows),
+                )
             ) from error
 
     def _near_subspace(
         self, axes: Decomposition, rows: Floats, fitted: np.ndarray, alpha: float = _REJECTION
     ) -> np.ndarray:
-        """RoleInference studentised distances: in a wide table, any row left out of a fit looks far."""
+        """Judge studentised distances: in a wide table, any row left out of a fit looks far."""
         within, off = distances(axes, rows)
         leverage = np.minimum(1 / axes.n_rows + within**2 / axes.dof, 0.9)
         off /= np.sqrt(np.where(fitted, 1 - leverage, 1 + leverage))

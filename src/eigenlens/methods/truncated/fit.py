@@ -20,6 +20,7 @@ from eigenlens.core.solvers.select import Costs
 from eigenlens.core.source import ArraySource
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,8 +61,14 @@ def fit_truncated(
     keep, source = checked_n_components(keep), ArraySource(rows)
     if isinstance(keep, str) or (isinstance(keep, int) and keep > min(rows.shape)):
         raise InputError(
-            f"truncated SVD keeps a share, or between 1 and {min(rows.shape):,} components of "
-            f"n_samples = {rows.shape[0]:,} by n_features = {rows.shape[1]:,}; got {keep!r}"
+            tr(
+                "truncated SVD keeps a share, or between 1 and {shape:,} components of n_samples "
+                "= {shape2:,} by n_features = {shape3:,}; got {keep!r}",
+                shape=min(rows.shape),
+                shape2=rows.shape[0],
+                shape3=rows.shape[1],
+                keep=keep,
+            )
         )
     moments = summarise(source, diagonal=True)
     squares = np.maximum(moments.squares, 0) + moments.weight * moments.mean**2

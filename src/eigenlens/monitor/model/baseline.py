@@ -10,6 +10,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import Keep, checked_n_components
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.monitor.model.charts import PredictiveCharts
 from eigenlens.monitor.model.classic import ClassicCharts
 from eigenlens.monitor.model.predictor import Predictor
@@ -41,19 +42,30 @@ class Settings:
         rate, threshold = self.false_alarm_rate, self.stale_threshold
         if not (isinstance(rate, Real) and 1e-9 <= rate <= 0.5):
             raise InputError(
-                f"the false-alarm rate is a share from 1e-9 to 0.5, such as 0.01; got {rate!r}"
+                tr(
+                    "the false-alarm rate is a share from 1e-9 to 0.5, such as 0.01; got {rate!r}",
+                    rate=rate,
+                )
             )
         if self.method not in ("predictive", "classic"):
-            raise InputError(f"the method must be 'predictive' or 'classic'; got {self.method!r}")
+            raise InputError(
+                tr(
+                    "the method must be 'predictive' or 'classic'; got {method!r}",
+                    method=self.method,
+                )
+            )
         if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold < 1):
             raise InputError(
-                "the stale threshold is a share of the variance between 0 and 1, such as 0.15; "
-                f"got {threshold!r}"
+                tr(
+                    "the stale threshold is a share of the variance between 0 and 1, such as "
+                    "0.15; got {threshold!r}",
+                    threshold=threshold,
+                )
             )
         checked_n_components(self.n_components)
-        check_count("the adaptation's memory in rows", self.adapt_rows, 50, _MAX_ROWS)
-        check_count("the count of stale batches", self.stale_batches, 1, _MAX_ROWS)
-        check_count("a stale batch's rows", self.stale_rows, 1, _MAX_ROWS)
+        check_count(tr("the adaptation's memory in rows"), self.adapt_rows, 50, _MAX_ROWS)
+        check_count(tr("the count of stale batches"), self.stale_batches, 1, _MAX_ROWS)
+        check_count(tr("a stale batch's rows"), self.stale_rows, 1, _MAX_ROWS)
 
     @property
     def classic(self) -> bool:

@@ -8,7 +8,7 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.monitor.model.predictor import Predictor, Innovations
+from eigenlens.monitor.model.predictor import Innovations, Predictor
 from eigenlens.monitor.training.folds import N_FOLDS
 
 SUSTAINED_WEIGHT = 0.1

@@ -9,6 +9,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2, spe_formula, spe_limit, t2_formula, t2_limit
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.monitor.model.charts import Memory
 from eigenlens.monitor.model.predictor import Innovations
 
@@ -42,13 +43,18 @@ def classic_charts(pca: Decomposition, alpha: float) -> ClassicCharts:
     limits = t2_limit(pca.k, pca.n_rows, alpha, fitted=False), spe_limit(_discarded(pca), alpha)
     if None in limits:
         raise InputError(
-            f"{pca.k:,} components of {pca.n_rows:,} rows and {len(pca.mean):,} varying columns "
-            "leave no residual, so SPE has no limit; keep fewer components, or use the default "
-            "method, which needs no k"
+            tr(
+                "{k:,} components of {n_rows:,} rows and {n_mean:,} varying columns leave no "
+                "residual, so SPE has no limit; keep fewer components, or use the default method, "
+                "which needs no k",
+                k=pca.k,
+                n_rows=pca.n_rows,
+                n_mean=len(pca.mean),
+            )
         )
     return ClassicCharts(np.array(limits), pca, alpha)
 
 
 def _discarded(pca: Decomposition) -> Floats:
-    assert pca.spectrum is not None, "a fit from moments has every eigenvalue"
+    assert pca.spectrum is not None, tr("a fit from moments has every eigenvalue")
     return pca.spectrum[pca.k :]

@@ -7,6 +7,7 @@ from operator import le
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.messages import tr
 from eigenlens.monitor.model.baseline import Baseline, Sensors, Settings
 from eigenlens.monitor.model.charts import Memory, PredictiveCharts
 from eigenlens.monitor.online.adaptation import ADAPT_STEP, Drift, Staleness
@@ -77,7 +78,7 @@ class Detector:
             return None
         if state.staleness.rows + 1 == self._settings.stale_rows:
             return None
-        assert isinstance(charts, PredictiveCharts), "no other charts have a memory"
+        assert isinstance(charts, PredictiveCharts), tr("no other charts have a memory")
         standard, limits = baseline.scaling.standardise(row), tuple(charts.limits.tolist())
         distance, errors = baseline.predictor.measure_row(standard, past)
         statistics, memory = charts.measure_row(distance, errors, state.memory)

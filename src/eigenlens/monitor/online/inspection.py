@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError, listing
+from eigenlens.messages import tr
 from eigenlens.monitor.model.baseline import Baseline, Sensors, Version
 from eigenlens.monitor.online.diagnosis import Evidence, Ranking, described, find_clues
 from eigenlens.monitor.online.events import Suspect
@@ -35,7 +36,12 @@ def diagnose(readings: Readings, version: Version, sensors: Sensors) -> Diagnosi
     values = np.asarray(readings.values, np.float64)
     modes = np.full(len(values), "") if readings.modes is None else readings.modes
     if unknown := sorted(set(modes.tolist()) - set(version.baselines)):
-        raise InputError(f"the monitor was not trained on the mode {listing(map(repr, unknown))}")
+        raise InputError(
+            tr(
+                "the monitor was not trained on the mode {unknown}",
+                unknown=listing(map(repr, unknown)),
+            )
+        )
     parts, troubled = [], Health.fresh(values.shape[1]).troubled
     for mode in np.unique(modes):
         rows, baseline = values[modes == mode], version.baselines[mode]
@@ -43,7 +49,9 @@ def diagnose(readings: Readings, version: Version, sensors: Sensors) -> Diagnosi
             troubled |= flags.any(axis=0)
         parts += _evidence(rows, baseline, sensors)
     if not parts:
-        raise InputError("there is nothing to diagnose: give rows with readings, a window at least")
+        raise InputError(
+            tr("there is nothing to diagnose: give rows with readings, a window at least")
+        )
     ranked, (frozen, _, moved) = Ranking(reduce(Evidence.merge, parts), sensors), troubled
     ranking = np.lexsort((-ranked.shares, ~moved, ~frozen))
     leaders = dict.fromkeys([*ranking[: (frozen | moved).sum()], *ranked.leaders])
@@ -57,7 +65,9 @@ def diagnose(readings: Readings, version: Version, sensors: Sensors) -> Diagnosi
 def expected_values(readings: Readings, version: Version, sensors: Sensors) -> Floats:
     """What the other sensors imply for each reading, under the baselines as they were fitted."""
     if sensors.steps.windows is not None:
-        raise InputError("a monitor of windows expects values of their features, and not of rows")
+        raise InputError(
+            tr("a monitor of windows expects values of their features, and not of rows")
+        )
     values = sensors.prepare(np.asarray(readings.values, np.float64), None).values
     expected = np.full(values.shape, np.nan)
     for mode, baseline in version.baselines.items():

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.messages import tr
 from eigenlens.monitor.model.baseline import Learned, Sensors
 from eigenlens.monitor.online.detector import Detector, StreamState
 from eigenlens.monitor.online.events import Change, Clock, Event
@@ -119,8 +120,9 @@ class Stream:
             if len(found := breaks(times, self._version.longest_step)):
                 restarts.update((found - 1).tolist())
                 if backwards := np.count_nonzero(times[found] < times[found - 1]):
-                    told = (
-                        f"Time went backwards {backwards:,} times; rows were scored as they came."
+                    told = tr(
+                        "Time went backwards {backwards:,} times; rows were scored as they came.",
+                        backwards=backwards,
                     )
                     verdicts.notes = (told,)
         if modes is not None:

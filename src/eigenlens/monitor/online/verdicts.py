@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.messages import tr
 from eigenlens.monitor.online.events import Event
 
 
@@ -60,7 +61,12 @@ class Verdicts:
         return len(self.alarm)
 
     def __repr__(self) -> str:
-        counts = f"{len(self):,} rows, {self.alarm.sum():,} in alarm, {len(self.events):,} events"
+        counts = tr(
+            "{n_self:,} rows, {alarm:,} in alarm, {n_events:,} events",
+            n_self=len(self),
+            alarm=self.alarm.sum(),
+            n_events=len(self.events),
+        )
         return f"<Verdicts: {counts}>"
 
     def take(self, rows: np.ndarray) -> "Verdicts":

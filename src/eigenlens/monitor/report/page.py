@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from eigenlens.messages import tr
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.model.baseline import Baseline
 from eigenlens.monitor.model.charts import RATE_SHARES
@@ -51,8 +52,13 @@ def monitor_page(
     figure = control_charts(
         verdicts.charts, verdicts.statistics, verdicts.limits, verdicts.alarm, places
     )
-    reading = f"{_HOW_TO_READ[monitor.settings.method]} The scales are logarithmic."
-    sections = [Section("Control charts", [Chart(figure, "Each row against its limits", reading)])]
+    reading = tr(
+        "{how_to_read} The scales are logarithmic.",
+        how_to_read=_HOW_TO_READ[monitor.settings.method],
+    )
+    sections = [
+        Section("Control charts", [Chart(figure, tr("Each row against its limits"), reading)])
+    ]
     if verdicts.events:
         sections.append(Section("Events", [events_grid(verdicts.events, _MAX_LISTED)]))
     serious = [event for event in verdicts.events if event.serious]
@@ -77,9 +83,9 @@ def _facts(verdicts: Verdicts, monitor: Monitor) -> list[Fact]:
     alarms = int(verdicts.alarm.sum())
     return [
         Fact(f"{len(verdicts):,}", f"rows of {counted(len(monitor.sensors), 'sensor')}"),
-        Fact(percent(alarms / max(verdicts.scored.sum(), alarms, 1)), "of rows in alarm"),
+        Fact(percent(alarms / max(verdicts.scored.sum(), alarms, 1)), tr("of rows in alarm")),
         Fact(f"{len(verdicts.events):,}", "event" if len(verdicts.events) == 1 else "events"),
-        Fact(f"{high:,}", "of high severity", "bad" if high else "good"),
+        Fact(f"{high:,}", tr("of high severity"), "bad" if high else "good"),
     ]
 
 
@@ -90,9 +96,11 @@ def _event_section(
     if event.contributions:
         tags, shares = monitor.tags, np.array(list(event.contributions.values()))
         names = [f"{n} {tags[n].description}" if n in tags else n for n in event.contributions]
-        caption = "How much of the distance from normal would go if that one sensor were corrected."
-        figure = share_bars(names, shares, "Share of the contributions")
-        blocks.append(Chart(figure, "Contributions as the event began", caption))
+        caption = tr(
+            "How much of the distance from normal would go if that one sensor were corrected."
+        )
+        figure = share_bars(names, shares, tr("Share of the contributions"))
+        blocks.append(Chart(figure, tr("Contributions as the event began"), caption))
     length = min(event.end - event.start + 1, _MAX_EVENT_ROWS)
     lead = max(_LEAD_ROWS, length)
     rows = np.arange(max(0, event.start - lead), min(len(places), event.start + length + lead // 4))
@@ -104,7 +112,7 @@ def _event_section(
         implied = None if expected is None else expected[:, j]
         figure = sensor_trace(places[rows], shown.values[:, j], implied, during, suspect.unit)
         known = implied is not None and np.isfinite(implied).any()
-        caption = "Expected is what the other sensors imply, as in training." if known else ""
+        caption = tr("Expected is what the other sensors imply, as in training.") if known else ""
         blocks.append(Chart(figure, suspect.label, caption))
     return Section(f"Event {event.id}", blocks)
 
@@ -115,9 +123,9 @@ def _suspects_grid(event: Event) -> Grid:
         return [s.label, s.values or None, later if s.share is None else Bar(s.share)]
 
     return Grid(
-        ["Sensor", "Most telling value", "Contribution"],
+        ["Sensor", tr("Most telling value"), "Contribution"],
         [cells(suspect) for suspect in event.suspects[:_MAX_LISTED]],
-        "Sensors to check",
+        tr("Sensors to check"),
         _NO_ROOT_CAUSE if event.kind == "fault" else "",
     )
 
@@ -137,18 +145,21 @@ def _model_section(monitor: Monitor, notes: Sequence[str]) -> Section:
         rules = _limit_rules(baseline, settings.false_alarm_rate)
         for (chart, limit), formula in zip(monitor.limits(mode).items(), rules, strict=True):
             rows.append([f"{chart}, mode {mode}" if mode else chart, limit, formula])
-        stale = (
-            f"the reconstruction error on {counted(baseline.axes.shape[1], 'component')} of "
-            f"{settings.stale_batches:,} batches in a row, each of {settings.stale_rows:,} rows; "
-            f"{'as given' if settings.stale_threshold else 'set on held-out rows'}"
+        stale = tr(
+            "the reconstruction error on {components} of {stale_batches:,} batches in a row, each "
+            "of {stale_rows:,} rows; {value}",
+            components=counted(baseline.axes.shape[1], "component"),
+            stale_batches=settings.stale_batches,
+            stale_rows=settings.stale_rows,
+            value="as given" if settings.stale_threshold else "set on held-out rows",
         )
         rows.append([f"stale, mode {mode}" if mode else "stale", baseline.stale_limit, stale])
     version = f"Version {monitor.version} of {len(monitor.versions)}."
-    adapting = ["The centre follows slow drift."] if settings.adapt else []
+    adapting = [tr("The centre follows slow drift.")] if settings.adapt else []
     told = [*monitor.notes, *notes]
     blocks: list[Block] = [
         " ".join([version, *fit_lines(monitor), *adapting]),
-        Grid(["Chart", "Limit", "How it was set"], rows),
+        Grid(["Chart", "Limit", tr("How it was set")], rows),
         Bullets(told) if told else None,
     ]
     return Section("The model", blocks)

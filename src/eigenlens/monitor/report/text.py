@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from eigenlens.errors import listing
+from eigenlens.messages import tr
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.online.verdicts import Verdicts
@@ -23,11 +24,17 @@ def gravest(events: Sequence[Event], count: int) -> list[Event]:
 def fit_lines(monitor: Monitor) -> list[str]:
     """What was learned, and how often held-out rows alarmed."""
     n_rows = monitor.versions[monitor.version - 1].n_rows
-    modes = f", in the modes {listing(monitor.modes)}" if monitor.layout.by_mode else ""
+    modes = (
+        tr(", in the modes {modes}", modes=listing(monitor.modes)) if monitor.layout.by_mode else ""
+    )
     return [
         f"Learned {counted(len(monitor.sensors), 'sensor')} from {counted(n_rows, 'row')}{modes}.",
-        f"False alarms on held-out blocks: {percent(monitor.held_out_rate)}, "
-        f"against {100 * monitor.settings.false_alarm_rate:g}% asked for.",
+        tr(
+            "False alarms on held-out blocks: {held_out_rate}, against {false_alarm_rate:g}% "
+            "asked for.",
+            held_out_rate=percent(monitor.held_out_rate),
+            false_alarm_rate=100 * monitor.settings.false_alarm_rate,
+        ),
     ]
 
 
@@ -36,8 +43,14 @@ def scan_text(verdicts: Verdicts, monitor: Monitor) -> str:
     alarms, scored = int(verdicts.alarm.sum()), int(verdicts.scored.sum())
     part = "" if scored == len(verdicts) else f"{scored:,} of "
     parts = [
-        f"Scored {part}{counted(len(verdicts), 'row')}: {alarms:,} in alarm "
-        f"({percent(alarms / max(scored, alarms, 1))}), {counted(len(verdicts.events), 'event')}."
+        tr(
+            "Scored {part}{rows}: {alarms:,} in alarm ({alarms2}), {events}.",
+            part=part,
+            rows=counted(len(verdicts), "row"),
+            alarms=alarms,
+            alarms2=percent(alarms / max(scored, alarms, 1)),
+            events=counted(len(verdicts.events), "event"),
+        )
     ]
     if serious := [event for event in verdicts.events if event.serious]:
         parts.append(table(events_grid(serious, _MAX_PRINTED, brief=True)))
@@ -45,7 +58,12 @@ def scan_text(verdicts: Verdicts, monitor: Monitor) -> str:
     else:
         parts += (paragraph(str(finding)) for finding in findings(verdicts, monitor))
     if weak := len(verdicts.events) - len(serious):
-        parts.append(f"The report also lists {counted(weak, 'brief, weak alarm')}.")
+        parts.append(
+            tr(
+                "The report also lists {brief_weak_alarms}.",
+                brief_weak_alarms=counted(weak, "brief, weak alarm"),
+            )
+        )
     return "\n\n".join(parts)
 
 
@@ -53,7 +71,11 @@ def findings(verdicts: Verdicts, monitor: Monitor) -> list[Finding]:
     """The gravest events; or that there is nothing beyond the false alarms to be expected."""
     serious = [event for event in verdicts.events if event.serious]
     if not verdicts.scored.any() and not serious:
-        return [Finding("No row could be scored.", "They hold no readings, or no window.", "warn")]
+        return [
+            Finding(
+                tr("No row could be scored."), tr("They hold no readings, or no window."), "warn"
+            )
+        ]
     if serious:
         return [
             Finding(event.message, _extent(event), TONES[event.severity], _evidence(event))
@@ -61,10 +83,14 @@ def findings(verdicts: Verdicts, monitor: Monitor) -> list[Finding]:
         ]
     rate = monitor.settings.false_alarm_rate
     share = verdicts.alarm.sum() / verdicts.scored.sum()
-    detail = f"{percent(share)} of rows alarmed, and about {100 * rate:g}% of normal rows do."
+    detail = tr(
+        "{share} of rows alarmed, and about {rate:g}% of normal rows do.",
+        share=percent(share),
+        rate=100 * rate,
+    )
     if share > 3 * rate and verdicts.alarm.sum() > 10:
-        return [Finding("Alarms are brief and weak, but frequent.", detail, "warn", "Events")]
-    return [Finding("No lasting or strong alarm.", detail, "good")]
+        return [Finding(tr("Alarms are brief and weak, but frequent."), detail, "warn", "Events")]
+    return [Finding(tr("No lasting or strong alarm."), detail, "good")]
 
 
 def events_grid(events: Sequence[Event], most: int, *, brief: bool = False) -> Grid:
@@ -81,7 +107,10 @@ def events_grid(events: Sequence[Event], most: int, *, brief: bool = False) -> G
         ]
         for event in sorted(gravest(events, most), key=lambda event: event.id)
     ]
-    left_out = f"{len(events) - most:,} lesser events are left out; events.json has them all."
+    left_out = tr(
+        "{n_events:,} lesser events are left out; events.json has them all.",
+        n_events=len(events) - most,
+    )
     headers = ["Event", "Kind", "Severity", "From", "To", "Rows", "Check" if brief else "Finding"]
     return Grid(headers, rows, caption=left_out if len(events) > most else "")
 
@@ -112,8 +141,13 @@ def _evidence(event: Event) -> str:
 
 
 def _extent(event: Event) -> str:
-    end = "and is still open" if event.open else f"to {place(event.end, event.end_time)}"
-    return (
-        f"Event {event.id} ({event.kind}, {event.severity} severity) covers "
-        f"{counted(event.rows, 'row')} from {place(event.start, event.start_time)} {end}."
+    end = tr("and is still open") if event.open else f"to {place(event.end, event.end_time)}"
+    return tr(
+        "Event {id} ({kind}, {severity} severity) covers {rows} from {start} {end}.",
+        id=event.id,
+        kind=event.kind,
+        severity=event.severity,
+        rows=counted(event.rows, "row"),
+        start=place(event.start, event.start_time),
+        end=end,
     )

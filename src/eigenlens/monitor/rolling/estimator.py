@@ -13,6 +13,7 @@ from eigenlens.core.pca import decompose
 from eigenlens.core.rank.rules import SPECTRUM_RULES, Keep, checked_n_components
 from eigenlens.errors import InputError, naming
 from eigenlens.io.atomic import PathLike, replacing
+from eigenlens.messages import tr
 from eigenlens.monitor.rolling.input import named_rows, read_period, read_times
 from eigenlens.monitor.rolling.window import Window
 from eigenlens.persist.model import Model
@@ -73,12 +74,16 @@ class RollingPCA:
         scale: bool = True,
         path: PathLike | None = None,
     ) -> None:
-        check_count("the rolling window", window, 10, 1_000_000_000)
+        check_count(tr("the rolling window"), window, 10, 1_000_000_000)
         self.n_components = checked_n_components(n_components)
         if isinstance(n_components, str) and n_components not in SPECTRUM_RULES:
             raise InputError(
-                f"the rule {n_components!r} needs the rows, and a rolling model keeps only their "
-                f"moments; use a share, a count or one of {', '.join(SPECTRUM_RULES)}"
+                tr(
+                    "the rule {n_components!r} needs the rows, and a rolling model keeps only "
+                    "their moments; use a share, a count or one of {spectrum_rules}",
+                    n_components=n_components,
+                    spectrum_rules=", ".join(SPECTRUM_RULES),
+                )
             )
         self.window, self.scale, self.path = int(window), bool(scale), path
         self.refresh = (
@@ -124,8 +129,10 @@ class RollingPCA:
         """The current model."""
         if self.state is None or self.state.fitted is None:
             problem = self.state and self.state.problem
-            advice = problem or "give it more rows, or call flush()"
-            raise InputError(f"the rolling model has not been refreshed yet: {advice}")
+            advice = problem or tr("give it more rows, or call flush()")
+            raise InputError(
+                tr("the rolling model has not been refreshed yet: {advice}", advice=advice)
+            )
         return self.state.fitted
 
     @property
@@ -173,7 +180,7 @@ class RollingPCA:
     def to_model(self) -> Model:
         """The settings, without the path, and the window, as `eigenlens.save` stores them."""
         if self.state is None:
-            raise InputError("this RollingPCA has seen no rows; call update before saving it")
+            raise InputError(tr("this RollingPCA has seen no rows; call update before saving it"))
         n_columns = len(self.state.window.level)
         return Model("RollingPCA", self.params, self.state, n_columns, self.state.columns)
 
@@ -185,7 +192,7 @@ class RollingPCA:
         return rolling
 
     def _start(self, n_columns: int, columns: tuple[str, ...] | None) -> RollingState:
-        check_count("the rolling model's number of columns", n_columns, 1, MAX_COLUMNS)
+        check_count(tr("the rolling model's number of columns"), n_columns, 1, MAX_COLUMNS)
         # Rules look for a floor of noise, which the pairwise correction would push below zero.
         pairwise = not isinstance(self.n_components, str)
         return RollingState(Window.empty(self.window, n_columns, pairwise=pairwise), columns)
@@ -193,7 +200,13 @@ class RollingPCA:
     def _named(self, X: Any) -> tuple[Floats, tuple[str, ...] | None, np.ndarray | None]:
         rows, names, times = named_rows(X, self.state.columns if self.state else None)
         if self.state and rows.shape[1] != (expected := len(self.state.window.level)):
-            raise InputError(f"the rows have {rows.shape[1]} columns, and the model {expected}")
+            raise InputError(
+                tr(
+                    "the rows have {shape} columns, and the model {expected}",
+                    shape=rows.shape[1],
+                    expected=expected,
+                )
+            )
         return dense(rows).astype(np.float64, copy=False), names, times
 
     def _due(self, state: RollingState, stamps: np.ndarray) -> np.ndarray:
@@ -218,7 +231,12 @@ class RollingPCA:
             with naming(state.columns):
                 fitted = decompose(moments, keep, scale=self.scale, max_components=cap)
         except InputError as error:
-            return replace(state, problem=f"no refresh at row {state.n_rows:,}, as {error}")
+            return replace(
+                state,
+                problem=tr(
+                    "no refresh at row {n_rows:,}, as {error}", n_rows=state.n_rows, error=error
+                ),
+            )
         axes = _continuing(fitted.components, state.axes)
         entry = np.array([(state.n_rows, state.last_time, fitted.k)], _REFRESH)
         history = np.concatenate([state.history[1 - MAX_REFRESHES :], entry])

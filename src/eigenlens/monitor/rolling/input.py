@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Rows
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.table.frames import as_rows, is_frame, positions
 from eigenlens.table.table import Table
 
@@ -43,9 +44,13 @@ def read_times(times: Any, n_rows: int) -> np.ndarray:
     try:
         stamps = np.atleast_1d(np.asarray(times, "datetime64[us]"))
     except (TypeError, ValueError) as error:
-        raise InputError(f"times must be dates and times, or ISO text: {error}") from None
+        raise InputError(
+            tr("times must be dates and times, or ISO text: {error}", error=error)
+        ) from None
     if stamps.shape != (n_rows,):
-        raise InputError(f"there are {stamps.size:,} times for {n_rows:,} rows")
+        raise InputError(
+            tr("there are {size:,} times for {n_rows:,} rows", size=stamps.size, n_rows=n_rows)
+        )
     return stamps
 
 
@@ -62,6 +67,9 @@ def read_period(refresh: object) -> int | np.timedelta64:
     if span and (microseconds := round(float(span[1]) * _SECONDS[span[2]] * 1e6)):
         return np.timedelta64(microseconds, "us")
     raise InputError(
-        f"the refresh must be a number of rows, or a period such as 30s, 15min, 1h or 1d; "
-        f"got {refresh!r}"
+        tr(
+            "the refresh must be a number of rows, or a period such as 30s, 15min, 1h or 1d; got "
+            "{refresh!r}",
+            refresh=refresh,
+        )
     )

@@ -9,6 +9,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose
 from eigenlens.errors import InputError, listing
+from eigenlens.messages import tr
 from eigenlens.monitor.model.baseline import Baseline, Scaling, Sensors, Settings
 from eigenlens.monitor.model.charts import (
     RATE_SHARES,
@@ -17,7 +18,7 @@ from eigenlens.monitor.model.charts import (
     upper_limit,
 )
 from eigenlens.monitor.model.classic import ClassicCharts, classic_charts
-from eigenlens.monitor.model.predictor import Predictor, Innovations
+from eigenlens.monitor.model.predictor import Innovations, Predictor
 from eigenlens.monitor.online.adaptation import stale_limit
 from eigenlens.monitor.online.health import SensorProfile, learn_sensor_profile, usual_share
 from eigenlens.monitor.training.folds import N_FOLDS, Fold, History, joined
@@ -45,12 +46,12 @@ class Normal:
         if not settings.classic and (spikes := find_spikes(rows)).any():
             rows = np.where(spikes, np.nan, rows)
             told = "1 spike was" if spikes.sum() == 1 else f"{spikes.sum():,} spikes were"
-            self._tell(f"{told} left out of training", np.any(spikes, 0))
+            self._tell(tr("{told} left out of training", told=told), np.any(spikes, 0))
         self._still_share = 1.0 if settings.classic else _STILL_SHARE
         shares = usual_share(rows)
         still = shares >= self._still_share
-        self._tell("These hold still, so they are only watched for moving", still)
-        self._tell("These have no readings, so they are not watched", np.isnan(shares))
+        self._tell(tr("These hold still, so they are only watched for moving"), still)
+        self._tell(tr("These have no readings, so they are not watched"), np.isnan(shares))
         self.habits: SensorProfile = learn_sensor_profile(rows, still)
         self.range = np.fmin.reduce(rows), np.fmax.reduce(rows)
         self.stretches = [sensors.prepare(part, None).values for part in np.split(rows, breaks)]
@@ -61,7 +62,7 @@ class Normal:
         read = np.count_nonzero(~np.isnan(rows), axis=0)
         varying = self._varying & (usual_share(rows) < self._still_share)
         sparse = varying & (read < min(len(rows), MIN_ROWS) / 4)
-        self._tell("These have too few readings to be modelled", sparse, self._sensors.columns)
+        self._tell(tr("These have too few readings to be modelled"), sparse, self._sensors.columns)
         columns = np.flatnonzero(varying & ~sparse)
         _check_size(
             int(np.count_nonzero(~np.isnan(rows).all(axis=1))), len(columns), self._settings
@@ -102,7 +103,12 @@ def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Bas
     # make the limits too tight.
     if not settings.classic and (wander := level_drift_variances(history, predictor.row)).any():
         names = listing(sensors.columns[j] for j in scaling.columns[wander > 0])
-        notes.append(f"These never settled in training, so they are allowed to wander: {names}.")
+        notes.append(
+            tr(
+                "These never settled in training, so they are allowed to wander: {names}.",
+                names=names,
+            )
+        )
         predictor = with_level_drift(predictor, wander)
     held_out = [history.surprise(fold) for fold in folds]
     pca = _pca(whole, width, settings)
@@ -130,24 +136,35 @@ def least_rows(width: int, settings: Settings) -> int:
 
 def _check_size(n_rows: int, width: int, settings: Settings) -> None:
     windows = settings.steps.windows is not None
-    unit, fewer = ("windows", "features, or a shorter step") if windows else ("rows", "sensors")
+    unit, fewer = ("windows", tr("features, or a shorter step")) if windows else ("rows", "sensors")
     if width > MAX_COLUMNS:
         raise InputError(
-            f"a monitor watches at most {MAX_COLUMNS:,} columns, and got {width:,}; "
-            "fit one for each part of the plant"
+            tr(
+                "a monitor watches at most {max_columns:,} columns, and got {width:,}; fit one "
+                "for each part of the plant",
+                max_columns=MAX_COLUMNS,
+                width=width,
+            )
         )
     if n_rows < (needed := least_rows(width, settings)):
         raise InputError(
-            f"{n_rows:,} normal {unit} are too few to set limits for {width:,} varying columns; "
-            f"give at least {needed:,} (ten a column is better), or use fewer {fewer}"
+            tr(
+                "{n_rows:,} normal {unit} are too few to set limits for {width:,} varying "
+                "columns; give at least {needed:,} (ten a column is better), or use fewer {fewer}",
+                n_rows=n_rows,
+                unit=unit,
+                width=width,
+                needed=needed,
+                fewer=fewer,
+            )
             + (
-                "; if each line is a sensor, use --transpose"
+                tr("; if each line is a sensor, use --transpose")
                 if n_rows < width and not windows
                 else ""
             )
         )
     if not width:
-        raise InputError("no sensor varies in the training rows, so there is nothing to learn")
+        raise InputError(tr("no sensor varies in the training rows, so there is nothing to learn"))
 
 
 def _pca(stack: Moments, width: int, settings: Settings, k: int | None = None) -> Decomposition:
@@ -179,7 +196,9 @@ def _classic_rate(folds: list[Fold], held_out: list[Innovations], charts: Classi
     return float(np.concatenate(alarms).mean())
 
 
-def _stale_limit(folds: list[Fold], held_out: list[Innovations], k: int, settings: Settings) -> float:
+def _stale_limit(
+    folds: list[Fold], held_out: list[Innovations], k: int, settings: Settings
+) -> float:
     sizes, explained = [], []
     for fold, (_, _, rows, _) in zip(folds, held_out, strict=True):
         scores = rows @ _pca(fold.others, rows.shape[1], settings, k).components.T

@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.moments import Moments
-from eigenlens.monitor.model.predictor import Predictor, Innovations, stacked
+from eigenlens.monitor.model.predictor import Innovations, Predictor, stacked
 
 N_FOLDS = 3
 _MIN_VARIANCE = 0.1  # of a column's variance over all the training rows

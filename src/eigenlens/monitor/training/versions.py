@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import ColumnError, InputError, listing, naming
+from eigenlens.messages import tr
 from eigenlens.monitor.model.baseline import Baseline, Sensors, Settings, Version
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.training.calibration import Normal, calibrate, least_rows
@@ -33,7 +34,7 @@ def learn_version(
     step = longest_step(readings.times) if old is None else old.longest_step
     baselines = {} if old is None else dict(old.baselines)
     if readings.modes is not None and (nameless := np.count_nonzero(readings.modes == "")):
-        notes.append(f"{nameless:,} rows have no mode, and were left out.")
+        notes.append(tr("{nameless:,} rows have no mode, and were left out.", nameless=nameless))
     refusals = []
     for mode, rows, cuts in _by_mode(readings, step):
         try:
@@ -41,7 +42,7 @@ def learn_version(
             baselines[mode], found = _learn(normal, baselines.get(mode), sensors, settings)
         except InputError as error:
             refusals.append(InputError(f"in mode {mode!r}, {error}") if mode else error)
-            found = [f"left as it was, since {error}."]
+            found = [tr("left as it was, since {error}.", error=error)]
         notes += [f"Mode {mode}: {text}" if mode else text for text in found]
     # An accepted range may well catch the end of another mode, which need not spoil the rest.
     if refusals and (old is None or baselines == old.baselines):
@@ -58,20 +59,32 @@ def _learn(
         ample = max(least_rows(width, settings), min(old.n_rows, _AMPLE_ROWS_A_COLUMN * width))
         if n_rows < ample:
             return _recentred(normal, old), [
-                f"Only the centre was moved; relearning everything takes {ample:,} rows."
+                tr(
+                    "Only the centre was moved; relearning everything takes {ample:,} rows.",
+                    ample=ample,
+                )
             ]
     baseline, notes = calibrate(normal, sensors, settings)
     if baseline.held_out_rate > _UNSTEADY * settings.false_alarm_rate + 10 / baseline.n_rows:
         advice = (
-            "Textbook limits assume independent Gaussian rows; the default method does not."
+            tr("Textbook limits assume independent Gaussian rows; the default method does not.")
             if settings.classic
-            else "The training rows are not all alike: check them for faults, drift or modes."
+            else tr("The training rows are not all alike: check them for faults, drift or modes.")
         )
-        notes.append(f"{baseline.held_out_rate:.1%} of held-out rows alarmed. {advice}")
+        notes.append(
+            tr(
+                "{held_out_rate:.1%} of held-out rows alarmed. {advice}",
+                held_out_rate=baseline.held_out_rate,
+                advice=advice,
+            )
+        )
     if not settings.classic and baseline.n_rows < _FEW_ROWS_A_COLUMN * baseline.predictor.width:
         notes.append(
-            "So few rows give rough limits, and small faults may pass; "
-            f"{_AMPLE_ROWS_A_COLUMN * baseline.predictor.width:,} or more would serve better."
+            tr(
+                "So few rows give rough limits, and small faults may pass; "
+                "{ample_rows_a_column:,} or more would serve better.",
+                ample_rows_a_column=_AMPLE_ROWS_A_COLUMN * baseline.predictor.width,
+            )
         )
     return baseline, notes
 
@@ -81,8 +94,12 @@ def _recentred(normal: Normal, old: Baseline) -> Baseline:
     rows = rows[~np.isnan(rows).all(axis=1)]
     if len(rows) < MIN_ACCEPTED_ROWS:
         raise InputError(
-            f"a new normal takes at least {MIN_ACCEPTED_ROWS} rows or windows with readings, and "
-            f"got {len(rows):,}; name a longer range"
+            tr(
+                "a new normal takes at least {min_accepted_rows} rows or windows with readings, "
+                "and got {n_rows:,}; name a longer range",
+                min_accepted_rows=MIN_ACCEPTED_ROWS,
+                n_rows=len(rows),
+            )
         )
     # Readings minus the centre are summed, since a mean of the readings would lose digits.
     moves = rows[:, scaling.columns] - scaling.centre
@@ -104,8 +121,13 @@ def _by_mode(readings: Readings, step: int | None) -> Iterator[tuple[str, Floats
     names = [name for name in np.unique(readings.modes).tolist() if name]
     if not 1 <= len(names) <= MAX_MODES:
         raise InputError(
-            f"a monitor takes 1 to {MAX_MODES} operating modes, and got {len(names):,} "
-            f"({listing(names)}); give a column that names the plant's few states"
+            tr(
+                "a monitor takes 1 to {max_modes} operating modes, and got {n_names:,} ({names}); "
+                "give a column that names the plant's few states",
+                max_modes=MAX_MODES,
+                n_names=len(names),
+                names=listing(names),
+            )
         )
     for name in names:
         rows = np.flatnonzero(readings.modes == name)
@@ -115,10 +137,13 @@ def _by_mode(readings: Readings, step: int | None) -> Iterator[tuple[str, Floats
 
 def _refuse_unusable(values: Floats, sensors: Sensors) -> None:
     if not values.size:
-        raise InputError("there are no rows to learn from")
+        raise InputError(tr("there are no rows to learn from"))
     if (infinite := np.isinf(values).any(axis=0)).any():
         with naming(sensors.names):
             raise ColumnError(
-                "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)",
+                tr(
+                    "there is an infinite value (inf) in {columns}; correct it or make it a gap "
+                    "(NaN)"
+                ),
                 np.flatnonzero(infinite),
             )

@@ -9,6 +9,7 @@ import polars as pl
 from eigenlens.core.blocks import dense
 from eigenlens.errors import InputError, listing
 from eigenlens.io.write import beside
+from eigenlens.messages import tr
 from eigenlens.preprocess.signals.fences import Fences
 from eigenlens.preprocess.signals.steps import Steps
 from eigenlens.preprocess.signals.windows import Windows
@@ -29,12 +30,17 @@ def extract_features(
     cuts = breaks(table.times, longest_step(table.times))
     stretches = list(pairwise([0, *cuts.tolist(), table.n_rows]))
     if len(cuts):
-        notes.append(f"Started afresh after {counted(len(cuts), 'break')} in time.")
+        notes.append(
+            tr("Started afresh after {breaks} in time.", breaks=counted(len(cuts), "break"))
+        )
     if fences is not None:
         notes.append(_clipping(table, fences))
     if steps.smooth > 1:
         notes.append(
-            f"Each cell became the median of the latest {steps.smooth} (--smooth 1 stops this)."
+            tr(
+                "Each cell became the median of the latest {smooth} (--smooth 1 stops this).",
+                smooth=steps.smooth,
+            )
         )
     if steps.windows is not None:
         notes.append(_windowing(steps.windows, len(table.columns), stretches))
@@ -45,26 +51,42 @@ def _clipping(table: Table, fences: Fences) -> str:
     counts = fences.outside(dense(table.values)).sum(axis=0)
     worst = [f"{table.columns[j]} ({counts[j]:,})" for j in np.argsort(-counts) if counts[j]]
     if not worst:
-        return "No cell lay outside the fences."
-    return f"Moved {counted(int(counts.sum()), 'cell')} to the fences: {listing(worst, 10)}."
+        return tr("No cell lay outside the fences.")
+    return tr(
+        "Moved {cells} to the fences: {worst}.",
+        cells=counted(int(counts.sum()), "cell"),
+        worst=listing(worst, 10),
+    )
 
 
 def _windowing(windows: Windows, n_sensors: int, stretches: list[tuple[int, int]]) -> str:
     lengths = [stop - start for start, stop in stretches]
     if max(lengths) < windows.length:
         raise InputError(
-            f"a window takes {windows.length:,} rows, and the table has only {max(lengths):,}"
-            f"{' without a break in time' if len(lengths) > 1 else ''}; give a shorter --window"
+            tr(
+                "a window takes {length:,} rows, and the table has only {lengths:,}{value}; give "
+                "a shorter --window",
+                length=windows.length,
+                lengths=max(lengths),
+                value=" without a break in time" if len(lengths) > 1 else "",
+            )
         )
     if (width := n_sensors * len(windows.labels)) > MAX_FEATURES:
         raise InputError(
-            f"that would be {width:,} columns of features, and the limit is {MAX_FEATURES:,}; "
-            "choose fewer --features or --columns"
+            tr(
+                "that would be {width:,} columns of features, and the limit is {max_features:,}; "
+                "choose fewer --features or --columns",
+                width=width,
+                max_features=MAX_FEATURES,
+            )
         )
     count = sum(len(range(windows.length, length + 1, windows.step)) for length in lengths)
-    return (
-        f"Made {counted(count, 'window')} of {windows.length:,} rows, with "
-        f"{counted(len(windows.labels), 'feature')} for each of {counted(n_sensors, 'sensor')}."
+    return tr(
+        "Made {windows} of {length:,} rows, with {features} for each of {sensors}.",
+        windows=counted(count, "window"),
+        length=windows.length,
+        features=counted(len(windows.labels), "feature"),
+        sensors=counted(n_sensors, "sensor"),
     )
 
 

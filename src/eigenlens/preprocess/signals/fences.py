@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 MAD_TO_SIGMA = 1.482602218505602
 """Times the median absolute deviation, this estimates a normal distribution's deviation."""
@@ -39,10 +40,14 @@ def learn_fences(rows: Rows, screen: str, width: float | None = None) -> Fences:
     (array([-1.]), array([7.]))
     """
     if not (isinstance(screen, str) and screen in _USUAL_WIDTH):
-        raise InputError(f"the outlier screen must be 'iqr' or 'mad'; got {screen!r}")
+        raise InputError(
+            tr("the outlier screen must be 'iqr' or 'mad'; got {screen!r}", screen=screen)
+        )
     reach = _USUAL_WIDTH[screen] if width is None else width
     if not (isinstance(reach, Real) and 0 < reach < math.inf):
-        raise InputError(f"the fence's width must be a number above 0; got {width!r}")
+        raise InputError(
+            tr("the fence's width must be a number above 0; got {width!r}", width=width)
+        )
     low, high = np.array([_fence(column, screen, reach) for column in rows.T]).T
     return Fences(low, high)
 

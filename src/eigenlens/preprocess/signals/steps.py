@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.messages import tr
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.preprocess.signals.median import MAX_MEDIAN_ROWS, rolling_median
 from eigenlens.preprocess.signals.windows import Windows
@@ -47,7 +48,7 @@ class Steps:
     windows: Windows | None = None
 
     def __post_init__(self) -> None:
-        check_count("the rolling median's length", self.smooth, 1, MAX_MEDIAN_ROWS)
+        check_count(tr("the rolling median's length"), self.smooth, 1, MAX_MEDIAN_ROWS)
 
     def apply(self, rows: Rows, carry: Carry | None = None) -> Prepared:
         """Take the next rows. Leave `carry` out at the start, and after a break in time."""

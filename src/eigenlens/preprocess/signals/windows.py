@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.preprocess.signals.counts import check_count
 
 FEATURES = ("mean", "variance", "rms", "kurtosis", "zcr", "fft", "bands", "coefficients")
@@ -34,13 +35,17 @@ class Windows:
     level: int = 3
 
     def __post_init__(self) -> None:
-        check_count("the window's length", self.length, 2, MAX_WINDOW_ROWS)
-        check_count("the step between windows", self.step, 1, 1 << 31)
-        check_count("the number of FFT amplitudes", self.amplitudes, 1, MAX_WINDOW_ROWS // 2)
-        check_count("the wavelet level", self.level, 1, 10)
+        check_count(tr("the window's length"), self.length, 2, MAX_WINDOW_ROWS)
+        check_count(tr("the step between windows"), self.step, 1, 1 << 31)
+        check_count(tr("the number of FFT amplitudes"), self.amplitudes, 1, MAX_WINDOW_ROWS // 2)
+        check_count(tr("the wavelet level"), self.level, 1, 10)
         if not self.features or any(name not in FEATURES for name in self.features):
             raise InputError(
-                f"the features must be among {', '.join(FEATURES)}; got {list(self.features)}"
+                tr(
+                    "the features must be among {features}; got {features2}",
+                    features=", ".join(FEATURES),
+                    features2=list(self.features),
+                )
             )
         if {"bands", "coefficients"} & set(self.features):
             _check_wavelet(self.wavelet)
@@ -201,6 +206,9 @@ def _check_wavelet(name: object) -> None:
 
     if name not in pywt.wavelist(kind="discrete"):
         raise InputError(
-            f"the wavelet must be a discrete one of PyWavelets, such as haar, db4, sym5 or coif2; "
-            f"got {name!r}"
+            tr(
+                "the wavelet must be a discrete one of PyWavelets, such as haar, db4, sym5 or "
+                "coif2; got {name!r}",
+                name=name,
+            )
         )

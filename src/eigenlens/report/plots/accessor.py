@@ -13,6 +13,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import observed_columns
 from eigenlens.diagnostics.interpret.quality import variable_quality
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import Study
 from eigenlens.report.grid import percent
 from eigenlens.report.part import Embedding
@@ -75,7 +76,7 @@ class Plots:
         """The leading scores against time."""
         view = self._view
         if view.table.times is None or (~np.isnat(view.table.times)).sum() < 3:
-            raise InputError("a trend needs timestamps; name their column with time=...")
+            raise InputError(tr("a trend needs timestamps; name their column with time=..."))
         cloud = Cloud(view.scores, view.names, view.axis_labels)
         return scores.score_trend(cloud, view.table.times, ax=ax)
 
@@ -108,7 +109,7 @@ class Plots:
     def outliers(self, *, ax: Axes | None = None) -> Figure:
         """Each row's T² and SPE against their limits."""
         unusual = self._study.unusual
-        labels = ["T²: how extreme", "SPE: how far off the pattern"]
+        labels = ["T²: how extreme", tr("SPE: how far off the pattern")]
         spe = unusual.spe * (unusual.limits.spe is not None)  # without a limit it is only rounding
         cloud = Cloud(np.column_stack([unusual.t2, spe]), self._view.names, labels, self._worst)
         return residuals.outlier_map(cloud, (unusual.limits.t2, unusual.limits.spe), ax=ax)
@@ -125,7 +126,7 @@ class Plots:
     def error_by_column(self, *, ax: Axes | None = None) -> Figure:
         """The columns that the components rebuild worst."""
         shares = self._study.interpretation.errors.by_variable
-        return residuals.share_bars(self._study.labels, shares, "Variance left out", ax=ax)
+        return residuals.share_bars(self._study.labels, shares, tr("Variance left out"), ax=ax)
 
     @property
     def dimensions(self) -> int:
@@ -135,7 +136,9 @@ class Plots:
     @property
     def _study(self) -> Study:
         if isinstance(self._result, Embedding):
-            raise InputError(f"this picture is for PCA, and the method is {self._result.title}")
+            raise InputError(
+                tr("this picture is for PCA, and the method is {title}", title=self._result.title)
+            )
         return self._result
 
     @property
@@ -149,7 +152,7 @@ class Plots:
             names = [f"{c.label} {c.name}".strip() for c in result.interpretation.components]
             return result.fit.loadings, result.labels, names
         if result.loadings is None:
-            raise InputError(f"{result.title} has no loadings to draw")
+            raise InputError(tr("{title} has no loadings to draw", title=result.title))
         return result.loadings, result.variables, result.names
 
     @cached_property
@@ -166,14 +169,21 @@ class Plots:
         if max(components) > fit.k:
             fit = self._three
             labels += [
-                f"PC{i + 1} ({percent(fit.ratios[i])}, not kept)" for i in range(len(labels), fit.k)
+                tr("PC{i} ({ratios}, not kept)", i=i + 1, ratios=percent(fit.ratios[i]))
+                for i in range(len(labels), fit.k)
             ]
         chosen = _positions(components, fit.k)
         return fit, chosen, [labels[i] for i in chosen]
 
     def _rows(self, components: Sequence[int], count: int = 2) -> Cloud:
         if len(components) != count:
-            raise InputError(f"this picture takes {count} components; got {tuple(components)}")
+            raise InputError(
+                tr(
+                    "this picture takes {count} components; got {components}",
+                    count=count,
+                    components=tuple(components),
+                )
+            )
         view, points = self._view, self._view.scores
         if isinstance(self._result, Study):
             fit, chosen, labels = self._axes(components)
@@ -192,5 +202,11 @@ def _positions(components: Sequence[int], k: int) -> list[int]:
     if k == 1 and tuple(components) == (1, 2):
         return [0]
     if not all(component in range(1, k + 1) for component in components):
-        raise InputError(f"components must be numbers from 1 to {k}; got {tuple(components)}")
+        raise InputError(
+            tr(
+                "components must be numbers from 1 to {k}; got {components}",
+                k=k,
+                components=tuple(components),
+            )
+        )
     return [int(component) - 1 for component in components]

@@ -10,6 +10,7 @@ from matplotlib.patches import Circle, FancyArrowPatch
 
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.report.plots import figure as theme
 from eigenlens.report.plots.callouts import call_out
 from eigenlens.report.plots.cloud import Cloud, Colouring, dots, scatter
@@ -170,7 +171,7 @@ def radar(
 ) -> Figure:
     """The first three components over their leading variables. An `ax` must be polar."""
     if ax is not None and ax.name != "polar":
-        raise InputError('a radar needs axes made with projection="polar"')
+        raise InputError(tr('a radar needs axes made with projection="polar"'))
     chosen = leading(loadings[:3], 9)
     angles = np.linspace(0, 2 * np.pi, len(chosen) + 1)
     reach = float(f"{np.abs(loadings[:3, chosen]).max():.1g}") or 1.0
@@ -198,7 +199,7 @@ def radar(
 
 def _need_plane(cloud: Cloud) -> None:
     if cloud.points.shape[1] < 2:
-        raise InputError("this plot needs 2 components, and the data has only 1")
+        raise InputError(tr("this plot needs 2 components, and the data has only 1"))
 
 
 def _strongest(variables: Cloud, most: int) -> np.ndarray:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from eigenlens.core.blocks import Floats
+from eigenlens.messages import tr
 from eigenlens.report.grid import number, percent
 from eigenlens.report.plots.callouts import call_out
 from eigenlens.report.plots.cloud import Cloud, Colouring, dots, key
@@ -57,7 +58,7 @@ def outlier_map(
                 line(limit, color=MUTED, lw=0.9, ls="--")
             _distance_axis(ax, name, distances, limit)
         ax.set(xlabel=label(cloud.axis_labels[0], 50), ylabel=label(cloud.axis_labels[1], 40))
-        legend(ax, key("within the limits", BLUE), key("past a limit", RED, "^"))
+        legend(ax, key(tr("within the limits"), BLUE), key("past a limit", RED, "^"))
         hover(ax, cloud.points[rows, 0], cloud.points[rows, 1], [cloud.name(row) for row in rows])
         named = list(cloud.notable[:6])
         call_out(ax, cloud.points[named], [cloud.name(row) for row in named], cloud.points[rows])

@@ -10,6 +10,7 @@ from matplotlib.ticker import MaxNLocator
 
 from eigenlens.core.limits import confidence_ellipse
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.report.plots.callouts import call_out
 from eigenlens.report.plots.cloud import Cloud, Colouring, scatter
 from eigenlens.report.plots.figure import (
@@ -71,9 +72,11 @@ def frame(ax: Axes, cloud: Cloud) -> None:
 def score_cube(cloud: Cloud, colour: Colouring | None = None, *, ax: Axes | None = None) -> Figure:
     """The first three coordinates. An `ax` must have been made with projection="3d"."""
     if cloud.points.shape[1] < 3:
-        raise InputError(f"a 3D plot needs 3 components, and there are {cloud.points.shape[1]}")
+        raise InputError(
+            tr("a 3D plot needs 3 components, and there are {shape}", shape=cloud.points.shape[1])
+        )
     if ax is not None and ax.name != "3d":
-        raise InputError('a 3D plot needs axes made with projection="3d"')
+        raise InputError(tr('a 3D plot needs axes made with projection="3d"'))
     with drawing(ax, projection="3d") as ax:
         cube: Any = ax
         scatter(ax, cloud, colour)
@@ -130,4 +133,4 @@ def curve(ax: Axes, x: np.ndarray, y: np.ndarray, name: str, j: int, *, shared: 
 def _against_order(cloud: Cloud) -> Cloud:
     order = np.arange(1, len(cloud.points) + 1)
     points = np.column_stack([order, cloud.points])
-    return replace(cloud, points=points, axis_labels=["Order of rows", *cloud.axis_labels])
+    return replace(cloud, points=points, axis_labels=[tr("Order of rows"), *cloud.axis_labels])

@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from eigenlens.messages import tr
 from eigenlens.report.plots import figure as theme
 from eigenlens.report.plots.cloud import Cloud, dots
 from eigenlens.report.plots.figure import drawing, figure_of, label, legend, log_ticks
@@ -38,7 +39,10 @@ def reaches(grouping: Grouping, *, ax: Axes | None = None) -> Figure:
         ax.plot(shares, np.quantile(np.asarray(grouping.reaches), shares), color=theme.BLUE)
         ax.axhline(grouping.radius, color=theme.ORANGE, ls="--", label="radius")
         ax.xaxis.set_major_formatter(PercentFormatter(1))
-        ax.set(xlabel="Share of rows", ylabel=f"Distance that holds {grouping.neighbours} rows")
+        ax.set(
+            xlabel=tr("Share of rows"),
+            ylabel=tr("Distance that holds {neighbours} rows", neighbours=grouping.neighbours),
+        )
         ax.set_ylim(0, min(ax.get_ylim()[1], 4 * grouping.radius))
         legend(ax)
     return figure_of(ax)

@@ -8,6 +8,7 @@ from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
 from eigenlens.core.blocks import Floats
+from eigenlens.messages import tr
 from eigenlens.report.grid import number, percent
 from eigenlens.report.plots.figure import (
     BLUE,
@@ -49,7 +50,7 @@ def scree(shares: Floats, k: int, *, ax: Axes | None = None) -> Figure:
             textcoords="offset points",
             ha=side,
         )
-        _share_axes(ax, "Component", "Share of variance")
+        _share_axes(ax, "Component", tr("Share of variance"))
         ax.set(ylim=(0, 1.05), xlim=(0.4, len(shares) + 0.6))
         dropped = [Patch(color=GREY, label="left out")] if k < len(shares) else []
         legend(ax, Patch(color=BLUE, label="kept"), *dropped, line)
@@ -78,7 +79,7 @@ def against_k(
     kept = np.cumsum(shares[: max(tried, k + 2, 8)])
     with drawing(ax) as ax:
         lines = [_curve(ax, np.arange(1, len(kept) + 1), kept, "variance kept", BLUE, "o")]
-        _share_axes(ax, "Components kept (k)", "Share of variance")
+        _share_axes(ax, "Components kept (k)", tr("Share of variance"))
         top = 1.0
         if held_out is not None:
             counts, errors = held_out

@@ -9,6 +9,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.report.wording import row_label, row_labels
 from eigenlens.table.table import Table
 
@@ -49,7 +50,11 @@ class View:
         values = np.asarray(colour)
         if values.shape != (self.table.n_rows,):
             raise InputError(
-                f"color must be a column's name or one value for each of {self.table.n_rows:,} "
-                f"rows, and has shape {values.shape}"
+                tr(
+                    "color must be a column's name or one value for each of {n_rows:,} rows, and "
+                    "has shape {shape}",
+                    n_rows=self.table.n_rows,
+                    shape=values.shape,
+                )
             )
         return str(getattr(colour, "name", None) or ""), values

@@ -13,6 +13,7 @@ from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.service.store.events import EventDict
 
 TIMEOUT_SECONDS = 5
@@ -35,7 +36,7 @@ class Webhook:
             if not self.host or " " in self.host:
                 raise ValueError
         except (KeyError, ValueError):
-            raise InputError("the webhook must be an http:// or https:// address") from None
+            raise InputError(tr("the webhook must be an http:// or https:// address")) from None
         target = (parts.path or "/") + (f"?{parts.query}" if parts.query else "")
         self._target = quote(target, safe="%/?:@!$&'()*+,;=")
         self._headers = {"Content-Type": "application/json", "User-Agent": "eigenlens"}
@@ -91,7 +92,7 @@ class Outbox:
             except (OSError, HTTPException, sqlite3.Error) as error:
                 problem = getattr(error, "strerror", None) or type(error).__name__
             if problem and problem != self.problem and not self._stopped.is_set():
-                _log.warning("Alerts for %s are waiting: %s", webhook.host, problem)
+                _log.warning(tr("Alerts for %s are waiting: %s"), webhook.host, problem)
             self.problem, failed = problem, failed + 1 if problem else 0
             if problem:
                 self.failures += 1
@@ -115,4 +116,4 @@ class Outbox:
             if status in _REJECTIONS:
                 later = (time.time() + _REJECTED_SECONDS, alert["serial"])
                 self._db.execute("UPDATE alerts SET retry_at = ? WHERE serial = ?", later)
-        return f"the receiver answered with status {status}"
+        return tr("the receiver answered with status {status}", status=status)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.messages import tr
 from eigenlens.monitor.online.events import Suspect
 from eigenlens.monitor.rolling.estimator import RollingPCA
 from eigenlens.report.grid import Badge, Cell, Grid, Tone, counted
@@ -85,22 +86,28 @@ class StatusPages:
             ),
             *(_chart_sections(recent) if recent else ()),
             Section("Streams", [_stream_grid(summaries)] if summaries else []),
-            Section("Latest closed events", [_event_grid(closed)] if closed else []),
+            Section(tr("Latest closed events"), [_event_grid(closed)] if closed else []),
         ]
         findings = [*self._troubles(), *_headlines(standing, bool(summaries))]
         shown = [section for section in sections if section.blocks]
-        subtitle = f"As of {_short(now())} UTC"
+        subtitle = tr("As of {value} UTC", value=_short(now()))
         return Page(self._title, subtitle, facts, findings, shown, "Live status", _REFRESH_SECONDS)
 
     def _troubles(self) -> list[Finding]:
         outbox, found = self._plant.outbox, []
         if self._plant.problem:
             found.append(
-                Finding("Rows are being refused.", f"Cause: {self._plant.problem}.", "bad")
+                Finding(tr("Rows are being refused."), f"Cause: {self._plant.problem}.", "bad")
             )
         if pending := outbox.count_pending():
             cause = f"Last attempt: {outbox.problem}." if outbox.problem else ""
-            found.append(Finding(f"{counted(pending, 'alert')} not yet delivered.", cause, "warn"))
+            found.append(
+                Finding(
+                    tr("{alerts} not yet delivered.", alerts=counted(pending, "alert")),
+                    cause,
+                    "warn",
+                )
+            )
         return found
 
 
@@ -121,9 +128,13 @@ def _recent(stream: ServedStream) -> _Recent:
 
 def _headlines(standing: list[EventDict], any_rows: bool) -> list[Finding]:
     if not any_rows:
-        return [Finding("No rows have arrived yet.", "Post them to /streams/NAME/rows; see /docs.")]
+        return [
+            Finding(
+                tr("No rows have arrived yet."), tr("Post them to /streams/NAME/rows; see /docs.")
+            )
+        ]
     if not standing:
-        return [Finding("No event is open.", tone="good")]
+        return [Finding(tr("No event is open."), tone="good")]
     return [
         Finding(f"{event['stream']}:", event["message"], _TONES[event["severity"]], "Open events")
         for event in standing[:5]
@@ -152,15 +163,23 @@ def _suspect_grid(events: list[EventDict]) -> Grid | None:
         for event in events
         for suspect in (Suspect(**fields) for fields in event["suspects"][:5])
     ]
-    caption = "Most suspect first. These are sensors to check, and not a claim of the root cause."
-    return Grid(["Event", "Sensor", "Reading"], rows, "Sensors to check", caption) if rows else None
+    caption = tr(
+        "Most suspect first. These are sensors to check, and not a claim of the root cause."
+    )
+    return (
+        Grid(["Event", "Sensor", "Reading"], rows, tr("Sensors to check"), caption)
+        if rows
+        else None
+    )
 
 
 def _stream_grid(summaries: list[dict[str, Any]]) -> Grid:
     keys = ("name", "rows", "alarms", "open_events", "version")
     rows = [[*(summary[key] for key in keys), _short(summary["received"])] for summary in summaries]
-    headers = ["Stream", "Rows", "In alarm", "Open events", "Model version", "Last rows (UTC)"]
-    return Grid(headers, rows, caption="Add ?stream=NAME to this page's address for its charts.")
+    headers = ["Stream", "Rows", "In alarm", "Open events", "Model version", tr("Last rows (UTC)")]
+    return Grid(
+        headers, rows, caption=tr("Add ?stream=NAME to this page's address for its charts.")
+    )
 
 
 def _chart_sections(recent: _Recent) -> list[Section]:
@@ -173,7 +192,7 @@ def _chart_sections(recent: _Recent) -> list[Section]:
     blocks: list[Block] = [Chart(figure, f"The latest {counted(len(times), 'row')}")]
     sections = [Section(f"Charts of {recent.name}", blocks)]
     if recent.rolling is not None:
-        title = f"Rolling model of {recent.name}"
+        title = tr("Rolling model of {name}", name=recent.name)
         sections.append(replace(rolling_section(recent.rolling), title=title))
     return sections
 

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"EigL")
@@ -85,16 +86,26 @@ def _claim(db: sqlite3.Connection, path: Path, model_sha256: str) -> None:
         db.execute("INSERT INTO served VALUES (?)", (model_sha256,))
         db.commit()
     elif owner != _APPLICATION_ID:
-        raise InputError(f"{path} is another program's database; give another --state")
+        raise InputError(
+            tr("{path} is another program's database; give another --state", path=path)
+        )
     elif version > FORMAT_VERSION:
         raise InputError(
-            f"{path} is in state format {version}, from a newer eigenlens; this one reads up to "
-            f"format {FORMAT_VERSION}, so upgrade it or give another --state"
+            tr(
+                "{path} is in state format {version}, from a newer eigenlens; this one reads up "
+                "to format {format_version}, so upgrade it or give another --state",
+                path=path,
+                version=version,
+                format_version=FORMAT_VERSION,
+            )
         )
     elif db.execute("SELECT model_sha256 FROM served").fetchone() != (model_sha256,):
         raise InputError(
-            f"{path} holds the streams of another model file; serve that file, or give another "
-            "--state to start afresh"
+            tr(
+                "{path} holds the streams of another model file; serve that file, or give another "
+                "--state to start afresh",
+                path=path,
+            )
         )
     db.executescript(
         "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
@@ -107,5 +118,7 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        problem = _PROBLEMS.get(error.sqlite_errorname, f"cannot be used as the state: {error}")
+        problem = _PROBLEMS.get(
+            error.sqlite_errorname, tr("cannot be used as the state: {error}", error=error)
+        )
         raise InputError(f"{path} {problem}") from error

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from eigenlens.messages import tr
 from eigenlens.service.limits import KEPT_EVENTS, Refusal
 from eigenlens.service.store.database import now
 
@@ -58,7 +59,9 @@ class EventLog:
             (now(), comment, self.stream, event),
         )
         if not updated.rowcount:
-            raise Refusal(404, f"the stream has no event {event}, or no longer keeps it")
+            raise Refusal(
+                404, tr("the stream has no event {event}, or no longer keeps it", event=event)
+            )
 
     def count_unacknowledged(self) -> int:
         query = "SELECT count(*) FROM events WHERE stream = ? AND acknowledged IS NULL"

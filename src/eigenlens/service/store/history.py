@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.service.limits import KEPT_KEYS, Refusal
 
 
@@ -102,7 +103,13 @@ class History:
         records = np.concatenate(parts)
         if not len(records):
             raise InputError(
-                f"the stream has no rows from {start} to {end}; it keeps {min(span)} to {max(span)}"
+                tr(
+                    "the stream has no rows from {start} to {end}; it keeps {span} to {span2}",
+                    start=start,
+                    end=end,
+                    span=min(span),
+                    span2=max(span),
+                )
             )
         return records, modes or None
 
@@ -121,8 +128,12 @@ class History:
         if (found := self.db.execute(query, (self.stream, key)).fetchone()) is None:
             return None
         if found["sha256"] != sha256:
-            raise Refusal(409, f"the key {key!r} was used for other rows; give each batch its own")
+            raise Refusal(
+                409, tr("the key {key!r} was used for other rows; give each batch its own", key=key)
+            )
         (batch,) = self.since(found["end_row"] - 1, most=1)
         if batch.end_row != found["end_row"]:
-            raise Refusal(410, f"the batch {key!r} was counted; its verdicts are no longer kept")
+            raise Refusal(
+                410, tr("the batch {key!r} was counted; its verdicts are no longer kept", key=key)
+            )
         return batch

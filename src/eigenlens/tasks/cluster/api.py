@@ -9,6 +9,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import USUAL_SHARE, Keep, reach_share
 from eigenlens.errors import InputError, naming
 from eigenlens.io.read import load_table
+from eigenlens.messages import tr
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.mixed.fit import MixedFit
 from eigenlens.persist.model import Model
@@ -94,7 +95,9 @@ def parse_cluster(spec: object) -> Request:
         raise
     except ValueError:
         pass
-    raise InputError(f"--cluster takes auto, a count, dbscan or dbscan:RADIUS; got {spec!r}")
+    raise InputError(
+        tr("--cluster takes auto, a count, dbscan or dbscan:RADIUS; got {spec!r}", spec=spec)
+    )
 
 
 def _coded(model: Model, table: Table) -> Floats:

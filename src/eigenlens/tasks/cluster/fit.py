@@ -13,6 +13,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.interpret.quality import share
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 
 UNASSIGNED = -1
 SEARCH_ROWS = 5000
@@ -82,7 +83,13 @@ def k_means(points: Floats, count: int | None, seed: int) -> Grouping:
     sample = points[sample_rows(len(points), max(SEARCH_ROWS, 20 * (count or 0)), seed=seed)]
     distinct = distinct_rows(sample)
     if count and count > distinct:
-        raise InputError(f"{count:,} clusters are more than the {distinct:,} different rows")
+        raise InputError(
+            tr(
+                "{count:,} clusters are more than the {distinct:,} different rows",
+                count=count,
+                distinct=distinct,
+            )
+        )
     silhouettes: dict[int, float] = {}
     if count is None:
         count, silhouettes = _best_count(sample, min(distinct, len(sample) - 1), seed)

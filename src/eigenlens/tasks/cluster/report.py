@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.messages import tr
 from eigenlens.report import terminal
 from eigenlens.report.grid import Bar, Figures, Grid, counted, number, percent
 from eigenlens.report.page import Chart, Details, Fact, Finding, Section
@@ -40,26 +41,46 @@ def clustering_part(result: Clustering, n_scores: int) -> Part:
 def _finding(result: Clustering) -> Finding:
     ours, rival = result.with_pca, result.without_pca
     if result.n_clusters < 2:
-        found = "one dense region" if result.n_clusters else "no dense region"
+        found = tr("one dense region") if result.n_clusters else tr("no dense region")
         other = "smaller" if result.n_clusters else "larger"
         radius = number(result.grouping.radius, 3)
-        advice = f"The radius was {radius}; try a {other} one with dbscan:RADIUS, or k-means."
-        return Finding(f"DBSCAN finds {found}, and no separate clusters.", advice, "warn", TITLE)
+        advice = tr(
+            "The radius was {radius}; try a {other} one with dbscan:RADIUS, or k-means.",
+            radius=radius,
+            other=other,
+        )
+        return Finding(
+            tr("DBSCAN finds {found}, and no separate clusters.", found=found),
+            advice,
+            "warn",
+            TITLE,
+        )
     apart = ours.silhouette_in_scores
     kind = "well separated" if apart >= _CLEAR else "moderately separated"
-    detail = f"Their silhouette is {_two(apart)} in the scores"
+    detail = tr("Their silhouette is {apart} in the scores", apart=_two(apart))
     if not apart >= _WEAK:
-        kind, detail = "weak", f"{detail}, so read them as slices of one cloud"
+        kind, detail = "weak", tr("{detail}, so read them as slices of one cloud", detail=detail)
     gain = ours.silhouette - rival.silhouette
     if math.isnan(rival.silhouette):
-        compared = "Without PCA the same method finds no separate clusters."
+        compared = tr("Without PCA the same method finds no separate clusters.")
     else:
-        word = "better than" if gain > 0.01 else "less well than" if gain < -0.01 else "as well as"
-        compared = (
-            f"Measured in all columns, they separate {word} clusters found without PCA "
-            f"({_two(ours.silhouette)} against {_two(rival.silhouette)})."
+        word = (
+            "better than"
+            if gain > 0.01
+            else tr("less well than")
+            if gain < -0.01
+            else tr("as well as")
         )
-    headline = f"The rows fall into {result.n_clusters} {kind} clusters."
+        compared = tr(
+            "Measured in all columns, they separate {word} clusters found without PCA "
+            "({silhouette} against {silhouette2}).",
+            word=word,
+            silhouette=_two(ours.silhouette),
+            silhouette2=_two(rival.silhouette),
+        )
+    headline = tr(
+        "The rows fall into {n_clusters} {kind} clusters.", n_clusters=result.n_clusters, kind=kind
+    )
     return Finding(headline, f"{detail}. {compared}", "warn" if kind == "weak" else "plain", TITLE)
 
 
@@ -69,15 +90,21 @@ def _section(result: Clustering, n_scores: int) -> Section:
     profile, grouping = result.profile, result.grouping
     charts = []
     if result.n_clusters > 1:
-        reading = "Each cluster's mean, in standard deviations from the mean of all rows."
-        charts.append(Chart(figures.profile_map(profile), "What sets each cluster apart", reading))
+        reading = tr("Each cluster's mean, in standard deviations from the mean of all rows.")
+        charts.append(
+            Chart(figures.profile_map(profile), tr("What sets each cluster apart"), reading)
+        )
     if len(grouping.silhouettes) > 1:
-        reading = "Higher is better. A count that only splits off a few stray rows is passed over."
-        charts.append(Chart(figures.silhouettes(grouping), "How many clusters", reading))
+        reading = tr(
+            "Higher is better. A count that only splits off a few stray rows is passed over."
+        )
+        charts.append(Chart(figures.silhouettes(grouping), tr("How many clusters"), reading))
     if grouping.reaches is not None:
-        reading = "Rows under the radius lie in dense regions. Past the bend they are strays."
+        reading = tr("Rows under the radius lie in dense regions. Past the bend they are strays.")
         charts.append(Chart(figures.reaches(grouping), "The radius", reading))
-    means = Details("Means in the original units", [_means(profile)]) if result.n_clusters else None
+    means = (
+        Details(tr("Means in the original units"), [_means(profile)]) if result.n_clusters else None
+    )
     blocks = [_method(result, n_scores), _summary(result), *charts, *_comparison(result), means]
     return Section(TITLE, blocks)
 
@@ -85,16 +112,20 @@ def _section(result: Clustering, n_scores: int) -> Section:
 def _method(result: Clustering, n_scores: int) -> str:
     grouping, text = result.grouping, f"{_NAMES[result.method]} ran on {counted(result.k, 'score')}"
     if result.k < n_scores:
-        text += f"; the other {n_scores - result.k} cannot be told from noise"
+        text += tr("; the other {n_scores} cannot be told from noise", n_scores=n_scores - result.k)
     if result.method == "dbscan":
-        text += (
-            f". A row is in a dense region if {grouping.neighbours} rows lie within "
-            f"{number(grouping.radius, 3)} of it"
+        text += tr(
+            ". A row is in a dense region if {neighbours} rows lie within {radius} of it",
+            neighbours=grouping.neighbours,
+            radius=number(grouping.radius, 3),
         )
     if len(result.labels) > SEARCH_ROWS:
-        text += f". The clusters were sought in a sample of {SEARCH_ROWS:,} rows"
-    strays = ", where -1 means none" * bool((result.labels == UNASSIGNED).any())
-    return f"{text}. Each row's cluster is in scores.csv{strays}."
+        text += tr(
+            ". The clusters were sought in a sample of {search_rows:,} rows",
+            search_rows=SEARCH_ROWS,
+        )
+    strays = tr(", where -1 means none") * bool((result.labels == UNASSIGNED).any())
+    return tr("{text}. Each row's cluster is in scores.csv{strays}.", text=text, strays=strays)
 
 
 def _summary(result: Clustering) -> Grid:
@@ -106,9 +137,9 @@ def _summary(result: Clustering) -> Grid:
     if (rest := profile.sizes[_MAX_CLUSTERS:]).size:
         rows.append([f"{len(rest)} more", int(rest.sum()), Bar(rest.sum() / total), ""])
     if strays := int(np.count_nonzero(result.labels == UNASSIGNED)):
-        why = "In no dense region" if result.method == "dbscan" else "No measurements"
+        why = tr("In no dense region") if result.method == "dbscan" else "No measurements"
         rows.append(["none", strays, Bar(strays / total), why])
-    headers = ["Cluster", "Rows", "Share", "What stands out (all rows in brackets)"]
+    headers = ["Cluster", "Rows", "Share", tr("What stands out (all rows in brackets)")]
     return Grid(headers, rows, "The clusters")
 
 
@@ -124,7 +155,7 @@ def _description(profile: Profile, i: int) -> str:
         f"{percent(t.share, 0)} have {t.column} = {t.level} ({percent(t.overall, 0)})"
         for t in profile.traits[i][: max(2, 3 - len(parts))]
     ]
-    return "; ".join(parts) or "near the mean in every column"
+    return "; ".join(parts) or tr("near the mean in every column")
 
 
 def _comparison(result: Clustering) -> list[Grid]:
@@ -136,12 +167,21 @@ def _comparison(result: Clustering) -> list[Grid]:
         return [name, quality.n_clusters, *silhouettes, Figures(percent(quality.unassigned, 0))]
 
     grid = Grid(
-        ["Found", "Clusters", "Silhouette in all columns", "In the scores", "Rows in none"],
+        [
+            "Found",
+            "Clusters",
+            tr("Silhouette in all columns"),
+            tr("In the scores"),
+            tr("Rows in none"),
+        ],
         [row("with PCA", result.with_pca), row("without PCA", result.without_pca)],
-        "Did PCA help?",
-        f"Compare down a column: both labellings are judged in the same space, on "
-        f"{min(result.n_compared, SILHOUETTE_ROWS):,} rows. They agree with an adjusted Rand index "
-        f"of {_two(result.agreement)}.",
+        tr("Did PCA help?"),
+        tr(
+            "Compare down a column: both labellings are judged in the same space, on "
+            "{n_compared:,} rows. They agree with an adjusted Rand index of {agreement}.",
+            n_compared=min(result.n_compared, SILHOUETTE_ROWS),
+            agreement=_two(result.agreement),
+        ),
     )
     return [grid]
 
@@ -153,7 +193,8 @@ def _means(profile: Profile) -> Grid:
     return Grid(
         ["Variable", "All rows", *(f"Cluster {i}" for i in range(len(means)))],
         [[profile.columns[j], profile.overall[j], *means[:, j]] for j in shown],
-        caption=f"The {len(shown)} variables that differ most." * (len(shown) < len(strength)),
+        caption=tr("The {n_shown} variables that differ most.", n_shown=len(shown))
+        * (len(shown) < len(strength)),
     )
 
 

@@ -11,6 +11,7 @@ from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import observed_columns, sample_rows
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.table.table import Table
 from eigenlens.tasks.cluster.fit import (
@@ -42,16 +43,20 @@ class Request:
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
-            raise InputError(f"method must be 'kmeans' or 'dbscan'; got {self.method!r}")
+            raise InputError(
+                tr("method must be 'kmeans' or 'dbscan'; got {method!r}", method=self.method)
+            )
         if self.count is not None:
             if self.method != "kmeans":
-                raise InputError("DBSCAN finds the number of clusters itself; give it a radius")
-            check_count("the number of clusters", self.count, 2, 1000)
+                raise InputError(tr("DBSCAN finds the number of clusters itself; give it a radius"))
+            check_count(tr("the number of clusters"), self.count, 2, 1000)
         if self.radius is not None:
             if self.method != "dbscan":
-                raise InputError("a radius is a setting of method='dbscan', and not of k-means")
+                raise InputError(tr("a radius is a setting of method='dbscan', and not of k-means"))
             if not (isinstance(self.radius, int | float | np.number) and 0 < self.radius < np.inf):
-                raise InputError(f"the radius must be a number above 0; got {self.radius!r}")
+                raise InputError(
+                    tr("the radius must be a number above 0; got {radius!r}", radius=self.radius)
+                )
 
 
 @dataclass(frozen=True)
@@ -87,10 +92,14 @@ class Clustering:
         return self.grouping.count
 
     def __repr__(self) -> str:
-        return (
-            f"<Clustering: {self.n_clusters} clusters by {self.method} on {self.k} scores; "
-            f"silhouette {self.with_pca.silhouette:.3f}, without PCA "
-            f"{self.without_pca.silhouette:.3f}>"
+        return tr(
+            "<Clustering: {n_clusters} clusters by {method} on {k} scores; silhouette "
+            "{silhouette:.3f}, without PCA {silhouette2:.3f}>",
+            n_clusters=self.n_clusters,
+            method=self.method,
+            k=self.k,
+            silhouette=self.with_pca.silhouette,
+            silhouette2=self.without_pca.silhouette,
         )
 
 
@@ -117,7 +126,13 @@ def cluster_scores(
     """
     scored = np.flatnonzero(~np.isnan(scores[:, 0]))
     if len(scored) < _MIN_ROWS:
-        raise InputError(f"clustering needs at least {_MIN_ROWS} rows, and got {len(scored)}")
+        raise InputError(
+            tr(
+                "clustering needs at least {min_rows} rows, and got {n_scored}",
+                min_rows=_MIN_ROWS,
+                n_scored=len(scored),
+            )
+        )
     neighbours = int(min(np.clip(2 * scores.shape[1], 5, 20), max(2, len(scored) // 4)))
     grouping = _group(scores[scored].astype(np.float64, copy=False), request, neighbours)
     labels = grouping.assign(scores)

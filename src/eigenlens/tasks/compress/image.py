@@ -11,6 +11,7 @@ from PIL import Image, ImageOps, UnidentifiedImageError
 from eigenlens.core.rank.rules import Keep
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike
+from eigenlens.messages import tr
 from eigenlens.persist.model import Model
 from eigenlens.tasks.compress.pack import Packed, pack
 
@@ -68,7 +69,11 @@ def is_image(path: PathLike) -> bool:
 
 def read_picture(path: PathLike) -> Picture:
     """Read a grey or colour picture, turned upright."""
-    too_large = f"{path} has more than the limit of {MAX_PIXELS:,} pixels; compress it in parts"
+    too_large = tr(
+        "{path} has more than the limit of {max_pixels:,} pixels; compress it in parts",
+        path=path,
+        max_pixels=MAX_PIXELS,
+    )
     with Path(path).open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)
         try:
@@ -77,14 +82,22 @@ def read_picture(path: PathLike) -> Picture:
                 raise InputError(too_large)
             # A camera's JPEG may carry its own preview as a second frame.
             if (frames := getattr(image, "n_frames", 1)) > 1 and image.format != "MPO":
-                raise InputError(f"{path} has {frames} frames; save each as a picture of its own")
+                raise InputError(
+                    tr(
+                        "{path} has {frames} frames; save each as a picture of its own",
+                        path=path,
+                        frames=frames,
+                    )
+                )
             return _picture(ImageOps.exif_transpose(image), path)
         except Image.DecompressionBombError:
             raise InputError(too_large) from None
         except InputError:
             raise
         except (UnidentifiedImageError, OSError, SyntaxError, ValueError) as error:
-            raise InputError(f"{path} is not a picture, or is cut short or damaged") from error
+            raise InputError(
+                tr("{path} is not a picture, or is cut short or damaged", path=path)
+            ) from error
 
 
 def write_picture(picture: Picture, path: Path) -> None:
@@ -93,7 +106,13 @@ def write_picture(picture: Picture, path: Path) -> None:
     plain = picture.alpha is None and picture.peak == 255
     allowed = IMAGE_SUFFIXES if plain else (".png", ".tif", ".tiff")
     if suffix not in allowed:
-        raise InputError(f"this picture is written as {', '.join(allowed)}, and not as {suffix!r}")
+        raise InputError(
+            tr(
+                "this picture is written as {allowed}, and not as {suffix!r}",
+                allowed=", ".join(allowed),
+                suffix=suffix,
+            )
+        )
     lossy = {"quality": 95, "lossless": True} if suffix in (".jpg", ".jpeg", ".webp") else {}
     picture.image().save(path, None, icc_profile=picture.profile.tobytes() or None, **lossy)
 
@@ -128,8 +147,11 @@ def _picture(image: Image.Image, path: PathLike) -> Picture:
         pixels = np.asarray(image)
         if image.mode == "F" or pixels.min() < 0 or pixels.max() >= 2**16:
             raise InputError(
-                f"{path} holds 32-bit values, and pictures may have 8 or 16 bits; save it as .npy "
-                "to compress it as a table"
+                tr(
+                    "{path} holds 32-bit values, and pictures may have 8 or 16 bits; save it as "
+                    ".npy to compress it as a table",
+                    path=path,
+                )
             )
         return Picture(pixels.astype(np.uint16)[..., None], None, stored_profile)
     mode = "L" if image.mode in ("1", "L", "LA") else "RGB"

@@ -13,6 +13,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import require_memory
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import Keep
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import fit_filler
 
 _ROUNDING_SHARE = 0.05  # at a given k, rounding may add this much to what the dropped parts lose
@@ -55,7 +56,7 @@ class Packed:
 
 def pack(rows: Floats, keep: Keep, quality: float | None, *, scale: bool) -> Packed:
     """Keep the components that `keep` names, or else the share `quality` of the variance."""
-    require_memory(48 * rows.size, f"compressing {rows.size:,} numbers", "compress it in parts")
+    require_memory(48 * rows.size, f"compressing {rows.size:,} numbers", tr("compress it in parts"))
     lowest, decimals = np.fmin.reduce(rows).astype(np.float64), _decimals(rows)
     nothing = [_to_planes(np.empty((0, side))) for side in rows.shape]
     flat = Packed(lowest, None, np.empty(0), nothing[0], nothing[1], decimals, lowest < 0)

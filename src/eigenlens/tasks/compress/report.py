@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eigenlens.messages import tr
 from eigenlens.report.grid import counted, number, percent
 from eigenlens.report.terminal import paragraph
 from eigenlens.tasks.compress.image import Picture
@@ -39,30 +40,51 @@ class Savings:
 
     def text(self) -> str:
         """What the terminal shows."""
-        raw = "raw pixels" if self.psnr is not None else "numbers in memory"
+        raw = "raw pixels" if self.psnr is not None else tr("numbers in memory")
         sizes = {"input": self.input_bytes, raw: self.raw_bytes}
         lines = [
-            f"Wrote {self.output}: {self.compressed_bytes:,} bytes, with "
-            f"{counted(self.n_components, 'component')}.",
+            tr(
+                "Wrote {output}: {compressed_bytes:,} bytes, with {components}.",
+                output=self.output,
+                compressed_bytes=self.compressed_bytes,
+                components=counted(self.n_components, "component"),
+            ),
             *(self._against(name, size) for name, size in sizes.items() if size),
-            f"The restored data loses {percent(self.reconstruction_error, 2)} of the variance.",
+            tr(
+                "The restored data loses {reconstruction_error} of the variance.",
+                reconstruction_error=percent(self.reconstruction_error, 2),
+            ),
         ]
         if self.psnr is not None:
-            exact = "infinite: every pixel is exact"
+            exact = tr("infinite: every pixel is exact")
             lines.append(f"PSNR is {exact if math.isinf(self.psnr) else f'{self.psnr:.2f} dB'}.")
         if self.worst_rmse:
             lines.append(
-                f"The column restored worst is {self.worst_column!r}, with an RMSE of "
-                f"{number(self.worst_rmse, 3)} in its own units."
+                tr(
+                    "The column restored worst is {worst_column!r}, with an RMSE of {worst_rmse} "
+                    "in its own units.",
+                    worst_column=self.worst_column,
+                    worst_rmse=number(self.worst_rmse, 3),
+                )
             )
         if self.comparison:
-            lines.append(f"{self.comparison} shows the original beside the restored picture.")
+            lines.append(
+                tr(
+                    "{comparison} shows the original beside the restored picture.",
+                    comparison=self.comparison,
+                )
+            )
         return "\n".join(map(paragraph, lines))
 
     def _against(self, name: str, size: int) -> str:
         ratio = size / self.compressed_bytes
         change = f"{ratio:,.1f} times smaller" if ratio > 1 else "no smaller"
-        return f"That is {change} than the {name} ({size:,} bytes)."
+        return tr(
+            "That is {change} than the {name} ({size:,} bytes).",
+            change=change,
+            name=name,
+            size=size,
+        )
 
 
 def side_by_side(original: Picture, restored: Picture, savings: Savings) -> "Figure":
@@ -74,7 +96,11 @@ def side_by_side(original: Picture, restored: Picture, savings: Savings) -> "Fig
     detail, stride = _worst_detail(original, restored), 1 + max(height, width) // _MAX_DRAWN
     titles = (
         f"Original, {savings.input_bytes or savings.raw_bytes:,} bytes",
-        f"Restored from {savings.compressed_bytes:,} bytes, PSNR {savings.psnr:.1f} dB",
+        tr(
+            "Restored from {compressed_bytes:,} bytes, PSNR {psnr:.1f} dB",
+            compressed_bytes=savings.compressed_bytes,
+            psnr=savings.psnr,
+        ),
     )
     low, high = (0, 255) if original.peak == 255 else (original.pixels.min(), original.pixels.max())
     with new_figure((10, tall + 3.2)) as figure:
@@ -84,7 +110,7 @@ def side_by_side(original: Picture, restored: Picture, savings: Savings) -> "Fig
             whole.imshow(picture.pixels[::stride, ::stride], **style)
             part.imshow(picture.pixels[detail], interpolation="nearest", **style)
             whole.set_title(title)
-            part.set_title("Where they differ most, enlarged")
+            part.set_title(tr("Where they differ most, enlarged"))
         for ax in axes.flat:
             ax.set_axis_off()
     return figure

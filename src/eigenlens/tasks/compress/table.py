@@ -10,6 +10,7 @@ from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.memory import require_memory
 from eigenlens.core.rank.rules import Keep
 from eigenlens.io.write import beside
+from eigenlens.messages import tr
 from eigenlens.persist.model import Model
 from eigenlens.table.table import Table
 from eigenlens.tasks.compress.pack import Packed, pack
@@ -36,7 +37,7 @@ class PackedTable:
 def compress_table(table: Table, keep: Keep, quality: float | None, *, scale: bool) -> Model:
     """What the compact file of a table holds."""
     cells = table.n_rows * len(table.columns)
-    require_memory(8 * cells, f"compressing {cells:,} numbers", "compress it in parts")
+    require_memory(8 * cells, f"compressing {cells:,} numbers", tr("compress it in parts"))
     rows = dense(table.values)
     aside = io.BytesIO()
     if table.aside.width:

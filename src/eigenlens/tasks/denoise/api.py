@@ -12,6 +12,7 @@ from eigenlens.core.rank.folds import observed_columns
 from eigenlens.core.rank.rules import Keep, checked_n_components
 from eigenlens.errors import InputError, naming
 from eigenlens.io.read import load_table
+from eigenlens.messages import tr
 from eigenlens.table.frames import as_rows, is_frame
 from eigenlens.table.table import Table
 from eigenlens.tasks.denoise.fit import denoised
@@ -57,12 +58,16 @@ def denoise(X: Any, n_components: Keep = None, *, scale: bool | None = None) -> 
 def _cleaned(rows: Any, keep: Keep, scale: bool | None) -> Floats:
     if min(rows.shape) < 2:
         raise InputError(
-            "noise is told from signal by what columns share, which takes at least 2 rows and 2 "
-            f"columns of measurements; got {rows.shape[0]:,} by {rows.shape[1]:,}"
+            tr(
+                "noise is told from signal by what columns share, which takes at least 2 rows and "
+                "2 columns of measurements; got {shape:,} by {shape2:,}",
+                shape=rows.shape[0],
+                shape2=rows.shape[1],
+            )
         )
     cells = rows.shape[0] * rows.shape[1]
     require_memory(
-        32 * cells, f"denoising {cells:,} numbers", "use eigenlens transform --reconstruct"
+        32 * cells, f"denoising {cells:,} numbers", tr("use eigenlens transform --reconstruct")
     )
     rows = dense(rows).astype(np.float32 if rows.dtype == np.float32 else np.float64, copy=False)
     if (seen := observed_columns(rows)).all() or not seen.any():
@@ -74,7 +79,7 @@ def _cleaned(rows: Any, keep: Keep, scale: bool | None) -> Floats:
 
 def _into_frame(frame: Any, table: Table, values: Floats) -> Any:
     if len(values) != frame.shape[0]:
-        raise InputError("the frame has rows that are not data; drop them, or pass an array")
+        raise InputError(tr("the frame has rows that are not data; drop them, or pass an array"))
     names = [column.name for column in table.schema.columns][: frame.shape[1]]
     place = {name: j for j, name in enumerate(names)}
     if hasattr(frame, "iloc"):

@@ -8,6 +8,7 @@ from eigenlens.io.atomic import refuse_overwriting, replacing, replacing_all
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import input_paths, load_table
 from eigenlens.io.write import write_frame
+from eigenlens.messages import tr
 from eigenlens.methods.preparation import blank
 from eigenlens.persist.file import dump_model, read_model
 from eigenlens.table.table import Table
@@ -59,8 +60,12 @@ def _report(
     notes = [*table.notes, *history.notes]
     if silent := list(compress(table.columns, blank(history.rows[-window:].T))):
         notes.append(
-            f"Forecast from the other sensors alone, for want of a reading in the last "
-            f"{window:,} rows: {listing(silent)}."
+            tr(
+                "Forecast from the other sensors alone, for want of a reading in the last "
+                "{window:,} rows: {silent}.",
+                window=window,
+                silent=listing(silent),
+            )
         )
     return ForecastReport(
         listing(Path(file).name for file in files),

@@ -7,6 +7,7 @@ from sklearn.linear_model import RidgeCV
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.memory import require_memory
+from eigenlens.messages import tr
 
 _RIDGE_CELLS = 12_000_000
 _MIN_RIDGE_WINDOWS = 2000
@@ -81,8 +82,8 @@ def fit_autoregression(windows: Windows) -> Autoregression:
     windows = windows.thinned(ridge_windows(inputs + outputs))
     require_memory(
         32 * (len(windows) * (inputs + outputs) + inputs * outputs),
-        f"a ridge autoregression on {channels:,} channels",
-        "use fewer components or a shorter window or horizon",
+        tr("a ridge autoregression on {channels:,} channels", channels=channels),
+        tr("use fewer components or a shorter window or horizon"),
     )
     ridge = RidgeCV(len(windows) * np.logspace(-5, 2, 8), alpha_per_target=True)
     ridge.fit(windows.past.reshape(-1, inputs), windows.future.reshape(-1, outputs))

@@ -10,6 +10,7 @@ from eigenlens.core.rank.rules import Keep, checked_n_components
 from eigenlens.errors import InputError, import_extra, naming
 from eigenlens.io.read import load_table
 from eigenlens.io.write import beside
+from eigenlens.messages import tr
 from eigenlens.methods.axes import AxesEstimator
 from eigenlens.methods.base import seed_of
 from eigenlens.preprocess.signals.counts import check_count
@@ -101,7 +102,9 @@ class Forecaster(AxesEstimator[ScoreForecast]):
         Both models are fitted afresh on the earlier rows alone; this forecaster is not changed.
         """
         if not (isinstance(test_share, float) and 0 < test_share < 1):
-            raise InputError(f"test_share must lie between 0 and 1; got {test_share!r}")
+            raise InputError(
+                tr("test_share must lie between 0 and 1; got {test_share!r}", test_share=test_share)
+            )
         table = load_table(X, keep_constant=True)
         rows = timeline(table).rows
         with naming(table.columns):
@@ -120,7 +123,13 @@ class Forecaster(AxesEstimator[ScoreForecast]):
 
     def _plan(self, n_rows: int) -> Plan:
         if self.model not in MODELS:
-            raise InputError(f"model must be {' or '.join(map(repr, MODELS))}; got {self.model!r}")
+            raise InputError(
+                tr(
+                    "model must be {models}; got {model!r}",
+                    models=" or ".join(map(repr, MODELS)),
+                    model=self.model,
+                )
+            )
         if self.model == "lstm":
             import_extra("torch", "torch")
         window = max(1, min(_USUAL_WINDOW, n_rows // 10)) if self.window is None else self.window

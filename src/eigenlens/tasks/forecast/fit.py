@@ -12,6 +12,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import Keep
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.tasks.forecast.autoregression import (
     Autoregression,
     Windows,
@@ -78,11 +79,22 @@ class ScoreForecast:
     def after(self, rows: Floats) -> Floats:
         """The rows that should follow these, (horizon, sensors)."""
         if len(rows) < self.window:
-            raise InputError(f"a forecast needs the last {self.window} rows, and got {len(rows)}")
+            raise InputError(
+                tr(
+                    "a forecast needs the last {window} rows, and got {n_rows}",
+                    window=self.window,
+                    n_rows=len(rows),
+                )
+            )
         present = np.flatnonzero(_has_readings(rows))
         start = present[present <= len(rows) - self.window].max(initial=0)
         if not (present >= len(rows) - self.window).any():
-            raise InputError(f"the last {self.window} rows hold only gaps; give rows with readings")
+            raise InputError(
+                tr(
+                    "the last {window} rows hold only gaps; give rows with readings",
+                    window=self.window,
+                )
+            )
         return np.asarray(self.from_origins(rows[start:])(np.array([len(rows) - start - 1]))[0])
 
 
@@ -206,9 +218,15 @@ def _training_origins(rows: Floats, plan: Plan) -> np.ndarray:
     known = 2 * (seen[origins + plan.horizon] - seen[origins]) >= plan.horizon
     if len(origins := origins[present[origins] & known]) < _MIN_WINDOWS:
         raise InputError(
-            f"a window of {plan.window} and a horizon of {plan.horizon} need at least "
-            f"{plan.window + plan.horizon + _MIN_WINDOWS - 1} consecutive rows to train on, and "
-            f"there are {present.sum():,} with readings; shorten them, or give more rows"
+            tr(
+                "a window of {window} and a horizon of {horizon} need at least {window2} "
+                "consecutive rows to train on, and there are {present:,} with readings; shorten "
+                "them, or give more rows",
+                window=plan.window,
+                horizon=plan.horizon,
+                window2=plan.window + plan.horizon + _MIN_WINDOWS - 1,
+                present=present.sum(),
+            )
         )
     return np.asarray(origins)
 

@@ -13,6 +13,7 @@ from rich.progress import Progress
 
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import import_extra
+from eigenlens.messages import tr
 from eigenlens.tasks.forecast.autoregression import Windows
 
 _BATCH = 128
@@ -60,7 +61,7 @@ def fit_lstm(windows: Windows, hidden: int, max_epochs: int, seed: int) -> Lstm:
     losses: list[float] = []
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
-        for _ in bar.track(range(max_epochs), description="Training the LSTM"):
+        for _ in bar.track(range(max_epochs), description=tr("Training the LSTM")):
             order = shuffle.permutation(len(training))[:_EPOCH_WINDOWS]
             _train_epoch(network, optimiser, training[order])
             with torch.no_grad():

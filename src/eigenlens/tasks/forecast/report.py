@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
+from eigenlens.messages import tr
 from eigenlens.report import terminal
 from eigenlens.report.grid import Figures, Grid, counted, number, percent
 from eigenlens.report.page import Bullets, Chart, Fact, Finding, Page, Section
@@ -74,31 +75,36 @@ class ForecastReport:
 
     def page(self, test: Backtest) -> Page:
         """The report of a forecaster that was back-tested."""
-        by_step = "Each point averages all sensors. Lower is better."
-        traced = (
-            f"The last readings, what the back-test said of each "
-            f"{counted(len(self.forecast), 'step')} earlier, and the forecast. The sensors run "
-            "from the best forecast to the worst."
+        by_step = tr("Each point averages all sensors. Lower is better.")
+        traced = tr(
+            "The last readings, what the back-test said of each {steps} earlier, and the "
+            "forecast. The sensors run from the best forecast to the worst.",
+            steps=counted(len(self.forecast), "step"),
         )
-        traces = Chart(self._traces(test), "Readings and forecasts", traced)
-        errors = [Chart(_error_by_step(test), "Error by step", by_step)] * (len(self.forecast) > 1)
+        traces = Chart(self._traces(test), tr("Readings and forecasts"), traced)
+        errors = [Chart(_error_by_step(test), tr("Error by step"), by_step)] * (
+            len(self.forecast) > 1
+        )
         sections = [
             Section("Forecast", [traces, self._ahead()]),
             Section(_BACKTEST, [*errors, self._comparison(test), self._by_sensor(test)]),
-            *[Section("Notes on the data", [Bullets(self.notes)])] * bool(self.notes),
+            *[Section(tr("Notes on the data"), [Bullets(self.notes)])] * bool(self.notes),
         ]
         facts = [
             Fact(f"{len(self.sensors):,}", "sensors"),
             Fact(f"{self.k}", "scores"),
             Fact(f"{len(self.forecast)}", "steps ahead"),
-            Fact(number(test.rmse[SCORES], 3), "RMSE, in standard deviations"),
+            Fact(number(test.rmse[SCORES], 3), tr("RMSE, in standard deviations")),
         ]
         return Page(self.source, self._setting(), facts, self._findings(test), sections, "Forecast")
 
     def _setting(self) -> str:
-        return (
-            f"{counted(len(self.sensors), 'sensor')} through {counted(self.k, 'score')}, by "
-            f"{_MODELS[self.model]} on the last {counted(self.window, 'row')}."
+        return tr(
+            "{sensors} through {scores}, by {models} on the last {rows}.",
+            sensors=counted(len(self.sensors), "sensor"),
+            scores=counted(self.k, "score"),
+            models=_MODELS[self.model],
+            rows=counted(self.window, "row"),
         )
 
     def _findings(self, test: Backtest) -> list[Finding]:
@@ -110,18 +116,21 @@ class ForecastReport:
         most = ridge_windows((self.window + len(self.forecast)) * len(self.sensors))
         ridge = self.model == "ridge" and CHANNELS in test.rmse
         thinned = ridge and most < test.n_training - self.window
-        sampled = f" On all channels the model learned from {most:,} windows."
+        sampled = tr(" On all channels the model learned from {most:,} windows.", most=most)
         return Grid(
             ["Forecast from", "RMSE", "Training"],
             [
                 [names.get(name, name), error, seconds.get(name)]
                 for name, error in test.rmse.items()
             ],
-            "Back-test in time order",
-            f"Fitted on the first {test.n_training:,} rows, and run from each of the last "
-            f"{test.n_test:,}. The RMSE is in standard deviations, over all sensors and steps."
-            + sampled
-            * thinned,
+            tr("Back-test in time order"),
+            tr(
+                "Fitted on the first {n_training:,} rows, and run from each of the last "
+                "{n_test:,}. The RMSE is in standard deviations, over all sensors and steps.",
+                n_training=test.n_training,
+                n_test=test.n_test,
+            )
+            + sampled * thinned,
             half=len(self.forecast) > 1,
         )
 
@@ -131,8 +140,8 @@ class ForecastReport:
         return Grid(
             ["Sensor", *(name.capitalize() for name in errors)],
             list(zip(self.sensors[:_MAX_SENSORS], *errors.values(), strict=False)),
-            "RMSE in each sensor's own units",
-            "A dash marks a sensor that had no readings to compare." if unscored else "",
+            tr("RMSE in each sensor's own units"),
+            tr("A dash marks a sensor that had no readings to compare.") if unscored else "",
         )
 
     def _ahead(self, most: int = _MAX_SENSORS) -> Grid:
@@ -143,8 +152,8 @@ class ForecastReport:
         return Grid(
             ["Sensor", *heads],
             [[terminal.shortened(column.name, 30), *column] for column in rows],
-            "Forecast, in each sensor's own units",
-            f"{rest:,} more sensors are not shown." * bool(rest),
+            tr("Forecast, in each sensor's own units"),
+            tr("{rest:,} more sensors are not shown.", rest=rest) * bool(rest),
         )
 
     def _traces(self, test: Backtest) -> "Figure":
@@ -163,39 +172,46 @@ class ForecastReport:
                 ax.plot(ahead, self.forecast[:, j + 1], ".-", color=theme.RED, label="forecast")
                 ax.set_title(theme.label(self.sensors[j], 50), loc="right")
                 ax.margins(x=0.01)
-            axes[-1].set_xlabel("Steps from the last row")
+            axes[-1].set_xlabel(tr("Steps from the last row"))
             theme.legend(axes[0])
         return figure
 
 
 def _against_last_value(test: Backtest) -> Finding:
     if (gain := _gain(test, LAST_VALUE)) > 0 and _gain(test, MEAN) < 0.01:
-        detail = "These rows' past says little about their future. Are they in time order?"
+        detail = tr("These rows' past says little about their future. Are they in time order?")
         return Finding(
-            "The forecast is no better than each sensor's mean.", detail, "bad", _BACKTEST
+            tr("The forecast is no better than each sensor's mean."), detail, "bad", _BACKTEST
         )
     if gain > 0:
-        detail = f"Its error on the last {test.n_test:,} rows is {percent(gain, 0)} lower."
-        return Finding("The forecast beats the last value.", detail, "good", _BACKTEST)
-    detail = "Repeat the last reading instead, or try another window or more components."
-    return Finding("The forecast does not beat the last value.", detail, "bad", _BACKTEST)
+        detail = tr(
+            "Its error on the last {n_test:,} rows is {gain} lower.",
+            n_test=test.n_test,
+            gain=percent(gain, 0),
+        )
+        return Finding(tr("The forecast beats the last value."), detail, "good", _BACKTEST)
+    detail = tr("Repeat the last reading instead, or try another window or more components.")
+    return Finding(tr("The forecast does not beat the last value."), detail, "bad", _BACKTEST)
 
 
 def _against_channels(test: Backtest) -> Finding:
     if CHANNELS not in test.rmse:
-        detail = "On all channels it would have over 100 million weights, so that was not tried."
-        return Finding("PCA makes this model feasible.", detail, "plain", _BACKTEST)
+        detail = tr(
+            "On all channels it would have over 100 million weights, so that was not tried."
+        )
+        return Finding(tr("PCA makes this model feasible."), detail, "plain", _BACKTEST)
     if not abs(gain := _gain(test, CHANNELS)) > 0.01:
-        detail = "The same model on all channels has the same error, within 1%."
-        return Finding("PCA costs no accuracy.", detail, "plain", _BACKTEST)
-    detail = (
-        f"The error is {percent(abs(gain))} {'lower' if gain > 0 else 'higher'} than that of "
-        "the same model on all channels"
+        detail = tr("The same model on all channels has the same error, within 1%.")
+        return Finding(tr("PCA costs no accuracy."), detail, "plain", _BACKTEST)
+    detail = tr(
+        "The error is {gain} {value} than that of the same model on all channels",
+        gain=percent(abs(gain)),
+        value="lower" if gain > 0 else "higher",
     )
     if gain > 0:
         return Finding("PCA helps.", f"{detail}.", "good", _BACKTEST)
-    detail += "; more components (-k) would narrow that."
-    return Finding("PCA costs some accuracy.", detail, "warn", _BACKTEST)
+    detail += tr("; more components (-k) would narrow that.")
+    return Finding(tr("PCA costs some accuracy."), detail, "warn", _BACKTEST)
 
 
 def _gain(test: Backtest, rival: str) -> float:
@@ -218,6 +234,6 @@ def _error_by_step(test: Backtest) -> "Figure":
             colour, dash = styles[name]
             ax.plot(np.arange(1, len(errors) + 1), errors, color=colour, ls=dash, label=name)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.set(xlabel="Steps ahead", ylabel="RMSE, in standard deviations", ylim=(0, None))
+        ax.set(xlabel="Steps ahead", ylabel=tr("RMSE, in standard deviations"), ylim=(0, None))
         theme.legend(ax)
     return theme.figure_of(ax)

@@ -7,6 +7,7 @@ import polars as pl
 
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.table.table import Table
 from eigenlens.table.time_order import time_order
 
@@ -43,12 +44,14 @@ def timeline(table: Table) -> Timeline:
     """Sort by time and insert the rows that are missing. Without times, rows stay as they are."""
     rows, times = dense(table.values).astype(np.float64, copy=False), table.times
     if np.isnan(rows).all():
-        raise InputError("there is nothing to forecast from: the table has no readings")
+        raise InputError(tr("there is nothing to forecast from: the table has no readings"))
     if times is None or np.count_nonzero(~np.isnat(times)) < 2:
         return _by_counter(table, rows)
     times, notes = times.astype("M8[us]"), []
     if (untimed := np.isnat(times)).any():
-        notes.append(f"Rows without a readable time were left out: {untimed.sum():,}.")
+        notes.append(
+            tr("Rows without a readable time were left out: {untimed:,}.", untimed=untimed.sum())
+        )
         rows, times = rows[~untimed], times[~untimed]
     order, told = time_order(times)
     if order is not None:
@@ -58,10 +61,10 @@ def timeline(table: Table) -> Timeline:
     step = np.sort(intervals)[len(intervals) // 2]
     strides = np.clip(np.rint(intervals / step), 1, _LONGEST_BREAK).astype(int)
     if strides.sum() > _MAX_STRETCH * len(strides) or np.mean(strides == 1) < 0.7:
-        notes.append("The times are uneven, so a step is one row and has no fixed length.")
+        notes.append(tr("The times are uneven, so a step is one row and has no fixed length."))
         return Timeline(rows, notes=tuple(notes))
     if (breaks := np.count_nonzero(strides > 1)) > 0:
-        notes.append(f"Breaks in time were filled with rows of gaps: {breaks:,}.")
+        notes.append(tr("Breaks in time were filled with rows of gaps: {breaks:,}.", breaks=breaks))
         spaced = np.full((strides.sum() + 1, rows.shape[1]), np.nan)
         spaced[np.cumulative_sum(strides, include_initial=True)] = rows
         rows = spaced
@@ -74,7 +77,8 @@ def _by_counter(table: Table, rows: Floats) -> Timeline:
     counter = table.column(names[0]) if len(names) == 1 else np.empty(0)
     if counter.dtype.kind == "f" and counter.size > 1 and (np.diff(counter) < 0).all():
         return Timeline(
-            rows[::-1], notes=(f"{names[0]!r} runs backwards; the rows were reversed.",)
+            rows[::-1],
+            notes=(tr("{names!r} runs backwards; the rows were reversed.", names=names[0]),),
         )
     return Timeline(rows)
 
@@ -84,9 +88,13 @@ def _refuse_stacked(times: np.ndarray) -> None:
     repeated = np.flatnonzero(times[1:] == times[:-1])
     if repeated.size > min(max(_MAX_REPEATED * len(times), 60), len(times) / 3):
         raise InputError(
-            f"{repeated.size:,} rows repeat another row's time, such as "
-            f"{times[repeated[0]].astype('M8[s]')}, and a forecast needs one row for each time; "
-            "give one series at a time, or exclude the time column to take the rows as they stand"
+            tr(
+                "{size:,} rows repeat another row's time, such as {value}, and a forecast needs "
+                "one row for each time; give one series at a time, or exclude the time column to "
+                "take the rows as they stand",
+                size=repeated.size,
+                value=times[repeated[0]].astype("M8[s]"),
+            )
         )
 
 

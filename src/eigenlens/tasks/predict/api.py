@@ -15,6 +15,7 @@ from eigenlens.core.rank.folds import SAMPLE_ROWS, observed_columns, sample_rows
 from eigenlens.diagnostics.choose_k.task import checked_metric
 from eigenlens.errors import ColumnError, InputError, naming
 from eigenlens.io.read import load_table
+from eigenlens.messages import tr
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.pca.estimator import PCA
 from eigenlens.preprocess.signals.counts import check_count
@@ -162,15 +163,28 @@ def _typed(labels: np.ndarray, target: Target) -> np.ndarray:
 def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarray:
     """The rows with a target and at least one measurement, in time order if they have times."""
     if len(target.values) != table.n_rows:
-        raise InputError(f"y has {len(target.values):,} values, and X has {table.n_rows:,} rows")
+        raise InputError(
+            tr(
+                "y has {n_values:,} values, and X has {n_rows:,} rows",
+                n_values=len(target.values),
+                n_rows=table.n_rows,
+            )
+        )
     if not table.columns:
-        raise InputError(f"there is no measurement beside {target.name!r} to predict it from")
+        raise InputError(
+            tr("there is no measurement beside {name!r} to predict it from", name=target.name)
+        )
     blank = False if is_sparse(table.values) else np.isnan(table.values).all(axis=1)
     rows = np.flatnonzero(target.known & np.logical_not(blank))
     if len(rows) < _MIN_ROWS:
         raise InputError(
-            f"tuning a model and testing it needs {target.name!r} in at least {_MIN_ROWS} rows "
-            f"with measurements, and got {len(rows)}"
+            tr(
+                "tuning a model and testing it needs {name!r} in at least {min_rows} rows with "
+                "measurements, and got {n_rows}",
+                name=target.name,
+                min_rows=_MIN_ROWS,
+                n_rows=len(rows),
+            )
         )
     if table.times is None or ordered is False:
         return rows
@@ -183,8 +197,12 @@ def _check_classes(target: Target) -> None:
         and np.count_nonzero(np.bincount(target.codes) >= _MIN_OF_A_CLASS) < 2
     ):
         raise InputError(
-            f"testing a classifier needs two classes of {target.name!r} with at least "
-            f"{_MIN_OF_A_CLASS} rows each; give more rows of the rarer ones"
+            tr(
+                "testing a classifier needs two classes of {name!r} with at least "
+                "{min_of_a_class} rows each; give more rows of the rarer ones",
+                name=target.name,
+                min_of_a_class=_MIN_OF_A_CLASS,
+            )
         )
 
 
@@ -207,5 +225,5 @@ def _counts(n_components: Any) -> tuple[int, ...]:
         return _USUAL_COUNTS
     counts = tuple(n_components) if isinstance(n_components, Iterable) else (n_components,)
     for count in counts or [None]:
-        check_count("each count in n_components", count, 1, 10_000)
+        check_count(tr("each count in n_components"), count, 1, 10_000)
     return tuple(map(int, counts))

@@ -12,6 +12,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.folds import Fold, Split, fit_folds, sample_rows, split_rows
 from eigenlens.diagnostics.choose_k.task import score_folds, scorer_for
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.table.target import Target
 from eigenlens.tasks.predict.models import Family
 
@@ -80,8 +81,11 @@ def evaluate(rows: Rows, target: Target, search: Search) -> Evaluation:
     pairs = [pair for split in splits if (pair := _trials(rows, target, search, split))]
     if len(pairs) < 2:
         raise InputError(
-            f"{target.name!r} varies in too few parts of the table to be tested on held-out rows; "
-            "give more rows of its rarer values"
+            tr(
+                "{name!r} varies in too few parts of the table to be tested on held-out rows; "
+                "give more rows of its rarer values",
+                name=target.name,
+            )
         )
     dummy = DummyRegressor() if target.classes is None else DummyClassifier()
     guesses = score_folds([fold for *_, fold in pairs], target, dummy, 1, _scorer(search, target))

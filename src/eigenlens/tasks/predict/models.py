@@ -11,6 +11,7 @@ from sklearn.svm import SVC, SVR
 
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.table.target import Target
 
 MODELS = ("linear", "svm")
@@ -32,8 +33,12 @@ class Family:
         named = isinstance(self.model, str)
         if self.model not in MODELS if named else not _is_estimator(self.model):
             raise InputError(
-                f"the model must be {' or '.join(map(repr, MODELS))}, or from Python a "
-                f"scikit-learn classifier or regressor; got {self.model!r}"
+                tr(
+                    "the model must be {models}, or from Python a scikit-learn classifier or "
+                    "regressor; got {model!r}",
+                    models=" or ".join(map(repr, MODELS)),
+                    model=self.model,
+                )
             )
 
     @property
@@ -57,7 +62,7 @@ class Family:
             settings = list(ParameterGrid(grid if self.grid is None else self.grid))
             return [(setting, clone(base).set_params(**setting)) for setting in settings]
         except (TypeError, ValueError) as error:
-            raise InputError(f"the grid cannot be used: {error}") from error
+            raise InputError(tr("the grid cannot be used: {error}", error=error)) from error
 
     def _usual(self, axes: Decomposition, target: Target) -> tuple[Any, dict[str, Any]]:
         if not isinstance(self.model, str):

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.messages import tr
 from eigenlens.report import terminal
 from eigenlens.report.grid import Figures, Grid, counted, number
 from eigenlens.report.page import Block, Chart, Fact, Finding, Section
@@ -44,17 +45,32 @@ def prediction_part(result: Predictor) -> Part:
 
 def _finding(result: Predictor) -> Finding:
     name, score = result.target.name, f"{_metric(result)} {_score(result.score)}"
-    rivals = (
-        f"without PCA the same model scores {_score(result.without_pca.score)}, and a blind guess "
-        f"{_score(result.baseline)}."
+    rivals = tr(
+        "without PCA the same model scores {score}, and a blind guess {baseline}.",
+        score=_score(result.without_pca.score),
+        baseline=_score(result.baseline),
     )
     model = f"{_model(result)} on {counted(result.k, 'component')}"
     if not result.beats_guessing:
-        headline = f"{name} is not predicted reliably better than by guessing."
-        return Finding(headline, f"On unseen rows {model} has {score}; {rivals}", "warn", TITLE)
-    verdict = {"better": "PCA helps", "worse": "PCA costs accuracy", "same": "PCA changes little"}
+        headline = tr("{name} is not predicted reliably better than by guessing.", name=name)
+        return Finding(
+            headline,
+            tr(
+                "On unseen rows {model} has {score}; {rivals}",
+                model=model,
+                score=score,
+                rivals=rivals,
+            ),
+            "warn",
+            TITLE,
+        )
+    verdict = {
+        "better": "PCA helps",
+        "worse": tr("PCA costs accuracy"),
+        "same": tr("PCA changes little"),
+    }
     return Finding(
-        f"{name} is predicted with {score} on unseen rows.",
+        tr("{name} is predicted with {score} on unseen rows.", name=name, score=score),
         f"That is {model}. {verdict[result.verdict]}: {rivals}",
         "warn" if result.verdict == "worse" else "good",
         TITLE,
@@ -64,35 +80,51 @@ def _finding(result: Predictor) -> Finding:
 def _extrapolation(result: Predictor) -> list[Finding]:
     if result.stray is None:
         return []
-    scores, part = result.with_pca.scores, "block of time" if result.ordered else "fold"
-    detail = (
-        f"There {_labels(result)[result.stray.column]} lies {result.stray.distance:,.0f} standard "
-        f"deviations from the training rows. Held-out {_metric(result)} runs from "
-        f"{_score(scores.min())} to {_score(scores.max())}, with a median of "
-        f"{_score(float(np.median(scores)))}. Correct the columns that go so far, or add "
-        f"--exclude {shlex.quote(','.join(result.stray.columns[:_MAX_EXCLUDED]))}"
+    scores, part = result.with_pca.scores, tr("block of time") if result.ordered else "fold"
+    detail = tr(
+        "There {result} lies {distance:,.0f} standard deviations from the training rows. Held-out "
+        "{result2} runs from {scores} to {scores2}, with a median of {scores3}. Correct the "
+        "columns that go so far, or add --exclude {columns}",
+        result=_labels(result)[result.stray.column],
+        distance=result.stray.distance,
+        result2=_metric(result),
+        scores=_score(scores.min()),
+        scores2=_score(scores.max()),
+        scores3=_score(float(np.median(scores))),
+        columns=shlex.quote(",".join(result.stray.columns[:_MAX_EXCLUDED])),
     )
-    return [Finding(f"In one held-out {part} the model had to extrapolate.", detail, "warn", TITLE)]
+    return [
+        Finding(
+            tr("In one held-out {part} the model had to extrapolate.", part=part),
+            detail,
+            "warn",
+            TITLE,
+        )
+    ]
 
 
 def _section(result: Predictor) -> Section:
     from eigenlens.report.plots import tasks as figures
 
-    reading = "Scores inside the search, which chose the marked k and so flatter it a little."
+    reading = tr("Scores inside the search, which chose the marked k and so flatter it a little.")
     curve = Chart(
-        figures.tuning_curve(result, _metric(result)), "Choosing k for the model", reading
+        figures.tuning_curve(result, _metric(result)), tr("Choosing k for the model"), reading
     )
     outcome: Block
     if result.target.classes is None:
-        reading = "Each row was predicted by a model that never saw it. The line is a perfect fit."
-        outcome = Chart(figures.parity(result), "Predicted against measured", reading)
+        reading = tr(
+            "Each row was predicted by a model that never saw it. The line is a perfect fit."
+        )
+        outcome = Chart(figures.parity(result), tr("Predicted against measured"), reading)
     else:
         outcome = _confusion(result, result.target.classes)
     blocks: list[Block] = [_method(result), _comparison(result), curve, outcome]
     if (found := result.coefficients) and result.beats_guessing:
         if (along := figures.coefficient_curves(found)) is not None:
-            reading = "The effect of one standard deviation, carried back through the components."
-            blocks.append(Chart(along, "Coefficients along the spectrum", reading))
+            reading = tr(
+                "The effect of one standard deviation, carried back through the components."
+            )
+            blocks.append(Chart(along, tr("Coefficients along the spectrum"), reading))
         blocks.append(_coefficients(result, found, _MAX_VARIABLES))
     return Section(TITLE, blocks)
 
@@ -100,15 +132,21 @@ def _section(result: Predictor) -> Section:
 def _method(result: Predictor) -> str:
     scored = len(result.target.values)
     folds = counted(len(result.with_pca.trials), "block" if result.ordered else "fold")
-    text = (
-        f"The rows were split into {folds}{' of time' * result.ordered}. For each, gaps, scaling, "
-        "PCA, k and the model's settings were learned from the other rows alone, and the result "
-        "was scored on the rows held out."
+    text = tr(
+        "The rows were split into {folds}{ordered}. For each, gaps, scaling, PCA, k and the "
+        "model's settings were learned from the other rows alone, and the result was scored on "
+        "the rows held out.",
+        folds=folds,
+        ordered=" of time" * result.ordered,
     )
     if scored < result.n_rows:
-        text += f" This used a sample of {scored:,} of the {result.n_rows:,} rows."
+        text += tr(
+            " This used a sample of {scored:,} of the {n_rows:,} rows.",
+            scored=scored,
+            n_rows=result.n_rows,
+        )
     if result.n_tuning < scored:
-        text += f" Each search for settings used up to {result.n_tuning:,}."
+        text += tr(" Each search for settings used up to {n_tuning:,}.", n_tuning=result.n_tuning)
     return text
 
 
@@ -118,7 +156,10 @@ def _comparison(result: Predictor) -> Grid:
 
     unseen = ""
     if labels := len(set(result.schema.names("label")) - {result.target.name}):
-        unseen = f" It saw measurements only, and not the {counted(labels, 'label column')}."
+        unseen = tr(
+            " It saw measurements only, and not the {label_columns}.",
+            label_columns=counted(labels, "label column"),
+        )
     settings = ", ".join(f"{name} = {_setting(value)}" for name, value in result.settings.items())
     return Grid(
         ["Model", "Inputs", f"Held-out {_metric(result)}", "Standard error"],
@@ -128,7 +169,13 @@ def _comparison(result: Predictor) -> Grid:
             ["blind guess", 0, Figures(_score(result.baseline)), None],
         ],
         f"Predicting {result.target.name} by {_model(result)}",
-        f"The final model has k = {result.k}{', ' * bool(settings)}{settings}.{unseen}",
+        tr(
+            "The final model has k = {k}{settings}{settings2}.{unseen}",
+            k=result.k,
+            settings=", " * bool(settings),
+            settings2=settings,
+            unseen=unseen,
+        ),
     )
 
 
@@ -142,8 +189,8 @@ def _confusion(result: Predictor, classes: tuple[str, ...]) -> Grid:
     return Grid(
         ["True class", *(f"as {name}" for name in names)],
         [[name, *row[shown].tolist()] for name, row in zip(names, counts, strict=True)],
-        "Held-out rows by predicted class",
-        f"The {len(shown)} commonest classes." * (len(shown) < len(classes)),
+        tr("Held-out rows by predicted class"),
+        tr("The {n_shown} commonest classes.", n_shown=len(shown)) * (len(shown) < len(classes)),
         half=len(shown) <= 4,
     )
 
@@ -160,13 +207,22 @@ def _coefficients(result: Predictor, found: Coefficients, most: int) -> Grid:
     if result.target.classes is None:
         effect = f"Change in {result.target.name}"
     else:
-        effect = "Change in the score for " + ("a class" if several else repr(found.outputs[0]))
+        effect = tr("Change in the score for ") + ("a class" if several else repr(found.outputs[0]))
     return Grid(
-        ["Variable", *["Class"] * several, "Per unit", "Per standard deviation", "Over the folds"],
+        [
+            "Variable",
+            *["Class"] * several,
+            "Per unit",
+            tr("Per standard deviation"),
+            tr("Over the folds"),
+        ],
         rows,
-        "Coefficients in the original variables",
-        f"{effect}, largest first. Correlated variables share an effect, and none is shown to be "
-        "a cause.",
+        tr("Coefficients in the original variables"),
+        tr(
+            "{effect}, largest first. Correlated variables share an effect, and none is shown to "
+            "be a cause.",
+            effect=effect,
+        ),
     )
 
 

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eigenlens.diagnostics.interpret.describe import Component, RotatedComponents
+from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import MEANING, Study
 from eigenlens.persist.model import Tag
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
@@ -18,11 +19,13 @@ def sections(study: Study, plots: Plots) -> list[Section]:
     """The components in words and pictures, then any rotation of them."""
     found = study.interpretation
     blocks: list[Block] = [
-        "A component is a pattern in which columns move at once. “A against B” means that A is "
-        "high when B is low.",
+        tr(
+            "A component is a pattern in which columns move at once. “A against B” means that A "
+            "is high when B is low."
+        ),
         _described(found.components, found.stability.sentences[:1]),
         *_pictures(study, plots),
-        Details("The leading columns in numbers", [_leaders(study)]),
+        Details(tr("The leading columns in numbers"), [_leaders(study)]),
     ]
     rotated = [_rotated(study, found.rotated)] if found.rotated else []
     return [Section(MEANING, blocks), *rotated]
@@ -35,35 +38,47 @@ def _described(described: Sequence[Component], remarks: Sequence[str] = ()) -> G
     ]
     if rest := described[len(listed) :]:
         held = Bar(sum(component.share for component in rest))
-        rows.append([f"{len(rest)} more", held, "smaller patterns, listed in loadings.csv"])
-    return Grid(["Component", "Variance", "What it is"], rows, caption=" ".join(remarks))
+        rows.append([f"{len(rest)} more", held, tr("smaller patterns, listed in loadings.csv")])
+    return Grid(["Component", "Variance", tr("What it is")], rows, caption=" ".join(remarks))
 
 
 def _pictures(study: Study, plots: Plots) -> list[Block]:
     loadings = Chart(plots.loadings(), "Loadings", _how_to_read(study))
     if study.is_spectrum or plots.dimensions < 2:
         return [loadings]
-    reading = (
+    reading = tr(
         "Arrows that point the same way rise together, and opposite ones move against each other. "
         "One that reaches the circle is fully shown here."
     )
-    reading += " Grey dots are the other columns." if len(study.labels) > 14 else ""
+    reading += tr(" Grey dots are the other columns.") if len(study.labels) > 14 else ""
     if study.interpretation.supplementary:
-        reading += " Dashed arrows took no part in the fit."
-    charts: list[Block] = [loadings, Chart(plots.arrows(), "Columns that move together", reading)]
+        reading += tr(" Dashed arrows took no part in the fit.")
+    charts: list[Block] = [
+        loadings,
+        Chart(plots.arrows(), tr("Columns that move together"), reading),
+    ]
     if loadings.figure.get_figheight() > TALL_INCHES:
-        reading = "Outside the grey ring a column rises with the component, and inside it falls."
-        charts.append(Chart(plots.radar(), "The first three components", reading))
+        reading = tr(
+            "Outside the grey ring a column rises with the component, and inside it falls."
+        )
+        charts.append(Chart(plots.radar(), tr("The first three components"), reading))
     return charts
 
 
 def _how_to_read(study: Study) -> str:
     if study.is_spectrum:
-        return "Where a curve is far from zero, that part of the spectrum drives the component."
-    meaning = "in its own units" if study.fit.scale is None else "as a correlation"
-    text = f"How each column moves with each component, {meaning}: blue with it, orange against."
+        return tr("Where a curve is far from zero, that part of the spectrum drives the component.")
+    meaning = tr("in its own units") if study.fit.scale is None else "as a correlation"
+    text = tr(
+        "How each column moves with each component, {meaning}: blue with it, orange against.",
+        meaning=meaning,
+    )
     if len(study.labels) > MAX_VARIABLES:
-        text += f" These are the {MAX_VARIABLES} leading columns of {len(study.labels):,}."
+        text += tr(
+            " These are the {max_variables} leading columns of {n_labels:,}.",
+            max_variables=MAX_VARIABLES,
+            n_labels=len(study.labels),
+        )
     return text
 
 
@@ -84,9 +99,10 @@ def _leaders(study: Study) -> Grid:
             numbers += [Figures(percent(share)) for share in shares]
             rows.append(["" if rank else component.title, leader.label, *place, *numbers])
     headers = ["Component", "Column", *(["Unit", "Location"] if placed else [])]
-    caption = (
-        "cos² is the share of the column's variance that the component holds, and the contribution "
-        f"is the share of the component that the column makes. {stability.method}"
+    caption = tr(
+        "cos² is the share of the column's variance that the component holds, and the "
+        "contribution is the share of the component that the column makes. {method}",
+        method=stability.method,
     )
     return Grid([*headers, "Loading", "95% interval", "cos²", "Contribution"], rows, "", caption)
 
@@ -99,10 +115,15 @@ def _rotated(study: Study, rotated: RotatedComponents) -> Section:
     names = [f"{c.label} {c.name}".strip() for c in rotated.components]
     figure = loading_map(rotated.rotation.loadings[:5], study.labels, names)
     blocks: list[Block] = [
-        f"The same {components(study.fit.k)}, turned so that each column belongs to few of them. "
-        "Their scores, of variance 1, follow the others in scores.csv.",
+        tr(
+            "The same {components}, turned so that each column belongs to few of them. Their "
+            "scores, of variance 1, follow the others in scores.csv.",
+            components=components(study.fit.k),
+        ),
         _described(rotated.components),
-        Chart(figure, "Rotated loadings", "Blue moves with the component, and orange against it."),
+        Chart(
+            figure, "Rotated loadings", tr("Blue moves with the component, and orange against it.")
+        ),
     ]
     between = rotated.rotation.correlations[:6, :6]
     if np.abs(between - np.eye(len(between))).max() > 0.005:
@@ -111,5 +132,5 @@ def _rotated(study: Study, rotated: RotatedComponents) -> Section:
             [a, *(Figures(f"{r:z.2f}") for r in line)]
             for a, line in zip(listed, between, strict=True)
         ]
-        blocks.append(Grid(["", *listed], rows, "Correlations between them", half=True))
+        blocks.append(Grid(["", *listed], rows, tr("Correlations between them"), half=True))
     return Section(f"After {rotated.method} rotation", blocks)

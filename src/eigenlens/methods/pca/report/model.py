@@ -1,6 +1,7 @@
 """The report's sections on the model itself: how many components, and whether to trust it."""
 
 from eigenlens.diagnostics.checklist.result import Checklist, Status
+from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import COUNT, TRUST, Study
 from eigenlens.report.grid import Badge, Bar, Cell, Figures, Grid, Tone, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Finding, Section
@@ -17,23 +18,27 @@ def sections(study: Study, plots: Plots) -> list[Section]:
 
 def _count(study: Study, plots: Plots) -> list[Block]:
     choice, (headline, why) = study.choice, study.recommendation
-    reading = "The dotted line is this model."
+    reading = tr("The dotted line is this model.")
     if choice.holdout:
-        reading += (
+        reading += tr(
             " Held-out error is that of guessing hidden cells; once it rises, further components "
             "only fit noise."
         )
     if choice.task:
-        reading += f" The task is to predict {choice.task.target}, and higher is better."
+        reading += tr(
+            " The task is to predict {target}, and higher is better.", target=choice.task.target
+        )
     rules: list[list[Cell]] = [
         [vote.rule, vote.k, None if vote.share is None else Bar(vote.share), vote.note]
         for vote in choice.votes
     ]
     return [
-        Finding(headline, f"{why} This model keeps {study.fit.k}."),
-        Chart(plots.scree(), "Scree plot", "Where the bars level off, the rest is mostly noise."),
-        Chart(plots.against_k(), "What each further component brings", reading),
-        Details("What each rule says", [Grid(["Rule", "k", "Variance", "Note"], rules)]),
+        Finding(headline, tr("{why} This model keeps {k}.", why=why, k=study.fit.k)),
+        Chart(
+            plots.scree(), "Scree plot", tr("Where the bars level off, the rest is mostly noise.")
+        ),
+        Chart(plots.against_k(), tr("What each further component brings"), reading),
+        Details(tr("What each rule says"), [Grid(["Rule", "k", "Variance", "Note"], rules)]),
         Details("Eigenvalues", [_eigenvalues(study)]),
     ]
 
@@ -43,7 +48,7 @@ def _eigenvalues(study: Study) -> Grid:
     intervals = [Figures(f"{number(low)} to {number(high)}") for low, high in stability.eigenvalues]
     rows: list[list[Cell]] = [
         [
-            f"PC{i + 1}" if i < study.fit.k else f"PC{i + 1} (not kept)",
+            f"PC{i + 1}" if i < study.fit.k else tr("PC{i} (not kept)", i=i + 1),
             share * study.fit.total_variance,
             intervals[i] if i < len(intervals) else None,
             Figures(percent(share, 2)),
@@ -67,7 +72,7 @@ def _trust(study: Study) -> list[Block]:
     return [
         _checklist(study.checklist),
         Bullets(sentences),
-        Details("The most collinear columns", [collinear]) if len(pairs) > 1 else None,
+        Details(tr("The most collinear columns"), [collinear]) if len(pairs) > 1 else None,
     ]
 
 
@@ -80,4 +85,4 @@ def _checklist(checklist: Checklist) -> Grid:
         ]
         for item in checklist.items
     ]
-    return Grid(["Check", "Result", "What was measured, and what to do"], rows)
+    return Grid(["Check", "Result", tr("What was measured, and what to do")], rows)

@@ -5,6 +5,7 @@ from typing import Any
 
 from eigenlens.diagnostics.interpret.describe import Component
 from eigenlens.diagnostics.outliers.unusual import ALPHA
+from eigenlens.messages import tr
 from eigenlens.methods.pca.report.findings import facts, findings
 from eigenlens.methods.pca.report.study import Study
 from eigenlens.report import terminal
@@ -54,12 +55,16 @@ def _cover(study: Study, view: View) -> Chart:
 def _text(study: Study) -> str:
     fit, found = study.fit, study.interpretation
     described = [*found.components[:5], *(found.rotated.components[:5] if found.rotated else ())]
-    kept = f"Kept k = {fit.k}; reconstruction error {fit.unexplained:.4f}."
+    kept = tr(
+        "Kept k = {k}; reconstruction error {unexplained:.4f}.",
+        k=fit.k,
+        unexplained=fit.unexplained,
+    )
     return "\n\n".join(
         [
             terminal.table(_variances(study)),
             f"{kept}\n{terminal.paragraph(' '.join(study.recommendation))}",
-            "\n".join(["Leading columns and their loadings", *map(_leaders, described)]),
+            "\n".join([tr("Leading columns and their loadings"), *map(_leaders, described)]),
         ]
     )
 

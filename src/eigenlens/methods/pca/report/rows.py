@@ -5,6 +5,7 @@ import numpy as np
 from eigenlens.diagnostics.interpret.quality import row_quality
 from eigenlens.diagnostics.interpret.supplementary import SupplementaryCategory
 from eigenlens.diagnostics.outliers.unusual import ALPHA
+from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import ROWS, UNUSUAL, Study
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Section
@@ -28,34 +29,40 @@ def sections(study: Study, view: View, plots: Plots) -> list[Section]:
 
 def score_chart(study: Study, view: View) -> Chart:
     """The rows on the first two components: the picture that opens the report."""
-    reading = "Each point is a row; hover over it, or tap it, for its name."
+    reading = tr("Each point is a row; hover over it, or tap it, for its name.")
     if view.n_rows > MAX_POINTS:
-        reading += f" These are {MAX_POINTS:,} of {view.n_rows:,}: a sample, and the outliers."
+        reading += tr(
+            " These are {max_points:,} of {n_rows:,}: a sample, and the outliers.",
+            max_points=MAX_POINTS,
+            n_rows=view.n_rows,
+        )
     plots = Plots(view, study)
     if plots.dimensions > 1:
-        reading += " An ellipse would hold 95% of normally distributed rows."
+        reading += tr(" An ellipse would hold 95% of normally distributed rows.")
     return Chart(plots.scores(), "Scores", reading)
 
 
 def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
     blocks: list[Block] = [
-        "A row's score says how strongly it shows a component's pattern. Rows that lie close are "
-        "alike on the components drawn."
+        tr(
+            "A row's score says how strongly it shows a component's pattern. Rows that lie close "
+            "are alike on the components drawn."
+        )
     ]
     if plots.dimensions > 1:
-        reading = "A row that lies in an arrow's direction has a high value in that column."
-        blocks.append(Chart(plots.biplot(), "Scores with the leading columns", reading))
+        reading = tr("A row that lies in an arrow's direction has a high value in that column.")
+        blocks.append(Chart(plots.biplot(), tr("Scores with the leading columns"), reading))
     if plots.dimensions > 2:
-        blocks.append(Chart(plots.scores3d(), "With the third component"))
+        blocks.append(Chart(plots.scores3d(), tr("With the third component")))
     times = view.table.times
     if times is not None and len(np.unique(times[~np.isnat(times)][:10_000])) >= 10:
-        reading = "A slope or a step means that the pattern itself has moved."
+        reading = tr("A slope or a step means that the pattern itself has moved.")
         if view.table.n_rows > 400:
-            reading += " Lines are means over short spells, and bands their range."
-        blocks.append(Chart(plots.trend(), "Scores over time", reading))
+            reading += tr(" Lines are means over short spells, and bands their range.")
+        blocks.append(Chart(plots.trend(), tr("Scores over time"), reading))
     if labels := _labels(study):
-        blocks.append(Details("Columns that took no part in the fit", labels))
-    return [*blocks, Details("The rows that weigh most", [_weightiest(study, view)])]
+        blocks.append(Details(tr("Columns that took no part in the fit"), labels))
+    return [*blocks, Details(tr("The rows that weigh most"), [_weightiest(study, view)])]
 
 
 def _labels(study: Study) -> list[Block]:
@@ -68,7 +75,7 @@ def _labels(study: Study) -> list[Block]:
             for variable in found.supplementary
         ]
         headers = ["Column", *(f"PC{i + 1}" for i in range(k))]
-        blocks.append(Grid(headers, rows, "Correlations with the components"))
+        blocks.append(Grid(headers, rows, tr("Correlations with the components")))
     return blocks
 
 
@@ -109,7 +116,7 @@ def _weightiest(study: Study, view: View) -> Grid:
             rows.append(
                 ["" if rank else f"PC{i + 1}", view.name(row), quality.scores[rank, i], *shares]
             )
-    caption = (
+    caption = tr(
         "cos² is the share of the row's distance from the centre that lies along the component, "
         "and the contribution is the share of the component that the row makes."
     )
@@ -120,24 +127,31 @@ def _unusual(study: Study, plots: Plots) -> list[Block]:
     unusual, errors = study.unusual, study.interpretation.errors
     level = percent(1 - ALPHA, 0)
     blocks: list[Block] = [
-        "A row is extreme (high T²) if it follows the usual pattern but goes far along it. It is "
-        "off the pattern (high SPE) if its columns do not agree as they usually do, which often "
-        "means a faulty reading.",
+        tr(
+            "A row is extreme (high T²) if it follows the usual pattern but goes far along it. It "
+            "is off the pattern (high SPE) if its columns do not agree as they usually do, which "
+            "often means a faulty reading."
+        ),
         *_worst(study),
-        Chart(plots.outliers(), "Outlier map", f"Dashed lines are the {level} limits."),
+        Chart(
+            plots.outliers(), "Outlier map", tr("Dashed lines are the {level} limits.", level=level)
+        ),
     ]
     if study.fit.unexplained > 1e-12:
-        reading = "The darker a row, the more of it the components miss."
-        spread = "A long tail to the right is a set of rows that the model does not describe."
+        reading = tr("The darker a row, the more of it the components miss.")
+        spread = tr("A long tail to the right is a set of rows that the model does not describe.")
         worst = int(errors.by_variable.argmax())
-        columns = (
-            f"The components leave out {percentage(errors.total)} of all the variance, and "
-            f"{percentage(errors.by_variable[worst])} of that of {spoken(study.labels[worst])}."
+        columns = tr(
+            "The components leave out {total} of all the variance, and {by_variable} of that of "
+            "{labels}.",
+            total=percentage(errors.total),
+            by_variable=percentage(errors.by_variable[worst]),
+            labels=spoken(study.labels[worst]),
         )
         blocks += [
-            Chart(plots.errors(), "Where the model fits badly", reading),
-            Chart(plots.error_histogram(), "Reconstruction error by row", spread),
-            Chart(plots.error_by_column(), "Reconstruction error by column", columns),
+            Chart(plots.errors(), tr("Where the model fits badly"), reading),
+            Chart(plots.error_histogram(), tr("Reconstruction error by row"), spread),
+            Chart(plots.error_by_column(), tr("Reconstruction error by column"), columns),
         ]
     limits = [
         f"{name} limit: {formula}."
@@ -148,7 +162,7 @@ def _unusual(study: Study, plots: Plots) -> list[Block]:
             ("SPE", unusual.limits.spe, unusual.limits.spe_formula),
         )
     ]
-    return [*blocks, Details("How the limits are worked out", [Bullets(limits)])]
+    return [*blocks, Details(tr("How the limits are worked out"), [Bullets(limits)])]
 
 
 def _worst(study: Study) -> list[Block]:
@@ -158,10 +172,15 @@ def _worst(study: Study) -> list[Block]:
     rows: list[list[Cell]] = [
         [row.name, Figures(number(row.excess, 3)), row.kind, row.blame()] for row in worst
     ]
-    headers = ["Row", "Times the limit", "Kind", "Columns responsible"]
+    headers = ["Row", tr("Times the limit"), "Kind", "Columns responsible"]
     first, rest = rows[:_SHOWN_ROWS], rows[_SHOWN_ROWS:]
-    caption = "Every row's T² and SPE are in scores.csv."
+    caption = tr("Every row's T² and SPE are in scores.csv.")
     if rest:
-        caption = f"The worst {len(first)} of {study.n_flagged:,}. {caption}"
+        caption = tr(
+            "The worst {n_first} of {n_flagged:,}. {caption}",
+            n_first=len(first),
+            n_flagged=study.n_flagged,
+            caption=caption,
+        )
     more = Details(f"The next {len(rest)}", [Grid(headers, rest)]) if rest else None
     return [Grid(headers, first, caption=caption), more]
