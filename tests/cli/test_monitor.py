@@ -128,4 +128,4 @@ def test_a_refusal_says_why_and_leaves_the_model(run, new, arguments, message):
 def test_the_plant_demo_ends_by_naming_the_drifting_probe(run, tmp_path):
     named = "Sensor to check: TT401 (cooling inlet probe)."
     assert run("demo", "plant", "-o", "plant").out.splitlines()[-1] == named
-    assert demo_plant(tmp_path / "other", seed=1).endswith(named)
+    assert demo_plant(tmp_path / "other", random_state=1).endswith(named)

@@ -80,7 +80,7 @@ def test_each_fold_is_fitted_once_and_on_its_own_rows(monkeypatch):
 @given(st.integers(4, 200), st.integers(2, 10), st.booleans(), st.integers(0, 9))
 def test_every_row_is_held_out_once(n_rows, n_folds, ordered, seed):
     classes = np.arange(n_rows) % 3
-    splits = split_rows(n_rows, n_folds, ordered=ordered, classes=classes, seed=seed)
+    splits = split_rows(n_rows, n_folds, ordered=ordered, classes=classes, random_state=seed)
     held_out = np.concatenate([split.test for split in splits]).tolist()
     assert (held_out if ordered else sorted(held_out)) == list(range(n_rows))
     assert all(sorted([*train, *test]) == list(range(n_rows)) for train, test in splits)

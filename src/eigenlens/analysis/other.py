@@ -22,7 +22,7 @@ def analyze_other(job: Job) -> Analysis:
     embedding = embed(
         settings.method,
         table,
-        keep=settings.keep,
+        n_components=settings.n_components,
         scale=settings.scale,
         max_components=settings.max_components,
         target=named_column(table, settings.target),

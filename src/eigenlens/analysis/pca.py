@@ -65,7 +65,7 @@ def _fit(job: Job) -> TableFit:
     settings = job.settings
     fit = fit_table(
         job.stream,
-        settings.keep or USUAL_SHARE,
+        settings.n_components or USUAL_SHARE,
         scale=settings.scale,
         max_components=settings.max_components,
         target=settings.target,

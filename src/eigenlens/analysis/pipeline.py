@@ -8,7 +8,7 @@ from eigenlens.analysis.pca import analyze_pca
 from eigenlens.analysis.result import Analysis
 from eigenlens.analysis.settings import Settings
 from eigenlens.analysis.steps import Job
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import listing
 from eigenlens.io.read import input_paths, read_options
 from eigenlens.io.stream import Progress
@@ -17,7 +17,7 @@ from eigenlens.table.tags import TagList
 
 def analyze(
     data: Any,
-    n_components: Keep = None,
+    n_components: NComponents = None,
     *,
     scale: bool = True,
     max_components: int | None = None,
@@ -72,7 +72,7 @@ def analyze(
     files = ("Standard input" if path == "-" else Path(path).name for path in input_paths(data))
     settings = Settings(
         title=title or listing(files, 2) or "Table",
-        keep=n_components,
+        n_components=n_components,
         scale=scale,
         max_components=max_components,
         target=target,

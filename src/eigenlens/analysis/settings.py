@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from eigenlens.core.rank.rules import Keep, check_budget, checked_n_components
+from eigenlens.core.rank.rules import NComponents, check_budget, checked_n_components
 from eigenlens.core.rotation import ROTATIONS
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
@@ -16,7 +16,7 @@ class Settings:
     """The arguments of `analyze`, which describes them. `options` are the method's own."""
 
     title: str
-    keep: Keep
+    n_components: NComponents
     scale: bool
     max_components: int | None
     target: Any
@@ -33,7 +33,7 @@ class Settings:
     options: Mapping[str, Any]
 
     def __post_init__(self) -> None:
-        checked_n_components(self.keep)
+        checked_n_components(self.n_components)
         check_budget(self.max_components)
         if self.rotate is not None and self.rotate not in ROTATIONS:
             raise InputError(
@@ -55,7 +55,7 @@ class Settings:
         needs = {
             "a model": self.model,
             "a metric": self.metric,
-            "k by task": self.keep == "task" or None,
+            "k by task": self.n_components == "task" or None,
         }
         for wish in (wish for wish, value in needs.items() if value is not None):
             if self.target is None:

@@ -45,7 +45,7 @@ def command(
     files: Files,
     reading: ReadOptions,
     output: Folder = None,
-    keep: Annotated[
+    n_components: Annotated[
         str | None,
         option("K", "Components: a count, a share or a rule's name; by default, 90%.", "-k"),
     ] = None,
@@ -101,7 +101,11 @@ def command(
         refuse_overwriting([folder / file for file in OUTPUTS], inputs)
         analysis = analyze(
             files,
-            None if keep is None else 1.0 if (kept := parse_n_components(keep)) is None else kept,
+            None
+            if n_components is None
+            else 1.0
+            if (kept := parse_n_components(n_components)) is None
+            else kept,
             method=method,
             views=view or None,
             kernel=kernel,

@@ -30,7 +30,7 @@ def command(
     model: Annotated[
         str | None, typer.Option("--model", metavar="MODEL", help="The same as naming it first.")
     ] = None,
-    keep: ComponentsText = "0.9",
+    n_components: ComponentsText = "0.9",
     scale: Scale = True,
     max_components: MaxComponents = None,
     target: Annotated[
@@ -65,7 +65,7 @@ def command(
     checklist = check(
         files or None,
         model,
-        n_components=parse_n_components(keep),
+        n_components=parse_n_components(n_components),
         scale=scale,
         max_components=max_components,
         target=target,

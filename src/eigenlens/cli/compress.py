@@ -23,7 +23,7 @@ def command(
         Path | None,
         typer.Option("-o", "--output", metavar="OUT", help="[default: FILE's name, with .pca.npz]"),
     ] = None,
-    keep: Annotated[
+    n_components: Annotated[
         str | None,
         typer.Option("-k", metavar="K", help="Components: a count, a share or a rule's name."),
     ] = None,
@@ -49,9 +49,13 @@ def command(
     if restore or file.name.endswith(".pca.npz"):
         _restore(file, output, as_json)
         return
-    if keep is not None and quality is not None:
+    if n_components is not None and quality is not None:
         raise InputError(tr("give -k or --quality, and not both"))
-    count, share = (None, _share(quality)) if keep is None else (parse_n_components(keep), None)
+    count, share = (
+        (None, _share(quality))
+        if n_components is None
+        else (parse_n_components(n_components), None)
+    )
     output = output or Path(f"{'table' if str(file) == '-' else file.name}.pca.npz")
     refuse_overwriting([output], [file])
     if is_image(file):

@@ -20,7 +20,7 @@ from eigenlens.io.options import ReadOptions
 def command(
     files: Files,
     reading: ReadOptions,
-    keep: ComponentsText = "0.9",
+    n_components: ComponentsText = "0.9",
     scale: Scale = False,
     covariance: Annotated[
         bool, typer.Option("--covariance", help="The file is a covariance or correlation matrix.")
@@ -34,7 +34,7 @@ def command(
 
     table = load_table(files, reading, keep_constant=True)
     work = work_covariance if covariance else work_rows
-    worked = work(table.values, table.columns, parse_n_components(keep), scale=scale)
+    worked = work(table.values, table.columns, parse_n_components(n_components), scale=scale)
     for text in table.notes:
         note(f"Note: {text}")
     for name, why in table.schema.set_aside.items():

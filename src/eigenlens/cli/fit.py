@@ -30,7 +30,7 @@ def command(
         str, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")
     ],
     reading: ReadOptions,
-    keep: ComponentsText = "0.9",
+    n_components: ComponentsText = "0.9",
     max_components: MaxComponents = None,
     scale: Scale = True,
     tags: TagsFile = None,
@@ -58,7 +58,7 @@ def command(
         with opening as stream, progress("Fitting") as advance:
             fit = fit_table(
                 stream,
-                parse_n_components(keep),
+                parse_n_components(n_components),
                 scale=scale,
                 max_components=max_components,
                 tags=tags,

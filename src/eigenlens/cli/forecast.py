@@ -27,7 +27,7 @@ def command(
             "-o", "--output", metavar="DIR", help="Write forecast.csv, report.html and model.npz."
         ),
     ] = None,
-    keep: ComponentsText = "0.9",
+    n_components: ComponentsText = "0.9",
     horizon: Annotated[int, typer.Option(min=1, metavar="N", help="Rows to forecast.")] = 12,
     window: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Past rows to look at. [default: 24]")
@@ -51,7 +51,7 @@ def command(
 
     if saved is None:
         forecaster = Forecaster(
-            parse_n_components(keep),
+            parse_n_components(n_components),
             horizon=horizon,
             window=window,
             model=model,

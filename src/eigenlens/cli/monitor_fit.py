@@ -33,7 +33,7 @@ def command(
     method: Annotated[
         str, option("NAME", "predictive, or classic for T² and SPE with textbook limits.")
     ] = "predictive",
-    keep: Annotated[
+    n_components: Annotated[
         str, option("K", "Components, for the classic charts and the stale alert.", "-k")
     ] = "90%",
     tags: TagsFile = None,
@@ -73,7 +73,7 @@ def command(
     rate = parse_share(false_alarm_rate, "--false-alarm-rate")
     stale = None if stale_threshold is None else parse_share(stale_threshold, "--stale-threshold")
     monitor = Monitor(
-        rate, method=method, n_components=parse_n_components(keep), smooth=steps.smooth,
+        rate, method=method, n_components=parse_n_components(n_components), smooth=steps.smooth,
         windows=steps.windows, adapt=adapt, adapt_rows=adapt_rows, stale_threshold=stale,
         stale_batches=stale_batches, stale_rows=stale_rows,
     )  # fmt: skip

@@ -56,8 +56,10 @@ def command(
     window = None
     if rolling:
         refuse_overwriting([rolling], inputs)
-        keep = parse_n_components(rolling_k)
-        window = RollingPCA(keep, window=rolling_rows, refresh=rolling_refresh, path=rolling)
+        n_components = parse_n_components(rolling_k)
+        window = RollingPCA(
+            n_components, window=rolling_rows, refresh=rolling_refresh, path=rolling
+        )
     if output:
         refuse_overwriting([Path(output, each) for each in OUTPUTS], inputs)
     if files == ["-"]:

@@ -9,7 +9,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.missing.fit import fit_with_missing
 from eigenlens.core.moments import Moments
 from eigenlens.core.rank.noise import kept_by_rule, needs_equal_noise
-from eigenlens.core.rank.rules import Keep, checked_n_components
+from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.core.solvers.covariance import solve_moments
 from eigenlens.core.solvers.finish import finish
 from eigenlens.core.solvers.problem import ONE_PASS_TOLERANCE, Problem, Request
@@ -20,12 +20,12 @@ from eigenlens.errors import MissingValuesError, RangeError
 
 def fit_pca(
     data: Source | Rows,
-    keep: Keep = None,
+    n_components: NComponents = None,
     *,
     scale: bool = False,
     max_components: int | None = None,
     solver: str = "auto",
-    seed: int = 0,
+    random_state: int = 0,
     rough: bool = False,
 ) -> Decomposition:
     """Fit a source or an array, to the accuracy that `solvers.problem` states.
@@ -33,7 +33,9 @@ def fit_pca(
     >>> fit_pca(np.array([[0.0, 0.0], [3.0, 4.0], [6.0, 8.0]]), 1).components
     array([[0.6, 0.8]])
     """
-    request = Request(checked_n_components(keep), scale, max_components, seed, rough)
+    request = Request(
+        checked_n_components(n_components), scale, max_components, random_state, rough
+    )
     return fit_request(data, request, solver)[0]
 
 
@@ -42,25 +44,25 @@ def fit_request(
 ) -> tuple[Decomposition, Moments | None]:
     """Fit, and also return the data's moments if the route formed them exactly."""
     source: Source = ArraySource(data) if hasattr(data, "shape") else data
-    if needs_equal_noise(request.keep, scale=request.scale, n_columns=source.n_columns):
-        everything = replace(request, keep=1.0, max_components=None)
+    if needs_equal_noise(request.n_components, scale=request.scale, n_columns=source.n_columns):
+        everything = replace(request, n_components=1.0, max_components=None)
         whole, summary = fit_request(source, everything, solver)
-        return kept_by_rule(whole, request.keep, request.max_components), summary
-    if request.keep in ("cv", "loo") and isinstance(source, ArraySource):
+        return kept_by_rule(whole, request.n_components, request.max_components), summary
+    if request.n_components in ("cv", "loo") and isinstance(source, ArraySource):
         from eigenlens.core.rank.holdout import (
             holdout_count,  # which fits its folds through this module
         )
 
-        scale, cap, seed = request.scale, request.max_components, request.seed
+        scale, cap, random_state = request.scale, request.max_components, request.random_state
         k = holdout_count(
             source.rows,
-            str(request.keep),
+            str(request.n_components),
             scale=scale,
             max_components=cap,
             weights=source.weights,
-            seed=seed,
+            random_state=random_state,
         )
-        request = replace(request, keep=k)
+        request = replace(request, n_components=k)
     try:
         solution = solve(source, request, solver)
     except MissingValuesError:
@@ -75,12 +77,16 @@ def fit_request(
 
 
 def decompose(
-    moments: Moments, keep: Keep = None, *, scale: bool = False, max_components: int | None = None
+    moments: Moments,
+    n_components: NComponents = None,
+    *,
+    scale: bool = False,
+    max_components: int | None = None,
 ) -> Decomposition:
     """Fit from a summary alone. Eigenvalues err by at most 1e-12 of the largest."""
-    if needs_equal_noise(keep, scale=scale, n_columns=len(moments.mean)):
-        return kept_by_rule(decompose(moments, 1.0, scale=True), keep, max_components)
-    request = Request(checked_n_components(keep), scale, max_components)
+    if needs_equal_noise(n_components, scale=scale, n_columns=len(moments.mean)):
+        return kept_by_rule(decompose(moments, 1.0, scale=True), n_components, max_components)
+    request = Request(checked_n_components(n_components), scale, max_components)
     return finish(solve_moments(Problem(request, moments, ONE_PASS_TOLERANCE)))
 
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import sample_rows
-from eigenlens.core.rank.rules import USUAL_SHARE, Keep
+from eigenlens.core.rank.rules import USUAL_SHARE, NComponents
 from eigenlens.diagnostics.neighbourhoods import NEIGHBOURHOOD_ROWS, neighbours_kept
 from eigenlens.errors import InputError, naming
 from eigenlens.io.options import pick_columns
@@ -46,7 +46,7 @@ _KERNEL_COMPONENTS, _SVD_COMPONENTS, _CANONICAL_PAIRS = 3, 20, 10
 class Wishes:
     """The settings of `analyze` that methods read."""
 
-    keep: Keep
+    n_components: NComponents
     scale: bool
     max_components: int | None
     target: tuple[str, np.ndarray] | None
@@ -56,14 +56,21 @@ class Wishes:
     gamma: Any = None
 
     def count(self, usual: int) -> Any:
-        """`keep`, or else the method's usual count, within `max_components`."""
-        keep = self.keep or usual
-        return min(keep, self.max_components or keep) if isinstance(keep, int) else keep
+        """`n_components`, or else the method's usual count, within `max_components`."""
+        n_components = self.n_components or usual
+        return (
+            min(n_components, self.max_components or n_components)
+            if isinstance(n_components, int)
+            else n_components
+        )
 
     @property
     def usual(self) -> dict[str, Any]:
         """The arguments of a method that, like PCA, keeps a share of the variance."""
-        return {"keep": self.keep or USUAL_SHARE, "max_components": self.max_components}
+        return {
+            "n_components": self.n_components or USUAL_SHARE,
+            "max_components": self.max_components,
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,7 +96,7 @@ def robust(table: Table, wishes: Wishes) -> Outcome:
 
 def pursuit(table: Table, wishes: Wishes) -> Outcome:
     split = pursue(
-        table.values, wishes.keep, scale=wishes.scale, max_components=wishes.max_components
+        table.values, wishes.n_components, scale=wishes.scale, max_components=wishes.max_components
     )
     model = _model("PrincipalComponentPursuit", split.fit, table, scale=wishes.scale)
     return Outcome(split, model, partial(methods_robust.pursuit_story, split))
@@ -128,15 +135,15 @@ def probabilistic(table: Table, wishes: Wishes) -> Outcome:
 
 
 def svd(table: Table, wishes: Wishes) -> Outcome:
-    keep = wishes.count(min(_SVD_COMPONENTS, (min(table.values.shape) + 1) // 2))
-    fit = fit_truncated(table.values, keep, max_components=wishes.max_components)
+    n_components = wishes.count(min(_SVD_COMPONENTS, (min(table.values.shape) + 1) // 2))
+    fit = fit_truncated(table.values, n_components, max_components=wishes.max_components)
     tell = partial(methods_latent.truncated_story, fit)
     return Outcome(fit, _model("TruncatedSVD", fit, table), tell)
 
 
 def factor(table: Table, wishes: Wishes) -> Outcome:
     rotation, most = wishes.rotate or "varimax", wishes.max_components
-    fit = fit_factors(table.values, wishes.keep, rotation=rotation, max_components=most)
+    fit = fit_factors(table.values, wishes.n_components, rotation=rotation, max_components=most)
     model = _model("FactorAnalysis", fit, table, rotation=rotation)
     return Outcome(fit, model, partial(methods_latent.factor_story, fit, rotation=rotation))
 
@@ -152,8 +159,10 @@ def cca(table: Table, wishes: Wishes) -> Outcome:
         )
     first, second = (table.values[:, list(view)] for view in views.values())
     ours, theirs = (tuple(table.columns[j] for j in view) for view in views.values())
-    most = wishes.max_components or (None if wishes.keep else _CANONICAL_PAIRS)
-    fit = fit_canonical(first, second, wishes.keep, max_components=most, names=(ours, theirs))
+    most = wishes.max_components or (None if wishes.n_components else _CANONICAL_PAIRS)
+    fit = fit_canonical(
+        first, second, wishes.n_components, max_components=most, names=(ours, theirs)
+    )
     both = ~(blank(first) | blank(second))
     complete = filled(first[both], fit.first.filler), filled(second[both], fit.second.filler)
     held_out = held_out_correlations(*complete, fit.k, np.array([fit.regularization]))[0]
@@ -201,7 +210,7 @@ def lda(table: Table, wishes: Wishes) -> Outcome:
     if wishes.target is None:
         raise InputError(tr("LDA needs a column of classes; name it with --target"))
     target = as_target(wishes.target[1], wishes.target[0])
-    fit = fit_discriminants(table.values, target, wishes.keep, wishes.max_components)
+    fit = fit_discriminants(table.values, target, wishes.n_components, wishes.max_components)
     recalls = held_out_recalls(table.values, target, fit)
     tell = partial(methods_views.discriminant_story, fit, target=target.name, recalls=recalls)
     return Outcome(fit, _model("LDA", fit, table), tell)

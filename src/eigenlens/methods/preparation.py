@@ -18,9 +18,15 @@ _FILLER_COMPONENTS = 20
 _MAD_TO_DEVIATION = 1.482602218505602
 
 
-def fit_filler(rows: Rows, seed: int = 0) -> Decomposition:
+def fit_filler(rows: Rows, random_state: int = 0) -> Decomposition:
     """The plain, standardised PCA that fills gaps for methods that need complete rows."""
-    return fit_pca(rows, _FILLER_SHARE, scale=True, max_components=_FILLER_COMPONENTS, seed=seed)
+    return fit_pca(
+        rows,
+        _FILLER_SHARE,
+        scale=True,
+        max_components=_FILLER_COMPONENTS,
+        random_state=random_state,
+    )
 
 
 def as_filler(axes: Decomposition) -> Decomposition:

@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenlens.core.blocks import dense, is_sparse
 from eigenlens.core.memory import require_memory
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError, naming
 from eigenlens.messages import tr
 from eigenlens.methods import fitting
@@ -77,7 +77,7 @@ def embed(
     name: str,
     table: Table,
     *,
-    keep: Keep = None,
+    n_components: NComponents = None,
     scale: bool = True,
     max_components: int | None = None,
     target: tuple[str, np.ndarray] | None = None,
@@ -85,7 +85,7 @@ def embed(
     tags: Mapping[str, Tag] | None = None,
     **options: Any,
 ) -> Embedding:
-    """Fit a method. Without `keep` it takes its own usual number of axes."""
+    """Fit a method. Without `n_components` it takes its own usual number of axes."""
     method = checked_method(name, options)
     if is_sparse(table.values) and not method.sparse:
         cells = table.n_rows * len(table.columns)
@@ -96,7 +96,7 @@ def embed(
         )
         table = replace(table, values=dense(table.values))
     with naming(table.columns):
-        outcome = method.fit(table, Wishes(keep, scale, max_components, target, **options))
+        outcome = method.fit(table, Wishes(n_components, scale, max_components, target, **options))
     model = outcome.model and replace(outcome.model, tags=dict(tags or {}))
     if model is None:
         scores = outcome.result.points

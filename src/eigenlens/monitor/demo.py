@@ -27,10 +27,10 @@ _DRIFT = 4.0  # °C by the last row
 _COOLING_INLET = AREAS.index("cooling") * _PROBES
 
 
-def demo_plant(folder: Path, seed: int = 0) -> str:
+def demo_plant(folder: Path, random_state: int = 0) -> str:
     """Write the simulated files, run the whole chain on them, and return what there is to say."""
     names = ("normal.csv", "today.csv", "tags.csv")
-    for name, frame in zip(names, simulated_plant(seed), strict=True):
+    for name, frame in zip(names, simulated_plant(random_state), strict=True):
         with replacing(folder / name) as draft:
             write_frame(frame, draft)
     normal, today, tags = (str(folder / name) for name in names)
@@ -55,9 +55,9 @@ def demo_plant(folder: Path, seed: int = 0) -> str:
     ])  # fmt: skip
 
 
-def simulated_plant(seed: int) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
+def simulated_plant(random_state: int) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:
     """Three normal days, a day with a drifting cooling-inlet probe, and the tag list."""
-    random, tags = np.random.default_rng(seed), _tags()
+    random, tags = np.random.default_rng(random_state), _tags()
     rows = _temperatures(random, _NORMAL_ROWS + _NEW_ROWS)
     drifting = _NEW_ROWS - _DRIFT_START
     rows[-drifting:, _COOLING_INLET] += np.linspace(0, _DRIFT, drifting)

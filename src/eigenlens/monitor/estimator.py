@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
 from eigenlens.monitor.model.baseline import Baseline, Learned, Sensors, Settings, Version
@@ -57,7 +57,7 @@ class Monitor:
         false_alarm_rate: float = 0.01,
         *,
         method: str = "predictive",
-        n_components: Keep = 0.9,
+        n_components: NComponents = 0.9,
         smooth: int = 1,
         windows: Any = None,
         adapt: bool = False,

@@ -32,7 +32,7 @@ def fit_with_missing(source: Source, request: Request, solver: str) -> Decomposi
         return _fit_by_refilling(source, observed, request, solver, _ROUGH_ROUNDS)[0]
     if gaps.is_affordable(observed):
         expected = gaps.expected_moments(source, observed)
-        everything = request.keep is None and request.max_components is None
+        everything = request.n_components is None and request.max_components is None
         problem = Problem(request, expected.moments, ONE_PASS_TOLERANCE, full_rank=everything)
         fitted, change = finish(solve_moments(problem)), expected.change
     else:

@@ -58,12 +58,16 @@ class Fold:
 
 
 def sample_rows(
-    n_rows: int, most: int = SAMPLE_ROWS, *, classes: np.ndarray | None = None, seed: int = 0
+    n_rows: int,
+    most: int = SAMPLE_ROWS,
+    *,
+    classes: np.ndarray | None = None,
+    random_state: int = 0,
 ) -> np.ndarray:
     """The positions of all rows or of a seeded sample, in order. No rare class is lost."""
     if n_rows <= most:
         return np.arange(n_rows)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(random_state)
     chosen = rng.choice(n_rows, most, replace=False)
     if classes is not None:
         codes = classes.astype(np.intp)
@@ -80,7 +84,7 @@ def split_rows(
     *,
     ordered: bool = False,
     classes: np.ndarray | None = None,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> list[Split]:
     """Hold out each row once: in contiguous blocks if `ordered`, since neighbours in time are near
     copies of each other; else at random, with `classes` spread evenly.
@@ -96,7 +100,7 @@ def split_rows(
     if ordered:
         fold = np.arange(n_rows) * n_folds // n_rows
     else:
-        order = np.random.default_rng(seed).permutation(n_rows)
+        order = np.random.default_rng(random_state).permutation(n_rows)
         if classes is not None:
             order = order[np.argsort(classes[order], kind="stable")]
         fold = np.argsort(order) % n_folds

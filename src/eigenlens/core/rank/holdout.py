@@ -45,16 +45,16 @@ def holdout_curve(
     max_components: int | None = None,
     weights: Floats | None = None,
     ordered: bool = False,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> HoldoutCurve:
     """Cross-validate in five folds or one a row. Only observed cells are held out."""
     usable = np.arange(rows.shape[0]) if weights is None else np.flatnonzero(weights)
-    usable = usable[sample_rows(len(usable), seed=seed)]
+    usable = usable[sample_rows(len(usable), random_state=random_state)]
     rows, weights = rows[usable], None if weights is None else weights[usable]
     n_rows, n_columns = rows.shape
-    splits = split_rows(n_rows, ordered=ordered, seed=seed)
+    splits = split_rows(n_rows, ordered=ordered, random_state=random_state)
     if leave_one_out:
-        turns = sample_rows(n_rows, MAX_LEFT_OUT, seed=seed)
+        turns = sample_rows(n_rows, MAX_LEFT_OUT, random_state=random_state)
         splits = [Split(np.delete(np.arange(n_rows), i), np.array([i])) for i in turns]
     limit = min(n_columns - 1, min(len(split.train) for split in splits) - 2)
     limit = max(1, min(limit, max_components or limit))
@@ -75,7 +75,7 @@ def holdout_count(
     max_components: int | None = None,
     weights: Floats | None = None,
     ordered: bool = False,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> int:
     """The k of the rule "cv" or "loo"."""
     return holdout_curve(
@@ -85,7 +85,7 @@ def holdout_count(
         max_components=max_components,
         weights=weights,
         ordered=ordered,
-        seed=seed,
+        random_state=random_state,
     ).k
 
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.rank.rules import SPECTRUM_RULES, Keep, Spectrum, parallel
+from eigenlens.core.rank.rules import SPECTRUM_RULES, NComponents, Spectrum, parallel
 
 _MAX_COLUMNS = 2000  # past this every eigenvector is too costly, and the plain answer stands
 _REACH = 2  # ranks tried on each side of parallel analysis', which unequal noise does not mislead
@@ -20,12 +20,12 @@ _ROUNDS = 6
 _MAX_WEIGHT = 1000  # times the median column's, for a column that seems to have no noise
 
 
-def needs_equal_noise(keep: Keep, *, scale: bool, n_columns: int) -> bool:
+def needs_equal_noise(n_components: NComponents, *, scale: bool, n_columns: int) -> bool:
     """Whether this rule has to see every component, and be asked through this module."""
-    return scale and keep in ("mle", "gavish-donoho") and n_columns <= _MAX_COLUMNS
+    return scale and n_components in ("mle", "gavish-donoho") and n_columns <= _MAX_COLUMNS
 
 
-def kept_by_rule(whole: Decomposition, rule: Keep, most: int | None) -> Decomposition:
+def kept_by_rule(whole: Decomposition, rule: NComponents, most: int | None) -> Decomposition:
     """Cut a standardised model that keeps all the variance down to a rule's k."""
     (k,) = equal_noise_counts(whole, [str(rule)]).values()
     return whole.truncated(min(max(k, 1), most or whole.k, whole.k))

@@ -16,7 +16,7 @@ from eigenlens.messages import tr
 
 USUAL_SHARE = 0.9
 """Of the variance, where the user does not say how many components to keep."""
-Keep: TypeAlias = int | float | str | None
+NComponents: TypeAlias = int | float | str | None
 """A count, a share in (0, 1], the name of a rule, or None for every component."""
 _CLIFF, _MIN_FLOOR = 4, 4  # a fall by this factor, to at least this many eigenvalues
 _THREADED_SIDE = 500  # on smaller matrices BLAS's threads cost more than they save
@@ -173,22 +173,22 @@ DATA_RULES = ("cv", "loo", "task")
 """The rules that need the rows themselves, and become a count before a solver is asked."""
 
 
-def checked_n_components(keep: object) -> Keep:
-    """Return `keep` as a plain Python value, or say what is allowed."""
+def checked_n_components(n_components: object) -> NComponents:
+    """Return `n_components` as a plain Python value, or say what is allowed."""
     names = (*SPECTRUM_RULES, *DATA_RULES)
-    if keep is None or (isinstance(keep, str) and keep in names):
-        return keep
-    if isinstance(keep, Integral):
-        if not isinstance(keep, bool) and int(keep) >= 1:
-            return int(keep)
-    elif isinstance(keep, Real) and 0 < float(keep) <= 1:
-        return float(keep)
+    if n_components is None or (isinstance(n_components, str) and n_components in names):
+        return n_components
+    if isinstance(n_components, Integral):
+        if not isinstance(n_components, bool) and int(n_components) >= 1:
+            return int(n_components)
+    elif isinstance(n_components, Real) and 0 < float(n_components) <= 1:
+        return float(n_components)
     raise InputError(
         tr(
             "n_components must be a count of at least 1, a share above 0 and up to 1, or one of "
-            "{names}; got {keep!r}",
+            "{names}; got {n_components!r}",
             names=", ".join(map(repr, names)),
-            keep=keep,
+            n_components=n_components,
         )
     )
 

@@ -15,7 +15,9 @@ NAME = "covariance_eigh"
 def solve(source: Source, request: Request) -> Solution:
     """Take the cheapest products that keep the promise: float32, float64, or a second pass."""
     small = isinstance(source, ArraySource) and source.rows.size < 200_000
-    products: Precision = np.float64 if small or isinstance(request.keep, str) else source.precision
+    products: Precision = (
+        np.float64 if small or isinstance(request.n_components, str) else source.precision
+    )
     while True:
         moments = summarise(source, precision=products)
         problem = Problem(request, moments, RANK_TOLERANCE[source.precision])
@@ -49,8 +51,11 @@ def scaled_covariance(problem: Problem) -> Floats:
 
 def kept_eigenpairs(matrix: Floats, problem: Problem) -> tuple[Floats, Floats]:
     """Every eigenvalue of a product matrix, and the eigenvectors of those that will be kept."""
-    keep, cap = problem.request.keep or len(matrix), problem.request.max_components or len(matrix)
-    if isinstance(keep, int) and min(keep, cap) > len(matrix) / 4:
+    n_components, cap = (
+        problem.request.n_components or len(matrix),
+        problem.request.max_components or len(matrix),
+    )
+    if isinstance(n_components, int) and min(n_components, cap) > len(matrix) / 4:
         return eigenpairs(matrix)
     return wanted_eigenpairs(matrix, lambda values: min(problem.count(values) or 1, len(values)))
 

@@ -53,7 +53,7 @@ def leading_eigenpairs(
     accuracy: float = 1e-6,
     negligible: float = 5e-17,
     block: int = 16,
-    seed: int = 0,
+    random_state: int = 0,
     budget: float = np.inf,
 ) -> tuple[Floats, Floats]:
     """Return the leading eigenvalues, each to a relative `accuracy`, and their vectors.
@@ -62,7 +62,7 @@ def leading_eigenpairs(
     are too few to tell. Eigenvalues under `negligible` times the largest are left out. Those far
     below the largest are found by further runs with the large ones projected away.
     """
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(random_state)
     values, vectors = np.empty(0), np.empty((0, operator.size))
     while len(values) < operator.size:
 
@@ -201,10 +201,10 @@ class _Lanczos:
             vectors = _orthonormalised(vectors)
         return vectors
 
-    def _restart(self, values: Floats, mix: Floats, keep: int) -> None:
-        self.store[:keep] = mix[:keep] @ self.store[: self.used]
-        self.projected = np.diag(values[:keep])
-        self.used, self.coupled_from = keep, 0
+    def _restart(self, values: Floats, mix: Floats, n_components: int) -> None:
+        self.store[:n_components] = mix[:n_components] @ self.store[: self.used]
+        self.projected = np.diag(values[:n_components])
+        self.used, self.coupled_from = n_components, 0
 
 
 def _orthonormalised(vectors: Floats) -> Floats:

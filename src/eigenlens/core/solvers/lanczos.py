@@ -60,7 +60,7 @@ def _iterate(
             accuracy=1e-14 if cheap else ACCURACY[precision],
             negligible=problem.tolerance if products is np.float64 else 1e-5,
             block=block,
-            seed=problem.request.seed,
+            random_state=problem.request.random_state,
             budget=budget,
         )
         if count(values) == len(values) and problem.total - values.sum() > 2e-3 * problem.total:

@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Precision
 from eigenlens.core.moments import OUT_OF_RANGE, Moments
-from eigenlens.core.rank.rules import SPECTRUM_RULES, Keep, Spectrum, reach_share
+from eigenlens.core.rank.rules import SPECTRUM_RULES, NComponents, Spectrum, reach_share
 from eigenlens.errors import ColumnError, InputError, RangeError
 from eigenlens.messages import tr
 
@@ -25,10 +25,10 @@ RESOLVED = 5e-8
 class Request:
     """The user's settings, checked."""
 
-    keep: Keep = None
+    n_components: NComponents = None
     scale: bool = False
     max_components: int | None = None
-    seed: int = 0
+    random_state: int = 0
     rough: bool = False
     """With gaps, settle for a few cheap rounds: enough for a fold of a cross-validation."""
 
@@ -47,19 +47,19 @@ class Problem:
     full_rank: bool = False
 
     def __post_init__(self) -> None:
-        count, keep = self.moments.count, self.request.keep
+        count, n_components = self.moments.count, self.request.n_components
         if count < 2:
             got = "1 sample (row)" if count else tr("no rows, or only rows whose weight is zero")
             raise InputError(
                 tr("PCA needs at least 2 rows to find a variance, and got {got}", got=got)
             )
-        if isinstance(keep, str) and keep not in SPECTRUM_RULES:
-            needs = "a target" if keep == "task" else tr("all rows in memory at once")
+        if isinstance(n_components, str) and n_components not in SPECTRUM_RULES:
+            needs = "a target" if n_components == "task" else tr("all rows in memory at once")
             raise InputError(
                 tr(
-                    "the rule {keep!r} needs {needs}; here, use a count, a share or one of "
+                    "the rule {n_components!r} needs {needs}; here, use a count, a share or one of "
                     "{spectrum_rules}",
-                    keep=keep,
+                    n_components=n_components,
                     needs=needs,
                     spectrum_rules=", ".join(SPECTRUM_RULES),
                 )
@@ -70,17 +70,21 @@ class Problem:
         if not self.varying.any():
             message = tr("there is no variance to explain: every column is constant ({columns})")
             raise ColumnError(message, range(len(self.varying)))
-        if isinstance(keep, int) and keep > self.most:
+        if isinstance(n_components, int) and n_components > self.most:
             raise InputError(
                 tr(
-                    "n_components={keep} is more than the data has: {count:,} rows of "
+                    "n_components={n_components} is more than the data has: {count:,} rows of "
                     "{n_varying:,} columns give between 1 and {most:,} components",
-                    keep=keep,
+                    n_components=n_components,
                     count=count,
                     n_varying=len(self.varying),
                     most=self.most,
                 )
-                + (tr("; a share is written {keep:g}", keep=keep / 100) if 50 <= keep < 100 else "")
+                + (
+                    tr("; a share is written {n_components:g}", n_components=n_components / 100)
+                    if 50 <= n_components < 100
+                    else ""
+                )
             )
 
     @cached_property
@@ -119,7 +123,9 @@ class Problem:
         """The precision to try first: the input's own, unless its squares would leave float32."""
         variance = self.moments.variance[self.varying]
         in_range = variance.min() > 1e-20 and variance.max() < 1e20
-        return precision if in_range and not isinstance(self.request.keep, str) else np.float64
+        return (
+            precision if in_range and not isinstance(self.request.n_components, str) else np.float64
+        )
 
     def spectrum(self, values: Floats) -> Spectrum:
         """Every eigenvalue, with those under the rank tolerance set to zero."""
@@ -130,19 +136,19 @@ class Problem:
 
     def count(self, values: Floats) -> int | None:
         """How many components to keep given these leading eigenvalues; None if more are needed."""
-        keep, cap = self.request.keep, self.request.max_components or self.most
-        if isinstance(keep, str):
-            keep = max(1, SPECTRUM_RULES[keep](self.spectrum(values)))
-        elif isinstance(keep, float):
-            keep = reach_share(values, self.total, keep)
-            if keep is None and len(values) < min(cap, self.greatest_rank):
+        n_components, cap = self.request.n_components, self.request.max_components or self.most
+        if isinstance(n_components, str):
+            n_components = max(1, SPECTRUM_RULES[n_components](self.spectrum(values)))
+        elif isinstance(n_components, float):
+            n_components = reach_share(values, self.total, n_components)
+            if n_components is None and len(values) < min(cap, self.greatest_rank):
                 return None
-            keep = keep or self.greatest_rank
-        return min(keep or self.most, cap)
+            n_components = n_components or self.greatest_rank
+        return min(n_components or self.most, cap)
 
     def needed(self, values: Floats) -> int:
         """How many leading eigenvalues of a whole spectrum must be accurate."""
-        if isinstance(self.request.keep, str):
+        if isinstance(self.request.n_components, str):
             return self.greatest_rank
         k = min(self.count(values) or self.greatest_rank, self.greatest_rank)
         # The noise variance is the mean of the rest, so a tiny rest must be resolved as well.

@@ -80,7 +80,7 @@ def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
     name = choose_solver(source, request) if solver == "auto" else solver
     costs, problem = Costs.of(source), None
     if name in (lanczos.NAME, "arpack"):
-        if not isinstance(request.keep, str):  # a rule reads the whole spectrum
+        if not isinstance(request.n_components, str):  # a rule reads the whole spectrum
             problem = _diagonal_problem(source, request)
             # A flat spectrum converges slowly: stop when the direct route would have been done.
             budget = min(costs.covariance, costs.gram) if solver == "auto" else np.inf
@@ -111,14 +111,14 @@ def _direct(source: Source, costs: Costs) -> str:
 
 def _likely_count(request: Request, n_columns: int) -> int | None:
     """How many eigenpairs an iteration would have to find; None if it would be all of them."""
-    keep, cap = request.keep, request.max_components
-    if isinstance(keep, str):
+    n_components, cap = request.n_components, request.max_components
+    if isinstance(n_components, str):
         return None
     # A share often needs few; if it turns out not to, the iteration soon gives up.
     guess = (
-        (20 if keep < 0.99 else None if n_columns < 8000 else 200)
-        if isinstance(keep, float)
-        else keep
+        (20 if n_components < 0.99 else None if n_columns < 8000 else 200)
+        if isinstance(n_components, float)
+        else n_components
     )
     return min(guess, cap) if guess and cap else guess or cap
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from eigenlens.analysis.transform import schema_of
 from eigenlens.core.blocks import is_sparse
-from eigenlens.core.rank.rules import USUAL_SHARE, Keep, check_budget, checked_n_components
+from eigenlens.core.rank.rules import USUAL_SHARE, NComponents, check_budget, checked_n_components
 from eigenlens.diagnostics.checklist.checks import Reread, axes_of, run_checklist
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.api import split_target
@@ -36,7 +36,7 @@ def check(
     data: Any,
     model: Any = None,
     *,
-    n_components: Keep = USUAL_SHARE,
+    n_components: NComponents = USUAL_SHARE,
     scale: bool = True,
     max_components: int | None = None,
     target: Any = None,
@@ -80,7 +80,7 @@ def check(
     table, wanted = split_target(rows, target, metric)
     if saved is not None and len(table.columns) < saved.n_columns:
         raise InputError(tr("the target is one of the model's own columns; fit again without it"))
-    shared: dict[str, Any] = {"ordered": ordered, "seed": seed}
+    shared: dict[str, Any] = {"ordered": ordered, "random_state": seed}
     new, notes = saved is not None and not _fitted_on(saved, table, stream.n_rows), stream.notes
     if new and test is not None:
         raise InputError(
@@ -92,12 +92,12 @@ def check(
     with naming(table.columns):
         if saved is None:
             limits: dict[str, Any] = {"scale": scale, "max_components": max_components}
-            keep = checked_n_components(n_components)
-            keep = resolve_n_components(
-                table, keep, target=wanted, metric=metric, **limits, **shared
+            n_components = checked_n_components(n_components)
+            n_components = resolve_n_components(
+                table, n_components, target=wanted, metric=metric, **limits, **shared
             )
             whole = stream if table.columns == stream.columns else open_table(table)
-            fit = fit_table(whole, keep, tags=tags, **limits)
+            fit = fit_table(whole, n_components, tags=tags, **limits)
             saved, notes = fit.model, fit.notes
         if test is not None:
             test = survey(open_table(test, options, schema=saved.schema), None).sample
@@ -181,5 +181,5 @@ def _task(
         metric=metric,
         ordered=ordered,
         include=[axes.k],
-        seed=seed,
+        random_state=seed,
     )

@@ -55,7 +55,7 @@ def run_checklist(
     reread: Reread | None = None,
     strict: bool = False,
     ordered: bool | None = None,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> Checklist:
     """Check a model against the table that it was fitted on, or a sample of that.
 
@@ -73,7 +73,7 @@ def run_checklist(
         tr("The model holds on rows that it has not seen"): (
             Verdict("not checked", tr("A robust model's training error leaves its outliers out."))
             if robust
-            else _held_out(model, training, held_out, labels, ordered, seed)
+            else _held_out(model, training, held_out, labels, ordered, random_state)
         ),
         tr("Each component can be named"): _nameable(model, labels, saved.component_names),
         tr("The saved model reproduces the scores"): _replayed(saved, table, reread),
@@ -82,7 +82,7 @@ def run_checklist(
                 "pass", tr("The model is robust: it sets outliers aside before it finds the axes.")
             )
             if robust
-            else _outliers(model, table, strict, seed)
+            else _outliers(model, table, strict, random_state)
         ),
     }
     items = (
@@ -230,7 +230,7 @@ def _held_out(
     test: Rows | None,
     labels: list[str],
     ordered: bool,
-    seed: int,
+    random_state: int,
 ) -> Verdict:
     if model.unexplained < 1e-20:
         return Verdict("not checked", tr("The components leave no training error to compare with."))
@@ -239,7 +239,9 @@ def _held_out(
         excess = generalisation.new_rows_excess(model, train, test)
         n_train, n_test, how = model.n_rows, test.shape[0], tr("On the new rows")
     elif train is not None and splittable:
-        excess = generalisation.split_excess(model, train, ordered=ordered, seed=seed)
+        excess = generalisation.split_excess(
+            model, train, ordered=ordered, random_state=random_state
+        )
         n_test = min(train.shape[0], SAMPLE_ROWS)
         n_train = n_test * (generalisation.N_SPLITS - 1) // generalisation.N_SPLITS
         how = f"Over five {'blocks of time' if ordered else 'random splits'}"
@@ -264,7 +266,7 @@ def _held_out(
         return Verdict("pass", f"{measured}.", "", ratio, MAX_RATIO)
     serial = ordered or test is not None
     memories = generalisation.memory(model, test if train is None else train) if serial else None
-    limit = generalisation.sampling_limit(model, n_train, n_test, memories, seed)
+    limit = generalisation.sampling_limit(model, n_train, n_test, memories, random_state)
     measured += tr("; sampling alone gives up to {limit} with this many rows.", limit=_times(limit))
     more = tr("Fit on more rows, or keep fewer components.")
     if ratio <= limit:
@@ -272,7 +274,9 @@ def _held_out(
     # Shuffling hides drift, so an excess that survives it is none.
     shuffled = None if serial else excess
     if serial and splittable:
-        shuffled = generalisation.split_excess(model, train, ordered=False, seed=seed)
+        shuffled = generalisation.split_excess(
+            model, train, ordered=False, random_state=random_state
+        )
     action = (
         tr(
             "The cause is too few rows to cover rare values, most of all in {worst}. {more}",
@@ -357,7 +361,7 @@ def _replayed(saved: Model, table: Table, reread: Reread | None) -> Verdict:
     return Verdict("fail", measured, action, worst, limit)
 
 
-def _outliers(model: Decomposition, table: Table, strict: bool, seed: int) -> Verdict:
+def _outliers(model: Decomposition, table: Table, strict: bool, random_state: int) -> Verdict:
     if table.n_rows < _MIN_ROWS:
         return Verdict(
             "not checked",
@@ -365,7 +369,7 @@ def _outliers(model: Decomposition, table: Table, strict: bool, seed: int) -> Ve
         )
     if is_sparse(table.values) and len(table.columns) > MAX_COLUMNS:
         return Verdict("not checked", tr("Outliers in every cell would fill in this sparse table."))
-    found = turning.outlier_sensitivity(model, table.values, seed)
+    found = turning.outlier_sensitivity(model, table.values, random_state)
     if found is None:
         return Verdict(
             "not checked", tr("No component leads the others, so there is no axis to turn.")

@@ -54,10 +54,12 @@ def new_rows_excess(model: Decomposition, train: Rows | None, test: Rows) -> Exc
     )
 
 
-def split_excess(model: Decomposition, rows: Rows, *, ordered: bool, seed: int) -> Excess | None:
+def split_excess(
+    model: Decomposition, rows: Rows, *, ordered: bool, random_state: int
+) -> Excess | None:
     """The excess over five refits like the model; None if they leave no training error."""
-    rows = rows[sample_rows(rows.shape[0], seed=seed)]
-    splits = split_rows(rows.shape[0], N_SPLITS, ordered=ordered, seed=seed)
+    rows = rows[sample_rows(rows.shape[0], random_state=random_state)]
+    splits = split_rows(rows.shape[0], N_SPLITS, ordered=ordered, random_state=random_state)
     held_out, training = np.zeros((2, rows.shape[1]))
     for fold in fit_folds(rows, splits, model.k, scale=model.scale is not None):
         if fold.model.unexplained < 1e-20:
@@ -82,7 +84,11 @@ def memory(model: Decomposition, rows: Rows) -> Floats:
 
 @single_threaded_blas()
 def sampling_limit(
-    model: Decomposition, n_train: int, n_test: int, memories: Floats | None = None, seed: int = 0
+    model: Decomposition,
+    n_train: int,
+    n_test: int,
+    memories: Floats | None = None,
+    random_state: int = 0,
 ) -> float:
     """The ratio that sampling alone rarely passes, by simulating Gaussian rows of this shape.
 
@@ -101,7 +107,7 @@ def sampling_limit(
     columns = (np.arange(min(int(p / shrink), 10 * n)) * shrink).astype(int)
     n, k = min(n, 1000 + 10 * len(columns)), min(k, len(columns) - 1, n - 2)
     n_test = min(n_test, max(n, 100))
-    rng, limit = np.random.default_rng(seed), 1.0
+    rng, limit = np.random.default_rng(random_state), 1.0
     for spread in (np.sqrt(values[columns] / values[0]), 1.0):
         logs = []
         for _ in range(_DRAWS):

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.rules import Keep, check_budget
+from eigenlens.core.rank.rules import NComponents, check_budget
 from eigenlens.diagnostics.choose_k.rules import Choice, choose_components, resolve_n_components
 from eigenlens.diagnostics.interpret.target_signal import locate_signal
 from eigenlens.diagnostics.sample import survey
@@ -67,7 +67,7 @@ def choose_k(
             max_components=max_components,
             leave_one_out=leave_one_out,
             ordered=ordered,
-            seed=seed,
+            random_state=seed,
         )
     notes = (*table.notes, *model.notes)
     if wanted is not None:
@@ -78,18 +78,23 @@ def choose_k(
 
 def settled_n_components(
     stream: TableStream,
-    keep: Keep,
+    n_components: NComponents,
     *,
     scale: bool,
     max_components: int | None = None,
     target: str | None = None,
     metric: Any = None,
-) -> Keep:
+) -> NComponents:
     """Turn a rule that needs the rows into a count, on a sample if the table is long."""
     table, wanted = split_target(survey(stream, None).sample, target, metric)
     with naming(table.columns):
         return resolve_n_components(
-            table, keep, scale=scale, target=wanted, metric=metric, max_components=max_components
+            table,
+            n_components,
+            scale=scale,
+            target=wanted,
+            metric=metric,
+            max_components=max_components,
         )
 
 

@@ -10,7 +10,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank import rules
 from eigenlens.core.rank.holdout import HoldoutCurve, holdout_count, holdout_curve
 from eigenlens.core.rank.noise import equal_noise_counts, needs_equal_noise
-from eigenlens.core.rank.rules import Keep, Spectrum, reach_share
+from eigenlens.core.rank.rules import NComponents, Spectrum, reach_share
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.report.wording import components, series
@@ -93,22 +93,22 @@ class Choice:
 
 def resolve_n_components(
     table: Table,
-    keep: Keep,
+    n_components: NComponents,
     *,
     scale: bool,
     target: Target | None = None,
     metric: Any = None,
     max_components: int | None = None,
     ordered: bool | None = None,
-    seed: int = 0,
-) -> Keep:
+    random_state: int = 0,
+) -> NComponents:
     """Turn a rule that needs the rows into a count, with the table's order in time respected."""
-    if keep not in rules.DATA_RULES:
-        return keep
+    if n_components not in rules.DATA_RULES:
+        return n_components
     rows, target, ordered = in_order(table, ordered, target)
-    settings: dict[str, Any] = {"scale": scale, "ordered": ordered, "seed": seed}
-    if keep != "task":
-        return holdout_count(rows, str(keep), max_components=max_components, **settings)
+    settings: dict[str, Any] = {"scale": scale, "ordered": ordered, "random_state": random_state}
+    if n_components != "task":
+        return holdout_count(rows, str(n_components), max_components=max_components, **settings)
     from eigenlens.diagnostics.choose_k.task import task_count
 
     return task_count(rows, target, metric=metric, max_components=max_components, **settings)
@@ -125,12 +125,16 @@ def choose_components(
     max_components: int | None = None,
     leave_one_out: bool = False,
     ordered: bool | None = None,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> Choice:
     """Ask every rule about a table, given any PCA of it. The task is also scored at its k."""
     purpose = _checked_purpose(purpose, target)
     rows, target, ordered = in_order(table, ordered, target)
-    settings: dict[str, Any] = {"scale": model.scale is not None, "ordered": ordered, "seed": seed}
+    settings: dict[str, Any] = {
+        "scale": model.scale is not None,
+        "ordered": ordered,
+        "random_state": random_state,
+    }
     spectrum = _whole_spectrum(model, rows)
     ratios = model.ratios if spectrum is None else spectrum.values / model.total_variance
     votes = [*_share_votes(ratios), *_spectrum_votes(spectrum, model, rows)]

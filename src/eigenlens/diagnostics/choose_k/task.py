@@ -71,16 +71,18 @@ def task_curve(
     max_components: int | None = None,
     ordered: bool = False,
     include: Iterable[int] = (),
-    seed: int = 0,
+    random_state: int = 0,
 ) -> TaskCurve:
     """Score `estimator` on the first k scores, for a ladder of counts and those in `include`.
 
     The default is linear discriminant analysis by balanced accuracy, or least squares by R².
     """
-    rows, target = labelled_sample(rows, target, seed)
+    rows, target = labelled_sample(rows, target, random_state)
     metric = metric or ("r2" if target.classes is None else "balanced_accuracy")
     scorer = scorer_for(metric, target)
-    splits = split_rows(rows.shape[0], ordered=ordered, classes=target.codes, seed=seed)
+    splits = split_rows(
+        rows.shape[0], ordered=ordered, classes=target.codes, random_state=random_state
+    )
     most = max([max_components or MAX_COMPONENTS, *include])
     folds = list(fit_folds(rows, splits, most, scale=scale))
     most = max(fold.model.k for fold in folds)
@@ -122,7 +124,7 @@ def task_count(
     max_components: int | None = None,
     metric: Any = None,
     ordered: bool = False,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> int:
     """The k of the rule "task"."""
     if y is None:
@@ -139,11 +141,11 @@ def task_count(
         metric=metric,
         max_components=max_components,
         ordered=ordered,
-        seed=seed,
+        random_state=random_state,
     ).k
 
 
-def labelled_sample(rows: Rows, target: Target, seed: int = 0) -> tuple[Rows, Target]:
+def labelled_sample(rows: Rows, target: Target, random_state: int = 0) -> tuple[Rows, Target]:
     """The rows whose target is known, or a sample of them."""
     if len(target.values) != rows.shape[0]:
         raise InputError(
@@ -164,7 +166,9 @@ def labelled_sample(rows: Rows, target: Target, seed: int = 0) -> tuple[Rows, Ta
                 n_known=len(known),
             )
         )
-    chosen = known[sample_rows(len(known), classes=target.take(known).codes, seed=seed)]
+    chosen = known[
+        sample_rows(len(known), classes=target.take(known).codes, random_state=random_state)
+    ]
     return rows[chosen], target.take(chosen)
 
 

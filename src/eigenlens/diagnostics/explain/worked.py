@@ -10,7 +10,7 @@ from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError, listing, naming
 from eigenlens.messages import tr
 
@@ -58,7 +58,9 @@ class Worked:
         return (steps.pop("rows") or {}) | steps | {"explained_variance_ratio": self.ratios}
 
 
-def work_rows(values: Floats, columns: Sequence[str], keep: Keep, *, scale: bool) -> Worked:
+def work_rows(
+    values: Floats, columns: Sequence[str], n_components: NComponents, *, scale: bool
+) -> Worked:
     """Work a complete table."""
     _check_width(len(columns))
     values = dense(values).astype(np.float64)
@@ -73,13 +75,15 @@ def work_rows(values: Floats, columns: Sequence[str], keep: Keep, *, scale: bool
         )
     with naming(columns):
         whole = fit_pca(values, scale=scale)
-        kept = whole.truncated(fit_pca(values, keep, scale=scale).k)
+        kept = whole.truncated(fit_pca(values, n_components, scale=scale).k)
     centred, scores = kept.standardise(values), kept.scores(values)
     rows = WorkedRows(values, kept.mean, kept.scale, centred, scores, kept.rebuild(scores))
     return _worked(columns, centred.T @ centred / kept.dof, whole, kept.k, rows)
 
 
-def work_covariance(matrix: Floats, columns: Sequence[str], keep: Keep, *, scale: bool) -> Worked:
+def work_covariance(
+    matrix: Floats, columns: Sequence[str], n_components: NComponents, *, scale: bool
+) -> Worked:
     """Work a covariance matrix, of which one triangle is enough. `scale` makes it a correlation."""
     _check_width(len(columns))
     matrix = _checked_covariance(dense(matrix).astype(np.float64), columns)
@@ -88,19 +92,22 @@ def work_covariance(matrix: Floats, columns: Sequence[str], keep: Keep, *, scale
     moments = Moments(n, float(n), zeros, zeros, matrix * (n - 1))
     with naming(columns):
         whole = decompose(moments, scale=scale)
-    if isinstance(keep, str) and keep not in ("kaiser", "elbow"):
-        raise InputError(
-            tr("the rule {keep!r} needs rows; give a count, a share, kaiser or elbow", keep=keep)
-        )
-    if isinstance(keep, int) and keep > len(columns):
+    if isinstance(n_components, str) and n_components not in ("kaiser", "elbow"):
         raise InputError(
             tr(
-                "a matrix of {n_columns} columns cannot give {keep} components",
-                n_columns=len(columns),
-                keep=keep,
+                "the rule {n_components!r} needs rows; give a count, a share, kaiser or elbow",
+                n_components=n_components,
             )
         )
-    k = decompose(moments, keep, scale=scale).k
+    if isinstance(n_components, int) and n_components > len(columns):
+        raise InputError(
+            tr(
+                "a matrix of {n_columns} columns cannot give {n_components} components",
+                n_columns=len(columns),
+                n_components=n_components,
+            )
+        )
+    k = decompose(moments, n_components, scale=scale).k
     return _worked(columns, matrix / whole.divisor / whole.divisor[:, None], whole, k)
 
 

@@ -98,10 +98,12 @@ def plotted_pair_note(model: Decomposition) -> tuple[str, str] | None:
     )
 
 
-def dense_sample(n_rows: int, n_columns: int, most: int = 200_000, seed: int = 0) -> np.ndarray:
+def dense_sample(
+    n_rows: int, n_columns: int, most: int = 200_000, random_state: int = 0
+) -> np.ndarray:
     """The positions of as many rows as a dense working copy can afford."""
     affordable = max(500, _SAMPLE_CELLS // n_columns)
-    return sample_rows(n_rows, min(most, affordable), seed=seed)
+    return sample_rows(n_rows, min(most, affordable), random_state=random_state)
 
 
 def correlations(centred: Floats) -> Floats:

@@ -37,10 +37,10 @@ class OutlierSensitivity:
 
 
 def outlier_sensitivity(
-    model: Decomposition, rows: Rows, seed: int = 0
+    model: Decomposition, rows: Rows, random_state: int = 0
 ) -> OutlierSensitivity | None:
     """Refit a sample with and without outliers. None if no direction leads."""
-    positions = dense_sample(rows.shape[0], rows.shape[1], SAMPLE_ROWS, seed)
+    positions = dense_sample(rows.shape[0], rows.shape[1], SAMPLE_ROWS, random_state)
     standard = model.standardise(model.impute(rows[positions]))[:, ~model.constant]
     scored = ~np.isnan(standard[:, 0])
     standard, positions, scale = standard[scored], positions[scored], model.scale is not None
@@ -57,7 +57,7 @@ def outlier_sensitivity(
         return None
     planted, own = (
         angle(base.components[:size], other.components[:size])
-        for other in (refit(contaminated(standard, seed)), clean)
+        for other in (refit(contaminated(standard, random_state)), clean)
     )
     last, others = clean.variances[size - 1], clean.variances[size:]
     wobble = np.sqrt(np.sum(last * others / (last - others) ** 2) / n)
@@ -74,9 +74,9 @@ def angle(first: Floats, second: Floats) -> float:
     return float(np.degrees(np.arccos(min(1.0, singular_pairs(first @ second.T)[0][-1]))))
 
 
-def contaminated(rows: Floats, seed: int) -> Floats:
+def contaminated(rows: Floats, random_state: int) -> Floats:
     """A copy in which a tenth of the rows have every cell 5 deviations to a random side."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(random_state)
     chosen = rng.choice(len(rows), max(1, round(PLANTED_SHARE * len(rows))), replace=False)
     sides = rng.choice([-1.0, 1.0], (len(chosen), rows.shape[1]))
     changed = rows.copy()

@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.factor.fit import MAX_STEPS, FactorFit, fit_factors
 from eigenlens.methods.relative import GaussianRelative
@@ -39,7 +39,7 @@ class FactorAnalysis(GaussianRelative[FactorFit]):
 
     def __init__(
         self,
-        n_components: Keep = None,
+        n_components: NComponents = None,
         *,
         rotation: str | None = None,
         max_iter: int = MAX_STEPS,
@@ -54,10 +54,10 @@ class FactorAnalysis(GaussianRelative[FactorFit]):
         """Fit X, (n_samples, n_features)."""
         method = partial(
             fit_factors,
-            keep=self.n_components,
+            n_components=self.n_components,
             rotation=self.rotation,
             most_steps=self.max_iter,
-            seed=seed_of(self.random_state),
+            random_state=seed_of(self.random_state),
         )
         return self._fit(X, method)
 

@@ -20,7 +20,7 @@ from eigenlens.core.missing.observed import observe
 from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
 from eigenlens.core.projection import Projection
-from eigenlens.core.rank.rules import Keep, checked_n_components
+from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.core.rotation import ROTATIONS, Rotation
 from eigenlens.core.solvers.finish import signs
 from eigenlens.core.source import ArraySource
@@ -85,15 +85,18 @@ class FactorFit:
 
 def fit_factors(
     rows: Rows,
-    keep: Keep = None,
+    n_components: NComponents = None,
     *,
     rotation: str | None = None,
     max_components: int | None = None,
     most_steps: int = MAX_STEPS,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> FactorFit:
-    """Fit rows. Without `keep`, there are as many factors as correlation eigenvalues above 1."""
-    keep, most_steps = checked_n_components(keep), int(in_range("max_iter", most_steps, 1))
+    """Fit rows. Without `n_components`, each correlation eigenvalue above 1 gives a factor."""
+    n_components, most_steps = (
+        checked_n_components(n_components),
+        int(in_range("max_iter", most_steps, 1)),
+    )
     if rotation is not None and rotation not in ROTATIONS:
         raise InputError(
             tr(
@@ -105,14 +108,18 @@ def fit_factors(
     principal = _principal(rows)
     whole = principal(None)
     varying = ~whole.constant
-    k = keep if isinstance(keep, int) and keep <= whole.k else principal(keep or "kaiser").k
-    if not isinstance(keep, int):
+    k = (
+        n_components
+        if isinstance(n_components, int) and n_components <= whole.k
+        else principal(n_components or "kaiser").k
+    )
+    if not isinstance(n_components, int):
         k = min(k, _most_identified(int(varying.sum())))
     k = min(k, max_components or k)
     root = whole.loadings[np.ix_(whole.variances > 0, varying)]
     with single_threaded_blas():  # NumPy's and SciPy's BLAS take turns, and would fight for cores
-        unique, objectives = _most_likely(root, k, most_steps, seed)
-        values, vectors = _leading(root, unique, k, seed)
+        unique, objectives = _most_likely(root, k, most_steps, random_state)
+        values, vectors = _leading(root, unique, k, random_state)
     uniquenesses = np.ones(len(varying))
     uniquenesses[varying] = unique
     axes = _as_gaussian(whole, values, vectors, uniquenesses, k)
@@ -126,7 +133,7 @@ def fit_factors(
     )
 
 
-def _principal(rows: Rows) -> Callable[[Keep], Decomposition]:
+def _principal(rows: Rows) -> Callable[[NComponents], Decomposition]:
     """Standardised PCAs of the rows: from their moments, which a wide table cannot afford."""
     if rows.shape[0] < rows.shape[1] and is_complete(rows):
         return partial(fit_pca, np.asarray(rows, np.float64), scale=True)
@@ -140,19 +147,23 @@ def _principal(rows: Rows) -> Callable[[Keep], Decomposition]:
     return partial(decompose, moments, scale=True)
 
 
-def _leading(root: Floats, uniquenesses: Floats, k: int, seed: int) -> tuple[Floats, Floats]:
+def _leading(
+    root: Floats, uniquenesses: Floats, k: int, random_state: int
+) -> tuple[Floats, Floats]:
     """Eigenpairs of the correlation matrix, `root.T @ root`, in units of the unique parts."""
-    values, vectors = leading_singular_pairs(root / np.sqrt(uniquenesses), lambda _: k, k, seed)
+    values, vectors = leading_singular_pairs(
+        root / np.sqrt(uniquenesses), lambda _: k, k, random_state
+    )
     return np.maximum(values, 1.0), vectors
 
 
-def _most_likely(root: Floats, k: int, most_steps: int, seed: int) -> tuple[Floats, Floats]:
+def _most_likely(root: Floats, k: int, most_steps: int, random_state: int) -> tuple[Floats, Floats]:
     """The uniquenesses, and after each step ln det of the model + trace(model⁻¹ correlation)."""
     from scipy.optimize import minimize
 
     def objective(logs: Floats) -> tuple[float, Floats]:
         unique = np.exp(logs)
-        values, vectors = _leading(root, unique, k, seed)
+        values, vectors = _leading(root, unique, k, random_state)
         value = np.sum(logs + 1 / unique) + np.sum(np.log(values) - values + 1)
         return float(value), 1 - 1 / unique + (values - 1) @ vectors**2
 

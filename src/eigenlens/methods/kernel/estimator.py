@@ -8,7 +8,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.kernel.fit import KernelFit, fit_kernel
 from eigenlens.methods.kernel.kernels import Kernel
@@ -50,7 +50,7 @@ class KernelPCA(Reversible[KernelFit]):
 
     def __init__(
         self,
-        n_components: Keep = 2,
+        n_components: NComponents = 2,
         *,
         kernel: str | Callable[..., Any] = "rbf",
         gamma: float | Literal["cv"] | None = None,
@@ -79,7 +79,7 @@ class KernelPCA(Reversible[KernelFit]):
         """Fit X, (n_samples, n_features). `y` is used only to choose gamma by "cv"."""
         method = partial(
             fit_kernel,
-            keep=self.n_components,
+            n_components=self.n_components,
             kernel=Kernel(self.kernel, degree=self.degree, coef0=self.coef0),
             gamma=self.gamma,
             scale=self.scale,
@@ -87,7 +87,7 @@ class KernelPCA(Reversible[KernelFit]):
             n_landmarks=self.n_landmarks,
             ridge=self.alpha,
             target=as_target(np.asarray(y)) if self.gamma == "cv" and y is not None else None,
-            seed=seed_of(self.random_state),
+            random_state=seed_of(self.random_state),
         )
         self._fit(X, method)
         if self.approximation_error_ is not None and self.n_landmarks is None:

@@ -11,7 +11,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import fits_in_memory, require_memory
 from eigenlens.core.moments import Moments
 from eigenlens.core.rank.folds import sample_rows, split_rows
-from eigenlens.core.rank.rules import Keep, checked_n_components, reach_share
+from eigenlens.core.rank.rules import NComponents, checked_n_components, reach_share
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
@@ -98,7 +98,7 @@ class KernelFit:
 
 def fit_kernel(
     rows: Rows,
-    keep: Keep = 2,
+    n_components: NComponents = 2,
     *,
     kernel: Kernel,
     gamma: float | Literal["cv"] | None = None,
@@ -108,13 +108,13 @@ def fit_kernel(
     ridge: float | None = None,
     max_components: int | None = None,
     target: Target | None = None,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> KernelFit:
     """Fit with this `gamma` in the kernel: None for the default, or "cv" for `tuned_gamma`."""
     gappy = not is_complete(rows)
     if (empty := blank(rows)).any():
         rows, target = rows[~empty], target and target.take(~empty)
-    keep, n_rows = _checked_count(keep, len(rows)), len(rows)
+    n_components, n_rows = _checked_count(n_components, len(rows)), len(rows)
     if kernel.name == "precomputed" and (scale or rows.shape != (n_rows, n_rows)):
         raise InputError(
             tr("a precomputed kernel is square and unscaled; got shape {shape}", shape=rows.shape)
@@ -128,22 +128,26 @@ def fit_kernel(
             )
         )
     ridge = None if ridge is None else max(in_range("alpha", ridge, 0), 1e-10)
-    filler = fit_filler(rows, seed) if gappy else None
+    filler = fit_filler(rows, random_state) if gappy else None
     standard, shift, divisor = _standardised(
         filled(rows, filler) if filler else rows, kernel, scale
     )
     anchors = np.arange(n_rows)[:, None] * 1.0 if kernel.name == "precomputed" else standard
-    count = _counter(keep, max_components)
+    count = _counter(n_components, max_components)
     if kernel.has_width:
         kernel = replace(kernel, gamma=_gamma(gamma, kernel, standard, count, target))
-    wanted = min(keep if isinstance(keep, int) else n_rows, max_components or n_rows)
+    wanted = min(
+        n_components if isinstance(n_components, int) else n_rows, max_components or n_rows
+    )
     few = n_rows <= _WHOLE_ROWS or wanted > n_rows // 10
     whole = few if solver == "auto" else solver == "dense" or 2 * wanted > n_rows
     with np.errstate(over="ignore", invalid="ignore"):
-        expansion, error = _solve(kernel, standard, anchors, count, whole, n_landmarks, seed)
+        expansion, error = _solve(
+            kernel, standard, anchors, count, whole, n_landmarks, random_state
+        )
     if not expansion.eigenvalues.any():
         raise InputError(tr("this kernel finds all rows alike; change gamma, or scale the columns"))
-    expansion = _finished(expansion, wanted if isinstance(keep, int) else 0)
+    expansion = _finished(expansion, wanted if isinstance(n_components, int) else 0)
     negative = 0.0 if kernel.definite else negative_share(kernel, standard, anchors)
     notes = _notes(expansion, error, negative, n_rows)
     return KernelFit(kernel, filler, shift, divisor, expansion, error, notes, ridge)
@@ -216,26 +220,31 @@ def _gamma(
     return in_range(tr("gamma, unless it is 'cv',"), gamma, 0)
 
 
-def _checked_count(keep: Keep, n_rows: int) -> int | float | None:
-    keep = checked_n_components(keep)
+def _checked_count(n_components: NComponents, n_rows: int) -> int | float | None:
+    n_components = checked_n_components(n_components)
     if n_rows < 2:
         raise InputError(
             tr("kernel PCA needs at least 2 rows, and got {n_rows} sample(s)", n_rows=n_rows)
         )
-    if isinstance(keep, str) or (isinstance(keep, int) and keep > n_rows):
+    if isinstance(n_components, str) or (isinstance(n_components, int) and n_components > n_rows):
         raise InputError(
             tr(
-                "kernel PCA keeps a share, or a count up to n_samples = {n_rows:,}; got {keep!r}",
+                "kernel PCA keeps a share, or a count up to n_samples = {n_rows:,}; got "
+                "{n_components!r}",
                 n_rows=n_rows,
-                keep=keep,
+                n_components=n_components,
             )
         )
-    return keep
+    return n_components
 
 
-def _counter(keep: int | float | None, max_components: int | None) -> Count:
+def _counter(n_components: int | float | None, max_components: int | None) -> Count:
     def count(values: Floats, total: float) -> int | None:
-        wanted = reach_share(values, total, keep) if isinstance(keep, float) else keep
+        wanted = (
+            reach_share(values, total, n_components)
+            if isinstance(n_components, float)
+            else n_components
+        )
         if wanted is None and not values[-1]:
             wanted = max(1, int(np.count_nonzero(values)))
         return min(filter(None, [wanted, max_components]), default=None)
@@ -250,7 +259,7 @@ def _solve(
     count: Count,
     whole: bool,
     n_landmarks: int | None,
-    seed: int,
+    random_state: int,
 ) -> tuple[Expansion, float | None]:
     n_rows = len(rows)
     too_large = n_rows > MAX_EXACT_ROWS or not fits_in_memory((40 if whole else 5) * n_rows**2)
@@ -260,7 +269,7 @@ def _solve(
         n_landmarks = min(_LANDMARKS, n_rows - 1)
     if n_landmarks is not None and n_landmarks < n_rows:
         require_memory(64 * n_landmarks**2, "the Nyström approximation", tr("use fewer landmarks"))
-        return solve_nystrom(kernel, rows, anchors, count, n_landmarks, seed)
+        return solve_nystrom(kernel, rows, anchors, count, n_landmarks, random_state)
     if too_large:
         raise InputError(
             tr(
@@ -270,7 +279,7 @@ def _solve(
         )
     if whole:
         return solve_whole(kernel, rows, anchors, count), None
-    return solve_tiled(kernel, rows, anchors, count, seed), None
+    return solve_tiled(kernel, rows, anchors, count, random_state), None
 
 
 def _finished(expansion: Expansion, least: int) -> Expansion:

@@ -55,7 +55,7 @@ def solve_whole(kernel: Kernel, rows: Floats, anchors: Floats, count: Count) -> 
 
 @single_threaded_blas()  # BLAS's own threads would spin against those of the tiles
 def solve_tiled(
-    kernel: Kernel, rows: Floats, anchors: Floats, count: Count, seed: int
+    kernel: Kernel, rows: Floats, anchors: Floats, count: Count, random_state: int
 ) -> Expansion:
     """For a few components of many rows: block Lanczos on one triangle of the matrix."""
     n_rows, matrix = len(rows), _Triangle(kernel, rows, anchors)
@@ -72,20 +72,20 @@ def solve_tiled(
         accuracy=1e-14,
         negligible=1e-13,
         block=8,
-        seed=seed,
+        random_state=random_state,
     )
     values = _cleaned(values, np.abs(matrix.diagonal).max(), n_rows)
     return Expansion(anchors, centre, _weights(values, vectors), values, total)
 
 
 def solve_nystrom(
-    kernel: Kernel, rows: Floats, anchors: Floats, count: Count, n_landmarks: int, seed: int
+    kernel: Kernel, rows: Floats, anchors: Floats, count: Count, n_landmarks: int, random_state: int
 ) -> tuple[Expansion, float]:
     """PCA of the similarities to random landmarks (Williams and Seeger, 2001), in one pass.
 
     Also returns the relative error of the centred kernel matrix, on rows that are no landmarks.
     """
-    order = np.random.default_rng(seed).permutation(len(rows))
+    order = np.random.default_rng(random_state).permutation(len(rows))
     chosen, others = order[:n_landmarks], order[-_CHECK_ROWS:]
     landmarks = anchors[chosen]
     sizes, axes = eigenpairs(_finite(kernel(rows[chosen], landmarks)))

@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 
 from eigenlens.core.blocks import Floats, is_sparse
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import naming
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.mixed.fit import MixedFit, fit_mixed
@@ -40,7 +40,7 @@ class MixedPCA(Relative[MixedFit]):
 
     def __init__(
         self,
-        n_components: Keep = None,
+        n_components: NComponents = None,
         *,
         categorical: Sequence[str | int] | None = None,
         random_state: Any = 0,
@@ -58,7 +58,7 @@ class MixedPCA(Relative[MixedFit]):
         coded = matching_columns(self.categorical or (), names, n_columns)
         rows = frame_rows(data, None, sorted({*coded, *text_columns(data)}))
         with naming([names[j] if names else str(j) for j in rows.order]):
-            fitted = fit_mixed(rows, self.n_components, seed=seed_of(self.random_state))
+            fitted = fit_mixed(rows, self.n_components, random_state=seed_of(self.random_state))
         roles = (
             Column(name, "label", "category") if j in rows.labels else Column(name)
             for j, name in enumerate(names or ())

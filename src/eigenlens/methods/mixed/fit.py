@@ -14,7 +14,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import require_memory
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import ColumnError, InputError
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import finite_or_gaps, in_units, require_observed
@@ -77,7 +77,11 @@ class MixedFit:
 
 
 def fit_mixed(
-    rows: MixedRows, keep: Keep = None, *, max_components: int | None = None, seed: int = 0
+    rows: MixedRows,
+    n_components: NComponents = None,
+    *,
+    max_components: int | None = None,
+    random_state: int = 0,
 ) -> MixedFit:
     """Fit, and fix the levels. Errors count the numeric columns first."""
     n_rows, n_numeric = rows.numbers.shape
@@ -102,7 +106,9 @@ def fit_mixed(
     coded -= centre
     coded /= divisor
     rank = max(1, min(n_rows - 1, width - len(levels)))
-    axes = fit_pca(coded, keep or rank, max_components=max_components, seed=seed)
+    axes = fit_pca(
+        coded, n_components or rank, max_components=max_components, random_state=random_state
+    )
     return MixedFit(in_units(axes, centre, divisor), tuple(rows.labels), levels)
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from eigenlens.core.blocks import Floats, Rows
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import naming
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.multiview.fit import MultiViewFit, Views, find_views, fit_multiview
@@ -36,7 +36,7 @@ class MultiViewPCA(AxesRelative[MultiViewFit]):
 
     def __init__(
         self,
-        n_components: Keep = None,
+        n_components: NComponents = None,
         *,
         views: Any = None,
         scale: bool = True,
@@ -53,8 +53,10 @@ class MultiViewPCA(AxesRelative[MultiViewFit]):
         def method(rows: Rows) -> MultiViewFit:
             spec = [rows.shape[1]] if self.views is None else self.views
             views = find_views(spec, column_names(X), rows.shape[1])
-            seed = seed_of(self.random_state)
-            return fit_multiview(rows, views, self.n_components, scale=self.scale, seed=seed)
+            random_state = seed_of(self.random_state)
+            return fit_multiview(
+                rows, views, self.n_components, scale=self.scale, random_state=random_state
+            )
 
         return self._fit(X, method)
 

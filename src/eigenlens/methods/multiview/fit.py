@@ -14,7 +14,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import ColumnError, InputError, listing
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import in_units
@@ -58,11 +58,11 @@ class MultiViewFit:
 def fit_multiview(
     rows: Rows,
     views: Views,
-    keep: Keep = None,
+    n_components: NComponents = None,
     *,
     scale: bool = True,
     max_components: int | None = None,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> MultiViewFit:
     """Fit rows whose columns each belong to one view."""
     n_columns = rows.shape[1]
@@ -73,12 +73,17 @@ def fit_multiview(
     centre, divisor, weights = np.empty(n_columns), np.empty(n_columns), []
     for view in map(list, views.values()):
         try:
-            own = fit_pca(rows[:, view], 1, scale=scale, seed=seed)
+            own = fit_pca(rows[:, view], 1, scale=scale, random_state=random_state)
         except ColumnError as error:
             raise type(error)(error.template, [view[j] for j in error.columns]) from None
         centre[view], divisor[view] = own.mean, own.divisor * np.sqrt(own.variances[0])
         weights.append(1 / own.variances[0])
-    axes = fit_pca((rows - centre) / divisor, keep, max_components=max_components, seed=seed)
+    axes = fit_pca(
+        (rows - centre) / divisor,
+        n_components,
+        max_components=max_components,
+        random_state=random_state,
+    )
     return MultiViewFit(in_units(axes, centre, divisor), views, np.array(weights))
 
 

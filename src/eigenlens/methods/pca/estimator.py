@@ -14,7 +14,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments, summarise
 from eigenlens.core.pca import decompose, fit_request
-from eigenlens.core.rank.rules import Keep, check_budget, checked_n_components
+from eigenlens.core.rank.rules import NComponents, check_budget, checked_n_components
 from eigenlens.core.solvers.problem import Request
 from eigenlens.core.source import ArraySource, Source
 from eigenlens.errors import InputError, MissingValuesError, naming
@@ -41,8 +41,12 @@ class _Unsolved:
 
     @cached_property
     def solved(self) -> Decomposition:
-        keep, scale, cap = self.request.keep, self.request.scale, self.request.max_components
-        return decompose(self.moments, keep, scale=scale, max_components=cap)
+        n_components, scale, cap = (
+            self.request.n_components,
+            self.request.scale,
+            self.request.max_components,
+        )
+        return decompose(self.moments, n_components, scale=scale, max_components=cap)
 
 
 class PCA(AxesEstimator[Decomposition]):
@@ -74,7 +78,7 @@ class PCA(AxesEstimator[Decomposition]):
 
     def __init__(
         self,
-        n_components: Keep = None,
+        n_components: NComponents = None,
         *,
         scale: bool = False,
         whiten: bool = False,
@@ -97,12 +101,18 @@ class PCA(AxesEstimator[Decomposition]):
         source, names = self._source(X, sample_weight)
         request = self._request()
         with naming(names):
-            if request.keep == "task" and isinstance(source, ArraySource):
+            if request.n_components == "task" and isinstance(source, ArraySource):
                 from eigenlens.diagnostics.choose_k.task import task_count
 
-                cap, seed = request.max_components, request.seed
-                k = task_count(source.rows, y, scale=request.scale, max_components=cap, seed=seed)
-                request = replace(request, keep=k)
+                cap, random_state = request.max_components, request.random_state
+                k = task_count(
+                    source.rows,
+                    y,
+                    scale=request.scale,
+                    max_components=cap,
+                    random_state=random_state,
+                )
+                request = replace(request, n_components=k)
             fitted, summary = fit_request(source, request, self.svd_solver)
         for note in fitted.notes:
             warnings.warn(note, ConvergenceWarning, stacklevel=2)
@@ -207,5 +217,8 @@ class PCA(AxesEstimator[Decomposition]):
                     tr("{name} must be True or False; got {value!r}", name=name, value=value)
                 )
         check_budget(cap := self.max_components)
-        keep, seed = checked_n_components(self.n_components), seed_of(self.random_state)
-        return Request(keep, bool(self.scale), cap and int(cap), seed)
+        n_components, random_state = (
+            checked_n_components(self.n_components),
+            seed_of(self.random_state),
+        )
+        return Request(n_components, bool(self.scale), cap and int(cap), random_state)

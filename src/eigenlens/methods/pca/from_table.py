@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.rules import DATA_RULES, USUAL_SHARE, Keep, checked_n_components
+from eigenlens.core.rank.rules import DATA_RULES, USUAL_SHARE, NComponents, checked_n_components
 from eigenlens.errors import listing, naming
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.messages import tr
@@ -49,7 +49,7 @@ class TableFit:
 
 def fit_table(
     stream: TableStream,
-    keep: Keep = USUAL_SHARE,
+    n_components: NComponents = USUAL_SHARE,
     *,
     scale: bool = True,
     max_components: int | None = None,
@@ -59,15 +59,20 @@ def fit_table(
     progress: Progress = None,
 ) -> TableFit:
     """Fit a small table in memory and a large one in bounded memory, a clean file in one pass."""
-    keep = checked_n_components(keep)
+    n_components = checked_n_components(n_components)
     if tags is not None:
         read_tags(tags, stream.names)  # a wrong list should fail before a long fit
-    count = keep
-    if keep in DATA_RULES:
+    count = n_components
+    if n_components in DATA_RULES:
         from eigenlens.diagnostics.choose_k.api import settled_n_components
 
         count = settled_n_components(
-            stream, keep, scale=scale, max_components=max_components, target=target, metric=metric
+            stream,
+            n_components,
+            scale=scale,
+            max_components=max_components,
+            target=target,
+            metric=metric,
         )
 
     def fit(data: Any, columns: tuple[str, ...]) -> Decomposition:
@@ -79,7 +84,7 @@ def fit_table(
     else:
         fitted = stream.fit(fit, progress)
     schema, columns = stream.schema, stream.columns
-    params = {"n_components": keep, "scale": scale, "max_components": max_components}
+    params = {"n_components": n_components, "scale": scale, "max_components": max_components}
     model = Model("PCA", params, fitted, len(columns), columns, schema, table_tags(schema, tags))
     notes = (*stream.notes, *_table_notes(stream, fitted), *fitted.notes)
     return TableFit(model, schema, stream.n_rows, stream.missing_cells, notes)

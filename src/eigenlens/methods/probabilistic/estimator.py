@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, Self
 
 from eigenlens.core.blocks import Floats
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import naming
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.preparation import in_range
@@ -27,7 +27,7 @@ class ProbabilisticPCA(GaussianRelative[LatentModel], AxesRelative[LatentModel])
     """
 
     def __init__(
-        self, n_components: Keep = 0.9, *, scale: bool = False, random_state: Any = 0
+        self, n_components: NComponents = 0.9, *, scale: bool = False, random_state: Any = 0
     ) -> None:
         self.n_components = n_components
         self.scale = scale
@@ -35,9 +35,15 @@ class ProbabilisticPCA(GaussianRelative[LatentModel], AxesRelative[LatentModel])
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit the observed cells of X, (n_samples, n_features)."""
-        seed = seed_of(self.random_state)
+        random_state = seed_of(self.random_state)
         return self._fit(
-            X, partial(fit_latent, keep=self.n_components, scale=self.scale, seed=seed)
+            X,
+            partial(
+                fit_latent,
+                n_components=self.n_components,
+                scale=self.scale,
+                random_state=random_state,
+            ),
         )
 
     def posterior(self, X: Any) -> tuple[Floats, Floats]:
@@ -55,5 +61,5 @@ class ProbabilisticPCA(GaussianRelative[LatentModel], AxesRelative[LatentModel])
 
     def sample(self, n_samples: int = 1, *, random_state: Any = None) -> Floats:
         """Draw rows from the model, (n_samples, n_features)."""
-        seed = seed_of(self.random_state if random_state is None else random_state)
-        return self.fitted.sample(int(in_range("n_samples", n_samples, 0)), seed)
+        random_state = seed_of(self.random_state if random_state is None else random_state)
+        return self.fitted.sample(int(in_range("n_samples", n_samples, 0)), random_state)

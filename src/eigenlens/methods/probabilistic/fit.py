@@ -10,7 +10,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import Projection
-from eigenlens.core.rank.rules import Keep, checked_n_components
+from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import finite_or_gaps, unit_projection
@@ -64,9 +64,9 @@ class LatentModel:
         """The expected rows given z."""
         return np.asarray(scores @ (self.factors * self.axes.divisor) + self.axes.mean)
 
-    def sample(self, n_rows: int, seed: int) -> Floats:
+    def sample(self, n_rows: int, random_state: int) -> Floats:
         """Draw rows from the model."""
-        rng, axes = np.random.default_rng(seed), self.axes
+        rng, axes = np.random.default_rng(random_state), self.axes
         noise = rng.standard_normal((n_rows, len(axes.mean))) * np.sqrt(axes.noise_variance)
         signal = self.rebuild(rng.standard_normal((n_rows, self.k)))
         return np.asarray(signal + noise * axes.divisor * ~axes.constant)
@@ -83,28 +83,28 @@ class LatentModel:
 
 def fit_latent(
     rows: Rows,
-    keep: Keep = None,
+    n_components: NComponents = None,
     *,
     scale: bool = False,
     max_components: int | None = None,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> LatentModel:
     """Fit rows, which may have gaps. At least one direction is left over for the noise."""
-    keep, (n_rows, n_columns) = checked_n_components(keep), rows.shape
+    n_components, (n_rows, n_columns) = checked_n_components(n_components), rows.shape
     most = min(n_rows - 2, n_columns - 1)
-    if most < (keep if isinstance(keep, int) else 1):
+    if most < (n_components if isinstance(n_components, int) else 1):
         raise InputError(
             tr(
                 "probabilistic PCA leaves a direction for the noise, so n_samples = {n_rows:,} by "
-                "n_features = {n_columns:,} give at most {most:,} components; got {keep!r}",
+                "n_features = {n_columns:,} give at most {most:,} components; got {n_components!r}",
                 n_rows=n_rows,
                 n_columns=n_columns,
                 most=max(most, 0),
-                keep=keep,
+                n_components=n_components,
             )
         )
     cap = min(most, max_components or most)
-    axes = fit_pca(rows, keep, scale=scale, max_components=cap, seed=seed)
+    axes = fit_pca(rows, n_components, scale=scale, max_components=cap, random_state=random_state)
     # The likelihood spreads what is left over all other columns, even beyond the number of rows.
     others = max(int(np.sum(~axes.constant)) - axes.k, 1)
     noise = max(axes.unexplained / others, _MIN_NOISE) * axes.total_variance

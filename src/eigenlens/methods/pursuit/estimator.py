@@ -3,7 +3,7 @@
 from typing import Any, Self
 
 from eigenlens.core.blocks import Floats, Rows
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.pursuit.fit import PursuitFit, pursue
 from eigenlens.methods.relative import Reversible
@@ -33,7 +33,7 @@ class PrincipalComponentPursuit(Reversible[PursuitFit]):
 
     def __init__(
         self,
-        n_components: Keep = None,
+        n_components: NComponents = None,
         *,
         sparsity: float = 1.0,
         scale: bool = False,
@@ -57,7 +57,13 @@ class PrincipalComponentPursuit(Reversible[PursuitFit]):
         return self.fitted.axes.components
 
     def _split(self, rows: Rows) -> PursuitFit:
-        seed = seed_of(self.random_state)
-        split = pursue(rows, self.n_components, sparsity=self.sparsity, scale=self.scale, seed=seed)
+        random_state = seed_of(self.random_state)
+        split = pursue(
+            rows,
+            self.n_components,
+            sparsity=self.sparsity,
+            scale=self.scale,
+            random_state=random_state,
+        )
         self.low_rank_, self.sparse_, self.n_iter_ = split.low_rank, split.sparse, split.steps
         return split.fit

@@ -12,7 +12,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import require_memory
 from eigenlens.core.projection import by_blocks
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import (
@@ -74,12 +74,12 @@ class Split:
 
 def pursue(
     rows: Rows,
-    keep: Keep = None,
+    n_components: NComponents = None,
     *,
     sparsity: float = 1.0,
     scale: bool = False,
     max_components: int | None = None,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> Split:
     """Minimise the nuclear norm plus `sparsity` / √(longer side) times the sum of the corrections.
 
@@ -96,7 +96,7 @@ def pursue(
     divisor = 1.0 if spread is None else spread
     target = np.nan_to_num((values - centre) / divisor)
     unit = np.abs(target).max() or 1.0
-    low_rank, sparse, rank, steps = _separate(target / unit, weight, observed, seed)
+    low_rank, sparse, rank, steps = _separate(target / unit, weight, observed, random_state)
     if not rank:
         raise InputError(
             tr(
@@ -107,21 +107,23 @@ def pursue(
             )
         )
     low_rank *= unit
-    cap = max_components if isinstance(keep, int) else min(rank, max_components or rank)
-    axes = fit_truncated(low_rank, keep or rank, max_components=cap, seed=seed).axes
+    cap = max_components if isinstance(n_components, int) else min(rank, max_components or rank)
+    axes = fit_truncated(
+        low_rank, n_components or rank, max_components=cap, random_state=random_state
+    ).axes
     fit = PursuitFit(in_units(axes, centre, spread), rank)
     return Split(low_rank * divisor + centre, sparse * observed * unit * divisor, steps, fit)
 
 
 def _separate(
-    target: Floats, weight: float, observed: np.ndarray, seed: int
+    target: Floats, weight: float, observed: np.ndarray, random_state: int
 ) -> tuple[Floats, Floats, int, int]:
     size, complete = np.linalg.norm(target), observed.all()
     low_rank: Floats = np.zeros(target.shape)
     sparse, rank, steps = np.zeros(target.shape), 0, 0
     if not size:
         return low_rank, sparse, rank, steps
-    largest = np.sqrt(leading_singular_pairs(target, lambda _: 1, 1, seed)[0][0])
+    largest = np.sqrt(leading_singular_pairs(target, lambda _: 1, 1, random_state)[0][0])
     threshold = largest / 1.25
     dual = target * (threshold / max(largest, np.abs(target).max() / weight))
     while steps < _MAX_STEPS:
@@ -131,7 +133,7 @@ def _separate(
         cleaned = np.clip(sparse, -bound, bound)
         sparse -= cleaned
         cleaned += low_rank
-        low_rank, rank = _shrunk(cleaned, threshold, rank, seed)
+        low_rank, rank = _shrunk(cleaned, threshold, rank, random_state)
         cleaned -= low_rank
         if np.linalg.norm(cleaned - dual) < _TOLERANCE * size:
             break
@@ -140,7 +142,9 @@ def _separate(
     return low_rank, sparse, rank, steps
 
 
-def _shrunk(matrix: Floats, threshold: float, likely_rank: int, seed: int) -> tuple[Floats, int]:
+def _shrunk(
+    matrix: Floats, threshold: float, likely_rank: int, random_state: int
+) -> tuple[Floats, int]:
     """The matrix with `threshold` taken off each singular value, and the rank that is left."""
     wide = matrix.shape[0] < matrix.shape[1]
 
@@ -149,7 +153,7 @@ def _shrunk(matrix: Floats, threshold: float, likely_rank: int, seed: int) -> tu
         return None if above == len(squares) else max(above, 1)
 
     squares, vectors = leading_singular_pairs(
-        matrix.T if wide else matrix, count, likely_rank, seed
+        matrix.T if wide else matrix, count, likely_rank, random_state
     )
     rank = int(np.sum(squares > threshold**2))
     vectors = vectors[:rank]

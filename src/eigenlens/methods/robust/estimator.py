@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import naming
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.relative import AxesRelative
@@ -35,7 +35,7 @@ class RobustPCA(AxesRelative[RobustFit]):
 
     def __init__(
         self,
-        n_components: Keep = 0.9,
+        n_components: NComponents = 0.9,
         *,
         scale: bool = False,
         coverage: float = 0.75,
@@ -52,11 +52,11 @@ class RobustPCA(AxesRelative[RobustFit]):
         """Fit X, (n_samples, n_features)."""
         method = partial(
             fit_robust,
-            keep=self.n_components,
+            n_components=self.n_components,
             scale=self.scale,
             coverage=self.coverage,
             alpha=self.alpha,
-            seed=seed_of(self.random_state),
+            random_state=seed_of(self.random_state),
         )
         return self._fit(X, method)
 

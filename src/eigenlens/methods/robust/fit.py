@@ -14,7 +14,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import by_blocks
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import ColumnError, InputError
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import (
@@ -70,13 +70,13 @@ class RobustFit:
 
 def fit_robust(
     rows: Rows,
-    keep: Keep = 0.9,
+    n_components: NComponents = 0.9,
     *,
     scale: bool = False,
     coverage: float = 0.75,
     alpha: float = ALPHA,
     max_components: int | None = None,
-    seed: int = 0,
+    random_state: int = 0,
 ) -> RobustFit:
     """Fit as long as `coverage` of the rows are regular; each cut-off passes `alpha` of those."""
     coverage, alpha = in_range("coverage", coverage, 0.5, 1), in_range("alpha", alpha, 1e-12, 0.5)
@@ -86,10 +86,10 @@ def fit_robust(
         raise InputError(
             tr("robust PCA needs at least 4 rows, and got {n_seen} sample(s)", n_seen=len(seen))
         )
-    search = _Search(keep, scale, coverage, max_components, seed)
+    search = _Search(n_components, scale, coverage, max_components, random_state)
     if np.isnan(seen).any():
         # The first filling leans towards the outliers; the second does not.
-        axes = search.axes(filled(seen, search.axes(filled(seen, fit_filler(seen, seed)))))
+        axes = search.axes(filled(seen, search.axes(filled(seen, fit_filler(seen, random_state)))))
     else:
         axes = search.axes(seen)
     within, off = distances(axes, values)
@@ -102,12 +102,12 @@ def distances(axes: Decomposition, rows: Rows) -> tuple[Floats, Floats]:
     return np.sqrt(hotelling_t2(axes, rows)), np.sqrt(axes.squared_errors(rows)[0])
 
 
-def outlyingness(centred: Floats, seed: int) -> Floats:
+def outlyingness(centred: Floats, random_state: int) -> Floats:
     """Each row's largest robust z-score along lines through pairs of rows (Stahel and Donoho).
 
     Its length counts as one more direction: scattered outliers of a wide table hide from lines.
     """
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(random_state)
     sample = centred[rng.permutation(len(centred))[:_CALIBRATION_ROWS]]
     first = rng.integers(len(sample), size=_DIRECTIONS)
     second = (first + rng.integers(1, len(sample), size=_DIRECTIONS)) % len(sample)
@@ -131,17 +131,17 @@ def outlyingness(centred: Floats, seed: int) -> Floats:
 class _Search:
     """The settings of one fit, and its steps."""
 
-    keep: Keep
+    n_components: NComponents
     scale: bool
     coverage: float
     max_components: int | None
-    seed: int
+    random_state: int
 
     def axes(self, rows: Floats) -> Decomposition:
         """The PCA of the regular rows among complete ones."""
         centre, spread = robust_centre_and_spread(rows[:: 1 + len(rows) // 20_000])
         standard = (rows - centre) / spread if self.scale else rows - centre
-        core = self._least(outlyingness(standard, self.seed))
+        core = self._least(outlyingness(standard, self.random_state))
         axes = self._fit(standard[core])
         near = self._near_subspace(axes, standard, core)
         axes = self._fit(standard[near])
@@ -156,7 +156,7 @@ class _Search:
         return in_units(self._fit(standard[regular]), centre, spread if self.scale else None)
 
     def _size(self, n_rows: int) -> int:
-        least = self.keep + 1 if isinstance(self.keep, int) else 0
+        least = self.n_components + 1 if isinstance(self.n_components, int) else 0
         return min(n_rows, max(int(np.ceil(self.coverage * n_rows)), (n_rows + least + 2) // 2))
 
     def _least(self, values: Floats) -> np.ndarray:
@@ -167,10 +167,10 @@ class _Search:
         try:
             return fit_pca(
                 rows,
-                self.keep,
+                self.n_components,
                 scale=self.scale,
                 max_components=self.max_components,
-                seed=self.seed,
+                random_state=self.random_state,
             )
         except ColumnError as error:
             if np.ptp(rows, axis=0).any():

@@ -4,7 +4,7 @@ from functools import partial
 from typing import Any, Self
 
 from eigenlens.core.blocks import Floats
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.relative import AxesRelative
 from eigenlens.methods.truncated.fit import TruncatedFit, fit_truncated
@@ -29,7 +29,7 @@ class TruncatedSVD(AxesRelative[TruncatedFit]):
 
     def __init__(
         self,
-        n_components: Keep = 2,
+        n_components: NComponents = 2,
         *,
         algorithm: str = "auto",
         n_iter: int | None = None,
@@ -42,8 +42,10 @@ class TruncatedSVD(AxesRelative[TruncatedFit]):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Fit X, (n_samples, n_features), dense or sparse."""
-        seed = seed_of(self.random_state)
-        return self._fit(X, partial(fit_truncated, keep=self.n_components, seed=seed))
+        random_state = seed_of(self.random_state)
+        return self._fit(
+            X, partial(fit_truncated, n_components=self.n_components, random_state=random_state)
+        )
 
     @property
     def explained_variance_(self) -> Floats:

@@ -11,7 +11,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.eigen import wanted_eigenpairs
 from eigenlens.core.moments import Moments, summarise
 from eigenlens.core.projection import Projection
-from eigenlens.core.rank.rules import Keep, checked_n_components
+from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.core.solvers import lanczos
 from eigenlens.core.solvers.finish import finish
 from eigenlens.core.solvers.krylov import Operator, OverBudgetError, leading_eigenpairs
@@ -51,23 +51,29 @@ class TruncatedFit:
 
 
 def fit_truncated(
-    rows: Rows, keep: Keep = 2, *, max_components: int | None = None, seed: int = 0
+    rows: Rows,
+    n_components: NComponents = 2,
+    *,
+    max_components: int | None = None,
+    random_state: int = 0,
 ) -> TruncatedFit:
-    """A share in `keep` is one of the sum of squares.
+    """A share in `n_components` is one of the sum of squares.
 
     >>> fit_truncated(np.array([[3.0, 4.0], [6.0, 8.0]]), 1).axes.components
     array([[0.6, 0.8]])
     """
-    keep, source = checked_n_components(keep), ArraySource(rows)
-    if isinstance(keep, str) or (isinstance(keep, int) and keep > min(rows.shape)):
+    n_components, source = checked_n_components(n_components), ArraySource(rows)
+    if isinstance(n_components, str) or (
+        isinstance(n_components, int) and n_components > min(rows.shape)
+    ):
         raise InputError(
             tr(
                 "truncated SVD keeps a share, or between 1 and {shape:,} components of n_samples "
-                "= {shape2:,} by n_features = {shape3:,}; got {keep!r}",
+                "= {shape2:,} by n_features = {shape3:,}; got {n_components!r}",
                 shape=min(rows.shape),
                 shape2=rows.shape[0],
                 shape3=rows.shape[1],
-                keep=keep,
+                n_components=n_components,
             )
         )
     moments = summarise(source, diagonal=True)
@@ -75,7 +81,7 @@ def fit_truncated(
     # No mean is estimated, so every row is a degree of freedom: as if there were one row more.
     zeros, count = np.zeros(source.n_columns), moments.count + 1
     about_zero = Moments(count, float(count), zeros, zeros, squares)
-    request = Request(keep, False, min(max_components or count, *rows.shape), seed)
+    request = Request(n_components, False, min(max_components or count, *rows.shape), random_state)
     problem = Problem(request, about_zero, RANK_TOLERANCE[source.precision])
     costs = Costs.of(source)
     with single_threaded_blas():  # the products have threads of their own, and the rest is small
@@ -85,7 +91,7 @@ def fit_truncated(
 
 
 def leading_singular_pairs(
-    matrix: Floats, count: Callable[[Floats], int | None], likely: int, seed: int
+    matrix: Floats, count: Callable[[Floats], int | None], likely: int, random_state: int
 ) -> tuple[Floats, Floats]:
     """A dense matrix's squared singular values, largest first, and right singular vectors.
 
@@ -96,7 +102,9 @@ def leading_singular_pairs(
         operator = Operator(lambda v: (v @ matrix.T) @ matrix, matrix.shape[1], 4.0 * matrix.size)
         budget = side * matrix.size + 5.0 * side**3
         try:
-            return leading_eigenpairs(operator, count, accuracy=1e-13, seed=seed, budget=budget)
+            return leading_eigenpairs(
+                operator, count, accuracy=1e-13, random_state=random_state, budget=budget
+            )
         except OverBudgetError:
             pass
     wide = side < matrix.shape[1]

@@ -8,7 +8,7 @@ from numbers import Real
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.core.rank.rules import Keep, checked_n_components
+from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.monitor.model.charts import PredictiveCharts
@@ -30,7 +30,7 @@ class Settings:
 
     false_alarm_rate: float = 0.01
     method: str = "predictive"
-    n_components: Keep = 0.9
+    n_components: NComponents = 0.9
     steps: Steps = field(default_factory=Steps)
     adapt: bool = False
     adapt_rows: int = 100

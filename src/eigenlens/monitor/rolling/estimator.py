@@ -10,7 +10,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import decompose
-from eigenlens.core.rank.rules import SPECTRUM_RULES, Keep, checked_n_components
+from eigenlens.core.rank.rules import SPECTRUM_RULES, NComponents, checked_n_components
 from eigenlens.errors import InputError, naming
 from eigenlens.io.atomic import PathLike, replacing
 from eigenlens.messages import tr
@@ -67,7 +67,7 @@ class RollingPCA:
 
     def __init__(
         self,
-        n_components: Keep = 0.9,
+        n_components: NComponents = 0.9,
         *,
         window: int = 1_000,
         refresh: int | str | timedelta = "1h",
@@ -224,12 +224,14 @@ class RollingPCA:
     def _refreshed(self, state: RollingState) -> RollingState:
         if (moments := state.window.moments()) is None:
             return state
-        keep, cap = self.n_components, None
-        if isinstance(keep, int):  # a young or narrow window has fewer components than the count
-            keep, cap = None, keep
+        n_components, cap = self.n_components, None
+        if isinstance(
+            n_components, int
+        ):  # a young or narrow window has fewer components than the count
+            n_components, cap = None, n_components
         try:
             with naming(state.columns):
-                fitted = decompose(moments, keep, scale=self.scale, max_components=cap)
+                fitted = decompose(moments, n_components, scale=self.scale, max_components=cap)
         except InputError as error:
             return replace(
                 state,

@@ -6,7 +6,7 @@ from typing import Any
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.rules import USUAL_SHARE, Keep, reach_share
+from eigenlens.core.rank.rules import USUAL_SHARE, NComponents, reach_share
 from eigenlens.errors import InputError, naming
 from eigenlens.io.read import load_table
 from eigenlens.messages import tr
@@ -28,7 +28,7 @@ def cluster(
     *,
     method: str = "kmeans",
     radius: float | None = None,
-    n_components: Keep = None,
+    n_components: NComponents = None,
     scale: bool = True,
     random_state: Any = 0,
 ) -> Clustering:

@@ -58,8 +58,8 @@ class Grouping:
 class Silhouette:
     """Judges any labelling of some points, from the distances within one seeded sample."""
 
-    def __init__(self, points: Floats, seed: int) -> None:
-        self._rows = sample_rows(len(points), SILHOUETTE_ROWS, seed=seed)
+    def __init__(self, points: Floats, random_state: int) -> None:
+        self._rows = sample_rows(len(points), SILHOUETTE_ROWS, random_state=random_state)
         self._distances = pairwise_distances(points[self._rows])
 
     def __call__(self, labels: np.ndarray) -> float:
@@ -78,9 +78,11 @@ class Silhouette:
         return float(np.mean(widths * (sizes[own] > 1)))
 
 
-def k_means(points: Floats, count: int | None, seed: int) -> Grouping:
+def k_means(points: Floats, count: int | None, random_state: int) -> Grouping:
     """Find `count` groups, or as many as give the best silhouette."""
-    sample = points[sample_rows(len(points), max(SEARCH_ROWS, 20 * (count or 0)), seed=seed)]
+    sample = points[
+        sample_rows(len(points), max(SEARCH_ROWS, 20 * (count or 0)), random_state=random_state)
+    ]
     distinct = distinct_rows(sample)
     if count and count > distinct:
         raise InputError(
@@ -92,17 +94,17 @@ def k_means(points: Floats, count: int | None, seed: int) -> Grouping:
         )
     silhouettes: dict[int, float] = {}
     if count is None:
-        count, silhouettes = _best_count(sample, min(distinct, len(sample) - 1), seed)
-    fitted = _fitted(sample, count, n_init=10, random_state=seed)
+        count, silhouettes = _best_count(sample, min(distinct, len(sample) - 1), random_state)
+    fitted = _fitted(sample, count, n_init=10, random_state=random_state)
     if len(sample) < len(points):
         fitted = _fitted(points, count, init=fitted.cluster_centers_, n_init=1, max_iter=50)
     ranks = _ranks_by_size(fitted.labels_, count)
     return Grouping(fitted.cluster_centers_, ranks, silhouettes=silhouettes)
 
 
-def dbscan(points: Floats, radius: float | None, neighbours: int, seed: int) -> Grouping:
+def dbscan(points: Floats, radius: float | None, neighbours: int, random_state: int) -> Grouping:
     """Find dense regions. Without a radius, start from the bend of the neighbour distances."""
-    sample = points[sample_rows(len(points), SEARCH_ROWS, seed=seed)]
+    sample = points[sample_rows(len(points), SEARCH_ROWS, random_state=random_state)]
     distances = NearestNeighbors(n_neighbors=neighbours).fit(sample).kneighbors(sample)[0]
     reaches = np.sort(distances[:, -1])
     if radius is None:
@@ -120,12 +122,12 @@ def distinct_rows(points: Floats) -> int:
     return len({row.tobytes() for row in points + 0.0})  # adding zero turns -0.0 into 0.0
 
 
-def _best_count(points: Floats, most: int, seed: int) -> tuple[int, dict[int, float]]:
+def _best_count(points: Floats, most: int, random_state: int) -> tuple[int, dict[int, float]]:
     """A count that only splits off a few stray rows scores well and helps nobody: it comes last."""
-    judge, silhouettes = Silhouette(points, seed), {}
+    judge, silhouettes = Silhouette(points, random_state), {}
     best, merit = 2, -np.inf
     for count in range(2, min(most, _MAX_COUNTS) + 1):
-        labels = _fitted(points, count, n_init=3, random_state=seed).labels_
+        labels = _fitted(points, count, n_init=3, random_state=random_state).labels_
         silhouettes[count] = judge(labels)
         lopsided = np.bincount(labels).max() > _LARGEST_SHARE * len(labels)
         if (own := silhouettes[count] - 2 * lopsided) > merit:

@@ -39,7 +39,7 @@ class Request:
     method: str = "kmeans"
     count: int | None = None
     radius: Any = None
-    seed: int = 0
+    random_state: int = 0
 
     def __post_init__(self) -> None:
         if self.method not in METHODS:
@@ -138,13 +138,16 @@ def cluster_scores(
     labels = grouping.assign(scores)
     summary = profile(table, labels, grouping.count)
 
-    sample = scored[_comparable(len(scored), len(table.columns), request.seed)]
+    sample = scored[_comparable(len(scored), len(table.columns), request.random_state)]
     units = np.where(scale & (summary.deviations > 0), summary.deviations, 1)
     rows = table.take(sample)
     full = np.nan_to_num(coded(rows) if coded else (dense(rows.values) - summary.overall) / units)
     count = min(grouping.count, max(2, distinct_rows(full))) if request.method == "kmeans" else None
     rival = _group(full, replace(request, count=count, radius=None), neighbours).assign(full)
-    judges = Silhouette(full, request.seed), Silhouette(scores[sample], request.seed)
+    judges = (
+        Silhouette(full, request.random_state),
+        Silhouette(scores[sample], request.random_state),
+    )
 
     def quality(found: np.ndarray) -> Quality:
         strays = found == UNASSIGNED
@@ -166,11 +169,11 @@ def cluster_scores(
 
 def _group(points: Floats, request: Request, neighbours: int) -> Grouping:
     if request.method == "kmeans":
-        return k_means(points, request.count, request.seed)
-    return dbscan(points, request.radius, neighbours, request.seed)
+        return k_means(points, request.count, request.random_state)
+    return dbscan(points, request.radius, neighbours, request.random_state)
 
 
-def _comparable(n_rows: int, n_columns: int, seed: int = 0) -> np.ndarray:
+def _comparable(n_rows: int, n_columns: int, random_state: int = 0) -> np.ndarray:
     """The positions of as many rows as are quick to work on with all their columns."""
     most = int(np.clip(_SAMPLE_CELLS // n_columns, _MIN_SAMPLE, SEARCH_ROWS))
-    return sample_rows(n_rows, most, seed=seed)
+    return sample_rows(n_rows, most, random_state=random_state)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from eigenlens.core.blocks import dense
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import naming
 from eigenlens.io.atomic import replacing, replacing_all
 from eigenlens.io.write import write_frame
@@ -20,11 +20,17 @@ from eigenlens.tasks.compress.table import TABLE_KIND, compress_table, restore_t
 
 
 def compress_table_file(
-    table: Table, source: Path, output: Path, keep: Keep, quality: float | None, *, scale: bool
+    table: Table,
+    source: Path,
+    output: Path,
+    n_components: NComponents,
+    quality: float | None,
+    *,
+    scale: bool,
 ) -> Savings:
     """Write the compact file of a table that was read from `source`."""
     with naming(table.columns):
-        model = compress_table(table, keep, quality, scale=scale)
+        model = compress_table(table, n_components, quality, scale=scale)
     rows, restored = dense(table.values), model.fitted.values()
     rmse = np.sqrt(np.nanmean((rows - restored) ** 2, axis=0))
     worst = int(np.argmax(rmse / np.where((spread := np.nanstd(rows, axis=0)) > 0, spread, np.inf)))
@@ -34,10 +40,12 @@ def compress_table_file(
     return replace(savings, worst_column=table.columns[worst], worst_rmse=float(rmse[worst]))
 
 
-def compress_image_file(source: Path, output: Path, keep: Keep, quality: float | None) -> Savings:
+def compress_image_file(
+    source: Path, output: Path, n_components: NComponents, quality: float | None
+) -> Savings:
     """Write the compact file of a picture, and beside it a comparison of the two."""
     original = images.read_picture(source)
-    model = images.compress_picture(original, keep, quality)
+    model = images.compress_picture(original, n_components, quality)
     restored = model.fitted.picture()
     pixels = [p.pixels.reshape(-1, p.pixels.shape[2]) for p in (original, restored)]
     error = relative_error(pixels[0], pixels[1].astype(np.float32), scale=False)

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from PIL import Image, ImageOps, UnidentifiedImageError
 
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike
 from eigenlens.messages import tr
@@ -117,17 +117,17 @@ def write_picture(picture: Picture, path: Path) -> None:
     picture.image().save(path, None, icc_profile=picture.profile.tobytes() or None, **lossy)
 
 
-def compress_picture(picture: Picture, keep: Keep, quality: float | None) -> Model:
+def compress_picture(picture: Picture, n_components: NComponents, quality: float | None) -> Model:
     """What the compact file of a picture holds."""
     height, width, channels = picture.pixels.shape
-    side = _TILE_FOR_COUNTS if isinstance(keep, int) else _TILE
+    side = _TILE_FOR_COUNTS if isinstance(n_components, int) else _TILE
     while side > 2 and height * width < _MIN_TILES * side**2:
         side //= 2
     padded = np.pad(picture.pixels, ((0, -height % side), (0, -width % side), (0, 0)), "edge")
     tiles = padded.reshape(len(padded) // side, side, -1, side, channels).swapaxes(1, 2)
     rows = tiles.reshape(-1, side * side * channels)
-    keep = min(keep, *rows.shape) if isinstance(keep, int) else keep
-    packed = pack(rows, keep, quality, scale=False)
+    n_components = min(n_components, *rows.shape) if isinstance(n_components, int) else n_components
+    packed = pack(rows, n_components, quality, scale=False)
     bits = 8 * picture.pixels.itemsize
     stored = PackedImage(packed, height, width, side, bits, picture.alpha, picture.profile)
     return Model(IMAGE_KIND, {}, stored, rows.shape[1])

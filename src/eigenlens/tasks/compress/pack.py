@@ -12,7 +12,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import require_memory
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import fit_filler
 
@@ -54,8 +54,8 @@ class Packed:
         return np.asarray(rows)
 
 
-def pack(rows: Floats, keep: Keep, quality: float | None, *, scale: bool) -> Packed:
-    """Keep the components that `keep` names, or else the share `quality` of the variance."""
+def pack(rows: Floats, n_components: NComponents, quality: float | None, *, scale: bool) -> Packed:
+    """Keep `n_components` components, or else the share `quality` of the variance."""
     require_memory(48 * rows.size, f"compressing {rows.size:,} numbers", tr("compress it in parts"))
     lowest, decimals = np.fmin.reduce(rows).astype(np.float64), _decimals(rows)
     nothing = [_to_planes(np.empty((0, side))) for side in rows.shape]
@@ -63,7 +63,7 @@ def pack(rows: Floats, keep: Keep, quality: float | None, *, scale: bool) -> Pac
     if not (np.fmax.reduce(rows) > lowest).any():
         return flat
     complete = _completed(rows)
-    axes = fit_pca(complete, keep if quality is None else None, scale=scale)
+    axes = fit_pca(complete, n_components if quality is None else None, scale=scale)
     scores, finest = axes.scores(complete), _finest_step(axes, decimals)
     if quality is None:
         k = int(np.count_nonzero(axes.variances))

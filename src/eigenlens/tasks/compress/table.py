@@ -8,7 +8,7 @@ import polars as pl
 
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.memory import require_memory
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.io.write import beside
 from eigenlens.messages import tr
 from eigenlens.persist.model import Model
@@ -34,7 +34,9 @@ class PackedTable:
         return rows
 
 
-def compress_table(table: Table, keep: Keep, quality: float | None, *, scale: bool) -> Model:
+def compress_table(
+    table: Table, n_components: NComponents, quality: float | None, *, scale: bool
+) -> Model:
     """What the compact file of a table holds."""
     cells = table.n_rows * len(table.columns)
     require_memory(8 * cells, f"compressing {cells:,} numbers", tr("compress it in parts"))
@@ -43,7 +45,7 @@ def compress_table(table: Table, keep: Keep, quality: float | None, *, scale: bo
     if table.aside.width:
         table.aside.write_parquet(aside, compression_level=12, statistics=False)
     stored = PackedTable(
-        pack(rows, keep, quality, scale=scale),
+        pack(rows, n_components, quality, scale=scale),
         np.packbits(np.isnan(rows).T),
         np.frombuffer(aside.getvalue(), np.uint8),
     )

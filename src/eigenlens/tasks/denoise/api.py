@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, dense, is_sparse
 from eigenlens.core.memory import require_memory
 from eigenlens.core.rank.folds import observed_columns
-from eigenlens.core.rank.rules import Keep, checked_n_components
+from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.errors import InputError, naming
 from eigenlens.io.read import load_table
 from eigenlens.messages import tr
@@ -18,7 +18,7 @@ from eigenlens.table.table import Table
 from eigenlens.tasks.denoise.fit import denoised
 
 
-def denoise(X: Any, n_components: Keep = None, *, scale: bool | None = None) -> Any:
+def denoise(X: Any, n_components: NComponents = None, *, scale: bool | None = None) -> Any:
     """Rebuild X from its leading components, and return it in X's own type and shape.
 
     A frame keeps its names, index and units, and its columns that are no measurements. Gaps are
@@ -39,23 +39,23 @@ def denoise(X: Any, n_components: Keep = None, *, scale: bool | None = None) -> 
     >>> round(float((denoise(clean + rng.normal(size=clean.shape)) - clean).std()), 1)
     0.2
     """
-    keep = checked_n_components(n_components)
+    n_components = checked_n_components(n_components)
     if is_sparse(X):
-        return type(X)(_cleaned(as_rows(X), keep, scale))
+        return type(X)(_cleaned(as_rows(X), n_components, scale))
     if not (is_frame(X) or isinstance(X, Table | str) or hasattr(X, "__fspath__")):
         array = np.asanyarray(X)
         rows = as_rows(array.reshape(len(array), -1) if array.ndim > 2 else array)
-        result = _cleaned(rows, keep, scale).reshape(array.shape)
+        result = _cleaned(rows, n_components, scale).reshape(array.shape)
         if np.ma.isMaskedArray(X):
             return np.ma.masked_invalid(result)
         return result.tolist() if isinstance(X, list) else result
     table = load_table(X, keep_constant=True)
     with naming(table.columns):
-        result = _cleaned(table.values, keep, scale)
+        result = _cleaned(table.values, n_components, scale)
     return _into_frame(X, table, result) if is_frame(X) else replace(table, values=result)
 
 
-def _cleaned(rows: Any, keep: Keep, scale: bool | None) -> Floats:
+def _cleaned(rows: Any, n_components: NComponents, scale: bool | None) -> Floats:
     if min(rows.shape) < 2:
         raise InputError(
             tr(
@@ -71,9 +71,9 @@ def _cleaned(rows: Any, keep: Keep, scale: bool | None) -> Floats:
     )
     rows = dense(rows).astype(np.float32 if rows.dtype == np.float32 else np.float64, copy=False)
     if (seen := observed_columns(rows)).all() or not seen.any():
-        return denoised(rows, keep, scale).astype(rows.dtype, copy=False)
+        return denoised(rows, n_components, scale).astype(rows.dtype, copy=False)
     result: Floats = rows.copy()
-    result[:, seen] = denoised(rows[:, seen], keep, scale)
+    result[:, seen] = denoised(rows[:, seen], n_components, scale)
     return result
 
 

@@ -5,28 +5,30 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 
 _ROWS_A_COLUMN = 3
 _MAX_NULL = 0.2
 _QUIETEST = 0.1
 
 
-def denoised(rows: Floats, keep: Keep, scale: bool | None) -> Floats:
-    """The rows, gaps filled, from `keep` components; None chooses them from the noise level.
+def denoised(rows: Floats, n_components: NComponents, scale: bool | None) -> Floats:
+    """The rows rebuilt from `n_components` components; None chooses them from the noise level.
 
     With `scale` None each column is measured in units of its own noise. That is what a threshold
     for noise assumes, and it makes the result independent of the columns' units.
     """
     if scale is not None:
-        axes = fit_pca(rows, keep or "gavish-donoho", scale=scale)
+        axes = fit_pca(rows, n_components or "gavish-donoho", scale=scale)
         return axes.rebuild(axes.scores(rows))
     whole = fit_pca(rows, scale=True) if len(rows) >= _ROWS_A_COLUMN * rows.shape[1] else None
     units = None if whole is None else _unpredictable(whole)
     measured = units is not None
-    units = _left_over(rows, keep or "gavish-donoho") if units is None else units
-    axes = fit_pca(rows := rows / units, keep if measured else keep or "gavish-donoho")
-    gains = _signal_shares(axes) if measured and keep is None else np.ones(axes.k)
+    units = _left_over(rows, n_components or "gavish-donoho") if units is None else units
+    axes = fit_pca(
+        rows := rows / units, n_components if measured else n_components or "gavish-donoho"
+    )
+    gains = _signal_shares(axes) if measured and n_components is None else np.ones(axes.k)
     axes = axes.truncated(len(gains))
     return np.asarray(axes.rebuild(axes.scores(rows) * gains) * units)
 
@@ -48,9 +50,9 @@ def _unpredictable(whole: Decomposition) -> Floats | None:
     return np.asarray(whole.divisor / np.sqrt(np.where(varying, precision * freedom, 1.0)))
 
 
-def _left_over(rows: Floats, keep: Keep) -> Floats:
+def _left_over(rows: Floats, n_components: NComponents) -> Floats:
     """Without rows enough for that regression: what the leading components leave of each column."""
-    axes = fit_pca(rows, keep, scale=True)
+    axes = fit_pca(rows, n_components, scale=True)
     residuals = axes.residuals(rows)
     # A column's own noise is partly inside the components, in proportion to its leverage.
     outside = np.maximum(1 - np.square(axes.components).sum(axis=0), 1e-6)

@@ -6,7 +6,7 @@ import polars as pl
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.rank.rules import Keep, checked_n_components
+from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.errors import InputError, import_extra, naming
 from eigenlens.io.read import load_table
 from eigenlens.io.write import beside
@@ -55,7 +55,7 @@ class Forecaster(AxesEstimator[ScoreForecast]):
 
     def __init__(
         self,
-        n_components: Keep = 0.9,
+        n_components: NComponents = 0.9,
         *,
         horizon: int = 12,
         window: int | None = None,
@@ -142,9 +142,9 @@ class Forecaster(AxesEstimator[ScoreForecast]):
         for name, count in counts.items():
             check_count(name, count, 1, _MAX_STEPS)
         return Plan(
-            keep=checked_n_components(self.n_components),
+            n_components=checked_n_components(self.n_components),
             scale=bool(self.scale),
             model=self.model,
-            seed=seed_of(self.random_state),
+            random_state=seed_of(self.random_state),
             **{name: int(count) for name, count in counts.items()},
         )

@@ -10,7 +10,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.rules import Keep
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.tasks.forecast.autoregression import (
@@ -36,14 +36,14 @@ _MAX_WEIGHTS = 100_000_000  # of a ridge model on all channels, which serves onl
 class Plan:
     """A forecaster's settings, checked."""
 
-    keep: Keep
+    n_components: NComponents
     scale: bool
     model: str
     window: int
     horizon: int
     hidden: int
     max_epochs: int
-    seed: int
+    random_state: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -147,7 +147,7 @@ class Backtest:
 def fit_forecast(rows: Floats, plan: Plan) -> ScoreForecast:
     """Fit on evenly spaced rows in time order, with NaN for gaps."""
     origins = _training_origins(rows, plan)
-    axes = fit_pca(rows, plan.keep, scale=plan.scale, seed=plan.seed)
+    axes = fit_pca(rows, plan.n_components, scale=plan.scale, random_state=plan.random_state)
     scores, residuals = _split(axes, rows)
     spread = float(np.sqrt(axes.variances.mean()))
     learner = _learn(held(scores) / spread, origins, plan)
@@ -235,7 +235,7 @@ def _learn(series: Floats, origins: np.ndarray, plan: Plan) -> Autoregression | 
     if plan.model == "ridge":
         return fit_autoregression(Windows(series, origins, plan.window, plan.horizon))
     windows = Windows(series.astype(np.float32), origins, plan.window, plan.horizon)
-    return fit_lstm(windows, plan.hidden, plan.max_epochs, plan.seed)
+    return fit_lstm(windows, plan.hidden, plan.max_epochs, plan.random_state)
 
 
 def _carry(residuals: Floats, horizon: int) -> Floats:

@@ -36,20 +36,20 @@ class Lstm:
     def predict(self, past: Floats) -> Floats:
         torch = import_extra("torch", "torch")
         hidden = self.weights["head.weight"].shape[1]
-        network = _network(past.shape[2], hidden, self.weights["skip.filter"], seed=0)
+        network = _network(past.shape[2], hidden, self.weights["skip.filter"], random_state=0)
         network.load_state_dict({name: torch.tensor(w) for name, w in self.weights.items()})
         with torch.no_grad():
             return np.asarray(_forward(network, past).numpy(), np.float64)
 
 
-def fit_lstm(windows: Windows, hidden: int, max_epochs: int, seed: int) -> Lstm:
+def fit_lstm(windows: Windows, hidden: int, max_epochs: int, random_state: int) -> Lstm:
     """Train until the latest windows, which are held out, stop improving; keep the best epoch."""
     torch = import_extra("torch", "torch")
     first_held = len(windows) - max(1, int(_VALIDATION_SHARE * len(windows)))
     # Neighbouring windows share rows of their future, so a horizon's worth is left between.
     training = windows[: max(first_held - windows.horizon + 1, first_held // 2)]
     validation = windows[first_held:].thinned(_EPOCH_WINDOWS // 5)
-    network = _network(windows.series.shape[1], hidden, _shared_filter(training), seed)
+    network = _network(windows.series.shape[1], hidden, _shared_filter(training), random_state)
     decayed = [*network.lstm.parameters(), *network.head.parameters()]
     groups = [
         {"params": decayed, "weight_decay": _WEIGHT_DECAY},
@@ -57,7 +57,7 @@ def fit_lstm(windows: Windows, hidden: int, max_epochs: int, seed: int) -> Lstm:
     ]
     optimiser = torch.optim.Adam(groups, _LEARNING_RATE, fused=True)
     slowing = torch.optim.lr_scheduler.ReduceLROnPlateau(optimiser, factor=0.5, patience=1)
-    shuffle = np.random.default_rng(seed)
+    shuffle = np.random.default_rng(random_state)
     losses: list[float] = []
     console = Console(stderr=True)
     with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
@@ -87,10 +87,10 @@ def _shared_filter(windows: Windows) -> Floats:
     return np.asarray(np.linalg.lstsq(past, future, rcond=1e-3)[0].T)
 
 
-def _network(channels: int, hidden: int, skip: Floats, seed: int) -> Any:
+def _network(channels: int, hidden: int, skip: Floats, random_state: int) -> Any:
     torch = import_extra("torch", "torch")
     with torch.random.fork_rng(devices=[]):  # the user's own random numbers stay as they were
-        torch.default_generator.manual_seed(seed)
+        torch.default_generator.manual_seed(random_state)
         layers = {
             "lstm": torch.nn.LSTM(channels, hidden, batch_first=True),
             "head": torch.nn.Linear(hidden, len(skip) * channels),

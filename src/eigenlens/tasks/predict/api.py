@@ -110,7 +110,9 @@ def _fitted(
 
     def sample(most: int | None) -> np.ndarray:
         most = most or table.n_rows
-        return sample_rows(table.n_rows, most, classes=target.codes, seed=search.seed)
+        return sample_rows(
+            table.n_rows, most, classes=target.codes, random_state=search.random_state
+        )
 
     scored, fitted = sample(search.family.most_rows or SAMPLE_ROWS), sample(search.family.most_rows)
     rows = table.values[scored]

@@ -28,7 +28,7 @@ class Search:
     metric: Any
     scale: bool
     ordered: bool
-    seed: int
+    random_state: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -140,13 +140,19 @@ def _scorer(search: Search, target: Target) -> Any:
 
 def _splits(target: Target, search: Search, n_folds: int) -> list[Split]:
     return split_rows(
-        len(target.values), n_folds, ordered=search.ordered, classes=target.codes, seed=search.seed
+        len(target.values),
+        n_folds,
+        ordered=search.ordered,
+        classes=target.codes,
+        random_state=search.random_state,
     )
 
 
 def _inner_folds(rows: Rows, target: Target, search: Search) -> tuple[list[Fold], Target]:
     most = search.family.tuning_rows(rows.shape[1])
-    chosen = sample_rows(rows.shape[0], most, classes=target.codes, seed=search.seed)
+    chosen = sample_rows(
+        rows.shape[0], most, classes=target.codes, random_state=search.random_state
+    )
     rows, target = rows[chosen], target.take(chosen)
     splits = _splits(target, search, _INNER_FOLDS)
     return list(fit_folds(rows, splits, max(search.counts), scale=search.scale)), target
