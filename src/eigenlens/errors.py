@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
-from eigenlens.messages import tr
+from eigenlens.messages import tr, trn
 
 
 class InputError(ValueError):
@@ -27,8 +27,8 @@ class ColumnError(InputError):
     def __str__(self) -> str:
         names = self.names
         labels = [str(j) if names is None else repr(str(names[j])) for j in self.columns]
-        noun = "column" if len(labels) == 1 else "columns"
-        return self.template.replace("{columns}", f"{noun} {listing(labels)}")
+        named = trn("column {names}", "columns {names}", len(labels), names=listing(labels))
+        return self.template.replace("{columns}", named)
 
 
 class MissingValuesError(ColumnError):
@@ -61,8 +61,10 @@ def listing(items: Iterable[object], most: int = 5) -> str:
     'a, b, c, d, e and 2 more'
     """
     words = [str(item) for item in items]
-    rest = f" and {len(words) - most:,} more" if len(words) > most else ""
-    return ", ".join(words[:most]) + rest
+    shown = tr(", ").join(words[:most])
+    if len(words) <= most:
+        return shown
+    return tr("{items} and {n:,} more", items=shown, n=len(words) - most)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

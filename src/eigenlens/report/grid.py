@@ -1,10 +1,12 @@
 """A table of results and the way its numbers are written, for the page and the terminal alike."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from numbers import Integral, Real
 from typing import Literal, TypeAlias
+
+from eigenlens.messages import trn
 
 Tone: TypeAlias = Literal["plain", "good", "warn", "bad"]
 
@@ -99,13 +101,47 @@ def percent(share: float, decimals: int = 1) -> str:
     return f"{share:z.{decimals}%}"
 
 
+_COUNTS: dict[str, Callable[[int], str]] = {
+    "alarm": lambda n: trn("{n:,} alarm", "{n:,} alarms", n),
+    "alert": lambda n: trn("{n:,} alert", "{n:,} alerts", n),
+    "block": lambda n: trn("{n:,} block", "{n:,} blocks", n),
+    "break": lambda n: trn("{n:,} break", "{n:,} breaks", n),
+    "brief, weak alarm": lambda n: trn("{n:,} brief, weak alarm", "{n:,} brief, weak alarms", n),
+    "categorical one": lambda n: trn("{n:,} categorical one", "{n:,} categorical ones", n),
+    "category": lambda n: trn("{n:,} category", "{n:,} categories", n),
+    "cell": lambda n: trn("{n:,} cell", "{n:,} cells", n),
+    "cluster": lambda n: trn("{n:,} cluster", "{n:,} clusters", n),
+    "column": lambda n: trn("{n:,} column", "{n:,} columns", n),
+    "component": lambda n: trn("{n:,} component", "{n:,} components", n),
+    "event": lambda n: trn("{n:,} event", "{n:,} events", n),
+    "factor": lambda n: trn("{n:,} factor", "{n:,} factors", n),
+    "feature": lambda n: trn("{n:,} feature", "{n:,} features", n),
+    "file": lambda n: trn("{n:,} file", "{n:,} files", n),
+    "fold": lambda n: trn("{n:,} fold", "{n:,} folds", n),
+    "gap": lambda n: trn("{n:,} gap", "{n:,} gaps", n),
+    "group": lambda n: trn("{n:,} group", "{n:,} groups", n),
+    "label column": lambda n: trn("{n:,} label column", "{n:,} label columns", n),
+    "lag": lambda n: trn("{n:,} lag", "{n:,} lags", n),
+    "latent variable": lambda n: trn("{n:,} latent variable", "{n:,} latent variables", n),
+    "missing value": lambda n: trn("{n:,} missing value", "{n:,} missing values", n),
+    "more row": lambda n: trn("{n:,} more row", "{n:,} more rows", n),
+    "numeric column": lambda n: trn("{n:,} numeric column", "{n:,} numeric columns", n),
+    "row": lambda n: trn("{n:,} row", "{n:,} rows", n),
+    "score": lambda n: trn("{n:,} score", "{n:,} scores", n),
+    "sensor": lambda n: trn("{n:,} sensor", "{n:,} sensors", n),
+    "step": lambda n: trn("{n:,} step", "{n:,} steps", n),
+    "variable": lambda n: trn("{n:,} variable", "{n:,} variables", n),
+    "window": lambda n: trn("{n:,} window", "{n:,} windows", n),
+}
+
+
 def counted(count: int, noun: str) -> str:
-    """A count with its noun.
+    """A count with one of the common nouns, in the reader's language.
 
     >>> counted(1, "row"), counted(1500, "row")
     ('1 row', '1,500 rows')
     """
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    return _COUNTS[noun](int(count))
 
 
 def written(cell: Cell) -> str:

@@ -4,7 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
+from eigenlens.messages import tr
 from eigenlens.persist.model import Tag
+from eigenlens.report.grid import counted
 from eigenlens.table.table import Table
 
 
@@ -15,13 +17,30 @@ def series(items: Iterable[object]) -> str:
     ('a', 'a, b and c')
     """
     *others, last = map(str, items)
-    comma = "; " if any("," in item for item in (*others, last)) else ", "
-    return f"{comma.join(others)} and {last}" if others else last
+    if not others:
+        return last
+    separator = tr("; ") if any("," in item for item in (*others, last)) else tr(", ")
+    return tr("{items} and {last}", items=separator.join(others), last=last)
+
+
+def sentences(*parts: str) -> str:
+    """Join whole sentences into a paragraph, and skip the empty ones.
+
+    >>> sentences("One.", "", "Two."), sentences("一。", "二。")
+    ('One. Two.', '一。二。')
+    """
+    spaced = (part if part.endswith("。") else f"{part} " for part in parts if part)
+    return "".join(spaced).rstrip()
+
+
+def interval(low: object, high: object) -> str:
+    """A range by its two ends."""
+    return tr("{low} to {high}", low=low, high=high)
 
 
 def components(k: int) -> str:
     """1 component, 2 components, ..."""
-    return f"{k:,} component{'' if k == 1 else 's'}"
+    return counted(k, "component")
 
 
 def percentage(share: float) -> str:
@@ -33,7 +52,7 @@ def percentage(share: float) -> str:
     if 0.995 <= share < 1 - 1e-12:
         return f"{100 * min(share, 0.9999):.4g}%"
     if 1e-12 < share < 0.01:
-        return f"{100 * share:.2g}%" if share >= 1e-5 else "under 0.001%"
+        return f"{100 * share:.2g}%" if share >= 1e-5 else tr("under 0.001%")
     return f"{share:.0%}"
 
 
@@ -44,7 +63,7 @@ def is_number(label: str) -> bool:
 
 def spoken(label: str) -> str:
     """A column's label for the middle of a sentence, where a bare number would read as a value."""
-    return f"column {label}" if is_number(label) else label
+    return tr("column {number}", number=label) if is_number(label) else label
 
 
 def column_labels(columns: Sequence[str], tags: Mapping[str, Tag] | None = None) -> list[str]:
@@ -78,4 +97,4 @@ def row_labels(table: Table, places: Sequence[int] | None = None) -> list[str] |
 
 def row_label(labels: Sequence[str] | None, row: int) -> str:
     """A row's label, or else its number from 1."""
-    return (labels is not None and labels[row]) or f"row {row + 1:,}"
+    return (labels is not None and labels[row]) or tr("row {number:,}", number=row + 1)
