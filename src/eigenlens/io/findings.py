@@ -10,7 +10,7 @@ from eigenlens.errors import InputError, listing
 from eigenlens.io.formats.sheet import Oddity, Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.times import Clock
-from eigenlens.io.plan import Plan, named
+from eigenlens.io.plan import ReadPlan, named
 from eigenlens.io.rows import Block, unreadable
 from eigenlens.messages import tr
 
@@ -19,12 +19,12 @@ class Findings:
     """Counts of rows and gaps, and each kind of oddity once, with its first place."""
 
     def __init__(
-        self, width: int, tally: ColumnStats | None = None, clock: Clock | None = None
+        self, width: int, stats: ColumnStats | None = None, clock: Clock | None = None
     ) -> None:
-        self.tally, self.clock = tally, clock
+        self.stats, self.clock = stats, clock
         self.n_rows = 0
         self.gaps = np.zeros(width, int)
-        self.unsaved_fills: tuple[float, ...] = ()
+        self.unsaved_sentinels: tuple[float, ...] = ()
         self._filled, self._file = 0, ""
         self._layouts: dict[str, str] = {}
         self._oddities: dict[str, tuple[int, str]] = {}
@@ -42,11 +42,11 @@ class Findings:
             count, first = self._oddities.get(what, (0, first))
             self._oddities[what] = count + times, first
 
-    def add(self, block: Block, plan: Plan, sheet: Sheet) -> None:
+    def add(self, block: Block, plan: ReadPlan, sheet: Sheet) -> None:
         """Count a block in, and refuse it if a measurement is infinite."""
         self.n_rows += len(block.lines)
-        if self.tally:
-            self.tally.add(block)
+        if self.stats:
+            self.stats.add(block)
         if self.clock and not self.clock.sure:
             times = named(block.frame, plan.names, self.clock.columns)
             later = times.gather_every(max(1, times.height // 2000))
@@ -67,7 +67,7 @@ class Findings:
         both = copy(self)
         both.n_rows, both.gaps = self.n_rows + later.n_rows, self.gaps + later.gaps
         both._filled = self._filled + later._filled
-        both.tally = self.tally and later.tally and self.tally.merge(later.tally)
+        both.stats = self.stats and later.stats and self.stats.merge(later.stats)
         both.clock = self.clock if self.clock and self.clock.sure else later.clock
         both._layouts = self._layouts | later._layouts | self._layouts
         both._oddities = dict(self._oddities)
@@ -76,7 +76,7 @@ class Findings:
             both._oddities[what] = count + times, first
         return both
 
-    def _refuse_infinite(self, block: Block, j: int, plan: Plan, sheet: Sheet) -> None:
+    def _refuse_infinite(self, block: Block, j: int, plan: ReadPlan, sheet: Sheet) -> None:
         cells = block.numbers[:, j]
         for i in np.flatnonzero(np.isinf(cells) & ~np.isin(cells, plan.schema.fill_values)):
             raise InputError(
@@ -106,12 +106,12 @@ class Findings:
             tr("The dates read both ways, and were taken to have the {order} first.", order=order),
         )
 
-    def notes(self, plan: Plan) -> tuple[str, ...]:
+    def notes(self, plan: ReadPlan) -> tuple[str, ...]:
         """Everything found, as sentences."""
         notes = [*self._layouts.values(), *self.oddities()]
-        fills = plan.schema.fill_values
+        sentinels = plan.schema.fill_values
         if self._filled:
-            values = " or ".join(f"{value:.10g}" for value in fills)
+            values = " or ".join(f"{value:.10g}" for value in sentinels)
             notes.append(
                 tr(
                     "{filled:,} cell(s) hold the fill value {values} and count as gaps",
@@ -125,8 +125,8 @@ class Findings:
                 "reading; if it means a gap: --na={value:.10g}",
                 value=value,
             )
-            for value in self.unsaved_fills
-            if value not in fills
+            for value in self.unsaved_sentinels
+            if value not in sentinels
         ]
         notes += self.doubts()
         reasons = plan.schema.set_aside
@@ -140,7 +140,7 @@ class Findings:
             )
         return tuple(f"{note[0].upper()}{note[1:].removesuffix('.')}." for note in notes)
 
-    def nothing_to_measure(self, name: str, plan: Plan) -> InputError:
+    def nothing_to_measure(self, name: str, plan: ReadPlan) -> InputError:
         """The error for a table without a measurement."""
         aside = listing(f"{column!r} ({why})" for column, why in plan.schema.set_aside.items())
         if self.n_rows == 1:

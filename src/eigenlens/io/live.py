@@ -14,13 +14,13 @@ from eigenlens.errors import InputError
 from eigenlens.io.files import about, text_sheet
 from eigenlens.io.findings import Findings
 from eigenlens.io.formats.records import records_sheet
-from eigenlens.io.formats.sheet import Part, Sheet
+from eigenlens.io.formats.sheet import RawBlock, Sheet
 from eigenlens.io.formats.text import Chunk, chunks, find_encoding
 from eigenlens.io.infer.cells import WORD
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.junk_rows import observations
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.plan import Plan, Planner, Wishes, named_as_saved
+from eigenlens.io.plan import Planner, ReadConfig, ReadPlan, named_as_saved
 from eigenlens.io.rows import Block
 from eigenlens.messages import tr
 from eigenlens.table.schema import Schema
@@ -103,9 +103,9 @@ def _tables(sheet: Sheet, options: ReadOptions, schema: Schema, strict: bool) ->
             continue
         starting = plan is None
         if plan is None:
-            tally = ColumnStats(block.frame.width)
-            tally.add(block)
-            plan = Planner(sheet, block.frame, Wishes(options, schema)).plan(tally)
+            stats = ColumnStats(block.frame.width)
+            stats.add(block)
+            plan = Planner(sheet, block.frame, ReadConfig(options, schema)).plan(stats)
         findings = Findings(len(plan.names), clock=plan.clock)
         findings.record(oddities, sheet)
         findings.add(block, plan, sheet)
@@ -117,7 +117,9 @@ def _tables(sheet: Sheet, options: ReadOptions, schema: Schema, strict: bool) ->
         yield replace(table, notes=(*findings.oddities(), *(findings.doubts() if starting else ())))
 
 
-def _refuse_doubtful(part: Part, block: Block, table: Table, plan: Plan, sheet: Sheet) -> None:
+def _refuse_doubtful(
+    part: RawBlock, block: Block, table: Table, plan: ReadPlan, sheet: Sheet
+) -> None:
     if part.short:
         raise InputError(
             tr("{short} has fewer cells than the header", short=sheet.place(part.short[0]))

@@ -13,7 +13,7 @@ from eigenlens.io.findings import Findings
 from eigenlens.io.formats.sheet import Header, Oddity, Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.junk_rows import observations
-from eigenlens.io.plan import Plan, Wishes, named_as_saved
+from eigenlens.io.plan import ReadConfig, ReadPlan, named_as_saved
 from eigenlens.io.rows import Block
 from eigenlens.messages import tr
 from eigenlens.table.table import Table
@@ -22,19 +22,19 @@ Opener: TypeAlias = Callable[[], Sheet]
 Read: TypeAlias = tuple[Block, list[Oddity], float]
 
 
-def opened(opener: Opener, wishes: Wishes) -> Sheet:
+def opened(opener: Opener, config: ReadConfig) -> Sheet:
     """A sheet, under the model's names if there is a model."""
     sheet = opener()
     with about(sheet.name):
-        return named_as_saved(sheet, wishes.saved) if wishes.saved else sheet
+        return named_as_saved(sheet, config.saved) if config.saved else sheet
 
 
-def blocks(sheet: Sheet, numeric: frozenset[int], wishes: Wishes) -> Iterator[Read]:
+def blocks(sheet: Sheet, numeric: frozenset[int], config: ReadConfig) -> Iterator[Read]:
     """A sheet's observations, what was odd about them, and the share read."""
 
     def read(i: int, piece: Any) -> Read:
-        part, scoring = sheet.parse(piece, numeric), wishes.saved is not None
-        found = observations(part, sheet, wishes.options.na, keep_blank=scoring, first=i == 0)
+        part, scoring = sheet.parse(piece, numeric), config.saved is not None
+        found = observations(part, sheet, config.options.na, keep_blank=scoring, first=i == 0)
         return *found, part.done
 
     with about(sheet.name):
@@ -46,18 +46,18 @@ def blocks(sheet: Sheet, numeric: frozenset[int], wishes: Wishes) -> Iterator[Re
 class Pass:
     """Reads sheets by one plan, with their columns in the order of the `first` sheet's `header`."""
 
-    plan: Plan
-    wishes: Wishes
+    plan: ReadPlan
+    config: ReadConfig
     first: str
     header: Header
     several: bool
-    tallying: bool
+    with_stats: bool
 
     def findings(self) -> Findings:
         """Nothing found yet."""
         width = len(self.header.names)
-        tally = ColumnStats(width, self.wishes.fills) if self.tallying else None
-        return Findings(width, tally, self.plan.clock)
+        stats = ColumnStats(width, self.config.sentinels) if self.with_stats else None
+        return Findings(width, stats, self.plan.clock)
 
     def tables(self, sheet: Sheet, findings: Findings) -> Iterator[tuple[Table, float]]:
         """A sheet's batches, each with the share read. `findings` takes note of them."""
@@ -65,7 +65,7 @@ class Pass:
         wanted = zip(self.header.names, order, strict=True)
         numeric = frozenset(j for name, j in wanted if j is not None and name in self.plan.numeric)
         findings.begin(sheet, several=self.several)
-        for block, oddities, done in blocks(sheet, numeric, self.wishes):
+        for block, oddities, done in blocks(sheet, numeric, self.config):
             findings.record(oddities, sheet)
             if len(block.lines):
                 findings.add(block := block.arranged(order), self.plan, sheet)

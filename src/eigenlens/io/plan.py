@@ -22,7 +22,7 @@ from eigenlens.table.table import Table
 
 
 @dataclass(frozen=True)
-class Wishes:
+class ReadConfig:
     """All that the caller said about reading."""
 
     options: ReadOptions = field(default_factory=ReadOptions)
@@ -31,7 +31,7 @@ class Wishes:
     labels: tuple[str, ...] = ()
 
     @cached_property
-    def fills(self) -> tuple[float, ...]:
+    def sentinels(self) -> tuple[float, ...]:
         """The fill values that were declared or saved."""
         given = pl.Series(self.options.na, dtype=pl.String).str.replace(",", ".").str.strip_chars()
         numbers = given.cast(pl.Float64, strict=False).fill_nan(None).drop_nulls().to_list()
@@ -39,7 +39,7 @@ class Wishes:
 
 
 @dataclass(frozen=True)
-class Plan:
+class ReadPlan:
     """A schema, the sheet's columns under their final `names`, and those that travel along."""
 
     schema: Schema
@@ -61,7 +61,7 @@ class Plan:
         """The columns whose spelling is not needed, so that a parser may give them as floats."""
         return set(self.names) - set(self.aside)
 
-    def reads_like(self, other: "Plan") -> bool:
+    def reads_like(self, other: "ReadPlan") -> bool:
         """Whether both give the same batches."""
         mine, theirs = ((p.columns, p.aside, p.schema.fill_values, p.clock) for p in (self, other))
         return mine == theirs
@@ -78,74 +78,76 @@ class Plan:
 
 
 class Planner:
-    """Makes the plan for a sheet from a tally, given the sheet's first rows."""
+    """Makes the plan for a sheet from a stats, given the sheet's first rows."""
 
-    def __init__(self, sheet: Sheet, sample: pl.DataFrame, wishes: Wishes) -> None:
-        self._sheet, self._wishes = sheet, wishes
-        options = wishes.options
-        if wishes.saved:
+    def __init__(self, sheet: Sheet, sample: pl.DataFrame, config: ReadConfig) -> None:
+        self._sheet, self._config = sheet, config
+        options = config.options
+        if config.saved:
             options = ReadOptions(id=options.id, time=options.time)
         names = sheet.header.names
         self._sample = sample
-        declared = declared_roles(names, options, wishes.labels, sheet.header.descriptions)
-        self._judge = RoleInference(
-            sheet, sample, declared, bool(options.columns), wishes.keep_constant
+        declared = declared_roles(names, options, config.labels, sheet.header.descriptions)
+        self._inference = RoleInference(
+            sheet, sample, declared, bool(options.columns), config.keep_constant
         )
         self._clocks: dict[tuple[str, ...], Clock | None] = {}
 
-    def plan(self, tally: ColumnStats, settled: Clock | None = None) -> Plan:
+    def plan(self, stats: ColumnStats, settled: Clock | None = None) -> ReadPlan:
         """The plan that fits the rows tallied. `settled` is the last plan's clock after them."""
         if settled:
             self._clocks = {
                 names: settled if clock and clock.columns == settled.columns else clock
                 for names, clock in self._clocks.items()
             }
-        sheet, saved, fills = self._sheet, self._wishes.saved, self._wishes.fills
+        sheet, saved, sentinels = self._sheet, self._config.saved, self._config.sentinels
         names = sheet.header.names
         if saved:
-            columns = self._joined(saved, tally)
+            columns = self._joined(saved, stats)
             present = set(names) - set(saved.names("measurement"))
             present &= {column.name for column in columns}
             aside = tuple(name for name in names if name in present)
             clock = self._clock([c for c in columns if c.name in present])
-            return Plan(replace(saved, columns=columns, fill_values=fills), names, aside, clock)
-        columns = self._judge.columns(tally, fills)
-        if found := set(self.apart(tally, columns)) - set(fills):
-            fills = tuple(sorted({*fills, *found}))
-            columns = self._judge.columns(tally, fills)
+            return ReadPlan(
+                replace(saved, columns=columns, fill_values=sentinels), names, aside, clock
+            )
+        columns = self._inference.columns(stats, sentinels)
+        if found := set(self.apart(stats, columns)) - set(sentinels):
+            sentinels = tuple(sorted({*sentinels, *found}))
+            columns = self._inference.columns(stats, sentinels)
         clock = self._clock(columns)
         day_first = clock.day_first if clock and clock.sure and clock.has_order else None
         schema = Schema(
-            self._shown(columns), fills, sheet.header.positional, sheet.decimal, day_first
+            self._shown(columns), sentinels, sheet.header.positional, sheet.decimal, day_first
         )
-        return Plan(schema, names, schema.names(*TRAVELLING), clock)
+        return ReadPlan(schema, names, schema.names(*TRAVELLING), clock)
 
-    def apart(self, tally: ColumnStats, columns: Sequence[Column]) -> tuple[float, ...]:
+    def apart(self, stats: ColumnStats, columns: Sequence[Column]) -> tuple[float, ...]:
         """The conventional fill values that the measurements show, unless `--na none` was given."""
-        if "none" in self._wishes.options.na:
+        if "none" in self._config.options.na:
             return ()
         measured = {c.name for c in columns if c.role == "measurement"} - self._sheet.given
-        return tally.fill_values(np.array([name in measured for name in self._sheet.header.names]))
+        return stats.fill_values(np.array([name in measured for name in self._sheet.header.names]))
 
-    def check_wishes(self, plan: Plan) -> None:
+    def check_declared(self, plan: ReadPlan) -> None:
         """Refuse a column that was asked for as a measurement and turned out to be text."""
-        declared = self._judge.declared
+        declared = self._inference.declared
         for name in plan.schema.names("label", "time"):
             if name in declared and declared[name][0] == "measurement":
                 raise InputError(
                     tr("{name!r} holds no numbers, so it cannot be among --columns", name=name)
                 )
 
-    def _joined(self, saved: Schema, tally: ColumnStats) -> tuple[Column, ...]:
+    def _joined(self, saved: Schema, stats: ColumnStats) -> tuple[Column, ...]:
         """The saved columns, then those that the model has not seen."""
-        declared, known = self._judge.declared, set(saved.names())
+        declared, known = self._inference.declared, set(saved.names())
         recast = declared.keys() - set(saved.names("measurement"))
         kept = tuple(
             Column(c.name, *declared[c.name]) if c.name in recast else c for c in saved.columns
         )
         if known.issuperset(self._sheet.header.names):
             return kept
-        new = (c for c in self._shown(self._judge.columns(tally, ())) if c.name not in known)
+        new = (c for c in self._shown(self._inference.columns(stats, ())) if c.name not in known)
         return kept + tuple(
             c if c.role in TRAVELLING else Column(c.name, "label", "not in the model") for c in new
         )
@@ -161,7 +163,7 @@ class Planner:
     def _clock(self, columns: Sequence[Column]) -> Clock | None:
         names = tuple(column.name for column in columns if column.role == "time")
         if names not in self._clocks:
-            saved = self._wishes.saved
+            saved = self._config.saved
             usual = saved.day_first if saved else None
             self._clocks[names] = find_clock(
                 named(self._sample, self._sheet.header.names, names), usual

@@ -10,7 +10,7 @@ from eigenlens.errors import InputError
 from eigenlens.io.files import InputFile, about, input_paths
 from eigenlens.io.formats.records import frame_sheet
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.plan import Wishes
+from eigenlens.io.plan import ReadConfig
 from eigenlens.io.stream import SheetStream, TableStream
 from eigenlens.messages import tr
 from eigenlens.table.frames import as_rows, is_frame
@@ -82,11 +82,11 @@ def open_table(
     With `schema`, its roles and fill values are reused, and the measurements come in its order.
     `keep_constant` leaves constant columns among the measurements, and `labels` are set aside.
     """
-    wishes = Wishes(options or ReadOptions(), schema, keep_constant, tuple(labels))
+    config = ReadConfig(options or ReadOptions(), schema, keep_constant, tuple(labels))
     if isinstance(source, Table):
-        return InMemoryReader([recast(source, wishes)])
+        return InMemoryReader([recast(source, config)])
     if paths := input_paths(source):
-        return _open_files([InputFile(path) for path in paths], wishes)
+        return _open_files([InputFile(path) for path in paths], config)
     if hasattr(source, "npartitions") or hasattr(source, "sparkSession"):
         raise InputError(
             tr("this takes a table in memory or a file; only PCA fits Dask and Spark data")
@@ -94,17 +94,17 @@ def open_table(
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
     if is_frame(source):
-        if wishes.options.transpose:
+        if config.options.transpose:
             raise InputError(
                 tr("transpose applies to files and arrays; transpose the frame itself")
             )
-        return SheetStream([partial(frame_sheet, source)], wishes)
-    return InMemoryReader([matrix_table(as_rows(source), wishes)])
+        return SheetStream([partial(frame_sheet, source)], config)
+    return InMemoryReader([matrix_table(as_rows(source), config)])
 
 
-def _open_files(files: list[InputFile], wishes: Wishes) -> TableStream:
+def _open_files(files: list[InputFile], config: ReadConfig) -> TableStream:
     if (first := files[0].matrix()) is None:
-        return SheetStream([partial(f.sheet, wishes.options, wishes.saved) for f in files], wishes)
+        return SheetStream([partial(f.sheet, config.options, config.saved) for f in files], config)
     tables = []
     for i, file in enumerate(files):
         rows = file.matrix() if i else first
@@ -116,7 +116,7 @@ def _open_files(files: list[InputFile], wishes: Wishes) -> TableStream:
                         name=files[0].name,
                     )
                 )
-            tables.append(matrix_table(rows, wishes))
+            tables.append(matrix_table(rows, config))
             if tables[-1].columns != tables[0].columns:
                 raise InputError(tr("it has other columns than {name}", name=files[0].name))
     return InMemoryReader(tables)

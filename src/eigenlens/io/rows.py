@@ -8,7 +8,7 @@ import polars as pl
 
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
-from eigenlens.io.formats.sheet import Oddity, Part, Sheet
+from eigenlens.io.formats.sheet import Oddity, RawBlock, Sheet
 from eigenlens.io.infer.cells import FOREIGN, GAP, GROUPED, WORD, read_grid
 from eigenlens.messages import tr
 
@@ -51,7 +51,7 @@ class Block:
         return ["" if cell is None else " ".join(str(cell).split()) for cell in self.frame.row(i)]
 
 
-def read_block(part: Part, decimal: str, na: Sequence[str]) -> Block:
+def read_block(part: RawBlock, decimal: str, na: Sequence[str]) -> Block:
     """Convert a frame. Dates, categories and nested values count as no numbers."""
     frame, dtypes = part.frame.clone(), part.frame.dtypes
     frame.columns = [str(j) for j in range(frame.width)]

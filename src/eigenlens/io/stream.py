@@ -17,7 +17,7 @@ from eigenlens.io.findings import Findings
 from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.passes import Opener, Pass, blocks, opened
-from eigenlens.io.plan import Planner, Wishes
+from eigenlens.io.plan import Planner, ReadConfig
 from eigenlens.io.rows import Block
 from eigenlens.io.spool import spooled
 from eigenlens.messages import tr
@@ -94,16 +94,16 @@ class _RefutedError(Exception):
 class SheetStream(TableStream):
     """One or more sheets with the same columns. Only the first is kept open."""
 
-    def __init__(self, openers: Sequence[Opener], wishes: Wishes) -> None:
-        self._openers, self._wishes = openers, wishes
+    def __init__(self, openers: Sequence[Opener], config: ReadConfig) -> None:
+        self._openers, self._config = openers, config
         self._findings: Findings | None = None
-        self._position, self._first, sample, share = _first_rows(openers, wishes)
+        self._position, self._first, sample, share = _first_rows(openers, config)
         self._likely_rows = len(openers) * len(sample.lines) / share
         with about(self._first.name):
-            self._planner = Planner(self._first, sample.frame, wishes)
-        tally = ColumnStats(len(self.names), wishes.fills)
-        tally.add(sample)
-        self._plan = self._planner.plan(tally)
+            self._planner = Planner(self._first, sample.frame, config)
+        stats = ColumnStats(len(self.names), config.sentinels)
+        stats.add(sample)
+        self._plan = self._planner.plan(stats)
 
     @property
     def small(self) -> bool:
@@ -114,7 +114,7 @@ class SheetStream(TableStream):
 
     @property
     def schema(self) -> Schema:
-        if not self._wishes.saved:
+        if not self._config.saved:
             self._settled()
         return self._plan.schema
 
@@ -136,7 +136,7 @@ class SheetStream(TableStream):
 
     @property
     def missing_cells(self) -> int:
-        constant = () if self._wishes.saved else self.schema.names("constant")
+        constant = () if self._config.saved else self.schema.names("constant")
         return int(self.gaps.sum() + self._settled().gaps[positions(constant, self.names)].sum())
 
     @property
@@ -144,7 +144,7 @@ class SheetStream(TableStream):
         return self._settled().notes(self._plan)
 
     def batches(self, progress: Progress = None) -> Iterator[Table]:
-        if not self._wishes.saved:
+        if not self._config.saved:
             self._settled(progress)
         return self._pass(progress)
 
@@ -187,8 +187,8 @@ class SheetStream(TableStream):
             pass
 
     def _new_pass(self) -> Pass:
-        first, several, tallying = self._first, len(self._openers) > 1, self._findings is None
-        return Pass(self._plan, self._wishes, first.name, first.header, several, tallying)
+        first, several, with_stats = self._first, len(self._openers) > 1, self._findings is None
+        return Pass(self._plan, self._config, first.name, first.header, several, with_stats)
 
     def _pass(self, progress: Progress) -> Iterator[Table]:
         reading = self._new_pass()
@@ -196,7 +196,7 @@ class SheetStream(TableStream):
         narrow = not self.small and len(self.names) <= _NARROW
         with single_threaded_blas() if narrow else nullcontext():
             for i, opener in enumerate(self._openers):
-                sheet = self._first if i == self._position else opened(opener, self._wishes)
+                sheet = self._first if i == self._position else opened(opener, self._config)
                 findings = reading.findings()
                 for table, done in reading.tables(sheet, findings):
                     if progress:
@@ -210,27 +210,27 @@ class SheetStream(TableStream):
             raise InputError(
                 tr("{name} changed while it was read; use a copy of it", name=self._first.name)
             )
-        if findings.tally is None:
+        if findings.stats is None:
             return
         used = self._plan
-        if self._wishes.saved:
-            findings.unsaved_fills = self._planner.apart(findings.tally, used.schema.columns)
+        if self._config.saved:
+            findings.unsaved_sentinels = self._planner.apart(findings.stats, used.schema.columns)
             self._plan = used = replace(used, clock=findings.clock)
         else:
-            self._plan = self._planner.plan(findings.tally, findings.clock)
+            self._plan = self._planner.plan(findings.stats, findings.clock)
         if not self._plan.reads_like(used):
             raise _RefutedError
         findings.clock = self._plan.clock
         with about(self._first.name):
-            self._planner.check_wishes(self._plan)
+            self._planner.check_declared(self._plan)
         self._findings = findings
 
 
-def _first_rows(openers: Sequence[Opener], wishes: Wishes) -> tuple[int, Sheet, Block, float]:
+def _first_rows(openers: Sequence[Opener], config: ReadConfig) -> tuple[int, Sheet, Block, float]:
     """The first sheet with rows: its position, itself, its first block and that block's share."""
     for i, opener in enumerate(openers):
-        sheet = opened(opener, wishes)
-        for block, _, share in blocks(sheet, frozenset(), wishes):
+        sheet = opened(opener, config)
+        for block, _, share in blocks(sheet, frozenset(), config):
             if len(block.lines):
                 return i, sheet, block, share
     raise InputError(tr("{name}: it has a header and no rows", name=sheet.name))

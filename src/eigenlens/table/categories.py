@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _SPELLINGS = {"true": "1", "false": "0"}
 _MAX_LEVELS_UNASKED = 100
-_UNWANTED = ("target", "excluded", "not among --columns")
+_UNWANTED = ("target", "excluded", "unselected")
 _GAPS = ("None", "nan", "<NA>", "NaT")
 
 

@@ -10,8 +10,13 @@ import numpy as np
 from eigenlens.core.blocks import Floats, Rows, dense, is_sparse
 from eigenlens.core.devices import DeviceRows, is_device_array
 from eigenlens.errors import InputError, listing
-from eigenlens.io.distributed.engine import engine_of
 from eigenlens.messages import tr
+
+
+def engine_of(data: object) -> str | None:
+    """The package of a Dask or Spark table, told without importing either."""
+    package = type(data).__module__.partition(".")[0]
+    return package if package in ("dask", "pyspark") else None
 
 
 def is_frame(data: object) -> bool:

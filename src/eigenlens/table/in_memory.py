@@ -11,10 +11,11 @@ from eigenlens.errors import InputError
 from eigenlens.io.formats.sheet import BATCH_CELLS
 from eigenlens.io.infer.roles import declared_roles
 from eigenlens.io.infer.times import find_clock
-from eigenlens.io.plan import Wishes, saved_names
+from eigenlens.io.plan import ReadConfig, saved_names
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.messages import tr
 from eigenlens.table.frames import positions
+from eigenlens.table.reasons import Reason
 from eigenlens.table.schema import TRAVELLING, Column, Role, Schema
 from eigenlens.table.table import Table, joined
 
@@ -70,9 +71,9 @@ class InMemoryReader(TableStream):
         return self.tables[0] if len(self.tables) == 1 else joined(self.tables)
 
 
-def matrix_table(rows: Rows, wishes: Wishes) -> Table:
+def matrix_table(rows: Rows, config: ReadConfig) -> Table:
     """Bare numbers: every column is a measurement, unless the user says otherwise."""
-    if wishes.options.transpose:
+    if config.options.transpose:
         rows = rows.T.tocsr() if is_sparse(rows) else rows.T
     if not rows.shape[0] or not rows.shape[1]:
         raise InputError(
@@ -85,18 +86,18 @@ def matrix_table(rows: Rows, wishes: Wishes) -> Table:
     if rows.dtype.kind != "f" and not isinstance(rows.base, np.memmap):
         rows = rows.astype(np.float64)
     schema = Schema.of(int(rows.shape[1]))
-    return recast(Table(rows, schema.names(), pl.DataFrame(), schema), wishes)
+    return recast(Table(rows, schema.names(), pl.DataFrame(), schema), config)
 
 
-def recast(table: Table, wishes: Wishes) -> Table:
+def recast(table: Table, config: ReadConfig) -> Table:
     """A table that was read already, under a saved schema or the user's roles."""
-    if wishes.saved:
-        table = _as_saved(table, wishes.saved)
+    if config.saved:
+        table = _as_saved(table, config.saved)
     elif declared := declared_roles(
-        table.schema.names(), wishes.options, wishes.labels, table.schema.descriptions
+        table.schema.names(), config.options, config.labels, table.schema.descriptions
     ):
-        others: tuple[Role, str] = (
-            ("label", "not among --columns") if wishes.options.columns else ("measurement", "")
+        others: tuple[Role, Reason] = (
+            ("label", "unselected") if config.options.columns else ("measurement", "")
         )
         columns = tuple(
             Column(c.name, *declared.get(c.name, others), c.unit)
@@ -105,10 +106,10 @@ def recast(table: Table, wishes: Wishes) -> Table:
             for c in table.schema.columns
         )
         table = _rearranged(table, replace(table.schema, columns=columns))
-    if wishes.fills and not is_sparse(table.values):
-        values = np.where(np.isin(table.values, wishes.fills), np.nan, table.values)
+    if config.sentinels and not is_sparse(table.values):
+        values = np.where(np.isin(table.values, config.sentinels), np.nan, table.values)
         table = replace(
-            table, values=values, schema=replace(table.schema, fill_values=wishes.fills)
+            table, values=values, schema=replace(table.schema, fill_values=config.sentinels)
         )
     return table
 

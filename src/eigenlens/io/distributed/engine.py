@@ -5,6 +5,7 @@ from typing import Any, Protocol
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.source import Source
+from eigenlens.table.frames import engine_of
 
 
 class ClusterTable(Source, Protocol):
@@ -16,12 +17,6 @@ class ClusterTable(Source, Protocol):
 
     def map(self, function: Callable[[Rows], Floats], outputs: Sequence[str]) -> Any:
         """The engine's own kind of table, with `function(rows)` as the columns `outputs`."""
-
-
-def engine_of(data: object) -> str | None:
-    """The package of a Dask or Spark table, told without importing either."""
-    package = type(data).__module__.partition(".")[0]
-    return package if package in ("dask", "pyspark") else None
 
 
 def cluster_table(

@@ -15,7 +15,7 @@ from eigenlens.io.files import InputFile, input_paths
 from eigenlens.io.findings import Findings
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.passes import Opener, Pass, opened
-from eigenlens.io.plan import Wishes
+from eigenlens.io.plan import ReadConfig
 from eigenlens.io.stream import Fit, Progress, Result, SheetStream
 from eigenlens.messages import tr
 from eigenlens.table.table import Table
@@ -44,7 +44,9 @@ def open_on_cluster(
     files = [InputFile(path) for path in paths]
     if files[0].matrix() is not None:
         raise InputError(tr("a cluster reads text, Parquet and workbooks; fit arrays without one"))
-    stream = ClusterStream([partial(file.sheet, options, None) for file in files], Wishes(options))
+    stream = ClusterStream(
+        [partial(file.sheet, options, None) for file in files], ReadConfig(options)
+    )
     with ExitStack() as stack:
         address = scheduler or stack.enter_context(
             distributed.LocalCluster(n_workers=workers, threads_per_worker=1, **_LOOPBACK)
@@ -125,7 +127,7 @@ def _read_file(reading: Pass, step: Any, merge: Any, opener: Opener) -> _Outcome
     findings = reading.findings()
     results: list[Any] = []
     with single_threaded_blas():
-        for table, _ in reading.tables(opened(opener, reading.wishes), findings):
+        for table, _ in reading.tables(opened(opener, reading.config), findings):
             results = [reduce(merge, [*results, step(table.values, None)])]
     return results, findings
 

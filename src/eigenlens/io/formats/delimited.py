@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.io.formats.sheet import SAMPLE_CELLS, Part, Sheet, check_width, text_frame
+from eigenlens.io.formats.sheet import SAMPLE_CELLS, RawBlock, Sheet, check_width, text_frame
 from eigenlens.io.formats.text import Chunk, occurrences
 from eigenlens.io.infer.cells import BLANK, read_numbers, stacked
 from eigenlens.io.infer.header import find_layout
@@ -143,7 +143,7 @@ class _Splitter:
     width: int
     decimal: str
 
-    def split(self, chunk: Chunk, numeric: frozenset[int]) -> Part:
+    def split(self, chunk: Chunk, numeric: frozenset[int]) -> RawBlock:
         data = _normalised(chunk, self.separator).data
         lines = chunk.line + np.arange(chunk.n_lines)
         frame = self._read(data, len(lines), numeric)
@@ -154,7 +154,7 @@ class _Splitter:
             frame = self._read(data, len(lines), numeric)
         if frame is None and numeric:
             frame = self._read(data, len(lines), frozenset())
-        return self._read_ragged(chunk) if frame is None else Part(frame, lines, chunk.done)
+        return self._read_ragged(chunk) if frame is None else RawBlock(frame, lines, chunk.done)
 
     def _read(self, data: bytes, n_lines: int, floats: frozenset[int]) -> pl.DataFrame | None:
         """None unless every line gives one whole row, and every float is spelled plainly."""
@@ -192,14 +192,14 @@ class _Splitter:
             return None  # polars would read 1.000 as one
         return frame
 
-    def _read_ragged(self, chunk: Chunk) -> Part:
+    def _read_ragged(self, chunk: Chunk) -> RawBlock:
         rows, lines, short = [], [], []
         for line, row in split_records(chunk, self.separator):
             if len(row) <= 1 and not "".join(row).strip():
                 continue
             spaced = self.separator == SPACES and len(row) != self.width
             if spaced or any(cell.strip() for cell in row[self.width :]):
-                row = [self._as_remark(row, line)]
+                row = [self._as_junk_row(row, line)]
             elif len(row) < self.width:
                 short.append(line)
             rows.append(row)
@@ -213,9 +213,9 @@ class _Splitter:
                         width=self.width,
                     )
                 )
-        return Part(text_frame(rows, self.width), np.array(lines, int), chunk.done, short=short)
+        return RawBlock(text_frame(rows, self.width), np.array(lines, int), chunk.done, short=short)
 
-    def _as_remark(self, row: list[str], line: int) -> str:
+    def _as_junk_row(self, row: list[str], line: int) -> str:
         """A line of prose may have any length, and a row of numbers may not."""
         numbers = sum(bool(re.fullmatch(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*", c)) for c in row)
         if 2 * numbers < len(row) and (numbers <= 1 or row[0].startswith("#")):

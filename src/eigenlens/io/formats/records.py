@@ -15,7 +15,7 @@ from eigenlens.io.formats.sheet import (
     SMALL_BYTES,
     Header,
     Oddity,
-    Part,
+    RawBlock,
     Sheet,
     check_width,
     sliced,
@@ -64,14 +64,14 @@ def parquet_sheet(name: str, path: Path) -> Sheet:
     check_width(len(names))
     step = max(2 * BATCH_CELLS // max(len(names), 1), 256)
 
-    def parse(rows: tuple[int, int], _: frozenset[int]) -> Part:
+    def parse(rows: tuple[int, int], _: frozenset[int]) -> RawBlock:
         start, stop = rows
         # collect_batches would hold a whole row group, which may be the whole file.
         try:
             frame = scan.slice(start, stop - start).collect()
         except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
             raise damaged from error
-        return Part(frame, start + 1 + np.arange(frame.height), stop / height)
+        return RawBlock(frame, start + 1 + np.arange(frame.height), stop / height)
 
     index = frozenset(name for name in names if name.startswith("__index_level_"))
     small = 8 * height * len(names) <= SMALL_BYTES
@@ -94,9 +94,9 @@ def json_sheet(
 
     known = set(keys)
 
-    def parse(chunk: Chunk, numeric: frozenset[int]) -> Part:
+    def parse(chunk: Chunk, numeric: frozenset[int]) -> RawBlock:
         if (frame := _regular_json(chunk, keys, numeric)) is not None:
-            return Part(frame, chunk.line + np.arange(frame.height), chunk.done)
+            return RawBlock(frame, chunk.line + np.arange(frame.height), chunk.done)
         records = dict(_lines(chunk, leaves))
         oddities = [
             Oddity(tr("value(s) were left out, as the first lines lack their key"), line, 1, key)
@@ -104,7 +104,7 @@ def json_sheet(
             for key in record.keys() - known
         ]
         frame = _frame(list(records.values()), keys, numeric)
-        return Part(frame, np.array(list(records), int), chunk.done, oddities)
+        return RawBlock(frame, np.array(list(records), int), chunk.done, oddities)
 
     return Sheet(name, Header(keys, keyed=True), chunks, parse, typed=True, line_word="line")
 
@@ -117,8 +117,8 @@ def records_sheet(name: str, records: Any, saved: Schema | None) -> Sheet:
     flat = [_flattened(record, leaves) for record in records]
     keys = _keys(flat)
 
-    def parse(rows: list[dict[str, Any]], numeric: frozenset[int]) -> Part:
-        return Part(_frame(rows, keys, numeric), 1 + np.arange(len(rows)))
+    def parse(rows: list[dict[str, Any]], numeric: frozenset[int]) -> RawBlock:
+        return RawBlock(_frame(rows, keys, numeric), 1 + np.arange(len(rows)))
 
     return Sheet(name, Header(keys, keyed=True), lambda: [flat], parse, typed=True)
 

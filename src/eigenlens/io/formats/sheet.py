@@ -27,7 +27,7 @@ class Oddity(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Part:
+class RawBlock:
     """Some rows, the line or row of the file that each came from, and the share read so far.
 
     `done` is 1 for the last part only. `short` lists the lines that had too few cells.
@@ -70,7 +70,7 @@ class Sheet:
     name: str
     header: Header
     pieces: Callable[[], Iterable[Any]]
-    parse: Callable[[Any, frozenset[int]], Part] = lambda part, _: part
+    parse: Callable[[Any, frozenset[int]], RawBlock] = lambda part, _: part
     small: bool = True
     typed: bool = False
     line_word: str = "row"
@@ -79,7 +79,7 @@ class Sheet:
     given: frozenset[str] = frozenset()
     index: frozenset[str] = frozenset()
 
-    def parts(self, numeric: frozenset[int] = frozenset()) -> Iterator[Part]:
+    def parts(self, numeric: frozenset[int] = frozenset()) -> Iterator[RawBlock]:
         """The rows, with no piece read before it is asked for."""
         return (self.parse(piece, numeric) for piece in self.pieces())
 
@@ -88,14 +88,14 @@ class Sheet:
         return f"{self.name}, {self.line_word} {line}"
 
 
-def sliced(frame: pl.DataFrame, first_line: int = 1) -> Iterator[Part]:
+def sliced(frame: pl.DataFrame, first_line: int = 1) -> Iterator[RawBlock]:
     """A frame in memory, a part at a time."""
     count = max(1, min(frame.height * frame.width // BATCH_CELLS, frame.height // 256))
     step = frame.height // count + 1
     for start in range(0, frame.height, step):
         rows = frame.slice(start, step)
         lines = first_line + start + np.arange(rows.height)
-        yield Part(rows, lines, (start + rows.height) / frame.height)
+        yield RawBlock(rows, lines, (start + rows.height) / frame.height)
 
 
 def text_cells(rows: Sequence[Sequence[str]], width: int) -> pl.Series:

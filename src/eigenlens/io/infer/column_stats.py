@@ -65,7 +65,7 @@ class ColumnStats:
         self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
 
     def merge(self, other: "ColumnStats") -> "ColumnStats":
-        """The tally of two files. No step is counted from one into the other."""
+        """The stats of two files. No step is counted from one into the other."""
         both = copy(self)
         for count in ("n_rows", "numbers", "words", "codes", "padded"):
             setattr(both, count, getattr(self, count) + getattr(other, count))
@@ -92,11 +92,11 @@ class ColumnStats:
                 found.append(value)
         return tuple(found)
 
-    def ranges(self, fills: tuple[float, ...]) -> tuple[Floats, Floats, np.ndarray]:
+    def ranges(self, sentinels: tuple[float, ...]) -> tuple[Floats, Floats, np.ndarray]:
         """Each column's least and greatest number and how many it has, without the fill values."""
         low, high, numbers = self.low, self.high, self.numbers
         for value, counts in self.suspects.items():
-            if value not in fills:
+            if value not in sentinels:
                 seen = np.where(counts > 0, value, np.nan)
                 low, high, numbers = np.fmin(low, seen), np.fmax(high, seen), numbers + counts
         return low, high, numbers

@@ -28,7 +28,7 @@ _MAX_PREAMBLE = 50  # rows of numbers, such as "Serial,1234", that may stand abo
 
 
 @dataclass(frozen=True)
-class Layout:
+class HeaderLayout:
     """`start` is the position of the first row after the header."""
 
     header: Header
@@ -78,7 +78,7 @@ def find_layout(
     options: ReadOptions,
     saved: Schema | None,
     separator: str,
-) -> Layout:
+) -> HeaderLayout:
     """Lay out a sample whose rows start at these lines. `saved` names are looked for first.
 
     Between spaces an empty cell leaves no trace, so there names must be as many as the columns.
@@ -136,7 +136,7 @@ def find_layout(
     decimal, doubt = options.decimal, None
     if decimal is None:
         decimal, doubt = find_decimal(rows[start:], separator, saved.decimal if saved else None)
-    return Layout(header, start, decimal, tuple(filter(None, [*notes, doubt])))
+    return HeaderLayout(header, start, decimal, tuple(filter(None, [*notes, doubt])))
 
 
 def distinct_names(cells: Sequence[str]) -> Header:

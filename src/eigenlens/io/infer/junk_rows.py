@@ -9,7 +9,7 @@ import polars as pl
 
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
-from eigenlens.io.formats.sheet import Oddity, Part, Sheet
+from eigenlens.io.formats.sheet import Oddity, RawBlock, Sheet
 from eigenlens.io.infer.cells import BLANK, WORD
 from eigenlens.io.rows import Block, read_block
 
@@ -24,7 +24,7 @@ _MAX_FOOTER_ROWS = 30
 
 
 def observations(
-    part: Part, sheet: Sheet, na: Sequence[str], *, keep_blank: bool, first: bool = False
+    part: RawBlock, sheet: Sheet, na: Sequence[str], *, keep_blank: bool, first: bool = False
 ) -> tuple[Block, list[Oddity]]:
     """The observations in a part, which may be the sheet's `first`, and what was left out.
 

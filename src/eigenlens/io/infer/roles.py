@@ -1,4 +1,4 @@
-"""Give each column a role, from its name, its tally and what the user said."""
+"""Give each column a role, from its name, its stats and what the user said."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -13,12 +13,13 @@ from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.times import CALENDAR, calendar_part, holds_times
 from eigenlens.io.options import ReadOptions, pick_columns
 from eigenlens.messages import tr
+from eigenlens.table.reasons import Reason
 from eigenlens.table.schema import Column, Role
 
-Verdict = tuple[Role, str]
-_MEASUREMENT: Verdict = ("measurement", "")
-_FLAG: Verdict = ("label", "0/1 flag")
-_COUNTER: Verdict = ("identifier", "row counter")
+Assignment = tuple[Role, Reason]
+_MEASUREMENT: Assignment = ("measurement", "")
+_FLAG: Assignment = ("label", "0/1 flag")
+_COUNTER: Assignment = ("identifier", "row counter")
 _GUESSES = {_FLAG[1], _COUNTER[1], "evenly spaced", "group number", "code", "category code"}
 _GOOD_QUALITY = 192  # what OPC servers write beside a sound reading
 
@@ -49,9 +50,9 @@ def declared_roles(
     options: ReadOptions,
     labels: Sequence[str],
     descriptions: Mapping[str, str],
-) -> dict[str, Verdict]:
+) -> dict[str, Assignment]:
     """The roles that the user gave. `--exclude` may take some of `--columns` back."""
-    wishes: list[tuple[str, Sequence[str], Verdict]] = [
+    config: list[tuple[str, Sequence[str], Assignment]] = [
         ("--columns", options.columns, _MEASUREMENT),
         ("--exclude", options.exclude, ("label", "excluded")),
         (tr("the target or group"), labels, ("label", "target")),
@@ -59,36 +60,36 @@ def declared_roles(
         ("--time", options.time, ("time", "time")),
     ]
     return {
-        name: verdict
-        for option, wanted, verdict in wishes
+        name: assignment
+        for option, wanted, assignment in config
         for name in pick_columns(wanted, names, option, descriptions)
     }
 
 
 @dataclass(frozen=True, eq=False)
 class RoleInference:
-    """Decides roles from a tally: first from that of the `sample`, then from that of all rows."""
+    """Decides roles from a stats: first from that of the `sample`, then from that of all rows."""
 
     sheet: Sheet
     sample: pl.DataFrame
-    declared: dict[str, Verdict]
+    declared: dict[str, Assignment]
     only_declared: bool
     keep_constant: bool
 
-    def columns(self, tally: ColumnStats, fills: tuple[float, ...]) -> tuple[Column, ...]:
+    def columns(self, stats: ColumnStats, sentinels: tuple[float, ...]) -> tuple[Column, ...]:
         """Every column with its role."""
-        facts = _Facts(tally, *tally.ranges(fills))
-        verdicts = [self._alone(j, facts) for j in range(len(self._names))]
-        verdicts = self._together(verdicts, facts)
+        facts = _Facts(stats, *stats.ranges(sentinels))
+        assignments = [self._alone(j, facts) for j in range(len(self._names))]
+        assignments = self._together(assignments, facts)
         units, descriptions = self.sheet.header.units, self.sheet.header.descriptions
         return tuple(
             Column(
                 name,
-                *self._final(j, verdict, facts),
+                *self._final(j, assignment, facts),
                 units.get(name, ""),
                 descriptions.get(name, ""),
             )
-            for j, (name, verdict) in enumerate(zip(self._names, verdicts, strict=True))
+            for j, (name, assignment) in enumerate(zip(self._names, assignments, strict=True))
         )
 
     @cached_property
@@ -100,22 +101,22 @@ class RoleInference:
         spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name) for name in self._names)
         return [" ".join(re.split(r"[\s_.:()\[\]/-]+", name)).strip().lower() for name in spaced]
 
-    def _alone(self, j: int, facts: "_Facts") -> Verdict:
-        name, tally = self._names[j], facts.tally
+    def _alone(self, j: int, facts: "_Facts") -> Assignment:
+        name, stats = self._names[j], facts.stats
         if name in self.sheet.given:
             return _MEASUREMENT
-        worded = not facts.numbers[j] or tally.words[j] or tally.codes[j]
-        if worded and (verdict := self._textual(j, facts)):
-            return verdict
+        worded = not facts.numbers[j] or stats.words[j] or stats.codes[j]
+        if worded and (assignment := self._textual(j, facts)):
+            return assignment
         if name in self.sheet.index:
             return "identifier", "index"
-        if tally.whole[j] and (verdict := self._integral(j, facts)):
-            return verdict
+        if stats.whole[j] and (assignment := self._integral(j, facts)):
+            return assignment
         if 2e4 < facts.low[j] <= facts.high[j] < 6e4 and _DATE.search(self._words[j]):
             return "time", "time"
-        if tally.share("rising", j) + tally.share("flat", j) > 0.9 and facts.low[j] < facts.high[j]:
-            first = j == 0 and tally.n_rows >= 20
-            if _TIME.fullmatch(self._words[j]) and (name != "T" or tally.share("even", j) > 0.9):
+        if stats.share("rising", j) + stats.share("flat", j) > 0.9 and facts.low[j] < facts.high[j]:
+            first = j == 0 and stats.n_rows >= 20
+            if _TIME.fullmatch(self._words[j]) and (name != "T" or stats.share("even", j) > 0.9):
                 return "time", "time"
             if (
                 first
@@ -123,30 +124,30 @@ class RoleInference:
                 and 1e9 < facts.low[j] < facts.high[j] < 2e9
             ):
                 return "time", "time"
-            if first and tally.share("even", j) > 0.99:
+            if first and stats.share("even", j) > 0.99:
                 return "time", "evenly spaced"
         return _MEASUREMENT
 
-    def _textual(self, j: int, facts: "_Facts") -> Verdict | None:
+    def _textual(self, j: int, facts: "_Facts") -> Assignment | None:
         """The role of a column of text, or None if it is one of numbers with words for gaps."""
-        tally, cells = facts.tally, self.sample.to_series(j)
-        numbers, words, codes = facts.numbers[j], tally.words[j], tally.codes[j]
+        stats, cells = facts.stats, self.sample.to_series(j)
+        numbers, words, codes = facts.numbers[j], stats.words[j], stats.codes[j]
         if codes > numbers or not numbers:
             if holds_times(cells):
                 return "time", "time"
             if not (numbers or words or codes):
                 plain = cells.dtype in (pl.String, pl.Null) or cells.dtype.is_numeric()
                 return ("empty", "empty") if plain else ("label", "text")
-        readings = not tally.whole[j] and 20 * numbers > words
+        readings = not stats.whole[j] and 20 * numbers > words
         if (codes <= 1 or 10 * codes < numbers) and (numbers > words + codes or readings):
             return None
-        distinct = tally.whole[j] and cells.drop_nulls().n_unique() > 0.95 * len(cells)
+        distinct = stats.whole[j] and cells.drop_nulls().n_unique() > 0.95 * len(cells)
         if distinct or _ID.fullmatch(self._words[j]):
             return "identifier", "identifier"
-        return "label", tr("text mixed with numbers") if numbers else "text"
+        return "label", "mixed text" if numbers else "text"
 
-    def _integral(self, j: int, facts: "_Facts") -> Verdict | None:
-        tally, words, low, high = facts.tally, self._words[j], facts.low[j], facts.high[j]
+    def _integral(self, j: int, facts: "_Facts") -> Assignment | None:
+        stats, words, low, high = facts.stats, self._words[j], facts.low[j], facts.high[j]
         unnamed = self._names[j] in self.sheet.header.unnamed and not self.sheet.header.positional
         if (part := calendar_part(words)) and CALENDAR[part][1] <= low <= high <= CALENDAR[part][2]:
             return "time", "time"
@@ -155,7 +156,7 @@ class RoleInference:
         if _ID.fullmatch(words):
             return "identifier", "identifier"
         numbering = _NUMBERING.fullmatch(words) or (unnamed and j == 0)
-        if numbering and low < high and (unnamed or tally.share("rising", j) > 0.95):
+        if numbering and low < high and (unnamed or stats.share("rising", j) > 0.95):
             return "identifier", "row number"
         if high == _GOOD_QUALITY and words.endswith(("quality", "status", "质量")):
             return "label", "quality code"
@@ -165,63 +166,65 @@ class RoleInference:
             return "label", "category code"
         if low == high:
             return None
-        if max(tally.share("up", j), tally.share("down", j)) >= 0.9:
+        if max(stats.share("up", j), stats.share("down", j)) >= 0.9:
             if _TIME.fullmatch(words) or (low >= 1800 and high <= 2200):
                 return "time", "time"
-            if tally.n_rows >= 20 or (tally.n_rows >= 5 and low in (0, 1)):
+            if stats.n_rows >= 20 or (stats.n_rows >= 5 and low in (0, 1)):
                 return _COUNTER
         if low >= 0 and high <= 1:
             return _FLAG
         if high - low <= 30 and _CATEGORY.fullmatch(words):
             return "label", "category code"
-        stepwise = tally.share("up", j) + tally.share("flat", j) > 0.9999
-        if j == 0 and tally.n_rows >= 20 and low in (0, 1) and stepwise:
+        stepwise = stats.share("up", j) + stats.share("flat", j) > 0.9999
+        if j == 0 and stats.n_rows >= 20 and low in (0, 1) and stepwise:
             return "identifier", "group number"
-        return ("label", "code") if 20 * tally.padded[j] > facts.numbers[j] else None
+        return ("label", "code") if 20 * stats.padded[j] > facts.numbers[j] else None
 
-    def _together(self, verdicts: list[Verdict], facts: "_Facts") -> list[Verdict]:
+    def _together(self, assignments: list[Assignment], facts: "_Facts") -> list[Assignment]:
         """Revise what only the other columns can tell."""
         if self.sheet.header.positional and not self.sheet.given:
             count = _clock_columns(self.sample, facts)
-            verdicts[:count] = [("time", "time")] * count
+            assignments[:count] = [("time", "time")] * count
         axis = [bool(re.fullmatch(r"\d+([.,]\d+)?( ?nm)?", name)) for name in self._names]
         if sum(axis) >= max(20, 0.9 * len(axis)):
-            for j, verdict in enumerate(verdicts):
-                if axis[j] and verdict[1] in _GUESSES:
-                    verdicts[j] = _MEASUREMENT
-                elif not axis[j] and verdict == _MEASUREMENT:
-                    verdicts[j] = "label", tr("not part of the spectrum")
-        varying = np.array([v == _MEASUREMENT for v in verdicts]) & (facts.low < facts.high)
-        fractional = np.count_nonzero(varying & ~facts.tally.whole)
+            for j, assignment in enumerate(assignments):
+                if axis[j] and assignment[1] in _GUESSES:
+                    assignments[j] = _MEASUREMENT
+                elif not axis[j] and assignment == _MEASUREMENT:
+                    assignments[j] = "label", "not spectral"
+        varying = np.array([v == _MEASUREMENT for v in assignments]) & (facts.low < facts.high)
+        fractional = np.count_nonzero(varying & ~facts.stats.whole)
         continuous = np.count_nonzero(
-            varying & (~facts.tally.whole | (facts.high - facts.low > 20))
+            varying & (~facts.stats.whole | (facts.high - facts.low > 20))
         )
         # Among small counts or ratings, a column that stays within 0 and 1 is one more of them.
         counts = not fractional and 2 * continuous <= varying.sum()
         undone = {_FLAG[1], "group number"} if counts else set()
-        if continuous == 1 and verdicts.count(_FLAG) > 2:
+        if continuous == 1 and assignments.count(_FLAG) > 2:
             undone.add(_FLAG[1])
-        if varying.sum() < (2 if facts.tally.n_rows < 20 else 1):
+        if varying.sum() < (2 if facts.stats.n_rows < 20 else 1):
             undone |= _GUESSES - {_FLAG[1]}
-        return [_MEASUREMENT if verdict[1] in undone else verdict for verdict in verdicts]
+        return [
+            _MEASUREMENT if assignment[1] in undone else assignment for assignment in assignments
+        ]
 
-    def _final(self, j: int, verdict: Verdict, facts: "_Facts") -> Verdict:
+    def _final(self, j: int, assignment: Assignment, facts: "_Facts") -> Assignment:
         name = self._names[j]
         if name in self.declared:
             if self.declared[name] == _MEASUREMENT and not facts.numbers[j]:
-                return verdict if verdict[0] in ("empty", "time") else ("label", "text")
-            verdict = self.declared[name]
-        elif self.only_declared and verdict == _MEASUREMENT:
-            return "label", "not among --columns"
+                return assignment if assignment[0] in ("empty", "time") else ("label", "text")
+            assignment = self.declared[name]
+        elif self.only_declared and assignment == _MEASUREMENT:
+            return "label", "unselected"
         fixed = facts.low[j] == facts.high[j] and name not in self.sheet.given
-        if verdict == _MEASUREMENT and fixed and not self.keep_constant:
+        if assignment == _MEASUREMENT and fixed and not self.keep_constant:
             return "constant", "constant"
-        return verdict
+        return assignment
 
 
 @dataclass(frozen=True, eq=False)
 class _Facts:
-    tally: ColumnStats
+    stats: ColumnStats
     low: np.ndarray
     high: np.ndarray
     numbers: np.ndarray
@@ -229,13 +232,13 @@ class _Facts:
 
 def _clock_columns(sample: pl.DataFrame, facts: _Facts) -> int:
     """How many leading columns are a logger's hour, minute, second and its fraction."""
-    if sample.width < 5 or sample.height < 100 or not facts.tally.whole[:3].all():
+    if sample.width < 5 or sample.height < 100 or not facts.stats.whole[:3].all():
         return 0
     if not ((facts.low[:3] >= 0) & (facts.high[:3] < [24, 60, 60])).all():
         return 0
     seconds = sample[:, :3].cast(pl.Float64, strict=False).to_numpy() @ [3600, 60, 1]
     if not (np.diff(seconds) >= 0).mean() > 0.99:
         return 0
-    if facts.tally.share("rising", 3) > 0.8 and facts.low[3] >= 0 and facts.high[3] <= 1e6:
+    if facts.stats.share("rising", 3) > 0.8 and facts.low[3] >= 0 and facts.high[3] <= 1e6:
         return 4
     return 3 if facts.high[2] - facts.low[2] > 30 else 0
