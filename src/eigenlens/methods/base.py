@@ -1,5 +1,6 @@
-"""What all estimators share: input, column names, output names and the model file."""
+"""The one base of the estimators: input, scores, column names and the model file."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
 from typing import Any, Generic, Self, TypeVar
@@ -9,24 +10,43 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 
-from eigenlens.core.blocks import Rows, is_sparse
-from eigenlens.errors import InputError
+from eigenlens.core.blocks import Floats, Rows, is_sparse
+from eigenlens.core.devices import DeviceRows
+from eigenlens.errors import ColumnError, InputError, naming
+from eigenlens.io.distributed.engine import ClusterTable, cluster_table
 from eigenlens.messages import tr
-from eigenlens.persist.model import Model, score_names
+from eigenlens.methods.scoring import output_names
+from eigenlens.persist.model import Model
 from eigenlens.table.frames import as_rows, column_names, sentinels_to_nan
 
 Fitted = TypeVar("Fitted")
+RowFunction = Callable[[Rows], Floats]
 
 
 class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: ignore[misc]
     """A scikit-learn transformer whose fitted state is one frozen `Model`.
 
-    `fit` takes `_training_rows(X)`, computes a frozen result and hands it to `_store`. Other
-    methods take `_rows(X)` and read `fitted`. Fitted attributes are properties on that result.
+    `fit` hands `_fit` a function from rows to a frozen result, which has `k` and `scores(rows)`.
+    Other methods take `_rows(X)` and read `fitted`, and fitted attributes are properties on it.
+    What only some estimators do is in `methods.mixins`.
     """
 
     _model: Model
-    _on_devices = False  # whether the numerics take `DeviceRows`
+    _in_place = False  # whether the numerics run where the data lives, on a device or a cluster
+
+    def transform(self, X: Any) -> Any:
+        """Project rows on the components. A frame's columns are matched by name.
+
+        Returns
+        -------
+        scores : (n_samples, n_components)
+        """
+        return self._map(self._projection(), X, self._output_names)
+
+    @property
+    def n_components_(self) -> int:
+        result: Any = self.fitted
+        return int(result.k)
 
     @property
     def fitted(self) -> Fitted:
@@ -45,18 +65,7 @@ class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: igno
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         """The names of the output columns."""
-        if input_features is not None:
-            if self._names is not None and tuple(map(str, input_features)) != self._names:
-                raise InputError(tr("input_features is not equal to feature_names_in_"))
-            if len(input_features) != self.n_features_in_:
-                raise InputError(
-                    tr(
-                        "input_features should have length equal to the number of features "
-                        "({n_features_in}), got {n_input_features}",
-                        n_features_in=self.n_features_in_,
-                        n_input_features=len(input_features),
-                    )
-                )
+        self._check_input_features(input_features)
         return np.array(self._output_names(), dtype=object)
 
     def to_model(self) -> Model:
@@ -76,33 +85,58 @@ class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: igno
     def __sklearn_is_fitted__(self) -> bool:
         return "_model" in self.__dict__
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
     @property
     def _names(self) -> tuple[str, ...] | None:
         return self._fitted_model().columns
 
     def _output_names(self) -> list[str]:
-        return score_names(self.n_components_)
+        return output_names(replace(self._fitted_model(), fitted=self.fitted))
+
+    def _input_names(self) -> list[str]:
+        return list(self._names or (f"x{j}" for j in range(self.n_features_in_)))
+
+    def _projection(self) -> RowFunction:
+        """The function from rows to scores. It may be sent to a cluster, so it holds no `self`."""
+        scores: RowFunction = self._fitted_model().fitted.scores
+        return scores
 
     def _fitted_model(self) -> Model:
         try:
             return self._model
         except AttributeError:
-            raise NotFittedError(f"this {type(self).__name__} is not fitted; call fit") from None
+            raise NotFittedError(
+                tr("this {estimator} is not fitted; call fit", estimator=type(self).__name__)
+            ) from None
 
     def _training_rows(self, X: Any) -> tuple[Rows, tuple[str, ...] | None]:
-        rows = self._accepted(as_rows(X, device=self._on_devices))
-        if 0 in rows.shape:
-            what = "sample(s)" if rows.shape[0] == 0 else "feature(s)"
+        rows = self._accepted(as_rows(X, device=self._in_place))
+        if rows.shape[0] == 0:
             raise InputError(
                 tr(
-                    "the table has no {value}: found 0 {what} (shape={shape}) while a minimum of "
+                    "the table has no rows: found 0 sample(s) (shape={shape}) while a minimum of "
                     "1 is required.",
-                    value="rows" if rows.shape[0] == 0 else "columns",
-                    what=what,
+                    shape=rows.shape,
+                )
+            )
+        if rows.shape[1] == 0:
+            raise InputError(
+                tr(
+                    "the table has no columns: found 0 feature(s) (shape={shape}) while a minimum "
+                    "of 1 is required.",
                     shape=rows.shape,
                 )
             )
         return rows, column_names(X)
+
+    def _fit(self, X: Any, method: Callable[[Rows], Fitted]) -> Self:
+        rows, names = self._training_rows(X)
+        with naming(names):
+            return self._store(method(rows), rows.shape[1], names)
 
     def _store(
         self, fitted: Any, n_columns: int, names: tuple[str, ...] | None, **more: Any
@@ -116,34 +150,86 @@ class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: igno
         model = self._fitted_model()
         plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f"
         rows = (
-            X if plain else self._accepted(as_rows(X, model.columns or (), device=self._on_devices))
+            X if plain else self._accepted(as_rows(X, model.columns or (), device=self._in_place))
         )
         self._check_width(rows.shape[1])
-        return rows if model.schema is None else sentinels_to_nan(self._fills, rows)
+        return rows if model.schema is None else sentinels_to_nan(self._sentinels, rows)
+
+    def _map(self, function: RowFunction, X: Any, outputs: Callable[[], list[str]]) -> Any:
+        """Apply a function of rows where X lives: here, on its device, or lazily on its cluster."""
+        try:
+            if type(X) is not np.ndarray and (table := self._on_cluster(X)):
+                return table.map(_without_sentinels(self._sentinels, function), outputs())
+            rows = self._rows(X)
+            return rows.result(function(rows)) if isinstance(rows, DeviceRows) else function(rows)
+        except ColumnError:
+            with naming(self._names):  # entered only now, to keep a single row's path short
+                raise
+
+    def _map_to_column(self, function: RowFunction, X: Any, name: str) -> Any:
+        column = self._map(lambda rows: function(rows)[:, None], X, lambda: [name])
+        return column if hasattr(column, "columns") else column[:, 0]
+
+    def _total(self, function: RowFunction, X: Any) -> Floats:
+        """Add up a function of rows over X."""
+        with naming(self._names):
+            if table := self._on_cluster(X):
+                step = _without_sentinels(self._sentinels, function)
+                return table.reduce(lambda rows, _: step(rows), np.add)
+            return function(self._rows(X))
+
+    def _on_cluster(self, X: Any) -> ClusterTable | None:
+        table = cluster_table(X, self._names) if self._in_place else None
+        if table:
+            self._check_width(table.n_columns)
+        return table
 
     @property
-    def _fills(self) -> tuple[float, ...]:
-        """The numbers that stood for gaps in the file that the model was fitted on."""
+    def _sentinels(self) -> tuple[float, ...]:
+        """The numbers that stood for missing values in the file that the model was fitted on."""
         return self._model.schema.fill_values if self._model.schema else ()
+
+    def _check_input_features(self, input_features: Any) -> None:
+        if input_features is None:
+            return
+        if self._names is not None and tuple(map(str, input_features)) != self._names:
+            raise InputError(tr("input_features is not equal to feature_names_in_"))
+        if len(input_features) != self.n_features_in_:
+            raise InputError(
+                tr(
+                    "input_features should have length equal to the number of features "
+                    "({n_expected}), got {n_names}",
+                    n_expected=self.n_features_in_,
+                    n_names=len(input_features),
+                )
+            )
 
     def _check_width(self, n_columns: int) -> None:
         if n_columns != self._model.n_columns:
             raise InputError(
                 tr(
-                    "X has {n_columns} features, but {kind} is expecting {n_columns2} features as "
+                    "X has {n_columns} features, but {estimator} is expecting {n_expected} "
+                    "features as "
                     "input",
                     n_columns=n_columns,
-                    kind=type(self).__name__,
-                    n_columns2=self._model.n_columns,
+                    estimator=type(self).__name__,
+                    n_expected=self._model.n_columns,
                 )
             )
 
     def _accepted(self, rows: Rows) -> Rows:
         if is_sparse(rows) and not self.__sklearn_tags__().input_tags.sparse:
             raise InputError(
-                tr("{kind} does not take sparse data; pass X.toarray()", kind=type(self).__name__)
+                tr(
+                    "{estimator} does not take sparse data; pass X.toarray()",
+                    estimator=type(self).__name__,
+                )
             )
         return rows
+
+
+def _without_sentinels(sentinels: tuple[float, ...], function: RowFunction) -> RowFunction:
+    return lambda rows: function(sentinels_to_nan(sentinels, rows))
 
 
 def seed_of(random_state: Any) -> int:

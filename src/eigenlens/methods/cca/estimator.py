@@ -8,12 +8,13 @@ from sklearn.metrics import r2_score
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.errors import InputError, naming
 from eigenlens.messages import tr
+from eigenlens.methods.base import Estimator
 from eigenlens.methods.cca.fit import CanonicalFit, fit_canonical
-from eigenlens.methods.relative import Reversible
+from eigenlens.methods.mixins import InverseMixin
 from eigenlens.table.frames import as_rows, column_names, is_frame
 
 
-class CCA(Reversible[CanonicalFit]):
+class CCA(InverseMixin, Estimator[CanonicalFit]):
     """Canonical correlation analysis: the combinations of X and of y that agree most.
 
     As in scikit-learn, `transform(X)` gives X's variates, and `transform(X, y)` and

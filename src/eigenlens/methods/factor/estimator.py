@@ -7,12 +7,12 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents
-from eigenlens.methods.base import seed_of
+from eigenlens.methods.base import Estimator, seed_of
 from eigenlens.methods.factor.fit import MAX_STEPS, FactorFit, fit_factors
-from eigenlens.methods.relative import GaussianRelative
+from eigenlens.methods.mixins import GaussianMixin, InverseMixin
 
 
-class FactorAnalysis(GaussianRelative[FactorFit]):
+class FactorAnalysis(GaussianMixin, InverseMixin, Estimator[FactorFit]):
     """Maximum-likelihood factor analysis: what the columns share, apart from each one's own noise.
 
     The result does not depend on the columns' units. `transform` gives regression scores.
@@ -60,6 +60,10 @@ class FactorAnalysis(GaussianRelative[FactorFit]):
             random_state=seed_of(self.random_state),
         )
         return self._fit(X, method)
+
+    @property
+    def mean_(self) -> Floats:
+        return self.fitted.axes.mean
 
     @property
     def loadings_(self) -> Floats:

@@ -9,14 +9,14 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents
-from eigenlens.methods.base import seed_of
+from eigenlens.methods.base import Estimator, seed_of
 from eigenlens.methods.kernel.fit import KernelFit, fit_kernel
 from eigenlens.methods.kernel.kernels import Kernel
-from eigenlens.methods.relative import Reversible
+from eigenlens.methods.mixins import InverseMixin
 from eigenlens.table.target import as_target
 
 
-class KernelPCA(Reversible[KernelFit]):
+class KernelPCA(InverseMixin, Estimator[KernelFit]):
     """PCA of the rows' similarities, which can follow curved structure.
 
     `inverse_transform` gives pre-images. The model, and so its file, holds the training rows.

@@ -12,8 +12,8 @@ from eigenlens.core.rank.folds import sample_rows, split_rows
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
+from eigenlens.methods.base import Estimator
 from eigenlens.methods.preparation import blank, filled
-from eigenlens.methods.relative import Relative
 from eigenlens.methods.variates import DiscriminantFit, View
 from eigenlens.table.target import Target, as_target
 
@@ -21,7 +21,7 @@ _ROWS_A_DIMENSION = 3  # with fewer, any classes can be parted, and the parting 
 _SHRINKAGE = 1e-11  # a direction along which no class spreads still needs a scale
 
 
-class LDA(Relative[DiscriminantFit]):
+class LDA(Estimator[DiscriminantFit]):
     """The directions that part known classes best, however little variance they hold.
 
     With under three rows a column, they are sought among the leading principal components. Scores

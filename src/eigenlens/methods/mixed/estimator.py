@@ -9,16 +9,15 @@ import numpy as np
 from eigenlens.core.blocks import Floats, is_sparse
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import naming
-from eigenlens.methods.base import seed_of
+from eigenlens.methods.base import Estimator, seed_of
 from eigenlens.methods.mixed.fit import MixedFit, fit_mixed
 from eigenlens.methods.multiview.fit import matching_columns
-from eigenlens.methods.relative import Relative
 from eigenlens.table.categories import frame_rows, text_columns
 from eigenlens.table.frames import as_rows, column_names, is_frame
 from eigenlens.table.schema import Column, Schema
 
 
-class MixedPCA(Relative[MixedFit]):
+class MixedPCA(Estimator[MixedFit]):
     """Factor analysis of mixed data (FAMD): one PCA of numeric and categorical columns.
 
     Levels are fixed at fit, so a row has the same scores alone as in any batch. A level that the

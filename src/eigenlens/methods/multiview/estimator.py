@@ -6,14 +6,14 @@ from typing import Any, Self
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import naming
-from eigenlens.methods.base import seed_of
+from eigenlens.methods.base import Estimator, seed_of
+from eigenlens.methods.mixins import AxesMixin, InverseMixin
 from eigenlens.methods.multiview.fit import MultiViewFit, Views, find_views, fit_multiview
-from eigenlens.methods.relative import AxesRelative
 from eigenlens.persist.model import Model
 from eigenlens.table.frames import column_names
 
 
-class MultiViewPCA(AxesRelative[MultiViewFit]):
+class MultiViewPCA(AxesMixin, InverseMixin, Estimator[MultiViewFit]):
     """Multiple factor analysis: a PCA in which each block of columns has the same weight.
 
     Parameters

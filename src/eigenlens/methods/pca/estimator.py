@@ -9,8 +9,6 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 
-from eigenlens.core import gaussian
-from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments, summarise
 from eigenlens.core.pca import decompose, fit_request
@@ -20,8 +18,8 @@ from eigenlens.core.source import ArraySource, Source
 from eigenlens.errors import InputError, MissingValuesError, naming
 from eigenlens.io.distributed.engine import cluster_table
 from eigenlens.messages import tr
-from eigenlens.methods.axes import AxesEstimator
-from eigenlens.methods.base import seed_of
+from eigenlens.methods.base import Estimator, RowFunction, seed_of
+from eigenlens.methods.mixins import AxesMixin, GaussianMixin, InverseMixin
 from eigenlens.persist.model import Model
 from eigenlens.table.frames import checked_weights
 
@@ -49,7 +47,7 @@ class _Unsolved:
         return decompose(self.moments, n_components, scale=scale, max_components=cap)
 
 
-class PCA(AxesEstimator[Decomposition]):
+class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
     """Principal component analysis, with scikit-learn's methods and fitted attributes.
 
     Every kept eigenvalue is within a relative 1e-6 of a float64 SVD of the centred data (1e-4 for
@@ -67,6 +65,17 @@ class PCA(AxesEstimator[Decomposition]):
     random_state : seeds the start of the iterative solver
     max_components : a cap on what a share or a rule may choose
 
+    Attributes
+    ----------
+    components_ : (n_components, n_features) unit axes; each one's largest entry is positive
+    loadings_ : (n_components, n_features) each component times the root of its eigenvalue
+    explained_variance_, explained_variance_ratio_, singular_values_ : (n_components,)
+    mean_ : (n_features,)
+    scale_ : (n_features,) what each column was divided by, or None if unscaled
+    noise_variance_ : the mean of the discarded variances
+    constant_columns_ : the names, or positions, of columns that never varied
+    solver_ : the route that gave the result
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
@@ -74,7 +83,7 @@ class PCA(AxesEstimator[Decomposition]):
     array([0.7296, 0.2285])
     """
 
-    _on_devices = True
+    _in_place = True
 
     def __init__(
         self,
@@ -149,24 +158,10 @@ class PCA(AxesEstimator[Decomposition]):
             self._model = replace(self._model, fitted=_Unsolved(merged, request), summary=merged)
         return self
 
-    def score_samples(self, X: Any) -> Any:
-        """Each row's log-likelihood under probabilistic PCA, (n_samples,)."""
-        return self._map_to_column(
-            partial(gaussian.log_likelihood, self.fitted), X, "log_likelihood"
-        )
-
-    def score(self, X: Any, y: Any = None) -> float:
-        """The mean log-likelihood of the rows."""
-        total, count = self._total(partial(gaussian.likelihood_sums, self.fitted), X)
-        return float(total / count)
-
-    def get_covariance(self) -> Floats:
-        """The model's covariance in the data's own units, (n_features, n_features)."""
-        return gaussian.covariance(self.fitted)
-
-    def get_precision(self) -> Floats:
-        """The inverse of `get_covariance`, (n_features, n_features)."""
-        return gaussian.precision(self.fitted)
+    @property
+    def decomposition(self) -> Decomposition:
+        """The principal axes."""
+        return self.fitted
 
     @property
     def fitted(self) -> Decomposition:
@@ -195,9 +190,18 @@ class PCA(AxesEstimator[Decomposition]):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse = tags.input_tags.allow_nan = True
+        tags.input_tags.sparse = True
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
+
+    def _projection(self) -> RowFunction:
+        return partial(self.fitted.scores, whiten=self.whiten)
+
+    def _reconstruction(self) -> RowFunction:
+        return partial(self.fitted.rebuild, whiten=self.whiten)
+
+    def _gaussian(self) -> Decomposition:
+        return self.fitted
 
     def _source(
         self, X: Any, sample_weight: Any, continuing: bool = False

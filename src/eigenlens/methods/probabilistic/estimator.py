@@ -6,13 +6,13 @@ from typing import Any, Self
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import naming
-from eigenlens.methods.base import seed_of
+from eigenlens.methods.base import Estimator, seed_of
+from eigenlens.methods.mixins import AxesMixin, GaussianMixin, InverseMixin
 from eigenlens.methods.preparation import in_range
 from eigenlens.methods.probabilistic.fit import LatentModel, fit_latent
-from eigenlens.methods.relative import AxesRelative, GaussianRelative
 
 
-class ProbabilisticPCA(GaussianRelative[LatentModel], AxesRelative[LatentModel]):
+class ProbabilisticPCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[LatentModel]):
     """PCA as a Gaussian model, which says how sure it is of each score and each filled gap.
 
     `transform` gives the posterior means of latent variables whose prior variance is 1.

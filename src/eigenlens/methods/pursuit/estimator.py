@@ -4,12 +4,12 @@ from typing import Any, Self
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.rank.rules import NComponents
-from eigenlens.methods.base import seed_of
+from eigenlens.methods.base import Estimator, seed_of
+from eigenlens.methods.mixins import InverseMixin
 from eigenlens.methods.pursuit.fit import PursuitFit, pursue
-from eigenlens.methods.relative import Reversible
 
 
-class PrincipalComponentPursuit(Reversible[PursuitFit]):
+class PrincipalComponentPursuit(InverseMixin, Estimator[PursuitFit]):
     """Split a table into a low-rank part and a few corrupted cells.
 
     `transform` scores rows by least absolute deviations, so corrupted cells of new rows do no harm

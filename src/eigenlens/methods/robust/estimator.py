@@ -8,12 +8,12 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import naming
-from eigenlens.methods.base import seed_of
-from eigenlens.methods.relative import AxesRelative
+from eigenlens.methods.base import Estimator, seed_of
+from eigenlens.methods.mixins import AxesMixin, InverseMixin
 from eigenlens.methods.robust.fit import RobustFit, distances, fit_robust
 
 
-class RobustPCA(AxesRelative[RobustFit]):
+class RobustPCA(AxesMixin, InverseMixin, Estimator[RobustFit]):
     """The PCA of the regular rows, found by ROBPCA. Works on wide tables and with gaps.
 
     Parameters

@@ -5,12 +5,12 @@ from typing import Any, Self
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents
-from eigenlens.methods.base import seed_of
-from eigenlens.methods.relative import AxesRelative
+from eigenlens.methods.base import Estimator, seed_of
+from eigenlens.methods.mixins import AxesMixin, InverseMixin
 from eigenlens.methods.truncated.fit import TruncatedFit, fit_truncated
 
 
-class TruncatedSVD(AxesRelative[TruncatedFit]):
+class TruncatedSVD(AxesMixin, InverseMixin, Estimator[TruncatedFit]):
     """The leading singular vectors of TF-IDF weights or counts: not centred, never made dense.
 
     Parameters

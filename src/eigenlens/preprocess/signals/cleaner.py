@@ -6,9 +6,10 @@ from typing import Any, Self
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
-from eigenlens.preprocess.signals.estimator import SignalEstimator
+from eigenlens.methods.base import Estimator
 from eigenlens.preprocess.signals.fences import Fences, learn_fences
 from eigenlens.preprocess.signals.steps import Steps
+from eigenlens.preprocess.signals.stream import StreamMixin
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +21,7 @@ class Cleaning:
     steps: Steps
 
 
-class Cleaner(SignalEstimator[Cleaning]):
+class Cleaner(StreamMixin, Estimator[Cleaning]):
     """Smooth time-ordered rows with a rolling median, after clipping outliers if asked to.
 
     No row is dropped, no later row changes an earlier one, and a gap (NaN) stays a gap.
@@ -58,6 +59,15 @@ class Cleaner(SignalEstimator[Cleaning]):
         clipped = fences.outside(rows).sum(axis=0) if fences else np.zeros(rows.shape[1], int)
         return self._store(Cleaning(fences, clipped, steps), rows.shape[1], names)
 
+    def transform(self, X: Any) -> Any:
+        """Clean X, (n_samples, n_features), as one recording with its oldest row first.
+
+        Returns
+        -------
+        rows : (n_samples, n_features)
+        """
+        return self.fitted.steps.apply(self._accept(X)).values
+
     def flagged(self, X: Any) -> np.ndarray:
         """One bool a cell: whether `transform` would clip it."""
         rows, fences = self._rows(X), self.fitted.fences
@@ -75,7 +85,7 @@ class Cleaner(SignalEstimator[Cleaning]):
 
     @property
     def clipped_(self) -> dict[str, int]:
-        counts = zip(self._sensors, self.fitted.clipped.tolist(), strict=True)
+        counts = zip(self._input_names(), self.fitted.clipped.tolist(), strict=True)
         return {sensor: count for sensor, count in counts if count}
 
     def __sklearn_tags__(self) -> Any:

@@ -8,12 +8,13 @@ import numpy as np
 from eigenlens.core.blocks import Rows
 from eigenlens.core.moments import non_finite_error
 from eigenlens.errors import naming
-from eigenlens.preprocess.signals.estimator import SignalEstimator
+from eigenlens.methods.base import Estimator
 from eigenlens.preprocess.signals.steps import Steps
+from eigenlens.preprocess.signals.stream import StreamMixin
 from eigenlens.preprocess.signals.windows import USUAL_FEATURES, Windows
 
 
-class WindowFeatures(SignalEstimator[Steps]):
+class WindowFeatures(StreamMixin, Estimator[Steps]):
     """Turn each window of time-ordered rows into one row of features for every sensor.
 
     Parameters
@@ -72,7 +73,7 @@ class WindowFeatures(SignalEstimator[Steps]):
 
     @property
     def sensors_(self) -> list[str]:
-        sensors = self._sensors
+        sensors = self._input_names()
         return [sensors[j] for j in self.fitted.sensors(len(sensors))]
 
     def _fitted_steps(self) -> Steps:

@@ -5,14 +5,14 @@ from typing import Any, Self
 import polars as pl
 
 from eigenlens.core.blocks import Floats
-from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.errors import InputError, import_extra, naming
 from eigenlens.io.read import load_table
 from eigenlens.io.write import beside
 from eigenlens.messages import tr
-from eigenlens.methods.axes import AxesEstimator
-from eigenlens.methods.base import seed_of
+from eigenlens.methods.base import Estimator, RowFunction, seed_of
+from eigenlens.methods.mixins import AxesMixin, InverseMixin
+from eigenlens.persist.model import score_names
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.tasks.forecast.fit import (
     MODELS,
@@ -28,7 +28,7 @@ _USUAL_WINDOW = 24
 _MAX_STEPS = 10_000
 
 
-class Forecaster(AxesEstimator[ScoreForecast]):
+class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
     """Forecast many sensors through a few scores, and rebuild each in its own units.
 
     X is an array, a frame, a path or a `Table`, with NaN for gaps. Rows with timestamps are put
@@ -110,9 +110,14 @@ class Forecaster(AxesEstimator[ScoreForecast]):
         with naming(table.columns):
             return back_test(rows, self._plan(len(rows)), test_share)
 
-    @property
-    def decomposition(self) -> Decomposition:
-        return self.fitted.axes
+    def _output_names(self) -> list[str]:
+        return score_names(self.n_components_)
+
+    def _projection(self) -> RowFunction:
+        return self.decomposition.scores
+
+    def _reconstruction(self) -> RowFunction:
+        return self.decomposition.rebuild
 
     def _history(self, X: Any) -> Timeline:
         return timeline(load_table(X, schema=self._fitted_model().schema))
