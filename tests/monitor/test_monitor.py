@@ -8,8 +8,8 @@ from scipy import stats
 import eigenlens as el
 from benchmarks.plants import lagged_plant
 from eigenlens import InputError, Monitor
+from eigenlens.monitor.model.autoregression import RIDGE, VectorAutoregression
 from eigenlens.monitor.model.charts import ewma
-from eigenlens.monitor.model.predictor import RIDGE, Predictor
 from eigenlens.monitor.training.spikes import find_spikes
 
 ROWS = lagged_plant(4000, 12, seed=1)
@@ -45,7 +45,7 @@ def test_distance_with_gaps_is_the_gaussian_conditional_on_the_cells_present():
 
     stacks = [history[i : i + 3].ravel() for i in range(58)]
     expected = [distance(stack) - distance(stack[:6]) for stack in stacks]
-    found = Predictor(covariance, 2).measure(history).distance
+    found = VectorAutoregression(covariance, 2).measure(history).distance
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-8)
 
 

@@ -180,10 +180,10 @@ def test_health_metrics_and_openapi(server):
 
 
 def test_answers_are_as_openapi_describes_them(server):
-    from eigenlens.service.answers import Verdicts
+    from eigenlens.service.answers import VerdictsBody
 
     answer = server.post("typed", FAULTY)
-    assert Verdicts.model_validate(answer, strict=True).model_dump() == answer
+    assert VerdictsBody.model_validate(answer, strict=True).model_dump() == answer
 
 
 def test_a_plain_pca_model_gives_scores(serve, tmp_path):

@@ -9,7 +9,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
-from eigenlens.monitor.model.baseline import Baseline, Learned, Sensors, Settings, Version
+from eigenlens.monitor.model.baseline import Baseline, MonitorFit, MonitorSettings, Sensors, Version
 from eigenlens.monitor.online.inspection import Diagnosis, diagnose, expected_values
 from eigenlens.monitor.online.stream import Stream, StreamState
 from eigenlens.monitor.online.verdicts import Verdicts
@@ -24,7 +24,7 @@ from eigenlens.table.time_order import time_order
 
 @dataclass(frozen=True, eq=False)
 class _Fit:
-    learned: Learned
+    learned: MonitorFit
     layout: Layout
     sensors: Sensors
 
@@ -72,10 +72,17 @@ class Monitor:
             raise InputError(
                 tr("windows must be a WindowFeatures or None; got {windows!r}", windows=windows)
             )
-        self.settings = Settings(
-            false_alarm_rate, method, n_components, Steps(smooth, windows), bool(adapt),
-            adapt_rows, stale_threshold, stale_batches, stale_rows,
-        )  # fmt: skip
+        self.settings = MonitorSettings(
+            false_alarm_rate,
+            method,
+            n_components,
+            Steps(smooth, windows),
+            bool(adapt),
+            adapt_rows,
+            stale_threshold,
+            stale_batches,
+            stale_rows,
+        )
         self._fitted: _Fit | None = None
 
     def __repr__(self) -> str:
@@ -101,7 +108,7 @@ class Monitor:
         layout = Layout(table.columns, table.schema, column, modes is not None)
         sensors = Sensors(table.columns, table_tags(table.schema, tags), self.settings.steps)
         version = learn_version(layout.read(table, times, modes), sensors, self.settings)
-        self._fitted = _Fit(Learned(self.settings, (version,), 1, column), layout, sensors)
+        self._fitted = _Fit(MonitorFit(self.settings, (version,), 1, column), layout, sensors)
         return self
 
     def scan(self, data: Any, times: Any = None, modes: Any = None) -> Verdicts:
@@ -248,7 +255,7 @@ class Monitor:
         monitor.settings, monitor._fitted = learned.settings, _Fit(learned, layout, sensors)
         return monitor
 
-    def _with(self, learned: Learned) -> "Monitor":
+    def _with(self, learned: MonitorFit) -> "Monitor":
         return Monitor.from_model(replace(self.to_model(), fitted=learned))
 
     @property

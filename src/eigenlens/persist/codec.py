@@ -71,7 +71,7 @@ def decode(node: Any, arrays: Arrays) -> Any:
         case {"type": str(name), "fields": dict(stored)}:
             return _build(name, {key: decode(part, arrays) for key, part in stored.items()})
         case dict():
-            raise ValueError(f"unknown entry {sorted(node)}")
+            raise UnknownNameError(", ".join(node))
     return node
 
 

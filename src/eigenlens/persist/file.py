@@ -15,7 +15,7 @@ from eigenlens.messages import tr
 from eigenlens.persist.codec import Arrays, UnknownNameError, decode, encode
 from eigenlens.persist.model import Model
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_UNPACKED_BYTES = 8 << 30
 _MAX_DESCRIPTION_BYTES = 256 << 20
 _DESCRIPTION = "eigenlens"
@@ -57,9 +57,9 @@ def read_model(source: PathLike | IO[bytes], *kinds: str) -> Model:
     except UnknownNameError as error:
         raise InputError(
             tr(
-                "{name} holds {error}, which a newer eigenlens wrote; upgrade this one to open it",
+                "{name} holds {entry}, which a newer eigenlens wrote; upgrade this one to open it",
                 name=name,
-                error=error,
+                entry=error,
             )
         ) from error
     except _DAMAGE as error:
@@ -69,10 +69,10 @@ def read_model(source: PathLike | IO[bytes], *kinds: str) -> Model:
     if kinds and model.kind not in kinds:
         raise InputError(
             tr(
-                "{name} holds a {kind} model, and this needs a {kinds}",
+                "{name} holds a {kind} model, and this needs a {wanted}",
                 name=name,
                 kind=model.kind,
-                kinds=" or ".join(kinds),
+                wanted=" / ".join(kinds),
             )
         )
     return model
@@ -95,9 +95,9 @@ def _unpack(archive: zipfile.ZipFile, name: object) -> Model:
     if _DESCRIPTION not in entries:
         raise InputError(
             tr(
-                "{name} is not an eigenlens model: it has no '{description}' entry",
+                "{name} is not an eigenlens model: it has no '{entry}' entry",
                 name=name,
-                description=_DESCRIPTION,
+                entry=_DESCRIPTION,
             )
         )
     too_long = entries[_DESCRIPTION].file_size > _MAX_DESCRIPTION_BYTES
@@ -109,11 +109,11 @@ def _unpack(archive: zipfile.ZipFile, name: object) -> Model:
     if description["format"] > FORMAT_VERSION:
         raise InputError(
             tr(
-                "{name} is in format {description}, from a newer eigenlens; this one reads up to "
-                "format {format_version}, so upgrade it",
+                "{name} is in format {found}, from a newer eigenlens; this one reads up to "
+                "format {latest}, so upgrade it",
                 name=name,
-                description=description["format"],
-                format_version=FORMAT_VERSION,
+                found=description["format"],
+                latest=FORMAT_VERSION,
             )
         )
     arrays = {key: _array(archive, entry) for key, entry in entries.items()}

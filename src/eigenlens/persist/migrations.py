@@ -15,7 +15,20 @@ def _column(fields: Fields) -> Fields:
     return fields | {"reason": codes.get(reason, reason)}
 
 
+def _adding(**values: Any) -> Callable[[Fields], Fields]:
+    """Supply fields that a file lacks, with the values that were in force when it was written."""
+    return lambda fields: values | fields
+
+
 MIGRATIONS: dict[str, Callable[[Fields], Fields]] = {
     "Column": _column,
+    # Format 1 did not store the constants that a monitor's limits were calibrated with.
+    "Habits": _adding(tolerance=1e-6),
+    "PredictiveCharts": _adding(
+        sustained_weight=0.1, sensor_weight=0.3, cap=2.0, rate_shares=(0.45, 0.1, 0.45)
+    ),
+    "Predictor": _adding(ridge=0.01, floor=1e-6),
+    "Scaling": _adding(max_deviations=1e4),
+    "Settings": _adding(adapt_step=10),
 }
 """By stored name. Each takes decoded fields under their stored names, and leaves today's alone."""

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, ConfigDict, Field
 
 
-class Problem(BaseModel):
+class ErrorBody(BaseModel):
     detail: str = Field(description="What was wrong, and what to do.")
 
 
-class Suspect(BaseModel):
+class SuspectBody(BaseModel):
     """A sensor to check; it is not a claim about the root cause."""
 
     model_config = ConfigDict(extra="allow")
@@ -19,7 +19,7 @@ class Suspect(BaseModel):
     expected: float | None = Field(description="The value that the other sensors imply.")
 
 
-class Event(BaseModel):
+class EventBody(BaseModel):
     """Alarms that belong together, or a sensor or model that needs attention."""
 
     model_config = ConfigDict(extra="allow")
@@ -34,21 +34,21 @@ class Event(BaseModel):
     end: int
     start_time: str | None
     end_time: str | None
-    suspects: list[Suspect]
+    suspects: list[SuspectBody]
     message: str
 
 
-class LoggedEvent(Event):
+class LoggedEventBody(EventBody):
     acknowledged: bool
     acknowledged_at: str | None
     comment: str | None
 
 
-class Events(BaseModel):
-    events: list[LoggedEvent]
+class EventsBody(BaseModel):
+    events: list[LoggedEventBody]
 
 
-class Row(BaseModel):
+class RowVerdictBody(BaseModel):
     """One posted row's verdict. A plain PCA model gives no `alarm`, `limits` or `suspect`."""
 
     row: int = Field(description="Its position in the stream, from 0.")
@@ -60,11 +60,11 @@ class Row(BaseModel):
     suspect: str | None = Field(None, description="In an alarm, the most suspect sensor.")
 
 
-class Verdicts(BaseModel):
+class VerdictsBody(BaseModel):
     stream: str
     duplicate: bool = Field(description="True if this is the answer to an earlier, equal request.")
-    rows: list[Row]
-    events: list[Event] = Field(description="Each opening, change and closing, in order.")
+    rows: list[RowVerdictBody]
+    events: list[EventBody] = Field(description="Each opening, change and closing, in order.")
     notes: list[str]
 
 

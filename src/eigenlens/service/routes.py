@@ -20,7 +20,7 @@ from eigenlens.service.store.history import Batch
 from eigenlens.service.stream import ServedStream
 
 router = APIRouter(
-    prefix="/streams", responses={"4XX": {"model": answers.Problem, "description": "Refused"}}
+    prefix="/streams", responses={"4XX": {"model": answers.ErrorBody, "description": "Refused"}}
 )
 # One thread parses and scores, so that only one body at a time is blown up into objects.
 _SCORING = ThreadPoolExecutor(1, "scoring")
@@ -52,7 +52,7 @@ async def plant_of(request: Request) -> Plant:
 Served = Annotated[Plant, Depends(plant_of)]
 
 
-@router.post("/{name}/rows", response_model=answers.Verdicts, openapi_extra=_ROWS_REQUEST)
+@router.post("/{name}/rows", response_model=answers.VerdictsBody, openapi_extra=_ROWS_REQUEST)
 async def post_rows(name: str, request: Request, plant: Served) -> Response:
     """Score one row or a batch, matched by column name. The first rows create the stream."""
     check_name(name)
@@ -88,7 +88,7 @@ def delete_stream(name: str, plant: Served) -> None:
     plant.delete(name)
 
 
-@router.get("/{name}/events", response_model=answers.Events)
+@router.get("/{name}/events", response_model=answers.EventsBody)
 def list_events(
     name: str,
     plant: Served,
@@ -105,7 +105,7 @@ def list_events(
     return {"events": found}
 
 
-@router.post("/{name}/events/{event}/acknowledge", response_model=answers.LoggedEvent)
+@router.post("/{name}/events/{event}/acknowledge", response_model=answers.LoggedEventBody)
 def acknowledge_event(
     name: str,
     event: Annotated[int, Path(ge=1, lt=2**62)],

@@ -21,8 +21,8 @@ from eigenlens.persist.model import Model
 from eigenlens.service.limits import MAX_VERSIONS, Refusal
 from eigenlens.service.scorers import Projector, Watcher
 from eigenlens.service.store.database import now
-from eigenlens.service.store.events import EventDict, EventLog
-from eigenlens.service.store.history import Batch, History
+from eigenlens.service.store.events import EventDict, EventStore
+from eigenlens.service.store.history import Batch, BatchHistory
 from eigenlens.service.store.snapshots import Snapshots
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
@@ -65,10 +65,10 @@ class ServedStream:
         self.rolling = (
             None if setup.rolling is None else _resumed(setup.rolling(), saved["rolling"])
         )
-        self.history = History(
+        self.history = BatchHistory(
             db, self._id, len(self.columns), len(self.scorer.charts), setup.kept_rows
         )
-        self.log = EventLog(db, self._id)
+        self.log = EventStore(db, self._id)
 
     @property
     def monitor(self) -> Monitor:

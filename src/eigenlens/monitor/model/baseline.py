@@ -11,22 +11,23 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
+from eigenlens.monitor.model.autoregression import VectorAutoregression
 from eigenlens.monitor.model.charts import PredictiveCharts
 from eigenlens.monitor.model.classic import ClassicCharts
-from eigenlens.monitor.model.predictor import Predictor
+from eigenlens.monitor.online.adaptation import ADAPT_STEP
 from eigenlens.monitor.online.health import SensorProfile
 from eigenlens.persist.model import Tag
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.preprocess.signals.steps import Carry, Prepared, Steps
 
-_FARTHEST = 1e4  # deviations: a reading past this alarms just the same, and nothing overflows
-_LARGEST = 1e70  # a window's fourth powers still fit in float64
+MAX_DEVIATIONS = 1e4  # a reading past this alarms just the same, and nothing overflows
+_MAX_READING = 1e70  # a window's fourth powers still fit in float64
 _MAX_ROWS = 10_000_000
 
 
 @dataclass(frozen=True)
-class Settings:
-    """The arguments of `Monitor`, checked."""
+class MonitorSettings:
+    """The arguments of `Monitor`, checked, and the rows between two moves of an adapting centre."""
 
     false_alarm_rate: float = 0.01
     method: str = "predictive"
@@ -37,6 +38,7 @@ class Settings:
     stale_threshold: float | None = None
     stale_batches: int = 5
     stale_rows: int = 50
+    adapt_step: int = ADAPT_STEP
 
     def __post_init__(self) -> None:
         rate, threshold = self.false_alarm_rate, self.stale_threshold
@@ -79,11 +81,13 @@ class Scaling:
     columns: np.ndarray
     centre: Floats
     scale: Floats
+    max_deviations: float = MAX_DEVIATIONS
 
     def standardise(self, rows: Floats) -> Floats:
         """One row or several."""
         low, high, gain = self._constants
-        standard = np.maximum(rows if rows.shape[-1] == len(gain) else rows[..., self.columns], low)
+        modelled = rows if rows.shape[-1] == len(gain) else rows[..., self.columns]
+        standard = np.maximum(modelled, low)
         np.minimum(standard, high, out=standard)
         standard -= self.centre
         standard *= gain
@@ -91,7 +95,7 @@ class Scaling:
 
     @cached_property
     def _constants(self) -> tuple[Floats, Floats, Floats]:
-        reach = _FARTHEST * self.scale
+        reach = self.max_deviations * self.scale
         return self.centre - reach, self.centre + reach, 1 / self.scale
 
 
@@ -104,9 +108,9 @@ class Baseline:
     """
 
     scaling: Scaling
-    predictor: Predictor
+    predictor: VectorAutoregression
     charts: PredictiveCharts | ClassicCharts
-    habits: SensorProfile
+    profile: SensorProfile
     axes: Floats
     stale_limit: float
     n_rows: int
@@ -138,10 +142,10 @@ class Version:
 
 
 @dataclass(frozen=True, eq=False)
-class Learned:
+class MonitorFit:
     """A fitted monitor: every version, the number of the one in use, and the mode column."""
 
-    settings: Settings
+    settings: MonitorSettings
     versions: tuple[Version, ...]
     current: int
     mode_column: str | None
@@ -171,5 +175,5 @@ class Sensors:
     def prepare(self, rows: Floats, carry: Carry | None) -> Prepared:
         """Smooth the rows and take windows' features, as far as the steps ask for either."""
         return self.steps.apply(
-            rows.clip(-_LARGEST, _LARGEST) if self.steps.windows else rows, carry
+            rows.clip(-_MAX_READING, _MAX_READING) if self.steps.windows else rows, carry
         )

@@ -1,4 +1,8 @@
-"""The default method's three control charts, and their limits from held-out rows."""
+"""The default method's three control charts, and their control limits from held-out rows.
+
+"sudden" is a Shewhart chart of the innovations' T², "sustained" an EWMA of that, and "single
+sensor" the largest squared EWMA of one column's innovation.
+"""
 
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
@@ -8,15 +12,16 @@ from typing import ClassVar, TypeAlias
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.monitor.model.predictor import Innovations, Predictor
+from eigenlens.monitor.model.autoregression import Innovations, VectorAutoregression
 from eigenlens.monitor.training.folds import N_FOLDS
 
 SUSTAINED_WEIGHT = 0.1
 SENSOR_WEIGHT = 0.3
+"""The weight of the latest row in each EWMA."""
 RATE_SHARES = (0.45, 0.1, 0.45)
 """Each chart's part of the false-alarm rate. The sustained chart's is small because its alarms come
 in long runs, of which held-out rows show too few to place a limit among them."""
-_CAP = 2.0  # times the way from normal to a limit
+CAP = 2.0  # times the way from normal to a limit
 _CAP_PASSES = 4
 _EWMA_BLOCK = 12
 
@@ -30,24 +35,30 @@ class PredictiveCharts:
 
     `typical` is the median size on held-out rows, and `spreads` the root mean square there of each
     column's averaged error. What enters an average is capped, so that one absurd cell soon passes.
+    The limits hold only for the weights and the cap that they were calibrated with, so those are
+    stored beside them.
     """
 
     limits: Floats
     typical: float
     spreads: Floats
+    sustained_weight: float = SUSTAINED_WEIGHT
+    sensor_weight: float = SENSOR_WEIGHT
+    cap: float = CAP
+    rate_shares: tuple[float, ...] = RATE_SHARES
 
     names: ClassVar[tuple[str, ...]] = ("sudden", "sustained", "single sensor")
 
-    def measure(self, surprise: Innovations, memory: Memory) -> tuple[Floats, Memory]:
+    def measure(self, innovations: Innovations, memory: Memory) -> tuple[Floats, Memory]:
         """The statistics, rows by charts, and the memory to pass with the next rows."""
         level, bias = memory or (np.full(1, self.typical), np.zeros((1, len(self.spreads))))
         cap, sensor_cap, gains = self._constants
-        sudden = _with_gaps_counted(surprise, self.typical)
-        level = ewma(np.minimum(sudden, cap), SUSTAINED_WEIGHT, level)
-        errors = surprise.errors * gains
+        sudden = _with_missing_counted(innovations, self.typical)
+        level = ewma(np.minimum(sudden, cap), self.sustained_weight, level)
+        errors = innovations.errors * gains
         if errors.max() > sensor_cap or errors.min() < -sensor_cap:
             errors.clip(-sensor_cap, sensor_cap, out=errors)
-        bias = ewma(errors, SENSOR_WEIGHT, bias)
+        bias = ewma(errors, self.sensor_weight, bias)
         squares = np.square(bias, out=errors)
         single = squares[np.arange(len(squares)), squares.argmax(axis=1)]  # max is 3 times slower
         return np.array((sudden, level, single)).T, (level[-1:], bias[-1:])
@@ -58,21 +69,21 @@ class PredictiveCharts:
         """`measure` for one complete row, in a third of the calls."""
         cap, sensor_cap, gains = self._constants
         level, bias = memory[0].item(), memory[1][0]
-        level += SUSTAINED_WEIGHT * (min(distance, cap) - level)
+        level += self.sustained_weight * (min(distance, cap) - level)
         errors = np.maximum(np.minimum(errors * gains, sensor_cap), -sensor_cap)
-        bias = bias + SENSOR_WEIGHT * (errors - bias)
+        bias = bias + self.sensor_weight * (errors - bias)
         squares = bias * bias
         return (distance, level, squares.item(squares.argmax())), (np.array([level]), bias[None])
 
     @cached_property
     def _constants(self) -> tuple[float, float, Floats]:
         sudden, _, single = self.limits.tolist()
-        cap = self.typical + _CAP * (sudden - self.typical)
-        return cap, _CAP * single**0.5, 1 / self.spreads
+        cap = self.typical + self.cap * (sudden - self.typical)
+        return cap, self.cap * single**0.5, 1 / self.spreads
 
 
 def calibrated_charts(
-    held_out: Innovations, predictor: Predictor, rate: float
+    held_out: Innovations, predictor: VectorAutoregression, rate: float
 ) -> tuple[PredictiveCharts, Floats]:
     """Charts that share a false-alarm rate, and their statistics on the held-out rows.
 
@@ -81,8 +92,8 @@ def calibrated_charts(
     sudden_rate, sustained_rate, single_rate = (rate * share for share in RATE_SHARES)
     present = 1.0 if held_out.missing is None else 1 - held_out.missing
     typical = float(np.median(held_out.distance / present))
-    # Gaps steady the distance, and the limits must hold for complete rows too.
-    swings = (_with_gaps_counted(held_out, typical) - typical) / np.sqrt(present)
+    # Missing values steady the distance, and the limits must hold for complete rows too.
+    swings = (_with_missing_counted(held_out, typical) - typical) / np.sqrt(present)
     held_out = held_out._replace(distance=np.maximum(typical + swings, 0), missing=None)
     sudden = upper_limit(held_out.distance, sudden_rate)
     single, spreads = _single_sensor_limit(held_out.errors, single_rate)
@@ -102,9 +113,12 @@ def _single_sensor_limit(errors: Floats, rate: float) -> tuple[float, Floats]:
         squares = np.square(ewma(errors, SENSOR_WEIGHT, np.zeros_like(errors[:1])))
         # Spreads that have seen a block would flatter it, the more so the fewer rows there are.
         blocks = np.array_split(squares, N_FOLDS)
-        crossed = [b / _spreads(blocks[:i] + blocks[i + 1 :]) ** 2 for i, b in enumerate(blocks)]
-        limit, spreads = upper_limit(np.concatenate(crossed).max(axis=1), rate), _spreads(blocks)
-        cap = _CAP * limit**0.5 * spreads
+        crossed = [
+            block / _spreads(blocks[:i] + blocks[i + 1 :]) ** 2 for i, block in enumerate(blocks)
+        ]
+        limit = upper_limit(np.concatenate(crossed).max(axis=1), rate)
+        spreads = _spreads(blocks)
+        cap = CAP * limit**0.5 * spreads
         if (np.abs(errors) <= cap).all():
             break
         errors = errors.clip(-cap, cap)
@@ -133,7 +147,8 @@ def ewma(values: Floats, weight: float, last: Floats) -> Floats:
     >>> ewma(np.array([4.0, 4.0]), 0.5, np.zeros(1))
     array([2., 3.])
     """
-    (n_rows, *shape), kernel = values.shape, _ewma_kernel(weight)
+    n_rows, *shape = values.shape
+    kernel = _ewma_kernel(weight)
     if n_rows <= _EWMA_BLOCK:
         return np.asarray(kernel[:n_rows, : n_rows + 1] @ np.concatenate((last, values)))
     whole = n_rows - n_rows % _EWMA_BLOCK
@@ -158,8 +173,8 @@ def _ewma_kernel(weight: float) -> Floats:
     return kernel
 
 
-def _with_gaps_counted(surprise: Innovations, typical: float) -> Floats:
-    """A missing cell counts as a typical one, so that one limit serves every pattern of gaps."""
-    if surprise.missing is None:
-        return surprise.distance
-    return surprise.distance + typical * surprise.missing
+def _with_missing_counted(innovations: Innovations, typical: float) -> Floats:
+    """A missing cell counts as a typical one, so that one limit serves every pattern of them."""
+    if innovations.missing is None:
+        return innovations.distance
+    return innovations.distance + typical * innovations.missing

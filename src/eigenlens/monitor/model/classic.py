@@ -10,13 +10,13 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2, spe_formula, spe_limit, t2_formula, t2_limit
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
+from eigenlens.monitor.model.autoregression import Innovations
 from eigenlens.monitor.model.charts import Memory
-from eigenlens.monitor.model.predictor import Innovations
 
 
 @dataclass(frozen=True, eq=False)
 class ClassicCharts:
-    """T² and SPE of standardised rows, each with a limit that is passed at the rate `alpha`."""
+    """T² and SPE of standardised rows, with control limits that are passed at the rate `alpha`."""
 
     limits: Floats
     pca: Decomposition
@@ -24,9 +24,9 @@ class ClassicCharts:
 
     names: ClassVar[tuple[str, ...]] = ("T²", "SPE")
 
-    def measure(self, surprise: Innovations, memory: Memory) -> tuple[Floats, Memory]:
+    def measure(self, innovations: Innovations, memory: Memory) -> tuple[Floats, Memory]:
         """The statistics, rows by charts. These charts remember nothing."""
-        rows = surprise.filled
+        rows = innovations.filled
         return np.array((hotelling_t2(self.pca, rows), self.pca.squared_errors(rows)[0])).T, memory
 
     @property
@@ -44,17 +44,17 @@ def classic_charts(pca: Decomposition, alpha: float) -> ClassicCharts:
     if None in limits:
         raise InputError(
             tr(
-                "{k:,} components of {n_rows:,} rows and {n_mean:,} varying columns leave no "
+                "{k:,} components of {n_rows:,} rows and {n_columns:,} varying columns leave no "
                 "residual, so SPE has no limit; keep fewer components, or use the default method, "
                 "which needs no k",
                 k=pca.k,
                 n_rows=pca.n_rows,
-                n_mean=len(pca.mean),
+                n_columns=len(pca.mean),
             )
         )
     return ClassicCharts(np.array(limits), pca, alpha)
 
 
 def _discarded(pca: Decomposition) -> Floats:
-    assert pca.spectrum is not None, tr("a fit from moments has every eigenvalue")
+    assert pca.spectrum is not None, "a fit from moments has every eigenvalue"
     return pca.spectrum[pca.k :]

@@ -8,7 +8,8 @@ from eigenlens.core.blocks import Floats
 
 _MAX_CELLS = 1 << 21  # of the stacked systems that are solved together
 _GATHER_COST = 30  # of a gathered cell, in cells of a matrix product
-_LARGE_SYSTEM, _MAX_KEPT = 32, 4
+_LARGE_SYSTEM = 32  # missing values in one row
+_MAX_KEPT = 4
 
 
 class Gaussian:
@@ -19,16 +20,16 @@ class Gaussian:
         self._kept: dict[bytes, Floats] = {}
 
     def completed(self, rows: Floats, noise: Floats | None = None) -> Floats:
-        """The rows with each gap at its conditional mean.
+        """The rows with each missing value at its conditional mean.
 
-        With `noise` drawn from N(0, precision), the gaps are draws from their conditional law.
+        With `noise` drawn from N(0, precision), they are draws from their conditional law.
 
         >>> Gaussian(np.linalg.inv([[1.0, 0.5], [0.5, 1.0]])).completed(np.array([[2.0, np.nan]]))
         array([[2., 1.]])
         """
-        gaps, filled = np.isnan(rows), rows.copy()
-        filled[gaps] = 0.0
-        for group, missing, covariance in self._groups(gaps):
+        absent, filled = np.isnan(rows), rows.copy()
+        filled[absent] = 0.0
+        for group, missing, covariance in self._groups(absent):
             cells = group[:, None], missing
             pull = self._pull(filled if len(group) == len(rows) else filled[group], missing)
             if noise is not None:
@@ -36,28 +37,28 @@ class Gaussian:
             filled[cells] = -np.matvec(covariance, pull)
         return filled
 
-    def own_precisions(self, gaps: np.ndarray) -> Floats:
+    def own_precisions(self, absent: np.ndarray) -> Floats:
         """For each cell, one over its variance given the other cells that its row has."""
-        own = np.tile(self.precision.diagonal(), (len(gaps), 1))
-        for group, missing, covariance in self._groups(gaps):
+        own = np.tile(self.precision.diagonal(), (len(absent), 1))
+        for group, missing, covariance in self._groups(absent):
             links = self.precision[missing]
             own[group] -= (links * (covariance @ links)).sum(axis=1)
-        return np.where(gaps, np.inf, np.maximum(own, 1e-12))
+        return np.where(absent, np.inf, np.maximum(own, 1e-12))
 
     def _pull(self, rows: Floats, missing: np.ndarray) -> Floats:
-        """The gaps' entries of `rows @ precision`, without the whole product while they are few."""
+        """The missing cells of `rows @ precision`, without the whole product while they are few."""
         if len(missing) == 1:
             return np.asarray(rows @ self.precision[missing[0]].T)
         if _GATHER_COST * missing.shape[1] < len(self.precision):
             return np.asarray(np.matvec(self.precision[missing], rows))
         return np.take_along_axis(rows @ self.precision, missing, axis=1)
 
-    def _groups(self, gaps: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, Floats]]:
-        """Rows with equally many gaps, those gaps' columns, and their conditional covariances.
+    def _groups(self, absent: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, Floats]]:
+        """Rows that lack equally many values, those columns, and their conditional covariances.
 
         Where the rows share their columns, as while a sensor is silent, one system serves them all.
         """
-        width, cells = gaps.shape[1], np.flatnonzero(gaps)
+        width, cells = absent.shape[1], np.flatnonzero(absent)
         rows, columns = np.divmod(cells, width)
         counts = np.bincount(rows)[rows]
         for count in set(counts.tolist()):
@@ -74,7 +75,8 @@ class Gaussian:
         """Large systems are kept, as the same ones come back after every break in time."""
         if missing.size < _LARGE_SYSTEM:
             return self._covariances(missing)
-        if (covariance := self._kept.get(key := missing.tobytes())) is None:
+        key = missing.tobytes()
+        if (covariance := self._kept.get(key)) is None:
             if len(self._kept) >= _MAX_KEPT:
                 self._kept.clear()
             covariance = self._kept[key] = self._covariances(missing)

@@ -1,4 +1,4 @@
-"""Watch the model's age: notice when it has gone stale, and follow slow drift if asked to."""
+"""Notice when the model has gone stale, and adapt its centre to slow drift if asked to."""
 
 from dataclasses import dataclass
 
@@ -51,42 +51,44 @@ def stale_limit(sizes: Floats, explained: Floats, batch_rows: int, rate: float) 
 
 
 @dataclass(eq=False)
-class Drift:
-    """How far the centre has been moved, in training deviations, and its pace a step.
+class Adaptation:
+    """How far the centre has been moved, in training deviations, and its slope a step.
 
     `total` sums the step's rows so far, and `tainted` says that an alarm touched the step.
     """
 
     offset: Floats
-    pace: Floats
+    slope: Floats
     total: Floats
     rows: int = 0
     tainted: bool = False
     far: bool = False
 
     @staticmethod
-    def fresh(width: int) -> "Drift":
-        return Drift(*np.zeros((3, width)))
+    def fresh(width: int) -> "Adaptation":
+        return Adaptation(*np.zeros((3, width)))
 
-    def follow(self, rows: Floats, count: int, troubled: bool, memory: int) -> bool:
+    def follow(self, rows: Floats, count: int, troubled: bool, memory: int, step: int) -> bool:
         """Take those of `count` offset rows that had readings. Return whether the centre moved.
 
-        Brown's double smoothing follows a steady drift without falling behind it. A tainted step
+        Brown's double exponential smoothing follows a steady drift without lag. A tainted step
         teaches nothing, and the centre coasts to a halt, so that a false alarm costs little ground.
         """
         self.total = self.total + rows.sum(axis=0)
         self.rows += count
         self.tainted |= troubled or len(rows) < count
-        if self.rows < ADAPT_STEP:
+        if self.rows < step:
             return False
-        error, learn, weight = self.total / self.rows, not self.tainted, ADAPT_STEP / memory
+        error = self.total / self.rows
+        learn = not self.tainted
+        weight = step / memory
         self.total, self.rows, self.tainted = np.zeros_like(error), 0, False
         if learn:
-            self.pace = self.pace + weight**2 * error
+            self.slope = self.slope + weight**2 * error
             self.offset = self.offset + weight * (2 - weight) * error
         else:
-            self.pace = self.pace * (1 - weight / 2)
-        self.offset = self.offset + self.pace
+            self.slope = self.slope * (1 - weight / 2)
+        self.offset = self.offset + self.slope
         return True
 
     def departures(self, precision: Floats) -> Floats:

@@ -7,19 +7,23 @@ from operator import le
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.messages import tr
-from eigenlens.monitor.model.baseline import Baseline, Sensors, Settings
+from eigenlens.monitor.model.baseline import Baseline, MonitorSettings, Sensors
 from eigenlens.monitor.model.charts import Memory, PredictiveCharts
-from eigenlens.monitor.online.adaptation import ADAPT_STEP, Drift, Staleness
-from eigenlens.monitor.online.diagnosis import Clues, described, find_clues
+from eigenlens.monitor.online.adaptation import Adaptation, Staleness
+from eigenlens.monitor.online.diagnosis import (
+    Contributions,
+    describe_sensor,
+    reconstruction_contributions,
+)
 from eigenlens.monitor.online.events import Change, Event, EventLog, Kind, Severity
 from eigenlens.monitor.online.faults import Fault, track
-from eigenlens.monitor.online.health import KINDS, Health
+from eigenlens.monitor.online.health import FROZEN, KINDS, SensorHealth
 from eigenlens.monitor.online.verdicts import Verdict, Verdicts
 from eigenlens.preprocess.signals.steps import Carry
 
 _SEVERITIES: dict[Kind, Severity] = {"frozen": "high", "silent": "medium", "moved": "medium"}
 _MAX_DRIFTED = 3
+_DRIFT_RIVAL = 0.75  # of the largest departure
 
 
 @dataclass(eq=False)
@@ -31,7 +35,7 @@ class StreamState:
     """
 
     fingerprint: str
-    health: Health
+    health: SensorHealth
     rows: int = 0
     time: int | None = None
     mode: str = ""
@@ -41,14 +45,14 @@ class StreamState:
     memory: Memory = ()
     fault: Fault | None = None
     staleness: Staleness = field(default_factory=Staleness)
-    drifts: dict[str, Drift] = field(default_factory=dict)
+    drifts: dict[str, Adaptation] = field(default_factory=dict)
     log: EventLog = field(default_factory=EventLog)
 
 
 class Detector:
     """Advances a state by blocks of rows, writing verdicts and collecting the changes to events."""
 
-    def __init__(self, state: StreamState, sensors: Sensors, settings: Settings) -> None:
+    def __init__(self, state: StreamState, sensors: Sensors, settings: MonitorSettings) -> None:
         self.changes: list[Change] = []
         self._state, self._sensors, self._settings = state, sensors, settings
         self._raw = settings.steps.smooth == 1 and settings.steps.windows is None
@@ -58,7 +62,7 @@ class Detector:
         """Score rows whose verdicts go at `start` and after."""
         state, places = self._state, range(start, start + len(rows))
         troubled = state.health.troubled
-        if (flags := state.health.check(rows, baseline.habits)) is not None:
+        if (flags := state.health.check(rows, baseline.profile)) is not None:
             rows = self._report_health(rows, troubled, flags, baseline, verdicts, start)
         if self._raw:
             self._follow(rows, places, baseline, verdicts)
@@ -68,7 +72,7 @@ class Detector:
         if len(prepared.values):
             self._follow(prepared.values, (prepared.ends + start).tolist(), baseline, verdicts)
 
-    def glance(self, row: Floats, baseline: Baseline) -> Verdict | None:
+    def score_normal_row(self, row: Floats, baseline: Baseline) -> Verdict | None:
         """The short route for the commonest row: complete, normal, and ending no batch.
 
         For any other, nothing changes and the answer is None; `advance` must then take it.
@@ -78,11 +82,11 @@ class Detector:
             return None
         if state.staleness.rows + 1 == self._settings.stale_rows:
             return None
-        assert isinstance(charts, PredictiveCharts), tr("no other charts have a memory")
+        assert isinstance(charts, PredictiveCharts), "no other charts have a memory"
         standard, limits = baseline.scaling.standardise(row), tuple(charts.limits.tolist())
         distance, errors = baseline.predictor.measure_row(standard, past)
         statistics, memory = charts.measure_row(distance, errors, state.memory)
-        if not (all(map(le, statistics, limits)) and state.health.passes(row, baseline.habits)):
+        if not (all(map(le, statistics, limits)) and state.health.passes(row, baseline.profile)):
             return None
         state.past, state.memory = np.concatenate((past, standard[None]))[1:], memory
         state.staleness.count(standard, standard.dot(baseline.axes), 1)
@@ -97,16 +101,18 @@ class Detector:
             self._score(rows, standard, places, baseline, verdicts)
             return
         if (drift := state.drifts.get(state.mode)) is None:
-            drift = state.drifts[state.mode] = Drift.fresh(standard.shape[1])
-        start = 0
+            drift = state.drifts[state.mode] = Adaptation.fresh(standard.shape[1])
+        settings, start = self._settings, 0
         while start < len(rows):
-            step = slice(start, start := min(len(rows), start + ADAPT_STEP - drift.rows))
+            stop = min(len(rows), start + settings.adapt_step - drift.rows)
+            step, last = slice(start, stop), places[stop - 1]
             faulty = state.fault is not None and state.fault.severity != "low"
             moved = standard[step] - drift.offset
             filled = self._score(rows[step], moved, places[step], baseline, verdicts)
-            faulty |= bool(verdicts.alarm[places[step.start] : places[start - 1] + 1].any())
-            if drift.follow(filled, len(moved), faulty, self._settings.adapt_rows):
-                self._report_drift(drift, baseline, verdicts.first_row + places[start - 1])
+            faulty |= bool(verdicts.alarm[places[start] : last + 1].any())
+            if drift.follow(filled, len(moved), faulty, settings.adapt_rows, settings.adapt_step):
+                self._report_drift(drift, baseline, verdicts.first_row + last)
+            start = stop
 
     def _score(
         self,
@@ -116,32 +122,34 @@ class Detector:
         baseline: Baseline,
         verdicts: Verdicts,
     ) -> Floats:
-        """Return the standardised rows that had a reading, with their gaps filled."""
+        """Return the standardised rows that had a reading, with missing values filled."""
         state, predictor, charts = self._state, baseline.predictor, baseline.charts
         history = np.concatenate(
             (predictor.no_past if state.past is None else state.past, standard)
         )
         state.past = history[len(standard) :]
-        surprise, before = predictor.measure(history), history[max(predictor.lags - 1, 0) :]
-        if surprise.missing is not None and not (read := surprise.missing < 1).all():
-            rows, standard, places = rows[read], standard[read], np.array(places)[read].tolist()
-            surprise, before = surprise.take(read), before[: len(read)][read]
+        innovations = predictor.measure(history)
+        before = history[max(predictor.lags - 1, 0) :]
+        if innovations.missing is not None and not (read := innovations.missing < 1).all():
+            rows, standard, before = rows[read], standard[read], before[: len(read)][read]
+            places = np.array(places)[read].tolist()
+            innovations = innovations.take(read)
             if not places:
                 return standard
-        statistics, state.memory = charts.measure(surprise, state.memory)
+        statistics, state.memory = charts.measure(innovations, state.memory)
         at = slice(places.start, places.stop) if isinstance(places, range) else places
         verdicts.statistics[at], verdicts.limits[at] = statistics, charts.limits
         if np.count_nonzero(statistics > charts.limits) or state.fault is not None:
             self._report_faults((rows, standard, before), statistics, places, baseline, verdicts)
-        scores = surprise.filled @ baseline.axes
+        scores = innovations.filled @ baseline.axes
         if verdicts.scores is not None:
             verdicts.scores[at, : scores.shape[1]] = scores
         batch = self._settings.stale_rows
         for last, ratio in state.staleness.add(
-            surprise.filled, scores, batch, baseline.stale_limit
+            innovations.filled, scores, batch, baseline.stale_limit
         ):
             self._report_batch(verdicts.first_row + places[last], ratio)
-        return surprise.filled
+        return innovations.filled
 
     def _report_faults(
         self,
@@ -151,19 +159,25 @@ class Detector:
         baseline: Baseline,
         verdicts: Verdicts,
     ) -> None:
-        state, limits, (rows, standard, before) = self._state, baseline.charts.limits, cells
+        state, limits = self._state, baseline.charts.limits
+        rows, standard, before = cells
         over = np.flatnonzero((statistics > limits).any(axis=1))
-        clues: Clues | None = None
+        contributions: Contributions | None = None
         alarms = []
         if len(over):
-            clues = find_clues(rows[over], standard[over], before[over], baseline)
-            by_sensor = clues.contributions.reshape(len(over), len(self._sensors.names), -1)
+            contributions = reconstruction_contributions(
+                rows[over], standard[over], before[over], baseline
+            )
+            by_sensor = contributions.values.reshape(len(over), len(self._sensors.names), -1)
             at = [places[i] for i in over.tolist()]
-            verdicts.alarm[at], verdicts.suspect[at] = True, by_sensor.sum(axis=2).argmax(axis=1)
+            verdicts.alarm[at] = True
+            verdicts.suspect[at] = by_sensor.sum(axis=2).argmax(axis=1)
             ratios = (statistics[over] / limits).max(axis=1)
             alarms = list(zip(over.tolist(), ratios.tolist(), strict=True))
         first = verdicts.first_row
-        state.fault, changes = track(state.fault, alarms, first, places, clues, self._sensors)
+        state.fault, changes = track(
+            state.fault, alarms, first, places, contributions, self._sensors
+        )
         self.changes += changes
 
     def _report_health(
@@ -178,18 +192,22 @@ class Detector:
         """Return the rows without frozen readings, which would hide the rest of the plant."""
         turns = flags != np.concatenate((before[None], flags[:-1]))
         for i, which in np.argwhere(turns.any(axis=2)).tolist():
-            kind, row, flagged = KINDS[which], verdicts.first_row + start + i, flags[i, which]
+            kind, flagged = KINDS[which], flags[i, which]
+            row = verdicts.first_row + start + i
             if len(ended := np.flatnonzero(turns[i, which] & ~flagged)):
                 names = frozenset(self._sensors.names[j] for j in ended)
                 self.changes.append(Change(row, kind, None, names))
             if begun := np.flatnonzero(turns[i, which] & flagged).tolist():
-                usual = np.clip(rows[i], baseline.habits.low, baseline.habits.high)
+                usual = np.clip(rows[i], baseline.profile.low, baseline.profile.high)
                 usual[usual == rows[i]] = np.nan
-                suspects = tuple(described(j, self._sensors, rows[i, j], usual[j]) for j in begun)
+                suspects = tuple(
+                    describe_sensor(j, self._sensors, rows[i, j], usual[j]) for j in begun
+                )
                 event = Event(kind, _SEVERITIES[kind], row, row, suspects=suspects)
                 self.changes.append(Change(row, kind, event))
-        frozen = flags[:, 0]
-        if self._settings.classic or not len(stuck := np.flatnonzero(frozen.any(axis=1))):
+        frozen = flags[:, FROZEN]
+        stuck = np.flatnonzero(frozen.any(axis=1))
+        if self._settings.classic or not len(stuck):
             return rows
         verdicts.alarm[start + stuck] = True
         verdicts.suspect[start + stuck] = frozen[stuck].argmax(axis=1)
@@ -204,7 +222,7 @@ class Detector:
         elif was_stale and not staleness.streak:
             self.changes.append(Change(row, "stale", None))
 
-    def _report_drift(self, drift: Drift, baseline: Baseline, row: int) -> None:
+    def _report_drift(self, drift: Adaptation, baseline: Baseline, row: int) -> None:
         drifts = self._state.drifts.values()
         was_far = any(each.far for each in drifts)
         departures = drift.departures(baseline.predictor.row.precision)
@@ -213,10 +231,12 @@ class Detector:
         elif drift.far and not was_far:
             scaling, features, suspects = baseline.scaling, self._sensors.features, []
             for j in np.argsort(-departures)[:_MAX_DRIFTED]:
-                if departures[j] >= 0.75 * departures.max():
+                if departures[j] >= _DRIFT_RIVAL * departures.max():
                     sensor, feature = divmod(int(scaling.columns[j]), len(features))
                     then = scaling.centre[j]
                     now = then + scaling.scale[j] * drift.offset[j]
-                    suspects.append(described(sensor, self._sensors, now, then, features[feature]))
+                    suspects.append(
+                        describe_sensor(sensor, self._sensors, now, then, features[feature])
+                    )
             event = Event("drifted", "medium", row, row, suspects=tuple(suspects))
             self.changes.append(Change(row, "drifted", event))

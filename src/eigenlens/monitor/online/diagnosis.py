@@ -18,19 +18,21 @@ from eigenlens.persist.model import Tag
 _MAX_SUSPECTS = 3
 _MAX_SHARES = 8
 _JUMP = 6.0**2  # a step of six deviations
-_LOUDEST = 100.0
+_SATURATION = 100.0
 _RIVAL = 0.5  # of the leading contribution
 
 
-class Clues(NamedTuple):
+class Contributions(NamedTuple):
     """Rows by columns: each cell's contribution, its reading, and what the others implied."""
 
-    contributions: Floats
+    values: Floats
     readings: Floats
     expected: Floats
 
 
-def find_clues(rows: Floats, standard: Floats, before: Floats | None, baseline: Baseline) -> Clues:
+def reconstruction_contributions(
+    rows: Floats, standard: Floats, before: Floats | None, baseline: Baseline
+) -> Contributions:
     """`standard` holds the modelled columns of `rows`, standardised about the centre in use.
 
     A slow sensor can jump without leaving its range. Its step from the standardised row `before`
@@ -38,10 +40,10 @@ def find_clues(rows: Floats, standard: Floats, before: Floats | None, baseline: 
     """
     law, scaling = baseline.predictor.row, baseline.scaling
     own, filled = law.precision.diagonal(), standard
-    if (gaps := np.isnan(standard)).any():
-        own, filled = law.own_precisions(gaps), law.completed(standard)
+    if (missing := np.isnan(standard)).any():
+        own, filled = law.own_precisions(missing), law.completed(standard)
     pull = filled @ law.precision
-    surplus = pull / own  # of each reading over what the others imply; zero at a gap
+    surplus = pull / own  # of each reading over what the others imply; zero where it is missing
     found = np.multiply(pull, surplus, out=pull)
     if before is not None and baseline.predictor.lags:
         jumps = np.square(standard - before) / baseline.predictor.step_variances
@@ -51,40 +53,45 @@ def find_clues(rows: Floats, standard: Floats, before: Floats | None, baseline: 
     # Going back from the reading undoes any adaptation of the centre.
     expected = scaling.centre + scaling.scale * (scaling.standardise(rows) - surplus)
     if len(scaling.columns) == rows.shape[1]:
-        return Clues(found, rows, expected)
-    clues = Clues(np.zeros(rows.shape), rows, np.full(rows.shape, np.nan))
-    clues.contributions[:, scaling.columns], clues.expected[:, scaling.columns] = found, expected
-    return clues
+        return Contributions(found, rows, expected)
+    contributions = Contributions(np.zeros(rows.shape), rows, np.full(rows.shape, np.nan))
+    contributions.values[:, scaling.columns], contributions.expected[:, scaling.columns] = (
+        found,
+        expected,
+    )
+    return contributions
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
-    """By column: the contributions of some rows in total, and the clue of the most telling row."""
+class ContributionTotals:
+    """By column: the contributions of some rows in total, and `Contributions` of the largest."""
 
     total: Floats
     strongest: Floats
 
     @staticmethod
-    def of(clues: Clues, rows: slice) -> "Evidence":
-        contributions = clues.contributions[rows]
-        cells = contributions.argmax(axis=0), np.arange(contributions.shape[1])
-        weights = 1 / (1 + contributions.max(axis=1) / _LOUDEST)  # so that a spike is one voice
-        return Evidence(weights @ contributions, np.array([part[rows][cells] for part in clues]))
+    def of(contributions: Contributions, rows: slice) -> "ContributionTotals":
+        sizes = contributions.values[rows]
+        cells = sizes.argmax(axis=0), np.arange(sizes.shape[1])
+        # Each row's weight saturates, so that one spike does not outweigh the rest.
+        weights = 1 / (1 + sizes.max(axis=1) / _SATURATION)
+        strongest = np.array([part[rows][cells] for part in contributions])
+        return ContributionTotals(weights @ sizes, strongest)
 
-    def merge(self, later: "Evidence") -> "Evidence":
+    def merge(self, later: "ContributionTotals") -> "ContributionTotals":
         stronger = later.strongest[0] > self.strongest[0]
-        return Evidence(
+        return ContributionTotals(
             self.total + later.total, np.where(stronger, later.strongest, self.strongest)
         )
 
 
-class Ranking:
-    """The sensors in the order of some evidence."""
+class SensorRanking:
+    """The sensors in the order of their contributions."""
 
-    def __init__(self, evidence: Evidence, sensors: Sensors) -> None:
-        self._evidence, self._sensors = evidence, sensors
-        self._totals = evidence.total.reshape(len(sensors.names), -1)
-        totals = self._totals.sum(axis=1)
+    def __init__(self, contributions: ContributionTotals, sensors: Sensors) -> None:
+        self._strongest, self._sensors = contributions.strongest, sensors
+        self._by_feature = contributions.total.reshape(len(sensors.names), -1)
+        totals = self._by_feature.sum(axis=1)
         self.shares: Floats = totals / (totals.sum() or 1.0)
         top = np.argsort(-self.shares, kind="stable")[:_MAX_SHARES]
         self._top: dict[int, float] = dict(
@@ -103,15 +110,15 @@ class Ranking:
         return {self._sensors.names[j]: share for j, share in self._top.items()}
 
     def suspect(self, sensor: int) -> Suspect:
-        features, feature = self._sensors.features, int(self._totals[sensor].argmax())
-        _, reading, expected = self._evidence.strongest[
-            :, sensor * len(features) + feature
-        ].tolist()
+        features = self._sensors.features
+        feature = int(self._by_feature[sensor].argmax())
+        column = sensor * len(features) + feature
+        _, reading, expected = self._strongest[:, column].tolist()
         share = float(self.shares[sensor])
-        return described(sensor, self._sensors, reading, expected, features[feature], share)
+        return describe_sensor(sensor, self._sensors, reading, expected, features[feature], share)
 
 
-def described(
+def describe_sensor(
     sensor: int,
     sensors: Sensors,
     reading: float = math.nan,

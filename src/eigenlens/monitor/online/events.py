@@ -9,7 +9,7 @@ from eigenlens.errors import listing
 
 Kind: TypeAlias = Literal["fault", "frozen", "silent", "moved", "stale", "drifted", "unknown mode"]
 Severity: TypeAlias = Literal["low", "medium", "high"]
-Clock: TypeAlias = Callable[[int], str | None]
+TimeOfRow: TypeAlias = Callable[[int], str | None]
 """The time of a stream's row, for the rows of this batch and the one before them."""
 
 _MESSAGES = {
@@ -136,7 +136,7 @@ class EventLog:
     waiting: dict[int, list[str]] = field(default_factory=dict)
     count: int = 0
 
-    def record(self, changes: list[Change], clock: Clock) -> list[Event]:
+    def record(self, changes: list[Change], clock: TimeOfRow) -> list[Event]:
         """Apply a batch's changes and return the notices, in an order that no batching alters."""
         notices = []
         for change in sorted(changes, key=lambda change: (change.row, change.kind)):
@@ -151,28 +151,28 @@ class EventLog:
     def of_kind(self, kind: Kind) -> list[Event]:
         return [event for event in self.events.values() if event.kind == kind]
 
-    def standing(self, row: int, fault: Event | None, clock: Clock) -> tuple[Event, ...]:
+    def standing(self, row: int, fault: Event | None, clock: TimeOfRow) -> tuple[Event, ...]:
         """The open events as they stand at `row`, the latest. No notice is issued."""
         return tuple(
             _continued(event, fault if fault and event.kind == "fault" else _to(event, row), clock)
             for event in self.events.values()
         )
 
-    def _begin(self, event: Event, clock: Clock) -> Event:
+    def _begin(self, event: Event, clock: TimeOfRow) -> Event:
         self.count += 1
         time = clock(event.start)
         self.events[self.count] = replace(event, id=self.count, start_time=time, end_time=time)
         self.waiting[self.count] = [suspect.sensor for suspect in event.suspects]
         return self.events[self.count]
 
-    def _revise(self, known: Event, event: Event, clock: Clock) -> Event:
+    def _revise(self, known: Event, event: Event, clock: TimeOfRow) -> Event:
         revised = replace(_continued(known, event, clock), revision=known.revision + 1)
         self.events[known.id] = revised
         if not revised.open:
             del self.events[known.id], self.waiting[known.id]
         return revised
 
-    def _end(self, change: Change, clock: Clock) -> list[Event]:
+    def _end(self, change: Change, clock: TimeOfRow) -> list[Event]:
         """Sensors that failed together share an event, which ends with the last of them."""
         closed = []
         for event in self.of_kind(change.kind):
@@ -188,7 +188,7 @@ def _to(event: Event, row: int) -> Event:
     return replace(event, end=row, rows=row - event.start + 1, end_time=None)
 
 
-def _continued(known: Event, event: Event, clock: Clock) -> Event:
+def _continued(known: Event, event: Event, clock: TimeOfRow) -> Event:
     end_time = event.end_time or clock(event.end)
     return replace(
         event, id=known.id, revision=known.revision, start_time=known.start_time, end_time=end_time

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from eigenlens.monitor.model.baseline import Sensors
-from eigenlens.monitor.online.diagnosis import Clues, Evidence, Ranking
+from eigenlens.monitor.online.diagnosis import Contributions, ContributionTotals, SensorRanking
 from eigenlens.monitor.online.events import Change, Event, Severity, Suspect
 
 QUIET_ROWS = 10
@@ -19,7 +19,7 @@ _LEAD = 2.0  # times the share of each sensor that is named already
 
 @dataclass(eq=False)
 class Fault:
-    """An open fault. `evidence` is that of the current window of alarmed rows.
+    """An open fault. `totals` sums the contributions of the current window of alarmed rows.
 
     The first window, nearest the cause, gives the suspects. A later one adds its leader if that is
     far ahead of them, so that a second failure is named although the first is still alarming.
@@ -32,7 +32,7 @@ class Fault:
     strong_rows: int = 0
     quiet_rows: int = 0
     peak: float = 0.0
-    evidence: Evidence | None = None
+    totals: ContributionTotals | None = None
     suspects: tuple[Suspect, ...] = ()
     contributions: dict[str, float] = field(default_factory=dict)
 
@@ -44,9 +44,17 @@ class Fault:
 
     def event(self, *, still_open: bool = True) -> Event:
         return Event(
-            "fault", self.severity, self.start, self.end, self.rows, self.peak, self.suspects,
-            self.contributions, still_open, end_time=self.end_time,
-        )  # fmt: skip
+            kind="fault",
+            severity=self.severity,
+            start=self.start,
+            end=self.end,
+            rows=self.rows,
+            peak=self.peak,
+            suspects=self.suspects,
+            contributions=self.contributions,
+            open=still_open,
+            end_time=self.end_time,
+        )
 
     def count(self, row: int, ratio: float) -> None:
         self.end, self.end_time, self.quiet_rows = row, None, 0
@@ -54,26 +62,26 @@ class Fault:
         self.strong_rows += ratio >= _STRONG
         self.peak = max(self.peak, ratio)
 
-    def gather(self, clues: Clues | None, rows: slice) -> None:
-        if clues is not None and rows.stop > rows.start:
-            new = Evidence.of(clues, rows)
-            self.evidence = new if self.evidence is None else self.evidence.merge(new)
+    def gather(self, contributions: Contributions | None, rows: slice) -> None:
+        if contributions is not None and rows.stop > rows.start:
+            new = ContributionTotals.of(contributions, rows)
+            self.totals = new if self.totals is None else self.totals.merge(new)
 
     def name_suspects(self, sensors: Sensors) -> bool:
         """Return whether the names have changed."""
         before = [suspect.sensor for suspect in self.suspects]
-        if self.evidence is not None and self.rows <= WINDOW:
-            ranking = Ranking(self.evidence, sensors)
+        if self.totals is not None and self.rows <= WINDOW:
+            ranking = SensorRanking(self.totals, sensors)
             self.suspects = tuple(map(ranking.suspect, ranking.leaders))
             self.contributions = ranking.contributions
-        elif self.evidence is not None and self.rows % WINDOW == 0 and len(before) < _MAX_NAMED:
-            ranking = Ranking(self.evidence, sensors)
+        elif self.totals is not None and self.rows % WINDOW == 0 and len(before) < _MAX_NAMED:
+            ranking = SensorRanking(self.totals, sensors)
             newcomer = ranking.suspect(ranking.leaders[0])
             shares = ranking.contributions
             if all(shares[newcomer.sensor] > _LEAD * shares.get(name, 0) for name in before):
                 self.suspects += (replace(newcomer, share=None),)
         if self.rows % WINDOW == 0:
-            self.evidence = None
+            self.totals = None
         return before != [suspect.sensor for suspect in self.suspects]
 
 
@@ -82,13 +90,13 @@ def track(
     alarms: list[tuple[int, float]],
     first: int,
     places: Sequence[int],
-    clues: Clues | None,
+    contributions: Contributions | None,
     sensors: Sensors,
 ) -> tuple[Fault | None, list[Change]]:
     """Carry a fault, or none, through some scored rows at `places` after the stream's row `first`.
 
     `alarms` gives each alarmed row's place among them and its statistic over the limit.
-    `clues` has one row for each alarm.
+    `contributions` has one row for each alarm.
     """
     changes, passed, gathered = [], 0, 0
     for i, (place, ratio) in enumerate([*alarms, (len(places), 0.0)]):
@@ -97,7 +105,7 @@ def track(
             closing = passed + QUIET_ROWS - fault.quiet_rows - 1
             fault.quiet_rows += place - passed
             if closing < place or last:
-                fault.gather(clues, slice(gathered, i))
+                fault.gather(contributions, slice(gathered, i))
                 gathered = i
             if closing < place:
                 fault.name_suspects(sensors)
@@ -107,11 +115,14 @@ def track(
                 fault = None
         if last:
             break
-        row, severity = first + places[place], None if fault is None else fault.severity
-        fault, passed = fault or Fault(row, row), place + 1
+        row = first + places[place]
+        severity = None if fault is None else fault.severity
+        fault = fault or Fault(row, row)
+        passed = place + 1
         fault.count(row, ratio)
-        if (worse := fault.severity != severity) or fault.rows % WINDOW == 0:
-            fault.gather(clues, slice(gathered, i + 1))
+        worse = fault.severity != severity
+        if worse or fault.rows % WINDOW == 0:
+            fault.gather(contributions, slice(gathered, i + 1))
             gathered = i + 1
             if fault.name_suspects(sensors) or worse:
                 changes.append(Change(row, "fault", fault.event()))

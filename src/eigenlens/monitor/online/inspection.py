@@ -9,9 +9,14 @@ from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
 from eigenlens.monitor.model.baseline import Baseline, Sensors, Version
-from eigenlens.monitor.online.diagnosis import Evidence, Ranking, described, find_clues
+from eigenlens.monitor.online.diagnosis import (
+    ContributionTotals,
+    SensorRanking,
+    describe_sensor,
+    reconstruction_contributions,
+)
 from eigenlens.monitor.online.events import Suspect
-from eigenlens.monitor.online.health import Health
+from eigenlens.monitor.online.health import SensorHealth
 from eigenlens.monitor.readings import Readings
 
 
@@ -38,25 +43,28 @@ def diagnose(readings: Readings, version: Version, sensors: Sensors) -> Diagnosi
     if unknown := sorted(set(modes.tolist()) - set(version.baselines)):
         raise InputError(
             tr(
-                "the monitor was not trained on the mode {unknown}",
-                unknown=listing(map(repr, unknown)),
+                "the monitor was not trained on the mode {modes}",
+                modes=listing(map(repr, unknown)),
             )
         )
-    parts, troubled = [], Health.fresh(values.shape[1]).troubled
+    parts = []
+    troubled = SensorHealth.fresh(values.shape[1]).troubled
     for mode in np.unique(modes):
         rows, baseline = values[modes == mode], version.baselines[mode]
-        if (flags := Health.fresh(values.shape[1]).check(rows, baseline.habits)) is not None:
+        if (flags := SensorHealth.fresh(values.shape[1]).check(rows, baseline.profile)) is not None:
             troubled |= flags.any(axis=0)
-        parts += _evidence(rows, baseline, sensors)
+        parts += _totals(rows, baseline, sensors)
     if not parts:
         raise InputError(
             tr("there is nothing to diagnose: give rows with readings, a window at least")
         )
-    ranked, (frozen, _, moved) = Ranking(reduce(Evidence.merge, parts), sensors), troubled
+    ranked = SensorRanking(reduce(ContributionTotals.merge, parts), sensors)
+    frozen, _, moved = troubled
     ranking = np.lexsort((-ranked.shares, ~moved, ~frozen))
     leaders = dict.fromkeys([*ranking[: (frozen | moved).sum()], *ranked.leaders])
     suspects = (
-        described(j, sensors, values[-1, j]) if moved[j] else ranked.suspect(j) for j in leaders
+        describe_sensor(j, sensors, values[-1, j]) if moved[j] else ranked.suspect(j)
+        for j in leaders
     )
     named = [tuple(sensors.names[j] for j in np.flatnonzero(flag)) for flag in (frozen, moved)]
     return Diagnosis(ranking, ranked.shares, tuple(suspects), *named)
@@ -73,14 +81,20 @@ def expected_values(readings: Readings, version: Version, sensors: Sensors) -> F
     for mode, baseline in version.baselines.items():
         rows = slice(None) if readings.modes is None else readings.modes == mode
         standard = baseline.scaling.standardise(values[rows])
-        expected[rows] = find_clues(values[rows], standard, None, baseline).expected
+        expected[rows] = reconstruction_contributions(
+            values[rows], standard, None, baseline
+        ).expected
     return expected
 
 
-def _evidence(rows: Floats, baseline: Baseline, sensors: Sensors) -> list[Evidence]:
+def _totals(rows: Floats, baseline: Baseline, sensors: Sensors) -> list[ContributionTotals]:
     rows = sensors.prepare(rows, None).values
     standard = baseline.scaling.standardise(rows)
     if np.isnan(standard).all():
         return []
     before = np.vstack([standard[:1], standard[:-1]])
-    return [Evidence.of(find_clues(rows, standard, before, baseline), slice(None))]
+    return [
+        ContributionTotals.of(
+            reconstruction_contributions(rows, standard, before, baseline), slice(None)
+        )
+    ]

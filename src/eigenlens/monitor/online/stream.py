@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.messages import tr
-from eigenlens.monitor.model.baseline import Learned, Sensors
+from eigenlens.messages import trn
+from eigenlens.monitor.model.baseline import MonitorFit, Sensors
 from eigenlens.monitor.online.detector import Detector, StreamState
-from eigenlens.monitor.online.events import Change, Clock, Event
-from eigenlens.monitor.online.health import Health
+from eigenlens.monitor.online.events import Change, Event, TimeOfRow
+from eigenlens.monitor.online.health import SensorHealth
 from eigenlens.monitor.online.verdicts import Verdict, Verdicts
 from eigenlens.monitor.readings import Layout, Readings
 from eigenlens.table.time_order import breaks, time_text
@@ -31,18 +31,22 @@ class Stream:
     """
 
     def __init__(
-        self, learned: Learned, layout: Layout, sensors: Sensors, state: StreamState | None
+        self, learned: MonitorFit, layout: Layout, sensors: Sensors, state: StreamState | None
     ) -> None:
         self._version, self._layout = learned.version, layout
-        fresh = StreamState(self._version.fingerprint, Health.fresh(len(sensors.names)))
+        fresh = StreamState(self._version.fingerprint, SensorHealth.fresh(len(sensors.names)))
         state = fresh if state is None else deepcopy(state)
         self._outdated = state.fingerprint != fresh.fingerprint
         if self._outdated:
             # It gets this version's fingerprint once the old version's events have been closed.
             state = replace(
-                fresh, fingerprint="", rows=state.rows, time=state.time, log=state.log,
+                fresh,
+                fingerprint="",
+                rows=state.rows,
+                time=state.time,
+                log=state.log,
                 fault=state.fault,
-            )  # fmt: skip
+            )
         self._state, self._detector = state, Detector(state, sensors, learned.settings)
         baselines = self._version.baselines.values()
         self._charts = next(iter(baselines)).charts.names
@@ -69,7 +73,8 @@ class Stream:
         if now is not None and state.time is not None:
             follows &= 0 <= now - state.time <= (self._version.longest_step or math.inf)
         baseline = self._version.baselines.get(state.mode) if follows else None
-        if baseline is None or not (verdict := self._detector.glance(readings.values[0], baseline)):
+        verdict = baseline and self._detector.score_normal_row(readings.values[0], baseline)
+        if verdict is None:
             return self.score(readings).only()
         state.rows, state.time = state.rows + 1, now
         return verdict
@@ -82,7 +87,8 @@ class Stream:
 
     def score(self, readings: Readings, *, scores: bool = False) -> Verdicts:
         """Score rows that have been read and checked already."""
-        state, (values, times, modes) = self._state, readings
+        state = self._state
+        values, times, modes = readings
         verdicts = Verdicts.blank(
             self._charts, state.rows, len(values), self._k if scores else None
         )
@@ -114,17 +120,20 @@ class Stream:
 
     def _restarts(self, readings: Readings, verdicts: Verdicts) -> set[int]:
         """The rows that follow a break in time, or a row of another mode."""
-        state, (_, times, modes), restarts = self._state, readings, set()
+        state, times, modes = self._state, readings.times, readings.modes
+        restarts: set[int] = set()
         if times is not None:
             times = np.concatenate((np.array([state.time], "datetime64[us]"), times))
             if len(found := breaks(times, self._version.longest_step)):
                 restarts.update((found - 1).tolist())
                 if backwards := np.count_nonzero(times[found] < times[found - 1]):
-                    told = tr(
-                        "Time went backwards {backwards:,} times; rows were scored as they came.",
-                        backwards=backwards,
+                    verdicts.notes = (
+                        trn(
+                            "Time went backwards once; rows were scored as they came.",
+                            "Time went backwards {n:,} times; rows were scored as they came.",
+                            int(backwards),
+                        ),
                     )
-                    verdicts.notes = (told,)
         if modes is not None:
             restarts.update((np.flatnonzero(modes[1:] != modes[:-1]) + 1).tolist())
             if modes[0] != state.mode or not (modes[0] or state.unknown_mode):
@@ -137,14 +146,14 @@ class Stream:
         state.past = state.carry = None
         if mode != state.mode:
             state.mode, state.memory = mode, ()
-            state.health.change_habits()
+            state.health.change_mode()
         unknown = mode not in self._version.baselines
         if unknown != state.unknown_mode:
             event = Event("unknown mode", "high", row, row, mode=mode) if unknown else None
             changes.append(Change(row, "unknown mode", event))
         state.unknown_mode = unknown
 
-    def _record(self, changes: list[Change], clock: Clock) -> tuple[Event, ...]:
+    def _record(self, changes: list[Change], clock: TimeOfRow) -> tuple[Event, ...]:
         notices = self._state.log.record(changes, clock)
         changes.clear()
         if (fault := self._state.fault) is not None:
@@ -158,7 +167,7 @@ class Stream:
             changes.append(Change(state.rows, kind, last))
         state.fault, state.fingerprint, self._outdated = None, self._version.fingerprint, False
 
-    def _clock(self, times: np.ndarray | None) -> Clock:
+    def _clock(self, times: np.ndarray | None) -> TimeOfRow:
         return partial(_time_of, self._state.rows, self._state.time, times)
 
 

@@ -1,12 +1,12 @@
 """What scoring returns."""
 
+import math
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.messages import tr
 from eigenlens.monitor.online.events import Event
 
 
@@ -61,13 +61,8 @@ class Verdicts:
         return len(self.alarm)
 
     def __repr__(self) -> str:
-        counts = tr(
-            "{n_self:,} rows, {alarm:,} in alarm, {n_events:,} events",
-            n_self=len(self),
-            alarm=self.alarm.sum(),
-            n_events=len(self.events),
-        )
-        return f"<Verdicts: {counts}>"
+        alarms, events = self.alarm.sum(), len(self.events)
+        return f"<Verdicts: {len(self):,} rows, {alarms:,} in alarm, {events:,} events>"
 
     def take(self, rows: np.ndarray) -> "Verdicts":
         """The verdicts of these rows, in this order, with all of the events."""
@@ -78,7 +73,7 @@ class Verdicts:
     def only(self) -> Verdict:
         """The verdict of a batch of one row."""
         statistics, limits = tuple(self.statistics[0].tolist()), tuple(self.limits[0].tolist())
-        scored, suspect = statistics[0] == statistics[0], self.suspect.item()
+        scored, suspect = not math.isnan(statistics[0]), self.suspect.item()
         return Verdict(
             self.alarm.item(), scored, statistics, limits, suspect, self.events, self.notes
         )

@@ -7,7 +7,6 @@ import numpy as np
 from eigenlens.messages import tr
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.model.baseline import Baseline
-from eigenlens.monitor.model.charts import RATE_SHARES
 from eigenlens.monitor.model.classic import ClassicCharts
 from eigenlens.monitor.online.events import Event, Suspect
 from eigenlens.monitor.online.verdicts import Verdicts
@@ -134,7 +133,10 @@ def _limit_rules(baseline: Baseline, alpha: float) -> Sequence[str]:
     if isinstance(baseline.charts, ClassicCharts):
         return baseline.charts.formulas
     n, k, lags = baseline.n_rows, baseline.predictor.width, counted(baseline.predictor.lags, "lag")
-    return [_LIMIT_RULE.format(n=n, share=s, alpha=alpha, k=k, lags=lags) for s in RATE_SHARES]
+    return [
+        _LIMIT_RULE.format(n=n, share=s, alpha=alpha, k=k, lags=lags)
+        for s in baseline.charts.rate_shares
+    ]
 
 
 def _model_section(monitor: Monitor, notes: Sequence[str]) -> Section:

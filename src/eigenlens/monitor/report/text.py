@@ -28,7 +28,8 @@ def fit_lines(monitor: Monitor) -> list[str]:
         tr(", in the modes {modes}", modes=listing(monitor.modes)) if monitor.layout.by_mode else ""
     )
     return [
-        f"Learned {counted(len(monitor.sensors), 'sensor')} from {counted(n_rows, 'row')}{modes}.",
+        f"MonitorFit {counted(len(monitor.sensors), 'sensor')} from "
+        f"{counted(n_rows, 'row')}{modes}.",
         tr(
             "False alarms on held-out blocks: {held_out_rate}, against {false_alarm_rate:g}% "
             "asked for.",
@@ -78,7 +79,7 @@ def findings(verdicts: Verdicts, monitor: Monitor) -> list[Finding]:
         ]
     if serious:
         return [
-            Finding(event.message, _extent(event), TONES[event.severity], _evidence(event))
+            Finding(event.message, _extent(event), TONES[event.severity], _section_of(event))
             for event in gravest(serious, _MAX_FINDINGS)
         ]
     rate = monitor.settings.false_alarm_rate
@@ -136,7 +137,7 @@ def _event_text(event: Event) -> str:
     return "\n".join([paragraph(_extent(event)), *(paragraph(line, "  ") for line in lines)])
 
 
-def _evidence(event: Event) -> str:
+def _section_of(event: Event) -> str:
     return f"Event {event.id}" if event.suspects else "Events"
 
 

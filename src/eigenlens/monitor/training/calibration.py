@@ -10,7 +10,8 @@ from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
-from eigenlens.monitor.model.baseline import Baseline, Scaling, Sensors, Settings
+from eigenlens.monitor.model.autoregression import Innovations, VectorAutoregression
+from eigenlens.monitor.model.baseline import Baseline, MonitorSettings, Scaling, Sensors
 from eigenlens.monitor.model.charts import (
     RATE_SHARES,
     PredictiveCharts,
@@ -18,10 +19,9 @@ from eigenlens.monitor.model.charts import (
     upper_limit,
 )
 from eigenlens.monitor.model.classic import ClassicCharts, classic_charts
-from eigenlens.monitor.model.predictor import Innovations, Predictor
 from eigenlens.monitor.online.adaptation import stale_limit
 from eigenlens.monitor.online.health import SensorProfile, learn_sensor_profile, usual_share
-from eigenlens.monitor.training.folds import N_FOLDS, Fold, History, joined
+from eigenlens.monitor.training.folds import N_FOLDS, HeldOutBlock, StandardisedRows, joined
 from eigenlens.monitor.training.level_drift import level_drift_variances, with_level_drift
 from eigenlens.monitor.training.spikes import find_spikes
 
@@ -34,13 +34,15 @@ _MAX_LAGS = 2
 _STILL_SHARE = 0.98
 
 
-class Normal:
+class TrainingRows:
     """One mode's training rows: screened, turned into columns, and scaled.
 
     `breaks` are the positions at which the rows do not follow on from the row before.
     """
 
-    def __init__(self, rows: Floats, breaks: np.ndarray, sensors: Sensors, settings: Settings):
+    def __init__(
+        self, rows: Floats, breaks: np.ndarray, sensors: Sensors, settings: MonitorSettings
+    ):
         self.notes: list[str] = []
         self._sensors, self._settings = sensors, settings
         if not settings.classic and (spikes := find_spikes(rows)).any():
@@ -52,7 +54,7 @@ class Normal:
         still = shares >= self._still_share
         self._tell(tr("These hold still, so they are only watched for moving"), still)
         self._tell(tr("These have no readings, so they are not watched"), np.isnan(shares))
-        self.habits: SensorProfile = learn_sensor_profile(rows, still)
+        self.profile: SensorProfile = learn_sensor_profile(rows, still)
         self.range = np.fmin.reduce(rows), np.fmax.reduce(rows)
         self.stretches = [sensors.prepare(part, None).values for part in np.split(rows, breaks)]
         self._varying = np.repeat(shares < self._still_share, len(sensors.features))
@@ -75,16 +77,16 @@ class Normal:
         centre, scale = np.nanmean(rows, axis=0), np.nanstd(rows, axis=0, ddof=1)
         return Scaling(columns, low + span * centre, span * scale)
 
-    def history(self, scaling: Scaling) -> History:
+    def history(self, scaling: Scaling) -> StandardisedRows:
         """The standardised rows, with as many lags as there are rows to support."""
         pause = np.full((_MAX_LAGS, len(scaling.columns)), np.nan)
         parts = [part for rows in self.stretches for part in (pause, scaling.standardise(rows))]
         rows = np.concatenate(parts)
         for lags in () if self._settings.classic else range(_MAX_LAGS, 0, -1):
             needed = max(MIN_ROWS - lags, ROWS_A_COLUMN * (lags + 1) * len(scaling.columns))
-            if len((history := History(rows, lags)).usable) >= needed:
+            if len((history := StandardisedRows(rows, lags)).usable) >= needed:
                 return history
-        return History(rows, 0)
+        return StandardisedRows(rows, 0)
 
     def _tell(self, text: str, chosen: np.ndarray, names: list[str] | None = None) -> None:
         if chosen.any():
@@ -92,13 +94,15 @@ class Normal:
             self.notes.append(f"{text}: {listing(named)}.")
 
 
-def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Baseline, list[str]]:
+def calibrate(
+    normal: TrainingRows, sensors: Sensors, settings: MonitorSettings
+) -> tuple[Baseline, list[str]]:
     """Fit on all rows, with limits from blocks that were each scored by a model of the others."""
     scaling = normal.scaling()
     history = normal.history(scaling)
     folds, whole = history.folds()
     width, notes = len(scaling.columns), list(normal.notes)
-    predictor = Predictor(whole.covariance, history.lags)
+    predictor = VectorAutoregression(whole.covariance, history.lags)
     # The held-out models get no allowance for wander. It is measured on their own rows, and would
     # make the limits too tight.
     if not settings.classic and (wander := level_drift_variances(history, predictor.row)).any():
@@ -110,7 +114,7 @@ def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Bas
             )
         )
         predictor = with_level_drift(predictor, wander)
-    held_out = [history.surprise(fold) for fold in folds]
+    held_out = [history.innovations(fold) for fold in folds]
     pca = _pca(whole, width, settings)
     charts: PredictiveCharts | ClassicCharts
     if settings.classic:
@@ -123,18 +127,18 @@ def calibrate(normal: Normal, sensors: Sensors, settings: Settings) -> tuple[Bas
         rate = _crossed_rate(statistics, settings.false_alarm_rate)
     axes = np.ascontiguousarray(pca.components[: max(1, width - 1)].T)
     limit = settings.stale_threshold or _stale_limit(folds, held_out, axes.shape[1], settings)
-    n_rows = len(History(history.rows, 0).usable)
-    return Baseline(scaling, predictor, charts, normal.habits, axes, limit, n_rows, rate), notes
+    n_rows = len(StandardisedRows(history.rows, 0).usable)
+    return Baseline(scaling, predictor, charts, normal.profile, axes, limit, n_rows, rate), notes
 
 
-def least_rows(width: int, settings: Settings) -> int:
+def min_rows(width: int, settings: MonitorSettings) -> int:
     """The fewest rows that a fit of this many columns accepts."""
     if settings.classic:
         return MIN_CLASSIC_ROWS
     return max(MIN_ROWS, ROWS_A_COLUMN * width + _SPARE_ROWS)
 
 
-def _check_size(n_rows: int, width: int, settings: Settings) -> None:
+def _check_size(n_rows: int, width: int, settings: MonitorSettings) -> None:
     windows = settings.steps.windows is not None
     unit, fewer = ("windows", tr("features, or a shorter step")) if windows else ("rows", "sensors")
     if width > MAX_COLUMNS:
@@ -146,7 +150,7 @@ def _check_size(n_rows: int, width: int, settings: Settings) -> None:
                 width=width,
             )
         )
-    if n_rows < (needed := least_rows(width, settings)):
+    if n_rows < (needed := min_rows(width, settings)):
         raise InputError(
             tr(
                 "{n_rows:,} normal {unit} are too few to set limits for {width:,} varying "
@@ -167,7 +171,9 @@ def _check_size(n_rows: int, width: int, settings: Settings) -> None:
         raise InputError(tr("no sensor varies in the training rows, so there is nothing to learn"))
 
 
-def _pca(stack: Moments, width: int, settings: Settings, k: int | None = None) -> Decomposition:
+def _pca(
+    stack: Moments, width: int, settings: MonitorSettings, k: int | None = None
+) -> Decomposition:
     """The PCA of the current row alone, about a centre that is already subtracted."""
     zeros = np.zeros(width)
     current = replace(stack, origin=zeros, offset=zeros, scatter=stack.scatter[-width:, -width:])
@@ -187,17 +193,19 @@ def _crossed_rate(statistics: Floats, rate: float) -> float:
     return alarms / len(statistics)
 
 
-def _classic_rate(folds: list[Fold], held_out: list[Innovations], charts: ClassicCharts) -> float:
+def _classic_rate(
+    folds: list[HeldOutBlock], held_out: list[Innovations], charts: ClassicCharts
+) -> float:
     alarms = []
-    for fold, surprise in zip(folds, held_out, strict=True):
-        pca = _pca(fold.others, len(charts.pca.mean), Settings(), charts.pca.k)
-        statistics = replace(charts, pca=pca).measure(surprise, ())[0]
+    for fold, innovations in zip(folds, held_out, strict=True):
+        pca = _pca(fold.others, len(charts.pca.mean), MonitorSettings(), charts.pca.k)
+        statistics = replace(charts, pca=pca).measure(innovations, ())[0]
         alarms.append((statistics > charts.limits).any(axis=1))
     return float(np.concatenate(alarms).mean())
 
 
 def _stale_limit(
-    folds: list[Fold], held_out: list[Innovations], k: int, settings: Settings
+    folds: list[HeldOutBlock], held_out: list[Innovations], k: int, settings: MonitorSettings
 ) -> float:
     sizes, explained = [], []
     for fold, (_, _, rows, _) in zip(folds, held_out, strict=True):

@@ -9,18 +9,18 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.moments import Moments
-from eigenlens.monitor.model.predictor import Innovations, Predictor, stacked
+from eigenlens.monitor.model.autoregression import Innovations, VectorAutoregression, stacked
 
 N_FOLDS = 3
 _MIN_VARIANCE = 0.1  # of a column's variance over all the training rows
-_FARTHEST_LEVEL = 6.0  # deviations
+_MAX_LEVEL_SHIFT = 6.0  # deviations
 _CHUNK_CELLS = 1 << 21
 _FILL_PASSES = 8
 _FILL_ROWS_A_COLUMN = 20
 
 
 @dataclass(frozen=True, eq=False)
-class Fold:
+class HeldOutBlock:
     """A block of rows, given by position in the history, and the summary of the other blocks."""
 
     rows: np.ndarray
@@ -36,11 +36,11 @@ class Fold:
         others = self.others
         shift = N_FOLDS * others.mean  # from this block to the others, as all rows average zero
         room = np.diag(np.maximum(_MIN_VARIANCE - others.variance, 0))
-        return np.asarray(others.covariance + room + np.outer(shift, shift) / _FARTHEST_LEVEL**2)
+        return np.asarray(others.covariance + room + np.outer(shift, shift) / _MAX_LEVEL_SHIFT**2)
 
 
 @dataclass(frozen=True, eq=False)
-class History:
+class StandardisedRows:
     """Standardised training rows in time order, with rows of NaN before the start and at breaks."""
 
     rows: Floats
@@ -53,28 +53,33 @@ class History:
         unbroken = np.convolve(read, np.ones(self.lags + 1))[: len(self.rows)]
         return np.flatnonzero(unbroken == self.lags + 1)
 
-    def folds(self) -> tuple[list[Fold], Moments]:
+    def folds(self) -> tuple[list[HeldOutBlock], Moments]:
         """The folds, and the summary of all stacked rows.
 
         A fold's model also leaves out the `lags` rows on either side, which share cells with it.
         """
         usable, lags = self.usable, self.lags
         edges = [len(usable) * i // N_FOLDS for i in range(N_FOLDS + 1)]
-        cuts = sorted({*edges, *(edge + way * lags for edge in edges[1:-1] for way in (-1, 1))})
-        filler = self._filler()
-        parts = {span: self._summary(usable[slice(*span)], filler) for span in pairwise(cuts)}
+        margins = [edge + side * lags for edge in edges[1:-1] for side in (-1, 1)]
+        cuts = sorted({*edges, *margins})
+        imputer = self._imputer()
+        parts = {span: self._summary(usable[slice(*span)], imputer) for span in pairwise(cuts)}
         folds = []
         for start, stop in pairwise(edges):
-            apart = [m for (a, b), m in parts.items() if b <= start - lags or a >= stop + lags]
-            folds.append(Fold(usable[start:stop], reduce(Moments.merge, apart)))
+            apart = [
+                moments
+                for (first, last), moments in parts.items()
+                if last <= start - lags or first >= stop + lags
+            ]
+            folds.append(HeldOutBlock(usable[start:stop], reduce(Moments.merge, apart)))
         return folds, reduce(Moments.merge, parts.values())
 
-    def surprise(self, fold: Fold) -> Innovations:
+    def innovations(self, fold: HeldOutBlock) -> Innovations:
         """A fold's rows as its model sees them, with errors in that model's error deviations.
 
         A column that was constant for the model, such as a status, is held at that constant.
         """
-        width, predictor = self.rows.shape[1], Predictor(fold.covariance, self.lags)
+        width, predictor = self.rows.shape[1], VectorAutoregression(fold.covariance, self.lags)
         centre = fold.others.mean[-width:]
         moving = fold.others.variance[-width:] > 1e-12
         parts = []
@@ -87,30 +92,36 @@ class History:
             parts.append(Innovations(distance[picked], errors, filled[picked], missing[picked]))
         return joined(parts)
 
-    def _filler(self) -> tuple[Floats, Predictor] | None:
-        """A mean and a model to fill gaps from, by alternating draws and fits on a sample."""
-        gappy = np.any(np.isnan(self.rows), axis=1)
-        if not gappy[self.usable[:, None] - range(self.lags + 1)].any():
+    def _imputer(self) -> tuple[Floats, VectorAutoregression] | None:
+        """A mean and a model to impute missing values from, by stochastic EM on a sample."""
+        incomplete = np.any(np.isnan(self.rows), axis=1)
+        if not incomplete[self.usable[:, None] - range(self.lags + 1)].any():
             return None
         size = self.rows.shape[1] * (self.lags + 1)
         stride = max(1, len(self.usable) // max(2000, _FILL_ROWS_A_COLUMN * size))
-        filler = np.zeros(size), Predictor(np.eye(size), self.lags)
+        imputer = np.zeros(size), VectorAutoregression(np.eye(size), self.lags)
         for _ in range(_FILL_PASSES):
-            moments = self._summary(self.usable[::stride], filler)
-            filler = moments.mean, Predictor(moments.covariance, self.lags)
-        return filler
+            moments = self._summary(self.usable[::stride], imputer)
+            imputer = moments.mean, VectorAutoregression(moments.covariance, self.lags)
+        return imputer
 
-    def _summary(self, rows: np.ndarray, filler: tuple[Floats, Predictor] | None) -> Moments:
+    def _summary(
+        self, rows: np.ndarray, imputer: tuple[Floats, VectorAutoregression] | None
+    ) -> Moments:
         random = np.random.default_rng(rows[0])
         parts = []
         for chunk in self._chunks(rows):
             stack = stacked(self.rows, chunk, self.lags)
-            if filler is not None:
+            if imputer is not None:
                 # Draws keep the variance that conditional means would lose.
-                mean, predictor = filler
-                gappy = np.isnan(stack).any(axis=1)
-                noise = random.standard_normal((gappy.sum(), len(mean))) @ predictor.precision_root
-                stack[gappy] = mean + predictor.stack.completed(stack[gappy] - mean, noise)
+                mean, predictor = imputer
+                incomplete = np.isnan(stack).any(axis=1)
+                noise = (
+                    random.standard_normal((incomplete.sum(), len(mean))) @ predictor.precision_root
+                )
+                stack[incomplete] = mean + predictor.stack.completed(
+                    stack[incomplete] - mean, noise
+                )
             parts.append(Moments.of(stack))
         return reduce(Moments.merge, parts)
 

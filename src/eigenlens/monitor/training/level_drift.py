@@ -1,23 +1,24 @@
 """Allow for sensors whose level never settled in training, such as a casing that warms up."""
 
+from dataclasses import replace
 from functools import reduce
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.moments import Moments
+from eigenlens.monitor.model.autoregression import FLOOR, VectorAutoregression, floored_inverse
 from eigenlens.monitor.model.conditional import Gaussian
-from eigenlens.monitor.model.predictor import Predictor, floored_inverse
-from eigenlens.monitor.training.folds import History
+from eigenlens.monitor.training.folds import StandardisedRows
 
 _STRETCHES = 10
-_REACH = 3.0  # times the wander that training showed
+_REACH = 3.0  # times the level drift that training showed
 
 
-def level_drift_variances(history: History, law: Gaussian) -> Floats:
+def level_drift_variances(history: StandardisedRows, law: Gaussian) -> Floats:
     """The variance to add to each standardised column's level; zero for a settled column.
 
-    A column wanders if what the others leave unexplained of it differs more between held-out
+    A level drifts if what the others leave unexplained of it differs more between held-out
     stretches than within them. Training then says little about where its level will be next, so
     it is judged mostly by its changes. A trend that sensors share explains itself and adds nothing.
     """
@@ -26,7 +27,7 @@ def level_drift_variances(history: History, law: Gaussian) -> Floats:
     between, within = np.zeros((2, _STRETCHES, rows.shape[1]))
     for i, stretch in enumerate(stretches):
         others = reduce(Moments.merge, stretches[:i] + stretches[i + 1 :])
-        unexplained = floored_inverse(others.covariance)
+        unexplained = floored_inverse(others.covariance, FLOOR)
         unexplained /= unexplained.diagonal().copy()
         between[i] = ((stretch.mean - others.mean) @ unexplained) ** 2
         within[i] = np.sum(unexplained * (stretch.covariance @ unexplained), axis=0)
@@ -34,7 +35,8 @@ def level_drift_variances(history: History, law: Gaussian) -> Floats:
     return np.where(level > within.mean(axis=0), _REACH**2 * level, 0.0)
 
 
-def with_level_drift(predictor: Predictor, variances: Floats) -> Predictor:
+def with_level_drift(predictor: VectorAutoregression, variances: Floats) -> VectorAutoregression:
     """The predictor with each column's level unknown by so much, and the same at every lag."""
     every_lag = np.ones((predictor.lags + 1, predictor.lags + 1))
-    return Predictor(predictor.covariance + np.kron(every_lag, np.diag(variances)), predictor.lags)
+    allowance = np.kron(every_lag, np.diag(variances))
+    return replace(predictor, covariance=predictor.covariance + allowance)

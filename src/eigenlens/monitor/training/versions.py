@@ -8,9 +8,9 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import ColumnError, InputError, listing, naming
 from eigenlens.messages import tr
-from eigenlens.monitor.model.baseline import Baseline, Sensors, Settings, Version
+from eigenlens.monitor.model.baseline import Baseline, MonitorSettings, Sensors, Version
 from eigenlens.monitor.readings import Readings
-from eigenlens.monitor.training.calibration import Normal, calibrate, least_rows
+from eigenlens.monitor.training.calibration import TrainingRows, calibrate, min_rows
 from eigenlens.table.time_order import breaks, longest_step, time_order
 
 MAX_MODES = 50
@@ -22,7 +22,7 @@ _UNSTEADY = 4  # times the false-alarm rate asked for
 def learn_version(
     readings: Readings,
     sensors: Sensors,
-    settings: Settings,
+    settings: MonitorSettings,
     old: Version | None = None,
     number: int = 1,
     note: str = "first fit",
@@ -38,7 +38,7 @@ def learn_version(
     refusals = []
     for mode, rows, cuts in _by_mode(readings, step):
         try:
-            normal = Normal(rows, cuts, sensors, settings)
+            normal = TrainingRows(rows, cuts, sensors, settings)
             baselines[mode], found = _learn(normal, baselines.get(mode), sensors, settings)
         except InputError as error:
             refusals.append(InputError(f"in mode {mode!r}, {error}") if mode else error)
@@ -51,12 +51,12 @@ def learn_version(
 
 
 def _learn(
-    normal: Normal, old: Baseline | None, sensors: Sensors, settings: Settings
+    normal: TrainingRows, old: Baseline | None, sensors: Sensors, settings: MonitorSettings
 ) -> tuple[Baseline, list[str]]:
     """A refit on few rows would throw away what many rows taught, so those move the centre only."""
     if old is not None:
         width, n_rows = len(old.scaling.columns), sum(map(len, normal.stretches))
-        ample = max(least_rows(width, settings), min(old.n_rows, _AMPLE_ROWS_A_COLUMN * width))
+        ample = max(min_rows(width, settings), min(old.n_rows, _AMPLE_ROWS_A_COLUMN * width))
         if n_rows < ample:
             return _recentred(normal, old), [
                 tr(
@@ -89,7 +89,7 @@ def _learn(
     return baseline, notes
 
 
-def _recentred(normal: Normal, old: Baseline) -> Baseline:
+def _recentred(normal: TrainingRows, old: Baseline) -> Baseline:
     scaling, rows = old.scaling, np.concatenate(normal.stretches)
     rows = rows[~np.isnan(rows).all(axis=1)]
     if len(rows) < MIN_ACCEPTED_ROWS:
@@ -104,12 +104,12 @@ def _recentred(normal: Normal, old: Baseline) -> Baseline:
     # Readings minus the centre are summed, since a mean of the readings would lose digits.
     moves = rows[:, scaling.columns] - scaling.centre
     move = np.nansum(moves, axis=0) / np.maximum(np.count_nonzero(~np.isnan(moves), axis=0), 1)
-    habits, (low, high) = old.habits, normal.range
-    still = np.isfinite(habits.low) & ((low < habits.low) | (high > habits.high))
-    habits = replace(
-        habits, low=np.where(still, low, habits.low), high=np.where(still, high, habits.high)
+    profile, (low, high) = old.profile, normal.range
+    still = np.isfinite(profile.low) & ((low < profile.low) | (high > profile.high))
+    profile = replace(
+        profile, low=np.where(still, low, profile.low), high=np.where(still, high, profile.high)
     )
-    return replace(old, scaling=replace(scaling, centre=scaling.centre + move), habits=habits)
+    return replace(old, scaling=replace(scaling, centre=scaling.centre + move), profile=profile)
 
 
 def _by_mode(readings: Readings, step: int | None) -> Iterator[tuple[str, Floats, np.ndarray]]:

@@ -14,7 +14,7 @@ EventDict = dict[str, Any]
 
 
 @dataclass(frozen=True)
-class EventLog:
+class EventStore:
     """The latest events of one stream. An open one is kept however old it is."""
 
     db: sqlite3.Connection

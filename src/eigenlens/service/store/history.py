@@ -59,7 +59,7 @@ class Batch:
 
 
 @dataclass(frozen=True)
-class History:
+class BatchHistory:
     """The batches that hold a stream's latest `kept_rows` rows. Older ones are deleted."""
 
     db: sqlite3.Connection

@@ -1,4 +1,8 @@
-"""Predict a row from the rows before it, and measure how surprising the error is."""
+"""Vector autoregression: predict a row from the rows before it, and measure the innovation.
+
+Keeping every component of the prediction error makes this a full-rank form of dynamic PCA (Ku,
+Storer and Georgakis, 1995), with no number of components to choose.
+"""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -11,13 +15,17 @@ from eigenlens.core.eigen import eigenpairs
 from eigenlens.monitor.model.conditional import Gaussian
 
 RIDGE = 0.01
+"""Added to the variances of the lagged rows in the regression, in standardised units."""
 FLOOR = 1e-6
 """The least variance that any direction is credited with, in standardised units."""
 
 
 class Innovations(NamedTuple):
-    """For each row: the squared Mahalanobis length of its prediction error, that error by column,
-    the row with its gaps filled, and the share of it that was missing (None if no row had gaps)."""
+    """One-step prediction errors.
+
+    For each row: the squared Mahalanobis `distance` of its error, the `errors` by column, the row
+    with its missing values `filled`, and the share that was `missing` (None if no row had any).
+    """
 
     distance: Floats
     errors: Floats
@@ -30,11 +38,13 @@ class Innovations(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class VectorAutoregression:
     """A Gaussian for a standardised row and the `lags` rows before it, laid out oldest first."""
 
     covariance: Floats
     lags: int
+    ridge: float = RIDGE
+    floor: float = FLOOR
 
     @cached_property
     def width(self) -> int:
@@ -48,11 +58,12 @@ class Predictor:
     @cached_property
     def row(self) -> Gaussian:
         """The law of one row alone."""
-        return Gaussian(floored_inverse(self.covariance[-self.width :, -self.width :]))
+        covariance = self.covariance[-self.width :, -self.width :]
+        return Gaussian(floored_inverse(covariance, self.floor))
 
     @cached_property
     def error_deviations(self) -> Floats:
-        return np.asarray(np.sqrt(self._error_covariance.diagonal().clip(0) + FLOOR))
+        return np.asarray(np.sqrt(self._error_covariance.diagonal().clip(0) + self.floor))
 
     @cached_property
     def step_variances(self) -> Floats:
@@ -60,7 +71,7 @@ class Predictor:
         now, before = np.arange(-self.width, 0), np.arange(-2 * self.width, -self.width)
         covariance = self.covariance
         steps = covariance[now, now] + covariance[before, before] - 2 * covariance[now, before]
-        return np.asarray(steps.clip(0) + FLOOR)
+        return np.asarray(steps.clip(0) + self.floor)
 
     @cached_property
     def precision_root(self) -> Floats:
@@ -79,16 +90,19 @@ class Predictor:
         rows, errors = history[self.lags :], self._predicted(history)
         np.subtract(rows, errors, out=errors)
         distance = _squared_lengths(errors @ self._whitening)
-        if not len(gappy := np.isnan(distance).nonzero()[0]):
+        incomplete = np.isnan(distance).nonzero()[0]
+        if not len(incomplete):
             return Innovations(distance, errors, rows, None)
-        stack = stacked(history, gappy + self.lags, self.lags)
+        stack = stacked(history, incomplete + self.lags, self.lags)
         filled, missing = rows.copy(), np.zeros(len(rows))
-        distance[gappy], errors[gappy], filled[gappy] = self._measure_with_gaps(stack)
-        missing[gappy] = np.isnan(stack[:, -self.width :]).mean(axis=1)
+        distance[incomplete], errors[incomplete], filled[incomplete] = self._measure_incomplete(
+            stack
+        )
+        missing[incomplete] = np.isnan(stack[:, -self.width :]).mean(axis=1)
         return Innovations(distance, errors, filled, missing)
 
     def measure_row(self, row: Floats, past: Floats) -> tuple[float, Floats]:
-        """The distance and errors of one row. A gap in it or in its past makes the distance NaN."""
+        """The distance and errors of one row. They are NaN if it or its past is incomplete."""
         errors = row - past.ravel().dot(self._weights)
         whitened = errors.dot(self._whitening)
         return float(whitened.dot(whitened)), errors
@@ -103,14 +117,15 @@ class Predictor:
             np.matmul(pasts, self._weights, out=out)
         return predicted
 
-    def _measure_with_gaps(self, stack: Floats) -> tuple[Floats, Floats, Floats]:
+    def _measure_incomplete(self, stack: Floats) -> tuple[Floats, Floats, Floats]:
         """The distance is that of the cells present, given the past cells present."""
         width, filled = self.width, self.stack.completed(stack)
         errors = filled[:, -width:] - filled[:, :-width] @ self._weights
         distance = _squared_lengths(errors @ self._whitening)
-        # The row pulls the past's gaps from where the past alone puts them, and pays for that.
+        # The row moves the past's missing values from their means, which adds to the distance.
         past = stack[:, :-width]
-        if len(unsure := np.flatnonzero(np.isnan(past).any(axis=1))):
+        unsure = np.flatnonzero(np.isnan(past).any(axis=1))
+        if len(unsure):
             pulled = filled[unsure, :-width] - self._past.completed(past[unsure])
             distance[unsure] += np.vecdot(pulled @ self._past.precision, pulled)
         return distance, errors, filled[:, -width:]
@@ -118,7 +133,7 @@ class Predictor:
     @cached_property
     def _past(self) -> Gaussian:
         past = self.covariance[: -self.width, : -self.width]
-        return Gaussian(np.linalg.inv(past + RIDGE * np.eye(len(past))))
+        return Gaussian(np.linalg.inv(past + self.ridge * np.eye(len(past))))
 
     @cached_property
     def _weights(self) -> Floats:
@@ -134,7 +149,7 @@ class Predictor:
 
     @cached_property
     def _whitening(self) -> Floats:
-        return _inverse_root(self._error_covariance)
+        return _inverse_root(self._error_covariance, self.floor)
 
 
 def stacked(history: Floats, rows: np.ndarray, lags: int) -> Floats:
@@ -151,13 +166,13 @@ def _squared_lengths(rows: Floats) -> Floats:
     return np.asarray(np.vecdot(rows, rows))
 
 
-def floored_inverse(covariance: Floats) -> Floats:
+def floored_inverse(covariance: Floats, floor: float) -> Floats:
     """The precision, which exists even where sensors duplicate each other."""
-    root = _inverse_root(covariance)
+    root = _inverse_root(covariance, floor)
     return root @ root.T
 
 
-def _inverse_root(covariance: Floats) -> Floats:
+def _inverse_root(covariance: Floats, floor: float) -> Floats:
     """The principal axes, every one of them, each divided by its deviation."""
     values, axes = eigenpairs(covariance)
-    return np.ascontiguousarray(axes.T / np.sqrt(values.clip(0) + FLOOR))
+    return np.ascontiguousarray(axes.T / np.sqrt(values.clip(0) + floor))
