@@ -51,12 +51,12 @@ def test_whole_numbers_among_groups_of_three_mean_thousands(tmp_path):
     lines = [f"{value:,};{i * i}".replace(",", ".") for i, value in enumerate(values)]
     table = read_table(written(tmp_path, "a;b", *lines))
     assert_array_equal(table.values[:, 0], values)
-    assert "--decimal" in table.notes[0]
+    assert "decimal=" in table.notes[0]
 
 
 def test_numbers_that_read_both_ways_need_the_option(tmp_path):
     path = written(tmp_path, "a\tb", "1,234\t5", "2,345\t3")
-    with pytest.raises(InputError, match=r"'1,234'.*--decimal"):
+    with pytest.raises(InputError, match=r"'1,234'.*decimal="):
         read_table(path)
     assert read_table(path, decimal=",").values[0, 0] == 1.234
     assert read_table(path, decimal=".").values[0, 0] == 1234

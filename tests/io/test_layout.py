@@ -133,7 +133,7 @@ def test_transposed_names_come_from_the_first_column(read):
 def test_a_short_row_is_padded_and_reported(read):
     table = read("a,b,c\n" + BODY + "3.5,1")
     assert_array_equal(table.values[-1], [3.5, 1, np.nan])
-    assert "end early" in table.notes[0]
+    assert "ends early" in table.notes[0]
     assert "line 6" in table.notes[0]
 
 
@@ -158,7 +158,7 @@ def test_quotes_are_taken_as_spreadsheets_take_them(read):
         ("n,a,b,c\n" + NAMED + '"t,1,2,3\n' + NAMED, "line 6 opens a quote"),
         ("n,a,b,c\n" + NAMED + '"t,1,2,3\n"u",1,2,3\n', "line 6 opens a quote"),
         ("a,b,c\n" + BODY + "c,b,a\n" + BODY, "line 6.*another order"),
-        ("a,b,c\n" + BODY + "1,-inf,3\n", "line 6.*'b'.*--na=-inf"),
+        ("a,b,c\n" + BODY + "1,-inf,3\n", "line 6.*'b'.*na='-inf'"),
         ("<html><table></table></html>", "HTML"),
     ],
 )

@@ -67,7 +67,7 @@ def test_the_user_has_the_last_word():
     assert role("n", RNG.random(N), exclude="n") == "label"
     assert role("n", RNG.random(N), id="1") == "identifier"
     assert role("n", RNG.random(N), time="N") == "time"
-    with pytest.raises(InputError, match=r"--exclude names 'z'.*'n', 'a', 'b'"):
+    with pytest.raises(InputError, match=r"exclude= names 'z'.*'n', 'a', 'b'"):
         role("n", BITS, exclude="a,z")
 
 

@@ -71,10 +71,10 @@ def test_late_thousands_in_a_file_with_decimal_commas(file_with):
 @pytest.mark.parametrize(
     ("late", "message"),
     [
-        (["1,5", "1,250"], "--decimal"),
+        (["1,5", "1,250"], "decimal="),
         (["1;2"], "4 cells"),
         (["inf"], "infinite"),
-        (["é"], "--encoding"),
+        (["é"], "encoding="),
     ],
 )
 def test_a_late_fault_is_reported_with_its_line(file_with, late, message):

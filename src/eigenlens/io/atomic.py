@@ -66,7 +66,7 @@ def refuse_overwriting(paths: Iterable[PathLike], inputs: Iterable[PathLike] = (
             raise InputError(tr("cannot write {path}: it is a folder; give a file name", path=path))
         if path.exists() and any(path.samefile(source) for source in sources):
             raise InputError(
-                tr("the output {path} is one of the inputs; give another name with -o", path=path)
+                tr("the output {path} is one of the inputs; give it another name", path=path)
             )
 
 
@@ -78,7 +78,7 @@ def _start(draft: Path, target: Path) -> None:
             shutil.copymode(target, draft)
     except OSError as error:
         raise OSError(
-            error.errno, tr("cannot write there ({strerror})", strerror=error.strerror), str(target)
+            error.errno, tr("cannot write there ({cause})", cause=error.strerror), str(target)
         ) from error
 
 

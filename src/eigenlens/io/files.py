@@ -27,7 +27,7 @@ from eigenlens.io.formats.records import json_sheet, parquet_sheet
 from eigenlens.io.formats.sheet import SMALL_BYTES, Sheet, check_width, text_frame
 from eigenlens.io.formats.text import Chunk, chunks, file_blocks, find_encoding, is_packed, unpacked
 from eigenlens.io.options import ReadOptions
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.table.frames import as_rows
 from eigenlens.table.schema import Schema
 
@@ -65,7 +65,7 @@ class InputFile:
     """A file that can be read again. A pipe is first copied to a temporary file."""
 
     def __init__(self, name: str) -> None:
-        self.name = "standard input" if name == "-" else name
+        self.name = tr("standard input") if name == "-" else name
         self.path = Path(name).absolute()
         if name == "-":
             if sys.stdin.isatty():
@@ -74,9 +74,9 @@ class InputFile:
         elif self.path.is_dir():
             raise InputError(
                 tr(
-                    "{name} is a folder; name its files, as in '{name2}'",
+                    "{name} is a folder; name its files, as in '{pattern}'",
                     name=name,
-                    name2=Path(name, "*.csv"),
+                    pattern=Path(name, "*.csv"),
                 )
             )
         elif not self.path.exists():
@@ -106,14 +106,21 @@ class InputFile:
                 return workbook_sheet(self.name, self.path, options, saved)
             if self._start.startswith(b"PAR1") and not self._start.isalnum():
                 if options.transpose:
-                    raise InputError(tr("--transpose does not apply to Parquet files"))
+                    raise InputError(
+                        tr(
+                            "{transpose} does not apply to Parquet files",
+                            transpose=setting("transpose", True),
+                        )
+                    )
                 return parquet_sheet(self.name, self.path)
             encoding = options.encoding or find_encoding(self._sample())
             sheet = text_sheet(self.name, lambda: self._chunks(encoding), options, saved)
         size = self.path.stat().st_size * (8 if is_packed(self._start) else 1)
         if not options.encoding and not encoding.startswith("utf"):
             note = tr(
-                "read the text as {encoding}; if names look wrong: --encoding", encoding=encoding
+                "Read the text as {encoding}; if names look wrong, give {option}.",
+                encoding=encoding,
+                option=setting("encoding"),
             )
             sheet = replace(sheet, notes=(note, *sheet.notes))
         return replace(sheet, small=options.transpose or size <= SMALL_BYTES)
@@ -123,16 +130,16 @@ class InputFile:
 
         Parsing also costs something for each column of each chunk, which long lines must share.
         """
-        held = Chunk(b"", 1, 0, 0.0)
+        pending = Chunk(b"", 1, 0, 0.0)
         for chunk in chunks(file_blocks(self.path), encoding):
-            enough = _END_LINES if held.line == 1 else _SHARING_LINES
-            few = held.n_lines < enough or chunk.n_lines < _END_LINES
-            if few and len(held.data) < SMALL_BYTES:
-                held = held.followed_by(chunk)
+            enough = _END_LINES if pending.line == 1 else _SHARING_LINES
+            few = pending.n_lines < enough or chunk.n_lines < _END_LINES
+            if few and len(pending.data) < SMALL_BYTES:
+                pending = pending.followed_by(chunk)
             else:
-                yield held._replace(done=min(held.done, 0.999))
-                held = chunk
-        yield held._replace(done=1.0)
+                yield pending._replace(done=min(pending.done, 0.999))
+                pending = chunk
+        yield pending._replace(done=1.0)
 
     def _sample(self) -> bytes:
         with closing(file_blocks(self.path)) as blocks:
@@ -148,8 +155,9 @@ class InputFile:
 
             sizes = re.search(rb"(?m)^\s*(\d+)\s+(\d+)[ \t]*(\d*)", sample) or [b"0"] * 4
             check_width(int(sizes[2]), MAX_MATRIX_COLUMNS)
-            cells = int(sizes[1]) + int(sizes[3] or int(sizes[1]) * int(sizes[2]))
-            require_memory(40 * cells, "reading it", tr("use fewer rows"))
+            n_rows, n_columns = int(sizes[1]), int(sizes[2])
+            cells = n_rows + int(sizes[3] or n_rows * n_columns)
+            require_memory(40 * cells, tr("reading it"), tr("use fewer rows"))
             with self.path.open("rb") as raw, unpacked(raw) as file:
                 return _checked(mmread(file))
         return None
@@ -161,7 +169,7 @@ class InputFile:
             return None
         if "eigenlens.npy" in sizes:
             raise InputError(tr("it is a model, and a table is needed here"))
-        require_memory(2 * sum(sizes.values()), "unpacking it", tr("use fewer rows"))
+        require_memory(2 * sum(sizes.values()), tr("unpacking it"), tr("use fewer rows"))
         if "format.npy" in sizes:
             from scipy.sparse import load_npz
 
@@ -207,7 +215,9 @@ def text_sheet(
     separator = options.separator or find_separator(head)
     rows: list[list[str]] = []
     for chunk in read():
-        require_memory(40 * len(chunk.data), "--transpose", tr("save the table with a row a line"))
+        require_memory(
+            40 * len(chunk.data), tr("transposing it"), tr("save the table with a row a line")
+        )
         rows += [row for _, row in split_records(chunk, separator)]
         check_width(len(rows))
     cells = text_frame(rows, max([1, *map(len, rows)]))
@@ -218,7 +228,7 @@ def _checked(array: Any) -> Rows:
     if array.ndim == 1 and array.dtype.names is None:
         array = array.reshape(-1, 1)
     check_width(array.shape[-1] if array.ndim else 0, MAX_MATRIX_COLUMNS)
-    require_memory(8 * array.shape[0] if array.ndim else 0, "reading it", tr("use fewer rows"))
+    require_memory(8 * array.shape[0] if array.ndim else 0, tr("reading it"), tr("use fewer rows"))
     return as_rows(array)
 
 

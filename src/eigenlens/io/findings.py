@@ -7,43 +7,48 @@ from pathlib import Path
 import numpy as np
 
 from eigenlens.errors import InputError, listing
-from eigenlens.io.formats.sheet import Oddity, Sheet
+from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.times import Clock
+from eigenlens.io.oddities import Kind, Oddity, oddity_note
 from eigenlens.io.plan import ReadPlan, named
 from eigenlens.io.rows import Block, unreadable
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr, trn
 
 
 class Findings:
-    """Counts of rows and gaps, and each kind of oddity once, with its first place."""
+    """Counts of rows and missing values, and each kind of oddity once, with its first place."""
 
     def __init__(
         self, width: int, stats: ColumnStats | None = None, clock: Clock | None = None
     ) -> None:
         self.stats, self.clock = stats, clock
         self.n_rows = 0
-        self.gaps = np.zeros(width, int)
+        self.missing = np.zeros(width, int)
         self.unsaved_sentinels: tuple[float, ...] = ()
-        self._filled, self._file = 0, ""
+        self._n_sentinels, self._file = 0, ""
         self._layouts: dict[str, str] = {}
-        self._oddities: dict[str, tuple[int, str]] = {}
+        self._oddities: dict[Kind, tuple[int, str]] = {}
 
     def begin(self, sheet: Sheet, *, several: bool) -> None:
         """Take a sheet's notes. Reports get passed on, so notes never give a file's whole path."""
-        self._file = f"{Path(sheet.name).name}, " if several else ""
+        self._file = Path(sheet.name).name if several else ""
         for note in sheet.notes:
-            self._layouts.setdefault(note, f"in {self._file}{note}" if several else note)
+            placed = tr("In {file}: {note}", file=self._file, note=note) if several else note
+            self._layouts.setdefault(note, placed)
 
     def record(self, oddities: Iterable[Oddity], sheet: Sheet) -> None:
         """Count oddities in."""
-        for what, line, times, example in oddities:
-            first = f"{self._file}{sheet.line_word} {line}" + (f": {example}" if example else "")
-            count, first = self._oddities.get(what, (0, first))
-            self._oddities[what] = count + times, first
+        for kind, line, times, example in oddities:
+            place = sheet.position(line)
+            if self._file:
+                place = tr("{file}, {position}", file=self._file, position=place)
+            if example:
+                place = tr("{place}: {example}", place=place, example=example)
+            self._count(kind, times, place)
 
     def add(self, block: Block, plan: ReadPlan, sheet: Sheet) -> None:
-        """Count a block in, and refuse it if a measurement is infinite."""
+        """Count a block in, and refuse it if a variable is infinite."""
         self.n_rows += len(block.lines)
         if self.stats:
             self.stats.add(block)
@@ -53,96 +58,99 @@ class Findings:
             self.clock = self.clock.proven_by(later) or self.clock
         self.record(unreadable(block, plan.measured, plan.names, sheet), sheet)
         if plan.schema.fill_values:
-            filled = np.isin(block.numbers, plan.schema.fill_values).sum(axis=0)
-            self._filled += int(filled[plan.measured].sum())
-            self.gaps += filled
+            sentinel_counts = np.isin(block.numbers, plan.schema.fill_values).sum(axis=0)
+            self._n_sentinels += int(sentinel_counts[plan.measured].sum())
+            self.missing += sentinel_counts
         for j in np.flatnonzero(~np.isfinite(block.numbers).all(axis=0)):
             cells = block.numbers[:, j]
-            self.gaps[j] += np.count_nonzero(np.isnan(cells))
+            self.missing[j] += np.count_nonzero(np.isnan(cells))
             if np.isinf(cells).any() and j in plan.measured:
                 self._refuse_infinite(block, int(j), plan, sheet)
 
     def merge(self, later: "Findings") -> "Findings":
         """The findings of this sheet and a later one."""
         both = copy(self)
-        both.n_rows, both.gaps = self.n_rows + later.n_rows, self.gaps + later.gaps
-        both._filled = self._filled + later._filled
+        both.n_rows, both.missing = self.n_rows + later.n_rows, self.missing + later.missing
+        both._n_sentinels = self._n_sentinels + later._n_sentinels
         both.stats = self.stats and later.stats and self.stats.merge(later.stats)
         both.clock = self.clock if self.clock and self.clock.sure else later.clock
-        both._layouts = self._layouts | later._layouts | self._layouts
+        both._layouts = self._layouts | {
+            note: placed for note, placed in later._layouts.items() if note not in self._layouts
+        }
         both._oddities = dict(self._oddities)
-        for what, (times, place) in later._oddities.items():
-            count, first = both._oddities.get(what, (0, place))
-            both._oddities[what] = count + times, first
+        for kind, (times, place) in later._oddities.items():
+            both._count(kind, times, place)
         return both
+
+    def _count(self, kind: Kind, times: int, place: str) -> None:
+        count, first = self._oddities.get(kind, (0, place))
+        self._oddities[kind] = count + times, first
 
     def _refuse_infinite(self, block: Block, j: int, plan: ReadPlan, sheet: Sheet) -> None:
         cells = block.numbers[:, j]
         for i in np.flatnonzero(np.isinf(cells) & ~np.isin(cells, plan.schema.fill_values)):
             raise InputError(
                 tr(
-                    "{lines}: column {names!r} holds an infinite value (inf); correct it, or make "
-                    "it a gap with --na={cells}",
-                    lines=sheet.place(block.lines[i]),
-                    names=plan.names[j],
-                    cells=cells[i],
+                    "{place}: column {column!r} holds an infinite value (inf); correct it, or "
+                    "count it as missing with {na}",
+                    place=sheet.place(block.lines[i]),
+                    column=plan.names[j],
+                    na=setting("na", str(cells[i])),
                 )
             )
 
     def oddities(self) -> tuple[str, ...]:
         """The oddities, as sentences."""
-        found = self._oddities.items()
-        return tuple(
-            tr("{count:,} {what}; the first is in {place}.", count=count, what=what, place=place)
-            for what, (count, place) in found
-        )
+        return tuple(oddity_note(kind, *found) for kind, found in self._oddities.items())
 
     def doubts(self) -> tuple[str, ...]:
         """A sentence if no row so far tells day from month."""
         if not self.clock or self.clock.sure:
             return ()
-        order = "day" if self.clock.day_first else "month"
-        return (
-            tr("The dates read both ways, and were taken to have the {order} first.", order=order),
-        )
+        if self.clock.day_first:
+            return (tr("The dates read both ways, and were taken to have the day first."),)
+        return (tr("The dates read both ways, and were taken to have the month first."),)
 
     def notes(self, plan: ReadPlan) -> tuple[str, ...]:
         """Everything found, as sentences."""
         notes = [*self._layouts.values(), *self.oddities()]
         sentinels = plan.schema.fill_values
-        if self._filled:
-            values = " or ".join(f"{value:.10g}" for value in sentinels)
+        if self._n_sentinels:
             notes.append(
-                tr(
-                    "{filled:,} cell(s) hold the fill value {values} and count as gaps",
-                    filled=self._filled,
-                    values=values,
+                trn(
+                    "{n:,} cell holds a sentinel ({sentinels}) and counts as missing.",
+                    "{n:,} cells hold a sentinel ({sentinels}) and count as missing.",
+                    self._n_sentinels,
+                    sentinels=listing(f"{value:.10g}" for value in sentinels),
                 )
             )
         notes += [
             tr(
-                "{value:.10g} looks like a fill value, but was none at the fit and so counts as a "
-                "reading; if it means a gap: --na={value:.10g}",
+                "{value:.10g} looks like a sentinel, but was none at the fit and so counts as a "
+                "reading; if it means a missing value, give {na}.",
                 value=value,
+                na=setting("na", f"{value:.10g}"),
             )
             for value in self.unsaved_sentinels
             if value not in sentinels
         ]
         notes += self.doubts()
-        reasons = plan.schema.set_aside
-        if mixed := [repr(name) for name in reasons if reasons[name] == "text mixed with numbers"]:
+        mixed = [
+            repr(column.name) for column in plan.schema.columns if column.reason == "mixed text"
+        ]
+        if mixed:
             notes.append(
                 tr(
-                    "set aside {mixed}, where text is mixed with numbers; if the text means a "
-                    "gap, name it with --na",
-                    mixed=listing(mixed),
+                    "Set aside {columns}, where text is mixed with numbers; if the text means a "
+                    "missing value, name it with {na}.",
+                    columns=listing(mixed),
+                    na=setting("na"),
                 )
             )
-        return tuple(f"{note[0].upper()}{note[1:].removesuffix('.')}." for note in notes)
+        return tuple(notes)
 
     def nothing_to_measure(self, name: str, plan: ReadPlan) -> InputError:
-        """The error for a table without a measurement."""
-        aside = listing(f"{column!r} ({why})" for column, why in plan.schema.set_aside.items())
+        """The error for a table without a variable."""
         if self.n_rows == 1:
             return InputError(
                 tr("{name} has only 1 row of data, and at least 2 are needed", name=name)
@@ -150,8 +158,12 @@ class Findings:
         return InputError(
             tr(
                 "{name} has no column of numbers that vary; set aside: {aside}. If it was "
-                "misread, give --sep, --header-row, --na or --columns",
+                "misread, give {sep}, {header_row}, {na} or {columns}",
                 name=name,
-                aside=aside or "nothing",
+                aside=listing(plan.schema.described_aside()) or tr("nothing"),
+                sep=setting("sep"),
+                header_row=setting("header_row"),
+                na=setting("na"),
+                columns=setting("columns"),
             )
         )

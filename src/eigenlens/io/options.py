@@ -7,7 +7,7 @@ from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
 from eigenlens.errors import InputError, listing
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -32,15 +32,26 @@ class ReadOptions:
         sep = self.separator
         if sep is not None and (len(sep) != 1 or not sep.isascii() or sep in '"\r\n'):
             raise InputError(
-                tr("--sep takes one ASCII character, tab or space; got {sep!r}", sep=self.sep)
+                tr(
+                    "{option} takes one ASCII character, tab or space; got {given!r}",
+                    option=setting("sep"),
+                    given=self.sep,
+                )
             )
         if self.decimal not in (None, ".", ","):
-            raise InputError(tr("--decimal takes . or , and got {decimal!r}", decimal=self.decimal))
+            raise InputError(
+                tr(
+                    "{option} takes . or , and got {given!r}",
+                    option=setting("decimal"),
+                    given=self.decimal,
+                )
+            )
         if self.header_row is not None and self.header_row < 0:
             raise InputError(
                 tr(
-                    "--header-row counts from 1, or is 0 for none; got {header_row}",
-                    header_row=self.header_row,
+                    "{option} counts from 1, or is 0 for none; got {given}",
+                    option=setting("header_row"),
+                    given=self.header_row,
                 )
             )
         try:
@@ -48,8 +59,9 @@ class ReadOptions:
         except (LookupError, ValueError):
             raise InputError(
                 tr(
-                    "--encoding takes a name such as utf-8, cp1252 or big5; got {encoding!r}",
-                    encoding=self.encoding,
+                    "{option} takes a name such as utf-8, cp1252 or big5; got {given!r}",
+                    option=setting("encoding"),
+                    given=self.encoding,
                 )
             ) from None
 
@@ -64,32 +76,42 @@ def pick_columns(
 ) -> list[str]:
     """The columns that an option means: names, positions from 1, ranges, patterns or descriptions.
 
-    >>> pick_columns(["a,b", "3-4,t*"], ["a,b", "time", "c", "d"], "--exclude", {})
+    >>> pick_columns(["a,b", "3-4,t*"], ["a,b", "time", "c", "d"], "exclude=", {})
     ['a,b', 'c', 'd', 'time']
     """
     present = set(names)
     picked: list[str] = []
     for text in wanted:
-        for item in [text] if text in present else filter(None, map(str.strip, text.split(","))):
+        items = [text] if text in present else [item.strip() for item in text.split(",")]
+        for item in filter(None, items):
             found = [item] if item in present else _matches(item, names)
-            if not (found := found or [name for name in names if descriptions.get(name) == item]):
-                raise InputError(
-                    tr(
-                        "{option} names {item!r}, which is no column; {item2}",
-                        option=option,
-                        item=item,
-                        item2=_hint(item, names),
-                    )
-                )
+            found = found or [name for name in names if descriptions.get(name) == item]
+            if not found:
+                raise _unknown_column(item, names, option)
             picked += found
     return list(dict.fromkeys(picked))
 
 
-def _hint(item: str, names: Sequence[str]) -> str:
+def _unknown_column(item: str, names: Sequence[str], option: str) -> InputError:
     near = [name for name in names if len(item) > 1 and item.casefold() in name.casefold()]
-    if near := near or get_close_matches(item, names, cutoff=0.75):
-        return tr("did you mean {near}?", near=listing(map(repr, near), 3))
-    return tr("the table has {names}", names=listing(map(repr, names), 12))
+    near = near or get_close_matches(item, names, cutoff=0.75)
+    if near:
+        return InputError(
+            tr(
+                "{option} names {name!r}, which is no column; did you mean {columns}?",
+                option=option,
+                name=item,
+                columns=listing(map(repr, near), 3),
+            )
+        )
+    return InputError(
+        tr(
+            "{option} names {name!r}, which is no column; the table has {columns}",
+            option=option,
+            name=item,
+            columns=listing(map(repr, names), 12),
+        )
+    )
 
 
 def _matches(item: str, names: Sequence[str]) -> Sequence[str]:

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from itertools import starmap
 from typing import Any, TypeAlias
@@ -10,9 +11,10 @@ from typing import Any, TypeAlias
 from eigenlens.errors import InputError, listing
 from eigenlens.io.files import about
 from eigenlens.io.findings import Findings
-from eigenlens.io.formats.sheet import Header, Oddity, Sheet
+from eigenlens.io.formats.sheet import Header, Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.junk_rows import observations
+from eigenlens.io.oddities import Oddity
 from eigenlens.io.plan import ReadConfig, ReadPlan, named_as_saved
 from eigenlens.io.rows import Block
 from eigenlens.messages import tr
@@ -78,10 +80,11 @@ class Pass:
         if odd or (sheet.header.positional and len(place) != len(names)):
             raise InputError(
                 tr(
-                    "{name} and {first} are to be one table, but only one of them has {odd}",
-                    name=sheet.name,
-                    first=self.first,
-                    odd=listing(map(repr, sorted(odd))) or "its last column",
+                    "{file} and {first_file} are to be one table, but only one of them has "
+                    "{columns}",
+                    file=sheet.name,
+                    first_file=self.first,
+                    columns=listing(map(repr, sorted(odd))) or tr("its last column"),
                 )
             )
         return [place.get(name) for name in names]
@@ -92,7 +95,8 @@ def _ahead(read: Callable[[int, Any], Read], pieces: Iterable[tuple[int, Any]]) 
     coming: deque[Future[Read]] = deque()
     with ThreadPoolExecutor(2) as pool:
         for piece in pieces:
-            coming.append(pool.submit(read, *piece))
+            # The context holds the language of messages, and what they call a setting.
+            coming.append(pool.submit(copy_context().run, read, *piece))
             if len(coming) > 2:
                 yield coming.popleft().result()
         while coming:

@@ -10,12 +10,12 @@ import polars as pl
 from eigenlens.errors import InputError, listing
 from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
-from eigenlens.io.infer.header import NO_HEADER
+from eigenlens.io.infer.header import no_header_note
 from eigenlens.io.infer.roles import RoleInference, declared_roles
 from eigenlens.io.infer.times import Clock, find_clock
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.rows import Block
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.table.frames import positions
 from eigenlens.table.schema import TRAVELLING, Column, Schema
 from eigenlens.table.table import Table
@@ -32,7 +32,7 @@ class ReadConfig:
 
     @cached_property
     def sentinels(self) -> tuple[float, ...]:
-        """The fill values that were declared or saved."""
+        """The sentinels that were declared or saved."""
         given = pl.Series(self.options.na, dtype=pl.String).str.replace(",", ".").str.strip_chars()
         numbers = given.cast(pl.Float64, strict=False).fill_nan(None).drop_nulls().to_list()
         return tuple(sorted({*numbers, *(self.saved.fill_values if self.saved else ())}))
@@ -53,7 +53,7 @@ class ReadPlan:
 
     @cached_property
     def measured(self) -> list[int]:
-        """Where the measurements stand in the sheet."""
+        """Where the variables stand in the sheet."""
         return positions(self.columns, self.names)
 
     @cached_property
@@ -67,7 +67,7 @@ class ReadPlan:
         return mine == theirs
 
     def table(self, block: Block) -> Table:
-        """A block's measurements, with gaps for the fill values, and its other columns."""
+        """A block's variables, with NaN for the sentinels, and its other columns."""
         values = block.numbers
         if self.measured != list(range(values.shape[1])):
             values = values[:, self.measured]
@@ -78,7 +78,7 @@ class ReadPlan:
 
 
 class Planner:
-    """Makes the plan for a sheet from a stats, given the sheet's first rows."""
+    """Makes the plan for a sheet from column statistics, given the sheet's first rows."""
 
     def __init__(self, sheet: Sheet, sample: pl.DataFrame, config: ReadConfig) -> None:
         self._sheet, self._config = sheet, config
@@ -94,7 +94,7 @@ class Planner:
         self._clocks: dict[tuple[str, ...], Clock | None] = {}
 
     def plan(self, stats: ColumnStats, settled: Clock | None = None) -> ReadPlan:
-        """The plan that fits the rows tallied. `settled` is the last plan's clock after them."""
+        """The plan that fits the rows counted. `settled` is the last plan's clock after them."""
         if settled:
             self._clocks = {
                 names: settled if clock and clock.columns == settled.columns else clock
@@ -112,7 +112,7 @@ class Planner:
                 replace(saved, columns=columns, fill_values=sentinels), names, aside, clock
             )
         columns = self._inference.columns(stats, sentinels)
-        if found := set(self.apart(stats, columns)) - set(sentinels):
+        if found := set(self.suspected_sentinels(stats, columns)) - set(sentinels):
             sentinels = tuple(sorted({*sentinels, *found}))
             columns = self._inference.columns(stats, sentinels)
         clock = self._clock(columns)
@@ -122,20 +122,26 @@ class Planner:
         )
         return ReadPlan(schema, names, schema.names(*TRAVELLING), clock)
 
-    def apart(self, stats: ColumnStats, columns: Sequence[Column]) -> tuple[float, ...]:
-        """The conventional fill values that the measurements show, unless `--na none` was given."""
+    def suspected_sentinels(
+        self, stats: ColumnStats, columns: Sequence[Column]
+    ) -> tuple[float, ...]:
+        """The conventional sentinels that the variables show, unless `na` is "none"."""
         if "none" in self._config.options.na:
             return ()
         measured = {c.name for c in columns if c.role == "measurement"} - self._sheet.given
-        return stats.fill_values(np.array([name in measured for name in self._sheet.header.names]))
+        return stats.sentinels(np.array([name in measured for name in self._sheet.header.names]))
 
     def check_declared(self, plan: ReadPlan) -> None:
-        """Refuse a column that was asked for as a measurement and turned out to be text."""
+        """Refuse a column that was asked for as a variable and turned out to be text."""
         declared = self._inference.declared
         for name in plan.schema.names("label", "time"):
             if name in declared and declared[name][0] == "measurement":
                 raise InputError(
-                    tr("{name!r} holds no numbers, so it cannot be among --columns", name=name)
+                    tr(
+                        "{name!r} holds no numbers, so it cannot be among {columns}",
+                        name=name,
+                        columns=setting("columns"),
+                    )
                 )
 
     def _joined(self, saved: Schema, stats: ColumnStats) -> tuple[Column, ...]:
@@ -184,21 +190,21 @@ def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:
     if by_place and header.keyed:
         raise InputError(
             tr(
-                "the model's table had no header, so its columns are {measured}; use those keys, "
+                "the model's table had no header, so its columns are {columns}; use those keys, "
                 "or fit it again on a table with names",
-                measured=listing(measured, 3),
+                columns=listing(measured, 3),
             )
         )
     names = saved_names(header.names, saved, positional=header.positional)
     unnamed = sheet.header.unnamed & set(names)
     notes = sheet.notes
     if by_place:
-        notes += (tr("the model's table had no header, so the columns were matched by position"),)
+        notes += (tr("The model's table had no header, so the columns were matched by position."),)
     if sheet.header.positional:
-        notes = tuple(note for note in notes if note != NO_HEADER)
+        notes = tuple(note for note in notes if note != no_header_note())
         if not saved.positional:
             notes += (
-                tr("found no header, so the columns were matched to the model's by position"),
+                tr("Found no header, so the columns were matched to the model's by position."),
             )
     return replace(sheet, header=replace(sheet.header, names=names, unnamed=unnamed), notes=notes)
 
@@ -213,13 +219,20 @@ def saved_names(names: tuple[str, ...], saved: Schema, *, positional: bool) -> t
     for wanted in (saved.names(), measurements):
         if len(wanted) == len(names):
             return wanted
+    counts = {"n_given": len(names), "n_fitted": len(saved.columns)}
+    if positional:
+        raise InputError(
+            tr(
+                "there are {n_given:,} columns, and the model was fitted on {n_fitted:,}; as the "
+                "data has no header, they must match in number and order",
+                **counts,
+            )
+        )
     raise InputError(
         tr(
-            "there are {n_names:,} columns, and the model was fitted on {n_columns:,}; as {value} "
-            "no header, they must match in number and order",
-            n_names=len(names),
-            n_columns=len(saved.columns),
-            value="the data has" if positional else "that table had",
+            "there are {n_given:,} columns, and the model was fitted on {n_fitted:,}; as that "
+            "table had no header, they must match in number and order",
+            **counts,
         )
     )
 

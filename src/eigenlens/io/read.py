@@ -79,8 +79,8 @@ def open_table(
 ) -> TableStream:
     """Open a table to be read in batches.
 
-    With `schema`, its roles and fill values are reused, and the measurements come in its order.
-    `keep_constant` leaves constant columns among the measurements, and `labels` are set aside.
+    With `schema`, its roles and sentinels are reused, and the variables come in its order.
+    `keep_constant` leaves constant columns among the variables, and `labels` are set aside.
     """
     config = ReadConfig(options or ReadOptions(), schema, keep_constant, tuple(labels))
     if isinstance(source, Table):

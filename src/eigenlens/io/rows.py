@@ -8,9 +8,10 @@ import polars as pl
 
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
-from eigenlens.io.formats.sheet import Oddity, RawBlock, Sheet
+from eigenlens.io.formats.sheet import RawBlock, Sheet
 from eigenlens.io.infer.cells import FOREIGN, GAP, GROUPED, WORD, read_grid
-from eigenlens.messages import tr
+from eigenlens.io.oddities import Kind, Oddity
+from eigenlens.messages import setting, tr
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +75,7 @@ def read_block(part: RawBlock, decimal: str, na: Sequence[str]) -> Block:
 def unreadable(
     block: Block, measured: list[int], names: Sequence[str], sheet: Sheet
 ) -> list[Oddity]:
-    """The words among the measurements. Numbers that cannot be trusted are refused."""
+    """The words among the variables. Numbers that cannot be trusted are refused."""
     oddities = []
     irregular = block.texts[block.kinds.max(axis=0, initial=0) >= GROUPED]
     for j in np.intersect1d(irregular, measured).tolist():
@@ -83,20 +84,22 @@ def unreadable(
             i, other = int((kinds == FOREIGN).argmax()), int((kinds == GROUPED).argmax())
             raise InputError(
                 tr(
-                    "{lines}: column {names!r} has {frame!r}, though the decimal mark was taken "
-                    "to be {decimal!r}, so {frame2!r} reads both ways; give --decimal or correct "
-                    "the cell",
-                    lines=sheet.place(block.lines[i]),
-                    names=names[j],
-                    frame=block.frame[i, j],
-                    decimal=sheet.decimal,
-                    frame2=block.frame[other, j],
+                    "{place}: column {column!r} has {cell!r}, though the decimal mark was taken "
+                    "to be {mark!r}, so {ambiguous_cell!r} reads both ways; give {decimal} or "
+                    "correct the cell",
+                    place=sheet.place(block.lines[i]),
+                    column=names[j],
+                    cell=block.frame[i, j],
+                    mark=sheet.decimal,
+                    ambiguous_cell=block.frame[other, j],
+                    decimal=setting("decimal"),
                 )
             )
         if len(words := np.flatnonzero(kinds > GAP)):
             i = int(words[0])
-            known = tr("cell(s) with a status word") if kinds[i] < WORD else tr("cell(s) of text")
-            example = f"{block.frame[i, j].strip()[:40]!r} in {names[j]!r}"
-            what = tr("{known} among the numbers count as gaps", known=known)
-            oddities.append(Oddity(what, block.lines[i], len(words), example))
+            kind: Kind = "status word" if kinds[i] < WORD else "text"
+            example = tr(
+                "{cell!r} in {column!r}", cell=block.frame[i, j].strip()[:40], column=names[j]
+            )
+            oddities.append(Oddity(kind, block.lines[i], len(words), example))
     return sorted(oddities, key=lambda oddity: oddity.line)

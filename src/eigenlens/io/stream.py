@@ -52,11 +52,11 @@ class TableStream(Protocol):
     def n_rows(self) -> int: ...
     @property
     def gaps(self) -> np.ndarray:
-        """How many cells each measurement lacks."""
+        """How many cells each variable lacks."""
 
     @property
     def missing_cells(self) -> int:
-        """All gaps, those of constant columns included."""
+        """All missing values, those of constant columns included."""
 
     @property
     def notes(self) -> tuple[str, ...]: ...
@@ -88,7 +88,7 @@ class TableStream(Protocol):
 
 
 class _RefutedError(Exception):
-    """All rows call for other roles or fill values than the pass used."""
+    """All rows call for other roles or sentinels than the pass used."""
 
 
 class SheetStream(TableStream):
@@ -132,12 +132,13 @@ class SheetStream(TableStream):
 
     @property
     def gaps(self) -> np.ndarray:
-        return self._settled().gaps[self._plan.measured]
+        return self._settled().missing[self._plan.measured]
 
     @property
     def missing_cells(self) -> int:
         constant = () if self._config.saved else self.schema.names("constant")
-        return int(self.gaps.sum() + self._settled().gaps[positions(constant, self.names)].sum())
+        in_constant = self._settled().missing[positions(constant, self.names)]
+        return int(self.gaps.sum() + in_constant.sum())
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -177,12 +178,12 @@ class SheetStream(TableStream):
     def _settled(self, progress: Progress = None) -> Findings:
         while self._findings is None:
             with suppress(_RefutedError):
-                self._survey(progress)
+                self._scan(progress)
         if not self._plan.columns:
             raise self._findings.nothing_to_measure(self._first.name, self._plan)
         return self._findings
 
-    def _survey(self, progress: Progress) -> None:
+    def _scan(self, progress: Progress) -> None:
         for _ in self._pass(progress):
             pass
 
@@ -214,7 +215,9 @@ class SheetStream(TableStream):
             return
         used = self._plan
         if self._config.saved:
-            findings.unsaved_sentinels = self._planner.apart(findings.stats, used.schema.columns)
+            findings.unsaved_sentinels = self._planner.suspected_sentinels(
+                findings.stats, used.schema.columns
+            )
             self._plan = used = replace(used, clock=findings.clock)
         else:
             self._plan = self._planner.plan(findings.stats, findings.clock)

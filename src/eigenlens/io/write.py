@@ -37,8 +37,8 @@ def write_frame(frames: pl.DataFrame | Iterable[pl.DataFrame], file: PathLike | 
     if suffixes[-1] in _UNWRITTEN:
         raise InputError(
             tr(
-                "tables are written as .csv, .tsv, .csv.gz or .parquet, and not as {suffixes}",
-                suffixes=suffixes[-1],
+                "tables are written as .csv, .tsv, .csv.gz or .parquet, and not as {suffix}",
+                suffix=suffixes[-1],
             )
         )
     if suffixes[-1] in (".parquet", ".pq"):

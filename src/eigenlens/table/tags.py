@@ -14,7 +14,7 @@ from eigenlens.errors import InputError, listing
 from eigenlens.io.atomic import PathLike
 from eigenlens.io.files import InputFile, about
 from eigenlens.io.formats.sheet import Sheet
-from eigenlens.io.infer.header import NO_HEADER
+from eigenlens.io.infer.header import no_header_note
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
 from eigenlens.persist.model import Tag
@@ -77,7 +77,7 @@ def named_by_tags(table: Table, given: TagList | None) -> Table:
         columns=tuple(renamed[name] for name in table.columns),
         aside=table.aside.rename(renamed, strict=False),
         schema=replace(schema, columns=columns, positional=False),
-        notes=tuple(note for note in table.notes if note != NO_HEADER),
+        notes=tuple(note for note in table.notes if note != no_header_note()),
         clock=clock,
     )
 

@@ -104,9 +104,9 @@ def _chunked_like(data: Any, weights: Any) -> Any:
     if weights.shape != data.shape[:1]:
         raise InputError(
             tr(
-                "sample_weight has shape {shape}, and X has {shape2:,} rows",
+                "sample_weight has shape {shape}, and X has {n_rows:,} rows",
                 shape=weights.shape,
-                shape2=data.shape[0],
+                n_rows=data.shape[0],
             )
         )
     return weights.rechunk(data.chunks[:1])

@@ -17,7 +17,7 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.io.passes import Opener, Pass, opened
 from eigenlens.io.plan import ReadConfig
 from eigenlens.io.stream import Fit, Progress, Result, SheetStream
-from eigenlens.messages import tr
+from eigenlens.messages import as_command, language, setting, speaking, tr
 from eigenlens.table.table import Table
 
 _CONNECT_SECONDS = 5
@@ -36,7 +36,11 @@ def open_on_cluster(
     """Open files for a running scheduler, or for so many workers started on this machine."""
     if scheduler and workers:
         raise InputError(
-            tr("--scheduler uses a running cluster and --workers starts one; give one")
+            tr(
+                "{scheduler} uses a running cluster and {workers} starts one; give one",
+                scheduler=setting("scheduler"),
+                workers=setting("workers"),
+            )
         )
     distributed = import_extra("distributed", "dask")
     if "-" in (paths := input_paths(source)):
@@ -57,9 +61,10 @@ def open_on_cluster(
         except (OSError, ValueError) as error:
             raise InputError(
                 tr(
-                    "found no Dask scheduler with workers at {scheduler} ({error}); check the "
-                    "address, as in tcp://host:8786, or start a cluster here with --workers",
-                    scheduler=scheduler,
+                    "found no Dask scheduler with workers at {address} ({error}); check the "
+                    "address, as in tcp://host:8786, or start a cluster here with {workers}",
+                    address=scheduler,
+                    workers=setting("workers"),
                     error=error,
                 )
             ) from None
@@ -77,7 +82,12 @@ class ClusterStream(SheetStream):
         return self._until_settled(lambda columns: job(_Workers(self, len(columns)), columns), None)
 
     def read(self, progress: Progress = None) -> Table:
-        raise InputError(tr("the rules cv and loo need all rows in one place; give another -k"))
+        raise InputError(
+            tr(
+                "the rules cv and loo need all rows in one place; give another {k}",
+                k=setting("n_components"),
+            )
+        )
 
     def scatter(
         self, step: Callable[[Rows, None], Result], merge: Callable[[Result, Result], Result]
@@ -87,14 +97,16 @@ class ClusterStream(SheetStream):
 
         from eigenlens.io.distributed.dask import tree_reduce
 
-        shared = delayed(partial(_read_file, self._new_pass(), step, merge), traverse=False)
+        shared = delayed(
+            partial(_read_file, language(), self._new_pass(), step, merge), traverse=False
+        )
         tasks = [delayed(_call)(shared, opener) for opener in self._openers]
         results, findings = tree_reduce(tasks, partial(_join, merge))
         self._conclude(findings)
         result: Result = results[0]
         return result
 
-    def _survey(self, progress: Progress) -> None:
+    def _scan(self, progress: Progress) -> None:
         self.scatter(lambda rows, _: 0, max)
 
 
@@ -123,10 +135,11 @@ def _call(task: Callable[[Opener], _Outcome], opener: Opener) -> _Outcome:
     return task(opener)
 
 
-def _read_file(reading: Pass, step: Any, merge: Any, opener: Opener) -> _Outcome:
+def _read_file(lang: str, reading: Pass, step: Any, merge: Any, opener: Opener) -> _Outcome:
     findings = reading.findings()
     results: list[Any] = []
-    with single_threaded_blas():
+    # Only the command reads files on a cluster, and a worker does not share its context.
+    with as_command(), speaking(lang), single_threaded_blas():
         for table, _ in reading.tables(opened(opener, reading.config), findings):
             results = [reduce(merge, [*results, step(table.values, None)])]
     return results, findings

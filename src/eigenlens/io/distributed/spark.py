@@ -67,9 +67,7 @@ class SparkTable:
         results = chosen.mapInArrow(partial(_run, step, merge, self.n_columns), _RESULTS)
         count = chosen.rdd.getNumPartitions()
         while count > _FAN_IN and count * 8 * result_size > _DRIVER_BYTES:
-            grouped = results.selectExpr(
-                tr("part div {fan_in} as group", fan_in=_FAN_IN), "*"
-            ).groupBy("group")
+            grouped = results.selectExpr(f"part div {_FAN_IN} as group", "*").groupBy("group")
             results = grouped.applyInArrow(lambda table: _merge_group(merge, table), _RESULTS)
             count = -(-count // _FAN_IN)
         found = [row.result for row in sorted(results.collect())]
@@ -86,7 +84,7 @@ class SparkTable:
 
         if taken := [name for name in outputs if name in self.frame.columns]:
             raise InputError(
-                tr("the frame has a column {taken!r} already; rename or drop it", taken=taken[0])
+                tr("the frame has a column {column!r} already; rename or drop it", column=taken[0])
             )
         numbered, picked = _numbered(self.frame), positions(self.names, self.frame.columns)
         added = [StructField(f"out{j}", DoubleType()) for j in range(len(outputs))]
@@ -101,7 +99,7 @@ def _numbered(frame: Any) -> Any:
 
 
 def _rows(columns: Sequence[Any]) -> Floats:
-    """Nulls become gaps."""
+    """Nulls become NaN."""
     arrays = [c.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False) for c in columns]
     return np.array(arrays).T
 

@@ -15,7 +15,7 @@ from eigenlens.io.formats.text import Chunk, occurrences
 from eigenlens.io.infer.cells import BLANK, read_numbers, stacked
 from eigenlens.io.infer.header import find_layout
 from eigenlens.io.options import ReadOptions
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.table.schema import Schema
 
 SPACES = " "
@@ -47,7 +47,7 @@ def delimited_sheet(
         layout.header,
         pieces,
         splitter.split,
-        line_word="line",
+        line_kind="line",
         decimal=layout.decimal,
         notes=layout.notes,
     )
@@ -92,9 +92,9 @@ def split_records(chunk: Chunk, separator: str) -> Iterator[tuple[int, list[str]
         raise InputError(
             tr(
                 "line {line} opens a quote that is never closed, or has a cell past the limit of "
-                "{csv:,} characters",
+                "{limit:,} characters",
                 line=chunk.line + read,
-                csv=csv.field_size_limit(),
+                limit=csv.field_size_limit(),
             )
         ) from None
 
@@ -207,9 +207,11 @@ class _Splitter:
             if len(short) * self.width > _MAX_PADDING + len(chunk.data):
                 raise InputError(
                     tr(
-                        "line {short} and many more have far fewer cells than the table's "
-                        "{width:,} columns; give --sep or --header-row if it was misjudged",
-                        short=short[0],
+                        "line {line} and many more have far fewer cells than the table's "
+                        "{width:,} columns; give {sep} or {header_row} if it was misjudged",
+                        sep=setting("sep"),
+                        header_row=setting("header_row"),
+                        line=short[0],
                         width=self.width,
                     )
                 )
@@ -222,10 +224,12 @@ class _Splitter:
             return self.separator.join(row)
         raise InputError(
             tr(
-                "line {line} has {n_row:,} cells, and the table has {width:,} columns; correct "
-                "the line, or give --sep or --header-row if the table was misjudged",
+                "line {line} has {n_cells:,} cells, and the table has {width:,} columns; correct "
+                "the line, or give {sep} or {header_row} if the table was misjudged",
+                sep=setting("sep"),
+                header_row=setting("header_row"),
                 line=line,
-                n_row=len(row),
+                n_cells=len(row),
                 width=self.width,
             )
         )

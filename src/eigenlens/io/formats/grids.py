@@ -16,7 +16,7 @@ from eigenlens.io.formats.sheet import SAMPLE_CELLS, Sheet, check_width, sliced
 from eigenlens.io.infer.cells import BLANK, read_grid
 from eigenlens.io.infer.header import find_layout
 from eigenlens.io.options import ReadOptions
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.table.schema import Schema
 
 MAX_UNPACKED_BYTES = 2 << 30
@@ -40,7 +40,7 @@ def grid_sheet(
         name,
         layout.header,
         lambda: sliced(cells[layout.start :], layout.start + 1),
-        line_word="column" if options.transpose else "row",
+        line_kind="column" if options.transpose else "row",
         decimal=layout.decimal,
         notes=layout.notes,
     )
@@ -69,7 +69,8 @@ def workbook_sheet(name: str, path: Path, options: ReadOptions, saved: Schema | 
     sheet = grid_sheet(name, cells, options, saved)
     if others := [repr(other) for other in titles if other != title]:
         note = tr(
-            "read sheet {title!r}; --sheet picks another: {others}",
+            "Read sheet {title!r}; {sheet} picks another: {others}.",
+            sheet=setting("sheet"),
             title=title,
             others=listing(others),
         )
@@ -84,7 +85,8 @@ def _titled(wanted: str, titles: Sequence[str]) -> str:
         return found
     raise InputError(
         tr(
-            "it has no sheet {wanted!r}; --sheet takes {titles}",
+            "it has no sheet {wanted!r}; {sheet} takes {titles}",
+            sheet=setting("sheet"),
             wanted=wanted,
             titles=listing(map(repr, titles), 20),
         )

@@ -14,7 +14,6 @@ from eigenlens.io.formats.sheet import (
     BATCH_CELLS,
     SMALL_BYTES,
     Header,
-    Oddity,
     RawBlock,
     Sheet,
     check_width,
@@ -22,6 +21,7 @@ from eigenlens.io.formats.sheet import (
 )
 from eigenlens.io.formats.text import Chunk
 from eigenlens.io.infer.header import distinct_names
+from eigenlens.io.oddities import Oddity
 from eigenlens.messages import tr
 from eigenlens.table.schema import Schema
 
@@ -30,7 +30,9 @@ def frame_sheet(data: Any) -> Sheet:
     """A pandas, polars or Arrow table. A pandas index that says anything becomes a column."""
     if not hasattr(data, "iloc"):
         frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
-        return Sheet("the table", Header(tuple(frame.columns)), lambda: sliced(frame), typed=True)
+        return Sheet(
+            tr("the table"), Header(tuple(frame.columns)), lambda: sliced(frame), typed=True
+        )
     labels, index = list(data.columns), data.index
     cells = [column for _, column in data.items()]
     bare = all(isinstance(label, int | np.integer) for label in labels)
@@ -44,7 +46,7 @@ def frame_sheet(data: Any) -> Sheet:
         cells += [level.to_series() for level in levels]
     frame = pl.DataFrame({str(j): _from_pandas(column) for j, column in enumerate(cells)})
     return Sheet(
-        "the table",
+        tr("the table"),
         header,
         lambda: sliced(frame),
         typed=True,
@@ -99,14 +101,14 @@ def json_sheet(
             return RawBlock(frame, chunk.line + np.arange(frame.height), chunk.done)
         records = dict(_lines(chunk, leaves))
         oddities = [
-            Oddity(tr("value(s) were left out, as the first lines lack their key"), line, 1, key)
+            Oddity("new key", line, 1, key)
             for line, record in records.items()
             for key in record.keys() - known
         ]
         frame = _frame(list(records.values()), keys, numeric)
         return RawBlock(frame, np.array(list(records), int), chunk.done, oddities)
 
-    return Sheet(name, Header(keys, keyed=True), chunks, parse, typed=True, line_word="line")
+    return Sheet(name, Header(keys, keyed=True), chunks, parse, typed=True, line_kind="line")
 
 
 def records_sheet(name: str, records: Any, saved: Schema | None) -> Sheet:

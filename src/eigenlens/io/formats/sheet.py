@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal
 
 import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
+from eigenlens.io.oddities import Oddity
 from eigenlens.messages import tr
 
 MAX_COLUMNS = 200_000
@@ -15,15 +16,6 @@ BATCH_CELLS = 1 << 20
 SAMPLE_CELLS = 20_000
 SMALL_BYTES = 32 << 20
 """A file up to this size is better read whole than passed over several times."""
-
-
-class Oddity(NamedTuple):
-    """Something that was met `times` times and is to be reported once, with its first place."""
-
-    what: str
-    line: int
-    times: int = 1
-    example: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +56,7 @@ class Sheet:
 
     Pieces may be parsed side by side, and the columns at `numeric` may come as floats. `typed`
     marks formats that store records, and so have no blank rows, totals or footnotes. Columns in
-    `given` are measurements, and those in `index` name the rows.
+    `given` are variables, and those in `index` name the rows.
     """
 
     name: str
@@ -73,7 +65,7 @@ class Sheet:
     parse: Callable[[Any, frozenset[int]], RawBlock] = lambda part, _: part
     small: bool = True
     typed: bool = False
-    line_word: str = "row"
+    line_kind: Literal["row", "line", "column"] = "row"
     decimal: str = "."
     notes: tuple[str, ...] = ()
     given: frozenset[str] = frozenset()
@@ -83,9 +75,17 @@ class Sheet:
         """The rows, with no piece read before it is asked for."""
         return (self.parse(piece, numeric) for piece in self.pieces())
 
+    def position(self, line: int) -> str:
+        """Where something stands in the sheet, for a message."""
+        if self.line_kind == "line":
+            return tr("line {number}", number=line)
+        if self.line_kind == "column":
+            return tr("column {number}", number=line)
+        return tr("row {number}", number=line)
+
     def place(self, line: int) -> str:
-        """Where something stands, for a message."""
-        return f"{self.name}, {self.line_word} {line}"
+        """The same with the sheet's name."""
+        return tr("{file}, {position}", file=self.name, position=self.position(line))
 
 
 def sliced(frame: pl.DataFrame, first_line: int = 1) -> Iterator[RawBlock]:
@@ -116,9 +116,9 @@ def check_width(width: int, most: int = MAX_COLUMNS) -> None:
     if width > most:
         raise InputError(
             tr(
-                "there are {width:,} columns, and the limit is {most:,}; if each line is a "
+                "there are {width:,} columns, and the limit is {limit:,}; if each line is a "
                 "variable, save the table the other way round",
                 width=width,
-                most=most,
+                limit=most,
             )
         )

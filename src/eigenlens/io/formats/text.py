@@ -16,7 +16,7 @@ import numpy as np
 from charset_normalizer import from_bytes
 
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 
 MAX_LINE_BYTES = 16 << 20
 SAMPLE_BYTES = 256 << 10
@@ -87,7 +87,8 @@ def find_encoding(sample: bytes) -> str:
         raise InputError(
             tr(
                 "it is not text in UTF-8, UTF-16, GB18030 or cp1252, nor a known format of table; "
-                "if it is text, give --encoding"
+                "if it is text, give {encoding}",
+                encoding=setting("encoding"),
             )
         )
     # Other text is hardly ever valid UTF-8, however odd it looks; and 癈 is rarer than °C.
@@ -121,7 +122,8 @@ def chunks(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[Chu
             raise InputError(
                 tr(
                     "line {line} holds a zero byte, so it is damaged or no text; for UTF-16 "
-                    "without a byte-order mark, give --encoding utf-16-le",
+                    "without a byte-order mark, give {encoding}",
+                    encoding=setting("encoding", "utf-16-le"),
                     line=line,
                 )
             )
@@ -171,9 +173,10 @@ def _as_utf8(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[t
 def _undecodable(line: int, encoding: str) -> InputError:
     return InputError(
         tr(
-            "line {line} is not {encoding} text; give the file's encoding with --encoding, such "
+            "line {line} is not {encoding} text; give the file's encoding with {option}, such "
             "as cp1252, gb18030 or big5",
             line=line,
             encoding=encoding,
+            option=setting("encoding"),
         )
     )

@@ -1,4 +1,4 @@
-"""What a cell of text holds: a number in one of its spellings, a gap, or words."""
+"""What a cell of text holds: a number in one of its spellings, a missing value, or words."""
 
 from collections.abc import Sequence
 
@@ -8,7 +8,7 @@ import polars as pl
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
 from eigenlens.io.formats.sheet import text_cells
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 
 # The kinds of cell. The first four are numbers.
 PLAIN = 0
@@ -115,23 +115,24 @@ def find_decimal(
     other = "." if mark == "," else ","
     if mark == separator or (bare >= 3 and doubtful.sum() >= 10):
         return other, tr(
-            "{example!r} and the like were read as thousands; if not: --decimal {mark}",
+            "{example!r} and the like were read as thousands; if they are not, give {as_fraction}.",
             example=example,
-            mark=mark,
+            as_fraction=setting("decimal", mark),
         )
     if not bare and separator == ";":
         return mark, tr(
-            "{example!r} and the like were read as fractions; if not: --decimal {other}",
+            "{example!r} and the like were read as fractions; if they are not, give "
+            "{as_thousands}.",
             example=example,
-            other=other,
+            as_thousands=setting("decimal", other),
         )
     raise InputError(
         tr(
             "{example!r} may be a fraction or have a thousands separator, and no other number "
-            "settles it; give --decimal {mark} for a fraction or --decimal {other} for thousands",
+            "settles it; give {as_fraction} for a fraction or {as_thousands} for thousands",
             example=example,
-            mark=mark,
-            other=other,
+            as_fraction=setting("decimal", mark),
+            as_thousands=setting("decimal", other),
         )
     )
 

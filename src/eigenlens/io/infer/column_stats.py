@@ -1,4 +1,4 @@
-"""What the rows so far say about each column. Roles and fill values are decided from this."""
+"""What the rows so far say about each column. Roles and sentinels are decided from this."""
 
 from copy import copy
 
@@ -22,7 +22,7 @@ _STEPS = ("all", "up", "down", "flat", "rising", "even")
 
 
 class ColumnStats:
-    """Counts and ranges of each column's numbers, kept apart from any conventional fill values.
+    """Counts and ranges of each column's numbers, kept apart from any conventional sentinels.
 
     `steps` counts how each number follows the last, in columns that may be counters or clocks.
     """
@@ -48,8 +48,8 @@ class ColumnStats:
             self._follow(rows)
         low, high = numbers.min(axis=0), numbers.max(axis=0)
         counts = np.full(len(low), len(numbers))
-        if (gappy := np.isnan(low)).any():
-            low[gappy], high[gappy], counts[gappy] = _range(numbers[:, gappy])
+        if (incomplete := np.isnan(low)).any():
+            low[incomplete], high[incomplete], counts[incomplete] = _range(numbers[:, incomplete])
         special = np.concatenate([CONVENTIONAL, self._declared])
         suspect = np.isin(low, special) | np.isin(high, special)
         for j in np.flatnonzero(suspect).tolist():
@@ -65,7 +65,7 @@ class ColumnStats:
         self.low, self.high = np.fmin(self.low, low), np.fmax(self.high, high)
 
     def merge(self, other: "ColumnStats") -> "ColumnStats":
-        """The stats of two files. No step is counted from one into the other."""
+        """The statistics of two files. No step is counted from one into the other."""
         both = copy(self)
         for count in ("n_rows", "numbers", "words", "codes", "padded"):
             setattr(both, count, getattr(self, count) + getattr(other, count))
@@ -77,23 +77,23 @@ class ColumnStats:
         }
         return both
 
-    def fill_values(self, among: np.ndarray) -> tuple[float, ...]:
+    def sentinels(self, among: np.ndarray) -> tuple[float, ...]:
         """The conventional values that stand clearly apart in one of these columns."""
         found = []
         spread = self.high - self.low
         for value, counts in sorted(self.suspects.items()):
-            gap = np.maximum(self.low - value, value - self.high)
-            apart = (gap > (2 if value < 0 else 5) * spread) & (spread > 0)
+            distance = np.maximum(self.low - value, value - self.high)
+            apart = (distance > (2 if value < 0 else 5) * spread) & (spread > 0)
             if value <= -999:  # the only negative number among readings that cannot be negative
-                apart |= (self.low >= 0) & (gap > spread / 20)
+                apart |= (self.low >= 0) & (distance > spread / 20)
             elif abs(value) < 1000:  # short enough to turn up once by chance
-                apart &= (self.numbers >= 8) | (counts > 1) | (gap > 10 * spread)
+                apart &= (self.numbers >= 8) | (counts > 1) | (distance > 10 * spread)
             if (apart & among & (counts > 0)).any():
                 found.append(value)
         return tuple(found)
 
     def ranges(self, sentinels: tuple[float, ...]) -> tuple[Floats, Floats, np.ndarray]:
-        """Each column's least and greatest number and how many it has, without the fill values."""
+        """Each column's least and greatest number and how many it has, without the sentinels."""
         low, high, numbers = self.low, self.high, self.numbers
         for value, counts in self.suspects.items():
             if value not in sentinels:
@@ -108,10 +108,10 @@ class ColumnStats:
         )
 
     def _without(self, special: Floats, cells: Floats, j: int) -> Floats:
-        held = np.isin(cells, special)
-        for value, count in zip(*np.unique(cells[held], return_counts=True), strict=True):
+        is_special = np.isin(cells, special)
+        for value, count in zip(*np.unique(cells[is_special], return_counts=True), strict=True):
             self.suspects.setdefault(float(value), np.zeros(len(self.low), int))[j] += count
-        return np.where(held, np.nan, cells)
+        return np.where(is_special, np.nan, cells)
 
     def _follow(self, numbers: Floats) -> None:
         if not len(numbers) or not len(at := np.flatnonzero(self._ordered)):

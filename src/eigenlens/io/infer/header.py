@@ -15,10 +15,9 @@ from eigenlens.io.formats.sheet import Header, check_width, text_cells
 from eigenlens.io.infer.cells import BLANK, CODE, FAULT, WORD, find_decimal, read_numbers
 from eigenlens.io.infer.times import holds_times
 from eigenlens.io.options import ReadOptions
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr, trn
 from eigenlens.table.schema import Schema, numbered
 
-NO_HEADER = "found no header, so the columns are x1, x2, ...; if wrong: --header-row"
 _UNIT = re.compile(
     r"[\[(（].*[\])）]|.{0,6}[%°℃℉/²³^µμΩ‰].{0,8}|-+|units?|单位|(deg|k|m|c|n|h|M|G)?"
     r"(g|m|s|l|L|t|h|K|C|F|V|A|W|Wh|VA|J|N|Nm|Hz|Pa|bar[ag]?|psi[ag]?|ppm|ppb|rpm|mph|min|sec|pH)"
@@ -98,8 +97,8 @@ def find_layout(
     else:
         raise InputError(
             tr(
-                "--header-row {header_row} is blank, or not among the first rows",
-                header_row=header_row,
+                "{header_row} is blank, or not among the first rows",
+                header_row=setting("header_row", header_row),
             )
         )
     start = block[-1] + 1 if block else _first_data(grid)
@@ -109,34 +108,44 @@ def find_layout(
     if above := [i for i in range(block[0] if block else start) if grid.filled[i]]:
         title = next(filter(None, grid.rows[above[0]]), "")[:40]
         notes.append(
-            tr(
-                "skipped {n_above} row(s) above the table, starting with {title!r}",
-                n_above=len(above),
+            trn(
+                "Skipped {n:,} row above the table, starting with {title!r}.",
+                "Skipped {n:,} rows above the table, starting with {title!r}.",
+                len(above),
                 title=title,
             )
         )
     if header_row is None and best is None:
-        notes.append(NO_HEADER)
+        notes.append(no_header_note())
     elif header_row is None and best is not None and grid.solid[best] and named is None:
         notes.append(
             tr(
-                "took the numbers in row {lines} for names; if wrong: --header-row 0",
-                lines=lines[best],
+                "Took the numbers in row {row} for names; if they are data, give {no_header}.",
+                row=lines[best],
+                no_header=setting("header_row", 0),
             )
         )
     if best is not None and len(block) > 1:
-        span = f"rows {lines[block[0]]} to {lines[block[-1]]}"
         notes.append(
             tr(
-                "took {span} for the header, with the names in row {lines}",
-                span=span,
-                lines=lines[best],
+                "Took rows {first} to {last} for the header, with the names in row {row}.",
+                first=lines[block[0]],
+                last=lines[block[-1]],
+                row=lines[best],
             )
         )
     decimal, doubt = options.decimal, None
     if decimal is None:
         decimal, doubt = find_decimal(rows[start:], separator, saved.decimal if saved else None)
     return HeaderLayout(header, start, decimal, tuple(filter(None, [*notes, doubt])))
+
+
+def no_header_note() -> str:
+    """The note on a table whose columns were numbered."""
+    return tr(
+        "Found no header, so the columns are x1, x2, ...; if there is one, give {header_row}.",
+        header_row=setting("header_row"),
+    )
 
 
 def distinct_names(cells: Sequence[str]) -> Header:
@@ -204,7 +213,7 @@ def _has_names(grid: _Grid, i: int) -> bool:
 
 
 def _first_data(grid: _Grid) -> int:
-    """The first full row of numbers, or a row with gaps that stands right above it."""
+    """The first full row of numbers, or an incomplete row that stands right above it."""
     first = int(np.argmax(grid.solid & (grid.lengths >= grid.width)))
     while first and grid.lengths[first - 1] >= grid.width and not grid.words[first - 1]:
         gaps = (grid.kinds[first - 1] > BLANK) & (grid.kinds[first - 1] <= FAULT)
@@ -291,9 +300,11 @@ def _header(grid: _Grid, block: list[int], best: int | None, start: int, spaced:
     if spaced and len(rows[best]) != grid.width:
         raise InputError(
             tr(
-                "the header has {n_rows} names and the rows have {width} values; put quotes round "
-                "names that hold spaces, or give --sep or --header-row",
-                n_rows=len(rows[best]),
+                "the header has {n_names} names and the rows have {width} values; put quotes round "
+                "names that hold spaces, or give {sep} or {header_row}",
+                sep=setting("sep"),
+                header_row=setting("header_row"),
+                n_names=len(rows[best]),
                 width=grid.width,
             )
         )

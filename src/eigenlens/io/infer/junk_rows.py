@@ -1,4 +1,4 @@
-"""Leave out the rows that are no observations: blanks, comments, headers, totals and footnotes."""
+"""Leave out junk rows: blanks, comments, headers, totals and footnotes."""
 
 import re
 from collections.abc import Sequence
@@ -9,9 +9,11 @@ import polars as pl
 
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
-from eigenlens.io.formats.sheet import Oddity, RawBlock, Sheet
+from eigenlens.io.formats.sheet import RawBlock, Sheet
 from eigenlens.io.infer.cells import BLANK, WORD
+from eigenlens.io.oddities import Kind, Oddity
 from eigenlens.io.rows import Block, read_block
+from eigenlens.messages import tr
 
 _SUM = r"(grand |sub-?)?total[es]?|sum|(gesamt|zwischen)?summe|(ins)?gesamt|[合总小]\s*计|全\s*国"
 _MEAN = r"mean|average|avg|mittelwert|moyenne|平均值?"
@@ -28,33 +30,34 @@ def observations(
 ) -> tuple[Block, list[Oddity]]:
     """The observations in a part, which may be the sheet's `first`, and what was left out.
 
-    With `keep_blank`, a row of bare separators inside a text file stays, as a row of gaps.
+    With `keep_blank`, a row of bare separators inside a text file stays, with every value missing.
     """
     block, last = read_block(part, sheet.decimal, na), part.done == 1
     if sheet.typed or not len(block.lines):
         return block, list(part.oddities)
     blank = _blank(block)
-    dropped = {i: why for i in _suspects(block, sheet) if (why := _interruption(block, i, sheet))}
+    dropped: dict[int, Kind] = {
+        i: kind for i in _suspects(block, sheet) if (kind := _interruption(block, i, sheet))
+    }
     body = np.setdiff1d(np.flatnonzero(~blank), list(dropped), assume_unique=True)
     if last and len(body):
         footnotes = _footnotes(block, body)
-        dropped |= dict.fromkeys(footnotes, "text below the table")
+        dropped.update((i, "footnote") for i in footnotes)
         body = body[: len(body) - len(footnotes)]
     if len(block.texts) and len(body) > 2:
-        dropped |= dict.fromkeys(_totals(block, body, first, last), "totals")
-    if keep_blank and sheet.line_word == "line":
-        blank &= last & (np.cumsum(~blank[::-1])[::-1] == 0)
+        dropped.update((i, "total") for i in _totals(block, body, first, last))
+    if keep_blank and sheet.line_kind == "line":
+        trailing = np.cumsum(~blank[::-1])[::-1] == 0
+        blank &= last & trailing
     oddities = [
-        Oddity(f"row(s) of {why} were left out", block.lines[i], 1, repr(_label(block, i)[:40]))
-        for i, why in sorted(dropped.items())
+        Oddity(kind, block.lines[i], 1, repr(_label(block, i)[:40]))
+        for i, kind in sorted(dropped.items())
     ]
     if blank.any():
-        what = "blank row(s) were left out"
-        oddities.append(Oddity(what, block.lines[blank.argmax()], int(blank.sum())))
+        oddities.append(Oddity("blank", block.lines[blank.argmax()], int(blank.sum())))
     blank[list(dropped)] = True
     if part.short and len(short := np.intersect1d(part.short, block.lines[~blank])):
-        what = "row(s) end early, and the cells that they lack are gaps"
-        oddities.append(Oddity(what, int(short[0]), len(short)))
+        oddities.append(Oddity("short", int(short[0]), len(short)))
     return (block.take(~blank) if blank.any() else block), oddities
 
 
@@ -63,7 +66,7 @@ def _blank(block: Block) -> np.ndarray:
     blank &= np.isnan(block.numbers[:, 0])
     blank[blank] = np.isnan(block.numbers[blank]).all(axis=1)
     if len(rows := np.flatnonzero(blank)):
-        # A row of NaN is one of gaps. Only the frame tells them from empty cells.
+        # A row of NaN is one of missing values. Only the frame tells them from empty cells.
         for cells in block.frame[rows]:
             if cells.dtype != pl.String:
                 blank[rows] &= cells.is_null().to_numpy()
@@ -86,18 +89,21 @@ def _suspects(block: Block, sheet: Sheet) -> list[int]:
     return np.flatnonzero(found).tolist()
 
 
-def _interruption(block: Block, i: int, sheet: Sheet) -> str | None:
+def _interruption(block: Block, i: int, sheet: Sheet) -> Kind | None:
     cells = block.cells(i)
     filled = [cell.lstrip("\ufeff") for cell in cells if cell]
     if cells[0].startswith(("#", "//")) and np.isnan(block.numbers[i]).all():
         return "comment"
     for row in sheet.header.rows:
         if filled == (names := [cell for cell in row if cell]):
-            return "the header, repeated,"
+            return "header"
         if len(names) > 1 and sorted(filled) == sorted(names):
             raise InputError(
-                f"{sheet.place(block.lines[i])}: the header comes again with the columns in "
-                "another order; split the file there and name both parts"
+                tr(
+                    "{place}: the header comes again with the columns in another order; split the "
+                    "file there and name both parts",
+                    place=sheet.place(block.lines[i]),
+                )
             )
     return None
 

@@ -1,4 +1,4 @@
-"""Give each column a role, from its name, its stats and what the user said."""
+"""Give each column a role, from its name, its statistics and what the user said."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -12,7 +12,7 @@ from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.times import CALENDAR, calendar_part, holds_times
 from eigenlens.io.options import ReadOptions, pick_columns
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.table.reasons import Reason
 from eigenlens.table.schema import Column, Role
 
@@ -51,24 +51,24 @@ def declared_roles(
     labels: Sequence[str],
     descriptions: Mapping[str, str],
 ) -> dict[str, Assignment]:
-    """The roles that the user gave. `--exclude` may take some of `--columns` back."""
-    config: list[tuple[str, Sequence[str], Assignment]] = [
-        ("--columns", options.columns, _MEASUREMENT),
-        ("--exclude", options.exclude, ("label", "excluded")),
+    """The roles that the user gave. `exclude` may take some of `columns` back."""
+    declarations: list[tuple[str, Sequence[str], Assignment]] = [
+        (setting("columns"), options.columns, _MEASUREMENT),
+        (setting("exclude"), options.exclude, ("label", "excluded")),
         (tr("the target or group"), labels, ("label", "target")),
-        ("--id", options.id, ("identifier", "identifier")),
-        ("--time", options.time, ("time", "time")),
+        (setting("id"), options.id, ("identifier", "identifier")),
+        (setting("time"), options.time, ("time", "time")),
     ]
     return {
         name: assignment
-        for option, wanted, assignment in config
+        for option, wanted, assignment in declarations
         for name in pick_columns(wanted, names, option, descriptions)
     }
 
 
 @dataclass(frozen=True, eq=False)
 class RoleInference:
-    """Decides roles from a stats: first from that of the `sample`, then from that of all rows."""
+    """Decides roles from statistics: first those of the `sample`, then those of all rows."""
 
     sheet: Sheet
     sample: pl.DataFrame
@@ -129,7 +129,7 @@ class RoleInference:
         return _MEASUREMENT
 
     def _textual(self, j: int, facts: "_Facts") -> Assignment | None:
-        """The role of a column of text, or None if it is one of numbers with words for gaps."""
+        """The role of a column of text; None if it is numbers with words for missing values."""
         stats, cells = facts.stats, self.sample.to_series(j)
         numbers, words, codes = facts.numbers[j], stats.words[j], stats.codes[j]
         if codes > numbers or not numbers:
