@@ -67,6 +67,12 @@ __all__ = [
     "save",
 ]
 
+
+def _unpickle(kind: str | type) -> object:
+    """A blank instance of a public class or of a caller's subclass. Pickles name this function."""
+    return object.__new__(getattr(import_module(__name__), kind) if isinstance(kind, str) else kind)
+
+
 if TYPE_CHECKING:
     from eigenlens.analysis.pipeline import analyze
     from eigenlens.diagnostics.advice.api import advise

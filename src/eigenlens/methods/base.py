@@ -17,13 +17,14 @@ from eigenlens.io.distributed.engine import ClusterTable, cluster_table
 from eigenlens.messages import tr
 from eigenlens.methods.scoring import output_names
 from eigenlens.persist.model import Model
+from eigenlens.persist.pickling import PickleMixin
 from eigenlens.table.frames import as_rows, column_names, sentinels_to_nan
 
 Fitted = TypeVar("Fitted")
 RowFunction = Callable[[Rows], Floats]
 
 
-class Estimator(TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: ignore[misc]
+class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: ignore[misc]
     """A scikit-learn transformer whose fitted state is one frozen `Model`.
 
     `fit` hands `_fit` a function from rows to a frozen result, which has `k` and `scores(rows)`.

@@ -16,6 +16,7 @@ from eigenlens.monitor.online.verdicts import Verdicts
 from eigenlens.monitor.readings import Layout, mode_names, training_table
 from eigenlens.monitor.training.versions import learn_version
 from eigenlens.persist.model import Model, Tag
+from eigenlens.persist.pickling import Attributes, PickleMixin
 from eigenlens.preprocess.signals.steps import Steps
 from eigenlens.preprocess.signals.windows import Windows
 from eigenlens.table.tags import TagList, named_by_tags, table_tags
@@ -29,7 +30,7 @@ class _Fit:
     sensors: Sensors
 
 
-class Monitor:
+class Monitor(PickleMixin):
     """Watch time-ordered rows of sensors for departures from normal.
 
     Parameters
@@ -254,6 +255,13 @@ class Monitor:
         sensors = Sensors(model.columns, model.tags, learned.settings.steps)
         monitor.settings, monitor._fitted = learned.settings, _Fit(learned, layout, sensors)
         return monitor
+
+    def _pickled_attributes(self) -> Attributes:
+        return vars(self) | {"_fitted": self.to_model() if self._fitted else None}
+
+    def _restore_attributes(self, attributes: Attributes) -> None:
+        model = attributes["_fitted"]
+        vars(self).update(attributes, _fitted=model and self.from_model(model)._fitted)
 
     def _with(self, learned: MonitorFit) -> "Monitor":
         return Monitor.from_model(replace(self.to_model(), fitted=learned))

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import fields
+from functools import partial
 from importlib import import_module
 from typing import Any
 
@@ -21,8 +22,17 @@ class UnknownNameError(ValueError):
     """A type or a field that this release does not know, and so a later one wrote."""
 
 
-def encode(value: Any, arrays: Arrays) -> Any:
-    """Return the JSON form of `value`; its arrays are added to `arrays` and stand in by name."""
+def stored_name(value: object) -> str | None:
+    """The name under which a value's class is stored, if it has one."""
+    return _STORED_NAMES.get(f"{type(value).__module__}:{type(value).__name__}")
+
+
+def encode(value: Any, arrays: Arrays, *, keep_foreign: bool = False) -> Any:
+    """Return the JSON form of `value`; its arrays are added to `arrays` and stand in by name.
+
+    An object that has no such form is refused, or with `keep_foreign` left as it is.
+    """
+    encode_part = partial(encode, arrays=arrays, keep_foreign=keep_foreign)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
@@ -30,22 +40,25 @@ def encode(value: Any, arrays: Arrays) -> Any:
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        arrays[name := f"array{len(arrays)}"] = value
-        return {"array": name}
+        key = f"array{len(arrays)}"
+        arrays[key] = value
+        return {"array": key}
     if isinstance(value, list):
-        return [encode(item, arrays) for item in value]
+        return [encode_part(item) for item in value]
     if isinstance(value, tuple):
-        return {"tuple": encode(list(value), arrays)}
+        return {"tuple": encode_part(list(value))}
     if isinstance(value, dict):
-        return {"dict": [encode(list(pair), arrays) for pair in value.items()]}
-    if name := _STORED_NAMES.get(f"{type(value).__module__}:{type(value).__name__}", ""):
+        return {"dict": [encode_part(list(pair)) for pair in value.items()]}
+    if name := stored_name(value):
         keys = {attribute: key for key, attribute in STORED[name].fields.items()}
         parts = {
-            keys.get(f.name, f.name): encode(getattr(value, f.name), arrays)
+            keys.get(f.name, f.name): encode_part(getattr(value, f.name))
             for f in fields(value)
             if f.init
         }
         return {"type": name, "fields": parts}
+    if keep_foreign:
+        return value
     raise InputError(
         tr(
             "a {kind} cannot be stored in a model file, which holds numbers and text and never "

@@ -21,6 +21,7 @@ from eigenlens.messages import tr
 from eigenlens.methods.base import Estimator, RowFunction, seed_of
 from eigenlens.methods.mixins import AxesMixin, GaussianMixin, InverseMixin
 from eigenlens.persist.model import Model
+from eigenlens.persist.pickling import Attributes
 from eigenlens.table.frames import checked_weights
 
 _MERGING = threading.RLock()  # shared by all instances, which therefore stay picklable
@@ -35,16 +36,11 @@ class _Unsolved:
     """The batches so far. The eigenproblem waits until something asks for its answer."""
 
     moments: Moments
-    request: Request
+    settings: dict[str, Any]  # the keywords of `decompose`
 
     @cached_property
     def solved(self) -> Decomposition:
-        n_components, scale, cap = (
-            self.request.n_components,
-            self.request.scale,
-            self.request.max_components,
-        )
-        return decompose(self.moments, n_components, scale=scale, max_components=cap)
+        return decompose(self.moments, **self.settings)
 
 
 class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
@@ -113,13 +109,12 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
             if request.n_components == "task" and isinstance(source, ArraySource):
                 from eigenlens.diagnostics.choose_k.task import task_count
 
-                cap, random_state = request.max_components, request.random_state
                 k = task_count(
                     source.rows,
                     y,
                     scale=request.scale,
-                    max_components=cap,
-                    random_state=random_state,
+                    max_components=request.max_components,
+                    random_state=request.random_state,
                 )
                 request = replace(request, n_components=k)
             fitted, summary = fit_request(source, request, self.svd_solver)
@@ -133,6 +128,11 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
         With no second pass to refine them, eigenvalues err by up to 1e-12 of the largest.
         """
         request, started = self._request(), self.__sklearn_is_fitted__()
+        settings = {
+            "n_components": request.n_components,
+            "scale": request.scale,
+            "max_components": request.max_components,
+        }
         source, names = self._source(X, sample_weight, continuing=started)
         with naming(names):
             try:
@@ -143,7 +143,7 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
         with _MERGING:
             if not self.__sklearn_is_fitted__():
                 return self._store(
-                    _Unsolved(batch, request), source.n_columns, names, summary=batch
+                    _Unsolved(batch, settings), source.n_columns, names, summary=batch
                 )
             if not started:  # another thread's batch came first, and its columns set the order
                 return self.partial_fit(X, y, sample_weight)
@@ -155,7 +155,7 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
                     )
                 )
             merged = self._model.summary.merge(batch)
-            self._model = replace(self._model, fitted=_Unsolved(merged, request), summary=merged)
+            self._model = replace(self._model, fitted=_Unsolved(merged, settings), summary=merged)
         return self
 
     @property
@@ -194,6 +194,19 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags
 
+    def _pickled_attributes(self) -> Attributes:
+        attributes = super()._pickled_attributes()
+        if self.__sklearn_is_fitted__() and isinstance(self._model.fitted, _Unsolved):
+            attributes["_model"] = replace(self._model, fitted=None)
+            attributes["unsolved"] = self._model.fitted.settings
+        return attributes
+
+    def _restore_attributes(self, attributes: Attributes) -> None:
+        if settings := attributes.pop("unsolved", None):
+            model = attributes["_model"]
+            attributes["_model"] = replace(model, fitted=_Unsolved(model.summary, settings))
+        super()._restore_attributes(attributes)
+
     def _projection(self) -> RowFunction:
         return partial(self.fitted.scores, whiten=self.whiten)
 
@@ -221,8 +234,5 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
                     tr("{name} must be True or False; got {value!r}", name=name, value=value)
                 )
         check_budget(cap := self.max_components)
-        n_components, random_state = (
-            checked_n_components(self.n_components),
-            seed_of(self.random_state),
-        )
-        return Request(n_components, bool(self.scale), cap and int(cap), random_state)
+        n_components = checked_n_components(self.n_components)
+        return Request(n_components, bool(self.scale), cap and int(cap), seed_of(self.random_state))
