@@ -77,6 +77,26 @@ def test_an_altered_or_newer_file_is_refused(saved, change, message):
         el.load(saved)
 
 
+@pytest.mark.parametrize(
+    ("change", "named"),
+    [
+        (lambda root: root["fitted"]["fields"].update(added=1), "Decomposition.added"),
+        (lambda root: root["fitted"].update(type="AddedFit"), "AddedFit"),
+        (lambda root: root.update(tags={"set": []}), "set"),
+        (lambda root: root.update(kind="AddedPCA"), "AddedPCA"),
+    ],
+)
+def test_what_a_later_release_added_asks_for_an_upgrade(saved, change, named):
+    def as_written_later(entries, about):
+        change(about["model"]["fields"])
+        arrays = {name: array for name, array in entries.items() if name != "eigenlens"}
+        about["sha256"] = file._digest(about["model"], arrays)
+
+    rewrite(saved, as_written_later)
+    with pytest.raises(el.InputError, match=f"{named}.*upgrade"):
+        el.load(saved)
+
+
 def test_a_foreign_file_is_refused(tmp_path):
     np.savez(tmp_path / "other.npz", a=np.ones(3))
     with pytest.raises(el.InputError, match="not an eigenlens model"):

@@ -18,7 +18,7 @@ from eigenlens.service.store import events, history
 from eigenlens.service.store.database import open_state
 from eigenlens.service.stream import Setup
 from tests.service.serving import eventually, simulated
-from tests.stored.write import STATE_OPTIONS
+from tests.stored.write_state import STATE_OPTIONS
 
 FAULTY = simulated(900, 2, fault=np.r_[100:160, 400:650])
 BATCHES = [FAULTY[start : start + 15] for start in range(0, 900, 15)]
