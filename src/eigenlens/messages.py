@@ -5,6 +5,7 @@ A sentence is written whole, with named fields, and translated by gettext where 
 
 import gettext
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -88,7 +89,7 @@ def setting(keyword: str, value: object = None) -> str:
     option = _OPTIONS.get(keyword, "--" + keyword.replace("_", "-"))
     if value is False:
         return option.replace("--", "--no-", 1)
-    return option if value is None or value is True else f"{option} {value}"
+    return option if value is None or value is True else f"{option} {shlex.quote(str(value))}"
 
 
 @cache

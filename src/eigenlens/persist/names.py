@@ -69,7 +69,7 @@ STORED = {
     "Schema": Stored("table.schema:Schema"),
     "PackedImage": Stored("tasks.compress.image:PackedImage"),
     "Packed": Stored("tasks.compress.pack:Packed"),
-    "PackedTable": Stored("tasks.compress.table:PackedTable"),
+    "PackedTable": Stored("tasks.compress.table:PackedTable", {"gaps": "missing"}),
     "Autoregression": Stored("tasks.forecast.autoregression:Autoregression"),
     "ScoreForecast": Stored("tasks.forecast.fit:ScoreForecast"),
     "Lstm": Stored("tasks.forecast.lstm:Lstm"),

@@ -9,7 +9,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import USUAL_SHARE, NComponents, reach_share
 from eigenlens.errors import InputError, naming
 from eigenlens.io.read import load_table
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.mixed.fit import MixedFit
 from eigenlens.persist.model import Model
@@ -17,7 +17,7 @@ from eigenlens.report.part import Part
 from eigenlens.table.categories import table_rows
 from eigenlens.table.table import Table
 from eigenlens.tasks.cluster.report import clustering_part
-from eigenlens.tasks.cluster.result import Clustering, Request, above_noise, cluster_scores
+from eigenlens.tasks.cluster.result import Clustering, ClusterParams, above_noise, cluster_scores
 
 _MAX_COMPONENTS = 50
 
@@ -43,13 +43,17 @@ def cluster(
         two components, or, where that takes over ten, those of them that stand above the noise
     scale : divide each column by its standard deviation
 
+    Returns
+    -------
+    A `Clustering`: each row's cluster, the clusters' profile, and their quality.
+
     Examples
     --------
     >>> from sklearn.datasets import load_wine
     >>> cluster(load_wine().data).profile.sizes
     array([65, 62, 51])
     """
-    request = Request(method, n_clusters, radius, seed_of(random_state))
+    params = ClusterParams(method, n_clusters, radius, seed_of(random_state))
     table = load_table(X, keep_constant=True)
     with naming(table.columns):
         rows = table.values
@@ -58,7 +62,7 @@ def cluster(
             if n_components is None
             else fit_pca(rows, n_components, scale=scale)
         )
-        return cluster_scores(table, axes.scores(rows), request, scale=scale)
+        return cluster_scores(table, axes.scores(rows), params, scale=scale)
 
 
 def cluster_part(
@@ -78,25 +82,29 @@ def cluster_part(
     return clustering_part(result, scores.shape[1])
 
 
-def parse_cluster(spec: object) -> Request:
+def parse_cluster(spec: object) -> ClusterParams:
     """Read `--cluster`: auto, a count, dbscan or dbscan:RADIUS.
 
     >>> parse_cluster("4").count, parse_cluster("DBSCAN:0.5").radius
     (4, 0.5)
     """
     text = str(spec).strip().lower()
-    method, _, setting = ("kmeans", "", text) if text.isdigit() else text.partition(":")
+    method, _, value = (f"kmeans:{text}" if text.isdigit() else text).partition(":")
     try:
         if method == "dbscan":
-            return Request(method, radius=float(setting) if setting else None)
+            return ClusterParams(method, radius=float(value) if value else None)
         if method in ("auto", "kmeans", "k-means", "true"):
-            return Request(count=int(setting) if setting else None)
+            return ClusterParams(count=int(value) if value else None)
     except InputError:
         raise
     except ValueError:
         pass
     raise InputError(
-        tr("--cluster takes auto, a count, dbscan or dbscan:RADIUS; got {spec!r}", spec=spec)
+        tr(
+            "{cluster} takes auto, a count, dbscan or dbscan:RADIUS; got {given!r}",
+            cluster=setting("cluster"),
+            given=spec,
+        )
     )
 
 

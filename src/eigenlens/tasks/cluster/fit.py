@@ -87,9 +87,9 @@ def k_means(points: Floats, count: int | None, random_state: int) -> Grouping:
     if count and count > distinct:
         raise InputError(
             tr(
-                "{count:,} clusters are more than the {distinct:,} different rows",
-                count=count,
-                distinct=distinct,
+                "{n_clusters:,} clusters are more than the {n_distinct:,} different rows",
+                n_clusters=count,
+                n_distinct=distinct,
             )
         )
     silhouettes: dict[int, float] = {}
@@ -124,11 +124,11 @@ def distinct_rows(points: Floats) -> int:
 
 def _best_count(points: Floats, most: int, random_state: int) -> tuple[int, dict[int, float]]:
     """A count that only splits off a few stray rows scores well and helps nobody: it comes last."""
-    judge, silhouettes = Silhouette(points, random_state), {}
+    silhouette, silhouettes = Silhouette(points, random_state), {}
     best, merit = 2, -np.inf
     for count in range(2, min(most, _MAX_COUNTS) + 1):
         labels = _fitted(points, count, n_init=3, random_state=random_state).labels_
-        silhouettes[count] = judge(labels)
+        silhouettes[count] = silhouette(labels)
         lopsided = np.bincount(labels).max() > _LARGEST_SHARE * len(labels)
         if (own := silhouettes[count] - 2 * lopsided) > merit:
             best, merit = count, own

@@ -16,7 +16,7 @@ _MIN_Z = 4.0
 
 @dataclass(frozen=True)
 class Trait:
-    """A label that is much commoner in a cluster than in the table, with its two shares."""
+    """A category that is much commoner in a cluster than in the table, with its two shares."""
 
     column: str
     level: str
@@ -42,13 +42,18 @@ class Profile:
         return np.asarray(np.nan_to_num((self.means - self.overall) / spread))
 
     def to_frame(self) -> pl.DataFrame:
-        """A row for each variable: its mean in all rows, then in each cluster."""
+        """A row for each variable: its mean in all rows, then in each cluster.
+
+        Returns
+        -------
+        A polars frame with the columns `variable`, `all rows`, `cluster 0`, ...
+        """
         means = {f"cluster {i}": row for i, row in enumerate(self.means)}
         return pl.DataFrame({"variable": self.columns, "all rows": self.overall, **means})
 
 
 def profile(table: Table, labels: np.ndarray, count: int) -> Profile:
-    """Summarise the cells that are present; a gap counts for nothing."""
+    """Summarise the cells that are present; a missing value counts for nothing."""
     overall = _means(table.values, np.zeros_like(labels), 1)[0]
     sizes = np.bincount(labels + 1, minlength=count + 1)[1:]
     traits = [
@@ -57,8 +62,13 @@ def profile(table: Table, labels: np.ndarray, count: int) -> Profile:
         if name in table.aside.columns
         for trait in _traits(table.aside[name], labels, sizes)
     ]
-    reasons = table.schema.set_aside
-    traits.sort(key=lambda p: (reasons[p[1].column] != "target", p[1].overall - p[1].share))
+    reasons = table.schema.reasons
+
+    def rank(found: tuple[int, Trait]) -> tuple[bool, float]:
+        trait = found[1]
+        return reasons[trait.column] != "target", trait.overall - trait.share
+
+    traits.sort(key=rank)
     return Profile(
         table.columns,
         sizes,

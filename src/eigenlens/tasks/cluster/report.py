@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr, trn
 from eigenlens.report import terminal
 from eigenlens.report.grid import Bar, Figures, Grid, counted, number, percent
 from eigenlens.report.page import Chart, Details, Fact, Finding, Section
 from eigenlens.report.part import Part
+from eigenlens.report.wording import sentences
 from eigenlens.tasks.cluster.fit import SEARCH_ROWS, SILHOUETTE_ROWS, UNASSIGNED
 from eigenlens.tasks.cluster.profile import Profile
 from eigenlens.tasks.cluster.result import Clustering, Quality
 
-TITLE = "Clusters"
+TITLE = marked("Clusters")
 _NAMES = {"kmeans": "k-means", "dbscan": "DBSCAN"}
 _WEAK, _CLEAR = 0.25, 0.5  # the customary readings of a mean silhouette
 _NOTABLE = 0.3
@@ -28,7 +29,7 @@ def clustering_part(result: Clustering, n_scores: int) -> Part:
     return Part(
         name="cluster",
         result=result,
-        facts=[Fact(f"{result.n_clusters}", "cluster" if result.n_clusters == 1 else "clusters")],
+        facts=[Fact(f"{result.n_clusters}", trn("cluster", "clusters", result.n_clusters))],
         findings=[_finding(result)],
         sections=lambda: [_section(result, n_scores)],
         text="\n\n".join(map(terminal.table, [_summary(result), *_comparison(result)])),
@@ -39,49 +40,66 @@ def clustering_part(result: Clustering, n_scores: int) -> Part:
 
 
 def _finding(result: Clustering) -> Finding:
-    ours, rival = result.with_pca, result.without_pca
-    if result.n_clusters < 2:
-        found = tr("one dense region") if result.n_clusters else tr("no dense region")
-        other = "smaller" if result.n_clusters else "larger"
-        radius = number(result.grouping.radius, 3)
-        advice = tr(
-            "The radius was {radius}; try a {other} one with dbscan:RADIUS, or k-means.",
-            radius=radius,
-            other=other,
+    n_clusters, apart = result.n_clusters, result.with_pca.silhouette_in_scores
+    if n_clusters < 2:
+        return _no_clusters(result)
+    weak = not apart >= _WEAK
+    detail = tr("Their silhouette is {silhouette} in the scores.", silhouette=_two(apart))
+    if weak:
+        headline = tr("The rows fall into {n_clusters} weak clusters.", n_clusters=n_clusters)
+        detail = tr(
+            "Their silhouette is {silhouette} in the scores, so read them as slices of one cloud.",
+            silhouette=_two(apart),
         )
-        return Finding(
-            tr("DBSCAN finds {found}, and no separate clusters.", found=found),
-            advice,
-            "warn",
-            TITLE,
+    elif apart >= _CLEAR:
+        headline = tr(
+            "The rows fall into {n_clusters} well separated clusters.", n_clusters=n_clusters
         )
-    apart = ours.silhouette_in_scores
-    kind = "well separated" if apart >= _CLEAR else "moderately separated"
-    detail = tr("Their silhouette is {apart} in the scores", apart=_two(apart))
-    if not apart >= _WEAK:
-        kind, detail = "weak", tr("{detail}, so read them as slices of one cloud", detail=detail)
-    gain = ours.silhouette - rival.silhouette
-    if math.isnan(rival.silhouette):
-        compared = tr("Without PCA the same method finds no separate clusters.")
     else:
-        word = (
-            "better than"
-            if gain > 0.01
-            else tr("less well than")
-            if gain < -0.01
-            else tr("as well as")
+        headline = tr(
+            "The rows fall into {n_clusters} moderately separated clusters.", n_clusters=n_clusters
         )
-        compared = tr(
-            "Measured in all columns, they separate {word} clusters found without PCA "
-            "({silhouette} against {silhouette2}).",
-            word=word,
-            silhouette=_two(ours.silhouette),
-            silhouette2=_two(rival.silhouette),
+    detail = sentences(detail, _against_no_pca(result))
+    return Finding(headline, detail, "warn" if weak else "plain", tr(TITLE))
+
+
+def _no_clusters(result: Clustering) -> Finding:
+    radius = number(result.grouping.radius, 3)
+    if result.n_clusters:
+        headline = tr("DBSCAN finds one dense region, and no separate clusters.")
+        advice = tr(
+            "The radius was {radius}; try a smaller one with dbscan:RADIUS, or k-means.",
+            radius=radius,
         )
-    headline = tr(
-        "The rows fall into {n_clusters} {kind} clusters.", n_clusters=result.n_clusters, kind=kind
-    )
-    return Finding(headline, f"{detail}. {compared}", "warn" if kind == "weak" else "plain", TITLE)
+    else:
+        headline = tr("DBSCAN finds no dense region, and no separate clusters.")
+        advice = tr(
+            "The radius was {radius}; try a larger one with dbscan:RADIUS, or k-means.",
+            radius=radius,
+        )
+    return Finding(headline, advice, "warn", tr(TITLE))
+
+
+def _against_no_pca(result: Clustering) -> str:
+    ours, rival = result.with_pca.silhouette, result.without_pca.silhouette
+    if math.isnan(rival):
+        return tr("Without PCA the same method finds no separate clusters.")
+    if ours - rival > 0.01:
+        message = marked(
+            "Measured in all columns, they separate better than clusters found without PCA "
+            "({with_pca} against {without_pca})."
+        )
+    elif ours - rival < -0.01:
+        message = marked(
+            "Measured in all columns, they separate less well than clusters found without PCA "
+            "({with_pca} against {without_pca})."
+        )
+    else:
+        message = marked(
+            "Measured in all columns, they separate as well as clusters found without PCA "
+            "({with_pca} against {without_pca})."
+        )
+    return tr(message, with_pca=_two(ours), without_pca=_two(rival))
 
 
 def _section(result: Clustering, n_scores: int) -> Section:
@@ -101,31 +119,42 @@ def _section(result: Clustering, n_scores: int) -> Section:
         charts.append(Chart(figures.silhouettes(grouping), tr("How many clusters"), reading))
     if grouping.reaches is not None:
         reading = tr("Rows under the radius lie in dense regions. Past the bend they are strays.")
-        charts.append(Chart(figures.reaches(grouping), "The radius", reading))
+        charts.append(Chart(figures.reaches(grouping), tr("The radius"), reading))
     means = (
         Details(tr("Means in the original units"), [_means(profile)]) if result.n_clusters else None
     )
     blocks = [_method(result, n_scores), _summary(result), *charts, *_comparison(result), means]
-    return Section(TITLE, blocks)
+    return Section(tr(TITLE), blocks)
 
 
 def _method(result: Clustering, n_scores: int) -> str:
-    grouping, text = result.grouping, f"{_NAMES[result.method]} ran on {counted(result.k, 'score')}"
+    grouping = result.grouping
+    told = [
+        tr(
+            "{method} ran on {scores}.",
+            method=_NAMES[result.method],
+            scores=counted(result.k, "score"),
+        )
+    ]
     if result.k < n_scores:
-        text += tr("; the other {n_scores} cannot be told from noise", n_scores=n_scores - result.k)
+        told.append(
+            tr("The other {n_noisy} cannot be told from noise.", n_noisy=n_scores - result.k)
+        )
     if result.method == "dbscan":
-        text += tr(
-            ". A row is in a dense region if {neighbours} rows lie within {radius} of it",
-            neighbours=grouping.neighbours,
-            radius=number(grouping.radius, 3),
+        told.append(
+            tr(
+                "A row is in a dense region if {n_neighbours} rows lie within {radius} of it.",
+                n_neighbours=grouping.neighbours,
+                radius=number(grouping.radius, 3),
+            )
         )
     if len(result.labels) > SEARCH_ROWS:
-        text += tr(
-            ". The clusters were sought in a sample of {search_rows:,} rows",
-            search_rows=SEARCH_ROWS,
+        told.append(
+            tr("The clusters were sought in a sample of {n_rows:,} rows.", n_rows=SEARCH_ROWS)
         )
-    strays = tr(", where -1 means none") * bool((result.labels == UNASSIGNED).any())
-    return tr("{text}. Each row's cluster is in scores.csv{strays}.", text=text, strays=strays)
+    if (result.labels == UNASSIGNED).any():
+        return sentences(*told, tr("Each row's cluster is in scores.csv, where -1 means none."))
+    return sentences(*told, tr("Each row's cluster is in scores.csv."))
 
 
 def _summary(result: Clustering) -> Grid:
@@ -135,27 +164,45 @@ def _summary(result: Clustering) -> Grid:
         for i, size in enumerate(profile.sizes[:_MAX_CLUSTERS])
     ]
     if (rest := profile.sizes[_MAX_CLUSTERS:]).size:
-        rows.append([f"{len(rest)} more", int(rest.sum()), Bar(rest.sum() / total), ""])
+        rows.append(
+            [tr("{n_more} more", n_more=len(rest)), int(rest.sum()), Bar(rest.sum() / total), ""]
+        )
     if strays := int(np.count_nonzero(result.labels == UNASSIGNED)):
-        why = tr("In no dense region") if result.method == "dbscan" else "No measurements"
-        rows.append(["none", strays, Bar(strays / total), why])
-    headers = ["Cluster", "Rows", "Share", tr("What stands out (all rows in brackets)")]
-    return Grid(headers, rows, "The clusters")
+        why = tr("In no dense region") if result.method == "dbscan" else tr("No values")
+        rows.append([tr("none"), strays, Bar(strays / total), why])
+    headers = [tr("Cluster"), tr("Rows"), tr("Share"), tr("What stands out (all rows in brackets)")]
+    return Grid(headers, rows, tr("The clusters"))
 
 
 def _description(profile: Profile, i: int) -> str:
     contrasts = profile.contrasts[i]
     parts = [
-        f"{'high' if contrasts[j] > 0 else 'low'} {terminal.shortened(profile.columns[j], 30)} "
-        f"{number(profile.means[i, j], 3)} ({number(profile.overall[j], 3)})"
+        _contrast(profile, i, j)
         for j in np.argsort(-np.abs(contrasts), kind="stable")[:3]
         if abs(contrasts[j]) >= _NOTABLE
     ]
     parts += [
-        f"{percent(t.share, 0)} have {t.column} = {t.level} ({percent(t.overall, 0)})"
+        tr(
+            "{share} have {column} = {category} ({overall_share})",
+            share=percent(t.share, 0),
+            column=t.column,
+            category=t.level,
+            overall_share=percent(t.overall, 0),
+        )
         for t in profile.traits[i][: max(2, 3 - len(parts))]
     ]
     return "; ".join(parts) or tr("near the mean in every column")
+
+
+def _contrast(profile: Profile, i: int, j: int) -> str:
+    high = marked("high {variable} {mean} ({overall_mean})")
+    low = marked("low {variable} {mean} ({overall_mean})")
+    return tr(
+        high if profile.means[i, j] > profile.overall[j] else low,
+        variable=terminal.shortened(profile.columns[j], 30),
+        mean=number(profile.means[i, j], 3),
+        overall_mean=number(profile.overall[j], 3),
+    )
 
 
 def _comparison(result: Clustering) -> list[Grid]:
@@ -168,13 +215,13 @@ def _comparison(result: Clustering) -> list[Grid]:
 
     grid = Grid(
         [
-            "Found",
-            "Clusters",
+            tr("Found"),
+            tr("Clusters"),
             tr("Silhouette in all columns"),
             tr("In the scores"),
             tr("Rows in none"),
         ],
-        [row("with PCA", result.with_pca), row("without PCA", result.without_pca)],
+        [row(tr("with PCA"), result.with_pca), row(tr("without PCA"), result.without_pca)],
         tr("Did PCA help?"),
         tr(
             "Compare down a column: both labellings are judged in the same space, on "
@@ -191,10 +238,15 @@ def _means(profile: Profile) -> Grid:
     strength = np.abs(profile.contrasts).max(axis=0)
     shown = np.sort(np.argsort(-strength, kind="stable")[:_MAX_VARIABLES])
     return Grid(
-        ["Variable", "All rows", *(f"Cluster {i}" for i in range(len(means)))],
+        [
+            tr("Variable"),
+            tr("All rows"),
+            *(tr("Cluster {number}", number=i) for i in range(len(means))),
+        ],
         [[profile.columns[j], profile.overall[j], *means[:, j]] for j in shown],
         caption=tr("The {n_shown} variables that differ most.", n_shown=len(shown))
-        * (len(shown) < len(strength)),
+        if len(shown) < len(strength)
+        else "",
     )
 
 

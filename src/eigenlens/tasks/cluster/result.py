@@ -33,7 +33,7 @@ _MIN_ROWS = 4
 
 
 @dataclass(frozen=True)
-class Request:
+class ClusterParams:
     """How to cluster. None leaves the count of k-means, or the radius of DBSCAN, to be chosen."""
 
     method: str = "kmeans"
@@ -92,14 +92,10 @@ class Clustering:
         return self.grouping.count
 
     def __repr__(self) -> str:
-        return tr(
-            "<Clustering: {n_clusters} clusters by {method} on {k} scores; silhouette "
-            "{silhouette:.3f}, without PCA {silhouette2:.3f}>",
-            n_clusters=self.n_clusters,
-            method=self.method,
-            k=self.k,
-            silhouette=self.with_pca.silhouette,
-            silhouette2=self.without_pca.silhouette,
+        return (
+            f"<Clustering: {self.n_clusters} clusters by {self.method} on {self.k} scores; "
+            f"silhouette {self.with_pca.silhouette:.3f}, "
+            f"without PCA {self.without_pca.silhouette:.3f}>"
         )
 
 
@@ -115,14 +111,14 @@ def above_noise(rows: Rows, k: int, *, scale: bool) -> int:
 def cluster_scores(
     table: Table,
     scores: Floats,
-    request: Request,
+    params: ClusterParams,
     *,
     scale: bool,
     coded: Callable[[Table], Floats] | None = None,
 ) -> Clustering:
     """Cluster the rows that have scores, and profile the clusters.
 
-    `coded` gives all that the scores were made from, where that is more than the measurements.
+    `coded` gives all that the scores were made from, where that is more than the variables.
     """
     scored = np.flatnonzero(~np.isnan(scores[:, 0]))
     if len(scored) < _MIN_ROWS:
@@ -134,29 +130,31 @@ def cluster_scores(
             )
         )
     neighbours = int(min(np.clip(2 * scores.shape[1], 5, 20), max(2, len(scored) // 4)))
-    grouping = _group(scores[scored].astype(np.float64, copy=False), request, neighbours)
+    grouping = _group(scores[scored].astype(np.float64, copy=False), params, neighbours)
     labels = grouping.assign(scores)
     summary = profile(table, labels, grouping.count)
 
-    sample = scored[_comparable(len(scored), len(table.columns), request.random_state)]
+    sample = scored[_comparable(len(scored), len(table.columns), params.random_state)]
     units = np.where(scale & (summary.deviations > 0), summary.deviations, 1)
     rows = table.take(sample)
     full = np.nan_to_num(coded(rows) if coded else (dense(rows.values) - summary.overall) / units)
-    count = min(grouping.count, max(2, distinct_rows(full))) if request.method == "kmeans" else None
-    rival = _group(full, replace(request, count=count, radius=None), neighbours).assign(full)
-    judges = (
-        Silhouette(full, request.random_state),
-        Silhouette(scores[sample], request.random_state),
+    count = min(grouping.count, max(2, distinct_rows(full))) if params.method == "kmeans" else None
+    rival = _group(full, replace(params, count=count, radius=None), neighbours).assign(full)
+    silhouettes = (
+        Silhouette(full, params.random_state),
+        Silhouette(scores[sample], params.random_state),
     )
 
     def quality(found: np.ndarray) -> Quality:
         strays = found == UNASSIGNED
         n_clusters = len(np.unique(found[~strays]))
-        return Quality(judges[0](found), judges[1](found), n_clusters, float(strays.mean()))
+        return Quality(
+            silhouettes[0](found), silhouettes[1](found), n_clusters, float(strays.mean())
+        )
 
     return Clustering(
         labels,
-        request.method,
+        params.method,
         scores.shape[1],
         grouping,
         summary,
@@ -167,10 +165,10 @@ def cluster_scores(
     )
 
 
-def _group(points: Floats, request: Request, neighbours: int) -> Grouping:
-    if request.method == "kmeans":
-        return k_means(points, request.count, request.random_state)
-    return dbscan(points, request.radius, neighbours, request.random_state)
+def _group(points: Floats, params: ClusterParams, neighbours: int) -> Grouping:
+    if params.method == "kmeans":
+        return k_means(points, params.count, params.random_state)
+    return dbscan(points, params.radius, neighbours, params.random_state)
 
 
 def _comparable(n_rows: int, n_columns: int, random_state: int = 0) -> np.ndarray:

@@ -33,7 +33,8 @@ def compress_table_file(
         model = compress_table(table, n_components, quality, scale=scale)
     rows, restored = dense(table.values), model.fitted.values()
     rmse = np.sqrt(np.nanmean((rows - restored) ** 2, axis=0))
-    worst = int(np.argmax(rmse / np.where((spread := np.nanstd(rows, axis=0)) > 0, spread, np.inf)))
+    spread = np.nanstd(rows, axis=0)
+    worst = int(np.argmax(rmse / np.where(spread > 0, spread, np.inf)))
     error = relative_error(rows, restored, scale=scale)
     with replacing(output, [source]) as draft:
         savings = _written(model, draft, source, output, rows.nbytes, error)

@@ -84,9 +84,9 @@ def read_picture(path: PathLike) -> Picture:
             if (frames := getattr(image, "n_frames", 1)) > 1 and image.format != "MPO":
                 raise InputError(
                     tr(
-                        "{path} has {frames} frames; save each as a picture of its own",
+                        "{path} has {n_frames} frames; save each as a picture of its own",
                         path=path,
-                        frames=frames,
+                        n_frames=frames,
                     )
                 )
             return _picture(ImageOps.exif_transpose(image), path)

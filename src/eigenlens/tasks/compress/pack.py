@@ -56,7 +56,11 @@ class Packed:
 
 def pack(rows: Floats, n_components: NComponents, quality: float | None, *, scale: bool) -> Packed:
     """Keep `n_components` components, or else the share `quality` of the variance."""
-    require_memory(48 * rows.size, f"compressing {rows.size:,} numbers", tr("compress it in parts"))
+    require_memory(
+        48 * rows.size,
+        tr("compressing {n_cells:,} numbers", n_cells=rows.size),
+        tr("compress it in parts"),
+    )
     lowest, decimals = np.fmin.reduce(rows).astype(np.float64), _decimals(rows)
     nothing = [_to_planes(np.empty((0, side))) for side in rows.shape]
     flat = Packed(lowest, None, np.empty(0), nothing[0], nothing[1], decimals, lowest < 0)
@@ -103,7 +107,7 @@ def _cheapest(axes: Decomposition, allowed: float) -> tuple[int, float]:
 
 
 def _completed(rows: Floats) -> Floats:
-    """Gaps take the values that cost least to store: those that the other columns predict."""
+    """Fill missing cells with what costs least to store: what the other columns predict."""
     if not np.isnan(rows).any():
         return rows
     filler = fit_filler(rows)

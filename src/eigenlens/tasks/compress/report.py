@@ -1,12 +1,13 @@
 """What compression saved and lost, as text and as a side-by-side picture."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr
 from eigenlens.report.grid import counted, number, percent
 from eigenlens.report.terminal import paragraph
 from eigenlens.tasks.compress.image import Picture
@@ -16,6 +17,18 @@ if TYPE_CHECKING:
 
 _DETAIL = 128
 _MAX_DRAWN = 1500
+_SMALLER = {
+    "input": marked("That is {ratio:,.1f} times smaller than the input ({n_bytes:,} bytes)."),
+    "pixels": marked("That is {ratio:,.1f} times smaller than the raw pixels ({n_bytes:,} bytes)."),
+    "numbers": marked(
+        "That is {ratio:,.1f} times smaller than the numbers in memory ({n_bytes:,} bytes)."
+    ),
+}
+_NO_SMALLER = {
+    "input": marked("That is no smaller than the input ({n_bytes:,} bytes)."),
+    "pixels": marked("That is no smaller than the raw pixels ({n_bytes:,} bytes)."),
+    "numbers": marked("That is no smaller than the numbers in memory ({n_bytes:,} bytes)."),
+}
 
 
 @dataclass(frozen=True)
@@ -40,8 +53,7 @@ class Savings:
 
     def text(self) -> str:
         """What the terminal shows."""
-        raw = "raw pixels" if self.psnr is not None else tr("numbers in memory")
-        sizes = {"input": self.input_bytes, raw: self.raw_bytes}
+
         lines = [
             tr(
                 "Wrote {output}: {compressed_bytes:,} bytes, with {components}.",
@@ -49,15 +61,18 @@ class Savings:
                 compressed_bytes=self.compressed_bytes,
                 components=counted(self.n_components, "component"),
             ),
-            *(self._against(name, size) for name, size in sizes.items() if size),
+            *self._ratios(),
             tr(
-                "The restored data loses {reconstruction_error} of the variance.",
-                reconstruction_error=percent(self.reconstruction_error, 2),
+                "The restored data loses {share} of the variance.",
+                share=percent(self.reconstruction_error, 2),
             ),
         ]
         if self.psnr is not None:
-            exact = tr("infinite: every pixel is exact")
-            lines.append(f"PSNR is {exact if math.isinf(self.psnr) else f'{self.psnr:.2f} dB'}.")
+            lines.append(
+                tr("PSNR is infinite: every pixel is exact.")
+                if math.isinf(self.psnr)
+                else tr("PSNR is {psnr:.2f} dB.", psnr=self.psnr)
+            )
         if self.worst_rmse:
             lines.append(
                 tr(
@@ -76,15 +91,16 @@ class Savings:
             )
         return "\n".join(map(paragraph, lines))
 
-    def _against(self, name: str, size: int) -> str:
-        ratio = size / self.compressed_bytes
-        change = f"{ratio:,.1f} times smaller" if ratio > 1 else "no smaller"
-        return tr(
-            "That is {change} than the {name} ({size:,} bytes).",
-            change=change,
-            name=name,
-            size=size,
-        )
+    def _ratios(self) -> Iterator[str]:
+        sizes = {
+            "input": self.input_bytes,
+            "numbers" if self.psnr is None else "pixels": self.raw_bytes,
+        }
+        for kind, size in sizes.items():
+            if size:
+                ratio = size / self.compressed_bytes
+                message = _SMALLER[kind] if ratio > 1 else _NO_SMALLER[kind]
+                yield tr(message, ratio=ratio, n_bytes=size)
 
 
 def side_by_side(original: Picture, restored: Picture, savings: Savings) -> "Figure":
@@ -95,7 +111,7 @@ def side_by_side(original: Picture, restored: Picture, savings: Savings) -> "Fig
     tall = float(np.clip(5 * height / width, 1, 7))
     detail, stride = _worst_detail(original, restored), 1 + max(height, width) // _MAX_DRAWN
     titles = (
-        f"Original, {savings.input_bytes or savings.raw_bytes:,} bytes",
+        tr("Original, {n_bytes:,} bytes", n_bytes=savings.input_bytes or savings.raw_bytes),
         tr(
             "Restored from {compressed_bytes:,} bytes, PSNR {psnr:.1f} dB",
             compressed_bytes=savings.compressed_bytes,

@@ -1,4 +1,4 @@
-"""Compress a table's measurements. Its gaps and its other columns are stored as they are."""
+"""Compress a table's variables. Missing values and the other columns are stored as they are."""
 
 import io
 from dataclasses import dataclass
@@ -21,16 +21,17 @@ _LARGEST_WHOLE = 2.0**53
 
 @dataclass(frozen=True, eq=False)
 class PackedTable:
-    """`gaps` has a bit for each measurement, and `aside` is the other columns as Parquet."""
+    """`missing` has a bit for each cell, and `aside` is the other columns as Parquet."""
 
     packed: Packed
-    gaps: np.ndarray
+    missing: np.ndarray
     aside: np.ndarray
 
     def values(self) -> Floats:
-        """The measurements, with NaN where they had a gap."""
+        """The variables, with NaN where a value was missing."""
         rows = self.packed.unpack()
-        rows[np.unpackbits(self.gaps, count=rows.size).view(bool).reshape(rows.T.shape).T] = np.nan
+        by_column = np.unpackbits(self.missing, count=rows.size).view(bool).reshape(rows.T.shape)
+        rows[by_column.T] = np.nan
         return rows
 
 
@@ -39,7 +40,9 @@ def compress_table(
 ) -> Model:
     """What the compact file of a table holds."""
     cells = table.n_rows * len(table.columns)
-    require_memory(8 * cells, f"compressing {cells:,} numbers", tr("compress it in parts"))
+    require_memory(
+        8 * cells, tr("compressing {n_cells:,} numbers", n_cells=cells), tr("compress it in parts")
+    )
     rows = dense(table.values)
     aside = io.BytesIO()
     if table.aside.width:

@@ -21,9 +21,9 @@ from eigenlens.tasks.denoise.fit import denoised
 def denoise(X: Any, n_components: NComponents = None, *, scale: bool | None = None) -> Any:
     """Rebuild X from its leading components, and return it in X's own type and shape.
 
-    A frame keeps its names, index and units, and its columns that are no measurements. Gaps are
-    filled from the rest of their row. An array of more than two dimensions is a stack of rows,
-    such as pictures. A path gives a `Table`.
+    A frame keeps its names, index and units, and its columns that are set aside. Missing values
+    are filled from the rest of their row. An array of more than two dimensions is a stack of
+    rows, such as pictures.
 
     Parameters
     ----------
@@ -31,6 +31,10 @@ def denoise(X: Any, n_components: NComponents = None, *, scale: bool | None = No
         the noise, and in a tall table shrinks each to its share of signal
     scale : None weighs each column by its own noise level, so that units do not matter; True
         standardises the columns, and False takes them as they are
+
+    Returns
+    -------
+    The denoised data, in the type and shape of X. A path gives a `Table`.
 
     Examples
     --------
@@ -60,14 +64,16 @@ def _cleaned(rows: Any, n_components: NComponents, scale: bool | None) -> Floats
         raise InputError(
             tr(
                 "noise is told from signal by what columns share, which takes at least 2 rows and "
-                "2 columns of measurements; got {shape:,} by {shape2:,}",
-                shape=rows.shape[0],
-                shape2=rows.shape[1],
+                "2 variables; got {n_rows:,} by {n_columns:,}",
+                n_rows=rows.shape[0],
+                n_columns=rows.shape[1],
             )
         )
     cells = rows.shape[0] * rows.shape[1]
     require_memory(
-        32 * cells, f"denoising {cells:,} numbers", tr("use eigenlens transform --reconstruct")
+        32 * cells,
+        tr("denoising {n_cells:,} numbers", n_cells=cells),
+        tr("use eigenlens transform --reconstruct"),
     )
     rows = dense(rows).astype(np.float32 if rows.dtype == np.float32 else np.float64, copy=False)
     if (seen := observed_columns(rows)).all() or not seen.any():

@@ -18,16 +18,17 @@ def denoised(rows: Floats, n_components: NComponents, scale: bool | None) -> Flo
     With `scale` None each column is measured in units of its own noise. That is what a threshold
     for noise assumes, and it makes the result independent of the columns' units.
     """
+    rule = n_components or "gavish-donoho"
     if scale is not None:
-        axes = fit_pca(rows, n_components or "gavish-donoho", scale=scale)
+        axes = fit_pca(rows, rule, scale=scale)
         return axes.rebuild(axes.scores(rows))
-    whole = fit_pca(rows, scale=True) if len(rows) >= _ROWS_A_COLUMN * rows.shape[1] else None
-    units = None if whole is None else _unpredictable(whole)
+    tall = len(rows) >= _ROWS_A_COLUMN * rows.shape[1]
+    units = _unpredictable(fit_pca(rows, scale=True)) if tall else None
     measured = units is not None
-    units = _left_over(rows, n_components or "gavish-donoho") if units is None else units
-    axes = fit_pca(
-        rows := rows / units, n_components if measured else n_components or "gavish-donoho"
-    )
+    if units is None:
+        units = _left_over(rows, rule)
+    rows = rows / units
+    axes = fit_pca(rows, n_components if measured else rule)
     gains = _signal_shares(axes) if measured and n_components is None else np.ones(axes.k)
     axes = axes.truncated(len(gains))
     return np.asarray(axes.rebuild(axes.scores(rows) * gains) * units)

@@ -1,6 +1,5 @@
 """Forecast from files, and write the forecast, its report and the model."""
 
-from itertools import compress
 from pathlib import Path
 
 from eigenlens.errors import listing
@@ -8,13 +7,11 @@ from eigenlens.io.atomic import refuse_overwriting, replacing, replacing_all
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import input_paths, load_table
 from eigenlens.io.write import write_frame
-from eigenlens.messages import tr
-from eigenlens.methods.preparation import blank
 from eigenlens.persist.file import dump_model, read_model
 from eigenlens.table.table import Table
 from eigenlens.tasks.forecast.estimator import Forecaster
 from eigenlens.tasks.forecast.fit import Backtest
-from eigenlens.tasks.forecast.report import ForecastReport
+from eigenlens.tasks.forecast.report import ForecastReport, data_notes
 from eigenlens.tasks.forecast.timeline import timeline
 
 _FORECAST, _PAGE, _MODEL = "forecast.csv", "report.html", "model.npz"
@@ -54,19 +51,7 @@ def forecast_with(
 def _report(
     forecaster: Forecaster, table: Table, files: list[str], backtest: Backtest | None
 ) -> ForecastReport:
-    times = table.schema.names("time")
-    aside = [f"{name} ({why})" for name, why in table.schema.set_aside.items() if name not in times]
-    history, window = timeline(table), forecaster.fitted.window
-    notes = [*table.notes, *history.notes]
-    if silent := list(compress(table.columns, blank(history.rows[-window:].T))):
-        notes.append(
-            tr(
-                "Forecast from the other sensors alone, for want of a reading in the last "
-                "{window:,} rows: {silent}.",
-                window=window,
-                silent=listing(silent),
-            )
-        )
+    window = forecaster.fitted.window
     return ForecastReport(
         listing(Path(file).name for file in files),
         forecaster.model,
@@ -74,5 +59,5 @@ def _report(
         window,
         forecaster.predict_frame(table),
         backtest,
-        (*notes, *[f"Not forecast: {listing(aside)}."] * bool(aside)),
+        data_notes(table, timeline(table), window),
     )

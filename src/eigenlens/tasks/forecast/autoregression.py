@@ -13,23 +13,23 @@ _RIDGE_CELLS = 12_000_000
 _MIN_RIDGE_WINDOWS = 2000
 
 
-def held(rows: Floats, before: Floats | float = 0.0) -> Floats:
-    """Fill each gap with its column's last value, so that no row learns of a later one.
+def forward_fill(rows: Floats, before: Floats | float = 0.0) -> Floats:
+    """Fill each missing value with its column's last, so that no row learns of a later one.
 
-    >>> held(np.array([[np.nan], [2.0], [np.nan], [5.0]])).ravel()
+    >>> forward_fill(np.array([[np.nan], [2.0], [np.nan], [5.0]])).ravel()
     array([0., 2., 2., 5.])
     """
-    gaps = np.isnan(rows)
-    if not gaps.any():
+    missing = np.isnan(rows)
+    if not missing.any():
         return rows
-    latest = np.maximum.accumulate(np.where(gaps, 0, np.arange(len(rows))[:, None]), axis=0)
+    latest = np.maximum.accumulate(np.where(missing, 0, np.arange(len(rows))[:, None]), axis=0)
     filled = np.take_along_axis(rows, latest, axis=0)
     return np.where(np.isnan(filled), before, filled)
 
 
 @dataclass(frozen=True, eq=False)
-class Windows:
-    """A series without gaps, and the `origins`: the last row of each window, in time order."""
+class LagWindows:
+    """A complete series, and the `origins`: the last row of each window, in time order."""
 
     series: Floats
     origins: np.ndarray
@@ -39,7 +39,7 @@ class Windows:
     def __len__(self) -> int:
         return len(self.origins)
 
-    def __getitem__(self, which: slice | np.ndarray) -> "Windows":
+    def __getitem__(self, which: slice | np.ndarray) -> "LagWindows":
         return replace(self, origins=self.origins[which])
 
     @property
@@ -52,7 +52,7 @@ class Windows:
         """(windows, horizon, channels)"""
         return np.asarray(self.series[self.origins[:, None] + np.arange(1, self.horizon + 1)])
 
-    def thinned(self, most: int) -> "Windows":
+    def thinned(self, most: int) -> "LagWindows":
         """At most this many windows, evenly spread."""
         return self[np.linspace(0, len(self) - 1, min(most, len(self))).astype(int)]
 
@@ -75,7 +75,7 @@ def ridge_windows(cells: int) -> int:
     return max(_MIN_RIDGE_WINDOWS, _RIDGE_CELLS // cells)
 
 
-def fit_autoregression(windows: Windows) -> Autoregression:
+def fit_autoregression(windows: LagWindows) -> Autoregression:
     """Fit by ridge regression, with each output's penalty chosen by leave-one-out error."""
     channels = windows.series.shape[1]
     inputs, outputs = windows.length * channels, windows.horizon * channels

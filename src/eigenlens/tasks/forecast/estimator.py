@@ -9,7 +9,7 @@ from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.errors import InputError, import_extra, naming
 from eigenlens.io.read import load_table
 from eigenlens.io.write import beside
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.methods.base import Estimator, RowFunction, seed_of
 from eigenlens.methods.mixins import AxesMixin, InverseMixin
 from eigenlens.persist.model import score_names
@@ -17,7 +17,7 @@ from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.tasks.forecast.fit import (
     MODELS,
     Backtest,
-    Plan,
+    ForecastParams,
     ScoreForecast,
     back_test,
     fit_forecast,
@@ -31,8 +31,8 @@ _MAX_STEPS = 10_000
 class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
     """Forecast many sensors through a few scores, and rebuild each in its own units.
 
-    X is an array, a frame, a path or a `Table`, with NaN for gaps. Rows with timestamps are put
-    in time order; others are taken to be evenly spaced, oldest first.
+    X is an array, a frame, a path or a `Table`, with NaN for missing values. Rows with timestamps
+    are put in time order; others are taken to be evenly spaced, oldest first.
 
     Parameters
     ----------
@@ -75,31 +75,50 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the axes and the model of their scores from X, (n_samples, n_features)."""
+        """Learn the axes and the model of their scores from X, (n_samples, n_features).
+
+        Returns
+        -------
+        The forecaster itself.
+        """
         table = load_table(X, keep_constant=True)
         rows = timeline(table).rows
         with naming(table.columns):
-            fitted = fit_forecast(rows, self._plan(len(rows)))
+            fitted = fit_forecast(rows, self._params(len(rows)))
         return self._store(fitted, len(table.columns), table.columns, schema=table.schema)
 
     def predict(self, X: Any) -> Floats:
-        """The rows that should follow X, (horizon, n_features). X needs a window of rows."""
+        """Forecast the rows that follow X, which needs a window of rows.
+
+        Returns
+        -------
+        An array, (horizon, n_features), in the sensors' own units.
+        """
         return self._after(self._history(X))
 
     def predict_frame(self, X: Any) -> pl.DataFrame:
-        """The same as a polars frame, with the columns' names and each row's time or step."""
+        """Forecast the rows that follow X, with their names and times.
+
+        Returns
+        -------
+        A polars frame: each row's time or step, then the sensors.
+        """
         history = self._history(X)
         rows = self._after(history)
-        when, names, schema = history.following(len(rows)), self._names or (), self._model.schema
-        clock = schema.names("time") if schema and when.dtype.is_temporal() else ()
-        return beside(
-            when.alias(clock[0] if len(clock) == 1 else when.name).to_frame(), rows, names
-        )
+        when, schema = history.following(len(rows)), self._model.schema
+        time_columns = schema.names("time") if schema else ()
+        if when.dtype.is_temporal() and len(time_columns) == 1:
+            when = when.alias(time_columns[0])
+        return beside(when.to_frame(), rows, self._names or ())
 
     def backtest(self, X: Any, test_share: float = 0.2) -> Backtest:
         """Test these settings on X's last rows, beside the last value and the model without PCA.
 
         Both models are fitted afresh on the earlier rows alone; this forecaster is not changed.
+
+        Returns
+        -------
+        A `Backtest`, with each contender's error by step and by sensor.
         """
         if not (isinstance(test_share, float) and 0 < test_share < 1):
             raise InputError(
@@ -108,7 +127,7 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
         table = load_table(X, keep_constant=True)
         rows = timeline(table).rows
         with naming(table.columns):
-            return back_test(rows, self._plan(len(rows)), test_share)
+            return back_test(rows, self._params(len(rows)), test_share)
 
     def _output_names(self) -> list[str]:
         return score_names(self.n_components_)
@@ -126,12 +145,13 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
         with naming(self._names):
             return self.fitted.after(history.rows)
 
-    def _plan(self, n_rows: int) -> Plan:
+    def _params(self, n_rows: int) -> ForecastParams:
         if self.model not in MODELS:
             raise InputError(
                 tr(
-                    "model must be {models}; got {model!r}",
-                    models=" or ".join(map(repr, MODELS)),
+                    "{option} takes {models}; got {model!r}",
+                    option=setting("model"),
+                    models=", ".join(map(repr, MODELS)),
                     model=self.model,
                 )
             )
@@ -146,7 +166,7 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
         }
         for name, count in counts.items():
             check_count(name, count, 1, _MAX_STEPS)
-        return Plan(
+        return ForecastParams(
             n_components=checked_n_components(self.n_components),
             scale=bool(self.scale),
             model=self.model,

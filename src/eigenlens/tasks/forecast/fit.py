@@ -15,9 +15,9 @@ from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.tasks.forecast.autoregression import (
     Autoregression,
-    Windows,
+    LagWindows,
     fit_autoregression,
-    held,
+    forward_fill,
 )
 from eigenlens.tasks.forecast.lstm import Lstm, fit_lstm
 
@@ -33,7 +33,7 @@ _MAX_WEIGHTS = 100_000_000  # of a ridge model on all channels, which serves onl
 
 
 @dataclass(frozen=True)
-class Plan:
+class ForecastParams:
     """A forecaster's settings, checked."""
 
     n_components: NComponents
@@ -66,10 +66,10 @@ class ScoreForecast:
     def from_origins(self, rows: Floats) -> Forecasts:
         """Forecasts from any of these rows, each from its own past alone."""
         scores, residuals = _split(self.axes, rows)
-        series, floor = held(scores) / self.spread, _floor(rows, self.signed, self.window)
+        series, floor = forward_fill(scores) / self.spread, _floor(rows, self.signed, self.window)
 
         def forecast(origins: np.ndarray) -> Floats:
-            past = Windows(series, origins, self.window, len(self.carry)).past
+            past = LagWindows(series, origins, self.window, len(self.carry)).past
             lasting = self.carry * residuals[origins, None] * self.axes.divisor
             rebuilt = self.axes.rebuild(self.learner.predict(past) * self.spread)
             return np.maximum(rebuilt + lasting, floor(origins))
@@ -91,7 +91,7 @@ class ScoreForecast:
         if not (present >= len(rows) - self.window).any():
             raise InputError(
                 tr(
-                    "the last {window} rows hold only gaps; give rows with readings",
+                    "the last {window} rows hold only missing values; give rows with readings",
                     window=self.window,
                 )
             )
@@ -144,18 +144,18 @@ class Backtest:
         return _root_mean(squares.sum(axis=axis), self.counts[:, varying].sum(axis=axis))
 
 
-def fit_forecast(rows: Floats, plan: Plan) -> ScoreForecast:
-    """Fit on evenly spaced rows in time order, with NaN for gaps."""
-    origins = _training_origins(rows, plan)
-    axes = fit_pca(rows, plan.n_components, scale=plan.scale, random_state=plan.random_state)
+def fit_forecast(rows: Floats, params: ForecastParams) -> ScoreForecast:
+    """Fit on evenly spaced rows in time order, with NaN for missing values."""
+    origins = _training_origins(rows, params)
+    axes = fit_pca(rows, params.n_components, scale=params.scale, random_state=params.random_state)
     scores, residuals = _split(axes, rows)
     spread = float(np.sqrt(axes.variances.mean()))
-    learner = _learn(held(scores) / spread, origins, plan)
-    carry, signed = _carry(residuals, plan.horizon), np.fmin.reduce(rows) < 0
-    return ScoreForecast(axes, spread, learner, carry, signed, plan.window)
+    learner = _learn(forward_fill(scores) / spread, origins, params)
+    carry, signed = _carry(residuals, params.horizon), np.fmin.reduce(rows) < 0
+    return ScoreForecast(axes, spread, learner, carry, signed, params.window)
 
 
-def back_test(rows: Floats, plan: Plan, test_share: float) -> Backtest:
+def back_test(rows: Floats, params: ForecastParams, test_share: float) -> Backtest:
     """Fit on the earlier rows; then forecast from each later row, beside its rivals."""
     present = np.flatnonzero(_has_readings(rows))
     n_training = int(present[max(int(len(present) * (1 - test_share)), 1) - 1]) + 1
@@ -164,19 +164,22 @@ def back_test(rows: Floats, plan: Plan, test_share: float) -> Backtest:
     actual, rows = np.where(late, np.nan, rows), np.where(late, np.nan, rows)
     rows[np.ix_(np.flatnonzero(_has_readings(rows)), late)] = 0.0
     start = time.perf_counter()
-    fitted = fit_forecast(rows[:n_training], plan)
+    fitted = fit_forecast(rows[:n_training], params)
     seconds = {SCORES: time.perf_counter() - start}
     contenders = {SCORES: fitted.from_origins(rows)}
-    if plan.model == "lstm" or plan.window * plan.horizon * rows.shape[1] ** 2 <= _MAX_WEIGHTS:
+    if (
+        params.model == "lstm"
+        or params.window * params.horizon * rows.shape[1] ** 2 <= _MAX_WEIGHTS
+    ):
         start = time.perf_counter()
-        contenders[CHANNELS] = _on_all_channels(rows, n_training, fitted, plan)
+        contenders[CHANNELS] = _on_all_channels(rows, n_training, fitted, params)
         seconds[CHANNELS] = time.perf_counter() - start
-    latest = held(rows, fitted.axes.mean)
+    latest = forward_fill(rows, fitted.axes.mean)
     contenders[LAST_VALUE] = lambda origins: latest[origins, None]
     contenders[MEAN] = lambda origins: np.tile(fitted.axes.mean, (len(origins), 1, 1))
     origins = present[(present >= n_training - 1) & (present < len(rows) - 1)]
-    squares, counts = _squared_errors(contenders, actual, origins, plan)
-    shown = np.arange(max(n_training + plan.horizon - 1, len(rows) - _TRACE_ROWS), len(rows))
+    squares, counts = _squared_errors(contenders, actual, origins, params)
+    shown = np.arange(max(n_training + params.horizon - 1, len(rows) - _TRACE_ROWS), len(rows))
     return Backtest(
         squares,
         counts,
@@ -186,7 +189,7 @@ def back_test(rows: Floats, plan: Plan, test_share: float) -> Backtest:
         n_training,
         len(rows) - n_training,
         actual[shown],
-        contenders[SCORES](shown - plan.horizon)[:, -1] if shown.size else rows[shown],
+        contenders[SCORES](shown - params.horizon)[:, -1] if shown.size else rows[shown],
     )
 
 
@@ -210,32 +213,33 @@ def _floor(rows: Floats, signed: np.ndarray, window: int) -> Forecasts:
     return floor
 
 
-def _training_origins(rows: Floats, plan: Plan) -> np.ndarray:
+def _training_origins(rows: Floats, params: ForecastParams) -> np.ndarray:
     """The windows that end on a reading, and whose future is at least half readings."""
     present = _has_readings(rows)
-    origins = np.arange(plan.window - 1, len(rows) - plan.horizon)
+    origins = np.arange(params.window - 1, len(rows) - params.horizon)
     seen = np.cumsum(present)
-    known = 2 * (seen[origins + plan.horizon] - seen[origins]) >= plan.horizon
-    if len(origins := origins[present[origins] & known]) < _MIN_WINDOWS:
+    known = 2 * (seen[origins + params.horizon] - seen[origins]) >= params.horizon
+    origins = origins[present[origins] & known]
+    if len(origins) < _MIN_WINDOWS:
         raise InputError(
             tr(
-                "a window of {window} and a horizon of {horizon} need at least {window2} "
-                "consecutive rows to train on, and there are {present:,} with readings; shorten "
+                "a window of {window} and a horizon of {horizon} need at least {n_needed} "
+                "consecutive rows to train on, and there are {n_rows:,} with readings; shorten "
                 "them, or give more rows",
-                window=plan.window,
-                horizon=plan.horizon,
-                window2=plan.window + plan.horizon + _MIN_WINDOWS - 1,
-                present=present.sum(),
+                window=params.window,
+                horizon=params.horizon,
+                n_needed=params.window + params.horizon + _MIN_WINDOWS - 1,
+                n_rows=present.sum(),
             )
         )
     return np.asarray(origins)
 
 
-def _learn(series: Floats, origins: np.ndarray, plan: Plan) -> Autoregression | Lstm:
-    if plan.model == "ridge":
-        return fit_autoregression(Windows(series, origins, plan.window, plan.horizon))
-    windows = Windows(series.astype(np.float32), origins, plan.window, plan.horizon)
-    return fit_lstm(windows, plan.hidden, plan.max_epochs, plan.random_state)
+def _learn(series: Floats, origins: np.ndarray, params: ForecastParams) -> Autoregression | Lstm:
+    if params.model == "ridge":
+        return fit_autoregression(LagWindows(series, origins, params.window, params.horizon))
+    windows = LagWindows(series.astype(np.float32), origins, params.window, params.horizon)
+    return fit_lstm(windows, params.hidden, params.max_epochs, params.random_state)
 
 
 def _carry(residuals: Floats, horizon: int) -> Floats:
@@ -246,15 +250,17 @@ def _carry(residuals: Floats, horizon: int) -> Floats:
     return np.asarray(products / np.where(power > 0, power, 1.0))
 
 
-def _on_all_channels(rows: Floats, n_training: int, fit: ScoreForecast, plan: Plan) -> Forecasts:
+def _on_all_channels(
+    rows: Floats, n_training: int, fit: ScoreForecast, params: ForecastParams
+) -> Forecasts:
     """The same model without PCA; it takes only the columns' means, deviations and signs."""
-    axes, floor = fit.axes, _floor(rows, fit.signed, plan.window)
+    axes, floor = fit.axes, _floor(rows, fit.signed, params.window)
     spread = float(np.sqrt(axes.column_variances.mean()))
-    series = held(axes.standardise(rows)) / spread
-    learner = _learn(series[:n_training], _training_origins(rows[:n_training], plan), plan)
+    series = forward_fill(axes.standardise(rows)) / spread
+    learner = _learn(series[:n_training], _training_origins(rows[:n_training], params), params)
 
     def forecast(origins: np.ndarray) -> Floats:
-        past = Windows(series, origins, plan.window, plan.horizon).past
+        past = LagWindows(series, origins, params.window, params.horizon).past
         forecasts = learner.predict(past) * (spread * axes.divisor) + axes.mean
         return np.maximum(forecasts, floor(origins))
 
@@ -262,15 +268,15 @@ def _on_all_channels(rows: Floats, n_training: int, fit: ScoreForecast, plan: Pl
 
 
 def _squared_errors(
-    contenders: dict[str, Forecasts], rows: Floats, origins: np.ndarray, plan: Plan
+    contenders: dict[str, Forecasts], rows: Floats, origins: np.ndarray, params: ForecastParams
 ) -> tuple[dict[str, Floats], np.ndarray]:
-    shape = (plan.horizon, rows.shape[1])
+    shape = (params.horizon, rows.shape[1])
     padded = np.vstack([rows, np.full(shape, np.nan)])
     squares: dict[str, Floats] = {name: np.zeros(shape) for name in contenders}
     counts = np.zeros(shape, int)
-    height = max(1, _CHUNK_CELLS // ((plan.window + plan.horizon) * rows.shape[1]))
+    height = max(1, _CHUNK_CELLS // ((params.window + params.horizon) * rows.shape[1]))
     for start in range(0, len(origins), height):
-        chunk = Windows(padded, origins[start : start + height], plan.window, plan.horizon)
+        chunk = LagWindows(padded, origins[start : start + height], params.window, params.horizon)
         actual = chunk.future
         counts += np.count_nonzero(~np.isnan(actual), axis=0)
         for name, forecast in contenders.items():

@@ -14,7 +14,7 @@ from rich.progress import Progress
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import import_extra
 from eigenlens.messages import tr
-from eigenlens.tasks.forecast.autoregression import Windows
+from eigenlens.tasks.forecast.autoregression import LagWindows
 
 _BATCH = 128
 _EPOCH_WINDOWS = 20_000  # a long record is sampled afresh each epoch
@@ -42,7 +42,7 @@ class Lstm:
             return np.asarray(_forward(network, past).numpy(), np.float64)
 
 
-def fit_lstm(windows: Windows, hidden: int, max_epochs: int, random_state: int) -> Lstm:
+def fit_lstm(windows: LagWindows, hidden: int, max_epochs: int, random_state: int) -> Lstm:
     """Train until the latest windows, which are held out, stop improving; keep the best epoch."""
     torch = import_extra("torch", "torch")
     first_held = len(windows) - max(1, int(_VALIDATION_SHARE * len(windows)))
@@ -79,7 +79,7 @@ def _stalled(losses: list[float]) -> bool:
     return bool(earlier) and min(recent) > min(earlier) * (1 - _MIN_GAIN)
 
 
-def _shared_filter(windows: Windows) -> Floats:
+def _shared_filter(windows: LagWindows) -> Floats:
     """Where the filter starts: the least-squares one, (horizon, length)."""
     windows = windows.thinned(1 + _FILTER_SAMPLES // windows.series.shape[1])
     past = windows.past.swapaxes(1, 2).reshape(-1, windows.length).astype(np.float64)
@@ -106,16 +106,16 @@ def _forward(network: Any, past: Floats) -> Any:
     return passed + network.head(state[-1]).view(passed.shape)
 
 
-def _loss(network: Any, batch: Windows) -> Any:
+def _loss(network: Any, batch: LagWindows) -> Any:
     forecast = _forward(network, batch.past)
     return (forecast - forecast.new_tensor(batch.future)).square().mean()
 
 
-def _batches(windows: Windows) -> list[Windows]:
+def _batches(windows: LagWindows) -> list[LagWindows]:
     return [windows[start : start + _BATCH] for start in range(0, len(windows), _BATCH)]
 
 
-def _train_epoch(network: Any, optimiser: Any, windows: Windows) -> None:
+def _train_epoch(network: Any, optimiser: Any, windows: LagWindows) -> None:
     clip = import_extra("torch", "torch").nn.utils.clip_grad_norm_
     for batch in _batches(windows):
         optimiser.zero_grad()

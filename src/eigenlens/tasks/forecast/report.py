@@ -6,18 +6,28 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from eigenlens.messages import tr
+from eigenlens.errors import listing
+from eigenlens.messages import marked, setting, tr, trn
 from eigenlens.report import terminal
 from eigenlens.report.grid import Figures, Grid, counted, number, percent
 from eigenlens.report.page import Bullets, Chart, Fact, Finding, Page, Section
+from eigenlens.report.wording import sentences
+from eigenlens.table.table import Table
 from eigenlens.tasks.forecast.autoregression import ridge_windows
 from eigenlens.tasks.forecast.fit import CHANNELS, LAST_VALUE, MEAN, SCORES, Backtest
+from eigenlens.tasks.forecast.timeline import Timeline
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-_MODELS = {"ridge": "ridge autoregression", "lstm": "LSTM"}
-_BACKTEST = "Back-test"
+_MODELS = {"ridge": marked("ridge autoregression"), "lstm": "LSTM"}
+_BACKTEST = marked("Back-test")
+_CONTENDERS = {
+    SCORES: marked("Scores"),
+    CHANNELS: marked("All channels"),
+    LAST_VALUE: marked("Last value"),
+    MEAN: marked("Mean"),
+}
 _MAX_TRACES = 4
 _MAX_SENSORS = 200
 
@@ -82,28 +92,33 @@ class ForecastReport:
             steps=counted(len(self.forecast), "step"),
         )
         traces = Chart(self._traces(test), tr("Readings and forecasts"), traced)
-        errors = [Chart(_error_by_step(test), tr("Error by step"), by_step)] * (
-            len(self.forecast) > 1
+        errors = (
+            [Chart(_error_by_step(test), tr("Error by step"), by_step)]
+            if len(self.forecast) > 1
+            else []
         )
         sections = [
-            Section("Forecast", [traces, self._ahead()]),
-            Section(_BACKTEST, [*errors, self._comparison(test), self._by_sensor(test)]),
-            *[Section(tr("Notes on the data"), [Bullets(self.notes)])] * bool(self.notes),
+            Section(tr("Forecast"), [traces, self._ahead()]),
+            Section(tr(_BACKTEST), [*errors, self._comparison(test), self._by_sensor(test)]),
         ]
+        if self.notes:
+            sections.append(Section(tr("Notes on the data"), [Bullets(self.notes)]))
         facts = [
-            Fact(f"{len(self.sensors):,}", "sensors"),
-            Fact(f"{self.k}", "scores"),
-            Fact(f"{len(self.forecast)}", "steps ahead"),
+            Fact(f"{len(self.sensors):,}", trn("sensor", "sensors", len(self.sensors))),
+            Fact(f"{self.k}", trn("score", "scores", self.k)),
+            Fact(f"{len(self.forecast)}", trn("step ahead", "steps ahead", len(self.forecast))),
             Fact(number(test.rmse[SCORES], 3), tr("RMSE, in standard deviations")),
         ]
-        return Page(self.source, self._setting(), facts, self._findings(test), sections, "Forecast")
+        return Page(
+            self.source, self._setting(), facts, self._findings(test), sections, tr("Forecast")
+        )
 
     def _setting(self) -> str:
         return tr(
-            "{sensors} through {scores}, by {models} on the last {rows}.",
+            "{sensors} through {scores}, by {model} on the last {rows}.",
             sensors=counted(len(self.sensors), "sensor"),
             scores=counted(self.k, "score"),
-            models=_MODELS[self.model],
+            model=tr(_MODELS[self.model]),
             rows=counted(self.window, "row"),
         )
 
@@ -111,26 +126,28 @@ class ForecastReport:
         return [_against_last_value(test), _against_channels(test)]
 
     def _comparison(self, test: Backtest) -> Grid:
-        names = {SCORES: counted(test.k, "score")}
+        names = {name: tr(label) for name, label in _CONTENDERS.items()}
+        names[SCORES] = counted(test.k, "score")
         seconds = {name: Figures(f"{value:.2f} s") for name, value in test.seconds.items()}
         most = ridge_windows((self.window + len(self.forecast)) * len(self.sensors))
         ridge = self.model == "ridge" and CHANNELS in test.rmse
         thinned = ridge and most < test.n_training - self.window
-        sampled = tr(" On all channels the model learned from {most:,} windows.", most=most)
+        sampled = tr(
+            "On all channels the model learned from {n_windows:,} windows.", n_windows=most
+        )
         return Grid(
-            ["Forecast from", "RMSE", "Training"],
-            [
-                [names.get(name, name), error, seconds.get(name)]
-                for name, error in test.rmse.items()
-            ],
+            [tr("Forecast from"), "RMSE", tr("Training")],
+            [[names[name], error, seconds.get(name)] for name, error in test.rmse.items()],
             tr("Back-test in time order"),
-            tr(
-                "Fitted on the first {n_training:,} rows, and run from each of the last "
-                "{n_test:,}. The RMSE is in standard deviations, over all sensors and steps.",
-                n_training=test.n_training,
-                n_test=test.n_test,
-            )
-            + sampled * thinned,
+            sentences(
+                tr(
+                    "Fitted on the first {n_training:,} rows, and run from each of the last "
+                    "{n_test:,}. The RMSE is in standard deviations, over all sensors and steps.",
+                    n_training=test.n_training,
+                    n_test=test.n_test,
+                ),
+                sampled if thinned else "",
+            ),
             half=len(self.forecast) > 1,
         )
 
@@ -138,7 +155,7 @@ class ForecastReport:
         errors = test.rmse_by_sensor
         unscored = np.isnan(errors[SCORES]).any()
         return Grid(
-            ["Sensor", *(name.capitalize() for name in errors)],
+            [tr("Sensor"), *(tr(_CONTENDERS[name]) for name in errors)],
             list(zip(self.sensors[:_MAX_SENSORS], *errors.values(), strict=False)),
             tr("RMSE in each sensor's own units"),
             tr("A dash marks a sensor that had no readings to compare.") if unscored else "",
@@ -150,10 +167,12 @@ class ForecastReport:
         heads = [f"+{s}" if first.dtype.is_integer() else str(s).removesuffix(":00") for s in first]
         rest = len(self.sensors) - rows.width
         return Grid(
-            ["Sensor", *heads],
+            [tr("Sensor"), *heads],
             [[terminal.shortened(column.name, 30), *column] for column in rows],
             tr("Forecast, in each sensor's own units"),
-            tr("{rest:,} more sensors are not shown.", rest=rest) * bool(rest),
+            trn("{n:,} more sensor is not shown.", "{n:,} more sensors are not shown.", rest)
+            if rest
+            else "",
         )
 
     def _traces(self, test: Backtest) -> "Figure":
@@ -167,9 +186,9 @@ class ForecastReport:
         with theme.new_figure((theme.WIDE[0], 0.8 + 1.4 * len(shown))) as figure:
             axes = figure.subplots(len(shown), sharex=True, squeeze=False)[:, 0]
             for ax, j in zip(axes, shown.tolist(), strict=True):
-                ax.plot(past, test.actual[:, j], color=theme.INK, lw=1, label="reading")
-                ax.plot(past, test.forecast[:, j], color=theme.SKY, lw=1.2, label="back-test")
-                ax.plot(ahead, self.forecast[:, j + 1], ".-", color=theme.RED, label="forecast")
+                ax.plot(past, test.actual[:, j], color=theme.INK, lw=1, label=tr("reading"))
+                ax.plot(past, test.forecast[:, j], color=theme.SKY, lw=1.2, label=tr("back-test"))
+                ax.plot(ahead, self.forecast[:, j + 1], ".-", color=theme.RED, label=tr("forecast"))
                 ax.set_title(theme.label(self.sensors[j], 50), loc="right")
                 ax.margins(x=0.01)
             axes[-1].set_xlabel(tr("Steps from the last row"))
@@ -177,11 +196,47 @@ class ForecastReport:
         return figure
 
 
+def data_notes(table: Table, history: Timeline, window: int) -> tuple[str, ...]:
+    """What was done to the rows, and which columns are forecast indirectly or not at all."""
+    notes = [*table.notes]
+    if history.n_untimed:
+        notes.append(
+            tr("Rows without a readable time were left out: {n_rows:,}.", n_rows=history.n_untimed)
+        )
+    notes += history.sorting_notes
+    if history.reversed_by:
+        notes.append(
+            tr("{column!r} runs backwards; the rows were reversed.", column=history.reversed_by)
+        )
+    if history.uneven:
+        notes.append(tr("The times are uneven, so a step is one row and has no fixed length."))
+    if history.n_breaks:
+        notes.append(
+            tr(
+                "Breaks in time were filled with rows of missing values: {n_breaks:,}.",
+                n_breaks=history.n_breaks,
+            )
+        )
+    silent = np.isnan(history.rows[-window:]).all(axis=0)
+    if silent.any():
+        notes.append(
+            tr(
+                "Forecast from the other sensors alone, for want of a reading in the last "
+                "{n_rows:,} rows: {sensors}.",
+                n_rows=window,
+                sensors=listing(table.columns[j] for j in np.flatnonzero(silent)),
+            )
+        )
+    if aside := table.schema.described_aside(without=table.schema.names("time")):
+        notes.append(tr("Not forecast: {columns}.", columns=listing(aside)))
+    return tuple(notes)
+
+
 def _against_last_value(test: Backtest) -> Finding:
     if (gain := _gain(test, LAST_VALUE)) > 0 and _gain(test, MEAN) < 0.01:
         detail = tr("These rows' past says little about their future. Are they in time order?")
         return Finding(
-            tr("The forecast is no better than each sensor's mean."), detail, "bad", _BACKTEST
+            tr("The forecast is no better than each sensor's mean."), detail, "bad", tr(_BACKTEST)
         )
     if gain > 0:
         detail = tr(
@@ -189,9 +244,9 @@ def _against_last_value(test: Backtest) -> Finding:
             n_test=test.n_test,
             gain=percent(gain, 0),
         )
-        return Finding(tr("The forecast beats the last value."), detail, "good", _BACKTEST)
+        return Finding(tr("The forecast beats the last value."), detail, "good", tr(_BACKTEST))
     detail = tr("Repeat the last reading instead, or try another window or more components.")
-    return Finding(tr("The forecast does not beat the last value."), detail, "bad", _BACKTEST)
+    return Finding(tr("The forecast does not beat the last value."), detail, "bad", tr(_BACKTEST))
 
 
 def _against_channels(test: Backtest) -> Finding:
@@ -199,19 +254,23 @@ def _against_channels(test: Backtest) -> Finding:
         detail = tr(
             "On all channels it would have over 100 million weights, so that was not tried."
         )
-        return Finding(tr("PCA makes this model feasible."), detail, "plain", _BACKTEST)
+        return Finding(tr("PCA makes this model feasible."), detail, "plain", tr(_BACKTEST))
     if not abs(gain := _gain(test, CHANNELS)) > 0.01:
         detail = tr("The same model on all channels has the same error, within 1%.")
-        return Finding(tr("PCA costs no accuracy."), detail, "plain", _BACKTEST)
-    detail = tr(
-        "The error is {gain} {value} than that of the same model on all channels",
-        gain=percent(abs(gain)),
-        value="lower" if gain > 0 else "higher",
-    )
+        return Finding(tr("PCA costs no accuracy."), detail, "plain", tr(_BACKTEST))
+    share = percent(abs(gain))
     if gain > 0:
-        return Finding("PCA helps.", f"{detail}.", "good", _BACKTEST)
-    detail += tr("; more components (-k) would narrow that.")
-    return Finding(tr("PCA costs some accuracy."), detail, "warn", _BACKTEST)
+        detail = tr(
+            "The error is {share} lower than that of the same model on all channels.", share=share
+        )
+        return Finding(tr("PCA helps."), detail, "good", tr(_BACKTEST))
+    detail = tr(
+        "The error is {share} higher than that of the same model on all channels; more components "
+        "({k}) would narrow that.",
+        share=share,
+        k=setting("n_components"),
+    )
+    return Finding(tr("PCA costs some accuracy."), detail, "warn", tr(_BACKTEST))
 
 
 def _gain(test: Backtest, rival: str) -> float:
@@ -232,8 +291,14 @@ def _error_by_step(test: Backtest) -> "Figure":
     with theme.drawing() as ax:
         for name, errors in test.rmse_by_step.items():
             colour, dash = styles[name]
-            ax.plot(np.arange(1, len(errors) + 1), errors, color=colour, ls=dash, label=name)
+            ax.plot(
+                np.arange(1, len(errors) + 1),
+                errors,
+                color=colour,
+                ls=dash,
+                label=tr(_CONTENDERS[name]),
+            )
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.set(xlabel="Steps ahead", ylabel=tr("RMSE, in standard deviations"), ylim=(0, None))
+        ax.set(xlabel=tr("Steps ahead"), ylabel=tr("RMSE, in standard deviations"), ylim=(0, None))
         theme.legend(ax)
     return theme.figure_of(ax)

@@ -1,6 +1,6 @@
 """Put a table's rows in time order and at even steps, so that a window means a span of time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import polars as pl
@@ -19,12 +19,16 @@ _DAY = np.timedelta64(1, "D")
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Evenly spaced rows, a missing one being all gaps; the last one's time; what was changed."""
+    """Evenly spaced rows, with NaN for an absent one; the last one's time; what was changed."""
 
     rows: Floats
     end: np.datetime64 | None = None
     step: np.timedelta64 | None = None
-    notes: tuple[str, ...] = ()
+    n_untimed: int = 0
+    n_breaks: int = 0
+    uneven: bool = False
+    reversed_by: str | None = None
+    sorting_notes: tuple[str, ...] = ()
 
     def following(self, count: int) -> pl.Series:
         """The times of the next rows, or their numbers where there are no even times."""
@@ -47,28 +51,26 @@ def timeline(table: Table) -> Timeline:
         raise InputError(tr("there is nothing to forecast from: the table has no readings"))
     if times is None or np.count_nonzero(~np.isnat(times)) < 2:
         return _by_counter(table, rows)
-    times, notes = times.astype("M8[us]"), []
-    if (untimed := np.isnat(times)).any():
-        notes.append(
-            tr("Rows without a readable time were left out: {untimed:,}.", untimed=untimed.sum())
-        )
-        rows, times = rows[~untimed], times[~untimed]
+    untimed = np.isnat(times)
+    rows, times = rows[~untimed], times[~untimed].astype("M8[us]")
     order, told = time_order(times)
     if order is not None:
-        rows, times, notes = rows[order], times[order], [*notes, *told]
+        rows, times = rows[order], times[order]
+    ordered = Timeline(
+        rows, n_untimed=int(untimed.sum()), sorting_notes=() if order is None else tuple(told)
+    )
     intervals = np.diff(times)
     _refuse_stacked(times)
     step = np.sort(intervals)[len(intervals) // 2]
     strides = np.clip(np.rint(intervals / step), 1, _LONGEST_BREAK).astype(int)
     if strides.sum() > _MAX_STRETCH * len(strides) or np.mean(strides == 1) < 0.7:
-        notes.append(tr("The times are uneven, so a step is one row and has no fixed length."))
-        return Timeline(rows, notes=tuple(notes))
-    if (breaks := np.count_nonzero(strides > 1)) > 0:
-        notes.append(tr("Breaks in time were filled with rows of gaps: {breaks:,}.", breaks=breaks))
+        return replace(ordered, uneven=True)
+    n_breaks = int(np.count_nonzero(strides > 1))
+    if n_breaks:
         spaced = np.full((strides.sum() + 1, rows.shape[1]), np.nan)
         spaced[np.cumulative_sum(strides, include_initial=True)] = rows
         rows = spaced
-    return Timeline(rows, times[-1], step, tuple(notes))
+    return replace(ordered, rows=rows, end=times[-1], step=step, n_breaks=n_breaks)
 
 
 def _by_counter(table: Table, rows: Floats) -> Timeline:
@@ -76,10 +78,7 @@ def _by_counter(table: Table, rows: Floats) -> Timeline:
     names = [name for name in table.schema.names("time") if name in table.aside.columns]
     counter = table.column(names[0]) if len(names) == 1 else np.empty(0)
     if counter.dtype.kind == "f" and counter.size > 1 and (np.diff(counter) < 0).all():
-        return Timeline(
-            rows[::-1],
-            notes=(tr("{names!r} runs backwards; the rows were reversed.", names=names[0]),),
-        )
+        return Timeline(rows[::-1], reversed_by=names[0])
     return Timeline(rows)
 
 
@@ -89,11 +88,11 @@ def _refuse_stacked(times: np.ndarray) -> None:
     if repeated.size > min(max(_MAX_REPEATED * len(times), 60), len(times) / 3):
         raise InputError(
             tr(
-                "{size:,} rows repeat another row's time, such as {value}, and a forecast needs "
+                "{n_rows:,} rows repeat another row's time, such as {time}, and a forecast needs "
                 "one row for each time; give one series at a time, or exclude the time column to "
                 "take the rows as they stand",
-                size=repeated.size,
-                value=times[repeated[0]].astype("M8[s]"),
+                n_rows=repeated.size,
+                time=times[repeated[0]].astype("M8[s]"),
             )
         )
 

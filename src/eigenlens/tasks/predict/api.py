@@ -22,7 +22,7 @@ from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.report.part import Part
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target, as_target
-from eigenlens.tasks.predict.fit import Choice, Search, evaluate, tune
+from eigenlens.tasks.predict.fit import Search, TunedModel, evaluate, tune
 from eigenlens.tasks.predict.models import Family
 from eigenlens.tasks.predict.report import prediction_part
 from eigenlens.tasks.predict.result import HeldOut, Predictor, find_stray, mapped_coefficients
@@ -49,7 +49,7 @@ def predictor(
 
     Parameters
     ----------
-    X : an array, frame or file; gaps are allowed
+    X : an array, frame or file; missing values are allowed
     y : one value a row, or the name of a column of X; rows without a value are left out
     model : "linear" (logistic or ridge regression), "svm", or a scikit-learn estimator
     grid : the model's settings to try, as for GridSearchCV; the named models have their own
@@ -58,6 +58,10 @@ def predictor(
         accuracy where a class is rare
     scale : divide each column by its standard deviation
     ordered : hold out blocks of consecutive rows; None does so if X has a time column
+
+    Returns
+    -------
+    A `Predictor`: the fitted pipeline, its held-out scores and its coefficients.
 
     Examples
     --------
@@ -105,7 +109,11 @@ def _fitted(
     table: Table, target: Target, labels: np.ndarray, search: Search, metric: str
 ) -> Predictor:
     if not (seen := observed_columns(table.values)).all():
-        problem = f"there is no value in {{columns}} where {target.name!r} is known; exclude that"
+        problem = tr(
+            "there is no value in {columns} where {target!r} is known; exclude that",
+            columns="{columns}",
+            target=target.name,
+        )
         raise ColumnError(problem, np.flatnonzero(~seen))
 
     def sample(most: int | None) -> np.ndarray:
@@ -117,14 +125,14 @@ def _fitted(
     scored, fitted = sample(search.family.most_rows or SAMPLE_ROWS), sample(search.family.most_rows)
     rows = table.values[scored]
     evaluation = evaluate(rows, target.take(scored), search)
-    choice = tune(table.values, target, search)
-    pipeline = _pipeline(table.take(fitted), _typed(labels[fitted], target), choice, search.scale)
+    tuned = tune(table.values, target, search)
+    pipeline = _pipeline(table.take(fitted), _typed(labels[fitted], target), tuned, search.scale)
     axes, estimator = pipeline[0].decomposition, pipeline[-1]
     return Predictor(
         pipeline=pipeline,
-        k=choice.k,
-        settings=choice.settings,
-        curve=choice.curve,
+        k=tuned.k,
+        settings=tuned.settings,
+        curve=tuned.curve,
         metric=metric,
         with_pca=HeldOut(evaluation.reduced),
         without_pca=HeldOut(evaluation.unreduced),
@@ -142,13 +150,13 @@ def _fitted(
     )
 
 
-def _pipeline(table: Table, labels: np.ndarray, choice: Choice, scale: bool) -> Pipeline:
-    """The PCA knows the table's names and fill values, so that raw frames can go in."""
-    pca = PCA(choice.k, scale=scale).fit(table.values)
+def _pipeline(table: Table, labels: np.ndarray, tuned: TunedModel, scale: bool) -> Pipeline:
+    """The PCA knows the table's names and sentinels, so that raw frames can go in."""
+    pca = PCA(tuned.k, scale=scale).fit(table.values)
     pca = PCA.from_model(replace(pca.to_model(), columns=table.columns, schema=table.schema))
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # the scored models stopped there too
-        model = choice.estimator.fit(pca.transform(table.values), labels)
+        model = tuned.estimator.fit(pca.transform(table.values), labels)
     return Pipeline([("pca", pca), ("model", model)])
 
 
@@ -163,7 +171,7 @@ def _typed(labels: np.ndarray, target: Target) -> np.ndarray:
 
 
 def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarray:
-    """The rows with a target and at least one measurement, in time order if they have times."""
+    """The rows with a target and at least one value, in time order if they have times."""
     if len(target.values) != table.n_rows:
         raise InputError(
             tr(
@@ -174,7 +182,7 @@ def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarr
         )
     if not table.columns:
         raise InputError(
-            tr("there is no measurement beside {name!r} to predict it from", name=target.name)
+            tr("there is no variable beside {name!r} to predict it from", name=target.name)
         )
     blank = False if is_sparse(table.values) else np.isnan(table.values).all(axis=1)
     rows = np.flatnonzero(target.known & np.logical_not(blank))
@@ -182,7 +190,7 @@ def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarr
         raise InputError(
             tr(
                 "tuning a model and testing it needs {name!r} in at least {min_rows} rows with "
-                "measurements, and got {n_rows}",
+                "values, and got {n_rows}",
                 name=target.name,
                 min_rows=_MIN_ROWS,
                 n_rows=len(rows),

@@ -32,7 +32,7 @@ class Search:
 
 
 @dataclass(frozen=True, eq=False)
-class Choice:
+class TunedModel:
     """The best count and settings, their unfitted estimator, and each count's best mean score."""
 
     k: int
@@ -46,7 +46,7 @@ class Trial:
     """A model that was tuned and fitted without the `test` rows, and how it did on them."""
 
     test: np.ndarray
-    choice: Choice
+    tuned: TunedModel
     axes: Decomposition
     columns: np.ndarray
     estimator: Any
@@ -64,7 +64,7 @@ class Evaluation:
 
 
 class _Unreduced(Fold):
-    """The same rows without PCA: scaled by the training rows, whose means fill the gaps."""
+    """The same rows without PCA: scaled by the training rows, whose means fill missing values."""
 
     def _scores(self, positions: np.ndarray) -> Any:
         rows = self.take(positions)
@@ -93,7 +93,7 @@ def evaluate(rows: Rows, target: Target, search: Search) -> Evaluation:
     return Evaluation(reduced, unreduced, guesses)
 
 
-def tune(rows: Rows, target: Target, search: Search) -> Choice:
+def tune(rows: Rows, target: Target, search: Search) -> TunedModel:
     """Pick the best count and settings; scaling and PCA are fitted once a fold, not once a pair."""
     folds, target = _inner_folds(rows, target, search)
     return _best(folds, target, search, _reachable(search.counts, folds))
@@ -115,17 +115,17 @@ def _trials(
     return (reduced, unreduced, fold) if reduced and unreduced else None
 
 
-def _trial(fold: Fold, target: Target, choice: Choice, scorer: Any) -> Trial | None:
+def _trial(fold: Fold, target: Target, tuned: TunedModel, scorer: Any) -> Trial | None:
     trials = []
 
     def keep(estimator: Any, scores: Floats, truth: np.ndarray) -> float:
         score = float(scorer(estimator, scores, truth))
-        parts = (fold.test, choice, fold.model, fold.columns, estimator)
+        parts = (fold.test, tuned, fold.model, fold.columns, estimator)
         trials.append(Trial(*parts, estimator.predict(scores), score))
         return score
 
     try:
-        score_folds([fold], target, choice.estimator, choice.k, keep)
+        score_folds([fold], target, tuned.estimator, tuned.k, keep)
     except InputError:
         return None
     return trials[0]
@@ -167,7 +167,9 @@ def _unreduced(fold: Fold) -> Fold:
     return _Unreduced(fold.rows, fold.train, fold.test, fold.columns, fold.model)
 
 
-def _best(folds: Sequence[Fold], target: Target, search: Search, counts: Sequence[int]) -> Choice:
+def _best(
+    folds: Sequence[Fold], target: Target, search: Search, counts: Sequence[int]
+) -> TunedModel:
     """Of equal scores, the first wins: the fewest components and the most cautious settings."""
     candidates, scorer = search.family.candidates(folds[0].model, target), _scorer(search, target)
     means = np.array(
@@ -180,4 +182,4 @@ def _best(folds: Sequence[Fold], target: Target, search: Search, counts: Sequenc
     at_count, at_setting = np.argwhere(means >= best - 1e-9 * abs(best))[0]
     curve = dict(zip(counts, means.max(axis=1).tolist(), strict=True))
     settings, estimator = candidates[at_setting]
-    return Choice(counts[at_count], settings, estimator, curve)
+    return TunedModel(counts[at_count], settings, estimator, curve)

@@ -31,12 +31,13 @@ class Family:
 
     def __post_init__(self) -> None:
         named = isinstance(self.model, str)
-        if self.model not in MODELS if named else not _is_estimator(self.model):
+        usable = self.model in MODELS if named else _is_estimator(self.model)
+        if not usable:
             raise InputError(
                 tr(
                     "the model must be {models}, or from Python a scikit-learn classifier or "
                     "regressor; got {model!r}",
-                    models=" or ".join(map(repr, MODELS)),
+                    models=", ".join(map(repr, MODELS)),
                     model=self.model,
                 )
             )

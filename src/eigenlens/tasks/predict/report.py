@@ -1,25 +1,42 @@
 """A predictor as findings, tables and a report section."""
 
-import shlex
 from typing import Any
 
 import numpy as np
 
-from eigenlens.messages import tr
+from eigenlens.messages import marked, setting, tr, trn
 from eigenlens.report import terminal
 from eigenlens.report.grid import Figures, Grid, counted, number
 from eigenlens.report.page import Block, Chart, Fact, Finding, Section
 from eigenlens.report.part import Part
-from eigenlens.report.wording import column_labels
+from eigenlens.report.wording import column_labels, sentences
 from eigenlens.table.tags import table_tags
 from eigenlens.tasks.predict.result import Coefficients, HeldOut, Predictor
 
-TITLE = "Prediction"
+TITLE = marked("Prediction")
 _MODELS = {
-    "LogisticRegression": "logistic regression",
-    "Ridge": "ridge regression",
-    "SVC": "a support vector machine",
-    "SVR": "support vector regression",
+    "LogisticRegression": marked("logistic regression"),
+    "Ridge": marked("ridge regression"),
+    "SVC": marked("a support vector machine"),
+    "SVR": marked("support vector regression"),
+}
+_METRICS = {
+    "r2": "R²",
+    "accuracy": marked("accuracy"),
+    "balanced_accuracy": marked("balanced accuracy"),
+}
+_VERDICTS = {
+    "better": marked(
+        "PCA helps: without PCA the same model scores {without_pca}, and a blind guess {guess}."
+    ),
+    "worse": marked(
+        "PCA costs accuracy: without PCA the same model scores {without_pca}, and a blind guess "
+        "{guess}."
+    ),
+    "same": marked(
+        "PCA changes little: without PCA the same model scores {without_pca}, and a blind guess "
+        "{guess}."
+    ),
 }
 _MAX_CLASSES = 12
 _MAX_VARIABLES = 12
@@ -35,7 +52,7 @@ def prediction_part(result: Predictor) -> Part:
     return Part(
         name="predictor",
         result=result,
-        facts=[Fact(_score(result.score), f"held-out {_metric(result)}", tone)],
+        facts=[Fact(_score(result.score), tr("held-out {metric}", metric=_metric(result)), tone)],
         findings=[_finding(result), *_extrapolation(result)],
         sections=lambda: [_section(result)],
         text="\n\n".join(map(terminal.table, grids)),
@@ -44,63 +61,51 @@ def prediction_part(result: Predictor) -> Part:
 
 
 def _finding(result: Predictor) -> Finding:
-    name, score = result.target.name, f"{_metric(result)} {_score(result.score)}"
-    rivals = tr(
-        "without PCA the same model scores {score}, and a blind guess {baseline}.",
-        score=_score(result.without_pca.score),
-        baseline=_score(result.baseline),
-    )
-    model = f"{_model(result)} on {counted(result.k, 'component')}"
+    target = result.target.name
+    model = {"model": _model(result), "components": counted(result.k, "component")}
+    score = {"metric": _metric(result), "score": _score(result.score)}
+    rivals = {"without_pca": _score(result.without_pca.score), "guess": _score(result.baseline)}
     if not result.beats_guessing:
-        headline = tr("{name} is not predicted reliably better than by guessing.", name=name)
-        return Finding(
-            headline,
-            tr(
-                "On unseen rows {model} has {score}; {rivals}",
-                model=model,
-                score=score,
-                rivals=rivals,
-            ),
-            "warn",
-            TITLE,
+        headline = tr("{target} is not predicted reliably better than by guessing.", target=target)
+        detail = tr(
+            "On unseen rows {model} on {components} has {metric} {score}; without PCA the same "
+            "model scores {without_pca}, and a blind guess {guess}.",
+            **model,
+            **score,
+            **rivals,
         )
-    verdict = {
-        "better": "PCA helps",
-        "worse": tr("PCA costs accuracy"),
-        "same": tr("PCA changes little"),
-    }
+        return Finding(headline, detail, "warn", tr(TITLE))
     return Finding(
-        tr("{name} is predicted with {score} on unseen rows.", name=name, score=score),
-        f"That is {model}. {verdict[result.verdict]}: {rivals}",
+        tr("{target} is predicted with {metric} {score} on unseen rows.", target=target, **score),
+        sentences(
+            tr("That is {model} on {components}.", **model), tr(_VERDICTS[result.verdict], **rivals)
+        ),
         "warn" if result.verdict == "worse" else "good",
-        TITLE,
+        tr(TITLE),
     )
 
 
 def _extrapolation(result: Predictor) -> list[Finding]:
     if result.stray is None:
         return []
-    scores, part = result.with_pca.scores, tr("block of time") if result.ordered else "fold"
+    if result.ordered:
+        headline = tr("In one held-out block of time the model had to extrapolate.")
+    else:
+        headline = tr("In one held-out fold the model had to extrapolate.")
+    scores = result.with_pca.scores
     detail = tr(
-        "There {result} lies {distance:,.0f} standard deviations from the training rows. Held-out "
-        "{result2} runs from {scores} to {scores2}, with a median of {scores3}. Correct the "
-        "columns that go so far, or add --exclude {columns}",
-        result=_labels(result)[result.stray.column],
+        "There {variable} lies {distance:,.0f} standard deviations from the training rows. "
+        "Held-out {metric} runs from {lowest} to {highest}, with a median of {median}. Correct "
+        "the columns that go so far, or add {exclude}",
+        variable=_labels(result)[result.stray.column],
         distance=result.stray.distance,
-        result2=_metric(result),
-        scores=_score(scores.min()),
-        scores2=_score(scores.max()),
-        scores3=_score(float(np.median(scores))),
-        columns=shlex.quote(",".join(result.stray.columns[:_MAX_EXCLUDED])),
+        metric=_metric(result),
+        lowest=_score(scores.min()),
+        highest=_score(scores.max()),
+        median=_score(float(np.median(scores))),
+        exclude=setting("exclude", ",".join(result.stray.columns[:_MAX_EXCLUDED])),
     )
-    return [
-        Finding(
-            tr("In one held-out {part} the model had to extrapolate.", part=part),
-            detail,
-            "warn",
-            TITLE,
-        )
-    ]
+    return [Finding(headline, detail, "warn", tr(TITLE))]
 
 
 def _section(result: Predictor) -> Section:
@@ -126,28 +131,33 @@ def _section(result: Predictor) -> Section:
             )
             blocks.append(Chart(along, tr("Coefficients along the spectrum"), reading))
         blocks.append(_coefficients(result, found, _MAX_VARIABLES))
-    return Section(TITLE, blocks)
+    return Section(tr(TITLE), blocks)
 
 
 def _method(result: Predictor) -> str:
-    scored = len(result.target.values)
-    folds = counted(len(result.with_pca.trials), "block" if result.ordered else "fold")
-    text = tr(
-        "The rows were split into {folds}{ordered}. For each, gaps, scaling, PCA, k and the "
-        "model's settings were learned from the other rows alone, and the result was scored on "
-        "the rows held out.",
-        folds=folds,
-        ordered=" of time" * result.ordered,
-    )
+    scored, n_folds = len(result.target.values), len(result.with_pca.trials)
+    told = [
+        tr("The rows were split into {n_blocks} blocks of time.", n_blocks=n_folds)
+        if result.ordered
+        else tr("The rows were split into {n_folds} folds.", n_folds=n_folds),
+        tr(
+            "For each, missing values, scaling, PCA, k and the model's settings were learned from "
+            "the other rows alone, and the result was scored on the rows held out."
+        ),
+    ]
     if scored < result.n_rows:
-        text += tr(
-            " This used a sample of {scored:,} of the {n_rows:,} rows.",
-            scored=scored,
-            n_rows=result.n_rows,
+        told.append(
+            tr(
+                "This used a sample of {n_scored:,} of the {n_rows:,} rows.",
+                n_scored=scored,
+                n_rows=result.n_rows,
+            )
         )
     if result.n_tuning < scored:
-        text += tr(" Each search for settings used up to {n_tuning:,}.", n_tuning=result.n_tuning)
-    return text
+        told.append(
+            tr("Each search for settings used up to {n_rows:,} rows.", n_rows=result.n_tuning)
+        )
+    return sentences(*told)
 
 
 def _comparison(result: Predictor) -> Grid:
@@ -155,27 +165,28 @@ def _comparison(result: Predictor) -> Grid:
         return [name, inputs, Figures(_score(held_out.score)), Figures(number(held_out.error, 2))]
 
     unseen = ""
-    if labels := len(set(result.schema.names("label")) - {result.target.name}):
-        unseen = tr(
-            " It saw measurements only, and not the {label_columns}.",
-            label_columns=counted(labels, "label column"),
+    if n_categorical := len(set(result.schema.names("label")) - {result.target.name}):
+        unseen = trn(
+            "It saw numeric variables only, and not the {n:,} categorical column.",
+            "It saw numeric variables only, and not the {n:,} categorical columns.",
+            n_categorical,
         )
-    settings = ", ".join(f"{name} = {_setting(value)}" for name, value in result.settings.items())
+    chosen = [("k", result.k), *result.settings.items()]
+    settings = ", ".join(f"{name} = {_spelled(value)}" for name, value in chosen)
     return Grid(
-        ["Model", "Inputs", f"Held-out {_metric(result)}", "Standard error"],
         [
-            row("with PCA", result.k, result.with_pca),
-            row("without PCA", len(result.schema.names("measurement")), result.without_pca),
-            ["blind guess", 0, Figures(_score(result.baseline)), None],
+            tr("Model"),
+            tr("Inputs"),
+            tr("Held-out {metric}", metric=_metric(result)),
+            tr("Standard error"),
         ],
-        f"Predicting {result.target.name} by {_model(result)}",
-        tr(
-            "The final model has k = {k}{settings}{settings2}.{unseen}",
-            k=result.k,
-            settings=", " * bool(settings),
-            settings2=settings,
-            unseen=unseen,
-        ),
+        [
+            row(tr("with PCA"), result.k, result.with_pca),
+            row(tr("without PCA"), len(result.schema.names("measurement")), result.without_pca),
+            [tr("blind guess"), 0, Figures(_score(result.baseline)), None],
+        ],
+        tr("Predicting {target} by {model}", target=result.target.name, model=_model(result)),
+        sentences(tr("The final model has {settings}.", settings=settings), unseen),
     )
 
 
@@ -187,10 +198,12 @@ def _confusion(result: Predictor, classes: tuple[str, ...]) -> Grid:
     names = [terminal.shortened(classes[i], 20) for i in shown]
     counts = [np.bincount(predicted[truth == i], minlength=len(classes)) for i in shown]
     return Grid(
-        ["True class", *(f"as {name}" for name in names)],
+        [tr("True class"), *(tr("as {predicted_class}", predicted_class=name) for name in names)],
         [[name, *row[shown].tolist()] for name, row in zip(names, counts, strict=True)],
         tr("Held-out rows by predicted class"),
-        tr("The {n_shown} commonest classes.", n_shown=len(shown)) * (len(shown) < len(classes)),
+        tr("The {n_shown} commonest classes.", n_shown=len(shown))
+        if len(shown) < len(classes)
+        else "",
         half=len(shown) <= 4,
     )
 
@@ -201,27 +214,25 @@ def _coefficients(result: Predictor, found: Coefficients, most: int) -> Grid:
     rows = []
     for j in np.argsort(-size.max(axis=0), kind="stable")[:most]:
         i = size[:, j].argmax()
-        span = Figures(f"{number(found.low[i, j], 2)} to {number(found.high[i, j], 2)}")
-        name = [terminal.shortened(labels[found.columns[j]], 40), *[found.outputs[i]] * several]
-        rows.append([*name, found.values[i, j], found.standardised[i, j], span])
+        span = tr(
+            "{low} to {high}", low=number(found.low[i, j], 2), high=number(found.high[i, j], 2)
+        )
+        name = terminal.shortened(labels[found.columns[j]], 40)
+        output = [found.outputs[i]] if several else []
+        rows.append([name, *output, found.values[i, j], found.standardised[i, j], Figures(span)])
     if result.target.classes is None:
-        effect = f"Change in {result.target.name}"
+        effect = tr("Change in {target}, largest first.", target=result.target.name)
+    elif several:
+        effect = tr("Change in the score for a class, largest first.")
     else:
-        effect = tr("Change in the score for ") + ("a class" if several else repr(found.outputs[0]))
+        effect = tr("Change in the score for {name!r}, largest first.", name=found.outputs[0])
+    names = [tr("Variable"), tr("Class")] if several else [tr("Variable")]
     return Grid(
-        [
-            "Variable",
-            *["Class"] * several,
-            "Per unit",
-            tr("Per standard deviation"),
-            tr("Over the folds"),
-        ],
+        [*names, tr("Per unit"), tr("Per standard deviation"), tr("Over the folds")],
         rows,
         tr("Coefficients in the original variables"),
-        tr(
-            "{effect}, largest first. Correlated variables share an effect, and none is shown to "
-            "be a cause.",
-            effect=effect,
+        sentences(
+            effect, tr("Correlated variables share an effect, and none is shown to be a cause.")
         ),
     )
 
@@ -257,15 +268,19 @@ def _labels(result: Predictor) -> dict[str, str]:
 
 def _model(result: Predictor) -> str:
     kind = type(result.pipeline[-1]).__name__
-    return _MODELS.get(kind, kind)
+    return tr(_MODELS[kind]) if kind in _MODELS else kind
 
 
-def _setting(value: object) -> str:
+def _spelled(value: object) -> str:
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 
 def _metric(result: Predictor) -> str:
-    return "R²" if result.metric == "r2" else result.metric.replace("_", " ")
+    return (
+        tr(_METRICS[result.metric])
+        if result.metric in _METRICS
+        else result.metric.replace("_", " ")
+    )
 
 
 def _score(value: float) -> str:

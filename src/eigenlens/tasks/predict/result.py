@@ -135,7 +135,12 @@ class Predictor:
         return bool(gains.mean() > min(_margin(gains, 0.99), _margin(self.with_pca.scores, 0.99)))
 
     def predict(self, X: Any) -> np.ndarray:
-        """Predict for an array, frame or file. A row of nothing but gaps gets None, or NaN."""
+        """Predict for an array, frame or file.
+
+        Returns
+        -------
+        A class or a quantity for each row; None or NaN where all its values are missing.
+        """
         scores = self.pipeline[0].transform(load_table(X, schema=self.schema).values)
         scored = ~np.isnan(scores[:, 0])
         predicted = np.asarray(self.pipeline[-1].predict(np.nan_to_num(scores)))
