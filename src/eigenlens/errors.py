@@ -26,7 +26,7 @@ class ColumnError(InputError):
 
     def __str__(self) -> str:
         names = self.names
-        labels = [str(j) if names is None else repr(str(names[j])) for j in self.columns]
+        labels = [repr(str(names[j])) if names else str(j) for j in self.columns]
         named = trn("column {names}", "columns {names}", len(labels), names=listing(labels))
         return self.template.replace("{columns}", named)
 

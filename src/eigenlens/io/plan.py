@@ -16,8 +16,7 @@ from eigenlens.io.infer.times import Clock, find_clock
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.rows import Block
 from eigenlens.messages import setting, tr
-from eigenlens.table.frames import positions
-from eigenlens.table.schema import TRAVELLING, Column, Schema
+from eigenlens.table.schema import TRAVELLING, Column, Schema, positions
 from eigenlens.table.table import Table
 
 
@@ -71,8 +70,7 @@ class ReadPlan:
         values = block.numbers
         if self.measured != list(range(values.shape[1])):
             values = values[:, self.measured]
-        if self.schema.fill_values:
-            values = np.where(np.isin(values, self.schema.fill_values), np.nan, values)
+        values = self.schema.without_sentinels(values)
         aside = named(block.frame, self.names, self.aside)
         return Table(values, self.columns, aside, self.schema, (), self.clock)
 
@@ -195,7 +193,7 @@ def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:
                 columns=listing(measured, 3),
             )
         )
-    names = saved_names(header.names, saved, positional=header.positional)
+    names = saved.match(header.names, positional=header.positional)
     unnamed = sheet.header.unnamed & set(names)
     notes = sheet.notes
     if by_place:
@@ -207,44 +205,6 @@ def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:
                 tr("Found no header, so the columns were matched to the model's by position."),
             )
     return replace(sheet, header=replace(sheet.header, names=names, unnamed=unnamed), notes=notes)
-
-
-def saved_names(names: tuple[str, ...], saved: Schema, *, positional: bool) -> tuple[str, ...]:
-    """What the model calls these columns. Where either side has no names, positions decide."""
-    measurements = saved.names("measurement")
-    if not positional and (not saved.positional or set(measurements) <= set(names)):
-        names = _respelled(names, saved.names())
-        positions(measurements, names)
-        return names
-    for wanted in (saved.names(), measurements):
-        if len(wanted) == len(names):
-            return wanted
-    counts = {"n_given": len(names), "n_fitted": len(saved.columns)}
-    if positional:
-        raise InputError(
-            tr(
-                "there are {n_given:,} columns, and the model was fitted on {n_fitted:,}; as the "
-                "data has no header, they must match in number and order",
-                **counts,
-            )
-        )
-    raise InputError(
-        tr(
-            "there are {n_given:,} columns, and the model was fitted on {n_fitted:,}; as that "
-            "table had no header, they must match in number and order",
-            **counts,
-        )
-    )
-
-
-def _respelled(names: tuple[str, ...], saved: tuple[str, ...]) -> tuple[str, ...]:
-    """A name that differs from one absent name in case and spaces only is that name."""
-    groups: dict[str, tuple[list[str], list[str]]] = {}
-    for side, (own, other) in enumerate([(names, saved), (saved, names)]):
-        for name in set(own) - set(other):
-            groups.setdefault("".join(name.casefold().split()), ([], []))[side].append(name)
-    pairs = {new[0]: old[0] for new, old in groups.values() if len(new) == len(old) == 1}
-    return tuple(pairs.get(name, name) for name in names)
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:

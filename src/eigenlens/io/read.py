@@ -13,7 +13,7 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.io.plan import ReadConfig
 from eigenlens.io.stream import SheetStream, TableStream
 from eigenlens.messages import tr
-from eigenlens.table.frames import as_rows, is_frame
+from eigenlens.table.frames import as_frame, as_rows, engine_of, is_frame
 from eigenlens.table.in_memory import InMemoryReader, matrix_table, recast
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
@@ -87,13 +87,13 @@ def open_table(
         return InMemoryReader([recast(source, config)])
     if paths := input_paths(source):
         return _open_files([InputFile(path) for path in paths], config)
-    if hasattr(source, "npartitions") or hasattr(source, "sparkSession"):
+    if engine_of(source):
         raise InputError(
             tr("this takes a table in memory or a file; only PCA fits Dask and Spark data")
         )
     if isinstance(source, pl.LazyFrame):
         source = source.collect()
-    if is_frame(source):
+    if is_frame(source := as_frame(source)):
         if config.options.transpose:
             raise InputError(
                 tr("transpose applies to files and arrays; transpose the frame itself")

@@ -21,8 +21,7 @@ from eigenlens.io.plan import Planner, ReadConfig
 from eigenlens.io.rows import Block
 from eigenlens.io.spool import spooled
 from eigenlens.messages import tr
-from eigenlens.table.frames import positions
-from eigenlens.table.schema import Schema
+from eigenlens.table.schema import Schema, positions
 from eigenlens.table.table import Table, joined
 
 Result = TypeVar("Result")

@@ -18,7 +18,9 @@ from eigenlens.messages import tr
 from eigenlens.methods.scoring import output_names
 from eigenlens.persist.model import Model
 from eigenlens.persist.pickling import PickleMixin
-from eigenlens.table.frames import as_rows, column_names, sentinels_to_nan
+from eigenlens.table.coerce import coerce_rows, is_table
+from eigenlens.table.frames import as_rows, column_names, is_frame
+from eigenlens.table.schema import Schema
 
 Fitted = TypeVar("Fitted")
 RowFunction = Callable[[Rows], Floats]
@@ -93,7 +95,7 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
 
     @property
     def _names(self) -> tuple[str, ...] | None:
-        return self._fitted_model().columns
+        return self._fitted_model().columns or None
 
     def _output_names(self) -> list[str]:
         return output_names(replace(self._fitted_model(), fitted=self.fitted))
@@ -132,7 +134,9 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
                     shape=rows.shape,
                 )
             )
-        return rows, column_names(X)
+        if is_table(X):
+            return rows, None if X.schema.positional else X.columns
+        return rows, column_names(X) or (() if is_frame(X) else None)
 
     def _fit(self, X: Any, method: Callable[[Rows], Fitted]) -> Self:
         rows, names = self._training_rows(X)
@@ -147,20 +151,20 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
         return self
 
     def _rows(self, X: Any) -> Rows:
-        """New rows, with a frame's columns matched by name."""
+        """New rows, with named columns matched to the model's and NaN for its sentinels."""
         model = self._fitted_model()
-        plain = type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f"
-        rows = (
-            X if plain else self._accepted(as_rows(X, model.columns or (), device=self._in_place))
-        )
+        if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f":
+            rows = X if model.schema is None else model.schema.without_sentinels(X)
+        else:
+            rows = self._accepted(coerce_rows(X, model.inputs, device=self._in_place))
         self._check_width(rows.shape[1])
-        return rows if model.schema is None else sentinels_to_nan(self._sentinels, rows)
+        return rows
 
     def _map(self, function: RowFunction, X: Any, outputs: Callable[[], list[str]]) -> Any:
         """Apply a function of rows where X lives: here, on its device, or lazily on its cluster."""
         try:
             if type(X) is not np.ndarray and (table := self._on_cluster(X)):
-                return table.map(_without_sentinels(self._sentinels, function), outputs())
+                return table.map(_without_sentinels(self._model.inputs, function), outputs())
             rows = self._rows(X)
             return rows.result(function(rows)) if isinstance(rows, DeviceRows) else function(rows)
         except ColumnError:
@@ -175,7 +179,7 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
         """Add up a function of rows over X."""
         with naming(self._names):
             if table := self._on_cluster(X):
-                step = _without_sentinels(self._sentinels, function)
+                step = _without_sentinels(self._model.inputs, function)
                 return table.reduce(lambda rows, _: step(rows), np.add)
             return function(self._rows(X))
 
@@ -184,11 +188,6 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
         if table:
             self._check_width(table.n_columns)
         return table
-
-    @property
-    def _sentinels(self) -> tuple[float, ...]:
-        """The numbers that stood for missing values in the file that the model was fitted on."""
-        return self._model.schema.fill_values if self._model.schema else ()
 
     def _check_input_features(self, input_features: Any) -> None:
         if input_features is None:
@@ -229,8 +228,8 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
         return rows
 
 
-def _without_sentinels(sentinels: tuple[float, ...], function: RowFunction) -> RowFunction:
-    return lambda rows: function(sentinels_to_nan(sentinels, rows))
+def _without_sentinels(schema: Schema, function: RowFunction) -> RowFunction:
+    return lambda rows: function(schema.without_sentinels(rows))
 
 
 def seed_of(random_state: Any) -> int:

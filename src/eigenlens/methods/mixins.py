@@ -16,6 +16,7 @@ from eigenlens.messages import tr
 from eigenlens.methods.base import RowFunction
 from eigenlens.persist.model import Model
 from eigenlens.table.frames import as_rows, column_names
+from eigenlens.table.schema import positions
 
 
 class InverseMixin:
@@ -39,8 +40,9 @@ class InverseMixin:
         if np.ndim(X) == 1:
             one_row = X[None, ...] if hasattr(X, "__dlpack__") else [X]
             return self.inverse_transform(one_row)[0, ...]
-        named = set(names) <= set(column_names(X) or ())
-        scores = as_rows(X, names if named else None, device=self._in_place)
+        present = column_names(X) or ()
+        places = positions(names, present) if set(names) <= set(present) else None
+        scores = as_rows(X, places, device=self._in_place)
         if scores.shape[1] != len(names):
             raise InputError(
                 tr(
@@ -193,7 +195,7 @@ class AxesMixin:
     def constant_columns_(self) -> list[str] | list[int]:
         found: list[int] = np.flatnonzero(self.decomposition.constant).tolist()
         names = self._fitted_model().columns
-        return found if names is None else [names[j] for j in found]
+        return [names[j] for j in found] if names else found
 
 
 def _read_only(array: Floats) -> Floats:

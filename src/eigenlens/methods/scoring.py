@@ -9,7 +9,7 @@ from eigenlens.messages import tr
 from eigenlens.methods.mixed.fit import MixedFit
 from eigenlens.persist.model import Model
 from eigenlens.table.categories import table_rows
-from eigenlens.table.frames import positions
+from eigenlens.table.schema import positions
 
 if TYPE_CHECKING:
     from eigenlens.table.table import Table

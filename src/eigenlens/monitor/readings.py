@@ -1,6 +1,5 @@
 """Whatever a user hands to the monitor, as rows of sensors with their times and modes."""
 
-from collections.abc import Mapping, Sequence
 from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple
@@ -11,8 +10,8 @@ from eigenlens.core.blocks import Floats, dense
 from eigenlens.errors import InputError
 from eigenlens.io.read import load_table
 from eigenlens.messages import tr
-from eigenlens.monitor.rolling.input import read_times
-from eigenlens.table.frames import as_rows, column_names, is_frame, positions
+from eigenlens.table.coerce import coerce, coerce_row, coerce_times, is_record
+from eigenlens.table.frames import as_frame, as_rows, is_frame
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
 
@@ -44,26 +43,22 @@ class Layout(NamedTuple):
         """Match a table by name, and an array by position. One mode stands for every row."""
         if isinstance(modes, str) and modes == self.mode_column:
             modes = None
-        named = isinstance(data, str | PathLike) or (is_frame(data) and column_names(data))
-        if named or (isinstance(data, Table) and data.columns != self.sensors):
-            data = load_table(data, schema=self.schema, keep_constant=True)
-        if isinstance(data, Table):
-            times = data.times if times is None else times
-            if modes is None and self.mode_column and self.mode_column in data.aside.columns:
-                modes = data.column(self.mode_column)
-            data = data.values
-        return self._checked(dense(_numbers(data)), times, modes)
+        data = as_frame(data)
+        if not isinstance(data, str | PathLike | Table) and not is_frame(data):
+            return self._checked(dense(self.schema.without_sentinels(_numbers(data))), times, modes)
+        read_already = (
+            isinstance(data, Table)
+            and data.schema.fill_values == self.schema.fill_values
+            and data.columns == self.sensors
+        )
+        table = data if read_already else coerce(data, self.schema)
+        if modes is None and self.mode_column and self.mode_column in table.aside.columns:
+            modes = table.column(self.mode_column)
+        return self._checked(dense(table.values), table.times if times is None else times, modes)
 
     def read_row(self, row: Any, time: Any = None, mode: Any = None) -> Readings:
         """One row: values in the sensors' order, or a mapping or series by name."""
-        if not isinstance(row, np.ndarray | Sequence) and hasattr(row, "keys"):
-            row, time, mode = self._by_name(dict(row), time, mode)
-        try:
-            values = np.asarray(row, np.float64)
-        except (TypeError, ValueError) as error:
-            raise InputError(
-                tr("a row must hold numbers, or None for a gap: {error}", error=error)
-            ) from None
+        values = coerce_row(row, self.schema)
         if values.ndim != 1:
             raise InputError(
                 tr(
@@ -71,18 +66,11 @@ class Layout(NamedTuple):
                     shape=values.shape,
                 )
             )
+        if is_record(row):
+            if time is None and len(clocks := self.schema.names("time")) == 1:
+                time = row.get(clocks[0])
+            mode = row.get(self.mode_column) if mode is None else mode
         return self._checked(values[None], time, mode)
-
-    def _by_name(self, row: Mapping[Any, Any], time: Any, mode: Any) -> tuple[list[Any], Any, Any]:
-        try:
-            cells = list(map(row.__getitem__, self.sensors))
-        except KeyError:  # keys that are not text, or a sensor that is missing
-            cells = list(row.values())
-            if list(row) != list(range(len(row))):
-                cells = [cells[j] for j in positions(self.sensors, list(map(str, row)))]
-        if time is None and len(clocks := self.schema.names("time")) == 1:
-            time = row.get(clocks[0])
-        return cells, time, row.get(self.mode_column) if mode is None else mode
 
     def _checked(self, values: Floats, times: Any, modes: Any) -> Readings:
         if values.shape[1] != len(self.sensors):
@@ -103,13 +91,14 @@ class Layout(NamedTuple):
             )
         return Readings(
             values,
-            None if times is None else read_times(times, len(values)),
+            None if times is None else coerce_times(times, len(values)),
             mode_names(modes, len(values)) if self.by_mode else None,
         )
 
 
 def training_table(data: Any, modes: Any) -> tuple[Table, Any]:
     """The table to learn from, with a mode column taken out of the sensors, and the modes."""
+    data = as_frame(data)
     if not isinstance(data, str | PathLike | Table) and not is_frame(data):
         data = _numbers(data)
     table = load_table(data, keep_constant=True, labels=[modes] if isinstance(modes, str) else [])

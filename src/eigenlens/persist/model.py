@@ -1,6 +1,7 @@
 """Everything that is needed to score raw rows again."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from eigenlens.core.moments import Moments
@@ -22,7 +23,8 @@ class Model:
 
     `kind` is the public class that it loads as and `params` that class's arguments. `fitted` is
     the method's frozen result, preprocessing included. `columns` names the inputs in the order
-    that `fitted` expects. `summary` lets `partial_fit` carry on.
+    that `fitted` expects; it is None after a fit on an array, and empty after one on a frame whose
+    columns are labelled 0, 1, 2, ... `summary` lets `partial_fit` carry on.
     """
 
     kind: str
@@ -34,6 +36,17 @@ class Model:
     tags: dict[str, Tag] = field(default_factory=dict)
     component_names: dict[str, str] = field(default_factory=dict)
     summary: Moments | None = None
+
+    @cached_property
+    def inputs(self) -> Schema:
+        """The columns that `fitted` takes, and the sentinels among their values."""
+        read = self.schema or Schema(())
+        if self.columns is None:
+            return replace(Schema.of(self.n_columns), fill_values=read.fill_values)
+        if self.columns and self.columns == read.measurements:
+            return read
+        labels = Schema.of(self.columns or map(str, range(self.n_columns))).columns
+        return replace(read, columns=labels, positional=read.positional or not self.columns)
 
 
 def score_names(k: int) -> list[str]:

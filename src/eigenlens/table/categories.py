@@ -3,12 +3,14 @@
 from collections.abc import Collection, Sequence
 from typing import TYPE_CHECKING, Any
 
+import narwhals as nw
 import numpy as np
 
-from eigenlens.core.blocks import dense
+from eigenlens.core.blocks import Rows, dense
 from eigenlens.errors import InputError
 from eigenlens.methods.mixed.fit import MixedRows, most_levels
-from eigenlens.table.frames import as_rows, column_names, is_frame, positions
+from eigenlens.table.frames import as_rows, is_frame
+from eigenlens.table.schema import positions
 
 if TYPE_CHECKING:
     from eigenlens.table.table import Table
@@ -50,12 +52,11 @@ def table_rows(table: "Table", names: Sequence[str], categorical: Collection[int
     return MixedRows(numbers, {j: _levels(table.column(names[j]).tolist()) for j in categorical})
 
 
-def frame_rows(data: Any, names: Sequence[str] | None, categorical: Collection[int]) -> MixedRows:
-    """The same for a frame, whose columns are found by name where both have names, or an array."""
-    present = column_names(data)
-    order = positions(names, present) if names and present else list(range(data.shape[1]))
+def frame_rows(data: Any, order: Sequence[int] | None, categorical: Collection[int]) -> MixedRows:
+    """The same for a frame or an array, whose columns are taken in this order if there is one."""
+    order = order or range(data.shape[1])
     numeric = [place for j, place in enumerate(order) if j not in categorical]
-    numbers = as_rows(_columns(data, numeric)) if numeric else np.empty((data.shape[0], 0))
+    numbers = _numbers(data, numeric) if numeric else np.empty((data.shape[0], 0))
     return MixedRows(numbers, {j: _levels(_cells(data, order[j])) for j in categorical})
 
 
@@ -67,23 +68,20 @@ def text_columns(data: Any) -> list[int]:
     found = []
     for j in range(data.shape[1]):
         try:
-            as_rows(_columns(data, [j]))
+            as_rows(data, [j])
         except InputError:
             found.append(j)
     return found
 
 
-def _columns(data: Any, places: list[int]) -> Any:
-    if hasattr(data, "column_names"):
-        return data.select(places)
-    return getattr(data, "iloc", data)[:, places]
+def _numbers(data: Any, places: list[int]) -> Rows:
+    return as_rows(data, places) if is_frame(data) else as_rows(data[:, places])
 
 
 def _cells(data: Any, place: int) -> list[Any]:
-    if hasattr(data, "column_names"):
-        return list(data.column(place).to_pylist())
-    column = getattr(data, "iloc", data)[:, place]
-    return list(column.to_list() if is_frame(data) else column.tolist())
+    if is_frame(data):
+        return list(nw.from_native(data, eager_only=True)[:, place].to_list())
+    return list(data[:, place].tolist())
 
 
 def _levels(cells: list[Any]) -> list[str]:

@@ -1,11 +1,19 @@
-"""Arrays and data frames that are numeric already, as rows for the numerics, matched by name."""
+"""Arrays and data frames that are numeric already, as rows for the numerics."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any
 
+import narwhals as nw
 import numpy as np
+from narwhals.dependencies import (
+    is_dask_dataframe,
+    is_into_dataframe,
+    is_pandas_like_dataframe,
+    is_polars_dataframe,
+    is_polars_lazyframe,
+    is_pyarrow_table,
+)
 
 from eigenlens.core.blocks import Floats, Rows, dense, is_sparse
 from eigenlens.core.devices import DeviceRows, is_device_array
@@ -20,13 +28,38 @@ def engine_of(data: object) -> str | None:
 
 
 def is_frame(data: object) -> bool:
-    """Tell a pandas, polars or Arrow table without importing its library."""
-    return hasattr(data, "shape") and hasattr(data, "columns")
+    """Whether this is a data frame in memory: pandas, polars, Arrow or their like."""
+    return type(data) is not np.ndarray and is_into_dataframe(data)
+
+
+def as_frame(data: Any) -> Any:
+    """A mapping of columns, one record or a list of records as a frame; other data as it is."""
+    if isinstance(data, Mapping) and not is_sparse(data):
+        columns = {name: cells if np.ndim(cells) else [cells] for name, cells in data.items()}
+    elif isinstance(data, list | tuple) and data and all(isinstance(r, Mapping) for r in data):
+        keys = dict.fromkeys(key for record in data for key in record)
+        columns = {key: [record.get(key) for record in data] for key in keys}
+    else:
+        return data
+    import polars as pl
+
+    try:
+        return pl.DataFrame({str(name): cells for name, cells in columns.items()}, strict=False)
+    except (TypeError, ValueError, pl.exceptions.PolarsError) as error:
+        raise InputError(
+            tr("the mapping cannot be read as a table: {error}", error=error)
+        ) from None
+
+
+def column_labels(frame: Any) -> tuple[str, ...]:
+    """A frame's column labels as text, be they names or numbers."""
+    return tuple(map(str, _labels(frame)))
 
 
 def column_names(data: Any) -> tuple[str, ...] | None:
     """A frame's column names; None for an array, or a frame whose columns are only numbered."""
-    if not is_frame(data):
+    data = as_frame(data)
+    if not is_frame(data) and not is_dask_dataframe(data):
         return None
     labels = _labels(data)
     if all(isinstance(label, int) for label in labels) and labels == list(range(len(labels))):
@@ -34,11 +67,26 @@ def column_names(data: Any) -> tuple[str, ...] | None:
     return tuple(map(str, labels))
 
 
-def as_rows(data: Any, names: Sequence[str] | None = None, *, device: bool = False) -> Rows:
+def numeric_names(frame: Any) -> tuple[str, ...]:
+    """The names of the columns whose type is a number."""
+    types = nw.from_native(frame, eager_only=True).schema
+    return tuple(str(name) for name, kind in types.items() if kind.is_numeric())
+
+
+def frame_times(frame: Any) -> np.ndarray | None:
+    """The first column whose type is a time, or else such an index."""
+    wrapped = nw.from_native(frame, eager_only=True)
+    for name, kind in wrapped.schema.items():
+        if kind in (nw.Datetime, nw.Date):
+            return np.asarray(wrapped[name].to_numpy())
+    index = nw.maybe_get_index(wrapped)
+    return index.values if index is not None and index.dtype.kind == "M" else None
+
+
+def as_rows(data: Any, columns: Sequence[int] | None = None, *, device: bool = False) -> Rows:
     """Return a two-dimensional array or CSR array, with no copy where the data is one already.
 
-    With `names`, a frame's columns are picked by name, in that order, and its others are ignored;
-    empty `names` stand for 0, 1, 2, ...
+    Of a frame, only the `columns` at these positions are taken, if they are given.
     An array on a GPU stays there if the caller can work on a `device`, and is copied otherwise.
     """
     if engine_of(data):
@@ -49,12 +97,12 @@ def as_rows(data: Any, names: Sequence[str] | None = None, *, device: bool = Fal
         raise InputError(
             tr("expected a table, and got a path; eigenlens.read_table reads the file")
         )
-    if type(data).__name__ == "LazyFrame":
+    if is_polars_lazyframe(data):
         raise InputError(tr("expected a table, and got a LazyFrame; collect() it first"))
     if is_device_array(data):
         data = DeviceRows.of(data)
-    if is_frame(data):
-        return _frame_rows(data, names)
+    if is_frame(data := as_frame(data)):
+        return _frame_rows(data, columns)
     if np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
     rows = (
@@ -79,14 +127,7 @@ def as_rows(data: Any, names: Sequence[str] | None = None, *, device: bool = Fal
     try:
         return rows if rows.dtype.kind in "fiub" else rows.astype(np.float64)
     except ValueError as error:
-        raise InputError(f"expected numbers: {error}") from error
-
-
-def sentinels_to_nan(fills: Sequence[float], rows: Rows) -> Rows:
-    """The rows with NaN wherever one of these fill values stands."""
-    if not fills or is_sparse(rows):
-        return rows
-    return np.where(np.isin(rows, fills), np.nan, rows)
+        raise InputError(tr("expected numbers: {error}", error=error)) from error
 
 
 def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
@@ -114,38 +155,15 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     return weights
 
 
-def positions(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
-    """Where each wanted column stands among those present; a missing one is named."""
-    counts = Counter(present)
-    if missing := [name for name in wanted if not counts[name]]:
-        raise InputError(
-            tr(
-                "the model needs columns that the data lacks: {missing}; the data has {present}",
-                missing=listing(map(repr, missing)),
-                present=listing(map(repr, present)),
-            )
-        )
-    if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
-        raise InputError(
-            tr(
-                "columns cannot be matched, as names repeat: {repeated}",
-                repeated=listing(map(repr, repeated)),
-            )
-        )
-    place = {name: j for j, name in enumerate(present)}
-    return [place[name] for name in wanted]
-
-
 def _labels(frame: Any) -> list[Any]:
-    if hasattr(frame, "iloc"):
-        return list(frame.columns.tolist())
-    return list(frame.columns if hasattr(frame, "select_seq") else frame.column_names)
+    if is_pyarrow_table(frame):
+        return list(frame.column_names)
+    return frame.columns if is_polars_dataframe(frame) else list(frame.columns.tolist())
 
 
-def _frame_rows(frame: Any, names: Sequence[str] | None) -> Rows:
-    picked = None if names is None else _picked(frame, names)
-    if hasattr(frame, "iloc"):
-        return _pandas_rows(frame if picked is None else frame.iloc[:, picked])
+def _frame_rows(frame: Any, picked: Sequence[int] | None) -> Rows:
+    if is_pandas_like_dataframe(frame):
+        return _pandas_rows(frame if picked is None else frame.iloc[:, list(picked)])
     import polars as pl
 
     frame = frame if isinstance(frame, pl.DataFrame) else pl.DataFrame(frame)
@@ -157,16 +175,6 @@ def _frame_rows(frame: Any, names: Sequence[str] | None) -> Rows:
         [name for name, t in frame.schema.items() if not (t.is_numeric() or t in usable)]
     )
     return frame.cast(pl.Float64).to_numpy()
-
-
-def _picked(frame: Any, names: Sequence[str]) -> list[int] | None:
-    """The positions of the named columns, or None to take the frame as it stands."""
-    if _labels(frame) == list(names):
-        return None
-    present = tuple(map(str, _labels(frame)))
-    wanted = tuple(names) or tuple(map(str, range(len(present))))
-    by_name = (names and column_names(frame)) or set(wanted) == set(present)
-    return positions(wanted, present) if by_name and wanted != present else None
 
 
 def _pandas_rows(frame: Any) -> Rows:

@@ -11,12 +11,11 @@ from eigenlens.errors import InputError
 from eigenlens.io.formats.sheet import BATCH_CELLS
 from eigenlens.io.infer.roles import declared_roles
 from eigenlens.io.infer.times import find_clock
-from eigenlens.io.plan import ReadConfig, saved_names
+from eigenlens.io.plan import ReadConfig
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.messages import tr
-from eigenlens.table.frames import positions
 from eigenlens.table.reasons import Reason
-from eigenlens.table.schema import TRAVELLING, Column, Role, Schema
+from eigenlens.table.schema import TRAVELLING, Column, Role, Schema, positions
 from eigenlens.table.table import Table, joined
 
 
@@ -107,17 +106,15 @@ def recast(table: Table, config: ReadConfig) -> Table:
         )
         table = _rearranged(table, replace(table.schema, columns=columns))
     if config.sentinels and not is_sparse(table.values):
-        values = np.where(np.isin(table.values, config.sentinels), np.nan, table.values)
-        table = replace(
-            table, values=values, schema=replace(table.schema, fill_values=config.sentinels)
-        )
+        schema = replace(table.schema, fill_values=config.sentinels)
+        table = replace(table, values=schema.without_sentinels(table.values), schema=schema)
     return table
 
 
 def _as_saved(table: Table, saved: Schema) -> Table:
     positional = table.schema.positional
     if (positional or saved.positional) and table.schema.names() != saved.names():
-        names = saved_names(table.columns, saved, positional=positional)
+        names = saved.match(table.columns, positional=positional)
         table = replace(table, columns=names, schema=Schema.of(names))
     known = set(saved.names())
     new = [

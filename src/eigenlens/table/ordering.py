@@ -1,10 +1,9 @@
 """Whether a table's rows follow each other in time, which decides how they are held out."""
 
-import numpy as np
-
 from eigenlens.core.blocks import Rows
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target
+from eigenlens.table.time_order import time_order
 
 
 def in_order(
@@ -15,8 +14,7 @@ def in_order(
     Unless `ordered` says otherwise, they are if the table has a time column.
     """
     ordered = bool(table.schema.names("time")) if ordered is None else ordered
-    times = table.times if ordered else None
-    if times is None or not ((times[1:] < times[:-1]).any() and (times[1:] > times[:-1]).any()):
+    order, _ = time_order(table.times if ordered else None)
+    if order is None:
         return table.values, target, ordered
-    order = np.argsort(times, kind="stable")
     return table.values[order], None if target is None else target.take(order), True

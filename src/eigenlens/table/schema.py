@@ -1,9 +1,15 @@
 """What each column of a table is for. Decided once at fit, saved, and reused for scoring."""
 
-from collections.abc import Container, Iterable
+from collections import Counter
+from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias
 
+import numpy as np
+
+from eigenlens.core.blocks import Rows
+from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
 from eigenlens.table.reasons import PUBLISHED, Reason, explained
 
@@ -48,6 +54,55 @@ class Schema:
         """The names of the columns that have one of these roles, or of all."""
         return tuple(column.name for column in self.columns if not roles or column.role in roles)
 
+    @cached_property
+    def measurements(self) -> tuple[str, ...]:
+        """The names of the columns that a model takes, in its order."""
+        return self.names("measurement")
+
+    def without_sentinels(self, values: Rows) -> Rows:
+        """The values with NaN wherever a sentinel stands. Only NumPy arrays are searched."""
+        if not self.fill_values or not isinstance(values, np.ndarray):
+            return values
+        found = values == self.fill_values[0]
+        for sentinel in self.fill_values[1:]:
+            found |= values == sentinel
+        return np.where(found, np.nan, values) if found.any() else values
+
+    def match(self, names: tuple[str, ...], *, positional: bool) -> tuple[str, ...]:
+        """What this schema calls these columns. Where either side has no names, positions do."""
+        if not positional and (not self.positional or set(self.measurements) <= set(names)):
+            names = self.respelled(names)
+            positions(self.measurements, names)
+            return names
+        for wanted in (self.names(), self.measurements):
+            if len(wanted) == len(names):
+                return wanted
+        counts = {"n_given": len(names), "n_fitted": len(self.columns)}
+        if positional:
+            raise InputError(
+                tr(
+                    "there are {n_given:,} columns, and the model was fitted on {n_fitted:,}; as "
+                    "the data has no header, they must match in number and order",
+                    **counts,
+                )
+            )
+        raise InputError(
+            tr(
+                "there are {n_given:,} columns, and the model was fitted on {n_fitted:,}; as that "
+                "table had no header, they must match in number and order",
+                **counts,
+            )
+        )
+
+    def respelled(self, names: tuple[str, ...]) -> tuple[str, ...]:
+        """A name that differs from one absent name in case and spaces only is that name."""
+        groups: dict[str, tuple[list[str], list[str]]] = {}
+        for side, (own, other) in enumerate([(names, self.names()), (self.names(), names)]):
+            for name in set(own) - set(other):
+                groups.setdefault("".join(name.casefold().split()), ([], []))[side].append(name)
+        pairs = {new[0]: old[0] for new, old in groups.values() if len(new) == len(old) == 1}
+        return tuple(pairs.get(name, name) for name in names)
+
     @property
     def descriptions(self) -> dict[str, str]:
         """What the header says of each column that it describes."""
@@ -75,3 +130,25 @@ class Schema:
 def numbered(position: int) -> str:
     """The name of a column that has none: x1, x2, ..."""
     return f"x{position + 1}"
+
+
+def positions(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
+    """Where each wanted column stands among those present; a missing one is named."""
+    counts = Counter(present)
+    if missing := [name for name in wanted if not counts[name]]:
+        raise InputError(
+            tr(
+                "the model needs columns that the data lacks: {missing}; the data has {present}",
+                missing=listing(map(repr, missing)),
+                present=listing(map(repr, present)),
+            )
+        )
+    if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
+        raise InputError(
+            tr(
+                "columns cannot be matched, as names repeat: {repeated}",
+                repeated=listing(map(repr, repeated)),
+            )
+        )
+    place = {name: j for j, name in enumerate(present)}
+    return [place[name] for name in wanted]

@@ -8,20 +8,36 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 
 _WAVELENGTH = re.compile(r"\s*(\d+(?:[.,]\d+)?)\s*(?:nm|[µμu]m|cm-1|cm⁻¹|hz|khz|ppm)?\s*", re.I)
+_MIN_NAMED, _MIN_SMOOTH = 20, 60  # columns
+_MAX_ROUGHNESS = 0.05  # of a loading; unrelated columns give about 2
+
+
+def wavelengths(names: Sequence[str]) -> Floats | None:
+    """The numbers in the names (NaN for a stray column), if nearly all have one, in order.
+
+    >>> wavelengths([f"{900 + 2 * j} nm" for j in range(30)] + ["fat"])[-2:].tolist()
+    [958.0, nan]
+    """
+    found = [_WAVELENGTH.fullmatch(name) for name in names]
+    places = np.array([float(match[1].replace(",", ".")) if match else np.nan for match in found])
+    numbered = places[np.isfinite(places)]
+    if len(numbered) < max(_MIN_NAMED, 0.9 * len(names)):
+        return None
+    steps = np.diff(numbered)
+    return places if (steps > 0).all() or (steps < 0).all() else None
 
 
 def spectral_axis(variables: Sequence[str], loadings: Floats) -> Floats | None:
     """Each variable's place in a spectrum (NaN for a stray column), or None if they are none.
 
-    Spectra have ordered numbers for names, or else a first loading that runs smoothly.
+    Spectra have wavelengths for names, or else a first loading that runs smoothly.
     """
-    if len(variables) < 30:
-        return None
-    found = [_WAVELENGTH.fullmatch(name) for name in variables]
-    places = np.array([float(match[1].replace(",", ".")) if match else np.nan for match in found])
-    steps = np.diff(places[np.isfinite(places)])
-    counter = np.array_equal(places - places[0], np.arange(len(places))) and places[0] <= 1
-    if len(steps) > 0.9 * len(places) and abs(np.sign(steps).sum()) == len(steps) and not counter:
+    places, counter = wavelengths(variables), np.arange(1.0, len(variables) + 1)
+    if places is not None and not any(np.array_equal(places, counter - i) for i in (0, 1)):
         return places
-    smooth = np.sum(np.diff(loadings[0]) ** 2) < 0.05 * len(variables) * np.var(loadings[0])
-    return np.arange(1.0, len(variables) + 1) if smooth and len(variables) >= 60 else None
+    if len(variables) < _MIN_SMOOTH:
+        return None
+    squared_steps = np.sum(np.diff(loadings[0]) ** 2)
+    return (
+        counter if squared_steps < _MAX_ROUGHNESS * len(variables) * np.var(loadings[0]) else None
+    )

@@ -102,7 +102,7 @@ class Table:
             numbers = cells.cast(pl.Float64).to_numpy()
         else:
             return cells.to_numpy()
-        return np.where(np.isin(numbers, self.schema.fill_values), np.nan, numbers)
+        return np.asarray(self.schema.without_sentinels(numbers))
 
     def take(self, rows: Any) -> "Table":
         """The table of some rows, given as a slice, positions or one bool a row."""

@@ -1,16 +1,20 @@
 """The column that a downstream model is to predict: classes or a quantity."""
 
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats
+from eigenlens.core.blocks import Floats, dense
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 
+if TYPE_CHECKING:
+    from eigenlens.table.table import Table
+
 MAX_NUMBERED_CLASSES = 10
 """Whole numbers with more distinct values than this are a quantity, unless the metric says not."""
+_BLOCK_CELLS = 1 << 16
 _REGRESSION_METRICS = (
     "r2", "explained_variance", "max_error", "neg_max_error", "neg_mean_", "neg_median_",
     "neg_root_", "d2_absolute", "d2_pinball", "d2_tweedie",
@@ -40,18 +44,53 @@ class Target:
         return replace(self, values=self.values[rows])
 
 
+def split_target(table: "Table", target: Any, metric: Any = None) -> tuple["Table", Target | None]:
+    """Take a target, if there is one, out of the measurements, as classes or as a quantity."""
+    if target is None:
+        if metric is not None:
+            raise InputError(
+                tr("the metric {metric!r} needs a target to score; name one", metric=metric)
+            )
+        return table, None
+    table, name, cells = pop_target(table, target)
+    return table, as_target(cells, name, metric)
+
+
+def pop_target(table: "Table", target: Any) -> tuple["Table", str, np.ndarray]:
+    """The table without its target among the measurements, and the target's name and cells.
+
+    The target is a column's name, or one value a row. In that case the column that has the name
+    of the series, or else the very same values, is the target's own and leaves the measurements.
+    """
+    if isinstance(target, str):
+        table, cells = table.pop(target)
+        return table, target, cells
+    cells = _cells(target)
+    if len(cells) != table.n_rows:
+        raise InputError(
+            tr(
+                "the target has {n_values:,} values, and the table {n_rows:,} rows",
+                n_values=len(cells),
+                n_rows=table.n_rows,
+            )
+        )
+    if cells.dtype.kind in "fiu":
+        cells = table.schema.without_sentinels(cells)
+    name = getattr(target, "name", None)
+    name = name if isinstance(name, str) else ""
+    own = [name] if name in table.columns else _columns_holding(table, cells)
+    for column in own:
+        table, _ = table.pop(column)
+    return table, name or (own[0] if own else "y"), cells
+
+
 def as_target(values: Any, name: str = "target", metric: Any = None) -> Target:
     """Read a sequence as classes or as a quantity. The name of a scikit-learn metric settles which.
 
     >>> as_target(["b", None, "a", "b"]).classes, as_target([0.5, 1.5, 4.0]).classes
     (('a', 'b'), None)
     """
-    cells = np.asarray(values.to_numpy() if hasattr(values, "to_numpy") else values)
-    cells = cells[:, 0] if cells.ndim == 2 and cells.shape[1] == 1 else cells
-    if cells.ndim != 1:
-        raise InputError(
-            tr("the target must be one value a row, and has shape {shape}", shape=cells.shape)
-        )
+    cells = _cells(values)
     regression = metric.startswith(_REGRESSION_METRICS) if isinstance(metric, str) else None
     numbers = _numbers(cells)
     if numbers is None:
@@ -77,6 +116,30 @@ def as_target(values: Any, name: str = "target", metric: Any = None) -> Target:
         return _checked(Target(name, numbers))
     codes = np.where(np.isnan(numbers), np.nan, np.searchsorted(levels, numbers))
     return _checked(Target(name, codes, tuple(f"{level:.15g}" for level in levels)))
+
+
+def _cells(values: Any) -> np.ndarray:
+    cells = np.asarray(values.to_numpy() if hasattr(values, "to_numpy") else values)
+    cells = cells[:, 0] if cells.ndim == 2 and cells.shape[1] == 1 else cells
+    if cells.ndim != 1:
+        raise InputError(
+            tr("the target must be one value a row, and has shape {shape}", shape=cells.shape)
+        )
+    return cells
+
+
+def _columns_holding(table: "Table", cells: np.ndarray) -> list[str]:
+    """The measurements that equal these cells. A few rows rule out most, so it goes by blocks."""
+    numbers = cells.astype(np.float64) if cells.dtype == bool else _numbers(cells)
+    if numbers is None:
+        return []
+    candidates, start = np.arange(len(table.columns)), 0
+    while len(candidates) and start < table.n_rows:
+        rows = slice(start, start + max(1, _BLOCK_CELLS // len(candidates)))
+        block, wanted = dense(table.values[rows][:, candidates]), numbers[rows, None]
+        same = (block == wanted) | (np.isnan(block) & np.isnan(wanted))
+        candidates, start = candidates[same.all(axis=0)], rows.stop
+    return [table.columns[j] for j in candidates]
 
 
 def _numbers(cells: np.ndarray) -> Floats | None:

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 from dask import delayed
+from narwhals.dependencies import is_dask_dataframe
 
 from eigenlens.core.blocks import Floats, Precision, Rows
 from eigenlens.core.source import Result
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
-from eigenlens.table.frames import as_rows, checked_weights, column_names, is_frame, positions
+from eigenlens.table.frames import as_rows, checked_weights, column_names
+from eigenlens.table.schema import positions
 
 _FAN_IN = 4
 
@@ -54,7 +56,7 @@ class DaskTable:
         return tree_reduce([run(shared, *pair) for pair in zip(parts, weights, strict=True)], merge)
 
     def map(self, function: Callable[[Rows], Floats], outputs: Sequence[str]) -> Any:
-        if is_frame(self.data):
+        if is_dask_dataframe(self.data):
             import pandas as pd
             from dask.dataframe.utils import make_meta
 
@@ -74,7 +76,7 @@ def dask_table(data: Any, names: Sequence[str] | None, weights: Any) -> DaskTabl
         raise InputError(
             tr("expected a table of rows and columns, and got {ndim} dimensions", ndim=data.ndim)
         )
-    if not is_frame(data):
+    if not is_dask_dataframe(data):
         data = data.rechunk({1: -1}) if data.numblocks[1] > 1 else data
         precision: Precision = np.float32 if data.dtype == np.float32 else np.float64
         return DaskTable(data, None, precision, _chunked_like(data, weights))

@@ -14,7 +14,8 @@ from eigenlens.core.source import Result
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
-from eigenlens.table.frames import checked_weights, positions, refuse_non_numeric
+from eigenlens.table.frames import checked_weights, refuse_non_numeric
+from eigenlens.table.schema import positions
 
 _RESULTS = "part long, result binary"
 _DRIVER_BYTES = 64 << 20  # more results than this are first merged on the executors

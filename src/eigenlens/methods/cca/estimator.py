@@ -11,7 +11,9 @@ from eigenlens.messages import tr
 from eigenlens.methods.base import Estimator
 from eigenlens.methods.cca.fit import CanonicalFit, fit_canonical
 from eigenlens.methods.mixins import InverseMixin
-from eigenlens.table.frames import as_rows, column_names, is_frame
+from eigenlens.table.coerce import coerce_rows
+from eigenlens.table.frames import as_frame, as_rows, column_names, is_frame
+from eigenlens.table.schema import Schema
 
 
 class CCA(InverseMixin, Estimator[CanonicalFit]):
@@ -140,6 +142,6 @@ class CCA(InverseMixin, Estimator[CanonicalFit]):
         return tags
 
     def _second_view(self, y: Any, names: tuple[str, ...] | None) -> Rows:
-        if not is_frame(y) and np.asarray(y).ndim == 1:
+        if not is_frame(y := as_frame(y)) and np.asarray(y).ndim == 1:
             y = np.asarray(y)[:, None]
-        return self._accepted(as_rows(y, names))
+        return self._accepted(coerce_rows(y, Schema.of(names)) if names else as_rows(y))

@@ -13,7 +13,8 @@ from eigenlens.methods.base import Estimator, seed_of
 from eigenlens.methods.mixed.fit import MixedFit, fit_mixed
 from eigenlens.methods.multiview.fit import matching_columns
 from eigenlens.table.categories import frame_rows, text_columns
-from eigenlens.table.frames import as_rows, column_names, is_frame
+from eigenlens.table.coerce import frame_positions
+from eigenlens.table.frames import as_frame, as_rows, column_names, is_frame
 from eigenlens.table.schema import Column, Schema
 
 
@@ -66,11 +67,12 @@ class MixedPCA(Estimator[MixedFit]):
 
     def transform(self, X: Any) -> Any:
         """Return the scores, (n_samples, n_components). A frame's columns are matched by name."""
-        data, names = self._table(X), self._names
-        if not (names and column_names(data)):
+        data, names, inputs = self._table(X), self._names, self._fitted_model().inputs
+        order = frame_positions(data, inputs) if is_frame(data) else None
+        if order is None:
             self._check_width(data.shape[1])
-        rows = frame_rows(data, names, self.fitted.categorical)
-        numbers = self._without_fill_values(rows.numbers)
+        rows = frame_rows(data, order, self.fitted.categorical)
+        numbers = inputs.without_sentinels(rows.numbers)
         with naming(names and [names[j] for j in rows.order]):
             return self.fitted.scores(replace(rows, numbers=numbers))
 
@@ -91,15 +93,9 @@ class MixedPCA(Estimator[MixedFit]):
     def associations_(self) -> Floats:
         return self.fitted.associations
 
-    def _without_fill_values(self, numbers: Floats) -> Floats:
-        schema = self._fitted_model().schema
-        return (
-            np.where(np.isin(numbers, schema.fill_values), np.nan, numbers) if schema else numbers
-        )
-
     def _table(self, X: Any) -> Any:
         """A frame or an array of objects as it is, and anything else as checked rows."""
-        if is_frame(X):
+        if is_frame(X := as_frame(X)):
             return X
         cells = X if is_sparse(X) else np.asarray(X)
         if cells.ndim == 2 and cells.dtype.kind in "OUS":

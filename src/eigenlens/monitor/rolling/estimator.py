@@ -3,6 +3,7 @@
 import json
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -14,10 +15,12 @@ from eigenlens.core.rank.rules import SPECTRUM_RULES, NComponents, checked_n_com
 from eigenlens.errors import InputError, naming
 from eigenlens.io.atomic import PathLike, replacing
 from eigenlens.messages import tr
-from eigenlens.monitor.rolling.input import named_rows, read_period, read_times
+from eigenlens.monitor.rolling.input import named_rows, read_period
 from eigenlens.monitor.rolling.window import Window
 from eigenlens.persist.model import Model
 from eigenlens.preprocess.signals.counts import check_count
+from eigenlens.table.coerce import coerce_times
+from eigenlens.table.schema import Schema
 
 MAX_COLUMNS = 2_000
 MAX_REFRESHES = 1_000
@@ -95,7 +98,7 @@ class RollingPCA:
     def update(self, X: Any, times: Any = None) -> Self:
         """Take the next row or rows: an array, a frame or a table, whose own times are used."""
         rows, columns, own_times = self._named(X)
-        stamps = read_times(own_times if times is None else times, len(rows))
+        stamps = coerce_times(own_times if times is None else times, len(rows))
         state = before = self.state or self._start(rows.shape[1], columns)
         start = 0
         for end in (np.flatnonzero(self._due(state, stamps)) + 1).tolist():
@@ -197,8 +200,14 @@ class RollingPCA:
         pairwise = not isinstance(self.n_components, str)
         return RollingState(Window.empty(self.window, n_columns, pairwise=pairwise), columns)
 
+    @cached_property
+    def _schema(self) -> Schema:
+        """The columns that the first rows settled."""
+        assert self.state is not None
+        return Schema.of(self.state.columns or len(self.state.window.level))
+
     def _named(self, X: Any) -> tuple[Floats, tuple[str, ...] | None, np.ndarray | None]:
-        rows, names, times = named_rows(X, self.state.columns if self.state else None)
+        rows, names, times = named_rows(X, self._schema if self.state else None)
         if self.state and rows.shape[1] != (expected := len(self.state.window.level)):
             raise InputError(
                 tr(

@@ -1,57 +1,37 @@
 """What the rolling model takes: rows by name, their times, and a period between refreshes."""
 
 import re
+from os import PathLike
 from typing import Any
 
 import numpy as np
 
 from eigenlens.core.blocks import Rows
 from eigenlens.errors import InputError
+from eigenlens.io.read import load_table
 from eigenlens.messages import tr
-from eigenlens.table.frames import as_rows, is_frame, positions
+from eigenlens.table.coerce import coerce, coerce_rows
+from eigenlens.table.frames import as_frame, as_rows, frame_times, is_frame, numeric_names
+from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
 
 _SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400}
 
 
 def named_rows(
-    data: Any, known: tuple[str, ...] | None
+    data: Any, schema: Schema | None
 ) -> tuple[Rows, tuple[str, ...] | None, np.ndarray | None]:
-    """The rows in the order of the `known` columns, their names, and their own times if any.
+    """The rows under the schema so far, their columns' names, and their own times if any.
 
-    A frame's columns count by type alone: a first batch may be one row, too few to judge roles by.
+    A first frame's columns count by type alone: it may be one row, too few to judge roles by.
     """
-    if isinstance(data, Table):
-        order = positions(known, data.columns) if known and known != data.columns else slice(None)
-        return data.values[:, order], data.columns, data.times
-    if not is_frame(data):
+    if isinstance(data, str | PathLike | Table):
+        table = load_table(data, keep_constant=True) if schema is None else coerce(data, schema)
+        return table.values, table.columns, table.times
+    if not is_frame(data := as_frame(data)):
         return as_rows([data] if np.ndim(data) == 1 else data), None, None
-    import narwhals as nw
-
-    frame = nw.from_native(data, eager_only=True)
-    kinds = frame.schema
-    names = known or tuple(str(name) for name, kind in kinds.items() if kind.is_numeric())
-    clocks = [frame[name].to_numpy() for name, t in kinds.items() if t in (nw.Datetime, nw.Date)]
-    if hasattr(data, "iloc") and data.index.dtype.kind == "M":
-        clocks.append(data.index.values)
-    return as_rows(data, names), names, clocks[0] if clocks else None
-
-
-def read_times(times: Any, n_rows: int) -> np.ndarray:
-    """One time a row, in microseconds; NaT where there is none."""
-    if times is None:
-        return np.full(n_rows, np.datetime64("NaT", "us"))
-    try:
-        stamps = np.atleast_1d(np.asarray(times, "datetime64[us]"))
-    except (TypeError, ValueError) as error:
-        raise InputError(
-            tr("times must be dates and times, or ISO text: {error}", error=error)
-        ) from None
-    if stamps.shape != (n_rows,):
-        raise InputError(
-            tr("there are {size:,} times for {n_rows:,} rows", size=stamps.size, n_rows=n_rows)
-        )
-    return stamps
+    schema = schema or Schema.of(numeric_names(data))
+    return coerce_rows(data, schema), schema.measurements, frame_times(data)
 
 
 def read_period(refresh: object) -> int | np.timedelta64:
