@@ -54,7 +54,7 @@ def test_it_starts_from_a_covariance_matrix(run, text):
 @pytest.mark.parametrize(
     ("text", "options", "message"),
     [
-        ("a,b\n1,2\n3,\n4,7\n", [], "row 2 has a gap in column 'b'"),
+        ("a,b\n1,2\n3,\n4,7\n", [], "row 2 has no value in column 'b'"),
         ("a,b\n2,1\n1,2\n4,7\n", ["--covariance"], "is square"),
         ("a,b\n2,1\n0.5,2\n", ["--covariance"], "is symmetric"),
         ("a,b\n1,3\n3,1\n", ["--covariance"], "negative eigenvalue"),

@@ -10,9 +10,8 @@ from eigenlens.messages import tr
 from eigenlens.report import terminal
 from eigenlens.report.grid import Cell, Grid, counted, percent
 from eigenlens.report.page import Bullets, Section
+from eigenlens.report.wording import interval, sentences
 from eigenlens.table.schema import Schema
-
-TITLE = "The data"
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,15 +30,18 @@ class Origin:
     @property
     def line(self) -> str:
         """The table in one line."""
-        size = f"{counted(self.n_rows, 'row')} of {counted(len(self.columns), 'column')}"
-        parts = [size, "standardised" if self.scaled else "not scaled"]
+        rows, columns = counted(self.n_rows, "row"), counted(len(self.columns), "column")
+        parts = [
+            tr("{rows} of {columns}", rows=rows, columns=columns),
+            tr("standardised") if self.scaled else tr("not scaled"),
+        ]
         if self.missing_cells:
             share = self.missing_cells / (self.n_rows * len(self.columns))
-            parts.append(f"{counted(self.missing_cells, 'gap')} ({percent(share)})")
+            parts.append(f"{counted(self.missing_cells, 'missing value')} ({percent(share)})")
         if self.span is not None:
-            days = np.datetime_as_string(self.span, "D")
-            parts.append(" to ".join(dict.fromkeys(days)))
-        return ", ".join(parts)
+            first, last = np.datetime_as_string(self.span, "D")
+            parts.append(first if first == last else interval(first, last))
+        return tr(", ").join(parts)
 
     @property
     def set_aside(self) -> dict[str, str]:
@@ -49,8 +51,13 @@ class Origin:
 
     def text(self) -> str:
         """The heading of a terminal summary."""
-        aside = "; ".join(f"{listing(names, 4)} ({why})" for why, names in self._aside().items())
-        lines = [f"{self.name}: {self.line}", aside and terminal.paragraph(aside, "Set aside: ")]
+        aside = tr("; ").join(
+            f"{listing(names, 4)} ({why})" for why, names in self._aside().items()
+        )
+        lines = [
+            f"{self.name}: {self.line}",
+            aside and terminal.paragraph(aside, tr("Set aside: ")),
+        ]
         return "\n".join(filter(None, lines))
 
     def section(self) -> Section:
@@ -60,14 +67,15 @@ class Origin:
             if self.scaled
             else tr("The columns were left in their own units, so those that vary most count most.")
         )
-        gaps = tr(" No row was dropped for its gaps.") if self.missing_cells else ""
-        rows: list[list[Cell]] = [["Measurements", len(self.columns), listing(self.columns, 20)]]
+        missing = tr("No row was dropped for its missing values.") if self.missing_cells else ""
+        rows: list[list[Cell]] = [[tr("Variables"), len(self.columns), listing(self.columns, 20)]]
         rows += [
-            [f"Set aside: {why}", len(names), listing(names, 20)]
+            [tr("Set aside: {reason}", reason=why), len(names), listing(names, 20)]
             for why, names in self._aside().items()
         ]
         notes = Bullets(self.notes) if self.notes else None
-        return Section(TITLE, [scaling + gaps, Grid(["Role", "Columns", "Names"], rows), notes])
+        roles = Grid([tr("Role"), tr("Columns"), tr("Names")], rows)
+        return Section(tr("The data"), [sentences(scaling, missing), roles, notes], id="data")
 
     def _aside(self) -> dict[str, list[str]]:
         by_reason = defaultdict(list)

@@ -5,14 +5,16 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
 from itertools import count
 from typing import TYPE_CHECKING, Any, TypeAlias
 
 from eigenlens import __version__
+from eigenlens.messages import language, tr
 from eigenlens.report.grid import Grid, Tone, written
+from eigenlens.report.wording import sentences
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -35,7 +37,7 @@ class Fact:
 
 @dataclass(frozen=True)
 class Finding:
-    """One conclusion: a short `headline`, then its `detail`. `section` titles its evidence."""
+    """One conclusion: a short `headline`, then its `detail`. `section` is its evidence's id."""
 
     headline: str
     detail: str = ""
@@ -43,7 +45,7 @@ class Finding:
     section: str = ""
 
     def __str__(self) -> str:
-        return f"{self.headline} {self.detail}".strip()
+        return sentences(self.headline, self.detail)
 
 
 @dataclass(frozen=True)
@@ -83,10 +85,11 @@ Block: TypeAlias = str | Finding | Grid | Chart | Code | Bullets | Details | Non
 
 @dataclass(frozen=True)
 class Section:
-    """A titled run of blocks."""
+    """A titled run of blocks. Findings point to it by its `id`, which is never shown."""
 
     title: str
     blocks: Sequence[Block]
+    id: str = ""
 
 
 @dataclass(frozen=True)
@@ -99,7 +102,7 @@ class Page:
     facts: Sequence[Fact] = ()
     findings: Sequence[Finding] = ()
     sections: Sequence[Section] = ()
-    kind: str = "Report"
+    kind: str = field(default_factory=lambda: tr("Report"))
     refresh: int | None = None
     cover: Chart | None = None
 
@@ -109,7 +112,9 @@ class Page:
         script = _asset("page.js")
         return _template().render(
             page=self,
-            anchors={section.title: f"s{i}" for i, section in enumerate(self.sections, 1)},
+            anchors={s.id or s.title: (f"s{i}", s.title) for i, s in enumerate(self.sections, 1)},
+            language=language(),
+            tr=tr,
             drawn=lambda chart: _drawn(chart, next(serial)),
             style=_asset("page.css"),
             script=script,

@@ -6,10 +6,11 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.explain.worked import Worked, WorkedRows
-from eigenlens.messages import tr
+from eigenlens.messages import tr, trn
 from eigenlens.persist.model import score_names
 from eigenlens.report.grid import Cell, Figures, Grid, counted, percent
 from eigenlens.report.terminal import paragraph, shortened, table
+from eigenlens.report.wording import sentences
 
 MAX_ROWS = 30
 
@@ -36,29 +37,29 @@ def worked_text(worked: Worked, row_names: Sequence[str] | None = None) -> str:
 
 def _centring_steps(worked: Worked, rows: WorkedRows, names: Sequence[str]) -> list[Step]:
     n, columns = len(rows.values), worked.columns
-    summary, labels, scaling = rows.means[None], ["mean"], ""
+    summary, labels = rows.means[None], [tr("mean")]
+    centring = tr("Centred data Z. Subtract each column's mean.")
     if rows.deviations is not None:
-        summary, labels = np.vstack([rows.means, rows.deviations]), ["mean", "deviation"]
-        scaling = tr(", and divide by its standard deviation")
-    kind = "Correlation" if worked.scaled else "Covariance"
+        summary, labels = np.vstack([rows.means, rows.deviations]), [*labels, tr("deviation")]
+        centring = tr(
+            "Centred data Z. Subtract each column's mean, and divide by its standard deviation."
+        )
+    formula = (
+        tr("Correlation matrix C = ZᵀZ / (n − 1).")
+        if worked.scaled
+        else tr("Covariance matrix C = ZᵀZ / (n − 1).")
+    )
+    entry = tr(
+        "An entry is the sum of the products of two columns of Z, divided by {divisor:,}.",
+        divisor=n - 1,
+    )
     return [
         (
             tr("Means. Add up each column of the data X and divide by n = {n:,}.", n=n),
             [_matrix(rows.values, names, columns), _matrix(summary, labels, columns)],
         ),
-        (
-            tr("Centred data Z. Subtract each column's mean{scaling}.", scaling=scaling),
-            [_matrix(rows.centred, names, columns)],
-        ),
-        (
-            tr(
-                "{kind} matrix C = ZᵀZ / (n − 1). An entry is the sum of the products of two "
-                "columns of Z, divided by {n:,}.",
-                kind=kind,
-                n=n - 1,
-            ),
-            [_matrix(worked.covariance, columns, columns)],
-        ),
+        (centring, [_matrix(rows.centred, names, columns)]),
+        (sentences(formula, entry), [_matrix(worked.covariance, columns, columns)]),
     ]
 
 
@@ -75,7 +76,7 @@ def _eigen_steps(worked: Worked) -> list[Step]:
     if len(matrix) == 2:
         product = _short(worked.eigenvalues.prod())
         equation = tr(
-            " Here that is λ² − {trace} λ + {product} = 0.", trace=_short(trace), product=product
+            "Here that is λ² − {trace} λ + {product} = 0.", trace=_short(trace), product=product
         )
     cells = zip(names, _cells(worked.eigenvalues), shares, shares.cumsum(), strict=True)
     spectrum: list[list[Cell]] = [
@@ -84,13 +85,16 @@ def _eigen_steps(worked: Worked) -> list[Step]:
     ]
     return [
         (
-            tr(
-                "Eigenvalues: the roots λ of det(C − λI) = 0.{equation} Each is the variance "
-                "along one component, and they add up to C's diagonal, {trace}.",
-                equation=equation,
-                trace=_short(trace),
+            sentences(
+                tr("Eigenvalues: the roots λ of det(C − λI) = 0."),
+                equation,
+                tr(
+                    "Each is the variance along one component, and they add up to C's diagonal, "
+                    "{trace}.",
+                    trace=_short(trace),
+                ),
             ),
-            [table(Grid(["", "λ", "share", "cumulative"], spectrum))],
+            [table(Grid(["", "λ", tr("share"), tr("cumulative")], spectrum))],
         ),
         (
             tr(
@@ -105,20 +109,24 @@ def _eigen_steps(worked: Worked) -> list[Step]:
 def _projection_steps(worked: Worked, rows: WorkedRows, names: Sequence[str]) -> list[Step]:
     terms = zip(rows.centred[0], worked.eigenvectors[0], strict=True)
     example = " + ".join(f"{_factor(z)} × {_factor(v)}" for z, v in terms)
-    back = "T Vᵀ × deviation + mean" if worked.scaled else "T Vᵀ + mean"
+    back = (
+        tr("Reconstruction: T Vᵀ × deviation + mean.")
+        if worked.scaled
+        else tr("Reconstruction: T Vᵀ + mean.")
+    )
     return [
         (
             tr(
                 "Projection T = Z V, on the first {components}. The first row's PC1 is {example} "
-                "= {scores}.",
+                "= {score}.",
                 components=counted(worked.k, "component"),
                 example=example,
-                scores=_short(rows.scores[0, 0]),
+                score=_short(rows.scores[0, 0]),
             ),
             [_matrix(rows.scores, names, score_names(worked.k))],
         ),
         (
-            f"Reconstruction: {back}. {_loss(worked)}",
+            sentences(back, _loss(worked)),
             [_matrix(rows.rebuilt, names, worked.columns)],
         ),
     ]
@@ -130,7 +138,7 @@ def _rebuilt_covariance(worked: Worked) -> Step:
         components=counted(worked.k, "component"),
     )
     grid = _matrix(worked.rebuilt_covariance, worked.columns, worked.columns)
-    return f"{title} {_loss(worked)}", [grid]
+    return sentences(title, _loss(worked)), [grid]
 
 
 def _loss(worked: Worked) -> str:
@@ -147,7 +155,8 @@ def _matrix(values: Floats, row_names: Sequence[str], columns: Sequence[str]) ->
     shown = values[:MAX_ROWS]
     cells = zip(row_names, *(_cells(column) for column in shown.T), strict=False)
     lines = [[shortened(name, 24), *numbers] for name, *numbers in cells]
-    more = f"... and {counted(len(values) - len(shown), 'more row')}" * (len(values) > len(shown))
+    hidden = len(values) - len(shown)
+    more = trn("... and {n:,} more row", "... and {n:,} more rows", hidden) if hidden else ""
     return table(Grid(["", *(shortened(name, 16) for name in columns)], lines, caption=more))
 
 

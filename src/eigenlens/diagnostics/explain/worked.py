@@ -12,7 +12,7 @@ from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError, listing, naming
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 
 MAX_COLUMNS = 12
 _ROUNDING = 5e-3  # of the diagonal: what a matrix copied to two or three decimals may be off by
@@ -64,13 +64,14 @@ def work_rows(
     """Work a complete table."""
     _check_width(len(columns))
     values = dense(values).astype(np.float64)
-    if (gaps := np.argwhere(np.isnan(values))).size:
+    if (missing := np.argwhere(np.isnan(values))).size:
+        row, column = missing[0]
         raise InputError(
             tr(
-                "explain needs a complete table, and row {gaps} has a gap in column {columns!r}; "
-                "fill it in, or use analyze, which takes gaps",
-                gaps=gaps[0, 0] + 1,
-                columns=columns[gaps[0, 1]],
+                "explain needs a complete table, and row {row} has no value in column {column!r}; "
+                "fill it in, or use analyze, which takes missing values",
+                row=row + 1,
+                column=columns[column],
             )
         )
     with naming(columns):
@@ -127,9 +128,10 @@ def _check_width(n_columns: int) -> None:
         raise InputError(
             tr(
                 "explain shows every number, so it takes up to {max_columns} columns, and got "
-                "{n_columns:,}; pick some with --columns, or use analyze",
+                "{n_columns:,}; pick some with {setting}, or use analyze",
                 max_columns=MAX_COLUMNS,
                 n_columns=n_columns,
+                setting=setting("columns"),
             )
         )
 
@@ -138,10 +140,12 @@ def _checked_covariance(matrix: Floats, columns: Sequence[str]) -> Floats:
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(
             tr(
-                "a covariance matrix is square, and this has {shape:,} rows of {shape2} numbers; "
-                "leave out --covariance for a table of observations",
-                shape=matrix.shape[0],
-                shape2=matrix.shape[1],
+                "a covariance matrix is square, and this has {n_rows:,} rows of {n_columns} "
+                "numbers; "
+                "leave out {setting} for a table of observations",
+                n_rows=matrix.shape[0],
+                n_columns=matrix.shape[1],
+                setting=setting("covariance", True),
             )
         )
     matrix = np.where(np.isnan(matrix), matrix.T, matrix)
@@ -165,12 +169,12 @@ def _checked_covariance(matrix: Floats, columns: Sequence[str]) -> Floats:
         i, j = uneven[0]
         raise InputError(
             tr(
-                "a covariance matrix is symmetric, and this has {matrix:g} for {columns!r} with "
-                "{columns2!r} but {matrix2:g} the other way",
-                matrix=matrix[i, j],
-                columns=columns[i],
-                columns2=columns[j],
-                matrix2=matrix[j, i],
+                "a covariance matrix is symmetric, and this has {entry:g} for {first!r} with "
+                "{second!r} but {mirrored:g} the other way",
+                entry=matrix[i, j],
+                first=columns[i],
+                second=columns[j],
+                mirrored=matrix[j, i],
             )
         )
     matrix = (matrix + matrix.T) / 2

@@ -15,6 +15,7 @@ from matplotlib.lines import Line2D
 from rich.cells import cell_len
 
 from eigenlens.core.blocks import Floats
+from eigenlens.messages import tr
 from eigenlens.report.grid import number
 from eigenlens.report.plots import figure as theme
 from eigenlens.report.plots.figure import figure_of, hover, label, legend
@@ -75,7 +76,7 @@ class Colouring:
         """One row's value as text."""
         value = self.values[row]
         if value is None or value != value:
-            return "missing"
+            return tr("missing")
         if isinstance(value, np.datetime64):
             return str(value.astype("datetime64[s]")).replace("T", " ").removesuffix(" 00:00:00")
         if isinstance(value, float | np.floating):
@@ -85,7 +86,7 @@ class Colouring:
     def groups(self, rows: np.ndarray) -> tuple[list[tuple[str, np.ndarray]], np.ndarray]:
         """The commonest groups among these rows, in order of name, and the rows left over."""
         words = np.array([self.word(row) for row in rows], object)
-        common = [w for w, _ in Counter(words[words != "missing"]).most_common(_MAX_GROUPS)]
+        common = [w for w, _ in Counter(words[words != tr("missing")]).most_common(_MAX_GROUPS)]
         ordered = sorted(common, key=lambda word: (len(word) * word.isdigit(), word))
         return [(word, rows[words == word]) for word in ordered], rows[~np.isin(words, common)]
 
@@ -134,7 +135,7 @@ def _by_group(ax: Axes, cloud: Cloud, colour: Colouring) -> list[tuple[np.ndarra
         drawn.append((rows, hue))
     if len(rest):
         dots(ax, cloud, rest, color=theme.GREY, zorder=1.9)
-        keys.append(key("other" if len(groups) == _MAX_GROUPS else "missing", theme.GREY))
+        keys.append(key(tr("other") if len(groups) == _MAX_GROUPS else tr("missing"), theme.GREY))
     widest = max((cell_len(str(entry.get_label())) for entry in keys), default=0)
     if keys:
         legend(ax, *keys, title=label(colour.name, 40), columns=max(2, 52 // (widest + 6)))

@@ -21,7 +21,6 @@ from matplotlib.font_manager import fontManager
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from eigenlens.messages import tr
 from eigenlens.report.terminal import shortened
 
 # The palette of Okabe and Ito, whose colours stay apart under every common colour blindness.
@@ -179,9 +178,7 @@ def inline_svg(figure: Figure, salt: str) -> tuple[str, list[tuple[int, int, str
     """
     with _themed(), matplotlib.rc_context({"svg.hashsalt": salt}), warnings.catch_warnings():
         # The text stays text, so the browser finds a font even where matplotlib has none.
-        warnings.filterwarnings(
-            "ignore", tr("Glyph .* missing|Matplotlib currently does not support")
-        )
+        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         if engine := figure.get_layout_engine():  # left to savefig, this would draw it all twice
             engine.execute(figure)
             figure.set_layout_engine(None)

@@ -10,7 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from eigenlens.core.blocks import Floats
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr
 from eigenlens.report.grid import number, percent
 from eigenlens.report.plots.callouts import call_out
 from eigenlens.report.plots.cloud import Cloud, Colouring, dots, key
@@ -30,7 +30,7 @@ from eigenlens.report.plots.figure import (
 )
 from eigenlens.report.plots.scores import score_map
 
-_SPE = "Squared error (SPE)"
+_SPE = marked("Squared error (SPE)")
 
 
 def outlier_map(
@@ -58,7 +58,7 @@ def outlier_map(
                 line(limit, color=MUTED, lw=0.9, ls="--")
             _distance_axis(ax, name, distances, limit)
         ax.set(xlabel=label(cloud.axis_labels[0], 50), ylabel=label(cloud.axis_labels[1], 40))
-        legend(ax, key(tr("within the limits"), BLUE), key("past a limit", RED, "^"))
+        legend(ax, key(tr("within the limits"), BLUE), key(tr("past a limit"), RED, "^"))
         hover(ax, cloud.points[rows, 0], cloud.points[rows, 1], [cloud.name(row) for row in rows])
         named = list(cloud.notable[:6])
         call_out(ax, cloud.points[named], [cloud.name(row) for row in named], cloud.points[rows])
@@ -70,7 +70,7 @@ def error_map(cloud: Cloud, errors: Floats, *, ax: Axes | None = None) -> Figure
     span = _span(errors[cloud.shown])
     norm = LogNorm(*span, clip=True) if span else Normalize(0, float(np.nanmax(errors)) or 1.0)
     return score_map(
-        cloud, Colouring(_SPE, errors, ScalarMappable(norm, HEAT)), confidence=None, ax=ax
+        cloud, Colouring(tr(_SPE), errors, ScalarMappable(norm, HEAT)), confidence=None, ax=ax
     )
 
 
@@ -89,12 +89,13 @@ def error_histogram(
         counts = np.histogram(errors.clip(edges[0]), edges)[0]
         ax.stairs(counts, edges, fill=True, color=BLUE)
         if limit is not None and np.isfinite(limit):
-            ax.axvline(limit, color=RED, lw=1.2, ls="--", label=f"limit {number(limit, 3)}")
+            name = tr("limit {limit}", limit=number(limit, 3))
+            ax.axvline(limit, color=RED, lw=1.2, ls="--", label=name)
             legend(ax)
         if span:
             log_ticks(ax.xaxis)
         ax.yaxis.set_major_locator(MaxNLocator(5, integer=True))
-        ax.set(xlabel=_SPE, ylabel="Rows")
+        ax.set(xlabel=tr(_SPE), ylabel=tr("Rows"))
     return figure_of(ax)
 
 

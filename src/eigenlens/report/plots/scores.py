@@ -73,7 +73,10 @@ def score_cube(cloud: Cloud, colour: Colouring | None = None, *, ax: Axes | None
     """The first three coordinates. An `ax` must have been made with projection="3d"."""
     if cloud.points.shape[1] < 3:
         raise InputError(
-            tr("a 3D plot needs 3 components, and there are {shape}", shape=cloud.points.shape[1])
+            tr(
+                "a 3D plot needs 3 components, and there are {n_components}",
+                n_components=cloud.points.shape[1],
+            )
         )
     if ax is not None and ax.name != "3d":
         raise InputError(tr('a 3D plot needs axes made with projection="3d"'))

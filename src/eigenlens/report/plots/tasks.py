@@ -18,8 +18,9 @@ from eigenlens.tasks.predict.result import Coefficients, Predictor
 
 def profile_map(profile: Profile, *, ax: Axes | None = None) -> Figure:
     """The variables that differ most, against the largest clusters."""
-    word = "Cluster " if len(profile.sizes) <= 3 else "#"
-    names = [f"{word}{i}" for i in range(len(profile.sizes))]
+    numbers = range(len(profile.sizes))
+    roomy = len(numbers) <= 3
+    names = [tr("Cluster {number}", number=i) if roomy else f"#{i}" for i in numbers]
     return heat_map(profile.contrasts, profile.columns, names, ax=ax)
 
 
@@ -28,7 +29,7 @@ def silhouettes(grouping: Grouping, *, ax: Axes | None = None) -> Figure:
     with drawing(ax) as ax:
         _curve(ax, grouping.silhouettes, grouping.count)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.set(xlabel="Clusters", ylabel="Mean silhouette")
+        ax.set(xlabel=tr("Clusters"), ylabel=tr("Mean silhouette"))
     return figure_of(ax)
 
 
@@ -37,7 +38,7 @@ def reaches(grouping: Grouping, *, ax: Axes | None = None) -> Figure:
     shares = np.linspace(0, 1, 400)
     with drawing(ax) as ax:
         ax.plot(shares, np.quantile(np.asarray(grouping.reaches), shares), color=theme.BLUE)
-        ax.axhline(grouping.radius, color=theme.ORANGE, ls="--", label="radius")
+        ax.axhline(grouping.radius, color=theme.ORANGE, ls="--", label=tr("radius"))
         ax.xaxis.set_major_formatter(PercentFormatter(1))
         ax.set(
             xlabel=tr("Share of rows"),
@@ -57,7 +58,7 @@ def tuning_curve(result: Predictor, metric: str, *, ax: Axes | None = None) -> F
             log_ticks(ax.xaxis)
         else:
             ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.set(xlabel="Components", ylabel=label(metric, 40))
+        ax.set(xlabel=tr("Components"), ylabel=label(metric, 40))
     return figure_of(ax)
 
 
@@ -69,7 +70,7 @@ def parity(result: Predictor, *, ax: Axes | None = None) -> Figure:
         dots(ax, cloud, cloud.shown, color=theme.BLUE)
         ends = [cloud.points[:, 0].min(), cloud.points[:, 0].max()]
         ax.plot(ends, ends, color=theme.GREY, lw=1, zorder=0)
-        ax.set(xlabel=f"Measured {name}", ylabel="Predicted")
+        ax.set(xlabel=tr("Measured {target}", target=name), ylabel=tr("Predicted"))
     return figure_of(ax)
 
 
@@ -79,13 +80,14 @@ def coefficient_curves(found: Coefficients) -> Figure | None:
         return None
     with drawing(None, theme.WIDE) as ax:
         loading_curves(found.standardised, found.columns, found.outputs, ax=ax)
-        ax.set_ylabel("Coefficient")
+        ax.set_ylabel(tr("Coefficient"))
     return figure_of(ax)
 
 
 def _curve(ax: Axes, scores: dict[int, float], chosen: int) -> None:
     ax.plot(list(scores), list(scores.values()), marker="o", color=theme.BLUE)
     if chosen in scores:
-        ax.plot(chosen, scores[chosen], "o", ms=9, color=theme.ORANGE, label=f"chosen: {chosen}")
+        name = tr("chosen: {count}", count=chosen)
+        ax.plot(chosen, scores[chosen], "o", ms=9, color=theme.ORANGE, label=name)
         legend(ax)
     ax.grid(axis="y")

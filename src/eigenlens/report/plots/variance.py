@@ -39,23 +39,30 @@ def scree(shares: Floats, k: int, *, ax: Axes | None = None) -> Figure:
             edges = np.arange(len(shares) + 1) + 0.5
             ax.stairs(shares, edges, fill=True, color=GREY)
             ax.stairs(shares[:k], edges[: k + 1], fill=True, color=BLUE)
-        (line,) = ax.plot(counts, total, "o-" if few else "-", ms=3, color=INK, label="cumulative")
+        (line,) = ax.plot(
+            counts, total, "o-" if few else "-", ms=3, color=INK, label=tr("cumulative")
+        )
         ax.plot(k, total[k - 1], "o", ms=8, mfc="none", color=INK)
         ax.vlines(k, shares[k - 1], total[k - 1], color=MUTED, lw=0.8, ls=":")
         side = "right" if k > 0.75 * len(shares) else "left"
         ax.annotate(
-            f"{percent(total[k - 1])} at k = {k}",
+            tr("{share} at k = {k}", share=percent(total[k - 1]), k=k),
             (k, total[k - 1]),
             xytext=(-7 if side == "right" else 7, -14),
             textcoords="offset points",
             ha=side,
         )
-        _share_axes(ax, "Component", tr("Share of variance"))
+        _share_axes(ax, tr("Component"), tr("Share of variance"))
         ax.set(ylim=(0, 1.05), xlim=(0.4, len(shares) + 0.6))
-        dropped = [Patch(color=GREY, label="left out")] if k < len(shares) else []
-        legend(ax, Patch(color=BLUE, label="kept"), *dropped, line)
+        dropped = [Patch(color=GREY, label=tr("left out"))] if k < len(shares) else []
+        legend(ax, Patch(color=BLUE, label=tr("kept")), *dropped, line)
         tips = [
-            f"PC{i}: {percent(share)}, cumulative {percent(reached)}"
+            tr(
+                "PC{number}: {share}, cumulative {total}",
+                number=i,
+                share=percent(share),
+                total=percent(reached),
+            )
             for i, share, reached in zip(counts, shares, total, strict=True)
         ]
         hover(ax, np.tile(counts, 2), np.concatenate([shares, total]), tips * 2)
@@ -78,12 +85,12 @@ def against_k(
     tried = max(0 if held_out is None else held_out[0].max(), 0 if task is None else task[1].max())
     kept = np.cumsum(shares[: max(tried, k + 2, 8)])
     with drawing(ax) as ax:
-        lines = [_curve(ax, np.arange(1, len(kept) + 1), kept, "variance kept", BLUE, "o")]
-        _share_axes(ax, "Components kept (k)", tr("Share of variance"))
+        lines = [_curve(ax, np.arange(1, len(kept) + 1), kept, tr("variance kept"), BLUE, "o")]
+        _share_axes(ax, tr("Components kept (k)"), tr("Share of variance"))
         top = 1.0
         if held_out is not None:
             counts, errors = held_out
-            lines.append(_curve(ax, counts, errors, "held-out error", RED, "s"))
+            lines.append(_curve(ax, counts, errors, tr("held-out error"), RED, "s"))
             top = float(np.clip(errors.max(), 1, max(1.5, 1.2 * errors.min())))
         ax.set_ylim(0, 1.05 * top)
         ax.axvline(k, color=MUTED, lw=0.8, ls=":")
@@ -97,9 +104,9 @@ def _task_curve(ax: Axes, metric: str, counts: np.ndarray, score: Floats, error:
     right = ax.twinx()
     right.spines[["left", "bottom", "top"]].set_visible(False)
     right.spines["right"].set(visible=True, color=GREEN)
-    right.set_ylabel(label(f"Task score: {metric}", 40))
+    right.set_ylabel(label(tr("Task score: {metric}", metric=metric), 40))
     right.fill_between(counts, score - error, score + error, color=GREEN, alpha=0.15, lw=0)
-    return _curve(right, counts, score, "task score", GREEN, "^")
+    return _curve(right, counts, score, tr("task score"), GREEN, "^")
 
 
 def _curve(ax: Axes, x: np.ndarray, y: Floats, name: str, colour: str, marker: str) -> Artist:
