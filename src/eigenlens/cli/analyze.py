@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eigenlens.cli.console import note, progress, show, show_json
+from eigenlens.cli.console import progress, show, show_json, show_notes
 from eigenlens.cli.folders import OUTPUT_ROOT, output_folder
 from eigenlens.cli.options import (
     Files,
@@ -97,15 +97,11 @@ def command(
     paths, named = input_paths(files), (text.partition("=") for text in name or ())
     method, inputs = method.lower(), [*paths, *filter(None, [tags, test])]
     suffix = "" if method == "pca" else f"-{method}"
-    with output_folder(output, paths, suffix) as folder, progress("Analysing") as advance:
+    with output_folder(output, paths, suffix) as folder, progress(tr("Analysing")) as advance:
         refuse_overwriting([folder / file for file in OUTPUTS], inputs)
         analysis = analyze(
             files,
-            None
-            if n_components is None
-            else 1.0
-            if (kept := parse_n_components(n_components)) is None
-            else kept,
+            _n_components(n_components),
             method=method,
             views=view or None,
             kernel=kernel,
@@ -135,16 +131,23 @@ def present(analysis: "Analysis", written: Sequence[Path], *, json: bool) -> Non
         show_json(analysis.to_dict() | {"files": [str(path) for path in written]})
         return
     report, *others = written
-    show(analysis.summary())
+    show(analysis.summary() + "\n")
     show(
         tr(
-            "\nOpen {report} in a browser. Beside it: {others}.",
+            "Open {report} in a browser. Beside it: {files}.",
             report=report,
-            others=", ".join(path.name for path in others),
+            files=", ".join(path.name for path in others),
         )
     )
-    for text in analysis.notes:
-        note(f"Note: {text}")
+    show_notes(analysis.notes)
+
+
+def _n_components(text: str | None) -> int | float | str | None:
+    """To `analyze` None means its default, so all components are the share 1."""
+    if text is None:
+        return None
+    parsed = parse_n_components(text)
+    return 1.0 if parsed is None else parsed
 
 
 def _gamma(text: str | None) -> float | str | None:

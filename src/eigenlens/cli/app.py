@@ -12,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 import eigenlens
-from eigenlens.cli.console import note
+from eigenlens.cli.console import note, show_notes
 from eigenlens.errors import InputError, MissingExtraError
 from eigenlens.messages import as_command, tr
 
@@ -54,7 +54,7 @@ def build() -> typer.Typer:
     """Assemble the commands."""
     app = _group(_COMMANDS)
     app.callback()(_root)
-    about = tr("Learn a plant's normal behaviour, then watch it and name the sensor to check.")
+    about = "Learn a plant's normal behaviour, then watch it and name the sensor to check."
     app.add_typer(_group(_MONITOR_COMMANDS, "monitor_"), name="monitor", help=about)
     return app
 
@@ -69,7 +69,7 @@ def main(arguments: list[str] | None = None) -> None:
     terminate = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
     try:
         with as_command(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: note(f"Note: {message}")
+            warnings.showwarning = lambda message, *_: show_notes([message])
             try:
                 build()(arguments, prog_name="eigenlens")
             except SystemExit as leaving:
@@ -95,5 +95,5 @@ def main(arguments: list[str] | None = None) -> None:
 
 
 def _fail(message: str) -> NoReturn:
-    note(f"Error: {message}")
+    note(tr("Error: {message}", message=message))
     sys.exit(2)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.console import show, show_json, show_notes
 from eigenlens.cli.options import (
     ComponentsText,
     Json,
@@ -76,8 +76,7 @@ def command(
         ordered=ordered,
         **asdict(reading),
     )
-    for text in checklist.notes:
-        note(f"Note: {text}")
+    show_notes(checklist.notes)
     if as_json:
         show_json(checklist.to_dict())
     else:

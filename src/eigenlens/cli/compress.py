@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.console import note, show, show_json, show_notes
 from eigenlens.cli.options import Json, Scale, parse_n_components, reads_tables
+from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
 
@@ -40,7 +41,6 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Compress a table or a picture into one small file, with a measured loss, or restore it."""
-    from eigenlens.errors import InputError
     from eigenlens.io.atomic import refuse_overwriting
     from eigenlens.io.read import load_table
     from eigenlens.tasks.compress.api import compress_image_file, compress_table_file
@@ -51,19 +51,17 @@ def command(
         return
     if n_components is not None and quality is not None:
         raise InputError(tr("give -k or --quality, and not both"))
-    count, share = (
-        (None, _share(quality))
-        if n_components is None
-        else (parse_n_components(n_components), None)
-    )
+    if n_components is None:
+        count, share = None, _share(quality)
+    else:
+        count, share = parse_n_components(n_components), None
     output = output or Path(f"{'table' if str(file) == '-' else file.name}.pca.npz")
     refuse_overwriting([output], [file])
     if is_image(file):
         savings = compress_image_file(file, output, count, share)
     else:
         table = load_table(str(file), reading, keep_constant=True)
-        for text in table.notes:
-            note(f"Note: {text}")
+        show_notes(table.notes)
         savings = compress_table_file(table, file, output, count, share, scale=scale)
     if as_json:
         show_json(asdict(savings))
@@ -82,11 +80,10 @@ def _restore(file: Path, output: Path | None, as_json: bool) -> None:
     if as_json:
         show_json({"output": str(output)})
     else:
-        note(f"Wrote {output}.")
+        note(tr("Wrote {output}.", output=output))
 
 
 def _share(quality: str | None) -> float:
-    from eigenlens.errors import InputError
 
     value = _USUAL_QUALITY if quality is None else parse_n_components(quality)
     if isinstance(value, int | float):

@@ -4,9 +4,11 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
+
+from eigenlens.messages import tr
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -19,6 +21,12 @@ def show(text: str) -> None:
 def note(text: str) -> None:
     """Print a note or an error."""
     print(_harmless(text), file=sys.stderr, flush=True)
+
+
+def show_notes(texts: Iterable[object]) -> None:
+    """Print each as a note."""
+    for text in texts:
+        note(tr("Note: {text}", text=text))
 
 
 def show_json(value: Any) -> None:

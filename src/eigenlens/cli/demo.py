@@ -38,7 +38,7 @@ def command(
 
         show(demo_plant(folder))
         return
-    analysis = eigenlens.analyze(_flowers(), title="Iris flowers")
+    analysis = eigenlens.analyze(_flowers(), title=tr("Iris flowers"))
     present(analysis, analysis.write(folder), json=json)
 
 

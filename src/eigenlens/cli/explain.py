@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.console import note, show, show_json, show_notes
 from eigenlens.cli.options import (
     ComponentsText,
     Files,
@@ -14,6 +14,7 @@ from eigenlens.cli.options import (
     reads_tables,
 )
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 
 @reads_tables
@@ -35,10 +36,9 @@ def command(
     table = load_table(files, reading, keep_constant=True)
     work = work_covariance if covariance else work_rows
     worked = work(table.values, table.columns, parse_n_components(n_components), scale=scale)
-    for text in table.notes:
-        note(f"Note: {text}")
-    for name, why in table.schema.set_aside.items():
-        note(f"Set aside: {name} ({why})")
+    show_notes(table.notes)
+    for described in table.schema.described_aside():
+        note(tr("Set aside: {column}", column=described))
     if as_json:
         show_json(worked.to_dict())
     else:

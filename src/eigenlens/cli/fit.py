@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eigenlens.cli.console import note, progress, show, show_json
+from eigenlens.cli.console import progress, show, show_json, show_notes
 from eigenlens.cli.options import (
     ComponentsText,
     Files,
@@ -17,7 +17,8 @@ from eigenlens.cli.options import (
     reads_tables,
 )
 from eigenlens.io.options import ReadOptions
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr
+from eigenlens.table.reasons import Reason, explained
 
 if TYPE_CHECKING:
     from eigenlens.methods.pca.from_table import TableFit
@@ -55,7 +56,7 @@ def command(
             if scheduler or workers
             else nullcontext(open_table(files, reading))
         )
-        with opening as stream, progress("Fitting") as advance:
+        with opening as stream, progress(tr("Fitting")) as advance:
             fit = fit_table(
                 stream,
                 parse_n_components(n_components),
@@ -70,8 +71,7 @@ def command(
         show_json(fit.to_dict())
         return
     show(_summary(fit, output))
-    for text in fit.notes:
-        note(f"Note: {text}")
+    show_notes(fit.notes)
 
 
 def _summary(fit: "TableFit", output: str) -> str:
@@ -79,20 +79,28 @@ def _summary(fit: "TableFit", output: str) -> str:
     from eigenlens.report.grid import counted, percent
     from eigenlens.report.terminal import paragraph
 
-    fitted, groups = fit.fitted, dict[str, list[str]]()
-    for name, reason in fit.schema.set_aside.items():
+    fitted = fit.fitted
+    groups: dict[Reason, list[str]] = {}
+    for name, reason in fit.schema.reasons.items():
         groups.setdefault(reason, []).append(name)
-    sizes = (fit.n_rows, "row"), (fit.model.n_columns, "column"), (fit.missing_cells, "gap")
-    lines = [
-        f"Read {listing(counted(*size) for size in sizes)}.",
-        *(f"Set aside ({reason}): {listing(names, 10)}." for reason, names in groups.items()),
-        tr(
-            "Kept {components}, with {unexplained} of the {value} variance: {ratios}.",
-            components=counted(fitted.k, "component"),
-            unexplained=percent(1 - fitted.unexplained),
-            value="unscaled" if fitted.scale is None else "standardised",
-            ratios=listing(map(percent, fitted.ratios), 10),
-        ),
-        f"Saved {output}.",
+    read = tr(
+        "Read {rows}, {columns}, {missing_values}.",
+        rows=counted(fit.n_rows, "row"),
+        columns=counted(fit.model.n_columns, "column"),
+        missing_values=counted(fit.missing_cells, "missing value"),
+    )
+    aside = [
+        tr("Set aside ({reason}): {columns}.", reason=explained(reason), columns=listing(names, 10))
+        for reason, names in groups.items()
     ]
-    return "\n".join(map(paragraph, lines))
+    if fitted.scale is None:
+        message = marked("Kept {components}, with {share} of the unscaled variance: {ratios}.")
+    else:
+        message = marked("Kept {components}, with {share} of the standardised variance: {ratios}.")
+    kept = tr(
+        message,
+        components=counted(fitted.k, "component"),
+        share=percent(1 - fitted.unexplained),
+        ratios=listing(map(percent, fitted.ratios), 10),
+    )
+    return "\n".join(map(paragraph, [read, *aside, kept, tr("Saved {output}.", output=output)]))

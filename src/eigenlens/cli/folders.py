@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
+from itertools import chain, count
 from pathlib import Path
 
 from eigenlens.errors import InputError
@@ -25,7 +25,7 @@ def output_folder(given: str | None, inputs: Sequence[str], suffix: str = "") ->
         return
     stem = Path(Path(inputs[0]).name.removesuffix(".gz")).stem.strip(".-") or "table"
     source = b"\n".join(os.fsencode(os.path.realpath(path)) for path in inputs)
-    names = (f"{stem}{suffix}{f'-{n}' if n > 1 else ''}" for n in count(1))
+    names = chain([f"{stem}{suffix}"], (f"{stem}{suffix}-{n}" for n in count(2)))
     folder = next(OUTPUT_ROOT / name for name in names if _is_free(OUTPUT_ROOT / name, source))
     yield folder
     (folder / _SOURCE).write_bytes(source)

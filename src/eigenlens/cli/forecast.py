@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.console import note, show, show_json, show_notes
 from eigenlens.cli.options import (
     ComponentsText,
     Files,
@@ -64,14 +64,11 @@ def command(
     if as_json:
         show_json(report.to_dict())
         return
-    for text in report.notes:
-        note(f"Note: {text}")
+    show_notes(report.notes)
     show(report.text())
-    if output is not None:
-        note(
-            tr(
-                "Wrote forecast.csv{value} in {output}.",
-                value=", report.html and model.npz" * (saved is None),
-                output=output,
-            )
-        )
+    if output is None:
+        return
+    if saved is None:
+        note(tr("Wrote forecast.csv, report.html and model.npz in {folder}.", folder=output))
+    else:
+        note(tr("Wrote forecast.csv in {folder}.", folder=output))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eigenlens.cli.console import note, show
+from eigenlens.cli.console import show, show_notes
 from eigenlens.cli.monitor_run import MonitorFile
 from eigenlens.cli.options import Files, reads_tables
 from eigenlens.io.options import ReadOptions
@@ -36,20 +36,22 @@ def command(
     old = open_monitor(model)
     table = load_table(files, reading, schema=old.layout.schema)
     rows = rows_between(table, first, last)
-    new = old.accept(rows, note=reason or f"accepted {first or 'the start'} to {last or 'the end'}")
+    span = tr(
+        "accepted {first} to {last}", first=first or tr("the start"), last=last or tr("the end")
+    )
+    new = old.accept(rows, note=reason or span)
     before, after = (percent(monitor.scan(rows).alarm.mean()) for monitor in (old, new))
     save(new, model)
     show(
         tr(
             "Version {version} of {model} takes {rows} as normal: {after} of them alarm, where "
-            "{before} did.\nTo go back: eigenlens monitor restore {model} {version2}",
+            "{before} did.\nTo go back: eigenlens monitor restore {model} {previous_version}",
             version=new.version,
             model=model,
             rows=counted(rows.n_rows, "row"),
             after=after,
             before=before,
-            version2=old.version,
+            previous_version=old.version,
         )
     )
-    for text in (*table.notes, *new.notes):
-        note(f"Note: {text}")
+    show_notes((*table.notes, *new.notes))

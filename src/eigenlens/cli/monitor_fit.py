@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from eigenlens.cli import signal_options as signal
-from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.console import show, show_json, show_notes
 from eigenlens.cli.options import (
     Files,
     Json,
@@ -16,6 +16,7 @@ from eigenlens.cli.options import (
     reads_tables,
 )
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 if TYPE_CHECKING:
     from eigenlens.monitor.estimator import Monitor
@@ -86,9 +87,8 @@ def command(
     if json:
         show_json(_described(monitor, table))
         return
-    show("\n".join(map(paragraph, [*fit_lines(monitor), f"Saved {output}."])))
-    for text in (*table.notes, *monitor.notes):
-        note(f"Note: {text}")
+    show("\n".join(map(paragraph, [*fit_lines(monitor), tr("Saved {output}.", output=output)])))
+    show_notes((*table.notes, *monitor.notes))
 
 
 def _described(monitor: "Monitor", table: "Table") -> dict[str, Any]:

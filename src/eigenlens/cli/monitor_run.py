@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eigenlens.cli.analyze import Folder
-from eigenlens.cli.console import note, show, show_json
+from eigenlens.cli.console import note, show, show_json, show_notes
 from eigenlens.cli.folders import output_folder
 from eigenlens.cli.options import Files, Json, parse_n_components, reads_tables
-from eigenlens.cli.rolling_options import RollingKeep, RollingRefresh, RollingRows
+from eigenlens.cli.rolling_options import RollingComponents, RollingRefresh, RollingRows
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
 
@@ -38,7 +38,7 @@ def command(
     ] = None,
     rolling_rows: RollingRows = 1000,
     rolling_refresh: RollingRefresh = "1h",
-    rolling_k: RollingKeep = "90%",
+    rolling_k: RollingComponents = "90%",
     json: Json = False,
 ) -> None:
     """Scan rows for faults: print the events, and write each row's statistics and a report.
@@ -51,6 +51,7 @@ def command(
     from eigenlens.monitor.rolling.estimator import RollingPCA
     from eigenlens.monitor.watch import OUTPUTS, Watch, open_monitor
     from eigenlens.report.rolling import rolling_section, rolling_sentence
+    from eigenlens.report.wording import series
 
     monitor, inputs = open_monitor(model), [model, *input_paths(files)]
     window = None
@@ -77,13 +78,12 @@ def command(
         return
     rolled = [] if window is None else [rolling_sentence(window)]
     wrote = tr(
-        "Wrote {folder}, with {outputs} beside it.",
-        folder=folder / OUTPUTS[0],
-        outputs=" and ".join(OUTPUTS[1:]),
+        "Wrote {report}, with {files} beside it.",
+        report=folder / OUTPUTS[0],
+        files=series(OUTPUTS[1:]),
     )
     show("\n\n".join([watch.summary(), *rolled, wrote]))
-    for text in watch.notes:
-        note(f"Note: {text}")
+    show_notes(watch.notes)
 
 
 def _follow(
@@ -112,8 +112,7 @@ def _announced(
         verdicts = live.push_many(table)
         for event in verdicts.events:
             show_json(event.to_dict())
-        for text in (*table.notes, *verdicts.notes):
-            note(f"Note: {text}")
+        show_notes((*table.notes, *verdicts.notes))
         if window is not None:
             window.update(table)
         rows, alarms = rows + len(verdicts), alarms + int(verdicts.alarm.sum())

@@ -7,7 +7,7 @@ import typer
 
 from eigenlens.cli.console import note
 from eigenlens.cli.options import parse_n_components
-from eigenlens.cli.rolling_options import RollingKeep, RollingRefresh, RollingRows
+from eigenlens.cli.rolling_options import RollingComponents, RollingRefresh, RollingRows
 from eigenlens.messages import tr
 
 
@@ -46,7 +46,7 @@ def command(
     ] = None,
     rolling_rows: RollingRows = 1_000,
     rolling_refresh: RollingRefresh = "1h",
-    rolling_k: RollingKeep = "90%",
+    rolling_k: RollingComponents = "90%",
 ) -> None:
     """Score rows over HTTP, with a status page, alerts, and a state that survives a crash."""
     import os

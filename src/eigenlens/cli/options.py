@@ -53,11 +53,11 @@ def _one(kind: Any, metavar: str, text: str) -> Any:
 
 
 _READING = {
-    "columns": _many("A,B", "Use just these columns as measurements."),
+    "columns": _many("A,B", "Use just these columns as variables."),
     "exclude": _many("A,B", "Set these columns aside."),
     "id": _many("COL", "The column that names the rows."),
     "time": _many("COL", "The column, or columns, with the time."),
-    "na": _many("TEXT", "A word or number that means a gap; may be repeated."),
+    "na": _many("TEXT", "A word or number that means a missing value; may be repeated."),
     "sheet": _one(str, "NAME", "The workbook's sheet, by name or number."),
     "header_row": _one(int, "N", "The row with the names, from 1; 0 if there is none."),
     "sep": _one(str, "CHAR", "The separator: a character, tab or space."),
@@ -97,7 +97,7 @@ def parse_share(text: str, name: str) -> float:
     """Read 0.01 or 1%."""
     if not isinstance(share := parse_n_components(text), int | float):
         raise InputError(
-            tr("{name} takes a share, such as 0.01 or 1%; got {text!r}", name=name, text=text)
+            tr("{option} takes a share, such as 0.01 or 1%; got {given!r}", option=name, given=text)
         )
     return float(share)
 

@@ -13,7 +13,7 @@ RollingRefresh = Annotated[
         metavar="EVERY", help="Refresh it every N rows, or by the data's clock: 15min, 1h."
     ),
 ]
-RollingKeep = Annotated[
+RollingComponents = Annotated[
     str,
     typer.Option(
         "--rolling-k", metavar="K", help="Its k: a share (90%), a count or a rule's name."

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from eigenlens.cli.console import note, progress
+from eigenlens.cli.console import progress, show_notes
 from eigenlens.cli.options import Files, reads_tables
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 
 @reads_tables
@@ -37,7 +38,7 @@ def command(
     if output == "-":
         write_frame(frames(), sys.stdout.buffer)
     else:
-        with replacing(output, [model, *input_paths(files)]) as draft, progress("Scoring") as bar:
+        inputs = [model, *input_paths(files)]
+        with replacing(output, inputs) as draft, progress(tr("Scoring")) as bar:
             write_frame(frames(bar), draft)
-    for text in transformer.notes:
-        note(f"Note: {text}")
+    show_notes(transformer.notes)
