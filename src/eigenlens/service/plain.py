@@ -116,8 +116,7 @@ def _table(
     values = values.take([place[name] for name in columns], axis=1)
     if np.isinf(values).any():
         return None
-    if schema.fill_values:
-        values[np.isin(values, schema.fill_values)] = np.nan
+    values = schema.without_sentinels(values)
     times = [name for name in schema.names("time") if name in aside.columns]
     unknown = set(aside.columns) - set(schema.names())
     times = times or [name for name in unknown if holds_times(aside[name])]

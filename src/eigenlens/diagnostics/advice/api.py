@@ -5,12 +5,11 @@ from typing import Any
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.diagnostics.advice.recommend import Advice, Invocation, gather_advice
 from eigenlens.diagnostics.advice.report import present_advice
-from eigenlens.diagnostics.choose_k.api import split_target
 from eigenlens.diagnostics.sample import survey
 from eigenlens.io.read import input_paths, open_table, read_options
 from eigenlens.report.part import Part
 from eigenlens.table.table import Table
-from eigenlens.table.target import as_target
+from eigenlens.table.target import as_target, split_target
 
 
 def advise(data: Any, target: Any = None, *, scale: bool = True, **reading: Any) -> Advice:

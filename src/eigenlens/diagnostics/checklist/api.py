@@ -14,7 +14,6 @@ from eigenlens.core.blocks import is_sparse
 from eigenlens.core.rank.rules import USUAL_SHARE, NComponents, check_budget, checked_n_components
 from eigenlens.diagnostics.checklist.checks import Reread, axes_of, run_checklist
 from eigenlens.diagnostics.checklist.result import Checklist
-from eigenlens.diagnostics.choose_k.api import split_target
 from eigenlens.diagnostics.choose_k.rules import resolve_n_components
 from eigenlens.diagnostics.interpret.quality import share
 from eigenlens.diagnostics.sample import survey
@@ -29,7 +28,7 @@ from eigenlens.persist.model import Model
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
 from eigenlens.table.tags import TagList, table_tags
-from eigenlens.table.target import Target
+from eigenlens.table.target import Target, split_target
 
 
 def check(

@@ -8,12 +8,10 @@ from eigenlens.core.rank.rules import NComponents, check_budget
 from eigenlens.diagnostics.choose_k.rules import Choice, choose_components, resolve_n_components
 from eigenlens.diagnostics.interpret.target_signal import locate_signal
 from eigenlens.diagnostics.sample import survey
-from eigenlens.errors import InputError, naming
+from eigenlens.errors import naming
 from eigenlens.io.read import read_table
 from eigenlens.io.stream import TableStream
-from eigenlens.messages import tr
-from eigenlens.table.table import Table
-from eigenlens.table.target import Target, as_target
+from eigenlens.table.target import split_target
 
 _LEADING = 100
 
@@ -96,30 +94,3 @@ def settled_n_components(
             metric=metric,
             max_components=max_components,
         )
-
-
-def split_target(table: Table, target: Any, metric: Any = None) -> tuple[Table, Target | None]:
-    """Take a target, by name or as values, out of the measurements."""
-    if target is None:
-        if metric is not None:
-            raise InputError(
-                tr("the metric {metric!r} needs a target to score; name one", metric=metric)
-            )
-        return table, None
-    if isinstance(target, str):
-        table, values = table.pop(target)
-        return table, as_target(values, target, metric)
-    name = getattr(target, "name", None)
-    found = as_target(target, name if isinstance(name, str) and name else "the target", metric)
-    if len(found.values) != table.n_rows:
-        raise InputError(
-            tr(
-                "the target has {n_values:,} values, and the table {n_rows:,} rows",
-                n_values=len(found.values),
-                n_rows=table.n_rows,
-            )
-        )
-    # A frame and one of its own columns: the target must not stay among the measurements.
-    if found.name in table.columns:
-        table = table.pop(found.name)[0]
-    return table, found

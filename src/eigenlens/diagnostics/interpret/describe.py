@@ -13,13 +13,13 @@ from eigenlens.diagnostics.interpret.quality import VariableQuality, variable_qu
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.report.wording import is_number, series
+from eigenlens.table.spectrum import spectral_axis
 
 MIN_CARRIED = 0.25
 """A component can be named if its leading variables make this share of it..."""
 MIN_CORRELATION = 0.3
 """...or if one of them follows it this closely."""
 _FEWEST, _MOST = 3, 5
-_SPECTRUM_COLUMNS = 40
 
 
 @dataclass(frozen=True)
@@ -78,9 +78,9 @@ def describe_components(
     """Describe the model's components, or other `loadings` in its units. `labels` name columns."""
     quality = variable_quality(model, loadings)
     shares = (quality.loadings**2).sum(axis=1) / model.total_variance
-    described, numbered = [], all(map(is_number, labels))
+    described, spectral = [], spectral_axis(labels, model.loadings) is not None
     for i, held in enumerate(shares):
-        leading = _leaders(quality, i, labels, numbered)
+        leading = _leaders(quality, i, labels, spectral)
         phrase = _phrase(leading, quality.correlations[i, ~model.constant])
         label = f"{prefix}{i + 1}"
         name = (names or {}).get(label, "")
@@ -109,7 +109,7 @@ def rotate_components(
 
 
 def _leaders(
-    quality: VariableQuality, i: int, labels: Sequence[str], numbered: bool
+    quality: VariableQuality, i: int, labels: Sequence[str], spectral: bool
 ) -> tuple[Leader, ...]:
     """Three to five, largest first, with both sides of a contrast among them."""
     loadings = quality.loadings[i]
@@ -117,14 +117,13 @@ def _leaders(
         return ()
     relative = loadings / np.abs(loadings).max()
     # Neighbouring wavelengths are near copies, so the five largest would all be one peak.
-    smooth = len(relative) >= _SPECTRUM_COLUMNS and (numbered or _roughness(relative) < 0.1)
     left, spans = np.abs(relative), list[tuple[int, slice]]()
     while len(spans) < _MOST and left.max() > (1e-8 if len(spans) < _FEWEST else 0.5):
         peak = int(left.argmax())
         if len(spans) == _MOST - 1 and len({relative[j] > 0 for j, _ in spans}) == 1:
             opposed = left * (relative * relative[spans[0][0]] < 0)
             peak = int(opposed.argmax()) if opposed.max() > 0.5 else peak
-        span = _band(left * np.sign(relative), peak) if smooth else slice(peak, peak + 1)
+        span = _band(left * np.sign(relative), peak) if spectral else slice(peak, peak + 1)
         spans.append((peak, span))
         left[span] = 0.0
     return tuple(
@@ -137,10 +136,6 @@ def _leaders(
         )
         for peak, span in spans
     )
-
-
-def _roughness(curve: Floats) -> float:
-    return float((np.diff(curve) ** 2).sum() / (((curve - curve.mean()) ** 2).sum() or 1e-300))
 
 
 def _band(curve: Floats, peak: int) -> slice:

@@ -15,6 +15,7 @@ from eigenlens.io.options import ReadOptions, pick_columns
 from eigenlens.messages import setting, tr
 from eigenlens.table.reasons import Reason
 from eigenlens.table.schema import Column, Role
+from eigenlens.table.spectrum import wavelengths
 
 Assignment = tuple[Role, Reason]
 _MEASUREMENT: Assignment = ("measurement", "")
@@ -185,8 +186,8 @@ class RoleInference:
         if self.sheet.header.positional and not self.sheet.given:
             count = _clock_columns(self.sample, facts)
             assignments[:count] = [("time", "time")] * count
-        axis = [bool(re.fullmatch(r"\d+([.,]\d+)?( ?nm)?", name)) for name in self._names]
-        if sum(axis) >= max(20, 0.9 * len(axis)):
+        if (places := wavelengths(self._names)) is not None:
+            axis = np.isfinite(places)
             for j, assignment in enumerate(assignments):
                 if axis[j] and assignment[1] in _GUESSES:
                     assignments[j] = _MEASUREMENT

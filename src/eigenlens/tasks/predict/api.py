@@ -21,7 +21,8 @@ from eigenlens.methods.pca.estimator import PCA
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.report.part import Part
 from eigenlens.table.table import Table
-from eigenlens.table.target import Target, as_target
+from eigenlens.table.target import Target, as_target, pop_target
+from eigenlens.table.time_order import time_order
 from eigenlens.tasks.predict.fit import Search, TunedModel, evaluate, tune
 from eigenlens.tasks.predict.models import Family
 from eigenlens.tasks.predict.report import prediction_part
@@ -72,12 +73,11 @@ def predictor(
     """
     family = Family(model, grid)
     checked_metric(metric or "r2")
-    table, name = load_table(X, keep_constant=True), y if isinstance(y, str) else None
-    table, y = table.pop(name) if name is not None else (table, y)
-    target = as_target(y, name or str(getattr(y, "name", None) or "y"), _task_hint(model, metric))
+    table, name, cells = pop_target(load_table(X, keep_constant=True), y)
+    target = as_target(cells, name, _task_hint(model, metric))
     known = _usable_rows(table, target, ordered)
     ordered = bool(table.schema.names("time")) if ordered is None else ordered
-    labels = np.asarray(y.to_numpy() if hasattr(y, "to_numpy") else y).reshape(-1)[known]
+    labels = cells[known]
     table, target = table.take(known), target.take(known)
     _check_classes(target)
     metric = metric or _usual_metric(target)
@@ -172,14 +172,6 @@ def _typed(labels: np.ndarray, target: Target) -> np.ndarray:
 
 def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarray:
     """The rows with a target and at least one value, in time order if they have times."""
-    if len(target.values) != table.n_rows:
-        raise InputError(
-            tr(
-                "y has {n_values:,} values, and X has {n_rows:,} rows",
-                n_values=len(target.values),
-                n_rows=table.n_rows,
-            )
-        )
     if not table.columns:
         raise InputError(
             tr("there is no variable beside {name!r} to predict it from", name=target.name)
@@ -196,9 +188,8 @@ def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarr
                 n_rows=len(rows),
             )
         )
-    if table.times is None or ordered is False:
-        return rows
-    return rows[np.argsort(table.times[rows], kind="stable")]
+    order, _ = time_order(None if table.times is None or ordered is False else table.times[rows])
+    return rows if order is None else rows[order]
 
 
 def _check_classes(target: Target) -> None:
