@@ -29,6 +29,10 @@ def read_table(source: Any, **options: Any) -> Table:
     array. The options are the command line's: `columns`, `exclude`, `id`, `time`, `na`, `sheet`,
     `header_row`, `sep`, `decimal`, `encoding` and `transpose`.
 
+    Returns
+    -------
+    A `Table`: the variables as numbers, the other columns, the schema and the notes.
+
     >>> read_table(pl.DataFrame({"city": ["Lyon", "Nice", "Pau"], "t": ["11.5", "Bad", "13"]}))
     <Table: 3 rows, 1 measurements, 1 gaps; set aside: city (identifier)>
     """

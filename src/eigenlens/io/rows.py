@@ -9,7 +9,7 @@ import polars as pl
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
 from eigenlens.io.formats.sheet import RawBlock, Sheet
-from eigenlens.io.infer.cells import FOREIGN, GAP, GROUPED, WORD, read_grid
+from eigenlens.io.infer.cells import FOREIGN, GROUPED, MISSING, WORD, read_grid
 from eigenlens.io.oddities import Kind, Oddity
 from eigenlens.messages import setting, tr
 
@@ -95,7 +95,7 @@ def unreadable(
                     decimal=setting("decimal"),
                 )
             )
-        if len(words := np.flatnonzero(kinds > GAP)):
+        if len(words := np.flatnonzero(kinds > MISSING)):
             i = int(words[0])
             kind: Kind = "status word" if kinds[i] < WORD else "text"
             example = tr(

@@ -140,7 +140,7 @@ def _from_pandas(column: Any) -> pl.Series:
     if column.dtype.kind in "fiub":
         return pl.Series(column.to_numpy(dtype=np.float64, na_value=np.nan))
     cells = zip(column.tolist(), column.isna().tolist(), strict=True)
-    text = pl.Series([None if gap else str(cell) for cell, gap in cells], dtype=pl.String)
+    text = pl.Series([None if missing else str(cell) for cell, missing in cells], dtype=pl.String)
     return text.cast(pl.Categorical) if column.dtype == "category" else text
 
 

@@ -16,12 +16,12 @@ PADDED = 1  # with a leading zero, as codes have: 007
 GROUPED = 2  # 1,234 taken for thousands, which the other decimal mark would make a fraction
 FOREIGN = 3  # unmistakably spelled with the other decimal mark
 BLANK = 4
-GAP = 5  # NA, ? and the like
+MISSING = 5  # NA, ? and the like
 FAULT = 6  # what an instrument, a historian or a spreadsheet writes in place of a reading
 WORD = 7
 CODE = 8  # other text with a digit in it
 
-_GAP = (
+_MISSING = (
     r"^(na|n/a|n\.a\.?|#n/a|#na|<na>|-?nan|nat|null|none|nil|missing|\\n|\?+|[-–—_.*/]+|缺失|无)$"
 )
 _FAULT = (
@@ -57,20 +57,20 @@ def read_numbers(
     if decimal == ",":
         simple = cells.str.replace(".", "_", literal=True).str.replace(",", ".", literal=True)
     values = simple.cast(pl.Float64, strict=False).to_numpy(writable=True)
-    kinds = np.where(np.isnan(values), GAP, PLAIN).astype(np.uint8)
+    kinds = np.where(np.isnan(values), MISSING, PLAIN).astype(np.uint8)
     kinds[cells.is_null().to_numpy()] = BLANK
-    if (kinds == GAP).any():
+    if (kinds == MISSING).any():
         # Times are many and all different, and words are few: neither is worth reading one by one.
         kinds[cells.str.contains(r"\d:\d|\d[-/]\d").fill_null(False).to_numpy()] = CODE
-    if len(odd := np.flatnonzero(kinds == GAP)):
+    if len(odd := np.flatnonzero(kinds == MISSING)):
         distinct = (spellings := cells.gather(odd)).unique()
         at = spellings.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
         values[odd], kinds[odd] = (found[at] for found in _read_odd(distinct, decimal))
     kinds[cells.str.contains(r"^0\d+$").fill_null(False).to_numpy()] = PADDED
     if na:
         named = cells.str.strip_chars().str.to_lowercase().is_in([w.strip().lower() for w in na])
-        gaps = named.fill_null(False).to_numpy() & (kinds != BLANK)
-        values[gaps], kinds[gaps] = np.nan, GAP
+        missing = named.fill_null(False).to_numpy() & (kinds != BLANK)
+        values[missing], kinds[missing] = np.nan, MISSING
     return values, kinds
 
 
@@ -142,7 +142,7 @@ def _read_odd(cells: pl.Series, decimal: str) -> tuple[Floats, np.ndarray]:
     words = cells.to_frame().select(cell.str.normalize("NFKC").str.strip_chars().str.to_lowercase())
     kind = (
         pl.when(cell == "").then(BLANK)
-        .when(cell.str.contains(_GAP)).then(GAP)
+        .when(cell.str.contains(_MISSING)).then(MISSING)
         .when(cell.str.contains(_FAULT)).then(FAULT)
         .when(cell.str.contains(r"\d")).then(CODE)
         .otherwise(WORD)

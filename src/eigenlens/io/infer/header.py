@@ -216,8 +216,8 @@ def _first_data(grid: _Grid) -> int:
     """The first full row of numbers, or an incomplete row that stands right above it."""
     first = int(np.argmax(grid.solid & (grid.lengths >= grid.width)))
     while first and grid.lengths[first - 1] >= grid.width and not grid.words[first - 1]:
-        gaps = (grid.kinds[first - 1] > BLANK) & (grid.kinds[first - 1] <= FAULT)
-        if not (grid.numbers[first - 1] or gaps.any() or grid.dated(first - 1)):
+        missing = (grid.kinds[first - 1] > BLANK) & (grid.kinds[first - 1] <= FAULT)
+        if not (grid.numbers[first - 1] or missing.any() or grid.dated(first - 1)):
             break
         if grid.text[first - 1, 0] and not grid.text[first, 0]:
             break
