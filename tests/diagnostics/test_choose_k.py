@@ -55,7 +55,7 @@ def test_mle_is_distrusted_under_two_rows_a_column():
 
 def test_noise_is_called_noise():
     choice = el.choose_k(np.random.default_rng(1).standard_normal((300, 20)))
-    assert (choice.k, "none stands out" in choice.reason) == (1, True)
+    assert (choice.k, "None stands out" in choice.reason) == (1, True)
 
 
 def test_the_target_decides_and_never_enters_the_pca(tmp_path):

@@ -1,5 +1,6 @@
 """The measurements behind the advice. Each answers one question, and may call for a method."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,19 +13,18 @@ from eigenlens.diagnostics.interpret.bootstrap import tied_runs
 from eigenlens.diagnostics.interpret.target_signal import locate_signal
 from eigenlens.diagnostics.neighbourhoods import NEIGHBOURHOOD_ROWS, NEIGHBOURS, Neighbourhoods
 from eigenlens.diagnostics.outliers.sensitivity import angle, far_rows
+from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
 from eigenlens.methods.kernel.fit import fit_kernel
 from eigenlens.methods.kernel.kernels import Kernel
 from eigenlens.methods.robust.fit import fit_robust
-from eigenlens.report.wording import components, percentage, series
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target
 
 _SPARSE_SHARE, _SPARSE_COLUMNS = 0.8, 30
-_GAPPY_SHARE = 0.05
+_MISSING_SHARE = 0.05
 _LEADING = 3  # the axes that people look at, and so the ones that outliers must not own
-_MIN_TURN = 5.0
+_MIN_ANGLE = 5.0
 _MIN_ROWS, _MIN_ROWS_FOR_SHAPE = 15, 100
 _KEPT_NEIGHBOURS = 0.6
 _NEARLY_AS_GOOD = 0.99
@@ -32,188 +32,144 @@ _MAX_SELECTED = 20
 
 
 @dataclass(frozen=True)
-class Evidence:
+class Indication:
     """A question about the data and what was `found`; `method` is what that calls for, if any.
 
     `columns` are those that the method needs to be told: a target, or a selection. `gist` is
-    the reason in one plain sentence, where `found` is too long for that.
+    the reason in brief, where `found` is too long for that.
     """
 
-    question: str
-    found: str
+    question: Statement
+    found: Sequence[Statement]
     method: str | None = None
     columns: tuple[str, ...] = ()
-    gist: str = ""
+    gist: Sequence[Statement] = ()
 
 
-def sparseness(table: Table) -> Evidence:
+def sparseness(table: Table) -> Indication:
     values = table.values
     cells = values.data if is_sparse(values) else values
     zeros = 1 - np.count_nonzero(cells) / (table.n_rows * len(table.columns))
     wide = len(table.columns) >= _SPARSE_COLUMNS or is_sparse(values)
-    found = (
-        tr("{zeros} of the cells are zero", zeros=percentage(zeros))
-        if zeros
-        else tr("No cell is zero")
-    )
+    question = Statement("sparse")
     if zeros >= _SPARSE_SHARE and wide and not table.missing_cells:
-        why = tr(", as with word counts; standardising would blow up the rarest columns.")
-        return Evidence(tr("Is it sparse?"), found + why, "svd")
-    return Evidence(tr("Is it sparse?"), f"{found}.")
+        return Indication(question, [Statement("sparse", share=zeros)], "svd")
+    return Indication(question, [Statement("some zeros" if zeros else "no zeros", share=zeros)])
 
 
-def categories(n_categories: int, n_measurements: int) -> Evidence:
-    question = tr("Is it mostly categories?")
-    if not n_categories:
-        return Evidence(question, "No.")
-    found = tr(
-        "Plain PCA leaves out {n_categories:,} categorical column{value} and uses "
-        "{n_measurements:,} numeric one{value2}.",
-        n_categories=n_categories,
-        value="s" * (n_categories > 1),
-        n_measurements=n_measurements,
-        value2="s" * (n_measurements != 1),
-    )
-    return Evidence(question, found, "mixed" if n_categories > max(n_measurements, 1) else None)
+def categories(n_categorical: int, n_numeric: int) -> Indication:
+    question = Statement("categories")
+    if not n_categorical:
+        return Indication(question, [Statement("no categories")])
+    found = [Statement("categories", n=n_categorical, n_numeric=n_numeric)]
+    return Indication(question, found, "mixed" if n_categorical > max(n_numeric, 1) else None)
 
 
-def gaps(table: Table) -> Evidence:
+def missing_values(table: Table) -> Indication:
     share = table.missing_cells / (table.n_rows * len(table.columns))
-    found = (
-        tr("{share} of the cells are missing.", share=percentage(share))
-        if share
-        else tr("No cell is missing.")
-    )
-    many = share >= _GAPPY_SHARE and len(table.columns) > 1
-    return Evidence(tr("Has it many gaps?"), found, "probabilistic" if many else None)
+    found = [Statement("missing" if share else "complete", share=share)]
+    many = share >= _MISSING_SHARE and len(table.columns) > 1
+    return Indication(Statement("missing"), found, "probabilistic" if many else None)
 
 
-def outliers(standard: Floats, k: int, *, scale: bool) -> Evidence:
-    question, (n_rows, n_columns) = tr("Do outliers turn the axes?"), standard.shape
+def outliers(standard: Floats, k: int, *, scale: bool) -> Indication:
+    question = Statement("outliers")
+    n_rows, n_columns = standard.shape
     if n_rows < _MIN_ROWS or n_columns < 2:
-        return Evidence(question, tr("The table is too small to tell."))
+        return Indication(question, [Statement("too small")])
     k = min(k, n_rows // 3, n_columns - 1)
     far = far_rows(standard, k, scale=scale)
     if not far.any():
-        return Evidence(question, tr("No row lies far from the rest."))
-    count = tr(
-        "{far:,} of {n_rows:,} rows lie{value} far from the rest",
-        far=far.sum(),
-        n_rows=n_rows,
-        value="s" * (int(far.sum()) == 1),
-    )
+        return Indication(question, [Statement("no outliers")])
+    n_far = int(far.sum())
+    count = Statement("outliers", n=n_far, n_rows=n_rows)
     leading = min(k, _LEADING)
     try:
         robust = fit_robust(standard, leading + 1, scale=scale).axes
     except InputError:
-        return Evidence(question, tr("{count}, and most others are all alike.", count=count))
+        return Indication(question, [count, Statement("rest alike")])
     classical = fit_pca(standard, leading, scale=scale)
-    size, turn = _clearest_turn(classical, robust)
+    size, turn = _largest_angle(classical, robust)
     scores = classical.scores(standard)
     owned = 1 - scores[~far].var(axis=0) / np.maximum(scores.var(axis=0), 1e-300)
-    span = "PC1" if size == 1 else tr("the span of PC1 to PC{size}", size=size)
-    disagree = tr(
-        "the robust and classical axes differ by {turn:.0f}° in {span}", turn=turn, span=span
-    )
-    if turn > _MIN_TURN and owned.max() > 0.1:
-        gist = tr(
-            "{count}, and without {value} the leading axes ",
-            count=count,
-            value="it" if far.sum() == 1 else "such rows",
-        )
-        gist += f"turn by {turn:.0f}°."
-        return Evidence(question, f"{count}, and {disagree}.", "robust", gist=gist)
+    if turn > _MIN_ANGLE and owned.max() > 0.1:
+        differ = Statement("axis differs" if size == 1 else "span differs", angle=turn, last=size)
+        gist = [count, Statement("axes turn", n=n_far, angle=turn)]
+        return Indication(question, [count, differ], "robust", gist=gist)
     if owned[0] > 0.4:
-        made = tr("they make {owned} of the first component's variance", owned=percentage(owned[0]))
-        return Evidence(question, f"{count}, and {made}.", "robust")
-    return Evidence(
-        question, tr("{count}, and the leading axes hardly depend on that.", count=count)
-    )
+        dominate = Statement("outliers dominate", share=owned[0])
+        return Indication(question, [count, dominate], "robust")
+    return Indication(question, [count, Statement("axes hold")])
 
 
-def curvature(standard: Floats) -> Evidence:
-    question = tr("Is the structure curved?")
+def curvature(standard: Floats) -> Indication:
+    question = Statement("curved")
     rows = standard[sample_rows(len(standard), NEIGHBOURHOOD_ROWS)]
     mixed = rows @ np.random.default_rng(0).standard_normal(rows.shape[1])
     rows = rows[np.unique(mixed.round(9), return_index=True)[1]]
     if len(rows) < _MIN_ROWS_FOR_SHAPE:
-        return Evidence(
-            question,
-            tr(
-                "Under {min_rows_for_shape} distinct rows are too few to tell.",
-                min_rows_for_shape=_MIN_ROWS_FOR_SHAPE,
-            ),
-        )
+        return Indication(question, [Statement("few distinct", min_rows=_MIN_ROWS_FOR_SHAPE)])
     around, linear = Neighbourhoods(rows), fit_pca(rows, min(*rows.shape, 50))
     k = int(np.clip(round(around.dimension), 1, linear.k))
     kept = around.kept_by(linear.scores(rows)[:, :k])
-    found = tr(
-        "The intrinsic dimension is about {dimension:.1f}, and a projection on {components} keeps "
-        "{kept} of each row's {neighbours} nearest neighbours",
-        dimension=around.dimension,
-        components=components(k),
-        kept=percentage(kept),
-        neighbours=NEIGHBOURS,
-    )
+    found = [
+        Statement(
+            "dimension",
+            dimension=around.dimension,
+            components=k,
+            share=kept,
+            n_neighbours=NEIGHBOURS,
+        )
+    ]
     if kept >= _KEPT_NEIGHBOURS:
-        return Evidence(question, f"{found}.")
+        return Indication(question, found)
     # Few rows make any cloud look thin, so the yardstick is a Gaussian of the same spectrum.
     noise = np.random.default_rng(0).standard_normal((len(rows), linear.k))
     flat = Neighbourhoods(noise * np.sqrt(linear.variances)).dimension
-    found += tr("; a flat cloud of the same spread would measure {flat:.1f}.", flat=flat)
+    found.append(Statement("flat dimension", dimension=flat))
     if around.dimension > min(flat / 2 + 1.2, 10):
-        return Evidence(question, found)
+        return Indication(question, found)
     curved = around.kept_by(fit_kernel(rows, k, kernel=Kernel()).scores(rows))
-    found += tr(" Kernel PCA keeps {curved}.", curved=percentage(curved))
-    gist = tr(
-        "The rows lie on a curved shape, so a projection on {components} loses {kept} of their "
-        "nearest neighbours.",
-        components=components(k),
-        kept=percentage(1 - kept),
+    found.append(Statement("kernel", share=curved))
+    gist = [Statement("curved", components=k, share=1 - kept)]
+    return Indication(
+        question, found, "kernel" if curved >= _KEPT_NEIGHBOURS else "tsne", gist=gist
     )
-    return Evidence(question, found, "kernel" if curved >= _KEPT_NEIGHBOURS else "tsne", gist=gist)
 
 
 def separation(
     model: Decomposition, rows: Rows, target: Target, names: tuple[str, ...]
-) -> Evidence:
-    question = tr("Do the components part the classes of {name}?", name=target.name)
+) -> Indication:
+    question = Statement("classes", target=target.name)
     signal = locate_signal(model, rows, target, names)
-    kept = tr("The kept components explain {kept} of the difference", kept=percentage(signal.kept))
     if not signal.missed or signal.missed[0].target_share < signal.kept / 2:
-        return Evidence(question, tr("{kept}, and no discarded direction comes close.", kept=kept))
+        return Indication(question, [Statement("classes parted", kept_share=signal.kept)])
     lost = signal.missed[0]
-    found = tr(
-        "{kept}; the discarded {label}, with {variance_share} of the variance, explains "
-        "{target_share}.",
-        kept=kept,
-        label=lost.label,
-        variance_share=percentage(lost.variance_share),
-        target_share=percentage(lost.target_share),
+    found = Statement(
+        "classes missed",
+        kept_share=signal.kept,
+        component=lost.label,
+        variance_share=lost.variance_share,
+        target_share=lost.target_share,
     )
-    return Evidence(question, found, "lda", (target.name,))
+    return Indication(question, [found], "lda", (target.name,))
 
 
-def selection(standard: Floats, k: int, names: list[str]) -> Evidence:
-    question = tr("Would a few columns do as well?")
+def selection(standard: Floats, k: int, names: list[str]) -> Indication:
+    question = Statement("selection")
     if k > min(_MAX_SELECTED, len(names) // 2, len(standard) // 3):
-        needed = f"{len(names):,} columns need {components(k)}"
-        return Evidence(
-            question, tr("Not tried: {needed}, too many for a short list.", needed=needed)
-        )
+        return Indication(question, [Statement("not selected", n_columns=len(names), components=k)])
     chosen, share = select_columns(standard, k)
-    best, picked = 1 - fit_pca(standard, k).unexplained, tuple(names[j] for j in chosen)
-    found = tr(
-        "{picked} alone explain{value} {share} of the variance, against {best} for {components}.",
-        picked=series(picked),
-        value="s" * (len(picked) == 1),
-        share=percentage(share),
-        best=percentage(best),
-        components=components(k),
-    )
+    best = 1 - fit_pca(standard, k).unexplained
+    picked = tuple(names[j] for j in chosen)
+    found = [
+        Statement(
+            "selected", n=len(picked), columns=picked, share=share, pca_share=best, components=k
+        )
+    ]
     if share < _NEARLY_AS_GOOD * best:
-        return Evidence(question, found)
-    return Evidence(question, found, "select", picked)
+        return Indication(question, found)
+    return Indication(question, found, "select", picked)
 
 
 def select_columns(rows: Floats, k: int) -> tuple[list[int], float]:
@@ -232,9 +188,9 @@ def select_columns(rows: Floats, k: int) -> tuple[list[int], float]:
     return sorted(chosen), 1 - float(np.sum(left**2)) / total
 
 
-def _clearest_turn(classical: Decomposition, robust: Decomposition) -> tuple[int, float]:
+def _largest_angle(classical: Decomposition, robust: Decomposition) -> tuple[int, float]:
     """The largest angle between leading subspaces; those that split a tie are arbitrary."""
     ends = np.cumsum([len(run) for run in tied_runs(robust.variances, robust.n_rows, 0.8)])
     sizes = [int(size) for size in ends if size <= classical.k]
-    turns = [(j, angle(classical.components[:j], robust.components[:j])) for j in sizes]
-    return max(turns, key=lambda pair: pair[1], default=(1, 0.0))
+    angles = [(j, angle(classical.components[:j], robust.components[:j])) for j in sizes]
+    return max(angles, key=lambda pair: pair[1], default=(1, 0.0))

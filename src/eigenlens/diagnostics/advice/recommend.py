@@ -13,11 +13,14 @@ from eigenlens.core.memory import fits_in_memory
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.advice import evidence as measure
-from eigenlens.diagnostics.advice.evidence import Evidence
+from eigenlens.diagnostics.advice.evidence import Indication
+from eigenlens.diagnostics.advice.sentences import ANSWERS, QUESTIONS, REMEDIES
+from eigenlens.diagnostics.statement import Statement, worded
 from eigenlens.errors import InputError, naming
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import blank
+from eigenlens.report.wording import sentences
 from eigenlens.table.categories import category_names
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target, as_target
@@ -25,25 +28,16 @@ from eigenlens.table.target import Target, as_target
 SAMPLE_ROWS, _SAMPLE_CELLS, _MIN_SAMPLE = 2000, 400_000, 200
 _MAX_LABELS, _MAX_CLASSES = 3, 20
 
-_REMEDIES = {
-    "mixed": ("FAMD, the mixed method", "It gives every column, number or category, the same say."),
-    "svd": ("truncated SVD", "It neither centres nor scales, so zeros stay zeros."),
-    "lda": ("LDA", "It seeks the directions that part the classes, whatever their variance."),
-    "robust": ("robust PCA", "It fits the regular rows and names the others."),
-    "kernel": ("kernel PCA", "It is non-linear, and can still score new rows."),
-    "tsne": (
-        "a non-linear map, t-SNE or UMAP",
-        "These keep neighbours together, for looking at; t-SNE cannot place new rows.",
-    ),
-    "probabilistic": (
-        "probabilistic PCA",
-        "Plain PCA fits the observed cells too; this adds how uncertain each row's scores are.",
-    ),
-    "stream": ("plain PCA, streamed", "It reads the file in bounded memory, with the same result."),
-    "pca": ("plain PCA", "No measurement calls for another method."),
-    "select": ("feature selection", "The columns keep their meaning, and fewer need measuring."),
-}
-"""In order of precedence."""
+
+@dataclass(frozen=True)
+class Trial:
+    """An `Indication` in words: a question, what was `found`, and the `method` it calls for."""
+
+    question: str
+    found: str
+    method: str | None
+    columns: tuple[str, ...]
+    gist: str
 
 
 @dataclass(frozen=True)
@@ -62,7 +56,7 @@ class Advice:
     """The `recommendations`, best first, and all the `evidence`, measured on `n_sampled` rows."""
 
     recommendations: tuple[Recommendation, ...]
-    evidence: tuple[Evidence, ...]
+    evidence: tuple[Trial, ...]
     n_sampled: int
 
     @property
@@ -82,9 +76,12 @@ class Advice:
     def __str__(self) -> str:
         lines = []
         for i, one in enumerate(self.recommendations):
-            opening = f"{'Also consider' if i else 'Use'} {one.title}."
-            sentences = filter(None, [opening, one.evidence, one.benefit])
-            lines += [" ".join(sentences), f"  {one.command}"]
+            opening = (
+                tr("Also consider {method}.", method=one.title)
+                if i
+                else tr("Use {method}.", method=one.title)
+            )
+            lines += [sentences(opening, one.evidence, one.benefit), f"  {one.command}"]
         return "\n".join(lines)
 
     __repr__ = __str__
@@ -113,10 +110,12 @@ class Invocation:
             options = {"method": method, **options}
         if not self.paths:
             options |= {} if self.scale else {"scale": False}
-            return f"el.analyze({', '.join(['data', *(f'{k}={v!r}' for k, v in options.items())])})"
+            arguments = ["data", *(f"{name}={value!r}" for name, value in options.items())]
+            return f"el.analyze({', '.join(arguments)})"
         files = [f"./{path}" if path[:1] == "-" and path != "-" else path for path in self.paths]
         job = ["fit", *files, "-o", "model.npz"] if method == "stream" else ["analyze", *files]
-        return shlex.join(["eigenlens", *job, *_flags(options), *["--no-scale"] * (not self.scale)])
+        unscaled = [] if self.scale else ["--no-scale"]
+        return shlex.join(["eigenlens", *job, *_flags(options), *unscaled])
 
 
 def gather_advice(
@@ -134,38 +133,35 @@ def gather_advice(
     chosen = sample_rows(table.n_rows, most)
     if table.columns:
         sample = table if is_sparse(table.values) else table.take(chosen)
-        evidence += [measure.sparseness(sample), measure.gaps(sample)]
+        evidence += [measure.sparseness(sample), measure.missing_values(sample)]
         evidence.append(_size(n_rows or table.n_rows, table, bool(invocation.paths)))
     if len(table.columns) > 1 and not any(found.method == "svd" for found in evidence):
         sample, known = table.take(chosen), target and target.take(chosen)
         with naming(table.columns):
             evidence += _geometry(sample, fit, invocation.scale, _classes(sample, known, labels))
-    return Advice(_recommended(evidence, invocation), tuple(evidence), len(chosen))
+    trials = tuple(map(_trial, evidence))
+    return Advice(_recommended(trials, invocation), trials, len(chosen))
 
 
-def _size(n_rows: int, table: Table, from_file: bool) -> Evidence:
-    question = tr("Is it larger than memory?")
+def _size(n_rows: int, table: Table, from_file: bool) -> Indication:
+    question = Statement("size")
     n_bytes = 12 * table.values.size if is_sparse(table.values) else 8 * n_rows * len(table.columns)
-    amount = f"{n_bytes / 1e9:,.1f} GB" if n_bytes >= 1e8 else f"{max(n_bytes / 1e6, 0.1):.1f} MB"
     if not from_file or fits_in_memory(2 * n_bytes):
-        return Evidence(question, tr("No: its numbers take {amount}.", amount=amount))
-    return Evidence(
-        question,
-        tr("Its numbers take {amount}, over half of the free memory.", amount=amount),
-        "stream",
-    )
+        return Indication(question, [Statement("fits", n_bytes=n_bytes)])
+    return Indication(question, [Statement("too large", n_bytes=n_bytes)], "stream")
 
 
 def _geometry(
     sample: Table, fit: Decomposition | None, scale: bool, targets: list[Target]
-) -> list[Evidence]:
+) -> list[Indication]:
     rows = dense(sample.values)
     varying = np.fmax.reduce(rows, axis=0) > np.fmin.reduce(rows, axis=0)
     if not varying.any():
         return []
     names = tuple(name for name, used in zip(sample.columns, varying, strict=True) if used)
     if fit is None or not varying.all():
-        fit = fit_pca(rows := rows[:, varying], 0.9, scale=scale)
+        rows = rows[:, varying]
+        fit = fit_pca(rows, 0.9, scale=scale)
     standard = fit.standardise(fit.impute(rows[~blank(rows)]))
     return [
         measure.outliers(standard, fit.k, scale=scale),
@@ -186,15 +182,26 @@ def _classes(sample: Table, target: Target | None, labels: list[str]) -> list[Ta
     return [found for found in targets if found.classes and len(found.classes) <= _MAX_CLASSES]
 
 
-def _recommended(evidence: list[Evidence], invocation: Invocation) -> tuple[Recommendation, ...]:
-    called = {found.method: found for found in reversed(evidence) if found.method}
+def _trial(indication: Indication) -> Trial:
+    question = worded([indication.question], QUESTIONS)
+    found, gist = worded(indication.found, ANSWERS), worded(indication.gist, ANSWERS)
+    return Trial(question, found, indication.method, indication.columns, gist)
+
+
+def _recommended(trials: tuple[Trial, ...], invocation: Invocation) -> tuple[Recommendation, ...]:
+    """Each method that a trial calls for, on the evidence of the first that does."""
+    called = {t.method: (t.gist or t.found, t.columns) for t in reversed(trials) if t.method}
     if called.keys() <= {"select"}:
-        called["pca"] = Evidence("", "")
-    return tuple(
-        Recommendation(name, title, e.gist or e.found, gain, invocation.command(name, e.columns))
-        for name, (title, gain) in _REMEDIES.items()
-        if (e := called.get(name))
-    )
+        called["pca"] = "", ()
+    recommendations = []
+    for method, (title, benefit) in REMEDIES.items():
+        if method in called:
+            evidence, columns = called[method]
+            command = invocation.command(method, columns)
+            recommendations.append(
+                Recommendation(method, tr(title), evidence, tr(benefit), command)
+            )
+    return tuple(recommendations)
 
 
 def _flags(options: dict[str, Any]) -> Iterator[str]:

@@ -6,8 +6,9 @@ from eigenlens.report import terminal
 from eigenlens.report.grid import Badge, Cell, Grid
 from eigenlens.report.page import Block, Code, Details, Finding, Section
 from eigenlens.report.part import Part
+from eigenlens.report.wording import sentences
 
-TITLE = "Other methods"
+_SECTION = "advice"
 _KIN = {"umap": "tsne"}
 _OTHER_QUESTIONS = ("factor", "cca", "multiview", "lda")  # which plain PCA does not answer
 
@@ -18,23 +19,23 @@ def present_advice(advice: Advice, in_use: str) -> Part:
 
     best = advice.recommendations[0]
     if best.method == "pca" and in_use in _OTHER_QUESTIONS:
-        finding = Finding(tr("A linear method suits this table."), best.benefit, "good", TITLE)
+        finding = Finding(tr("A linear method suits this table."), best.benefit, "good", _SECTION)
     elif best.method in needless or (best.method, in_use) == ("stream", "pca"):
-        headline = tr("This table suits {title}.", title=best.title)
-        finding = Finding(headline, best.evidence or best.benefit, "good", TITLE)
+        headline = tr("This table suits {method}.", method=best.title)
+        finding = Finding(headline, best.evidence or best.benefit, "good", _SECTION)
     elif best.method == "pca":
-        finding = Finding(tr("Plain PCA may be enough."), best.benefit, section=TITLE)
-    elif best.method == "probabilistic":  # gaps do no harm, so this is no warning
-        detail = tr(
-            "{evidence} They are allowed for; {title} adds error bars.",
-            evidence=best.evidence,
-            title=best.title,
+        finding = Finding(tr("Plain PCA may be enough."), best.benefit, section=_SECTION)
+    elif best.method == "probabilistic":  # missing values do no harm, so this is no warning
+        detail = sentences(
+            best.evidence, tr("They are allowed for; {method} adds error bars.", method=best.title)
         )
-        finding = Finding(f"Consider {best.title}.", detail, section=TITLE)
+        finding = Finding(tr("Consider {method}.", method=best.title), detail, section=_SECTION)
     else:
-        finding = Finding(f"Try {best.title}.", best.evidence, "warn", TITLE)
+        finding = Finding(tr("Try {method}.", method=best.title), best.evidence, "warn", _SECTION)
     others = [one for one in advice.recommendations if one.method not in needless]
-    lines = [f"{terminal.paragraph(f'For {one.title}:')}\n  {one.command}" for one in others]
+    lines = []
+    for one in others:
+        lines += [terminal.paragraph(tr("For {method}:", method=one.title)), f"  {one.command}"]
     return Part(
         "advice",
         advice,
@@ -48,16 +49,23 @@ def present_advice(advice: Advice, in_use: str) -> Part:
 def _section(advice: Advice, others: list[Recommendation]) -> Section:
     blocks: list[Block] = []
     for one in others:
-        opening = "Try" if one is advice.recommendations[0] else "Consider"
-        detail = f"{one.evidence} {one.benefit}".strip()
-        blocks += [Finding(f"{opening} {one.title}.", detail), Code(one.command)]
+        first = one is advice.recommendations[0]
+        headline = (
+            tr("Try {method}.", method=one.title)
+            if first
+            else tr("Consider {method}.", method=one.title)
+        )
+        blocks += [Finding(headline, sentences(one.evidence, one.benefit)), Code(one.command)]
     rows: list[list[Cell]] = [
         [one.question, Badge(one.method, "warn") if one.method else None, one.found]
         for one in advice.evidence
     ]
     caption = tr("Measured on {n_sampled:,} rows.", n_sampled=advice.n_sampled)
-    grid = Grid(["Question", "Calls for", "Measured"], rows, "", caption)
+    grid = Grid([tr("Question"), tr("Calls for"), tr("Measured")], rows, "", caption)
+    title = tr("Other methods")
     if any(one.method for one in advice.evidence):
-        return Section(TITLE, [*blocks, grid])
+        return Section(title, [*blocks, grid], id=_SECTION)
     calm = tr("No measurement calls for another method.")
-    return Section(TITLE, [*(blocks or [calm]), Details(tr("What was measured"), [grid])])
+    return Section(
+        title, [*(blocks or [calm]), Details(tr("What was measured"), [grid])], id=_SECTION
+    )

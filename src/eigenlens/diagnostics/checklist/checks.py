@@ -2,7 +2,6 @@
 
 import io
 from collections.abc import Sequence
-from dataclasses import asdict
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
@@ -10,13 +9,14 @@ import numpy as np
 from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.folds import SAMPLE_ROWS
-from eigenlens.diagnostics.checklist import generalisation
-from eigenlens.diagnostics.checklist.result import Checklist, Item, Verdict
+from eigenlens.diagnostics.checklist import generalisation, report
+from eigenlens.diagnostics.checklist.result import Checklist, CheckOutcome, Item
 from eigenlens.diagnostics.interpret.describe import describe_components
 from eigenlens.diagnostics.interpret.quality import share
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, dense_sample
-from eigenlens.diagnostics.outliers import sensitivity as turning
-from eigenlens.errors import InputError, listing
+from eigenlens.diagnostics.outliers.sensitivity import outlier_sensitivity
+from eigenlens.diagnostics.statement import Statement, worded
+from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import open_table
 from eigenlens.messages import tr
@@ -24,11 +24,8 @@ from eigenlens.persist.file import dump_model, read_model
 from eigenlens.persist.model import Model
 from eigenlens.report.wording import (
     column_labels,
-    components,
-    percentage,
     row_label,
     row_labels,
-    spoken,
 )
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
@@ -38,12 +35,11 @@ if TYPE_CHECKING:
 
 Reread: TypeAlias = tuple[Sequence[str], ReadOptions]
 """A table's files, and the options that it was read with."""
-MAX_SPREAD, MAX_RATIO, MAX_TURN = 100.0, 1.2, 5.0
+MAX_SPREAD, MAX_RATIO, MAX_ANGLE = 100.0, 1.2, 5.0
 _MAX_LOST = 0.15  # of what the best k gains over a guess
 _MAX_VAGUE = 0.2  # of the kept variance, in components that cannot be named
 _MIN_ROWS = 10
 _REPLAYED_ROWS = 1000
-_ROBUST = "use the robust method (analyze --method robust)"
 
 
 def run_checklist(
@@ -65,41 +61,24 @@ def run_checklist(
     model, labels = axes_of(saved), column_labels(table.columns, saved.tags)
     rows, _, ordered = in_order(table, ordered)
     robust = saved.kind == "RobustPCA"
-    training, held_out = None if test is table else rows, None if test is None else test.values
-    verdicts = {
-        tr("The data is centred"): _centred(model, rows, labels, robust=robust),
-        tr("The scaling suits the units"): _scaling(model, labels),
-        tr("k holds up on the downstream task"): _task(model.k, task),
-        tr("The model holds on rows that it has not seen"): (
-            Verdict("not checked", tr("A robust model's training error leaves its outliers out."))
-            if robust
-            else _held_out(model, training, held_out, labels, ordered, random_state)
-        ),
-        tr("Each component can be named"): _nameable(model, labels, saved.component_names),
-        tr("The saved model reproduces the scores"): _replayed(saved, table, reread),
-        tr("Outliers do not turn the leading axis"): (
-            Verdict(
-                "pass", tr("The model is robust: it sets outliers aside before it finds the axes.")
-            )
-            if robust
-            else _outliers(model, table, strict, random_state)
-        ),
-    }
-    items = (
-        Item(number=i, title=title, **asdict(verdict))
-        for i, (title, verdict) in enumerate(verdicts.items(), 1)
-    )
-    scaled = "unscaled" if model.scale is None else "scaled"
-    subject = tr(
-        "A model of {n_rows:,} rows and {n_labels:,} {scaled} columns, keeping {unexplained} of "
-        "the variance in {components}.",
-        n_rows=model.n_rows,
-        n_labels=len(labels),
-        scaled=scaled,
-        unexplained=percentage(1 - model.unexplained),
-        components=components(model.k),
-    )
-    return Checklist(tuple(items), subject)
+    training = None if test is table else rows
+    held_out = None if test is None else test.values
+    outcomes = [
+        _centred(model, rows, labels, robust=robust),
+        _scaling(model, labels),
+        _task(model.k, task),
+        _skipped("robust error")
+        if robust
+        else _held_out(model, training, held_out, labels, ordered, random_state),
+        _nameable(model, labels, saved.component_names),
+        _replayed(saved, table, reread),
+        CheckOutcome("pass", [Statement("robust")])
+        if robust
+        else _outliers(model, table, strict, random_state),
+    ]
+    items = tuple(_item(number, outcome) for number, outcome in enumerate(outcomes, 1))
+    kept, scaled = 1 - model.unexplained, model.scale is not None
+    return Checklist(items, report.subject(model.n_rows, len(labels), model.k, kept, scaled=scaled))
 
 
 def axes_of(saved: Model) -> Decomposition:
@@ -117,111 +96,69 @@ def axes_of(saved: Model) -> Decomposition:
     return found[0]
 
 
-def _centred(model: Decomposition, rows: Rows, labels: list[str], *, robust: bool) -> Verdict:
+def _item(number: int, outcome: CheckOutcome) -> Item:
+    title = tr(report.TITLES[number - 1])
+    measured = worded(outcome.found, report.FOUND)
+    action = worded(outcome.actions, report.ACTIONS)
+    return Item(number, title, outcome.status, measured, action, outcome.value, outcome.limit)
+
+
+def _skipped(code: str, **fields: object) -> CheckOutcome:
+    return CheckOutcome("not checked", [Statement(code, **fields)])
+
+
+def _centred(model: Decomposition, rows: Rows, labels: list[str], *, robust: bool) -> CheckOutcome:
     sample = dense(rows[dense_sample(*rows.shape)])
-    gaps = np.isnan(sample)
-    # Gaps seldom fall at random, so the observed cells' mean is not the column's.
-    standard = model.standardise(model.impute(sample[~gaps.all(axis=1)]) if gaps.any() else sample)
+    missing = np.isnan(sample)
+    # Values are seldom missing at random, so the observed cells' mean is not the column's.
+    standard = model.standardise(
+        model.impute(sample[~missing.all(axis=1)]) if missing.any() else sample
+    )
     centre = np.median(standard, axis=0) if robust else standard.mean(axis=0)
     offsets = share(np.abs(centre), np.sqrt(model.column_variances))
-    limits = 1 + 3 * np.sqrt(1 / np.maximum((~gaps).sum(axis=0), 1) + 1 / model.n_rows)
+    limits = 1 + 3 * np.sqrt(1 / np.maximum((~missing).sum(axis=0), 1) + 1 / model.n_rows)
     j = int((offsets / limits).argmax())
-    numbers = float(offsets[j]), float(limits[j])
-    if offsets[j] <= limits[j]:
+    offset, limit = float(offsets[j]), float(limits[j])
+    if offset <= limit:
         largest = float(offsets.max())
-        exact = tr("The model subtracts each column's mean.")
-        near = tr(
-            "Every column's mean is within {largest:.2g} standard deviations of the model's.",
-            largest=largest,
-        )
-        return Verdict("pass", exact if largest < 0.005 else near, "", *numbers)
-    return Verdict(
-        "fail",
-        tr(
-            "{labels} averages {offsets:.3g} standard deviations from the model's centre.",
-            labels=labels[j],
-            offsets=offsets[j],
-        ),
-        tr(
-            "Check the units and the sensor of {labels}. If its level has really moved, or the "
-            "model does not centre, fit a PCA on these rows.",
-            labels=labels[j],
-        ),
-        *numbers,
+        found = Statement("centred" if largest < 0.005 else "nearly centred", offset=largest)
+        return CheckOutcome("pass", [found], (), offset, limit)
+    found = Statement("off centre", column=labels[j], offset=offset)
+    return CheckOutcome(
+        "fail", [found], [Statement("check sensor", column=labels[j])], offset, limit
     )
 
 
-def _scaling(model: Decomposition, labels: list[str]) -> Verdict:
+def _scaling(model: Decomposition, labels: list[str]) -> CheckOutcome:
     varying = np.flatnonzero(~model.constant)
     deviations = np.sqrt(model.column_variances[varying])
     spread = float(deviations.max() / deviations.min())
     if model.scale is not None:
-        return Verdict(
-            "pass", tr("The columns are standardised, so units do not matter."), "", spread
-        )
-    widest, narrowest = (labels[varying[j]] for j in (deviations.argmax(), deviations.argmin()))
+        return CheckOutcome("pass", [Statement("standardised")], (), spread)
     if spread < MAX_SPREAD:
-        measured = tr(
-            "Unscaled, the columns' deviations differ by at most {spread:.3g} times.", spread=spread
-        )
-        return Verdict("pass", measured, "", spread, MAX_SPREAD)
-    return Verdict(
-        "fail",
-        tr(
-            "Unscaled, {widest} varies {spread:,.0f} times as much as {narrowest}.",
-            widest=widest,
-            spread=spread,
-            narrowest=narrowest,
-        ),
-        tr(
-            "Standardise (scale=True, or leave out --no-scale), unless all columns share one unit "
-            "and the quiet ones should count for little."
-        ),
-        spread,
-        MAX_SPREAD,
-    )
+        return CheckOutcome("pass", [Statement("even units", ratio=spread)], (), spread, MAX_SPREAD)
+    widest, narrowest = (labels[varying[j]] for j in (deviations.argmax(), deviations.argmin()))
+    found = Statement("uneven units", widest=widest, narrowest=narrowest, ratio=spread)
+    return CheckOutcome("fail", [found], [Statement("standardise")], spread, MAX_SPREAD)
 
 
-def _task(k: int, task: "TaskCurve | None") -> Verdict:
+def _task(k: int, task: "TaskCurve | None") -> CheckOutcome:
     if task is None:
-        return Verdict("not checked", tr("There is no target; name one with --target."))
-    if not task.learned:
-        return Verdict(
-            "not checked",
-            tr(
-                "No number of components lets a linear model predict {target} clearly better than "
-                "a guess ({metric} {scores:.3g} against {baseline:.3g}).",
-                target=task.target,
-                metric=task.metric,
-                scores=task.scores.max(),
-                baseline=task.baseline,
-            ),
-        )
+        return _skipped("no target")
     best = int(task.scores.argmax())
     score, top = float(task.scores[task.position(k)]), float(task.scores[best])
+    about = {"target": task.target, "metric": task.metric, "best": top}
+    if not task.learned:
+        return _skipped("not learned", baseline=task.baseline, **about)
     least = top - float(task.errors[best]) - _MAX_LOST * (top - task.baseline)
-    measured = tr(
-        "Cross-validated {metric} on {target} is {score:.3g} with {components}",
-        metric=task.metric,
-        target=task.target,
-        score=score,
-        components=components(k),
-    )
-    measured += (
-        tr(", and at best {top:.3g} with {counts}.", top=top, counts=task.counts[best])
-        if score < top
-        else ", the best."
-    )
-    action = f"Keep {components(task.k)} (-k task)." if task.k > k else ""
+    code = "lower score" if score < top else "best score"
+    found = [Statement(code, score=score, components=k, best_k=task.counts[best], **about)]
+    keep_more = Statement("keep more", components=task.k)
     if score < least:
-        return Verdict("fail", measured, action or tr("Choose k with -k task."), score, least)
-    return Verdict(
-        "pass",
-        measured,
-        action and tr("{action} That would score a little better.", action=action),
-        score,
-        least,
-    )
+        action = keep_more if task.k > k else Statement("choose by task")
+        return CheckOutcome("fail", found, [action], score, least)
+    actions = [keep_more, Statement("slightly better")] if task.k > k else []
+    return CheckOutcome("pass", found, actions, score, least)
 
 
 def _held_out(
@@ -231,110 +168,67 @@ def _held_out(
     labels: list[str],
     ordered: bool,
     random_state: int,
-) -> Verdict:
+) -> CheckOutcome:
     if model.unexplained < 1e-20:
-        return Verdict("not checked", tr("The components leave no training error to compare with."))
+        return _skipped("no error")
     splittable = train is not None and train.shape[0] >= _MIN_ROWS
     if test is not None:
         excess = generalisation.new_rows_excess(model, train, test)
-        n_train, n_test, how = model.n_rows, test.shape[0], tr("On the new rows")
+        n_train, n_test, how = model.n_rows, test.shape[0], "new rows"
     elif train is not None and splittable:
         excess = generalisation.split_excess(
             model, train, ordered=ordered, random_state=random_state
         )
         n_test = min(train.shape[0], SAMPLE_ROWS)
         n_train = n_test * (generalisation.N_SPLITS - 1) // generalisation.N_SPLITS
-        how = f"Over five {'blocks of time' if ordered else 'random splits'}"
-        how += (
-            tr(" of {n_test:,} sampled rows", n_test=n_test) if model.n_rows > SAMPLE_ROWS else ""
-        )
+        how = "blocks" if ordered else "splits"
     else:
-        return Verdict(
-            "not checked",
-            tr("Splitting takes {min_rows} rows; give more, or --test.", min_rows=_MIN_ROWS),
-        )
+        return _skipped("cannot split", min_rows=_MIN_ROWS)
     if excess is None:
-        return Verdict(
-            "not checked",
-            tr("There are too few rows to test {components}.", components=components(model.k)),
-        )
-    ratio, worst = excess.ratio, spoken(labels[excess.column])
-    measured = tr(
-        "{how}, held-out error is {ratio} times the training error", how=how, ratio=_times(ratio)
-    )
+        return _skipped("cannot test", components=model.k)
+    ratio = excess.ratio
+    found = [Statement(how, ratio=ratio)]
+    if test is None and model.n_rows > SAMPLE_ROWS:
+        found.append(Statement("sampled", n_rows=n_test))
     if ratio < MAX_RATIO:
-        return Verdict("pass", f"{measured}.", "", ratio, MAX_RATIO)
+        return CheckOutcome("pass", found, (), ratio, MAX_RATIO)
     serial = ordered or test is not None
-    memories = generalisation.memory(model, test if train is None else train) if serial else None
-    limit = generalisation.sampling_limit(model, n_train, n_test, memories, random_state)
-    measured += tr("; sampling alone gives up to {limit} with this many rows.", limit=_times(limit))
-    more = tr("Fit on more rows, or keep fewer components.")
+    autocorrelations = (
+        generalisation.autocorrelation(model, test if train is None else train) if serial else None
+    )
+    limit = generalisation.sampling_limit(model, n_train, n_test, autocorrelations, random_state)
+    found.append(Statement("sampling limit", ratio=limit))
     if ratio <= limit:
-        return Verdict("pass", measured, tr("The cause is too few rows, not drift."), ratio, limit)
+        return CheckOutcome("pass", found, [Statement("few rows")], ratio, limit)
     # Shuffling hides drift, so an excess that survives it is none.
     shuffled = None if serial else excess
     if serial and splittable:
         shuffled = generalisation.split_excess(
             model, train, ordered=False, random_state=random_state
         )
-    action = (
-        tr(
-            "The cause is too few rows to cover rare values, most of all in {worst}. {more}",
-            worst=worst,
-            more=more,
-        )
-        if shuffled is not None and ratio < MAX_RATIO * shuffled.ratio
-        else tr(
-            "The cause is drift, most of all in {worst}. Find what changed, and fit on rows that "
-            "cover every normal condition.",
-            worst=worst,
-        )
-    )
-    return Verdict("fail", measured, action, ratio, max(limit, MAX_RATIO))
+    survives = shuffled is not None and ratio < MAX_RATIO * shuffled.ratio
+    action = Statement("rare values" if survives else "drift", column=labels[excess.column])
+    return CheckOutcome("fail", found, [action], ratio, max(limit, MAX_RATIO))
 
 
-def _times(ratio: float) -> str:
-    return f"{ratio:.2f}" if ratio < 100 else f"{ratio:.0f}" if ratio < 1000 else "over 1,000"
-
-
-def _nameable(model: Decomposition, labels: list[str], names: dict[str, str]) -> Verdict:
+def _nameable(model: Decomposition, labels: list[str], names: dict[str, str]) -> CheckOutcome:
     described = [part for part in describe_components(model, labels, names) if part.leading]
     vague = [part for part in described if not part.nameable]
     if not vague:
-        measured = tr(
-            "Each has leading columns to be named by; PC1 is {phrase}.", phrase=described[0].phrase
-        )
-        return Verdict("pass", measured, "", 0.0, _MAX_VAGUE)
+        found = Statement("nameable", description=described[0].phrase)
+        return CheckOutcome("pass", [found], (), 0.0, _MAX_VAGUE)
+    found = Statement("vague", labels=[part.label for part in vague], share=vague[0].carried)
     before = described.index(vague[0])
-    fewer = (
-        tr("Keep the first {components}", components=components(before))
-        if before
-        else tr("Choose the columns more narrowly")
-    )
+    fewer = Statement("keep fewer", components=before) if before else Statement("fewer columns")
     held = sum(part.share for part in vague) / float(model.ratios.sum())
-    return Verdict(
-        "fail" if held > _MAX_VAGUE else "advice",
-        tr(
-            "No column stands out in {vague}: the leading ones make only {carried} of {label}, "
-            "and none follows it closely.",
-            vague=listing(part.label for part in vague),
-            carried=percentage(vague[0].carried),
-            label=vague[0].label,
-        ),
-        tr(
-            "{fewer}, as a component like that is usually noise. If you know what it means, name "
-            "it.",
-            fewer=fewer,
-        ),
-        held,
-        _MAX_VAGUE,
+    actions = [fewer, Statement("name it")]
+    return CheckOutcome(
+        "fail" if held > _MAX_VAGUE else "advice", [found], actions, held, _MAX_VAGUE
     )
 
 
-def _replayed(saved: Model, table: Table, reread: Reread | None) -> Verdict:
-    action = tr(
-        "Do not deploy this model. Fit it again from a file that does not change meanwhile."
-    )
+def _replayed(saved: Model, table: Table, reread: Reread | None) -> CheckOutcome:
+    refit = [Statement("refit")]
     try:
         dump_model(saved, file := io.BytesIO())
         reloaded, raw = read_model(io.BytesIO(file.getvalue())), table
@@ -344,72 +238,39 @@ def _replayed(saved: Model, table: Table, reread: Reread | None) -> Verdict:
         model = axes_of(saved)
         again, scores = axes_of(reloaded).scores(raw.values[:n]), model.scores(table.values[:n])
     except InputError as error:
-        return Verdict(
-            "fail", tr("Saving, loading and scoring failed: {error}.", error=error), action
-        )
-    gaps = np.where(np.isnan(again) == np.isnan(scores), np.nan_to_num(again - scores), np.inf)
-    worst = float(np.abs(gaps).max() / np.sqrt(model.variances[0]))
+        return CheckOutcome("fail", [Statement("replay failed", error=error)], refit)
+    comparable = np.isnan(again) == np.isnan(scores)
+    differences = np.where(comparable, np.nan_to_num(again - scores), np.inf)
+    worst = float(np.abs(differences).max() / np.sqrt(model.variances[0]))
     limit = 1e-4 if np.float32 in (again.dtype, scores.dtype) else 1e-9
-    start = tr("Saved and loaded, it gives {n:,} raw rows", n=n)
     if worst <= limit:
-        return Verdict("pass", tr("{start} the same scores.", start=start), "", worst, limit)
-    measured = tr(
-        "{start} scores that differ by up to {worst:.3g} deviations of PC1.",
-        start=start,
-        worst=worst,
-    )
-    return Verdict("fail", measured, action, worst, limit)
+        return CheckOutcome("pass", [Statement("same scores", n_rows=n)], (), worst, limit)
+    found = Statement("other scores", n_rows=n, difference=worst)
+    return CheckOutcome("fail", [found], refit, worst, limit)
 
 
-def _outliers(model: Decomposition, table: Table, strict: bool, random_state: int) -> Verdict:
+def _outliers(model: Decomposition, table: Table, strict: bool, random_state: int) -> CheckOutcome:
     if table.n_rows < _MIN_ROWS:
-        return Verdict(
-            "not checked",
-            tr("Replacing a tenth of the rows takes {min_rows} of them.", min_rows=_MIN_ROWS),
-        )
+        return _skipped("cannot plant", min_rows=_MIN_ROWS)
     if is_sparse(table.values) and len(table.columns) > MAX_COLUMNS:
-        return Verdict("not checked", tr("Outliers in every cell would fill in this sparse table."))
-    found = turning.outlier_sensitivity(model, table.values, random_state)
-    if found is None:
-        return Verdict(
-            "not checked", tr("No component leads the others, so there is no axis to turn.")
-        )
-    axis = (
-        "PC1"
-        if found.size == 1
-        else tr("the space of the {size} tied leading components", size=found.size)
-    )
-    if found.own > max(MAX_TURN, found.wobble):
+        return _skipped("sparse")
+    angles = outlier_sensitivity(model, table.values, random_state)
+    if angles is None:
+        return _skipped("no leader")
+    if angles.own > max(MAX_ANGLE, angles.sampling_angle):
         names = row_labels(table)
-        worst = listing((row_label(names, i) for i in found.outliers.tolist()), 3)
-        return Verdict(
-            "fail",
-            tr(
-                "The table's own outliers turn {axis} by {own:.1f}°: {n_outliers:,} of {n_rows:,} "
-                "rows.",
-                axis=axis,
-                own=found.own,
-                n_outliers=len(found.outliers),
-                n_rows=found.n_rows,
-            ),
-            tr(
-                "Correct or remove the outliers ({worst}), take logarithms of skewed columns, or "
-                "{robust}.",
-                worst=worst,
-                robust=_ROBUST,
-            ),
-            found.own,
-            MAX_TURN,
+        rows = [row_label(names, i) for i in angles.outliers.tolist()]
+        found = Statement(
+            "own outliers",
+            n_tied=angles.size,
+            angle=angles.own,
+            n_outliers=len(rows),
+            n_rows=angles.n_rows,
         )
-    measured = tr(
-        "With a tenth of the rows made outliers, {axis} turns by {planted:.1f}°.",
-        axis=axis,
-        planted=found.planted,
-    )
-    if found.planted < MAX_TURN:
-        return Verdict("pass", measured, "", found.planted, MAX_TURN)
-    action = tr(
-        "The table's own rows leave that axis in place. If wild rows may come, {robust}.",
-        robust=_ROBUST,
-    )
-    return Verdict("fail" if strict else "advice", measured, action, found.planted, MAX_TURN)
+        action = Statement("remove outliers", rows=rows)
+        return CheckOutcome("fail", [found], [action], angles.own, MAX_ANGLE)
+    found = Statement("planted outliers", n_tied=angles.size, angle=angles.planted)
+    if angles.planted < MAX_ANGLE:
+        return CheckOutcome("pass", [found], (), angles.planted, MAX_ANGLE)
+    actions = [Statement("expect outliers")]
+    return CheckOutcome("fail" if strict else "advice", [found], actions, angles.planted, MAX_ANGLE)

@@ -14,7 +14,7 @@ from eigenlens.core.threads import single_threaded_blas
 N_SPLITS = 5
 _DRAWS = 16
 _LARGEST_SIDE = 150  # the ratio depends on the proportions of n, p and k more than on their sizes
-_MAX_MEMORY = 0.9
+_MAX_AUTOCORRELATION = 0.9
 _FIRST_ROWS, _MAX_SCORED = 2000, 100_000
 
 
@@ -71,7 +71,7 @@ def split_excess(
     return Excess.of(held_out, training)
 
 
-def memory(model: Decomposition, rows: Rows) -> Floats:
+def autocorrelation(model: Decomposition, rows: Rows) -> Floats:
     """The correlation of one row with the next, for each component and then the residual."""
     first = rows[:_FIRST_ROWS]
     scores, residuals = np.nan_to_num(model.scores(first)), np.nan_to_num(model.residuals(first))
@@ -79,7 +79,7 @@ def memory(model: Decomposition, rows: Rows) -> Floats:
     for part in (*scores.T, residuals):
         part = part - part.mean(axis=0, dtype=np.float64)
         found.append(np.sum(part[1:] * part[:-1]) / (np.sum(part * part) or 1.0))
-    return np.clip(np.array(found, np.float64), 0.0, _MAX_MEMORY)
+    return np.clip(np.array(found, np.float64), 0.0, _MAX_AUTOCORRELATION)
 
 
 @single_threaded_blas()
@@ -87,21 +87,21 @@ def sampling_limit(
     model: Decomposition,
     n_train: int,
     n_test: int,
-    memories: Floats | None = None,
+    autocorrelations: Floats | None = None,
     random_state: int = 0,
 ) -> float:
     """The ratio that sampling alone rarely passes, by simulating Gaussian rows of this shape.
 
     A sample's eigenvalues are spread wider than the true ones, which makes its components look
     safer than they are. So rows are drawn both with these eigenvalues and with equal ones, and
-    the higher limit stands. `memories` makes successive rows as alike as those of the data.
+    the higher limit stands. `autocorrelations` make successive rows as alike as the data's.
     """
     p = int((~model.constant).sum())
     values = np.append(model.variances, np.full(max(p - model.k, 0), model.noise_variance))[:p]
     if model.spectrum is not None and len(model.spectrum) == p:
         values = model.spectrum
-    memories = np.zeros(1) if memories is None else memories
-    memories = memories[np.minimum(np.arange(p), len(memories) - 1)]
+    autocorrelations = np.zeros(1) if autocorrelations is None else autocorrelations
+    autocorrelations = autocorrelations[np.minimum(np.arange(p), len(autocorrelations) - 1)]
     shrink = max(1.0, min(n_train, p) / _LARGEST_SIDE)
     n, k = round(n_train / shrink), max(1, int(model.k / shrink))
     columns = (np.arange(min(int(p / shrink), 10 * n)) * shrink).astype(int)
@@ -112,7 +112,7 @@ def sampling_limit(
         logs = []
         for _ in range(_DRAWS):
             train, test = (
-                _simulated(rng, size, memories[columns]) * spread for size in (n, n_test)
+                _simulated(rng, size, autocorrelations[columns]) * spread for size in (n, n_test)
             )
             fit = fit_pca(train, max(k, 1))
             errors = [max(column_errors(fit, rows).sum(), 1e-300) for rows in (test, train)]
@@ -121,11 +121,11 @@ def sampling_limit(
     return limit
 
 
-def _simulated(rng: np.random.Generator, n_rows: int, memories: Floats) -> Floats:
+def _simulated(rng: np.random.Generator, n_rows: int, autocorrelations: Floats) -> Floats:
     """Independent columns of unit variance, each an autoregression of order one."""
-    rows = rng.standard_normal((n_rows, len(memories)))
-    if memories.any():
-        rows[1:] *= np.sqrt(1 - memories**2)
+    rows = rng.standard_normal((n_rows, len(autocorrelations)))
+    if autocorrelations.any():
+        rows[1:] *= np.sqrt(1 - autocorrelations**2)
         for i in range(1, n_rows):
-            rows[i] += memories * rows[i - 1]
+            rows[i] += autocorrelations * rows[i - 1]
     return rows

@@ -1,38 +1,45 @@
-"""The checklist's result, and how it reads."""
+"""The checklist's results: each check's outcome, and the list as people read it."""
 
 import textwrap
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
-from eigenlens.messages import tr
-from eigenlens.report.wording import series
+from eigenlens.diagnostics.checklist.report import conclusion, status_word
+from eigenlens.diagnostics.statement import Statement
 
 Status: TypeAlias = Literal["pass", "fail", "advice", "not checked"]
 
 
 @dataclass(frozen=True)
-class Verdict:
-    """What one check found: in words, and as a `value` against its `limit` where it has one.
+class CheckOutcome:
+    """What one check `found`, what to do about it, and its `value` against its `limit`."""
+
+    status: Status
+    found: Sequence[Statement]
+    actions: Sequence[Statement] = ()
+    value: float | None = None
+    limit: float | None = None
+
+
+@dataclass(frozen=True)
+class Item:
+    """One item of the checklist, in words, and as a `value` against its `limit` if it has one.
 
     `measured` gives the reason if the item was not checked. `action` says what to do.
     """
 
+    number: int
+    title: str
     status: Status
     measured: str
     action: str = ""
     value: float | None = None
     limit: float | None = None
 
-
-@dataclass(frozen=True, kw_only=True)
-class Item(Verdict):
-    """A verdict in its place on the list."""
-
-    number: int
-    title: str
-
     def __str__(self) -> str:
-        status = self.status.upper() if self.status == "fail" else self.status
+        word = status_word(self.status)
+        status = word.upper() if self.status == "fail" else word
         lines = [f"{status:<13}{self.number}. {self.title}"]
         for text in filter(None, (self.measured, self.action)):
             lines += [" " * 16 + line for line in textwrap.wrap(text, 84, break_long_words=False)]
@@ -53,23 +60,11 @@ class Checklist:
 
     @property
     def sentence(self) -> str:
-        def numbered(status: Status, one: str, many: str) -> list[str]:
-            found = [item.number for item in self.items if item.status == status]
-            phrase = f"item {{}} {one}" if len(found) == 1 else f"items {{}} {many}"
-            return [phrase.format(series(found))] if found else []
-
-        if not self.passed:
-            return tr(
-                "The checklist fails: {value} attention.",
-                value=numbered("fail", "needs", "need")[0],
-            )
-        rest = numbered("advice", "gives advice", "give advice")
-        rest += numbered("not checked", tr("was not checked"), tr("were not checked"))
-        return tr("The checklist passes{value}.", value="; " + series(rest) if rest else "")
+        return conclusion({item.number: item.status for item in self.items})
 
     def to_dict(self) -> dict[str, Any]:
         """The checklist as plain values."""
-        items = [{"number": item.number, "title": item.title} | asdict(item) for item in self.items]
+        items = [asdict(item) for item in self.items]
         head = {"passed": self.passed, "subject": self.subject}
         return {**head, "items": items, "notes": list(self.notes)}
 

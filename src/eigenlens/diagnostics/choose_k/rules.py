@@ -1,7 +1,8 @@
 """Every rule for k side by side, and one recommendation with its reason."""
 
 from collections import Counter
-from dataclasses import asdict, dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from eigenlens.core.blocks import Floats, Rows
@@ -11,9 +12,10 @@ from eigenlens.core.rank import rules
 from eigenlens.core.rank.holdout import HoldoutCurve, holdout_count, holdout_curve
 from eigenlens.core.rank.noise import equal_noise_counts, needs_equal_noise
 from eigenlens.core.rank.rules import NComponents, Spectrum, reach_share
+from eigenlens.diagnostics.choose_k.report import recommendation, rule_note
+from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
-from eigenlens.report.wording import components, series
+from eigenlens.messages import setting, tr
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target
@@ -26,21 +28,9 @@ CUSTOMARY_SHARES = {"exploring": 0.8, "classification": 0.9, "regression": 0.85,
 MAX_EIGENVALUES = 3000
 """Where rows and columns both exceed this, the whole spectrum is not computed."""
 _SHARES = (0.7, 0.8, 0.85, 0.9, 0.95)
-_NOISE_RULES = {
-    "mle": "Minka's rule",
-    "parallel": "parallel analysis",
-    "gavish-donoho": "the Gavish-Donoho threshold",
-    "cv": "cross-validation",
-    "loo": "cross-validation",
-}
+_NOISE_RULES = ("mle", "parallel", "gavish-donoho", "cv", "loo")
 _MIN_COLUMNS = 6  # fewer leave the rules that measure noise too little of it to go on
-_NOTES = {
-    "elbow": "before the bend of the scree plot",
-    "kaiser": "more variance than an average column",
-    "mle": "Minka's most probable rank",
-    "parallel": "stands out from what independent columns would give",
-    "gavish-donoho": "above the optimal threshold for noise",
-}
+_SPECTRUM_RULES = ("elbow", "kaiser", "mle", "parallel", "gavish-donoho")
 
 
 @dataclass(frozen=True)
@@ -53,8 +43,18 @@ class Vote:
     rule: str
     k: int | None
     share: float | None
-    note: str
+    remarks: Sequence[Statement]
     trusted: bool = True
+
+    @property
+    def note(self) -> str:
+        """What the rule measures, or why it has no answer."""
+        return rule_note(self.remarks)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The vote as plain values."""
+        numbers = {"rule": self.rule, "k": self.k, "share": self.share}
+        return {**numbers, "note": self.note, "trusted": self.trusted}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -65,7 +65,7 @@ class Choice:
     """
 
     k: int
-    reason: str
+    grounds: Sequence[Statement]
     purpose: str
     votes: tuple[Vote, ...]
     ratios: Floats
@@ -73,17 +73,23 @@ class Choice:
     task: "TaskCurve | None"
     notes: tuple[str, ...] = ()
 
+    @property
+    def reason(self) -> str:
+        """The recommendation and its `grounds`, in words."""
+        return recommendation(self.k, self.grounds)
+
     def __getitem__(self, rule: str) -> int | None:
         return {vote.rule: vote.k for vote in self.votes}[rule]
 
     def to_dict(self) -> dict[str, Any]:
         """The choice as plain values."""
-        votes = [asdict(vote) for vote in self.votes]
+        votes = [vote.to_dict() for vote in self.votes]
         head = {"k": self.k, "reason": self.reason, "purpose": self.purpose}
         return {**head, "rules": votes, "notes": list(self.notes)}
 
     def __repr__(self) -> str:
-        lines = [f"{'Rule':<14}{'k':>5}{'Variance':>10}"]
+        rule, variance = tr("Rule"), tr("Variance")
+        lines = [f"{rule:<14}{'k':>5}{variance:>10}"]
         for vote in self.votes:
             kept = "" if vote.share is None else f"{vote.share:.1%}"
             k = "-" if vote.k is None else vote.k
@@ -143,41 +149,36 @@ def choose_components(
     try:
         holdout = holdout_curve(rows, leave_one_out=leave_one_out, **settings)
         how = _how(holdout.n_rows, table.n_rows, ordered and not leave_one_out)
-        votes.append(Vote(rule, holdout.k, None, tr("predicts held-out cells best{how}", how=how)))
+        votes.append(Vote(rule, holdout.k, None, [Statement("holdout"), *how]))
     except InputError as error:
-        votes.append(Vote(rule, None, None, str(error)))
+        votes.append(Vote(rule, None, None, [Statement("refused", error=str(error))]))
     if target is not None:
         from eigenlens.diagnostics.choose_k.task import task_curve
 
         settings |= {"metric": metric, "estimator": estimator, "max_components": max_components}
         task = task_curve(rows, target, include=[model.k], **settings)
         how = _how(task.n_rows, int(target.known.sum()), ordered)
-        votes.append(
-            Vote(
-                "task", task.k, None, tr("near the best {metric}{how}", metric=task.metric, how=how)
-            )
-        )
+        votes.append(Vote("task", task.k, None, [Statement("task", metric=task.metric), *how]))
     if max_components:
-        votes.append(Vote("budget", max_components, None, tr("the most that may be kept")))
+        votes.append(Vote("budget", max_components, None, [Statement("budget")]))
     votes = [replace(vote, share=_kept(ratios, vote.k)) for vote in votes]
-    k, reason = _recommend(votes, ratios, purpose, task, int((~model.constant).sum()))
+    k, grounds = _recommend(votes, ratios, purpose, task, int((~model.constant).sum()))
     if max_components and k > max_components:
-        k, reason = (
-            max_components,
-            tr("that is the budget. Without it, keep {k}: {reason}", k=k, reason=reason),
-        )
-    reason = f"Keep {components(k)}: {reason}."
-    return Choice(k, reason, purpose, tuple(votes), ratios, holdout, task)
+        k, grounds = max_components, [Statement("budget", k=k), *grounds]
+    return Choice(k, grounds, purpose, tuple(votes), ratios, holdout, task)
 
 
 def _checked_purpose(purpose: str | None, target: Target | None) -> str:
     if purpose is None:
-        return "exploring" if not target else "classification" if target.classes else "regression"
+        if target is None:
+            return "exploring"
+        return "classification" if target.classes else "regression"
     if purpose not in CUSTOMARY_SHARES:
         raise InputError(
             tr(
-                "purpose must be one of {customary_shares}; got {purpose!r}",
-                customary_shares=", ".join(CUSTOMARY_SHARES),
+                "{setting} must be one of {purposes}; got {purpose!r}",
+                setting=setting("purpose"),
+                purposes=", ".join(CUSTOMARY_SHARES),
                 purpose=purpose,
             )
         )
@@ -195,43 +196,36 @@ def _whole_spectrum(model: Decomposition, rows: Rows) -> Spectrum | None:
 
 
 def _share_votes(ratios: Floats) -> list[Vote]:
-    customs = {0.7: "exploring", 0.8: "exploring", 0.85: tr("regression and anomaly detection")}
-    customs[0.9] = "classification"
     votes = []
     for share in _SHARES:
-        k = reach_share(ratios, 1.0, share)
-        note = f"customary for {customs[share]}" if share in customs else "a close reconstruction"
-        note = (
-            note
-            if k
-            else tr("needs more than the {components} computed", components=components(len(ratios)))
-        )
-        votes.append(Vote(f"{share:.0%}", k, None, note))
+        rule, k = f"{share:.0%}", reach_share(ratios, 1.0, share)
+        remark = Statement(rule) if k else Statement("beyond computed", components=len(ratios))
+        votes.append(Vote(rule, k, None, [remark]))
     return votes
 
 
 def _spectrum_votes(spectrum: Spectrum | None, model: Decomposition, rows: Rows) -> list[Vote]:
     if spectrum is None:
-        why = tr("needs every eigenvalue, which is too costly here")
-        return [Vote(rule, None, None, why) for rule in _NOTES]
+        return [Vote(rule, None, None, [Statement("no spectrum")]) for rule in _SPECTRUM_RULES]
     rows_a_column = spectrum.n_rows / spectrum.n_columns
-    asked = [rule for rule in _NOTES if rule != "mle" or rows_a_column > 1]
+    asked = [rule for rule in _SPECTRUM_RULES if rule != "mle" or rows_a_column > 1]
     scale, n_columns = model.scale is not None, rows.shape[1]
     uneven = [rule for rule in asked if needs_equal_noise(rule, scale=scale, n_columns=n_columns)]
     counts = equal_noise_counts(fit_pca(rows, 1.0, scale=True), uneven) if uneven else {}
     counts |= {rule: rules.SPECTRUM_RULES[rule](spectrum) for rule in asked if rule not in uneven}
-    votes = {rule: Vote(rule, counts.get(rule), None, note) for rule, note in _NOTES.items()}
+    votes = {
+        rule: Vote(rule, counts.get(rule), None, [Statement(rule)]) for rule in _SPECTRUM_RULES
+    }
     if rows_a_column <= 1:
-        votes["mle"] = replace(votes["mle"], note=tr("needs more rows than columns"))
+        votes["mle"] = replace(votes["mle"], remarks=[Statement("too wide")])
     elif rows_a_column < 2:
-        why = tr("not trusted with under two rows a column")
-        votes["mle"] = replace(votes["mle"], note=why, trusted=False)
+        votes["mle"] = replace(votes["mle"], remarks=[Statement("untrusted")], trusted=False)
     return list(votes.values())
 
 
-def _how(used: int, n_rows: int, ordered: bool) -> str:
-    sample = tr(", on a sample of {used:,} rows", used=used) if used < n_rows else ""
-    return sample + (tr(", in blocks of time") if ordered else "")
+def _how(used: int, n_rows: int, ordered: bool) -> list[Statement]:
+    sampled = [Statement("sampled", n_rows=used)] if used < n_rows else []
+    return [*sampled, Statement("blocks")] if ordered else sampled
 
 
 def _kept(ratios: Floats, k: int | None) -> float | None:
@@ -241,68 +235,43 @@ def _kept(ratios: Floats, k: int | None) -> float | None:
 
 def _recommend(
     votes: list[Vote], ratios: Floats, purpose: str, task: "TaskCurve | None", n_columns: int
-) -> tuple[int, str]:
+) -> tuple[int, list[Statement]]:
     """The task decides if it can be learned, then agreement among the rules that tell signal from
     noise, and otherwise custom."""
     if task is not None and task.learned:
-        return task.k, (
-            tr(
-                "that is the fewest within one standard error of the best cross-validated "
-                "{metric} on {target} ({scores:.3g}, against {scores2:.3g} at best)",
-                metric=task.metric,
-                target=task.target,
-                scores=task.scores[task.position(task.k)],
-                scores2=task.scores.max(),
-            )
-        )
-    aside = tr("; no number of them clearly predicts {target}", target=task.target) if task else ""
+        score, best = task.scores[task.position(task.k)], task.scores.max()
+        return task.k, [
+            Statement("task", metric=task.metric, target=task.target, score=score, best=best)
+        ]
+    unlearned = [Statement("not learned", target=task.target)] if task else []
     counted = {
         vote.rule: vote.k
         for vote in votes
         if vote.rule in _NOISE_RULES and vote.trusted and vote.k is not None
     }
     if counted.get("parallel") == counted.get("gavish-donoho") == 0:
-        return 1, tr(
-            "none stands out from noise, so PCA has little to summarise here{aside}", aside=aside
-        )
+        return 1, [Statement("only noise"), *unlearned]
     if n_columns < _MIN_COLUMNS or len(counted) < 2:
         counted = {}
     agreed = [k for k, count in Counter(counted.values()).items() if k and count > 1]
     if len(agreed) == 1:
-        agreeing = series(_NOISE_RULES[rule] for rule, k in counted.items() if k == agreed[0])
-        return agreed[0], tr(
-            "{agreeing} agree that the rest is noise{aside}", agreeing=agreeing, aside=aside
-        )
-    k, reason = _by_custom(ratios, purpose, [max(1, k) for k in counted.values()])
-    return k, reason + aside
+        agreeing = [rule for rule, k in counted.items() if k == agreed[0]]
+        return agreed[0], [Statement("agreed", rules=agreeing), *unlearned]
+    k, grounds = _by_custom(ratios, purpose, [max(1, k) for k in counted.values()])
+    return k, [*grounds, *unlearned]
 
 
-def _by_custom(ratios: Floats, purpose: str, counts: list[int]) -> tuple[int, str]:
+def _by_custom(ratios: Floats, purpose: str, counts: list[int]) -> tuple[int, list[Statement]]:
     """The customary share, held within the range of the counts that the rules gave."""
     share = CUSTOMARY_SHARES[purpose]
     usual = reach_share(ratios, 1.0, share)
-    doing = "anomaly detection" if purpose == "anomaly" else purpose
-    custom = tr(
-        "the {share:.0%} of the variance that is customary for {doing}", share=share, doing=doing
-    )
+    custom = {"share": share, "purpose": purpose}
     if usual is None:
-        return len(ratios), tr(
-            "that is all that were computed, and {custom} takes more", custom=custom
-        )
+        return len(ratios), [Statement("all computed", **custom)]
     low, high = min(counts, default=usual), max(counts, default=usual)
     if usual < low:
-        return low, tr(
-            "no rule finds fewer above the noise, though {usual} would hold {custom}",
-            usual=usual,
-            custom=custom,
-        )
+        return low, [Statement("above custom", k=usual, **custom)]
     if usual > high:
-        return high, tr(
-            "no rule finds more above the noise, though it takes {usual} to hold {custom}",
-            usual=usual,
-            custom=custom,
-        )
-    spread = (
-        tr("the rules range from {low} to {high}, and ", low=low, high=high) if low < high else ""
-    )
-    return usual, tr("{spread}that is the fewest to hold {custom}", spread=spread, custom=custom)
+        return high, [Statement("below custom", k=usual, **custom)]
+    differ = [Statement("rules differ", low=low, high=high)] if low < high else []
+    return usual, [Statement("custom", **custom), *differ]

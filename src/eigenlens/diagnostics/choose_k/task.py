@@ -17,7 +17,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.rank.folds import Fold, fit_folds, sample_rows, split_rows
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError, listing
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.table.target import Target, as_target
 
 MAX_COMPONENTS = 100
@@ -131,7 +131,8 @@ def task_count(
         raise InputError(
             tr(
                 "the rule 'task' requires y to be passed, but the target y is None; call fit(X, "
-                "y), or name a column with --target"
+                "y), or name a column with {setting}",
+                setting=setting("target"),
             )
         )
     return task_curve(
@@ -150,9 +151,9 @@ def labelled_sample(rows: Rows, target: Target, random_state: int = 0) -> tuple[
     if len(target.values) != rows.shape[0]:
         raise InputError(
             tr(
-                "the target has {n_values:,} values, and the table {shape:,} rows",
+                "the target has {n_values:,} values, and the table {n_rows:,} rows",
                 n_values=len(target.values),
-                shape=rows.shape[0],
+                n_rows=rows.shape[0],
             )
         )
     known = np.flatnonzero(target.known)

@@ -25,13 +25,13 @@ class OutlierSensitivity:
     """Angles in degrees, for the leading `size` components: more than one where eigenvalues tie.
 
     `planted` is the turn that planted outliers give, and `own` that on dropping the rows at the
-    positions `outliers`, furthest first. `wobble` is the usual turn from one sample to the next.
+    positions `outliers`, furthest first. `sampling_angle` is the usual turn between samples.
     """
 
     size: int
     planted: float
     own: float
-    wobble: float
+    sampling_angle: float
     outliers: np.ndarray
     n_rows: int
 
@@ -60,9 +60,10 @@ def outlier_sensitivity(
         for other in (refit(contaminated(standard, random_state)), clean)
     )
     last, others = clean.variances[size - 1], clean.variances[size:]
-    wobble = np.sqrt(np.sum(last * others / (last - others) ** 2) / n)
+    tangent = np.sqrt(np.sum(last * others / (last - others) ** 2) / n)
+    sampling_angle = float(np.degrees(np.arctan(tangent)))
     outliers = positions[far][np.argsort(-(standard[far] ** 2).sum(axis=1), kind="stable")]
-    return OutlierSensitivity(size, planted, own, float(np.degrees(np.arctan(wobble))), outliers, n)
+    return OutlierSensitivity(size, planted, own, sampling_angle, outliers, n)
 
 
 def _leading(fit: Decomposition) -> int:

@@ -9,9 +9,11 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2
 from eigenlens.diagnostics.checklist.result import Checklist
+from eigenlens.diagnostics.choose_k.report import explanation
 from eigenlens.diagnostics.choose_k.rules import Choice
 from eigenlens.diagnostics.interpret.interpretation import Interpretation
 from eigenlens.diagnostics.outliers.unusual import Unusual
+from eigenlens.messages import tr
 from eigenlens.persist.model import Tag
 from eigenlens.report.wording import column_labels, components
 from eigenlens.table.spectrum import spectral_axis
@@ -48,9 +50,9 @@ class Study:
 
     @property
     def recommendation(self) -> tuple[str, str]:
-        """What is recommended, and why, as two sentences."""
-        why = self.choice.reason.partition(": ")[2]
-        return f"Recommended: {components(self.choice.k)}.", why[:1].upper() + why[1:]
+        """What is recommended, and why."""
+        headline = tr("Recommended: {components}.", components=components(self.choice.k))
+        return headline, explanation(self.choice.grounds)
 
     @property
     def worst(self) -> list[int]:

@@ -1,0 +1,235 @@
+"""The checklist's sentences."""
+
+from collections.abc import Mapping
+
+from eigenlens.diagnostics.statement import Templates
+from eigenlens.errors import listing
+from eigenlens.messages import marked, setting, tr, trn
+from eigenlens.report.wording import components, percentage, sentences, series, spoken
+
+TITLES = (
+    marked("The data is centred"),
+    marked("The scaling suits the units"),
+    marked("k holds up on the downstream task"),
+    marked("The model holds on rows that it has not seen"),
+    marked("Each component can be named"),
+    marked("The saved model reproduces the scores"),
+    marked("Outliers do not turn the leading axis"),
+)
+FAULTS = (
+    marked("a column is off centre"),
+    marked("the columns' units distort it"),
+    marked("it loses too much of the target"),
+    marked("it fits unseen rows worse"),
+    marked("some components cannot be named"),
+    marked("its saved copy gives other scores"),
+    marked("outliers turn its leading axis"),
+)
+"""What is wrong with a model that fails each item."""
+_STATUS_WORDS = {
+    "pass": marked("pass"),
+    "fail": marked("fail"),
+    "advice": marked("advice"),
+    "not checked": marked("not checked"),
+}
+
+FOUND: Templates = {
+    "centred": marked("The model subtracts each column's mean."),
+    "nearly centred": marked(
+        "Every column's mean is within {offset:.2g} standard deviations of the model's."
+    ),
+    "off centre": marked(
+        "{column} averages {offset:.3g} standard deviations from the model's centre."
+    ),
+    "standardised": marked("The columns are standardised, so units do not matter."),
+    "even units": marked("Unscaled, the columns' deviations differ by at most {ratio:.3g} times."),
+    "uneven units": marked("Unscaled, {widest} varies {ratio:,.0f} times as much as {narrowest}."),
+    "no target": lambda: tr(
+        "There is no target; name one with {setting}.", setting=setting("target")
+    ),
+    "not learned": marked(
+        "No number of components lets a linear model predict {target} clearly better than a guess "
+        "({metric} {best:.3g} against {baseline:.3g})."
+    ),
+    "best score": marked(
+        "Cross-validated {metric} on {target} is {score:.3g} with {components}, the best."
+    ),
+    "lower score": marked(
+        "Cross-validated {metric} on {target} is {score:.3g} with {components}, and at best "
+        "{best:.3g} with {best_k}."
+    ),
+    "robust error": marked("A robust model's training error leaves its outliers out."),
+    "no error": marked("The components leave no training error to compare with."),
+    "cannot split": lambda min_rows: tr(
+        "Splitting takes {min_rows} rows; give more, or {setting}.",
+        min_rows=min_rows,
+        setting=setting("test"),
+    ),
+    "cannot test": marked("There are too few rows to test {components}."),
+    "new rows": lambda ratio: tr(
+        "On the new rows, held-out error is {ratio} times the training error.", ratio=_times(ratio)
+    ),
+    "blocks": lambda ratio: tr(
+        "Over five blocks of time, held-out error is {ratio} times the training error.",
+        ratio=_times(ratio),
+    ),
+    "splits": lambda ratio: tr(
+        "Over five random splits, held-out error is {ratio} times the training error.",
+        ratio=_times(ratio),
+    ),
+    "sampled": marked("That is on {n_rows:,} sampled rows."),
+    "sampling limit": lambda ratio: tr(
+        "Sampling alone gives up to {ratio} with this many rows.", ratio=_times(ratio)
+    ),
+    "nameable": marked("Each has leading columns to be named by; PC1 is {description}."),
+    "vague": lambda labels, share: tr(
+        "No column stands out in {labels}: the leading ones make only {share} of {first}, and "
+        "none follows it closely.",
+        labels=listing(labels),
+        share=share,
+        first=labels[0],
+    ),
+    "replay failed": marked("Saving, loading and scoring failed: {error}."),
+    "same scores": marked("Saved and loaded, it gives {n_rows:,} raw rows the same scores."),
+    "other scores": marked(
+        "Saved and loaded, it gives {n_rows:,} raw rows scores that differ by up to "
+        "{difference:.3g} deviations of PC1."
+    ),
+    "robust": marked("The model is robust: it sets outliers aside before it finds the axes."),
+    "cannot plant": marked("Replacing a tenth of the rows takes {min_rows} of them."),
+    "sparse": marked("Outliers in every cell would fill in this sparse table."),
+    "no leader": marked("No component leads the others, so there is no axis to turn."),
+    "own outliers": lambda n_tied, **fields: tr(
+        "The table's own outliers turn {axis} by {angle:.1f}°: {n_outliers:,} of {n_rows:,} rows.",
+        axis=_axis(n_tied),
+        **fields,
+    ),
+    "planted outliers": lambda n_tied, angle: tr(
+        "With a tenth of the rows made outliers, {axis} turns by {angle:.1f}°.",
+        axis=_axis(n_tied),
+        angle=angle,
+    ),
+}
+
+ACTIONS: Templates = {
+    "check sensor": marked(
+        "Check the units and the sensor of {column}. If its level has really moved, or the model "
+        "does not centre, fit a PCA on these rows."
+    ),
+    "standardise": lambda: tr(
+        "Standardise (leave out {setting}), unless all columns share one unit and the quiet ones "
+        "should count for little.",
+        setting=setting("scale", False),
+    ),
+    "keep more": lambda components: tr(
+        "Keep {components} ({setting}).",
+        components=components,
+        setting=setting("n_components", "task"),
+    ),
+    "choose by task": lambda: tr(
+        "Choose k with {setting}.", setting=setting("n_components", "task")
+    ),
+    "slightly better": marked("That would score a little better."),
+    "few rows": marked("The cause is too few rows, not drift."),
+    "rare values": lambda column: tr(
+        "The cause is too few rows to cover rare values, most of all in {column}. Fit on more "
+        "rows, or keep fewer components.",
+        column=spoken(column),
+    ),
+    "drift": lambda column: tr(
+        "The cause is drift, most of all in {column}. Find what changed, and fit on rows that "
+        "cover every normal condition.",
+        column=spoken(column),
+    ),
+    "keep fewer": marked("Keep the first {components}, as a component like that is usually noise."),
+    "fewer columns": marked(
+        "Choose the columns more narrowly, as a component like that is usually noise."
+    ),
+    "name it": marked("If you know what it means, name it."),
+    "refit": marked(
+        "Do not deploy this model. Fit it again from a file that does not change meanwhile."
+    ),
+    "remove outliers": lambda rows: tr(
+        "Correct or remove the outliers ({rows}), take logarithms of skewed columns, or use the "
+        "robust method (analyze with {setting}).",
+        rows=listing(rows, 3),
+        setting=setting("method", "robust"),
+    ),
+    "expect outliers": lambda: tr(
+        "The table's own rows leave that axis in place. If wild rows may come, use the robust "
+        "method (analyze with {setting}).",
+        setting=setting("method", "robust"),
+    ),
+}
+
+
+def subject(n_rows: int, n_columns: int, k: int, kept: float, *, scaled: bool) -> str:
+    """The model that was checked, in one line."""
+    template = (
+        marked(
+            "A model of {n_rows:,} rows and {n_columns:,} scaled columns, keeping {share} of the "
+            "variance in {components}."
+        )
+        if scaled
+        else marked(
+            "A model of {n_rows:,} rows and {n_columns:,} unscaled columns, keeping {share} of "
+            "the variance in {components}."
+        )
+    )
+    return tr(
+        template,
+        n_rows=n_rows,
+        n_columns=n_columns,
+        share=percentage(kept),
+        components=components(k),
+    )
+
+
+def status_word(status: str) -> str:
+    """A status in the reader's language."""
+    return tr(_STATUS_WORDS[status])
+
+
+def conclusion(statuses: Mapping[int, str]) -> str:
+    """Whether the checklist passes, from each item's status by its number."""
+    failed, advised, skipped = (
+        [number for number, status in statuses.items() if status == wanted]
+        for wanted in ("fail", "advice", "not checked")
+    )
+    if failed:
+        return trn(
+            "The checklist fails: item {items} needs attention.",
+            "The checklist fails: items {items} need attention.",
+            len(failed),
+            items=series(failed),
+        )
+    parts = [tr("The checklist passes.")]
+    if advised:
+        parts.append(
+            trn(
+                "Item {items} gives advice.",
+                "Items {items} give advice.",
+                len(advised),
+                items=series(advised),
+            )
+        )
+    if skipped:
+        parts.append(
+            trn(
+                "Item {items} was not checked.",
+                "Items {items} were not checked.",
+                len(skipped),
+                items=series(skipped),
+            )
+        )
+    return sentences(*parts)
+
+
+def _times(ratio: float) -> str:
+    if ratio >= 1000:
+        return tr("over 1,000")
+    return f"{ratio:.2f}" if ratio < 100 else f"{ratio:.0f}"
+
+
+def _axis(n_tied: int) -> str:
+    return "PC1" if n_tied == 1 else tr("the space of the {n} tied leading components", n=n_tied)
