@@ -120,7 +120,7 @@ def test_a_sensor_that_keeps_warming_is_judged_by_its_changes():
     warming = np.arange(1200) / 100 + np.random.default_rng(0).normal(0, 0.02, 1200)
     rows = np.column_stack([ROWS[:1200, :6], warming])
     fitted = Monitor().fit(rows[:600])
-    assert "wander: x7" in fitted.notes[0]
+    assert "drift: x7" in fitted.notes[0]
     assert fitted.scan(rows[600:]).alarm.mean() < 0.05
     rows[900:, 6] += 3
     assert fitted.scan(rows[600:]).suspect[300] == 6

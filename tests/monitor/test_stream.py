@@ -209,7 +209,8 @@ def test_rows_out_of_order_are_sorted_and_reported(monitor, order):
     assert fitted.limits() == pytest.approx(monitor.limits())
     verdicts = fitted.scan(frame[NAMES[::-1]])
     np.testing.assert_allclose(verdicts.statistics, monitor.scan(TRAIN).statistics[order])
-    assert verdicts.notes == fitted.notes[:1]
+    assert "time" in verdicts.notes[0]
+    assert "were sorted" in fitted.notes[0]
     assert "backwards" in fitted.stream().push_many(frame).notes[0]
 
 

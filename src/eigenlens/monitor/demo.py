@@ -37,22 +37,28 @@ def demo_plant(folder: Path, random_state: int = 0) -> str:
     save(Monitor().fit(normal, tags=tags), folder / "monitor.npz")
     monitor = open_monitor(folder / "monitor.npz")
     watch = Watch.of(monitor, load_table(today, schema=monitor.layout.schema))
-    watch.write(folder, "Simulated plant")
+    watch.write(folder, tr("Simulated plant"))
     opening = tr(
-        "Simulated {n_sensors} temperature sensors, a row a minute, with gaps and spikes: three "
+        "Simulated {n_sensors} temperature sensors, a row a minute, with missing values and "
+        "spikes: three "
         "normal days, then a day on which one probe starts to drift at noon.",
         n_sensors=len(monitor.sensors),
     )
     learned = map(paragraph, [*fit_lines(monitor), *monitor.notes])
     faults = [event for event in watch.verdicts.events if event.kind == "fault"]
     suspect = gravest(faults, 1)[0].suspects[0]
-    return "\n\n".join([
-        paragraph(opening),
-        "\n".join(learned),
-        watch.summary(),
-        tr('Wrote {folder}, with the data and the model beside it.', folder=folder / 'report.html'),
-        tr('Sensor to check: {label}.', label=suspect.label),
-    ])  # fmt: skip
+    return "\n\n".join(
+        [
+            paragraph(opening),
+            "\n".join(learned),
+            watch.summary(),
+            tr(
+                "Wrote {report}, with the data and the model beside it.",
+                report=folder / "report.html",
+            ),
+            tr("Sensor to check: {sensor}.", sensor=suspect.label),
+        ]
+    )
 
 
 def simulated_plant(random_state: int) -> tuple[pl.DataFrame, pl.DataFrame, pl.DataFrame]:

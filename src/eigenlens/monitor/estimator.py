@@ -149,7 +149,6 @@ class Monitor(PickleMixin):
         """
         learned, readings = self._fit.learned, self._fit.layout.read(rows, times, modes)
         number = len(learned.versions) + 1
-        note = note or tr("accepted a new normal")
         new = learn_version(
             readings, self._fit.sensors, self.settings, learned.version, number, note
         )

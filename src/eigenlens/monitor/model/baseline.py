@@ -16,6 +16,7 @@ from eigenlens.monitor.model.charts import PredictiveCharts
 from eigenlens.monitor.model.classic import ClassicCharts
 from eigenlens.monitor.online.adaptation import ADAPT_STEP
 from eigenlens.monitor.online.health import SensorProfile
+from eigenlens.monitor.report.sentences import fit_note_text, version_note
 from eigenlens.persist.model import Tag
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.preprocess.signals.steps import Carry, Prepared, Steps
@@ -117,20 +118,41 @@ class Baseline:
     held_out_rate: float
 
 
+@dataclass(frozen=True)
+class FitNote:
+    """Something that a fit found or did. `monitor.report.sentences` words each code."""
+
+    code: str
+    sensors: tuple[str, ...] = ()
+    count: int = 0
+    share: float = 0.0
+    mode: str = ""
+
+
 @dataclass(frozen=True, eq=False)
 class Version:
     """The baselines by mode ("" without modes), as one fit or one accepted new normal left them.
 
-    A step in time of more than `longest_step` microseconds is a break. `note` says what this
-    version is, and `notes` what its fit found.
+    A step in time of more than `longest_step` microseconds is a break. `comment` is the user's, and
+    `findings` are the fit's; model format 1 stored those as sentences.
     """
 
     number: int
     baselines: dict[str, Baseline]
     longest_step: int | None
     n_rows: int
-    note: str
-    notes: tuple[str, ...]
+    comment: str
+    findings: tuple[FitNote | str, ...]
+
+    @property
+    def note(self) -> str:
+        """What this version is."""
+        return version_note(self)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """The findings, as sentences."""
+        return tuple(map(fit_note_text, self.findings))
 
     @cached_property
     def fingerprint(self) -> str:

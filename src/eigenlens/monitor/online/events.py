@@ -1,29 +1,15 @@
 """What an operator is told, and the log that numbers events as they open, change and close."""
 
-import math
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
-from eigenlens.errors import listing
+from eigenlens.monitor.report.sentences import event_message, suspect_text, suspect_values
 
 Kind: TypeAlias = Literal["fault", "frozen", "silent", "moved", "stale", "drifted", "unknown mode"]
 Severity: TypeAlias = Literal["low", "medium", "high"]
 TimeOfRow: TypeAlias = Callable[[int], str | None]
 """The time of a stream's row, for the rows of this batch and the one before them."""
-
-_MESSAGES = {
-    "fault": "Readings are outside normal. Check {}.",
-    "frozen": "A reading is frozen at one value. Check {}.",
-    "silent": "No readings from {}.",
-    "moved": "A reading that held still in training has moved. Check {}.",
-    "stale": (
-        "The model no longer describes the data. A lasting fault does that too, so rule one out "
-        "before accepting a new normal."
-    ),
-    "drifted": "The adapted model has moved far from its baseline. Check {}.",
-    "unknown mode": "Rows are not being scored, as the model was not trained on the mode {mode!r}.",
-}
 
 
 @dataclass(frozen=True)
@@ -45,7 +31,7 @@ class Suspect:
     share: float | None = None
 
     def __str__(self) -> str:
-        return ": ".join(filter(None, (self.label, self.values)))
+        return suspect_text(self)
 
     @property
     def label(self) -> str:
@@ -60,15 +46,7 @@ class Suspect:
         >>> Suspect("T1", unit="°C", reading=120.41377, expected=120.39112).values
         'reads 120.414 °C, expected 120.391'
         """
-        if self.reading is None:
-            return ""
-        reading, expected, digits = self.reading, self.expected, 4
-        if expected is not None and expected != reading:
-            closeness = max(abs(expected), abs(reading)) / abs(reading - expected)
-            digits = min(15, max(digits, int(math.log10(max(closeness, 1))) + 3))
-        unit = "" if self.feature else self.unit
-        words = " ".join(filter(None, (self.feature, f"reads {reading:.{digits}g}", unit)))
-        return words if expected is None else f"{words}, expected {expected:.{digits}g}"
+        return suspect_values(self)
 
 
 @dataclass(frozen=True)
@@ -108,15 +86,25 @@ class Event:
     @property
     def message(self) -> str:
         """One sentence for a person."""
-        named = [str(suspect) for suspect in self.suspects[:1]]
-        if others := [suspect.sensor for suspect in self.suspects[1:]]:
-            named.append(f"also {listing(others, 3)}")
-        return _MESSAGES[self.kind].format("; ".join(named), mode=self.mode)
+        return event_message(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """The event as plain values, ready for JSON."""
+        """The event as plain values, ready for JSON.
+
+        Returns
+        -------
+        dict
+            Every attribute, with `status` and `message`.
+        """
         plain = asdict(self) | {"status": self.status, "message": self.message}
         return {"id": self.id} | plain | {"suspects": list(plain["suspects"])}
+
+
+def event_from_dict(plain: dict[str, Any]) -> Event:
+    """The inverse of `Event.to_dict`. Keys that are no attributes are passed over."""
+    attributes = {each.name: plain[each.name] for each in fields(Event) if each.name in plain}
+    suspects = tuple(Suspect(**suspect) for suspect in plain["suspects"])
+    return Event(**attributes | {"suspects": suspects})
 
 
 class Change(NamedTuple):

@@ -1,5 +1,6 @@
 """The monitor's figures: control charts, and a suspect sensor's trace."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -9,6 +10,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from eigenlens.core.blocks import Floats
+from eigenlens.messages import marked, tr
 from eigenlens.report.plots.figure import (
     BLUE,
     HALF,
@@ -26,6 +28,17 @@ from eigenlens.report.plots.figure import (
 
 _MAX_BUCKETS = 700
 _HIGHEST = 1e4  # times the limit: one absurd cell must not flatten the chart
+_CHART_TITLES = {
+    "sudden": marked("Sudden"),
+    "sustained": marked("Sustained"),
+    "single sensor": marked("Single sensor"),
+    "stale": marked("Stale"),
+}
+
+
+def chart_title(chart: str) -> str:
+    """What a reader calls a chart. T² and SPE are the same in every language."""
+    return tr(_CHART_TITLES[chart]) if chart in _CHART_TITLES else chart
 
 
 def control_charts(
@@ -40,9 +53,9 @@ def control_charts(
     with new_figure((WIDE[0], 0.7 + 1.35 * len(charts))) as figure:
         axes = figure.subplots(len(charts), sharex=True, squeeze=False)[:, 0]
         for ax, name, values, limit in zip(axes, charts, statistics.T, limits.T, strict=True):
-            _shade(ax, places, alarm)
+            _shade(ax, places, alarm, tr("Alarm"))
             _statistic(ax, places, values, limit)
-            ax.set_ylabel(label(name[:1].upper() + name[1:]))
+            ax.set_ylabel(label(chart_title(name)))
         legend(axes[0])
         _name_places(axes[-1], places)
         figure.align_ylabels()
@@ -59,10 +72,12 @@ def sensor_trace(
 ) -> Figure:
     """A sensor's readings beside what the others implied, with an event's rows shaded."""
     with drawing(ax, HALF) as ax:
-        _shade(ax, places, during, "Event")
-        ax.plot(*_thinned(places, readings), color=BLUE, linewidth=1.1, label="Reading", zorder=3)
+        _shade(ax, places, during, tr("Event"))
+        ax.plot(
+            *_thinned(places, readings), color=BLUE, linewidth=1.1, label=tr("Reading"), zorder=3
+        )
         if expected is not None and np.isfinite(expected).any():
-            ax.plot(*_thinned(places, expected), color=ORANGE, linewidth=1.1, label="Expected")
+            ax.plot(*_thinned(places, expected), color=ORANGE, linewidth=1.1, label=tr("Expected"))
         ax.set_ylabel(label(unit))
         ax.grid(axis="y")
         _name_places(ax, places)
@@ -75,22 +90,25 @@ def _statistic(ax: Axes, places: np.ndarray, values: Floats, limit: Floats) -> N
     places, values, limit = places[scored], values[scored], limit[scored]
     known = np.concatenate([values, limit])
     known = known[np.isfinite(known) & (known > 0)]
-    usual = np.fmax.reduce(limit, initial=0.0) or (np.median(known) if len(known) else 1.0)
-    shown = values.clip(min(usual, np.median(known) if len(known) else 1.0) / 30, usual * _HIGHEST)
+    typical = np.median(known) if len(known) else 1.0
+    usual = np.fmax.reduce(limit, initial=0.0) or typical
+    shown = values.clip(min(usual, typical) / 30, usual * _HIGHEST)
     marker = "o" if len(shown) < 30 else ""
-    ax.plot(*_thinned(places, shown), color=BLUE, linewidth=0.9, marker=marker, label="Statistic")
+    ax.plot(
+        *_thinned(places, shown), color=BLUE, linewidth=0.9, marker=marker, label=tr("Statistic")
+    )
     if np.isfinite(limit).any():
         marker = "_" if len(shown) == 1 else ""
-        ax.plot(*_thinned(places, limit), "--", color=INK, lw=0.9, marker=marker, label="Limit")
+        ax.plot(*_thinned(places, limit), "--", color=INK, lw=0.9, marker=marker, label=tr("Limit"))
     if len(shown):
         ax.set_yscale("log")
         log_ticks(ax.yaxis)
 
 
-def _shade(ax: Axes, places: np.ndarray, flagged: np.ndarray, name: str = "Alarm") -> None:
+def _shade(ax: Axes, places: np.ndarray, flagged: np.ndarray, name: str) -> None:
     """An edge line keeps a single flagged row visible among very many."""
     if flagged.any():
-        starts = np.arange(0, len(places), -(-len(places) // _MAX_BUCKETS))
+        starts = np.arange(0, len(places), math.ceil(len(places) / _MAX_BUCKETS))
         ends = np.append(starts[1:], len(places)) - 1
         where = np.logical_or.reduceat(flagged, starts).repeat(2)
         ax.fill_between(
@@ -105,7 +123,7 @@ def _thinned(places: np.ndarray, values: Floats) -> tuple[np.ndarray, Floats]:
     places, values = places[present], values[present].clip(-1e300, 1e300)
     if len(values) <= 2 * _MAX_BUCKETS:
         return places, values
-    starts = np.arange(0, len(values), -(-len(values) // _MAX_BUCKETS))
+    starts = np.arange(0, len(values), math.ceil(len(values) / _MAX_BUCKETS))
     extremes = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
     return places[starts].repeat(2), np.column_stack(extremes).ravel()
 
@@ -117,8 +135,8 @@ def _name_places(ax: Axes, places: np.ndarray) -> None:
         dates = ConciseDateFormatter(ticks, show_offset=False)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_formatter(dates)
         if len(known := places[~np.isnat(places)]):  # matplotlib would name the last day
-            ax.set_xlabel(f"From {known.min().astype('datetime64[D]')}")
+            ax.set_xlabel(tr("From {date}", date=known.min().astype("datetime64[D]")))
     else:
-        ax.set_xlabel("Row")
+        ax.set_xlabel(tr("Row"))
         ax.xaxis.set_major_locator(MaxNLocator(7, integer=True))
         ax.xaxis.set_major_formatter(FuncFormatter(lambda row, _: f"{row:,.0f}"))

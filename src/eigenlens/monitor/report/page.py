@@ -4,18 +4,26 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr, trn
 from eigenlens.monitor.estimator import Monitor
-from eigenlens.monitor.model.baseline import Baseline
+from eigenlens.monitor.model.baseline import Baseline, MonitorSettings
 from eigenlens.monitor.model.classic import ClassicCharts
 from eigenlens.monitor.online.events import Event, Suspect
 from eigenlens.monitor.online.verdicts import Verdicts
 from eigenlens.monitor.readings import Readings
-from eigenlens.monitor.report.figures import control_charts, sensor_trace
-from eigenlens.monitor.report.text import events_grid, findings, fit_lines, gravest, place
+from eigenlens.monitor.report.figures import chart_title, control_charts, sensor_trace
+from eigenlens.monitor.report.text import (
+    event_title,
+    events_grid,
+    findings,
+    fit_lines,
+    gravest,
+    place,
+)
 from eigenlens.report.grid import Bar, Cell, Grid, counted, percent
 from eigenlens.report.page import Block, Bullets, Chart, Fact, Page, Section
 from eigenlens.report.plots.residuals import share_bars
+from eigenlens.report.wording import sentences
 
 _MAX_LISTED = 50
 _MAX_EXPLAINED = 3
@@ -23,16 +31,18 @@ _MAX_TRACES = 3
 _LEAD_ROWS, _MAX_EVENT_ROWS = 100, 5_000
 
 _HOW_TO_READ = {
-    "predictive": "Sudden is how far a row lies from what the rows before it predict. Sustained "
-    "averages that over recent rows, and single sensor follows the one sensor that errs most. "
-    "Both averages have a ceiling, so that an alarm clears soon after its cause.",
-    "classic": "T² is a row's distance within the components, and SPE its distance from them.",
+    "predictive": marked(
+        "Sudden is how far a row lies from what the rows before it predict. Sustained is an "
+        "exponentially weighted moving average (EWMA) of that, and single sensor the EWMA of the "
+        "one sensor that errs most. Both averages have a ceiling, so that an alarm clears soon "
+        "after its cause."
+    ),
+    "classic": marked(
+        "T² is a row's distance within the components, and SPE its distance from them."
+    ),
 }
-_NO_ROOT_CAUSE = "These disagree most with the other sensors. The root cause may lie elsewhere."
-_LIMIT_RULE = (
-    "the larger of the 1 − a quantile and (mean + z(1 − a) × sd)³ of the cube roots, over "
-    "n = {n:,} held-out rows, with a = {share:g} α, α = {alpha:g}, all k = {k:,} components "
-    "and {lags}"
+_NO_ROOT_CAUSE = marked(
+    "These disagree most with the other sensors. The root cause may lie elsewhere."
 )
 
 
@@ -51,29 +61,27 @@ def monitor_page(
     figure = control_charts(
         verdicts.charts, verdicts.statistics, verdicts.limits, verdicts.alarm, places
     )
-    reading = tr(
-        "{how_to_read} The scales are logarithmic.",
-        how_to_read=_HOW_TO_READ[monitor.settings.method],
+    reading = sentences(
+        tr(_HOW_TO_READ[monitor.settings.method]), tr("The scales are logarithmic.")
     )
-    sections = [
-        Section("Control charts", [Chart(figure, tr("Each row against its limits"), reading)])
-    ]
+    chart = Chart(figure, tr("Each row against its control limits"), reading)
+    sections = [Section(tr("Control charts"), [chart])]
     if verdicts.events:
-        sections.append(Section("Events", [events_grid(verdicts.events, _MAX_LISTED)]))
+        sections.append(Section(tr("Events"), [events_grid(verdicts.events, _MAX_LISTED)]))
     serious = [event for event in verdicts.events if event.serious]
     sections += [
         _event_section(event, monitor, readings, places)
         for event in gravest(serious or verdicts.events, _MAX_EXPLAINED if serious else 1)
         if event.suspects
     ]
-    ends = [place(i, str(places[i])[:19] if timed else None) for i in (0, len(places) - 1)]
+    start, end = (place(i, str(places[i])[:19] if timed else None) for i in (0, len(places) - 1))
     return Page(
         title,
-        f"From {ends[0]} to {ends[1]}",
+        tr("From {start} to {end}", start=start, end=end),
         _facts(verdicts, monitor),
         findings(verdicts, monitor),
         [*sections, *more, _model_section(monitor, notes)],
-        kind="Monitoring report",
+        kind=tr("Monitoring report"),
     )
 
 
@@ -81,9 +89,12 @@ def _facts(verdicts: Verdicts, monitor: Monitor) -> list[Fact]:
     high = sum(event.severity == "high" for event in verdicts.events)
     alarms = int(verdicts.alarm.sum())
     return [
-        Fact(f"{len(verdicts):,}", f"rows of {counted(len(monitor.sensors), 'sensor')}"),
+        Fact(
+            f"{len(verdicts):,}",
+            trn("rows of {n:,} sensor", "rows of {n:,} sensors", len(monitor.sensors)),
+        ),
         Fact(percent(alarms / max(verdicts.scored.sum(), alarms, 1)), tr("of rows in alarm")),
-        Fact(f"{len(verdicts.events):,}", "event" if len(verdicts.events) == 1 else "events"),
+        Fact(f"{len(verdicts.events):,}", trn("event", "events", len(verdicts.events))),
         Fact(f"{high:,}", tr("of high severity"), "bad" if high else "good"),
     ]
 
@@ -113,55 +124,82 @@ def _event_section(
         known = implied is not None and np.isfinite(implied).any()
         caption = tr("Expected is what the other sensors imply, as in training.") if known else ""
         blocks.append(Chart(figure, suspect.label, caption))
-    return Section(f"Event {event.id}", blocks)
+    return Section(event_title(event), blocks)
 
 
 def _suspects_grid(event: Event) -> Grid:
     def cells(s: Suspect) -> list[str | Bar | None]:
-        later = "named later" if event.kind == "fault" else None
+        later = tr("named later") if event.kind == "fault" else None
         return [s.label, s.values or None, later if s.share is None else Bar(s.share)]
 
     return Grid(
-        ["Sensor", tr("Most telling value"), "Contribution"],
+        [tr("Sensor"), tr("Most telling value"), tr("Contribution")],
         [cells(suspect) for suspect in event.suspects[:_MAX_LISTED]],
         tr("Sensors to check"),
-        _NO_ROOT_CAUSE if event.kind == "fault" else "",
+        tr(_NO_ROOT_CAUSE) if event.kind == "fault" else "",
     )
 
 
 def _limit_rules(baseline: Baseline, alpha: float) -> Sequence[str]:
     if isinstance(baseline.charts, ClassicCharts):
         return baseline.charts.formulas
-    n, k, lags = baseline.n_rows, baseline.predictor.width, counted(baseline.predictor.lags, "lag")
     return [
-        _LIMIT_RULE.format(n=n, share=s, alpha=alpha, k=k, lags=lags)
-        for s in baseline.charts.rate_shares
+        tr(
+            "the larger of the 1 − a quantile and (mean + z(1 − a) × sd)³ of the cube roots, over "
+            "n = {n_rows:,} held-out rows, with a = {share:g} α, α = {alpha:g}, all k = {k:,} "
+            "components and {lags}",
+            n_rows=baseline.n_rows,
+            share=share,
+            alpha=alpha,
+            k=baseline.predictor.width,
+            lags=counted(baseline.predictor.lags, "lag"),
+        )
+        for share in baseline.charts.rate_shares
     ]
 
 
-def _model_section(monitor: Monitor, notes: Sequence[str]) -> Section:
+def _stale_rule(baseline: Baseline, settings: MonitorSettings) -> str:
+    message = marked(
+        "the reconstruction error on {components} of {batches:,} batches in a row, each of "
+        "{rows}; set on held-out rows"
+    )
+    if settings.stale_threshold:
+        message = marked(
+            "the reconstruction error on {components} of {batches:,} batches in a row, each of "
+            "{rows}; as given"
+        )
+    return tr(
+        message,
+        components=counted(baseline.axes.shape[1], "component"),
+        batches=settings.stale_batches,
+        rows=counted(settings.stale_rows, "row"),
+    )
+
+
+def _limits_grid(monitor: Monitor) -> Grid:
     settings = monitor.settings
     rows: list[list[Cell]] = []
     for mode in monitor.modes:
         baseline = monitor.baseline(mode)
-        rules = _limit_rules(baseline, settings.false_alarm_rate)
-        for (chart, limit), formula in zip(monitor.limits(mode).items(), rules, strict=True):
-            rows.append([f"{chart}, mode {mode}" if mode else chart, limit, formula])
-        stale = tr(
-            "the reconstruction error on {components} of {stale_batches:,} batches in a row, each "
-            "of {stale_rows:,} rows; {value}",
-            components=counted(baseline.axes.shape[1], "component"),
-            stale_batches=settings.stale_batches,
-            stale_rows=settings.stale_rows,
-            value="as given" if settings.stale_threshold else "set on held-out rows",
-        )
-        rows.append([f"stale, mode {mode}" if mode else "stale", baseline.stale_limit, stale])
-    version = f"Version {monitor.version} of {len(monitor.versions)}."
-    adapting = [tr("The centre follows slow drift.")] if settings.adapt else []
-    told = [*monitor.notes, *notes]
+        limits = monitor.limits(mode) | {"stale": baseline.stale_limit}
+        rules = *_limit_rules(baseline, settings.false_alarm_rate), _stale_rule(baseline, settings)
+        for (chart, limit), rule in zip(limits.items(), rules, strict=True):
+            name = chart_title(chart)
+            if mode:
+                name = tr("{chart}, mode {mode}", chart=name, mode=mode)
+            rows.append([name, limit, rule])
+    return Grid([tr("Chart"), tr("Control limit"), tr("How it was set")], rows)
+
+
+def _model_section(monitor: Monitor, notes: Sequence[str]) -> Section:
+    version = tr(
+        "Version {number} of {count}.", number=monitor.version, count=len(monitor.versions)
+    )
+    adapting = tr("The centre adapts to slow drift.") if monitor.settings.adapt else ""
+    all_notes = [*monitor.notes, *notes]
     blocks: list[Block] = [
-        " ".join([version, *fit_lines(monitor), *adapting]),
-        Grid(["Chart", "Limit", tr("How it was set")], rows),
-        Bullets(told) if told else None,
+        sentences(version, *fit_lines(monitor), adapting),
+        _limits_grid(monitor),
+        Bullets(all_notes) if all_notes else None,
     ]
-    return Section("The model", blocks)
+    return Section(tr("The model"), blocks)

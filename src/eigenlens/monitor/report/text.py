@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from eigenlens.errors import listing
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr, trn
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.online.verdicts import Verdicts
@@ -12,6 +12,7 @@ from eigenlens.report.page import Finding
 from eigenlens.report.terminal import paragraph, table
 
 TONES: dict[str, Tone] = {"low": "plain", "medium": "warn", "high": "bad"}
+_SEVERITIES = {"low": marked("low"), "medium": marked("medium"), "high": marked("high")}
 _MAX_FINDINGS, _MAX_PRINTED = 3, 15
 
 
@@ -23,13 +24,18 @@ def gravest(events: Sequence[Event], count: int) -> list[Event]:
 
 def fit_lines(monitor: Monitor) -> list[str]:
     """What was learned, and how often held-out rows alarmed."""
-    n_rows = monitor.versions[monitor.version - 1].n_rows
-    modes = (
-        tr(", in the modes {modes}", modes=listing(monitor.modes)) if monitor.layout.by_mode else ""
-    )
+    sensors = counted(len(monitor.sensors), "sensor")
+    rows = counted(monitor.versions[monitor.version - 1].n_rows, "row")
+    learned = tr("Learned {sensors} from {rows}.", sensors=sensors, rows=rows)
+    if any(monitor.modes):
+        learned = tr(
+            "Learned {sensors} from {rows}, in the modes {modes}.",
+            sensors=sensors,
+            rows=rows,
+            modes=listing(monitor.modes),
+        )
     return [
-        f"MonitorFit {counted(len(monitor.sensors), 'sensor')} from "
-        f"{counted(n_rows, 'row')}{modes}.",
+        learned,
         tr(
             "False alarms on held-out blocks: {held_out_rate}, against {false_alarm_rate:g}% "
             "asked for.",
@@ -41,18 +47,7 @@ def fit_lines(monitor: Monitor) -> list[str]:
 
 def scan_text(verdicts: Verdicts, monitor: Monitor) -> str:
     """The counts, the serious events, and the sensors to check in the gravest of them."""
-    alarms, scored = int(verdicts.alarm.sum()), int(verdicts.scored.sum())
-    part = "" if scored == len(verdicts) else f"{scored:,} of "
-    parts = [
-        tr(
-            "Scored {part}{rows}: {alarms:,} in alarm ({alarms2}), {events}.",
-            part=part,
-            rows=counted(len(verdicts), "row"),
-            alarms=alarms,
-            alarms2=percent(alarms / max(scored, alarms, 1)),
-            events=counted(len(verdicts.events), "event"),
-        )
-    ]
+    parts = [_counts(verdicts)]
     if serious := [event for event in verdicts.events if event.serious]:
         parts.append(table(events_grid(serious, _MAX_PRINTED, brief=True)))
         parts += map(_event_text, gravest(serious, _MAX_FINDINGS))
@@ -60,9 +55,10 @@ def scan_text(verdicts: Verdicts, monitor: Monitor) -> str:
         parts += (paragraph(str(finding)) for finding in findings(verdicts, monitor))
     if weak := len(verdicts.events) - len(serious):
         parts.append(
-            tr(
-                "The report also lists {brief_weak_alarms}.",
-                brief_weak_alarms=counted(weak, "brief, weak alarm"),
+            trn(
+                "The report also lists {n:,} brief, weak alarm.",
+                "The report also lists {n:,} brief, weak alarms.",
+                weak,
             )
         )
     return "\n\n".join(parts)
@@ -90,7 +86,9 @@ def findings(verdicts: Verdicts, monitor: Monitor) -> list[Finding]:
         rate=100 * rate,
     )
     if share > 3 * rate and verdicts.alarm.sum() > 10:
-        return [Finding(tr("Alarms are brief and weak, but frequent."), detail, "warn", "Events")]
+        return [
+            Finding(tr("Alarms are brief and weak, but frequent."), detail, "warn", tr("Events"))
+        ]
     return [Finding(tr("No lasting or strong alarm."), detail, "good")]
 
 
@@ -100,55 +98,86 @@ def events_grid(events: Sequence[Event], most: int, *, brief: bool = False) -> G
         [
             event.id,
             event.kind,
-            Badge(event.severity, TONES[event.severity]),
+            Badge(tr(_SEVERITIES[event.severity]), TONES[event.severity]),
             place(event.start, event.start_time),
-            "still open" if event.open else place(event.end, event.end_time),
+            tr("still open") if event.open else place(event.end, event.end_time),
             event.rows,
             listing((s.sensor for s in event.suspects), 3) if brief else event.message,
         ]
         for event in sorted(gravest(events, most), key=lambda event: event.id)
     ]
-    left_out = tr(
-        "{n_events:,} lesser events are left out; events.json has them all.",
-        n_events=len(events) - most,
+    headers = [tr("Event"), tr("Kind"), tr("Severity"), tr("From"), tr("To"), tr("Rows")]
+    headers.append(tr("Check") if brief else tr("Finding"))
+    if len(events) <= most:
+        return Grid(headers, rows)
+    caption = trn(
+        "{n:,} lesser event is left out; events.json has them all.",
+        "{n:,} lesser events are left out; events.json has them all.",
+        len(events) - most,
     )
-    headers = ["Event", "Kind", "Severity", "From", "To", "Rows", "Check" if brief else "Finding"]
-    return Grid(headers, rows, caption=left_out if len(events) > most else "")
+    return Grid(headers, rows, caption=caption)
 
 
 def versions_grid(monitor: Monitor) -> Grid:
     """Every version, and which is in use."""
     rows = [
-        [v.number, "in use" if v.number == monitor.version else "", v.n_rows, v.note]
+        [v.number, tr("in use") if v.number == monitor.version else "", v.n_rows, v.note]
         for v in monitor.versions
     ]
-    return Grid(["Version", "", "Rows", "Note"], rows)
+    return Grid([tr("Version"), "", tr("Rows"), tr("Note")], rows)
 
 
 def place(row: int, time: str | None) -> str:
     """A time where there is one, and otherwise the row's number from 1."""
-    return time.replace("T", " ") if time else f"row {row + 1:,}"
+    return time.replace("T", " ") if time else tr("row {number:,}", number=row + 1)
+
+
+def event_title(event: Event) -> str:
+    """The title of an event's section, to which its finding links."""
+    return tr("Event {id}", id=event.id)
+
+
+def _counts(verdicts: Verdicts) -> str:
+    alarms, scored = int(verdicts.alarm.sum()), int(verdicts.scored.sum())
+    message = marked("Scored {rows}: {alarms:,} in alarm ({share}), {events}.")
+    if scored < len(verdicts):
+        message = marked("Scored {scored:,} of {rows}: {alarms:,} in alarm ({share}), {events}.")
+    return tr(
+        message,
+        scored=scored,
+        rows=counted(len(verdicts), "row"),
+        alarms=alarms,
+        share=percent(alarms / max(scored, alarms, 1)),
+        events=counted(len(verdicts.events), "event"),
+    )
 
 
 def _event_text(event: Event) -> str:
     lines = [event.message]
     if event.kind == "fault":
-        lines = [f"{'Also' if i else 'Check'} {s}" for i, s in enumerate(event.suspects)]
+        lines = [tr("Check {suspect}", suspect=suspect) for suspect in event.suspects[:1]]
+        lines += [tr("Also {suspect}", suspect=suspect) for suspect in event.suspects[1:]]
     return "\n".join([paragraph(_extent(event)), *(paragraph(line, "  ") for line in lines)])
 
 
 def _section_of(event: Event) -> str:
-    return f"Event {event.id}" if event.suspects else "Events"
+    return event_title(event) if event.suspects else tr("Events")
 
 
 def _extent(event: Event) -> str:
-    end = tr("and is still open") if event.open else f"to {place(event.end, event.end_time)}"
+    message = marked(
+        "Event {id} ({kind}, {severity} severity) covers {rows} from {start} to {end}."
+    )
+    if event.open:
+        message = marked(
+            "Event {id} ({kind}, {severity} severity) covers {rows} from {start} and is still open."
+        )
     return tr(
-        "Event {id} ({kind}, {severity} severity) covers {rows} from {start} {end}.",
+        message,
         id=event.id,
         kind=event.kind,
-        severity=event.severity,
+        severity=tr(_SEVERITIES[event.severity]),
         rows=counted(event.rows, "row"),
         start=place(event.start, event.start_time),
-        end=end,
+        end=place(event.end, event.end_time),
     )

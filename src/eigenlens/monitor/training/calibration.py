@@ -1,5 +1,6 @@
 """Learn one operating mode's baseline from stretches of normal rows."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +9,10 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose
-from eigenlens.errors import InputError, listing
-from eigenlens.messages import tr
+from eigenlens.errors import InputError
+from eigenlens.messages import marked, setting, tr
 from eigenlens.monitor.model.autoregression import Innovations, VectorAutoregression
-from eigenlens.monitor.model.baseline import Baseline, MonitorSettings, Scaling, Sensors
+from eigenlens.monitor.model.baseline import Baseline, FitNote, MonitorSettings, Scaling, Sensors
 from eigenlens.monitor.model.charts import (
     RATE_SHARES,
     PredictiveCharts,
@@ -43,17 +44,16 @@ class TrainingRows:
     def __init__(
         self, rows: Floats, breaks: np.ndarray, sensors: Sensors, settings: MonitorSettings
     ):
-        self.notes: list[str] = []
+        self.notes: list[FitNote] = []
         self._sensors, self._settings = sensors, settings
         if not settings.classic and (spikes := find_spikes(rows)).any():
             rows = np.where(spikes, np.nan, rows)
-            told = "1 spike was" if spikes.sum() == 1 else f"{spikes.sum():,} spikes were"
-            self._tell(tr("{told} left out of training", told=told), np.any(spikes, 0))
+            self._note("spikes", spikes.any(axis=0), sensors.names, int(spikes.sum()))
         self._still_share = 1.0 if settings.classic else _STILL_SHARE
         shares = usual_share(rows)
         still = shares >= self._still_share
-        self._tell(tr("These hold still, so they are only watched for moving"), still)
-        self._tell(tr("These have no readings, so they are not watched"), np.isnan(shares))
+        self._note("constant", still, sensors.names)
+        self._note("empty", np.isnan(shares), sensors.names)
         self.profile: SensorProfile = learn_sensor_profile(rows, still)
         self.range = np.fmin.reduce(rows), np.fmax.reduce(rows)
         self.stretches = [sensors.prepare(part, None).values for part in np.split(rows, breaks)]
@@ -64,11 +64,10 @@ class TrainingRows:
         read = np.count_nonzero(~np.isnan(rows), axis=0)
         varying = self._varying & (usual_share(rows) < self._still_share)
         sparse = varying & (read < min(len(rows), MIN_ROWS) / 4)
-        self._tell(tr("These have too few readings to be modelled"), sparse, self._sensors.columns)
+        self._note("sparse", sparse, self._sensors.columns)
         columns = np.flatnonzero(varying & ~sparse)
-        _check_size(
-            int(np.count_nonzero(~np.isnan(rows).all(axis=1))), len(columns), self._settings
-        )
+        n_rows = int(np.count_nonzero(~np.isnan(rows).all(axis=1)))
+        _check_size(n_rows, len(columns), self._settings)
         rows = rows[:, columns]
         low = np.fmin.reduce(rows)
         span = np.fmax.reduce(rows) - low  # so that no unit is too large or small to square
@@ -84,36 +83,31 @@ class TrainingRows:
         rows = np.concatenate(parts)
         for lags in () if self._settings.classic else range(_MAX_LAGS, 0, -1):
             needed = max(MIN_ROWS - lags, ROWS_A_COLUMN * (lags + 1) * len(scaling.columns))
-            if len((history := StandardisedRows(rows, lags)).usable) >= needed:
+            history = StandardisedRows(rows, lags)
+            if len(history.usable) >= needed:
                 return history
         return StandardisedRows(rows, 0)
 
-    def _tell(self, text: str, chosen: np.ndarray, names: list[str] | None = None) -> None:
+    def _note(self, code: str, chosen: np.ndarray, names: Sequence[str], count: int = 0) -> None:
         if chosen.any():
-            named = [(names or self._sensors.names)[j] for j in np.flatnonzero(chosen)]
-            self.notes.append(f"{text}: {listing(named)}.")
+            self.notes.append(FitNote(code, tuple(names[j] for j in np.flatnonzero(chosen)), count))
 
 
 def calibrate(
     normal: TrainingRows, sensors: Sensors, settings: MonitorSettings
-) -> tuple[Baseline, list[str]]:
+) -> tuple[Baseline, list[FitNote]]:
     """Fit on all rows, with limits from blocks that were each scored by a model of the others."""
     scaling = normal.scaling()
     history = normal.history(scaling)
     folds, whole = history.folds()
     width, notes = len(scaling.columns), list(normal.notes)
     predictor = VectorAutoregression(whole.covariance, history.lags)
-    # The held-out models get no allowance for wander. It is measured on their own rows, and would
-    # make the limits too tight.
-    if not settings.classic and (wander := level_drift_variances(history, predictor.row)).any():
-        names = listing(sensors.columns[j] for j in scaling.columns[wander > 0])
-        notes.append(
-            tr(
-                "These never settled in training, so they are allowed to wander: {names}.",
-                names=names,
-            )
-        )
-        predictor = with_level_drift(predictor, wander)
+    # The held-out models get no allowance for level drift. It is measured on their own rows, and
+    # would make the limits too tight.
+    if not settings.classic and (variances := level_drift_variances(history, predictor.row)).any():
+        drifting = tuple(sensors.columns[j] for j in scaling.columns[variances > 0])
+        notes.append(FitNote("level drift", drifting))
+        predictor = with_level_drift(predictor, variances)
     held_out = [history.innovations(fold) for fold in folds]
     pca = _pca(whole, width, settings)
     charts: PredictiveCharts | ClassicCharts
@@ -139,36 +133,42 @@ def min_rows(width: int, settings: MonitorSettings) -> int:
 
 
 def _check_size(n_rows: int, width: int, settings: MonitorSettings) -> None:
-    windows = settings.steps.windows is not None
-    unit, fewer = ("windows", tr("features, or a shorter step")) if windows else ("rows", "sensors")
     if width > MAX_COLUMNS:
         raise InputError(
             tr(
-                "a monitor watches at most {max_columns:,} columns, and got {width:,}; fit one "
+                "a monitor watches at most {max_columns:,} columns, and got {n_columns:,}; fit one "
                 "for each part of the plant",
                 max_columns=MAX_COLUMNS,
-                width=width,
+                n_columns=width,
             )
         )
-    if n_rows < (needed := min_rows(width, settings)):
-        raise InputError(
-            tr(
-                "{n_rows:,} normal {unit} are too few to set limits for {width:,} varying "
-                "columns; give at least {needed:,} (ten a column is better), or use fewer {fewer}",
-                n_rows=n_rows,
-                unit=unit,
-                width=width,
-                needed=needed,
-                fewer=fewer,
-            )
-            + (
-                tr("; if each line is a sensor, use --transpose")
-                if n_rows < width and not windows
-                else ""
-            )
-        )
+    if n_rows < min_rows(width, settings):
+        raise _too_few_rows(n_rows, width, settings)
     if not width:
         raise InputError(tr("no sensor varies in the training rows, so there is nothing to learn"))
+
+
+def _too_few_rows(n_rows: int, width: int, settings: MonitorSettings) -> InputError:
+    if settings.steps.windows is not None:
+        message = marked(
+            "{n_rows:,} normal windows are too few to set limits for {n_columns:,} varying "
+            "columns; give at least {needed:,} (ten a column is better), or use fewer features, "
+            "or a shorter step"
+        )
+    elif n_rows < width:
+        message = marked(
+            "{n_rows:,} normal rows are too few to set limits for {n_columns:,} varying columns; "
+            "give at least {needed:,}, or if each line is a sensor, use {transpose}"
+        )
+    else:
+        message = marked(
+            "{n_rows:,} normal rows are too few to set limits for {n_columns:,} varying columns; "
+            "give at least {needed:,} (ten a column is better), or use fewer sensors"
+        )
+    needed, transpose = min_rows(width, settings), setting("transpose", True)
+    return InputError(
+        tr(message, n_rows=n_rows, n_columns=width, needed=needed, transpose=transpose)
+    )
 
 
 def _pca(

@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import ColumnError, InputError, listing, naming
 from eigenlens.messages import tr
-from eigenlens.monitor.model.baseline import Baseline, MonitorSettings, Sensors, Version
+from eigenlens.monitor.model.baseline import Baseline, FitNote, MonitorSettings, Sensors, Version
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.training.calibration import TrainingRows, calibrate, min_rows
 from eigenlens.table.time_order import breaks, longest_step, time_order
@@ -25,67 +25,49 @@ def learn_version(
     settings: MonitorSettings,
     old: Version | None = None,
     number: int = 1,
-    note: str = "first fit",
+    comment: str = "",
 ) -> Version:
     """Fit every mode; or, after an `old` version, renew those of these rows and keep the others."""
     _refuse_unusable(readings.values, sensors)
-    order, told = time_order(readings.times)
-    readings, notes = readings.take(order), list(told)
+    order = time_order(readings.times)[0]
+    readings = readings.take(order)
+    notes = [] if order is None else [FitNote("sorted")]
     step = longest_step(readings.times) if old is None else old.longest_step
     baselines = {} if old is None else dict(old.baselines)
     if readings.modes is not None and (nameless := np.count_nonzero(readings.modes == "")):
-        notes.append(tr("{nameless:,} rows have no mode, and were left out.", nameless=nameless))
+        notes.append(FitNote("no mode", count=int(nameless)))
     refusals = []
     for mode, rows, cuts in _by_mode(readings, step):
         try:
             normal = TrainingRows(rows, cuts, sensors, settings)
             baselines[mode], found = _learn(normal, baselines.get(mode), sensors, settings)
         except InputError as error:
-            refusals.append(InputError(f"in mode {mode!r}, {error}") if mode else error)
-            found = [tr("left as it was, since {error}.", error=error)]
-        notes += [f"Mode {mode}: {text}" if mode else text for text in found]
+            in_mode = InputError(tr("in mode {mode!r}, {error}", mode=mode, error=error))
+            refusals.append(in_mode if mode else error)
+            found = [FitNote("not renewed")]
+        notes += [replace(note, mode=mode) for note in found]
     # An accepted range may well catch the end of another mode, which need not spoil the rest.
     if refusals and (old is None or baselines == old.baselines):
         raise refusals[0]
-    return Version(number, baselines, step, len(readings.values), note, tuple(notes))
+    return Version(number, baselines, step, len(readings.values), comment, tuple(notes))
 
 
 def _learn(
     normal: TrainingRows, old: Baseline | None, sensors: Sensors, settings: MonitorSettings
-) -> tuple[Baseline, list[str]]:
+) -> tuple[Baseline, list[FitNote]]:
     """A refit on few rows would throw away what many rows taught, so those move the centre only."""
     if old is not None:
         width, n_rows = len(old.scaling.columns), sum(map(len, normal.stretches))
         ample = max(min_rows(width, settings), min(old.n_rows, _AMPLE_ROWS_A_COLUMN * width))
         if n_rows < ample:
-            return _recentred(normal, old), [
-                tr(
-                    "Only the centre was moved; relearning everything takes {ample:,} rows.",
-                    ample=ample,
-                )
-            ]
+            return _recentred(normal, old), [FitNote("recentred", count=ample)]
     baseline, notes = calibrate(normal, sensors, settings)
     if baseline.held_out_rate > _UNSTEADY * settings.false_alarm_rate + 10 / baseline.n_rows:
-        advice = (
-            tr("Textbook limits assume independent Gaussian rows; the default method does not.")
-            if settings.classic
-            else tr("The training rows are not all alike: check them for faults, drift or modes.")
-        )
-        notes.append(
-            tr(
-                "{held_out_rate:.1%} of held-out rows alarmed. {advice}",
-                held_out_rate=baseline.held_out_rate,
-                advice=advice,
-            )
-        )
-    if not settings.classic and baseline.n_rows < _FEW_ROWS_A_COLUMN * baseline.predictor.width:
-        notes.append(
-            tr(
-                "So few rows give rough limits, and small faults may pass; "
-                "{ample_rows_a_column:,} or more would serve better.",
-                ample_rows_a_column=_AMPLE_ROWS_A_COLUMN * baseline.predictor.width,
-            )
-        )
+        code = "classic alarms" if settings.classic else "held-out alarms"
+        notes.append(FitNote(code, share=baseline.held_out_rate))
+    width = baseline.predictor.width
+    if not settings.classic and baseline.n_rows < _FEW_ROWS_A_COLUMN * width:
+        notes.append(FitNote("few rows", count=_AMPLE_ROWS_A_COLUMN * width))
     return baseline, notes
 
 
@@ -95,16 +77,17 @@ def _recentred(normal: TrainingRows, old: Baseline) -> Baseline:
     if len(rows) < MIN_ACCEPTED_ROWS:
         raise InputError(
             tr(
-                "a new normal takes at least {min_accepted_rows} rows or windows with readings, "
+                "a new normal takes at least {needed} rows or windows with readings, "
                 "and got {n_rows:,}; name a longer range",
-                min_accepted_rows=MIN_ACCEPTED_ROWS,
+                needed=MIN_ACCEPTED_ROWS,
                 n_rows=len(rows),
             )
         )
     # Readings minus the centre are summed, since a mean of the readings would lose digits.
     moves = rows[:, scaling.columns] - scaling.centre
     move = np.nansum(moves, axis=0) / np.maximum(np.count_nonzero(~np.isnan(moves), axis=0), 1)
-    profile, (low, high) = old.profile, normal.range
+    profile = old.profile
+    low, high = normal.range
     still = np.isfinite(profile.low) & ((low < profile.low) | (high > profile.high))
     profile = replace(
         profile, low=np.where(still, low, profile.low), high=np.where(still, high, profile.high)
@@ -122,11 +105,11 @@ def _by_mode(readings: Readings, step: int | None) -> Iterator[tuple[str, Floats
     if not 1 <= len(names) <= MAX_MODES:
         raise InputError(
             tr(
-                "a monitor takes 1 to {max_modes} operating modes, and got {n_names:,} ({names}); "
+                "a monitor takes 1 to {max_modes} operating modes, and got {n_modes:,} ({modes}); "
                 "give a column that names the plant's few states",
                 max_modes=MAX_MODES,
-                n_names=len(names),
-                names=listing(names),
+                n_modes=len(names),
+                modes=listing(names),
             )
         )
     for name in names:
@@ -142,8 +125,8 @@ def _refuse_unusable(values: Floats, sensors: Sensors) -> None:
         with naming(sensors.names):
             raise ColumnError(
                 tr(
-                    "there is an infinite value (inf) in {columns}; correct it or make it a gap "
-                    "(NaN)"
+                    "there is an infinite value (inf) in {columns}; correct it or make it a "
+                    "missing value (NaN)"
                 ),
                 np.flatnonzero(infinite),
             )

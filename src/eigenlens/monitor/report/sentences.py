@@ -1,0 +1,130 @@
+"""The sentences for an event, a suspect and a fit's notes, which hold only codes and numbers."""
+
+import math
+from typing import TYPE_CHECKING
+
+from eigenlens.errors import listing
+from eigenlens.messages import marked, tr, trn
+
+if TYPE_CHECKING:
+    from eigenlens.monitor.model.baseline import FitNote, Version
+    from eigenlens.monitor.online.events import Event, Suspect
+
+_EVENTS = {
+    "fault": marked("Readings are outside normal. Check {suspects}."),
+    "frozen": marked("A reading is frozen at one value. Check {suspects}."),
+    "silent": marked("No readings from {suspects}."),
+    "moved": marked("A reading that held still in training has moved. Check {suspects}."),
+    "stale": marked(
+        "The model no longer describes the data. A lasting fault does that too, so rule one out "
+        "before accepting a new normal."
+    ),
+    "drifted": marked("The adapted model has moved far from its baseline. Check {suspects}."),
+    "unknown mode": marked(
+        "Rows are not being scored, as the model was not trained on the mode {mode!r}."
+    ),
+}
+_FIT_NOTES = {
+    "constant": marked("These hold still, so they are only watched for moving: {sensors}."),
+    "empty": marked("These have no readings, so they are not watched: {sensors}."),
+    "sparse": marked("These have too few readings to be modelled: {sensors}."),
+    "level drift": marked(
+        "These never settled in training, so their level is allowed to drift: {sensors}."
+    ),
+    "recentred": marked("Only the centre was moved; relearning everything takes {needed:,} rows."),
+    "sorted": marked("The training rows were out of time order, and were sorted."),
+    "not renewed": marked("Left as it was, since the range has too few usable rows of it."),
+    "classic alarms": marked(
+        "{share:.1%} of held-out rows alarmed. Textbook limits assume independent Gaussian rows; "
+        "the default method does not."
+    ),
+    "held-out alarms": marked(
+        "{share:.1%} of held-out rows alarmed. The training rows are not all alike: check them "
+        "for faults, drift or modes."
+    ),
+    "few rows": marked(
+        "So few rows give rough control limits, and small faults may pass; {needed:,} or more "
+        "would serve better."
+    ),
+}
+_MIN_DIGITS, _MAX_DIGITS = 4, 15
+
+
+def event_message(event: "Event") -> str:
+    """What happened, with the first suspect in full and the others by name."""
+    suspects = suspect_text(event.suspects[0]) if event.suspects else ""
+    if others := [suspect.sensor for suspect in event.suspects[1:]]:
+        suspects = tr("{suspect}; also {others}", suspect=suspects, others=listing(others, 3))
+    return tr(_EVENTS[event.kind], suspects=suspects, mode=event.mode)
+
+
+def suspect_text(suspect: "Suspect") -> str:
+    """The sensor's label, and its values if it has any."""
+    if suspect.reading is None:
+        return suspect.label
+    return tr("{sensor}: {values}", sensor=suspect.label, values=suspect_values(suspect))
+
+
+def suspect_values(suspect: "Suspect") -> str:
+    """The reading beside the expected value, with enough digits to tell them apart."""
+    if suspect.reading is None:
+        return ""
+    digits = _telling_digits(suspect.reading, suspect.expected)
+    reading, feature = f"{suspect.reading:.{digits}g}", suspect.feature
+    if suspect.unit and not feature:
+        reading = f"{reading} {suspect.unit}"
+    if suspect.expected is None:
+        if feature:
+            return tr("{feature} reads {reading}", feature=feature, reading=reading)
+        return tr("reads {reading}", reading=reading)
+    expected = f"{suspect.expected:.{digits}g}"
+    if feature:
+        return tr(
+            "{feature} reads {reading}, expected {expected}",
+            feature=feature,
+            reading=reading,
+            expected=expected,
+        )
+    return tr("reads {reading}, expected {expected}", reading=reading, expected=expected)
+
+
+def fit_note_text(note: "FitNote | str") -> str:
+    """A note as a sentence. Model format 1 stored the sentence itself."""
+    if isinstance(note, str):
+        return note
+    text = _fit_sentence(note)
+    return tr("Mode {mode}: {note}", mode=note.mode, note=text) if note.mode else text
+
+
+def version_note(version: "Version") -> str:
+    """The user's comment on a version, or else how it came about."""
+    return version.comment or (
+        tr("first fit") if version.number == 1 else tr("accepted a new normal")
+    )
+
+
+def _fit_sentence(note: "FitNote") -> str:
+    sensors = listing(note.sensors)
+    match note.code:
+        case "spikes":
+            return trn(
+                "{n:,} spike was left out of training: {sensors}.",
+                "{n:,} spikes were left out of training: {sensors}.",
+                note.count,
+                sensors=sensors,
+            )
+        case "no mode":
+            return trn(
+                "{n:,} row has no mode, and was left out.",
+                "{n:,} rows have no mode, and were left out.",
+                note.count,
+            )
+    return tr(_FIT_NOTES[note.code], sensors=sensors, needed=note.count, share=note.share)
+
+
+def _telling_digits(reading: float, expected: float | None) -> int:
+    if expected is None or expected == reading:
+        return _MIN_DIGITS
+    closeness = max(abs(expected), abs(reading)) / abs(reading - expected)
+    shared_digits = int(math.log10(max(closeness, 1)))
+    return min(_MAX_DIGITS, max(_MIN_DIGITS, shared_digits + 3))
