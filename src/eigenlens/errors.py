@@ -15,7 +15,8 @@ class InputError(ValueError):
 class ColumnError(InputError):
     """A fault in certain columns, which the numerics know by position and a caller may name.
 
-    `template` holds `{columns}` where the columns are to be listed.
+    `template` is a translated sentence that still holds `{columns}`, where they are to be listed.
+    A message with other fields passes that one through `tr` as `{{columns}}`.
     """
 
     def __init__(self, template: str, columns: Iterable[int]) -> None:
@@ -54,17 +55,17 @@ def naming(names: Sequence[str] | None) -> Iterator[None]:
         raise
 
 
-def listing(items: Iterable[object], most: int = 5) -> str:
+def listing(items: Iterable[object], limit: int = 5) -> str:
     """Join items for a message.
 
     >>> listing("abcdefg")
     'a, b, c, d, e and 2 more'
     """
     words = [str(item) for item in items]
-    shown = tr(", ").join(words[:most])
-    if len(words) <= most:
+    shown = tr(", ").join(words[:limit])
+    if len(words) <= limit:
         return shown
-    return tr("{items} and {n:,} more", items=shown, n=len(words) - most)
+    return tr("{items} and {n:,} more", items=shown, n=len(words) - limit)
 
 
 def import_extra(module: str, extra: str) -> ModuleType:

@@ -130,7 +130,7 @@ def test_the_mixed_method_uses_the_labels_but_not_the_target(run, plant):
         ("--method multiview --columns heat_in,heat_out", "--view"),
         ("--method tsne -k 5", "1, 2 or 3 dimensions"),
         ("--method kernel -k mle", "kernel PCA keeps a share"),
-        ("--method svd", "gaps (NaN) in columns 'heat_in'"),
+        ("--method svd", "missing values (NaN) in columns 'heat_in'"),
     ],
 )
 def test_a_wrong_request_gets_one_message(run, plant, arguments, message):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from eigenlens import InputError
-from eigenlens.core.pca import fit_pca
+from eigenlens.core.axes import fit_axes
 from eigenlens.core.rank import folds
 from eigenlens.core.rank.folds import fit_folds, sample_rows, split_rows
 from eigenlens.core.rank.holdout import cell_errors, holdout_curve
@@ -68,7 +68,7 @@ def test_the_search_widens_for_a_high_rank():
 
 def test_each_fold_is_fitted_once_and_on_its_own_rows(monkeypatch):
     rows, fits = low_rank(50, 6, 2), []
-    monkeypatch.setattr(folds, "fit_pca", lambda *a, **k: fits.append(1) or fit_pca(*a, **k))
+    monkeypatch.setattr(folds, "fit_axes", lambda *a: fits.append(1) or fit_axes(*a))
     holdout_curve(rows, scale=True)
     assert len(fits) == 5
     for fold in fit_folds(rows, split_rows(50), 3, scale=True):

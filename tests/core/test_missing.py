@@ -132,9 +132,9 @@ def test_failure_to_converge_is_reported(monkeypatch):
 
 def test_what_cannot_take_gaps_says_so():
     rows = punched(low_rank(30, 3, 2), 0.2)
-    with pytest.raises(InputError, match=r"partial_fit cannot take the gaps .* 'a'"):
+    with pytest.raises(InputError, match=r"partial_fit cannot take the missing values .* 'a'"):
         PCA().partial_fit(pd.DataFrame(rows, columns=list("abc")))
-    with pytest.raises(InputError, match="gaps"):
+    with pytest.raises(InputError, match="missing values"):
         PCA().fit(sparse.csr_array(rows))
 
 

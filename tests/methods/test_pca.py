@@ -154,7 +154,7 @@ def test_a_constant_column_is_named_and_contributes_nothing(solver, dtype):
         ({"a": [], "b": []}, "no rows"),
         ({"a": [1.0, 2, 3], "b": [1, np.inf, 2]}, "infinite value .* column 'b'"),
         ({"a": [1.0, np.nan, 3], "b": [1, -np.inf, 2]}, "infinite value .* column 'b'"),
-        ({"a": [1.0, 2, 3], "b": [np.nan] * 3}, "nothing but gaps .* column 'b'"),
+        ({"a": [1.0, 2, 3], "b": [np.nan] * 3}, "only missing values .* column 'b'"),
         ({"a": [1.0, 2, 3], "b": ["x", "y", "z"]}, "do not hold numbers: 'b'"),
         ({"a": [1.0, 2, 3], "b": [1e200, 0, 1]}, "column 'b' do not fit in float64"),
     ],

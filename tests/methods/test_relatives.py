@@ -99,7 +99,7 @@ def test_a_constant_column_changes_nothing(estimator, frame):
 def test_gaps_move_the_scores_little(estimator, frame):
     gappy = frame.mask(np.arange(frame.size).reshape(frame.shape) % 31 == 0)
     if isinstance(estimator, el.TruncatedSVD):
-        with pytest.raises(el.InputError, match="gaps"):
+        with pytest.raises(el.InputError, match="missing values"):
             fitted(estimator, gappy)
         return
     classes = frame["flow"] > 5

@@ -77,7 +77,8 @@ class Transposed:
         """`vectors` times the rows-by-rows product over `dof`."""
         across = np.ascontiguousarray(vectors.T)
         product = self.columns.reduce(lambda part, _: part.T @ (part @ across), add).T
-        along, rest = vectors @ self.roots, vectors @ self._pull
+        along = vectors @ self.roots
+        rest = vectors @ self._pull
         product -= np.outer(along, self._pull) + np.outer(rest, self.roots)
         return np.asarray(product / self.dof)
 
@@ -95,7 +96,8 @@ class Transposed:
 def _projected(
     origin: Floats, offset: Floats, columns: Floats, rows: Rows, weights: Floats | None
 ) -> Iterator[tuple[Rows, Floats, Floats]]:
-    precision, least_rows = columns.dtype.type, min(16 * columns.shape[1], 512)
+    precision = columns.dtype.type
+    least_rows = min(16 * columns.shape[1], 512)
     if isinstance(rows, DeviceRows):
         columns = columns.astype(np.float64)
     centre = beside(rows, (offset @ columns).astype(columns.dtype))

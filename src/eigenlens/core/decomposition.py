@@ -22,7 +22,7 @@ class Decomposition:
     solver found them all. `column_variances` is zero for a constant column. `notes` says what
     a user must know about the fit.
 
-    Rows with gaps (NaN) are scored from their observed cells; a row without any gets NaN.
+    Incomplete rows are scored from their observed cells; a row without any gets NaN.
     """
 
     mean: Floats
@@ -72,13 +72,13 @@ class Decomposition:
 
     def truncated(self, k: int) -> "Decomposition":
         """The model of the first k components."""
-        most = min(max(self.n_rows, int(self.dof) + 1), len(self.mean))
-        rest = self.variances[k:].sum() + self.noise_variance * (most - self.k)
+        max_count = min(max(self.n_rows, int(self.dof) + 1), len(self.mean))
+        rest = self.variances[k:].sum() + self.noise_variance * (max_count - self.k)
         return replace(
             self,
             components=self.components[:k],
             variances=self.variances[:k],
-            noise_variance=float(rest) / max(most - k, 1),
+            noise_variance=float(rest) / max(max_count - k, 1),
         )
 
     def standardise(self, rows: Rows) -> Floats:
@@ -91,12 +91,12 @@ class Decomposition:
         return project(rows, self.impute)
 
     def impute(self, rows: Rows) -> Floats:
-        """A float64 copy of the rows, each gap filled from the observed cells of its row."""
+        """A float64 copy of the rows, each NaN imputed from the observed cells of its row."""
         return by_blocks(lambda block: self.conditional.fill(dense(block)), rows)
 
     @cached_property
     def conditional(self) -> Conditional:
-        """The model that predicts gaps: the components, plus noise of each column's own size."""
+        """The imputation model: the components, plus noise of each column's own size."""
         deviation = np.sqrt(self.column_variances)
         signal = np.sqrt(np.maximum(self.variances - self.noise_variance, 0.0))
         factors = self.components * signal[:, None] * reciprocal(deviation)
@@ -119,7 +119,7 @@ class Decomposition:
         return np.asarray(terms @ np.vstack([matrix, self.mean], dtype=precision))
 
     def residuals(self, rows: Rows) -> Floats:
-        """What the components leave of each cell, in the model's units; NaN at a gap."""
+        """What the components leave of each cell, in the model's units; NaN at a missing value."""
         standard = self.standardise(rows)
         return np.asarray(standard - self.scores(dense(rows).astype(np.float64)) @ self.components)
 
@@ -127,10 +127,13 @@ class Decomposition:
         """Each row's squared residual (its SPE) and its squared size, over its observed cells."""
 
         def measure(block: Rows) -> Floats:
-            parts = self.residuals(block), self.standardise(block)
+            residuals, standard = self.residuals(block), self.standardise(block)
+            parts = residuals, standard
             squares = np.stack([np.einsum("ij,ij->i", part, part) for part in parts], axis=1)
-            if (gappy := np.isnan(squares[:, 0]) & ~np.isnan(parts[1]).all(axis=1)).any():
-                squares[gappy] = np.stack([np.nansum(p[gappy] ** 2, axis=1) for p in parts], 1)
+            incomplete = np.isnan(squares[:, 0]) & ~np.isnan(standard).all(axis=1)
+            if incomplete.any():
+                squares[incomplete, 0] = np.nansum(residuals[incomplete] ** 2, axis=1)
+                squares[incomplete, 1] = np.nansum(standard[incomplete] ** 2, axis=1)
             return squares
 
         squares = by_blocks(measure, rows)

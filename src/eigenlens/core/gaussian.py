@@ -35,7 +35,7 @@ def log_likelihood(model: Decomposition, rows: Rows) -> Floats:
 
     def measure(block: Rows) -> Floats:
         block = dense(block).astype(np.float64)
-        excess = _integrate_gaps(model, block)
+        excess = _marginalise(model, block)
         scores = model.scores(block)[:, : len(axes)]
         distance = scores**2 @ (1 / model.variances[: len(axes)]) - excess
         residual = ((model.standardise(block) - scores @ axes) ** 2).sum(axis=1)
@@ -62,19 +62,19 @@ def conditional(model: Decomposition) -> Conditional:
     noise = model.variances[-1] if model.k == len(model.mean) else model.noise_variance
     if noise <= 0:
         raise InputError(
-            tr("a model without noise gives rows with gaps no density; keep fewer components")
+            tr("a model without noise gives incomplete rows no density; keep fewer components")
         )
     signal = np.maximum(model.variances / noise - 1, 0.0)
     unit = np.sqrt(noise) * model.divisor
     return Conditional.of_eigenpairs(model.mean, unit, signal, model.components)
 
 
-def _integrate_gaps(model: Decomposition, rows: Floats) -> Floats:
-    """Fill the gaps in place; return what that adds to -2 log density, against leaving them out."""
+def _marginalise(model: Decomposition, rows: Floats) -> Floats:
+    """Impute in place; return what the imputed cells add to -2 log density."""
     excess = np.zeros(len(rows))
-    if (gaps := np.isnan(rows)).any():
+    if (is_missing := np.isnan(rows)).any():
         given = conditional(model)
         for group, columns, spread in given.fill_with_spread(rows):
             units = np.log(2 * np.pi * given.unit[columns] ** 2).sum(axis=1)
             excess[group] = np.linalg.slogdet(spread)[1] + units
-    return np.where(gaps.all(axis=1), np.nan, excess)
+    return np.where(is_missing.all(axis=1), np.nan, excess)

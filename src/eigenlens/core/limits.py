@@ -1,4 +1,4 @@
-"""Hotelling's T², the squared prediction error (SPE, or Q), and their textbook limits.
+"""Hotelling's T², the squared prediction error (SPE, or Q), and their control limits.
 
 A limit that does not exist is None, never NaN: a comparison with NaN would pass every row.
 """
@@ -21,7 +21,7 @@ def hotelling_t2(model: Decomposition, rows: Rows) -> Floats:
 
 
 def t2_limit(k: int, n: float, alpha: float, *, fitted: bool) -> float | None:
-    """What T² on k components passes with probability `alpha`, for a model of n Gaussian rows.
+    """The control limit that T² on k components of n Gaussian rows passes at the rate `alpha`.
 
     Rows that the model was `fitted` on follow a Beta law and new rows an F law (Tracy, Young and
     Mason, 1992). None where there are too few rows for k components.
@@ -46,11 +46,17 @@ def t2_formula(k: int, n: int, alpha: float, *, fitted: bool) -> str:
         if fitted
         else "k (n² − 1) / (n (n − k)) × F(1 − α; k, n − k)"
     )
-    return f"{formula}, with n = {n:,}, k = {k} and α = {alpha:g}"
+    return tr(
+        "{formula}, with n = {n:,}, k = {k} and α = {alpha:g}",
+        formula=formula,
+        n=n,
+        k=k,
+        alpha=alpha,
+    )
 
 
 def spe_limit(discarded_eigenvalues: Floats, alpha: float) -> float | None:
-    """What SPE passes with probability `alpha`; None if the components leave no variance.
+    """The control limit that SPE passes at the rate `alpha`; None if no variance is left.
 
     This is Jackson and Mudholkar's (1979) limit. Where a few discarded eigenvalues tower over many
     small ones theirs fails, and the chi-square with the same three moments takes its place.
@@ -73,19 +79,21 @@ def spe_formula(discarded_eigenvalues: Floats, alpha: float) -> str:
     total = float(discarded_eigenvalues.sum())
     second, third, power = _shape(discarded_eigenvalues / total)
     formula = (
-        "θ₁ + θ₃ / θ₂ × (χ²(1 − α; d) − d), where d = θ₂³ / θ₃²"
+        tr("θ₁ + θ₃ / θ₂ × (χ²(1 − α; d) − d), where d = θ₂³ / θ₃²")
         if power < _MIN_POWER
-        else "θ₁ (1 + z(1 − α) h √(2 θ₂) / θ₁ + θ₂ h (h − 1) / θ₁²)^(1 / h), where "
-        "h = 1 − 2 θ₁ θ₃ / (3 θ₂²)"
+        else tr(
+            "θ₁ (1 + z(1 − α) h √(2 θ₂) / θ₁ + θ₂ h (h − 1) / θ₁²)^(1 / h), where "
+            "h = 1 − 2 θ₁ θ₃ / (3 θ₂²)"
+        )
     )
     return tr(
         "{formula}, with α = {alpha:g} and the sums of the discarded eigenvalues, their squares "
-        "and their cubes θ₁ = {total:.6g}, θ₂ = {second:.6g} and θ₃ = {third:.6g}",
+        "and their cubes θ₁ = {theta1:.6g}, θ₂ = {theta2:.6g} and θ₃ = {theta3:.6g}",
         formula=formula,
         alpha=alpha,
-        total=total,
-        second=second * total * total,
-        third=third * total * total * total,
+        theta1=total,
+        theta2=second * total * total,
+        theta3=third * total * total * total,
     )
 
 
@@ -100,15 +108,16 @@ def confidence_ellipse(pairs: Floats, alpha: float = 0.05) -> Floats | None:
     if limit is None:
         return None
     values, vectors = np.linalg.eigh(np.cov(pairs.T))
-    turn = np.linspace(0, 2 * np.pi, 121)
-    circle = np.column_stack([np.cos(turn), np.sin(turn)])
+    angles = np.linspace(0, 2 * np.pi, 121)
+    circle = np.column_stack([np.cos(angles), np.sin(angles)])
     radii = np.sqrt(np.maximum(values, 0.0) * limit)
     return np.asarray(pairs.mean(axis=0) + (circle * radii) @ vectors.T)
 
 
 def _shape(shares: Floats) -> tuple[float, float, float]:
     """θ₂, θ₃ and h of eigenvalues that sum to 1."""
-    second, third = float((shares**2).sum()), float((shares**3).sum())
+    second = float((shares**2).sum())
+    third = float((shares**3).sum())
     return second, third, 1 - 2 * third / (3 * second**2)
 
 

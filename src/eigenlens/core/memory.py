@@ -17,11 +17,11 @@ def require_memory(n_bytes: float, job: str, remedy: str) -> None:
         free = psutil.virtual_memory().available
         raise InputError(
             tr(
-                "{job} would need about {n_bytes:,.1f} GB of memory, and {free:,.1f} GB is free; "
-                "{remedy}",
+                "{job} would need about {needed_gb:,.1f} GB of memory, and {free_gb:,.1f} GB is "
+                "free; {remedy}",
                 job=job,
-                n_bytes=n_bytes / 1000000000.0,
-                free=free / 1000000000.0,
+                needed_gb=n_bytes / 1e9,
+                free_gb=free / 1e9,
                 remedy=remedy,
             )
         )

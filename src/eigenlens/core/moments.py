@@ -17,10 +17,15 @@ from eigenlens.core.blocks import (
 )
 from eigenlens.core.source import ArraySource, Source
 from eigenlens.errors import ColumnError, MissingValuesError, RangeError
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr
 
 _EPSILON = float(np.finfo(np.float64).eps)
-OUT_OF_RANGE = "the squares of the values in {columns} do not fit in float64; change their units"
+OUT_OF_RANGE = marked(
+    "the squares of the values in {columns} do not fit in float64; change their units"
+)
+INFINITE = marked(
+    "there is an infinite value (inf) in {columns}; correct it or mark it as missing (NaN)"
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,22 +144,21 @@ def summarise_part(
 
 def non_finite_error(rows: Rows, suspects: np.ndarray) -> ColumnError:
     """Say why the sums of the suspect columns are not finite: inf, NaN or overflow."""
-    infinite, gappy = np.zeros((2, rows.shape[1]), bool)
+    infinite, incomplete = np.zeros((2, rows.shape[1]), bool)
     for block, _ in shifted_blocks(rows, None, np.zeros(rows.shape[1])):
-        for found, test in ((infinite, np.isinf), (gappy, np.isnan)):
+        for found, test in ((infinite, np.isinf), (incomplete, np.isnan)):
             if is_sparse(block):
                 found[block.indices[test(block.data)]] = True
             else:
                 found |= test(dense(block)).any(axis=0)
     if infinite.any():
+        return ColumnError(tr(INFINITE), np.flatnonzero(infinite))
+    if incomplete.any():
         message = tr(
-            "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)"
+            "there are missing values (NaN) in {columns}, and this step needs complete rows"
         )
-        return ColumnError(message, np.flatnonzero(infinite))
-    if gappy.any():
-        message = tr("there are gaps (NaN) in {columns}, and this step needs complete rows")
-        return MissingValuesError(message, np.flatnonzero(gappy))
-    return RangeError(OUT_OF_RANGE, suspects)
+        return MissingValuesError(message, np.flatnonzero(incomplete))
+    return RangeError(tr(OUT_OF_RANGE), suspects)
 
 
 def _about(

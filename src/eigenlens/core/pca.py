@@ -2,20 +2,17 @@
 
 from dataclasses import replace
 
-import numpy as np
-
-from eigenlens.core.blocks import Rows, dense, is_sparse
+from eigenlens.core.axes import fit_axes
+from eigenlens.core.blocks import Rows
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.missing.fit import fit_with_missing
 from eigenlens.core.moments import Moments
+from eigenlens.core.rank.holdout import holdout_count
 from eigenlens.core.rank.noise import kept_by_rule, needs_equal_noise
 from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.core.solvers.covariance import solve_moments
 from eigenlens.core.solvers.finish import finish
 from eigenlens.core.solvers.problem import ONE_PASS_TOLERANCE, Problem, Request
-from eigenlens.core.solvers.select import solve
 from eigenlens.core.source import ArraySource, Source
-from eigenlens.errors import MissingValuesError, RangeError
 
 
 def fit_pca(
@@ -30,6 +27,7 @@ def fit_pca(
 ) -> Decomposition:
     """Fit a source or an array, to the accuracy that `solvers.problem` states.
 
+    >>> import numpy as np
     >>> fit_pca(np.array([[0.0, 0.0], [3.0, 4.0], [6.0, 8.0]]), 1).components
     array([[0.6, 0.8]])
     """
@@ -49,31 +47,16 @@ def fit_request(
         whole, summary = fit_request(source, everything, solver)
         return kept_by_rule(whole, request.n_components, request.max_components), summary
     if request.n_components in ("cv", "loo") and isinstance(source, ArraySource):
-        from eigenlens.core.rank.holdout import (
-            holdout_count,  # which fits its folds through this module
-        )
-
-        scale, cap, random_state = request.scale, request.max_components, request.random_state
         k = holdout_count(
             source.rows,
             str(request.n_components),
-            scale=scale,
-            max_components=cap,
+            scale=request.scale,
+            max_components=request.max_components,
             weights=source.weights,
-            random_state=random_state,
+            random_state=request.random_state,
         )
         request = replace(request, n_components=k)
-    try:
-        solution = solve(source, request, solver)
-    except MissingValuesError:
-        if isinstance(source, ArraySource) and is_sparse(source.rows):
-            raise
-        return fit_with_missing(source, request, solver), None
-    except RangeError:
-        if not (request.scale and isinstance(source, ArraySource)):
-            raise
-        return _fit_in_safe_units(source, request, solver), None
-    return finish(solution), solution.summary
+    return fit_axes(source, request, solver)
 
 
 def decompose(
@@ -88,14 +71,3 @@ def decompose(
         return kept_by_rule(decompose(moments, 1.0, scale=True), n_components, max_components)
     request = Request(checked_n_components(n_components), scale, max_components)
     return finish(solve_moments(Problem(request, moments, ONE_PASS_TOLERANCE)))
-
-
-def _fit_in_safe_units(source: ArraySource, request: Request, solver: str) -> Decomposition:
-    """A scaled model does not depend on units, so take powers of two that can be squared."""
-    rows: Rows = source.rows if is_sparse(source.rows) else dense(source.rows)
-    largest = dense(abs(rows).max(axis=0)).ravel()
-    units = np.ldexp(1.0, np.frexp(largest)[1] - 1)
-    rows = rows.multiply(1 / units).tocsr() if is_sparse(rows) else rows / units
-    fitted = finish(solve(ArraySource(rows, source.weights), request, solver))
-    scale = np.where(fitted.constant, 1.0, fitted.divisor * units)
-    return replace(fitted, mean=fitted.mean * units, scale=scale)

@@ -40,7 +40,7 @@ class Projection:
     _folds: dict[Any, tuple[Floats, Floats, Floats]] = field(default_factory=dict, init=False)
 
     def __call__(self, rows: Rows, impute: Callable[[Rows], Floats] | None = None) -> Floats:
-        """With `impute`, rows with gaps are filled by it first, and those of gaps alone get NaN."""
+        """With `impute`, incomplete rows are filled by it first, and empty ones get NaN."""
         if isinstance(rows, DeviceRows):
             return cast(Floats, self._on_device(rows, impute))
         precision: Precision = np.float32 if rows.dtype == np.float32 else np.float64
@@ -65,10 +65,10 @@ class Projection:
 
     def _filled(self, rows: Rows, impute: Callable[[Rows], Floats] | None) -> Floats:
         rows = dense(rows)
-        gaps = np.isnan(rows)
-        if impute is None or np.isinf(rows).any() or not gaps.any():
+        is_missing = np.isnan(rows)
+        if impute is None or np.isinf(rows).any() or not is_missing.any():
             raise non_finite_error(rows, np.arange(rows.shape[1]))
-        return np.where(gaps.all(axis=1, keepdims=True), np.nan, self(impute(rows)))
+        return np.where(is_missing.all(axis=1, keepdims=True), np.nan, self(impute(rows)))
 
     def _in_blocks(self, rows: Rows, precision: Precision) -> Floats:
         products = np.float64 if self.delicate else precision
@@ -105,7 +105,8 @@ def by_blocks(
     measure: Callable[[Rows], Floats], rows: Rows, chosen: np.ndarray | None = None
 ) -> Floats:
     """Stack `measure(block)` over the (chosen) rows, for measures that copy their input."""
-    n_rows, n_columns = rows.shape[0] if chosen is None else len(chosen), rows.shape[1]
+    n_rows = rows.shape[0] if chosen is None else len(chosen)
+    n_columns = rows.shape[1]
     height = max(16, _BLOCK_CELLS // n_columns)
 
     def run(part: slice) -> list[Floats]:

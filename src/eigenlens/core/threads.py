@@ -49,7 +49,8 @@ class _BlasLimit:
             limiter = None
             if not self._is_set:
                 self._allowed = self._current()
-                limiter, self._is_set = _blas().limit(limits=1), True
+                limiter = _blas().limit(limits=1)
+                self._is_set = True
         try:
             yield
         finally:

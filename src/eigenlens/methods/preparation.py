@@ -1,4 +1,4 @@
-"""What several methods do to their rows first: check them, fill their gaps, scale them robustly."""
+"""What several methods do to their rows first: check, impute and scale them robustly."""
 
 from dataclasses import replace
 from numbers import Real
@@ -7,11 +7,12 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.moments import INFINITE
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import Projection
 from eigenlens.core.rank.rules import reach_share
 from eigenlens.errors import ColumnError, InputError
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr
 
 _FILLER_SHARE = 0.95
 _FILLER_COMPONENTS = 20
@@ -19,7 +20,7 @@ _MAD_TO_DEVIATION = 1.482602218505602
 
 
 def fit_filler(rows: Rows, random_state: int = 0) -> Decomposition:
-    """The plain, standardised PCA that fills gaps for methods that need complete rows."""
+    """The plain, standardised PCA that fills missing values for methods that need complete rows."""
     return fit_pca(
         rows,
         _FILLER_SHARE,
@@ -41,14 +42,14 @@ def is_complete(rows: Rows) -> bool:
 
 
 def filled(rows: Rows, filler: Decomposition) -> Floats:
-    """The rows as float64, each gap replaced by its expected value given the rest of its row."""
+    """The rows as float64, each NaN replaced by its expected value given the rest of its row."""
     if is_complete(rows):
         return np.asarray(rows, np.float64)
-    return filler.impute(finite_or_gaps(rows))
+    return filler.impute(finite_or_missing(rows))
 
 
 def blank(rows: Rows) -> np.ndarray:
-    """One bool a row: whether it holds nothing but gaps. It is neither fitted nor scored."""
+    """One bool a row: whether it is empty. It is neither fitted nor scored."""
     empty: np.ndarray = np.isnan(rows[:, :1]).all(axis=1)
     if empty.any():
         empty[empty] = np.isnan(rows[empty]).all(axis=1)
@@ -61,19 +62,18 @@ def without_blanks(rows: Rows) -> Rows:
 
 
 def require_observed(rows: Floats) -> None:
-    """Raise an error for any column that holds nothing but gaps."""
+    """Raise an error for any column that has no observed value."""
     if (empty := blank(rows.T)).any():
-        raise ColumnError(tr("there is nothing but gaps (NaN) in {columns}"), np.flatnonzero(empty))
+        raise ColumnError(
+            tr("there are only missing values (NaN) in {columns}"), np.flatnonzero(empty)
+        )
 
 
-def finite_or_gaps(rows: Rows) -> Floats:
+def finite_or_missing(rows: Rows) -> Floats:
     """The rows as float64, with an error for any infinite value."""
     values = np.asarray(rows, np.float64)
     if (infinite := np.isinf(values)).any():
-        message = tr(
-            "there is an infinite value (inf) in {columns}; correct it or make it a gap (NaN)"
-        )
-        raise ColumnError(message, np.flatnonzero(infinite.any(axis=0)))
+        raise ColumnError(tr(INFINITE), np.flatnonzero(infinite.any(axis=0)))
     return values
 
 
@@ -102,21 +102,16 @@ def robust_centre_and_spread(columns: Floats) -> tuple[Floats, Floats]:
     return centre, np.where(spread > 0, spread, 1.0)
 
 
-def in_range(name: str, value: object, least: float, most: float = np.inf) -> float:
+def in_range(name: str, value: object, minimum: float, maximum: float = np.inf) -> float:
     """Return a setting as a float, or say what range it must lie in."""
-    if isinstance(value, Real) and np.isfinite(number := float(value)) and least <= number <= most:
+    number = float(value) if isinstance(value, Real) else np.nan
+    if np.isfinite(number) and minimum <= number <= maximum:
         return number
-    allowed = (
-        f"from {least:g} to {most:g}" if most < np.inf else tr("of at least {least:g}", least=least)
-    )
-    raise InputError(
-        tr(
-            "{name} must be a number {allowed}; got {value!r}",
-            name=name,
-            allowed=allowed,
-            value=value,
-        )
-    )
+    if maximum < np.inf:
+        message = marked("{name} must be a number from {minimum:g} to {maximum:g}; got {value!r}")
+    else:
+        message = marked("{name} must be a number of at least {minimum:g}; got {value!r}")
+    raise InputError(tr(message, name=name, minimum=minimum, maximum=maximum, value=value))
 
 
 def unit_projection(axes: Decomposition, weights: Floats) -> Projection:

@@ -21,8 +21,8 @@ _NEGLIGIBLE = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
-class View:
-    """Rows with their gaps filled, what filled them, and their standardised PCA without null axes.
+class DecomposedView:
+    """Imputed rows, the model that imputed them, and their standardised PCA without null axes.
 
     Working on its scores copes with columns that are collinear, or outnumber the rows.
     """
@@ -32,13 +32,13 @@ class View:
     axes: Decomposition
 
     @staticmethod
-    def of(rows: Rows) -> "View":
+    def of(rows: Rows) -> "DecomposedView":
         """Prepare rows, none of them blank."""
         filler = None if is_complete(rows) else fit_filler(rows)
         rows = filled(rows, filler) if filler else np.asarray(rows, np.float64)
         axes = fit_pca(rows, scale=True)
         axes = axes.truncated(int(np.sum(axes.variances > _NEGLIGIBLE * axes.variances[0])))
-        return View(rows, filler or as_filler(axes), axes)
+        return DecomposedView(rows, filler or as_filler(axes), axes)
 
     def weights(self, mix: Floats) -> Floats:
         """Combinations of the leading scores, k by any number, as weights for the columns."""
@@ -46,7 +46,8 @@ class View:
 
     def loadings(self, mix: Floats) -> Floats:
         """Their correlations with the columns."""
-        variances, components = self.axes.variances, self.axes.components
+        variances = self.axes.variances
+        components = self.axes.components
         covariances = mix * variances[: mix.shape[1]]
         deviations = np.sqrt(np.sum(mix * covariances, axis=1, keepdims=True))
         return np.asarray(covariances / deviations @ components[: mix.shape[1]])
@@ -58,7 +59,7 @@ class View:
 
 @dataclass(frozen=True, eq=False)
 class Variates:
-    """Linear combinations of columns, `(rows - filler.mean) @ weights.T`, gaps being filled first.
+    """Linear combinations of columns, `(rows - filler.mean) @ weights.T`, after imputation.
 
     `weights` are in the columns' own units; `loadings` are each variate's correlations with them.
     """

@@ -49,25 +49,25 @@ class Conditional:
         return Conditional(mean, noise, vectors * np.sqrt(values / (1 + values))[:, None])
 
     def fill(self, rows: Floats) -> Floats:
-        """A copy of the rows with each gap replaced by its expected value."""
+        """A copy of the rows with each NaN replaced by its expected value."""
         filled = np.array(rows, np.float64)
         for _ in self._filling(filled, spread=False):
             pass
         return filled
 
     def fill_with_spread(self, filled: Floats) -> Iterator[tuple[np.ndarray, np.ndarray, Floats]]:
-        """Fill the gaps in place, a group of rows with equally many at a time.
+        """Fill the missing values in place, a group of rows with equally many at a time.
 
-        Yields the group's row numbers (g), their gaps' columns (g, m), and the covariance of those
-        cells given the others (g, m, m), in units of the noise.
+        Yields the group's row numbers (g), their missing values' columns (g, m), and the covariance
+        of those cells given the others (g, m, m), in units of the noise.
         """
         return self._filling(filled, spread=True)
 
     def _filling(
         self, filled: Floats, spread: bool
     ) -> Iterator[tuple[np.ndarray, np.ndarray, Floats]]:
-        gaps = np.isnan(filled)
-        counts = gaps.sum(axis=1)
+        is_missing = np.isnan(filled)
+        counts = is_missing.sum(axis=1)
         for m in np.unique(counts[counts > 0]):
             alike = np.flatnonzero(counts == m)
             widest = m if spread or m <= len(self.axes) else len(self.axes)
@@ -76,7 +76,7 @@ class Conditional:
             )
             for start in range(0, len(alike), height):
                 group = alike[start : start + height]
-                columns = np.nonzero(gaps[group])[1].reshape(-1, m)
+                columns = np.nonzero(is_missing[group])[1].reshape(-1, m)
                 known = (filled[group] - self.mean) * self._gain
                 np.put_along_axis(known, columns, 0.0, axis=1)
                 pull = np.take_along_axis(known @ self.axes.T @ self.axes, columns, axis=1)
@@ -85,7 +85,7 @@ class Conditional:
                 yield group, columns, covariance
 
     def _solve(self, columns: np.ndarray, pull: Floats, spread: bool) -> tuple[Floats, Floats]:
-        """Solve with the gaps' block of the precision, or with Woodbury's smaller system."""
+        """Solve with the missing cells' block of the precision, or Woodbury's smaller system."""
         m, rank = columns.shape[1], len(self.axes)
         if m > rank and not spread:
             tall = self.axes.T[columns]

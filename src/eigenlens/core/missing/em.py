@@ -1,9 +1,10 @@
-"""The moments that a table with gaps would be expected to have, by regularised EM.
+"""The moments that a table with missing values would be expected to have, by regularised EM.
 
-Each round replaces a gap by its expected value given the row's observed cells, and adds that
-guess's own covariance to the scatter, so that filled cells do not pass for certain ones. The
-regressions are ridge regressions (Schneider, 2001), which keeps wide or mostly missing columns
-from inventing structure. The result does not depend on k, which is then chosen as without gaps.
+Each round replaces a missing value by its expected value given the row's observed cells, and adds
+that guess's own covariance to the scatter, so that filled cells do not pass for certain ones. The
+regressions are ridge regressions (Schneider, 2001), which keeps wide or mostly missing columns from
+inventing structure. The result does not depend on k, which is then chosen as without missing
+values.
 """
 
 from dataclasses import dataclass, replace
@@ -36,7 +37,7 @@ class Expectation:
 
 
 def is_affordable(observed: Observed) -> bool:
-    """Whether a whole covariance matrix, and a solve for each row's gaps, cost little enough."""
+    """Whether a whole covariance matrix, and a solve for each incomplete row, are affordable."""
     n_columns = len(observed.mean)
     return n_columns <= 1500 and observed.cubes <= max(1e9, 30 * observed.n_rows * n_columns**2)
 
@@ -44,7 +45,8 @@ def is_affordable(observed: Observed) -> bool:
 def expected_moments(source: Source, observed: Observed) -> Expectation:
     """Run EM from the pairwise correlations to a fixed point."""
     deviation = observed.deviation
-    gain, varying = reciprocal(deviation), deviation > 0
+    gain = reciprocal(deviation)
+    varying = deviation > 0
     start = _pairwise_correlations(source, observed)
     source, complete = _set_apart(source, observed)
     # The state is the mean in its first row and the covariance below, in standard units.
@@ -55,7 +57,8 @@ def expected_moments(source: Source, observed: Observed) -> Expectation:
         values, vectors = np.maximum(values, 0.0), np.zeros((len(values), len(gain)))
         vectors[:, varying] = axes
         ridge = ridge_for(values, observed.n_rows) if len(values) else 1.0
-        mean, noise = observed.mean + state[0] * deviation, np.sqrt(ridge) * deviation
+        mean = observed.mean + state[0] * deviation
+        noise = np.sqrt(ridge) * deviation
         conditional = Conditional.of_eigenpairs(mean, noise, values / ridge, vectors)
         moments = source.reduce(partial(_expect, conditional), Moments.merge, len(gain) ** 2)
         moments = _with_variance_restored(moments.merge(complete), deviation, ridge)
@@ -71,11 +74,14 @@ def expected_moments(source: Source, observed: Observed) -> Expectation:
 
 def _pairwise_correlations(source: Source, observed: Observed) -> Floats:
     """Each pair's correlation over the rows that have both, shrunk where those rows are few."""
-    mean, gain = observed.mean, reciprocal(observed.deviation)
+    mean = observed.mean
+    gain = reciprocal(observed.deviation)
 
     def products(block: Floats, weight: Floats) -> Floats:
-        gaps, root = np.isnan(block), np.sqrt(weight)[:, None]
-        standard, present = np.where(gaps, 0.0, (block - mean) * gain) * root, ~gaps * root
+        is_missing = np.isnan(block)
+        root = np.sqrt(weight)[:, None]
+        standard = np.where(is_missing, 0.0, (block - mean) * gain) * root
+        present = ~is_missing * root
         return np.stack([standard.T @ standard, present.T @ present])
 
     def step(rows: Rows, weights: Floats | None) -> Floats:
@@ -119,8 +125,9 @@ def _set_apart(source: Source, observed: Observed) -> tuple[Source, Moments]:
     Split = tuple[list[tuple[Floats, Floats]], Moments]
 
     def split(block: Floats, weight: Floats) -> Split:
-        gappy = np.isnan(block).any(axis=1)
-        return [(block[gappy], weight[gappy])], summarise_part(block[~gappy], weight[~gappy])
+        incomplete = np.isnan(block).any(axis=1)
+        complete = summarise_part(block[~incomplete], weight[~incomplete])
+        return [(block[incomplete], weight[incomplete])], complete
 
     def join(a: Split, b: Split) -> Split:
         return a[0] + b[0], a[1].merge(b[1])

@@ -1,4 +1,4 @@
-"""Fit a PCA to a table with gaps, from its observed cells."""
+"""Fit a PCA to a table with missing values, from its observed cells."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,7 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.missing import em as gaps
+from eigenlens.core.missing import em
 from eigenlens.core.missing.conditional import Conditional
 from eigenlens.core.missing.observed import Observed, informative_blocks, observe
 from eigenlens.core.solvers.covariance import solve_moments
@@ -30,18 +30,19 @@ def fit_with_missing(source: Source, request: Request, solver: str) -> Decomposi
         )
     if request.rough:
         return _fit_by_refilling(source, observed, request, solver, _ROUGH_ROUNDS)[0]
-    if gaps.is_affordable(observed):
-        expected = gaps.expected_moments(source, observed)
+    if em.is_affordable(observed):
+        expected = em.expected_moments(source, observed)
         everything = request.n_components is None and request.max_components is None
         problem = Problem(request, expected.moments, ONE_PASS_TOLERANCE, full_rank=everything)
-        fitted, change = finish(solve_moments(problem)), expected.change
+        fitted = finish(solve_moments(problem))
+        change = expected.change
     else:
-        fitted, change = _fit_by_refilling(source, observed, request, solver, gaps.MAX_ROUNDS)
-    if change > gaps.TOLERANCE:
+        fitted, change = _fit_by_refilling(source, observed, request, solver, em.MAX_ROUNDS)
+    if change > em.TOLERANCE:
         note = tr(
             "The fit to the observed cells had not converged after {max_rounds} rounds: the last "
             "still moved it by {change:.1g}. Leave out columns that are mostly missing.",
-            max_rounds=gaps.MAX_ROUNDS,
+            max_rounds=em.MAX_ROUNDS,
             change=change,
         )
         fitted = replace(fitted, notes=(note,))
@@ -55,10 +56,8 @@ def _fit_by_refilling(
 
     A filled cell lacks its own noise. That is added to the column's variance, and to no component.
     """
-    n_columns, standard = (
-        source.n_columns,
-        np.where(observed.deviation > 0, observed.deviation, 1.0),
-    )
+    n_columns = source.n_columns
+    standard = np.where(observed.deviation > 0, observed.deviation, 1.0)
     rank = max(1, min(_REFILL_RANK, observed.n_rows // 4, n_columns // 4))
     conditional = Conditional(observed.mean, observed.deviation, np.zeros((1, n_columns)))
     variances: Floats = np.zeros(rank)
@@ -68,8 +67,9 @@ def _fit_by_refilling(
         left = np.maximum(model.column_variances - (model.loadings**2).sum(axis=0), 0.0)
         unseen = left * (observed.n_rows / observed.count - 1)
         change = float(np.abs(model.variances - variances).max() / model.variances[0])
-        conditional, variances = _restored(model, standard, unseen).conditional, model.variances
-        if change < gaps.TOLERANCE:
+        conditional = _restored(model, standard, unseen).conditional
+        variances = model.variances
+        if change < em.TOLERANCE:
             break
     divisor = standard if request.scale else np.ones(n_columns)
     filled = _refilled(source, conditional, divisor)

@@ -20,8 +20,10 @@ _BLOCK_CELLS = 1 << 18
 class Observed:
     """By column: the observed cells' count, weight, mean and centred sum of squares.
 
-    `n_rows` counts the rows with anything observed, `n_incomplete` those of them with a gap, and
-    `cubes` sums the cube of their numbers of gaps, which is the work of conditioning on them.
+    `n_rows` counts the rows with anything observed, `n_incomplete` those of them with a missing
+    value, and `cubes` sums the cube of their numbers of missing values, which is the work of
+    conditioning on
+    them.
     """
 
     count: Floats
@@ -34,7 +36,8 @@ class Observed:
 
     def merge(self, other: "Observed") -> "Observed":
         weight = self.weight + other.weight
-        share, step = other.weight * reciprocal(weight), other.mean - self.mean
+        share = other.weight * reciprocal(weight)
+        step = other.mean - self.mean
         return Observed(
             self.count + other.count,
             weight,
@@ -58,7 +61,7 @@ def observe(source: Source) -> Observed:
     observed = source.reduce(_observe_part, Observed.merge)
     if (empty := np.flatnonzero(observed.count == 0)).size:
         raise ColumnError(
-            tr("there is nothing but gaps (NaN) in {columns}; drop what is empty"), empty
+            tr("there are only missing values (NaN) in {columns}; drop what is empty"), empty
         )
     return observed
 
@@ -86,9 +89,10 @@ def _observe_part(rows: Rows, weights: Floats | None) -> Observed:
                 np.nan_to_num(block, posinf=np.inf, neginf=np.inf),
                 np.flatnonzero(~np.isfinite(squares)),
             )
-        gaps = block.shape[1] - present.sum(axis=1, dtype=np.float64)
+        n_missing = block.shape[1] - present.sum(axis=1, dtype=np.float64)
         counts = present.sum(axis=0, dtype=np.float64)
-        incomplete, cubes = int(np.count_nonzero(gaps)), float((gaps**3).sum())
+        incomplete = int(np.count_nonzero(n_missing))
+        cubes = float((n_missing**3).sum())
         return Observed(counts, total, least + offset, squares, len(block), incomplete, cubes)
 
     with np.errstate(all="ignore"):

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenlens.core.axes import fit_axes
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.pca import fit_pca
+from eigenlens.core.solvers.problem import Request
 from eigenlens.core.source import ArraySource
 from eigenlens.errors import ColumnError, InputError
 from eigenlens.messages import tr
@@ -53,22 +54,22 @@ class Fold:
         return self._scores(self.test)
 
     def _scores(self, positions: np.ndarray) -> Floats:
-        """A row of nothing but gaps sits at the centre, so that any estimator can take it."""
+        """An empty row sits at the centre, so that any estimator can take it."""
         return np.nan_to_num(self.model.scores(self.take(positions)).astype(np.float64), copy=False)
 
 
 def sample_rows(
     n_rows: int,
-    most: int = SAMPLE_ROWS,
+    max_rows: int = SAMPLE_ROWS,
     *,
     classes: np.ndarray | None = None,
     random_state: int = 0,
 ) -> np.ndarray:
     """The positions of all rows or of a seeded sample, in order. No rare class is lost."""
-    if n_rows <= most:
+    if n_rows <= max_rows:
         return np.arange(n_rows)
     rng = np.random.default_rng(random_state)
-    chosen = rng.choice(n_rows, most, replace=False)
+    chosen = rng.choice(n_rows, max_rows, replace=False)
     if classes is not None:
         codes = classes.astype(np.intp)
         counts = np.bincount(codes[chosen], minlength=codes.max() + 1)
@@ -108,11 +109,16 @@ def split_rows(
 
 
 def fit_folds(
-    rows: Rows, splits: Iterable[Split], most: int, *, scale: bool, weights: Floats | None = None
+    rows: Rows,
+    splits: Iterable[Split],
+    max_components: int,
+    *,
+    scale: bool,
+    weights: Floats | None = None,
 ) -> Iterator[Fold]:
-    """Fit up to `most` components to each split's training rows, leaving out null components.
+    """Fit up to `max_components` to each split's training rows, leaving out null components.
 
-    Gaps get the quick, rough fit. A split whose training rows do not vary is skipped.
+    Missing values get the rough fit. A split whose training rows do not vary is skipped.
     """
     fitted, failure = False, None
     for train, test in splits:
@@ -122,7 +128,9 @@ def fit_folds(
             part if columns.all() else part[:, columns], None if weights is None else weights[train]
         )
         try:
-            model = fit_pca(source, max_components=most, scale=scale, rough=True)
+            model, _ = fit_axes(
+                source, Request(scale=scale, max_components=max_components, rough=True)
+            )
         except ColumnError as error:
             failure = error
             continue

@@ -50,7 +50,8 @@ def holdout_curve(
     """Cross-validate in five folds or one a row. Only observed cells are held out."""
     usable = np.arange(rows.shape[0]) if weights is None else np.flatnonzero(weights)
     usable = usable[sample_rows(len(usable), random_state=random_state)]
-    rows, weights = rows[usable], None if weights is None else weights[usable]
+    rows = rows[usable]
+    weights = None if weights is None else weights[usable]
     n_rows, n_columns = rows.shape
     splits = split_rows(n_rows, ordered=ordered, random_state=random_state)
     if leave_one_out:
@@ -92,11 +93,12 @@ def holdout_count(
 def cell_errors(standard: Floats, components: Floats) -> Floats:
     """Each column's summed squared error, k + 1 by columns, with 0 to k components, when each
     observed cell of these centred rows is predicted from the others in its row."""
-    gappy = np.isnan(standard).any(axis=1)
-    errors = _complete_errors(standard[~gappy], components)
-    standard, height = standard[gappy], max(1, _BLOCK_CELLS // 8 // components.size)
+    incomplete = np.isnan(standard).any(axis=1)
+    errors = _complete_errors(standard[~incomplete], components)
+    standard = standard[incomplete]
+    height = max(1, _BLOCK_CELLS // 8 // components.size)
     for start in range(0, len(standard), height):
-        errors += _gappy_errors(standard[start : start + height], components)
+        errors += _incomplete_errors(standard[start : start + height], components)
     return errors
 
 
@@ -153,7 +155,7 @@ def _complete_errors(standard: Floats, components: Floats) -> Floats:
     return np.vstack([squares, errors])
 
 
-def _gappy_errors(standard: Floats, components: Floats) -> Floats:
+def _incomplete_errors(standard: Floats, components: Floats) -> Floats:
     """Made orthonormal over a row's observed cells, the components still nest."""
     observed = ~np.isnan(standard)
     cells = np.where(observed, standard, 0.0)[:, :, None]

@@ -41,7 +41,8 @@ def equal_noise_counts(whole: Decomposition, rules: Sequence[str]) -> dict[str, 
     size = min(whole.n_rows - 1, root.shape[1])
     values = np.append(whole.variances, np.zeros(size))[:size]
     plain = Spectrum(values, whole.n_rows, root.shape[1], np.ones(root.shape[1]))
-    counts, undecided = {rule: SPECTRUM_RULES[rule](plain) for rule in rules}, list(rules)
+    counts = {rule: SPECTRUM_RULES[rule](plain) for rule in rules}
+    undecided = list(rules)
     for k, even in _trials(root[:size], plain):
         for rule in list(undecided):
             if (found := SPECTRUM_RULES[rule](even)) <= k:
@@ -54,7 +55,8 @@ def equal_noise_counts(whole: Decomposition, rules: Sequence[str]) -> dict[str, 
 
 def _trials(root: Floats, plain: Spectrum) -> Iterator[tuple[int, Spectrum]]:
     """Likely ranks, each with the spectrum in the units that make its noise equal."""
-    size, n_columns = len(plain.values), plain.n_columns
+    size = len(plain.values)
+    n_columns = plain.n_columns
     if plain.rank < size:
         return
     guess = parallel(plain)

@@ -12,7 +12,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 
 USUAL_SHARE = 0.9
 """Of the variance, where the user does not say how many components to keep."""
@@ -48,7 +48,9 @@ def reach_share(values: Floats, total: float, share: float) -> int | None:
 
 def minka_evidence(spectrum: Spectrum) -> Floats:
     """The log evidence for k = 1 to p - 1 of a full-rank spectrum (Minka, 2000, equation 30)."""
-    values, n, p = spectrum.values / spectrum.values[0], spectrum.n_rows, spectrum.n_columns
+    values = spectrum.values / spectrum.values[0]
+    n = spectrum.n_rows
+    p = spectrum.n_columns
     k = np.arange(1, p)
     noise = np.cumsum(values[::-1])[-2::-1] / (p - k)
     free = p * k - k * (k + 1) / 2
@@ -105,7 +107,8 @@ def noise_eigenvalues(spectrum: Spectrum) -> Floats:
     Bartlett's decomposition draws their scatter matrix directly, at a cost that does not grow
     with the number of rows.
     """
-    p, dof = spectrum.n_columns, max(1, round(spectrum.n_rows) - 1)
+    p = spectrum.n_columns
+    dof = max(1, round(spectrum.n_rows) - 1)
     side, rng = min(p, dof), np.random.default_rng(0)
     # The eigenvalues of a large matrix hardly vary from draw to draw.
     draws = np.empty((int(np.clip(1e8 / (side * (side + 100) * p), 5, 200)), side))
@@ -185,10 +188,11 @@ def checked_n_components(n_components: object) -> NComponents:
         return float(n_components)
     raise InputError(
         tr(
-            "n_components must be a count of at least 1, a share above 0 and up to 1, or one of "
-            "{names}; got {n_components!r}",
-            names=", ".join(map(repr, names)),
-            n_components=n_components,
+            "{keyword} must be a count of at least 1, a share above 0 and up to 1, or one of "
+            "{rules}; got {value!r}",
+            keyword=setting("n_components"),
+            rules=", ".join(map(repr, names)),
+            value=n_components,
         )
     )
 
@@ -199,7 +203,8 @@ def check_budget(max_components: object) -> None:
     if max_components is not None and not counts:
         raise InputError(
             tr(
-                "max_components must be a count of at least 1; got {max_components!r}",
-                max_components=max_components,
+                "{keyword} must be a count of at least 1; got {value!r}",
+                keyword=setting("max_components"),
+                value=max_components,
             )
         )

@@ -42,7 +42,8 @@ def solve_moments(problem: Problem) -> Solution:
 
 def scaled_covariance(problem: Problem) -> Floats:
     """The covariance, or correlation, of the columns that vary."""
-    varying, scatter = problem.varying, problem.moments.scatter
+    varying = problem.varying
+    scatter = problem.moments.scatter
     gain = problem.gain[varying] / np.sqrt(problem.moments.dof)
     matrix: Floats = (scatter if varying.all() else scatter[np.ix_(varying, varying)]) * gain
     matrix *= gain[:, None]
@@ -51,10 +52,8 @@ def scaled_covariance(problem: Problem) -> Floats:
 
 def kept_eigenpairs(matrix: Floats, problem: Problem) -> tuple[Floats, Floats]:
     """Every eigenvalue of a product matrix, and the eigenvectors of those that will be kept."""
-    n_components, cap = (
-        problem.request.n_components or len(matrix),
-        problem.request.max_components or len(matrix),
-    )
+    n_components = problem.request.n_components or len(matrix)
+    cap = problem.request.max_components or len(matrix)
     if isinstance(n_components, int) and min(n_components, cap) > len(matrix) / 4:
         return eigenpairs(matrix)
     return wanted_eigenpairs(matrix, lambda values: min(problem.count(values) or 1, len(values)))

@@ -18,7 +18,8 @@ def signs(vectors: Floats) -> Floats:
 
 def finish(solution: Solution) -> Decomposition:
     """Turn any solver's answer into the same model: zeros, null components and signs."""
-    problem, moments = solution.problem, solution.problem.moments
+    problem = solution.problem
+    moments = solution.problem.moments
     values = problem.spectrum(solution.values).values
     k = problem.count(values) or len(values)
     rank = min(k, int(np.count_nonzero(values)))
@@ -35,7 +36,7 @@ def finish(solution: Solution) -> Decomposition:
         scale=problem.scale if problem.request.scale else None,
         components=components,
         variances=variances,
-        noise_variance=float(rest) / max(problem.most - k, 1),
+        noise_variance=float(rest) / max(problem.max_count - k, 1),
         total_variance=problem.total,
         column_variances=problem.column_variances,
         spectrum=values if solution.complete else None,

@@ -75,7 +75,8 @@ def _column_blocks(
 ) -> Iterator[Floats]:
     for start in range(part.start, part.stop, _BLOCK_COLUMNS):
         columns = slice(start, min(start + _BLOCK_COLUMNS, part.stop))
-        origin, gain = centred.origin[columns], centred.gain[columns]
+        origin = centred.origin[columns]
+        gain = centred.gain[columns]
         if isinstance(rows, DeviceRows):
             yield rows[:, columns].shifted(origin) * rows.send(gain)
             continue

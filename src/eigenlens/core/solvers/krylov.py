@@ -63,7 +63,8 @@ def leading_eigenpairs(
     below the largest are found by further runs with the large ones projected away.
     """
     rng = np.random.default_rng(random_state)
-    values, vectors = np.empty(0), np.empty((0, operator.size))
+    values = np.empty(0)
+    vectors = np.empty((0, operator.size))
     while len(values) < operator.size:
 
         def still_wanted(new: Floats, known: Floats = values) -> int | None:
@@ -76,7 +77,8 @@ def leading_eigenpairs(
         if _fills_block(new_values, block):
             block = 2 * len(new_values)
             continue
-        values, vectors = np.concatenate([values, new_values]), np.vstack([vectors, new_vectors])
+        values = np.concatenate([values, new_values])
+        vectors = np.vstack([vectors, new_vectors])
         if finished:
             break
     return values, vectors
@@ -84,7 +86,8 @@ def leading_eigenpairs(
 
 def _fills_block(values: Floats, block: int) -> bool:
     """A block finds at most its width in copies of one eigenvalue: were more of them missed?"""
-    first, last = values[: max(len(values) - block, 0)], values[block - 1 : -1]
+    first = values[: max(len(values) - block, 0)]
+    last = values[block - 1 : -1]
     return bool((last > first * (1 - 1e-3)).any())
 
 
@@ -94,7 +97,9 @@ class _Lanczos:
     def __init__(
         self, operator: Operator, locked: Floats, block: int, rng: np.random.Generator
     ) -> None:
-        self.operator, self.locked, self.rng = operator, locked, rng
+        self.operator = operator
+        self.locked = locked
+        self.rng = rng
         self.room = operator.size - len(locked)
         self.width = min(block, self.room)
         self.store = np.empty((min(self.room, 24 * self.width), operator.size))
@@ -122,7 +127,8 @@ class _Lanczos:
             wanted = count(values) or self.room
             k = min(wanted, int(np.sum(values > max(floor, _RESOLVED * values[0]))))
             leak = mix[:k, self.used - len(self.coupling) :] @ self.coupling
-            before, distance = distance, self._distance(values, leak, accuracy)
+            before = distance
+            distance = self._distance(values, leak, accuracy)
             if not len(self.next) or distance <= 0:
                 vectors = mix[:k] @ self.store[: self.used]
                 finished = k in (0, wanted) or floor >= _RESOLVED * values[0]
@@ -161,21 +167,24 @@ class _Lanczos:
         return float(np.log(np.linalg.norm(leak / allowed[:, None], axis=1).max(initial=1.0)))
 
     def _extend(self) -> None:
-        start, stop = self.used, self.used + len(self.next)
+        start = self.used
+        stop = self.used + len(self.next)
         if stop > len(self.store):
             grown = np.empty((min(self.room, 2 * stop), self.operator.size))
             grown[:start] = self.store[:start]
             self.store = grown
         self.store[start:stop] = self.next
         product = self.operator.times(self.next)
-        near, basis = self.store[self.coupled_from : stop], self.store[:stop]
+        near = self.store[self.coupled_from : stop]
+        basis = self.store[:stop]
         local = _remove(near, product)
         _remove(self.locked, product)
         column = _remove(basis, product)
         rounding = np.abs(column).max()
         column[:, self.coupled_from :] += local
         self.projected = np.pad(self.projected, (0, stop - start))
-        self.projected[start:], self.projected[:, start:] = column, column.T
+        self.projected[start:] = column
+        self.projected[:, start:] = column.T
         self.used, self.coupled_from = stop, start
         self.next = self._orthonormal(product, rounding)
         self.coupling = product @ self.next.T

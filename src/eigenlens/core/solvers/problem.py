@@ -9,7 +9,7 @@ from eigenlens.core.blocks import Floats, Precision
 from eigenlens.core.moments import OUT_OF_RANGE, Moments
 from eigenlens.core.rank.rules import SPECTRUM_RULES, NComponents, Spectrum, reach_share
 from eigenlens.errors import ColumnError, InputError, RangeError
-from eigenlens.messages import tr
+from eigenlens.messages import marked, setting, tr
 
 RANK_TOLERANCE: dict[Precision, float] = {np.float64: 5e-17, np.float32: 5e-11}
 """Eigenvalues under this share of the largest are zero, by the precision of the input."""
@@ -30,14 +30,14 @@ class Request:
     max_components: int | None = None
     random_state: int = 0
     rough: bool = False
-    """With gaps, settle for a few cheap rounds: enough for a fold of a cross-validation."""
+    """With missing values, settle for a few cheap rounds, as a cross-validation fold can."""
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
     """A request together with the moments of its data, whole or diagonal.
 
-    `full_rank` admits more components than rows: the uncertainty of filled gaps spans directions
+    `full_rank` admits more components than rows: the uncertainty of imputed cells spans directions
     of its own, and a model that is asked to keep everything must keep those too.
     """
 
@@ -47,45 +47,71 @@ class Problem:
     full_rank: bool = False
 
     def __post_init__(self) -> None:
-        count, n_components = self.moments.count, self.request.n_components
-        if count < 2:
-            got = "1 sample (row)" if count else tr("no rows, or only rows whose weight is zero")
-            raise InputError(
-                tr("PCA needs at least 2 rows to find a variance, and got {got}", got=got)
-            )
-        if isinstance(n_components, str) and n_components not in SPECTRUM_RULES:
-            needs = "a target" if n_components == "task" else tr("all rows in memory at once")
+        self._check_rows()
+        self._check_rule()
+        self._check_variance()
+        self._check_count()
+
+    def _check_rows(self) -> None:
+        if self.moments.count == 0:
             raise InputError(
                 tr(
-                    "the rule {n_components!r} needs {needs}; here, use a count, a share or one of "
-                    "{spectrum_rules}",
-                    n_components=n_components,
-                    needs=needs,
-                    spectrum_rules=", ".join(SPECTRUM_RULES),
+                    "PCA needs at least 2 rows to find a variance, and got no rows, or only rows "
+                    "whose weight is zero"
                 )
             )
+        if self.moments.count < 2:
+            raise InputError(
+                tr("PCA needs at least 2 rows to find a variance, and got 1 sample (row)")
+            )
+
+    def _check_rule(self) -> None:
+        rule = self.request.n_components
+        if not isinstance(rule, str) or rule in SPECTRUM_RULES:
+            return
+        if rule == "task":
+            message = marked(
+                "the rule {rule!r} needs a target; here, use a count, a share or one of {rules}"
+            )
+        else:
+            message = marked(
+                "the rule {rule!r} needs all rows in memory at once; here, use a count, a share "
+                "or one of {rules}"
+            )
+        raise InputError(tr(message, rule=rule, rules=", ".join(SPECTRUM_RULES)))
+
+    def _check_variance(self) -> None:
         tiny = self.moments.underflows()
         if tiny.any() and (self.request.scale or not (self.varying & ~tiny).any()):
-            raise RangeError(OUT_OF_RANGE, np.flatnonzero(tiny))
+            raise RangeError(tr(OUT_OF_RANGE), np.flatnonzero(tiny))
         if not self.varying.any():
             message = tr("there is no variance to explain: every column is constant ({columns})")
             raise ColumnError(message, range(len(self.varying)))
-        if isinstance(n_components, int) and n_components > self.most:
-            raise InputError(
-                tr(
-                    "n_components={n_components} is more than the data has: {count:,} rows of "
-                    "{n_varying:,} columns give between 1 and {most:,} components",
-                    n_components=n_components,
-                    count=count,
-                    n_varying=len(self.varying),
-                    most=self.most,
-                )
-                + (
-                    tr("; a share is written {n_components:g}", n_components=n_components / 100)
-                    if 50 <= n_components < 100
-                    else ""
-                )
+
+    def _check_count(self) -> None:
+        k = self.request.n_components
+        if not isinstance(k, int) or k <= self.max_count:
+            return
+        if 50 <= k < 100:
+            message = marked(
+                "{given} is more than the data has: {n_rows:,} rows of {n_columns:,} columns give "
+                "between 1 and {maximum:,} components; a share is written {share:g}"
             )
+        else:
+            message = marked(
+                "{given} is more than the data has: {n_rows:,} rows of {n_columns:,} columns give "
+                "between 1 and {maximum:,} components"
+            )
+        raise InputError(
+            tr(
+                message,
+                given=setting("n_components", k),
+                n_rows=self.moments.count,
+                n_columns=len(self.varying),
+                maximum=self.max_count,
+                share=k / 100,
+            )
+        )
 
     @cached_property
     def varying(self) -> np.ndarray:
@@ -109,7 +135,7 @@ class Problem:
         return float(self.column_variances.sum())
 
     @cached_property
-    def most(self) -> int:
+    def max_count(self) -> int:
         """How many components there are, null ones included."""
         rows = np.inf if self.full_rank else self.moments.n_observations
         return int(min(rows, len(self.varying)))
@@ -136,7 +162,8 @@ class Problem:
 
     def count(self, values: Floats) -> int | None:
         """How many components to keep given these leading eigenvalues; None if more are needed."""
-        n_components, cap = self.request.n_components, self.request.max_components or self.most
+        n_components = self.request.n_components
+        cap = self.request.max_components or self.max_count
         if isinstance(n_components, str):
             n_components = max(1, SPECTRUM_RULES[n_components](self.spectrum(values)))
         elif isinstance(n_components, float):
@@ -144,7 +171,7 @@ class Problem:
             if n_components is None and len(values) < min(cap, self.greatest_rank):
                 return None
             n_components = n_components or self.greatest_rank
-        return min(n_components or self.most, cap)
+        return min(n_components or self.max_count, cap)
 
     def needed(self, values: Floats) -> int:
         """How many leading eigenvalues of a whole spectrum must be accurate."""

@@ -59,7 +59,8 @@ class Costs:
 
 def choose_solver(source: Source, request: Request) -> str:
     """The name of the route that should be cheapest."""
-    costs, k = Costs.of(source), _likely_count(request, source.n_columns)
+    costs = Costs.of(source)
+    k = _likely_count(request, source.n_columns)
     if not isinstance(source, ArraySource):
         return lanczos.NAME if k and source.n_columns > _STREAMED_COLUMNS else covariance.NAME
     if k and costs.lanczos(k) < min(costs.covariance, costs.gram):
@@ -94,7 +95,9 @@ def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
     side = costs.n_rows if name == gram.NAME else costs.n_columns
     cells = side * min(costs.n_rows, costs.n_columns) if name == full.NAME else side**2
     require_memory(
-        32 * cells, f"the {name} solver", tr("ask for a fixed, smaller number of components")
+        32 * cells,
+        tr("the {solver} solver", solver=name),
+        tr("ask for a fixed, smaller number of components"),
     )
     if name == covariance.NAME:
         return covariance.solve(source, request)
@@ -111,7 +114,8 @@ def _direct(source: Source, costs: Costs) -> str:
 
 def _likely_count(request: Request, n_columns: int) -> int | None:
     """How many eigenpairs an iteration would have to find; None if it would be all of them."""
-    n_components, cap = request.n_components, request.max_components
+    n_components = request.n_components
+    cap = request.max_components
     if isinstance(n_components, str):
         return None
     # A share often needs few; if it turns out not to, the iteration soon gives up.

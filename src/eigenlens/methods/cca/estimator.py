@@ -76,9 +76,9 @@ class CCA(InverseMixin, Estimator[CanonicalFit]):
         if second.shape[1] != len(self.y_weights_):
             raise InputError(
                 tr(
-                    "y has {shape} columns, and had {n_y_weights}",
-                    shape=second.shape[1],
-                    n_y_weights=len(self.y_weights_),
+                    "y has {n_columns} columns, and had {n_expected}",
+                    n_columns=second.shape[1],
+                    n_expected=len(self.y_weights_),
                 )
             )
         with naming(fitted.second_names):
@@ -122,7 +122,8 @@ class CCA(InverseMixin, Estimator[CanonicalFit]):
     def y_weights_(self) -> Floats:
         return self.fitted.second.weights.T
 
-    x_rotations_, y_rotations_ = x_weights_, y_weights_
+    x_rotations_ = x_weights_
+    y_rotations_ = y_weights_
 
     @property
     def x_loadings_(self) -> Floats:

@@ -14,9 +14,9 @@ from eigenlens.core.eigen import singular_pairs
 from eigenlens.core.rank.folds import sample_rows, split_rows
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError, naming
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.methods.preparation import blank, in_range
-from eigenlens.methods.variates import Variates, View
+from eigenlens.methods.variates import DecomposedView, Variates
 
 _RIDGES = (0.0, 0.001, 0.01, 0.1, 0.3, 0.6, 0.9, 0.99)
 _AMPLE_ROWS = 5  # rows a dimension, from which chance correlations are modest
@@ -80,20 +80,20 @@ def fit_canonical(
     if (empty := blank(first) | blank(second)).any():
         first, second = first[~empty], second[~empty]
     with naming(names[0]):
-        ours = View.of(first)
+        ours = DecomposedView.of(first)
     with naming(names[1]):
-        theirs = View.of(second)
+        theirs = DecomposedView.of(second)
     pair = _Pair(ours, theirs)
     most = min(pair.cross.shape)
     if k is not None and not (isinstance(k, int | np.integer) and 1 <= k <= most):
         raise InputError(
             tr(
-                "these views (n_features = {shape:,} and {shape2:,}) have between 1 and {most:,} "
-                "canonical pairs; got n_components={k!r}",
-                shape=first.shape[1],
-                shape2=second.shape[1],
-                most=most,
-                k=k,
+                "these views (n_features = {n_first:,} and {n_second:,}) have between 1 and "
+                "{maximum:,} canonical pairs; got {given}",
+                n_first=first.shape[1],
+                n_second=second.shape[1],
+                maximum=most,
+                given=setting("n_components", k),
             )
         )
     if regularization == "auto":
@@ -111,13 +111,17 @@ def fit_canonical(
 def held_out_correlations(first: Floats, second: Floats, k: int, ridges: Floats) -> Floats:
     """Each pair's correlation on rows left out of its fit, ridges by k, over five folds."""
     sample = sample_rows(len(first))
-    first, second, sums = first[sample], second[sample], np.zeros((3, len(ridges), k))
+    first = first[sample]
+    second = second[sample]
+    sums = np.zeros((3, len(ridges), k))
     for split in split_rows(len(first), 5):
-        known, new = (first[split.train], second[split.train]), split.test
+        known = (first[split.train], second[split.train])
+        new = split.test
         if not all(np.ptp(view, axis=0).any() for view in known):
             continue
-        pair = _Pair(*map(View.of, known))
-        ours, theirs = pair.axes[0].scores(first[new]), pair.axes[1].scores(second[new])
+        pair = _Pair(*map(DecomposedView.of, known))
+        ours = pair.axes[0].scores(first[new])
+        theirs = pair.axes[1].scores(second[new])
         for i, ridge in enumerate(ridges):
             left, right, _ = pair.solve(ridge, k)
             a, b = ours @ left.T, theirs @ right.T
@@ -133,7 +137,7 @@ def _tuned_ridge(first: Floats, second: Floats) -> float:
 class _Pair:
     """Two views' principal axes, and the covariance between their scores."""
 
-    def __init__(self, first: View, second: View) -> None:
+    def __init__(self, first: DecomposedView, second: DecomposedView) -> None:
         self.axes = first.axes, second.axes
         products = first.axes.scores(first.rows).T @ second.axes.scores(second.rows)
         self.cross = products / first.axes.dof

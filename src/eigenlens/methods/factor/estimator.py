@@ -56,7 +56,7 @@ class FactorAnalysis(GaussianMixin, InverseMixin, Estimator[FactorFit]):
             fit_factors,
             n_components=self.n_components,
             rotation=self.rotation,
-            most_steps=self.max_iter,
+            max_iter=self.max_iter,
             random_state=seed_of(self.random_state),
         )
         return self._fit(X, method)

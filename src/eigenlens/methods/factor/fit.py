@@ -26,7 +26,7 @@ from eigenlens.core.solvers.finish import signs
 from eigenlens.core.source import ArraySource
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError, MissingValuesError
-from eigenlens.messages import tr
+from eigenlens.messages import tr, trn
 from eigenlens.methods.preparation import in_range, is_complete, unit_projection
 from eigenlens.methods.probabilistic.fit import LatentModel
 from eigenlens.methods.truncated.fit import leading_singular_pairs
@@ -89,14 +89,12 @@ def fit_factors(
     *,
     rotation: str | None = None,
     max_components: int | None = None,
-    most_steps: int = MAX_STEPS,
+    max_iter: int = MAX_STEPS,
     random_state: int = 0,
 ) -> FactorFit:
     """Fit rows. Without `n_components`, each correlation eigenvalue above 1 gives a factor."""
-    n_components, most_steps = (
-        checked_n_components(n_components),
-        int(in_range("max_iter", most_steps, 1)),
-    )
+    n_components = checked_n_components(n_components)
+    max_iter = int(in_range("max_iter", max_iter, 1))
     if rotation is not None and rotation not in ROTATIONS:
         raise InputError(
             tr(
@@ -118,7 +116,7 @@ def fit_factors(
     k = min(k, max_components or k)
     root = whole.loadings[np.ix_(whole.variances > 0, varying)]
     with single_threaded_blas():  # NumPy's and SciPy's BLAS take turns, and would fight for cores
-        unique, objectives = _most_likely(root, k, most_steps, random_state)
+        unique, objectives = _maximum_likelihood(root, k, max_iter, random_state)
         values, vectors = _leading(root, unique, k, random_state)
     uniquenesses = np.ones(len(varying))
     uniquenesses[varying] = unique
@@ -126,7 +124,7 @@ def fit_factors(
     loadings = axes.components * np.sqrt(np.outer(axes.variances - 1, uniquenesses))
     dof = _free(len(unique), k)
     chi2 = _bartlett(whole, objectives[-1], k) if dof > 0 else None
-    notes = _notes(unique, len(objectives) < most_steps, k, dof)
+    notes = _notes(unique, len(objectives) < max_iter, k, dof)
     likelihoods = _likelihoods(whole, objectives)
     return FactorFit(
         axes, _rotated(loadings, rotation), uniquenesses, chi2, dof, likelihoods, notes
@@ -138,7 +136,7 @@ def _principal(rows: Rows) -> Callable[[NComponents], Decomposition]:
     if rows.shape[0] < rows.shape[1] and is_complete(rows):
         return partial(fit_pca, np.asarray(rows, np.float64), scale=True)
     require_memory(
-        48 * rows.shape[1] ** 2, "factor analysis", tr("use fewer columns, or plain PCA")
+        48 * rows.shape[1] ** 2, tr("factor analysis"), tr("use fewer columns, or plain PCA")
     )
     try:
         moments = Moments.of(rows)
@@ -157,7 +155,9 @@ def _leading(
     return np.maximum(values, 1.0), vectors
 
 
-def _most_likely(root: Floats, k: int, most_steps: int, random_state: int) -> tuple[Floats, Floats]:
+def _maximum_likelihood(
+    root: Floats, k: int, max_iter: int, random_state: int
+) -> tuple[Floats, Floats]:
     """The uniquenesses, and after each step ln det of the model + trace(model⁻¹ correlation)."""
     from scipy.optimize import minimize
 
@@ -175,7 +175,7 @@ def _most_likely(root: Floats, k: int, most_steps: int, random_state: int) -> tu
         method="L-BFGS-B",
         bounds=[(np.log(MIN_UNIQUENESS), 0.0)] * root.shape[1],
         callback=lambda intermediate_result: path.append(intermediate_result.fun),
-        options={"maxiter": most_steps, "ftol": 1e-15, "gtol": 1e-7, "maxcor": 30, "maxls": 8},
+        options={"maxiter": max_iter, "ftol": 1e-15, "gtol": 1e-7, "maxcor": 30, "maxls": 8},
     )
     return np.exp(best.x), np.array(path or [best.fun])
 
@@ -223,7 +223,8 @@ def _most_identified(n_columns: int) -> int:
 
 def _bartlett(whole: Decomposition, objective: float, k: int) -> float | None:
     """The likelihood ratio against any correlation matrix, which must be of full rank."""
-    n_columns, spectrum = int(np.sum(~whole.constant)), whole.spectrum
+    n_columns = int(np.sum(~whole.constant))
+    spectrum = whole.spectrum
     if spectrum is None or np.count_nonzero(spectrum) < n_columns:
         return None
     discrepancy = max(objective - np.log(spectrum).sum() - n_columns, 0.0)
@@ -234,19 +235,23 @@ def _notes(uniquenesses: Floats, converged: bool, k: int, dof: int) -> tuple[str
     notes = []
     if dof < 0:
         notes.append(
-            tr(
-                "{n_uniquenesses} columns cannot determine {k} factor(s): other loadings fit as "
-                "well. Use fewer factors, more columns, or PCA.",
-                n_uniquenesses=len(uniquenesses),
-                k=k,
+            trn(
+                "{n_columns} columns cannot determine {n} factor: other loadings fit as well. Use "
+                "fewer factors, more columns, or PCA.",
+                "{n_columns} columns cannot determine {n} factors: other loadings fit as well. "
+                "Use fewer factors, more columns, or PCA.",
+                k,
+                n_columns=len(uniquenesses),
             )
         )
     if exact := int(np.sum(uniquenesses < 100 * MIN_UNIQUENESS)):
         notes.append(
-            tr(
-                "{exact} column(s) have next to no unique variance (a Heywood case), so a factor "
-                "copies them. Look for duplicated or derived columns, or use fewer factors.",
-                exact=exact,
+            trn(
+                "{n} column has next to no unique variance (a Heywood case), so a factor copies "
+                "it. Look for duplicated or derived columns, or use fewer factors.",
+                "{n} columns have next to no unique variance (a Heywood case), so a factor copies "
+                "them. Look for duplicated or derived columns, or use fewer factors.",
+                exact,
             )
         )
     if not converged:

@@ -14,7 +14,7 @@ from eigenlens.core.rank.folds import sample_rows, split_rows
 from eigenlens.core.rank.rules import NComponents, checked_n_components, reach_share
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr, trn
 from eigenlens.methods.kernel.kernels import Kernel
 from eigenlens.methods.kernel.preimage import Preimage, least_squares, predict
 from eigenlens.methods.kernel.solvers import (
@@ -43,7 +43,8 @@ class KernelFit:
     """Scores are an `expansion` in the kernel, of `(rows - shift) / divisor`.
 
     `approximation_error` is Nyström's, or None for the exact matrix. `filler` filled the
-    training rows' gaps, if they had any. `ridge` is that of the pre-images, or None to choose it.
+    training rows' missing values, if they had any. `ridge` is that of the pre-images, or None to
+    choose it.
     """
 
     kernel: Kernel
@@ -82,7 +83,7 @@ class KernelFit:
     def _filler(self) -> Decomposition:
         if self.kernel.name == "precomputed":
             raise InputError(
-                tr("a precomputed kernel cannot have gaps (NaN) or infinite values (inf)")
+                tr("a precomputed kernel cannot have missing values (NaN) or infinite values (inf)")
             )
         return self.filler or fit_filler(self.expansion.anchors * self.divisor + self.shift)
 
@@ -111,10 +112,12 @@ def fit_kernel(
     random_state: int = 0,
 ) -> KernelFit:
     """Fit with this `gamma` in the kernel: None for the default, or "cv" for `tuned_gamma`."""
-    gappy = not is_complete(rows)
+    incomplete = not is_complete(rows)
     if (empty := blank(rows)).any():
-        rows, target = rows[~empty], target and target.take(~empty)
-    n_components, n_rows = _checked_count(n_components, len(rows)), len(rows)
+        rows = rows[~empty]
+        target = target and target.take(~empty)
+    n_components = _checked_count(n_components, len(rows))
+    n_rows = len(rows)
     if kernel.name == "precomputed" and (scale or rows.shape != (n_rows, n_rows)):
         raise InputError(
             tr("a precomputed kernel is square and unscaled; got shape {shape}", shape=rows.shape)
@@ -128,7 +131,7 @@ def fit_kernel(
             )
         )
     ridge = None if ridge is None else max(in_range("alpha", ridge, 0), 1e-10)
-    filler = fit_filler(rows, random_state) if gappy else None
+    filler = fit_filler(rows, random_state) if incomplete else None
     standard, shift, divisor = _standardised(
         filled(rows, filler) if filler else rows, kernel, scale
     )
@@ -146,7 +149,12 @@ def fit_kernel(
             kernel, standard, anchors, count, whole, n_landmarks, random_state
         )
     if not expansion.eigenvalues.any():
-        raise InputError(tr("this kernel finds all rows alike; change gamma, or scale the columns"))
+        raise InputError(
+            tr(
+                "this kernel finds all rows alike; change {gamma}, or scale the columns",
+                gamma=setting("gamma"),
+            )
+        )
     expansion = _finished(expansion, wanted if isinstance(n_components, int) else 0)
     negative = 0.0 if kernel.definite else negative_share(kernel, standard, anchors)
     notes = _notes(expansion, error, negative, n_rows)
@@ -164,12 +172,13 @@ def tuned_gamma(kernel: Kernel, rows: Floats, count: Count, target: Target | Non
         if len(target.values) != len(rows):
             raise InputError(
                 tr(
-                    "the target has {n_values:,} rows, and X {n_rows:,}",
-                    n_values=len(target.values),
+                    "the target has {n_targets:,} rows, and X {n_rows:,}",
+                    n_targets=len(target.values),
                     n_rows=len(rows),
                 )
             )
-        rows, target = rows[target.known], target.take(target.known)
+        rows = rows[target.known]
+        target = target.take(target.known)
         codes = target.codes
         outputs = target.values[:, None] if codes is None else np.eye(codes.max() + 1)[codes]
     if len(rows) < 10:
@@ -199,7 +208,8 @@ def tuned_gamma(kernel: Kernel, rows: Floats, count: Count, target: Target | Non
 
 def _standardised(rows: Rows, kernel: Kernel, scale: bool) -> tuple[Floats, Floats, Floats]:
     """Complete rows as the kernel is to see them, with the shift and divisor that made them so."""
-    shift, divisor = np.zeros(rows.shape[1]), np.ones(rows.shape[1])
+    shift = np.zeros(rows.shape[1])
+    divisor = np.ones(rows.shape[1])
     if kernel.ignores_shift or (scale and not kernel.needs_counts):
         shift = rows.mean(axis=0, dtype=np.float64)
     standard = rows - shift
@@ -224,7 +234,11 @@ def _checked_count(n_components: NComponents, n_rows: int) -> int | float | None
     n_components = checked_n_components(n_components)
     if n_rows < 2:
         raise InputError(
-            tr("kernel PCA needs at least 2 rows, and got {n_rows} sample(s)", n_rows=n_rows)
+            trn(
+                "kernel PCA needs at least 2 rows, and got {n} sample",
+                "kernel PCA needs at least 2 rows, and got {n} samples",
+                n_rows,
+            )
         )
     if isinstance(n_components, str) or (isinstance(n_components, int) and n_components > n_rows):
         raise InputError(
@@ -268,7 +282,9 @@ def _solve(
     elif too_large:
         n_landmarks = min(_LANDMARKS, n_rows - 1)
     if n_landmarks is not None and n_landmarks < n_rows:
-        require_memory(64 * n_landmarks**2, "the Nyström approximation", tr("use fewer landmarks"))
+        require_memory(
+            64 * n_landmarks**2, tr("the Nyström approximation"), tr("use fewer landmarks")
+        )
         return solve_nystrom(kernel, rows, anchors, count, n_landmarks, random_state)
     if too_large:
         raise InputError(
@@ -302,10 +318,10 @@ def _notes(
     if error is not None:
         notes.append(
             tr(
-                "The kernel matrix of {n_rows:,} rows was approximated through {n_anchors:,} "
+                "The kernel matrix of {n_rows:,} rows was approximated through {n_landmarks:,} "
                 "landmarks (Nyström); on a sample of rows its relative error is {error:.2g}.",
                 n_rows=n_rows,
-                n_anchors=len(expansion.anchors),
+                n_landmarks=len(expansion.anchors),
                 error=error,
             )
         )

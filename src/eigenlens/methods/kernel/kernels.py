@@ -121,12 +121,11 @@ class Kernel:
             return factor * _pairwise(rows, anchors, "cityblock")
         if (negative := (rows < 0).any(axis=0)).any():
             message = tr(
-                "the {name} kernel compares counts, and there are negative values in ",
-                name=self.name,
+                "the {kernel} kernel compares counts, and there are negative values in "
+                "{{columns}}; use another kernel",
+                kernel=self.name,
             )
-            raise ColumnError(
-                message + tr("{columns}; use another kernel"), np.flatnonzero(negative)
-            )
+            raise ColumnError(message, np.flatnonzero(negative))
         total = np.zeros((len(rows), len(anchors)))
         for ours, theirs in zip(rows.T[:, :, None], anchors.T, strict=True):
             total += (ours - theirs) ** 2 / np.maximum(ours + theirs, np.finfo(np.float64).tiny)
@@ -135,7 +134,8 @@ class Kernel:
 
 def squared_distances(rows: Floats, anchors: Floats, factor: float = 1.0) -> Floats:
     """`factor` times the squared distances; the rows should be centred."""
-    ours, theirs = factor * np.vecdot(rows, rows), factor * np.vecdot(anchors, anchors)
+    ours = factor * np.vecdot(rows, rows)
+    theirs = factor * np.vecdot(anchors, anchors)
     if 4 * rows.shape[1] < len(rows):  # copying thin rows costs less than passes over the result
         left = np.column_stack([-2 * factor * rows, ours, np.ones(len(rows))])
         return np.asarray(left @ np.column_stack([anchors, np.ones(len(anchors)), theirs]).T)

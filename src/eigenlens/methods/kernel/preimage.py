@@ -30,7 +30,8 @@ class Preimage:
         kernel = Kernel("rbf")
         kernel = replace(kernel, gamma=kernel.default_gamma(scores) / 4)
         sizes, axes = eigenpairs(kernel(scores, scores))
-        left, squares = axes @ (rows - predict(linear, scores)), axes.T**2
+        left = axes @ (rows - predict(linear, scores))
+        squares = axes.T**2
 
         def solved(ridge: float) -> tuple[float, Floats]:
             inverse = 1 / (np.maximum(sizes, 0) + ridge)
@@ -50,7 +51,8 @@ class Preimage:
 
 def least_squares(inputs: Floats, outputs: Floats) -> Floats:
     """The coefficients of a linear regression; the last row is the intercept."""
-    centre, mean = inputs.mean(axis=0), outputs.mean(axis=0)
+    centre = inputs.mean(axis=0)
+    mean = outputs.mean(axis=0)
     slopes = np.linalg.lstsq(inputs - centre, outputs - mean)[0]
     return np.vstack([slopes, mean - centre @ slopes])
 

@@ -40,7 +40,8 @@ class Expansion:
 def solve_whole(kernel: Kernel, rows: Floats, anchors: Floats, count: Count) -> Expansion:
     """For few rows or many components: reduce the whole matrix."""
     matrix = _finite(kernel(rows, anchors))
-    centre, size = matrix.mean(axis=0), np.abs(matrix).max()
+    centre = matrix.mean(axis=0)
+    size = np.abs(matrix).max()
     matrix = _centred(matrix)
 
     def positive(values: Floats) -> float:
@@ -49,7 +50,8 @@ def solve_whole(kernel: Kernel, rows: Floats, anchors: Floats, count: Count) -> 
     values, vectors = wanted_eigenpairs(
         matrix, lambda values: count(_cleaned(values, size, len(rows)), positive(values)) or 1
     )
-    total, values = positive(values), _cleaned(values[: len(vectors)], size, len(rows))
+    total = positive(values)
+    values = _cleaned(values[: len(vectors)], size, len(rows))
     return Expansion(anchors, centre, _weights(values, vectors), values, total)
 
 
@@ -58,7 +60,8 @@ def solve_tiled(
     kernel: Kernel, rows: Floats, anchors: Floats, count: Count, random_state: int
 ) -> Expansion:
     """For a few components of many rows: block Lanczos on one triangle of the matrix."""
-    n_rows, matrix = len(rows), _Triangle(kernel, rows, anchors)
+    n_rows = len(rows)
+    matrix = _Triangle(kernel, rows, anchors)
     centre = _finite(matrix.times(np.full((1, n_rows), 1 / n_rows)))[0]
     total = float(matrix.diagonal.sum() - centre.sum())
 
@@ -86,7 +89,8 @@ def solve_nystrom(
     Also returns the relative error of the centred kernel matrix, on rows that are no landmarks.
     """
     order = np.random.default_rng(random_state).permutation(len(rows))
-    chosen, others = order[:n_landmarks], order[-_CHECK_ROWS:]
+    chosen = order[:n_landmarks]
+    others = order[-_CHECK_ROWS:]
     landmarks = anchors[chosen]
     sizes, axes = eigenpairs(_finite(kernel(rows[chosen], landmarks)))
     kept = sizes > 1e-9 * np.abs(sizes).max()

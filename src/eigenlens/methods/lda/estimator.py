@@ -11,10 +11,10 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.rank.folds import sample_rows, split_rows
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr, trn
 from eigenlens.methods.base import Estimator
 from eigenlens.methods.preparation import blank, filled
-from eigenlens.methods.variates import DiscriminantFit, View
+from eigenlens.methods.variates import DecomposedView, DiscriminantFit
 from eigenlens.table.target import Target, as_target
 
 _ROWS_A_DIMENSION = 3  # with fewer, any classes can be parted, and the parting means nothing
@@ -75,13 +75,14 @@ def fit_discriminants(
     if len(rows) != len(target.values):
         raise InputError(
             tr(
-                "there are {n_rows:,} rows, and {n_values:,} classes for them",
+                "there are {n_rows:,} rows, and {n_targets:,} classes for them",
                 n_rows=len(rows),
-                n_values=len(target.values),
+                n_targets=len(target.values),
             )
         )
     usable = target.known & ~blank(rows)
-    rows, codes = rows if usable.all() else rows[usable], target.take(usable).codes
+    rows = rows if usable.all() else rows[usable]
+    codes = target.take(usable).codes
     if codes is None or target.classes is None:
         raise InputError(
             tr("LDA parts classes, and {name!r} is a quantity; use CCA for that", name=target.name)
@@ -89,15 +90,17 @@ def fit_discriminants(
     present, codes, sizes = np.unique(codes, return_inverse=True, return_counts=True)
     if not 1 < len(present) < len(rows):
         raise InputError(
-            tr(
-                "LDA needs at least two classes and more rows than classes; {name!r} has "
-                "{n_present:,} class(es) in {n_rows:,} rows",
-                name=target.name,
-                n_present=len(present),
+            trn(
+                "LDA needs at least two classes and more rows than classes; {target!r} has {n:,} "
+                "class in {n_rows:,} rows",
+                "LDA needs at least two classes and more rows than classes; {target!r} has {n:,} "
+                "classes in {n_rows:,} rows",
+                len(present),
+                target=target.name,
                 n_rows=len(rows),
             )
         )
-    view = View.of(rows)
+    view = DecomposedView.of(rows)
     axes = view.axes.truncated(
         min(view.axes.k, max(len(rows) // _ROWS_A_DIMENSION, len(present) - 1))
     )
@@ -109,13 +112,16 @@ def fit_discriminants(
     most = int(np.sum(separation > 1e-14 * max(separation[0], 1.0)))
     if not most or not (k is None or (isinstance(k, int | np.integer) and 1 <= k <= most)):
         raise InputError(
-            tr(
-                "the {n_present} classes of {name!r} differ along {most} direction(s), and "
-                "n_components must be a count up to that; got {k!r}",
-                n_present=len(present),
-                name=target.name,
-                most=most,
-                k=k,
+            trn(
+                "the {n_classes} classes of {target!r} differ along {n} direction, and {keyword} "
+                "must be a count up to that; got {value!r}",
+                "the {n_classes} classes of {target!r} differ along {n} directions, and {keyword} "
+                "must be a count up to that; got {value!r}",
+                most,
+                n_classes=len(present),
+                target=target.name,
+                keyword=setting("n_components"),
+                value=k,
             )
         )
     k = min(k or most, max_components or most)
@@ -131,7 +137,8 @@ def held_out_recalls(rows: Rows, target: Target, fit: DiscriminantFit) -> Floats
     """For each of a fit's classes, the share of its rows that five-fold refits place nearest it."""
     usable = np.flatnonzero(target.known & ~blank(rows))
     usable = usable[sample_rows(len(usable), classes=target.values[usable])]
-    rows, target = filled(rows[usable], fit.variates.filler), target.take(usable)
+    rows = filled(rows[usable], fit.variates.filler)
+    target = target.take(usable)
     truth = np.array(target.classes)[target.values.astype(int)]
     right = np.zeros(len(rows), bool)
     for train, test in split_rows(len(rows), classes=target.values):

@@ -16,8 +16,8 @@ from eigenlens.core.memory import require_memory
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import ColumnError, InputError
-from eigenlens.messages import tr
-from eigenlens.methods.preparation import finite_or_gaps, in_units, require_observed
+from eigenlens.messages import tr, trn
+from eigenlens.methods.preparation import finite_or_missing, in_units, require_observed
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,8 @@ class MixedFit:
     @property
     def level_centres(self) -> Floats:
         """The mean score of the fitted rows that have each level, levels by k."""
-        axes, indicators = self.axes, slice(self.n_numeric, None)
+        axes = self.axes
+        indicators = slice(self.n_numeric, None)
         covariances = (axes.components * axes.variances[:, None] * axes.divisor)[:, indicators]
         return np.asarray((covariances / axes.mean[indicators]).T * axes.dof / axes.n_rows)
 
@@ -87,12 +88,19 @@ def fit_mixed(
     n_rows, n_numeric = rows.numbers.shape
     if n_rows < 2:
         raise InputError(
-            tr("FAMD needs at least 2 rows, and got {n_rows} sample(s)", n_rows=n_rows)
+            trn(
+                "FAMD needs at least 2 rows, and got {n} sample",
+                "FAMD needs at least 2 rows, and got {n} samples",
+                n_rows,
+            )
         )
     levels = tuple(tuple(sorted(set(column))) for column in rows.labels.values())
-    most = most_levels(n_rows)
-    if crowded := [n_numeric + j for j, found in enumerate(levels) if len(found) > most]:
-        message = f"there are over {most:,} levels in {{columns}}; group them, or leave that out"
+    limit = most_levels(n_rows)
+    if crowded := [n_numeric + j for j, found in enumerate(levels) if len(found) > limit]:
+        message = tr(
+            "there are over {limit:,} levels in {{columns}}; group them, or leave that out",
+            limit=limit,
+        )
         raise ColumnError(message, crowded)
     width = n_numeric + sum(map(len, levels))
     require_memory(
@@ -120,7 +128,8 @@ def most_levels(n_rows: int) -> int:
 def _deviations(numbers: Floats) -> Floats:
     """Of each column's observed cells, or 1 if they are all alike. Ranges keep squares finite."""
     ranges = np.fmax.reduce(numbers) - np.fmin.reduce(numbers)
-    deviations, varying = np.ones(len(ranges)), ranges > 0
+    deviations = np.ones(len(ranges))
+    varying = ranges > 0
     shrunk = numbers[:, varying] / ranges[varying]
     deviations[varying] = np.nanstd(shrunk, axis=0, ddof=1) * ranges[varying]
     return deviations
@@ -138,7 +147,7 @@ def _spans(n_numeric: int, levels: Sequence[Sequence[str]]) -> list[slice]:
 def _encoded(rows: MixedRows, levels: Sequence[Sequence[str]], average: Floats) -> Floats:
     n_rows, n_numeric = rows.numbers.shape
     coded = np.zeros((n_rows, len(average)))
-    coded[:, :n_numeric] = finite_or_gaps(rows.numbers)
+    coded[:, :n_numeric] = finite_or_missing(rows.numbers)
     spans = _spans(n_numeric, levels)
     for column, known, span in zip(rows.labels.values(), levels, spans, strict=True):
         places = {level: span.start + i for i, level in enumerate(known)}

@@ -49,8 +49,8 @@ class MultiViewFit:
 
     def partial_scores(self, rows: Rows) -> Floats:
         """Where each view alone would put each row, views by rows by k. Their mean is the score."""
-        gappy = np.isnan(rows).any()
-        standard = self.axes.standardise(self.axes.impute(rows) if gappy else rows)
+        incomplete = np.isnan(rows).any()
+        standard = self.axes.standardise(self.axes.impute(rows) if incomplete else rows)
         parts = [standard[:, v] @ self.axes.components[:, v].T for v in self.views.values()]
         return len(parts) * np.array(parts)
 
@@ -70,13 +70,16 @@ def fit_multiview(
         raise ColumnError(
             tr("no view holds {columns}; add them to a view, or leave them out"), loose
         )
-    centre, divisor, weights = np.empty(n_columns), np.empty(n_columns), []
+    centre = np.empty(n_columns)
+    divisor = np.empty(n_columns)
+    weights = []
     for view in map(list, views.values()):
         try:
             own = fit_pca(rows[:, view], 1, scale=scale, random_state=random_state)
         except ColumnError as error:
             raise type(error)(error.template, [view[j] for j in error.columns]) from None
-        centre[view], divisor[view] = own.mean, own.divisor * np.sqrt(own.variances[0])
+        centre[view] = own.mean
+        divisor[view] = own.divisor * np.sqrt(own.variances[0])
         weights.append(1 / own.variances[0])
     axes = fit_pca(
         (rows - centre) / divisor,
@@ -106,7 +109,7 @@ def find_views(spec: Any, names: Sequence[str] | None, n_columns: int) -> Views:
             members = range(int(owners.sum()), int(owners.sum()) + int(members))
         found = matching_columns(members, names, n_columns)
         if not found:
-            raise InputError(tr("{name} has no columns", name=name))
+            raise InputError(tr("{view} has no columns", view=name))
         views[str(name)] = tuple(found)
         owners[found] += 1
     if (owners > 1).any():
@@ -127,7 +130,7 @@ def _matches(member: Any, names: Sequence[str] | None, n_columns: int) -> list[i
         exact = [j for j, name in enumerate(names) if name == member]
         if found := exact or [j for j, name in enumerate(names) if fnmatchcase(name, member)]:
             return found
-    known = listing(map(repr, names)) if names else f"0 to {n_columns - 1}"
+    known = listing(map(repr, names)) if names else tr("0 to {last}", last=n_columns - 1)
     raise InputError(
         tr(
             "no column matches {member!r}; the columns to choose from are {known}",

@@ -52,9 +52,9 @@ def map_neighbours(
     if len(known) < _MIN_ROWS:
         raise InputError(
             tr(
-                "a map of neighbours needs {min_rows} rows, and got {n_known}",
+                "a map of neighbours needs {min_rows} rows, and got {n_rows}",
                 min_rows=_MIN_ROWS,
-                n_known=len(known),
+                n_rows=len(known),
             )
         )
     chosen = known[sample_rows(len(known), MAX_MAPPED_ROWS[method])]

@@ -47,8 +47,9 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
     """Principal component analysis, with scikit-learn's methods and fitted attributes.
 
     Every kept eigenvalue is within a relative 1e-6 of a float64 SVD of the centred data (1e-4 for
-    float32 input), or is zero. The same input gives the same output, signs included. Gaps (NaN)
-    are fitted from the observed cells by regularised EM, and rows with gaps are scored from theirs.
+    float32 input), or is zero. The same input gives the same output, signs included. Missing values
+    (NaN) are fitted from the observed cells by regularised EM, and incomplete rows are scored from
+    theirs.
 
     Parameters
     ----------
@@ -127,7 +128,8 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
 
         With no second pass to refine them, eigenvalues err by up to 1e-12 of the largest.
         """
-        request, started = self._request(), self.__sklearn_is_fitted__()
+        request = self._request()
+        started = self.__sklearn_is_fitted__()
         settings = {
             "n_components": request.n_components,
             "scale": request.scale,
@@ -138,7 +140,9 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
             try:
                 batch = summarise(source)
             except MissingValuesError as error:
-                message = tr("partial_fit cannot take the gaps (NaN) in {columns}; fit can")
+                message = tr(
+                    "partial_fit cannot take the missing values (NaN) in {columns}; fit can"
+                )
                 raise MissingValuesError(message, error.columns) from None
         with _MERGING:
             if not self.__sklearn_is_fitted__():

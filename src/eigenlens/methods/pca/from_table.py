@@ -11,7 +11,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import DATA_RULES, USUAL_SHARE, NComponents, checked_n_components
 from eigenlens.errors import listing, naming
 from eigenlens.io.stream import Progress, TableStream
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.persist.model import Model
 from eigenlens.table.schema import Schema
 from eigenlens.table.tags import TagList, read_tags, table_tags
@@ -96,7 +96,10 @@ def _table_notes(stream: TableStream, fitted: Decomposition) -> Iterator[str]:
         named = listing((f"{stream.columns[j]!r} ({shares[j]:.0%})" for j in thin), 10)
         yield tr("Mostly missing, so their loadings rest on few rows: {named}.", named=named)
     if stream.schema.positional and stream.n_rows < len(stream.columns) and _lies_sideways(fitted):
-        yield tr("Rows differ in size far more than columns; if each is a variable: --transpose.")
+        yield tr(
+            "Rows differ in size far more than columns; if each is a variable: {transpose}.",
+            transpose=setting("transpose", True),
+        )
 
 
 def _lies_sideways(fitted: Decomposition) -> bool:

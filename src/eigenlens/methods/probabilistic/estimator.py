@@ -13,7 +13,7 @@ from eigenlens.methods.probabilistic.fit import LatentModel, fit_latent
 
 
 class ProbabilisticPCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[LatentModel]):
-    """PCA as a Gaussian model, which says how sure it is of each score and each filled gap.
+    """PCA as a Gaussian model, which says how sure it is of each score and imputed value.
 
     `transform` gives the posterior means of latent variables whose prior variance is 1.
 
@@ -53,7 +53,7 @@ class ProbabilisticPCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[LatentM
             return self.fitted.scores(rows), self.fitted.covariances(rows)
 
     def impute(self, X: Any, *, return_std: bool = False) -> Any:
-        """X with its gaps filled; with `return_std`, also each cell's standard deviation."""
+        """X with missing values imputed; with `return_std`, also each cell's standard deviation."""
         with naming(self._names):
             rows = self._rows(X)
             filled = self.fitted.impute(rows)

@@ -13,7 +13,7 @@ from eigenlens.core.projection import Projection
 from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
-from eigenlens.methods.preparation import finite_or_gaps, unit_projection
+from eigenlens.methods.preparation import finite_or_missing, unit_projection
 
 _MIN_NOISE = 1e-10  # of the total variance: rows without noise still need a density
 
@@ -39,8 +39,9 @@ class LatentModel:
         return self._projection(rows, self.impute)
 
     def covariances(self, rows: Rows) -> Floats:
-        """The posterior covariance of z, rows by k by k: wider for a row with gaps."""
-        values, given = finite_or_gaps(rows).copy(), gaussian.conditional(self.axes)
+        """The posterior covariance of z, rows by k by k: wider for an incomplete row."""
+        values = finite_or_missing(rows).copy()
+        given = gaussian.conditional(self.axes)
         complete = np.diag(self.axes.noise_variance / self.axes.variances)
         covariances = np.tile(complete, (len(values), 1, 1))
         reach = self.to_latent * given.unit[:, None]
@@ -49,12 +50,13 @@ class LatentModel:
         return covariances
 
     def impute(self, rows: Rows) -> Floats:
-        """A copy of the rows with each gap replaced by its expected value."""
-        return gaussian.conditional(self.axes).fill(finite_or_gaps(rows))
+        """A copy of the rows with each NaN replaced by its expected value."""
+        return gaussian.conditional(self.axes).fill(finite_or_missing(rows))
 
     def uncertainty(self, rows: Rows) -> Floats:
         """The standard deviation of each cell that `impute` fills, and zero for the others."""
-        values, given = finite_or_gaps(rows).copy(), gaussian.conditional(self.axes)
+        values = finite_or_missing(rows).copy()
+        given = gaussian.conditional(self.axes)
         deviations = np.zeros(values.shape)
         for group, columns, spread in given.fill_with_spread(values):
             deviations[group[:, None], columns] = np.sqrt(spread.diagonal(axis1=1, axis2=2))
@@ -66,7 +68,8 @@ class LatentModel:
 
     def sample(self, n_rows: int, random_state: int) -> Floats:
         """Draw rows from the model."""
-        rng, axes = np.random.default_rng(random_state), self.axes
+        rng = np.random.default_rng(random_state)
+        axes = self.axes
         noise = rng.standard_normal((n_rows, len(axes.mean))) * np.sqrt(axes.noise_variance)
         signal = self.rebuild(rng.standard_normal((n_rows, self.k)))
         return np.asarray(signal + noise * axes.divisor * ~axes.constant)
@@ -89,17 +92,18 @@ def fit_latent(
     max_components: int | None = None,
     random_state: int = 0,
 ) -> LatentModel:
-    """Fit rows, which may have gaps. At least one direction is left over for the noise."""
+    """Fit rows, which may have missing values. At least one direction is left for the noise."""
     n_components, (n_rows, n_columns) = checked_n_components(n_components), rows.shape
     most = min(n_rows - 2, n_columns - 1)
     if most < (n_components if isinstance(n_components, int) else 1):
         raise InputError(
             tr(
                 "probabilistic PCA leaves a direction for the noise, so n_samples = {n_rows:,} by "
-                "n_features = {n_columns:,} give at most {most:,} components; got {n_components!r}",
+                "n_features = {n_columns:,} give at most {maximum:,} components; got "
+                "{n_components!r}",
                 n_rows=n_rows,
                 n_columns=n_columns,
-                most=max(most, 0),
+                maximum=max(most, 0),
                 n_components=n_components,
             )
         )

@@ -45,7 +45,7 @@ class PrincipalComponentPursuit(InverseMixin, Estimator[PursuitFit]):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit X, (n_samples, n_features). Gaps are filled in `low_rank_`."""
+        """Fit X, (n_samples, n_features). Missing values are filled in `low_rank_`."""
         return self._fit(X, self._split)
 
     @property
@@ -65,5 +65,7 @@ class PrincipalComponentPursuit(InverseMixin, Estimator[PursuitFit]):
             scale=self.scale,
             random_state=random_state,
         )
-        self.low_rank_, self.sparse_, self.n_iter_ = split.low_rank, split.sparse, split.steps
+        self.low_rank_ = split.low_rank
+        self.sparse_ = split.sparse
+        self.n_iter_ = split.steps
         return split.fit

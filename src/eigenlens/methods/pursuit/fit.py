@@ -1,7 +1,8 @@
 """Principal component pursuit (Candès, Li, Ma and Wright, 2011): low rank plus sparse corruption.
 
 The solver is the inexact augmented Lagrangian method of Lin, Chen and Ma (2010). Each step finds
-only the singular values above its threshold. A gap is a cell whose correction costs nothing.
+only the singular values above its threshold. A missing value is a cell whose correction costs
+nothing.
 """
 
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import (
-    finite_or_gaps,
+    finite_or_missing,
     in_range,
     in_units,
     require_observed,
@@ -43,13 +44,14 @@ class PursuitFit:
 
     def scores(self, rows: Rows) -> Floats:
         """The scores whose residual has the least sum of absolute values."""
-        return by_blocks(self._scores, finite_or_gaps(rows))
+        return by_blocks(self._scores, finite_or_missing(rows))
 
     def rebuild(self, scores: Floats) -> Floats:
         return self.axes.rebuild(scores)
 
     def _scores(self, rows: Floats) -> Floats:
-        observed, basis = ~np.isnan(rows), self.axes.components
+        observed = ~np.isnan(rows)
+        basis = self.axes.components
         target = np.nan_to_num(self.axes.standardise(rows))
         threshold = np.abs(target).mean(axis=1, keepdims=True) * observed
         rebuilt, dual = np.zeros((2, *target.shape))
@@ -63,8 +65,8 @@ class PursuitFit:
 
 
 @dataclass(frozen=True, eq=False)
-class Split:
-    """`low_rank + sparse` is the table. At a gap, `sparse` is zero and `low_rank` the estimate."""
+class LowRankSplit:
+    """`low_rank + sparse` is the table. At a NaN, `sparse` is 0 and `low_rank` the estimate."""
 
     low_rank: Floats
     sparse: Floats
@@ -80,7 +82,7 @@ def pursue(
     scale: bool = False,
     max_components: int | None = None,
     random_state: int = 0,
-) -> Split:
+) -> LowRankSplit:
     """Minimise the nuclear norm plus `sparsity` / √(longer side) times the sum of the corrections.
 
     With `scale`, columns are first centred on their medians and divided by their robust spreads.
@@ -89,7 +91,7 @@ def pursue(
     require_memory(
         64 * rows.size, tr("principal component pursuit"), tr("use fewer rows or robust PCA")
     )
-    values = finite_or_gaps(rows)
+    values = finite_or_missing(rows)
     observed = ~np.isnan(values)
     require_observed(values)
     centre, spread = robust_centre_and_spread(values) if scale else (np.zeros(rows.shape[1]), None)
@@ -100,10 +102,10 @@ def pursue(
     if not rank:
         raise InputError(
             tr(
-                "pursuit found no low-rank part in n_samples = {n_values:,} by n_features = "
-                "{n_centre:,}: every cell counts as corruption; raise sparsity, or use plain PCA",
-                n_values=len(values),
-                n_centre=len(centre),
+                "pursuit found no low-rank part in n_samples = {n_rows:,} by n_features = "
+                "{n_columns:,}: every cell counts as corruption; raise sparsity, or use plain PCA",
+                n_rows=len(values),
+                n_columns=len(centre),
             )
         )
     low_rank *= unit
@@ -112,13 +114,14 @@ def pursue(
         low_rank, n_components or rank, max_components=cap, random_state=random_state
     ).axes
     fit = PursuitFit(in_units(axes, centre, spread), rank)
-    return Split(low_rank * divisor + centre, sparse * observed * unit * divisor, steps, fit)
+    return LowRankSplit(low_rank * divisor + centre, sparse * observed * unit * divisor, steps, fit)
 
 
 def _separate(
     target: Floats, weight: float, observed: np.ndarray, random_state: int
 ) -> tuple[Floats, Floats, int, int]:
-    size, complete = np.linalg.norm(target), observed.all()
+    size = np.linalg.norm(target)
+    complete = observed.all()
     low_rank: Floats = np.zeros(target.shape)
     sparse, rank, steps = np.zeros(target.shape), 0, 0
     if not size:
@@ -138,7 +141,8 @@ def _separate(
         if np.linalg.norm(cleaned - dual) < _TOLERANCE * size:
             break
         growth = _GROWTH if threshold > _TOLERANCE * largest else 1.0
-        dual, threshold = cleaned / growth, threshold / growth
+        dual = cleaned / growth
+        threshold = threshold / growth
     return low_rank, sparse, rank, steps
 
 

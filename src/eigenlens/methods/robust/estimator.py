@@ -14,7 +14,7 @@ from eigenlens.methods.robust.fit import RobustFit, distances, fit_robust
 
 
 class RobustPCA(AxesMixin, InverseMixin, Estimator[RobustFit]):
-    """The PCA of the regular rows, found by ROBPCA. Works on wide tables and with gaps.
+    """The PCA of the regular rows, found by ROBPCA. Works on wide tables and with missing values.
 
     Parameters
     ----------

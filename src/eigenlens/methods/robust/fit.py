@@ -16,10 +16,10 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import by_blocks
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import ColumnError, InputError
-from eigenlens.messages import tr
+from eigenlens.messages import tr, trn
 from eigenlens.methods.preparation import (
     filled,
-    finite_or_gaps,
+    finite_or_missing,
     fit_filler,
     in_range,
     in_units,
@@ -79,12 +79,17 @@ def fit_robust(
     random_state: int = 0,
 ) -> RobustFit:
     """Fit as long as `coverage` of the rows are regular; each cut-off passes `alpha` of those."""
-    coverage, alpha = in_range("coverage", coverage, 0.5, 1), in_range("alpha", alpha, 1e-12, 0.5)
-    values = finite_or_gaps(rows)
+    coverage = in_range("coverage", coverage, 0.5, 1)
+    alpha = in_range("alpha", alpha, 1e-12, 0.5)
+    values = finite_or_missing(rows)
     seen = without_blanks(values)
     if len(seen) < 4:
         raise InputError(
-            tr("robust PCA needs at least 4 rows, and got {n_seen} sample(s)", n_seen=len(seen))
+            trn(
+                "robust PCA needs at least 4 rows, and got {n} sample",
+                "robust PCA needs at least 4 rows, and got {n} samples",
+                len(seen),
+            )
         )
     search = _Search(n_components, scale, coverage, max_components, random_state)
     if np.isnan(seen).any():
@@ -114,7 +119,8 @@ def outlyingness(centred: Floats, random_state: int) -> Floats:
     lines = sample[first] - sample[second]
     centre, spread = robust_centre_and_spread((lines @ sample.T).T)
     usual, scatter = robust_centre_and_spread(np.sqrt(np.vecdot(sample, sample))[:, None])
-    lines, centre = lines / spread[:, None], centre / spread
+    lines = lines / spread[:, None]
+    centre = centre / spread
 
     def measure(block: Floats) -> Floats:
         largest = (np.sqrt(np.vecdot(block, block)) - usual) / scatter
@@ -208,7 +214,8 @@ class _Search:
 
     def _univariate_mcd(self, values: Floats) -> tuple[float, float]:
         """The mean and deviation of the tightest run of sorted values, reweighted once."""
-        ordered, size = np.sort(values), self._size(len(values))
+        ordered = np.sort(values)
+        size = self._size(len(values))
         start = int(np.argmin(ordered[size - 1 :] - ordered[: len(ordered) - size + 1]))
         run = ordered[start : start + size]
         reach = chdtri(1, 0.025) * run.var() * _consistency(size / len(values), 1)

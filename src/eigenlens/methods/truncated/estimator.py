@@ -57,6 +57,7 @@ class TruncatedSVD(AxesMixin, InverseMixin, Estimator[TruncatedFit]):
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.input_tags.sparse, tags.input_tags.allow_nan = True, False
+        tags.input_tags.sparse = True
+        tags.input_tags.allow_nan = False
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         return tags

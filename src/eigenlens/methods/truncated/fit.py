@@ -36,7 +36,7 @@ class TruncatedFit:
         return self.axes.k
 
     def scores(self, rows: Rows) -> Floats:
-        """Gaps are refused: axes through the origin are no model from which to fill them."""
+        """Missing values are refused: axes through the origin are no model to impute them from."""
         return self._projection(rows)
 
     def rebuild(self, scores: Floats) -> Floats:
@@ -62,24 +62,26 @@ def fit_truncated(
     >>> fit_truncated(np.array([[3.0, 4.0], [6.0, 8.0]]), 1).axes.components
     array([[0.6, 0.8]])
     """
-    n_components, source = checked_n_components(n_components), ArraySource(rows)
+    n_components = checked_n_components(n_components)
+    source = ArraySource(rows)
     if isinstance(n_components, str) or (
         isinstance(n_components, int) and n_components > min(rows.shape)
     ):
         raise InputError(
             tr(
-                "truncated SVD keeps a share, or between 1 and {shape:,} components of n_samples "
-                "= {shape2:,} by n_features = {shape3:,}; got {n_components!r}",
-                shape=min(rows.shape),
-                shape2=rows.shape[0],
-                shape3=rows.shape[1],
+                "truncated SVD keeps a share, or between 1 and {maximum:,} components of "
+                "n_samples = {n_rows:,} by n_features = {n_columns:,}; got {n_components!r}",
+                maximum=min(rows.shape),
+                n_rows=rows.shape[0],
+                n_columns=rows.shape[1],
                 n_components=n_components,
             )
         )
     moments = summarise(source, diagonal=True)
     squares = np.maximum(moments.squares, 0) + moments.weight * moments.mean**2
     # No mean is estimated, so every row is a degree of freedom: as if there were one row more.
-    zeros, count = np.zeros(source.n_columns), moments.count + 1
+    zeros = np.zeros(source.n_columns)
+    count = moments.count + 1
     about_zero = Moments(count, float(count), zeros, zeros, squares)
     request = Request(n_components, False, min(max_components or count, *rows.shape), random_state)
     problem = Problem(request, about_zero, RANK_TOLERANCE[source.precision])

@@ -24,7 +24,7 @@ class Cleaning:
 class Cleaner(StreamMixin, Estimator[Cleaning]):
     """Smooth time-ordered rows with a rolling median, after clipping outliers if asked to.
 
-    No row is dropped, no later row changes an earlier one, and a gap (NaN) stays a gap.
+    No row is dropped, no later row changes an earlier one, and a missing value stays missing.
 
     Parameters
     ----------

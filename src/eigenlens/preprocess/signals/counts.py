@@ -6,15 +6,17 @@ from eigenlens.errors import InputError
 from eigenlens.messages import tr
 
 
-def check_count(what: str, value: object, least: int, most: int) -> None:
-    """Refuse anything but a whole number from `least` to `most`."""
-    if isinstance(value, bool) or not (isinstance(value, Integral) and least <= int(value) <= most):
+def check_count(name: str, value: object, minimum: int, maximum: int) -> None:
+    """Refuse anything but a whole number from `minimum` to `maximum`."""
+    if isinstance(value, bool) or not (
+        isinstance(value, Integral) and minimum <= int(value) <= maximum
+    ):
         raise InputError(
             tr(
-                "{what} must be a whole number from {least} to {most:,}; got {value!r}",
-                what=what,
-                least=least,
-                most=most,
+                "{name} must be a whole number from {minimum} to {maximum:,}; got {value!r}",
+                name=name,
+                minimum=minimum,
+                maximum=maximum,
                 value=value,
             )
         )

@@ -9,7 +9,7 @@ import polars as pl
 from eigenlens.core.blocks import dense
 from eigenlens.errors import InputError, listing
 from eigenlens.io.write import beside
-from eigenlens.messages import tr
+from eigenlens.messages import marked, setting, tr
 from eigenlens.preprocess.signals.fences import Fences
 from eigenlens.preprocess.signals.steps import Steps
 from eigenlens.preprocess.signals.windows import Windows
@@ -25,8 +25,9 @@ def extract_features(
     table: Table, steps: Steps, fences: Fences | None = None
 ) -> tuple[Iterator[pl.DataFrame], list[str]]:
     """The output, a part at a time, and notes on what is done to the rows."""
-    order, told = time_order(table.times)
-    table, notes = table if order is None else table.take(order), list(told)
+    order, order_notes = time_order(table.times)
+    table = table if order is None else table.take(order)
+    notes = list(order_notes)
     cuts = breaks(table.times, longest_step(table.times))
     stretches = list(pairwise([0, *cuts.tolist(), table.n_rows]))
     if len(cuts):
@@ -34,20 +35,21 @@ def extract_features(
             tr("Started afresh after {breaks} in time.", breaks=counted(len(cuts), "break"))
         )
     if fences is not None:
-        notes.append(_clipping(table, fences))
+        notes.append(_clipping_note(table, fences))
     if steps.smooth > 1:
         notes.append(
             tr(
-                "Each cell became the median of the latest {smooth} (--smooth 1 stops this).",
-                smooth=steps.smooth,
+                "Each cell became the median of the latest {n_rows} ({no_smoothing} stops this).",
+                n_rows=steps.smooth,
+                no_smoothing=setting("smooth", 1),
             )
         )
     if steps.windows is not None:
-        notes.append(_windowing(steps.windows, len(table.columns), stretches))
+        notes.append(_window_note(steps.windows, len(table.columns), stretches))
     return _parts(table, steps, fences, stretches), notes
 
 
-def _clipping(table: Table, fences: Fences) -> str:
+def _clipping_note(table: Table, fences: Fences) -> str:
     counts = fences.outside(dense(table.values)).sum(axis=0)
     worst = [f"{table.columns[j]} ({counts[j]:,})" for j in np.argsort(-counts) if counts[j]]
     if not worst:
@@ -59,25 +61,31 @@ def _clipping(table: Table, fences: Fences) -> str:
     )
 
 
-def _windowing(windows: Windows, n_sensors: int, stretches: list[tuple[int, int]]) -> str:
+def _window_note(windows: Windows, n_sensors: int, stretches: list[tuple[int, int]]) -> str:
     lengths = [stop - start for start, stop in stretches]
     if max(lengths) < windows.length:
-        raise InputError(
-            tr(
-                "a window takes {length:,} rows, and the table has only {lengths:,}{value}; give "
-                "a shorter --window",
-                length=windows.length,
-                lengths=max(lengths),
-                value=" without a break in time" if len(lengths) > 1 else "",
+        if len(lengths) > 1:
+            message = marked(
+                "a window takes {length:,} rows, and the table has only {n_rows:,} without a "
+                "break in time; give a shorter {window}"
             )
+        else:
+            message = marked(
+                "a window takes {length:,} rows, and the table has only {n_rows:,}; give a "
+                "shorter {window}"
+            )
+        raise InputError(
+            tr(message, length=windows.length, n_rows=max(lengths), window=setting("window"))
         )
     if (width := n_sensors * len(windows.labels)) > MAX_FEATURES:
         raise InputError(
             tr(
-                "that would be {width:,} columns of features, and the limit is {max_features:,}; "
-                "choose fewer --features or --columns",
-                width=width,
-                max_features=MAX_FEATURES,
+                "that would be {n_features:,} columns of features, and the limit is {limit:,}; "
+                "choose fewer {features} or {columns}",
+                n_features=width,
+                limit=MAX_FEATURES,
+                features=setting("features"),
+                columns=setting("columns"),
             )
         )
     count = sum(len(range(windows.length, length + 1, windows.step)) for length in lengths)

@@ -23,7 +23,7 @@ class Fences:
     high: Floats
 
     def outside(self, rows: Rows) -> np.ndarray:
-        """One bool a cell. A gap is not outside."""
+        """One bool a cell. A missing value is not outside."""
         return np.asarray((rows < self.low) | (rows > self.high))
 
     def clip(self, rows: Rows) -> Floats:

@@ -17,7 +17,8 @@ _BLOCK_CELLS = 32_768  # the temporaries stay in the cache
 def rolling_median(rows: Rows, window: int, before: Floats | None = None) -> Floats:
     """Each cell's median with the `window - 1` cells above it. `before` holds the earlier rows.
 
-    Gaps, and the rows that do not exist at the start, are left out of a median. A gap stays a gap.
+    Missing values, and the rows that do not exist at the start, are left out of a median. NaN stays
+    NaN.
 
     >>> rolling_median(np.array([[1.0], [3.0], [90.0], [np.nan], [4.0]]), 3).ravel()
     array([ 1.,  2.,  3., nan, 47.])
@@ -45,18 +46,20 @@ def rolling_median(rows: Rows, window: int, before: Floats | None = None) -> Flo
 
 
 def _medians(tile: Floats, window: int, out: Floats) -> None:
-    gaps = np.isnan(tile)
-    if not gaps.any():
+    is_missing = np.isnan(tile)
+    if not is_missing.any():
         low, high = _middle(tile, window)
     else:
-        # Gaps become +inf and -inf in turn, which leaves the middle of any window within one
+        # NaNs become +inf and -inf in turn, which leaves the middle of any window within one
         # place of the readings' own. The opposite turn errs the other way, and the two bracket it.
-        columns, places = np.divmod(np.flatnonzero(gaps.T), len(tile))
+        columns, places = np.divmod(np.flatnonzero(is_missing.T), len(tile))
         turns = np.where(np.arange(len(places)) % 2, np.inf, -np.inf)
         one, other = tile.copy("K"), tile.copy("K")
-        one[places, columns], other[places, columns] = turns, -turns
+        one[places, columns] = turns
+        other[places, columns] = -turns
         (low, high), (other_low, other_high) = _middle(one, window), _middle(other, window)
-        low, high = np.maximum(low, other_low), np.minimum(high, other_high)
+        low = np.maximum(low, other_low)
+        high = np.minimum(high, other_high)
         late = places >= window - 1
         low[places[late] - window + 1, columns[late]] = np.nan
     if low is high:
@@ -77,7 +80,8 @@ def _middle(tile: Floats, window: int) -> tuple[Floats, Floats]:
     early = late = _sorted_runs(tile, half)
     if window % 2:
         late = _with_next_row(early, tile)
-    early, late = [rows[:count] for rows in early], [rows[half:] for rows in late]
+    early = [rows[:count] for rows in early]
+    late = [rows[half:] for rows in late]
     middle = [_ranked_of_both(early, late, rank) for rank in ranks]
     return middle[0], middle[-1]
 

@@ -14,7 +14,9 @@ class SignalStream:
     """Takes rows as they come, and gives what one `transform` of them all would."""
 
     def __init__(self, steps: Steps, accept: Callable[[Any], Rows]) -> None:
-        self._steps, self._accept, self._carry = steps, accept, Carry()
+        self._steps = steps
+        self._accept = accept
+        self._carry = Carry()
 
     def push(self, X: Any) -> Floats:
         """Take one row or a batch, and return the output rows that it completes, if any."""

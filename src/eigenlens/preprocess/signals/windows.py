@@ -42,9 +42,9 @@ class Windows:
         if not self.features or any(name not in FEATURES for name in self.features):
             raise InputError(
                 tr(
-                    "the features must be among {features}; got {features2}",
+                    "the features must be among {features}; got {given}",
                     features=", ".join(FEATURES),
-                    features2=list(self.features),
+                    given=list(self.features),
                 )
             )
         if {"bands", "coefficients"} & set(self.features):
@@ -71,7 +71,7 @@ class Windows:
     def measure(self, rows: Rows) -> Floats:
         """One row for each full window, with each sensor's features side by side.
 
-        A sensor that has readings in under half of a window's rows gets gaps (NaN) there.
+        A sensor that has readings in under half of a window's rows gets missing values (NaN) there.
         """
         n_sensors, width = rows.shape[1], len(self.labels)
         if len(rows) < self.length:
@@ -117,21 +117,23 @@ class Windows:
 class _Traces:
     """One trace a row, with an attribute for each feature.
 
-    Moments use the readings present. Crossings and spectra need every row, so they bridge a gap
-    with a straight line; they see the trace less its mean, which would otherwise swamp them.
+    Moments use the readings present. Crossings and spectra need every row, so they bridge a missing
+    value with a straight line; they see the trace less its mean, which would otherwise swamp them.
     """
 
     def __init__(self, values: Floats, amplitudes: int, wavelet: str, depth: int) -> None:
-        self._amplitudes, self._wavelet, self._depth = amplitudes, wavelet, depth
-        self._gaps = np.isnan(values)
-        self.count = values.shape[1] - self._gaps.sum(axis=1)
+        self._amplitudes = amplitudes
+        self._wavelet = wavelet
+        self._depth = depth
+        self._missing = np.isnan(values)
+        self.count = values.shape[1] - self._missing.sum(axis=1)
         # Steps from a first reading keep their digits at any offset, and a flat trace gives zeros.
-        first = values[np.arange(len(values)), self._gaps.argmin(axis=1)]
+        first = values[np.arange(len(values)), self._missing.argmin(axis=1)]
         self._centred: Floats = values - first[:, None]
-        self._centred[self._gaps] = 0.0
+        self._centred[self._missing] = 0.0
         offset = self._centred.sum(axis=1) / self.count
         self._centred -= offset[:, None]
-        self._centred[self._gaps] = 0.0
+        self._centred[self._missing] = 0.0
         self._squares = self._centred**2
         self._power = self._squares.sum(axis=1) / self.count
         self.mean = first + offset
@@ -171,11 +173,11 @@ class _Traces:
 
     @cached_property
     def _bridged(self) -> Floats:
-        gappy = np.flatnonzero(self._gaps.any(axis=1))
-        if not gappy.size:
+        incomplete = np.flatnonzero(self._missing.any(axis=1))
+        if not incomplete.size:
             return self._centred
         bridged: Floats = self._centred.copy()
-        bridged[gappy] = _bridge(bridged[gappy], self._gaps[gappy])
+        bridged[incomplete] = _bridge(bridged[incomplete], self._missing[incomplete])
         return bridged
 
     @cached_property
@@ -191,11 +193,12 @@ class _Traces:
         return bands
 
 
-def _bridge(traces: Floats, gaps: np.ndarray) -> Floats:
-    """Interpolate along each row; a gap at either end takes the nearest reading."""
-    at, last = np.arange(traces.shape[1]), traces.shape[1] - 1
-    before = np.maximum.accumulate(np.where(gaps, -1, at), axis=1)
-    after = np.minimum.accumulate(np.where(gaps, last + 1, at)[:, ::-1], axis=1)[:, ::-1]
+def _bridge(traces: Floats, is_missing: np.ndarray) -> Floats:
+    """Interpolate along each row; a missing value at either end takes the nearest reading."""
+    at = np.arange(traces.shape[1])
+    last = traces.shape[1] - 1
+    before = np.maximum.accumulate(np.where(is_missing, -1, at), axis=1)
+    after = np.minimum.accumulate(np.where(is_missing, last + 1, at)[:, ::-1], axis=1)[:, ::-1]
     before, after = np.where(before < 0, after, before), np.where(after > last, before, after)
     left, right = (np.take_along_axis(traces, ends.clip(0, last), 1) for ends in (before, after))
     return np.asarray(left + (right - left) * (at - before) / np.maximum(after - before, 1))
