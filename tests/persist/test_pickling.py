@@ -62,6 +62,13 @@ def test_a_monitor_keeps_its_settings_and_verdicts():
     assert_array_equal(round_trip(monitor).scan(faulty).alarm, expected)
 
 
+def test_a_rolling_model_carries_on(tmp_path):
+    rolling = el.RollingPCA(window=100, refresh=50, path=tmp_path / "k.json")
+    resumed = round_trip(round_trip(rolling).update(ROWS[:170])).update(ROWS[170:])
+    assert resumed.path == rolling.path
+    assert_array_equal(resumed.components_, rolling.update(ROWS).components_)
+
+
 def test_a_pickle_opens_after_its_result_has_moved(monkeypatch):
     class Moved(Decomposition):
         pass

@@ -18,6 +18,7 @@ from eigenlens.messages import tr
 from eigenlens.monitor.rolling.input import named_rows, read_period
 from eigenlens.monitor.rolling.window import Window
 from eigenlens.persist.model import Model
+from eigenlens.persist.pickling import PickleMixin
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.table.coerce import coerce_times
 from eigenlens.table.schema import Schema
@@ -48,7 +49,7 @@ class RollingState:
     problem: str = ""
 
 
-class RollingPCA:
+class RollingPCA(PickleMixin):
     """PCA of the latest rows of a stream. Any chunking of the rows gives the same models.
 
     Parameters
