@@ -9,7 +9,7 @@ from tests.service.serving import Receiver, Server, simulated
 
 @pytest.fixture(scope="session", autouse=True)
 def _serve_extra():
-    for module in ("fastapi", "prometheus_client", "uvicorn"):
+    for module in ("fastapi", "msgspec", "prometheus_client", "uvicorn"):
         pytest.importorskip(module)
 
 

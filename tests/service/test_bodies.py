@@ -17,7 +17,7 @@ from tests.service.serving import SENSORS, simulated
 
 pytest.importorskip("fastapi")
 from eigenlens.service.bodies import CSV, JSON, JSON_LINES, parse_rows
-from eigenlens.service.plain import plain_csv, plain_json, plain_records
+from eigenlens.service.plain import plain_csv, plain_json
 
 SCHEMA = Schema((Column("time", "time"), *map(Column, SENSORS)), fill_values=(-9999.0,))
 RECORDS = [record | {"shift": "day"} for record in simulated(400, 0)]
@@ -35,9 +35,12 @@ def outcome(read, *arguments):
 def test_tidy_bodies_take_the_short_routes():
     frame, text = pl.DataFrame(RECORDS), json.dumps(RECORDS)
     tables = [
-        plain_records(RECORDS, SCHEMA),
+        plain_json(frame.write_ndjson().encode(), SCHEMA, lines=True),
         plain_csv(frame[:, ::-1].write_csv(line_terminator="\r\n").encode(), SCHEMA),
-        *(plain_json(t.encode(), SCHEMA) for t in (text, frame.write_json(), frame.write_ndjson())),
+        *(
+            plain_json(t.encode(), SCHEMA)
+            for t in (text, frame.write_json(), json.dumps(RECORDS, indent=2))
+        ),
     ]
     for table in tables:
         np.testing.assert_array_equal(table.values, frame[SENSORS].to_numpy())

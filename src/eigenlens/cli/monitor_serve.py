@@ -54,7 +54,7 @@ def command(
 
     from eigenlens.errors import import_extra
 
-    for module in ("fastapi", "prometheus_client", "uvicorn"):
+    for module in ("fastapi", "msgspec", "prometheus_client", "uvicorn"):
         import_extra(module, "serve")
     from eigenlens.monitor.rolling.estimator import RollingPCA
     from eigenlens.service.server import Options, serve

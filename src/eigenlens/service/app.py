@@ -68,8 +68,8 @@ def _reference(openapi: dict[str, Any], columns: tuple[str, ...]) -> Page:
         for method, operation in operations.items()
     ]
     sections = [
-        Section("Requests", [Grid(["Request", tr("What it does")], requests)]),
+        Section(tr("Requests"), [Grid([tr("Request"), tr("What it does")], requests)]),
         Section(tr("The columns that a row needs"), [", ".join(columns)]),
     ]
     about = tr("/openapi.json describes every parameter, body and answer.")
-    return Page("HTTP reference", about, sections=sections, kind="Service")
+    return Page(tr("HTTP reference"), about, sections=sections, kind=tr("Service"))

@@ -13,16 +13,15 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from eigenlens.errors import InputError
 from eigenlens.io.formats.text import occurrences
 from eigenlens.io.live import live_tables, table_from_records
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr
 from eigenlens.service import limits
 from eigenlens.service.limits import Refusal
-from eigenlens.service.plain import plain_csv, plain_json, plain_records
+from eigenlens.service.plain import plain_csv, plain_json
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table, joined
 
 JSON, CSV, JSON_LINES = "application/json", "text/csv", "application/x-ndjson"
 _MAX_MARKS = 3 * limits.MAX_BATCH_ROWS  # brackets or line ends: too many rows, seen unparsed
-_SHORT_BYTES = 50_000  # under this, Python's objects cost less than starting polars
 
 
 class BoundedBody:
@@ -76,7 +75,10 @@ def parse_rows(body: bytes, kind: str, schema: Schema) -> Table:
 async def _read(request: Request) -> bytes:
     rows = request.scope["path"].endswith("/rows")
     most = limits.MAX_BODY_BYTES if rows else limits.MAX_SETTINGS_BYTES
-    too_large = Refusal(413, f"the body may have at most {most:,} bytes; send less at a time")
+    too_large = Refusal(
+        413,
+        tr("the body may have at most {max_bytes:,} bytes; send less at a time", max_bytes=most),
+    )
     if int(request.headers.get("content-length", 0)) > most:
         raise too_large
     chunks, size = [], 0
@@ -87,7 +89,8 @@ async def _read(request: Request) -> bytes:
                 if (size := size + len(chunk)) > most:
                     raise too_large
     except TimeoutError:
-        raise Refusal(408, f"the body must arrive within {limits.MAX_BODY_SECONDS} s") from None
+        late = tr("the body must arrive within {seconds} s", seconds=limits.MAX_BODY_SECONDS)
+        raise Refusal(408, late) from None
     return b"".join(chunks)
 
 
@@ -101,30 +104,33 @@ def _csv_rows(body: bytes, schema: Schema) -> Table:
 
 def _json_rows(body: bytes, kind: str, schema: Schema) -> Table:
     body = body.removeprefix(codecs.BOM_UTF8)
-    if len(body) > _SHORT_BYTES and (table := plain_json(body, schema)):
+    if table := plain_json(body, schema, lines=kind == JSON_LINES):
         return table
     if kind == JSON:
-        records = _parsed(body, "the body")
+        records = _parsed(body)
         records = records if isinstance(records, list) else [records]
     else:
         lines = list(filter(bytes.strip, body.split(b"\n", _MAX_MARKS)))
-        records = [_parsed(line, f"row {number}") for number, line in enumerate(lines, 1)]
+        records = [_parsed(line, number) for number, line in enumerate(lines, 1)]
     _check_count(len(records))
-    if table := plain_records(records, schema):
-        return table
     _refuse_omissions(records, schema)
     return table_from_records(records, schema)
 
 
-def _parsed(text: bytes, what: str) -> Any:
+def _parsed(text: bytes, row: int | None = None) -> Any:
     try:
         return from_json(text, cache_strings="keys")
     except ValueError as error:
-        raise InputError(tr("{what} is not JSON: {error}", what=what, error=error)) from None
+        message = (
+            marked("row {row} is not JSON: {error}")
+            if row
+            else marked("the body is not JSON: {error}")
+        )
+        raise InputError(tr(message, row=row, error=error)) from None
 
 
 def _refuse_omissions(records: list[Any], schema: Schema) -> None:
-    """A key that only some rows lack may be misspelled, and must not pass for a gap."""
+    """A key that only some rows lack may be misspelled, and must not pass for a missing value."""
     for number, record in enumerate(records, 1):
         if not isinstance(record, dict):
             raise InputError(
@@ -135,9 +141,9 @@ def _refuse_omissions(records: list[Any], schema: Schema) -> None:
         if lacking := sent - record.keys():
             raise InputError(
                 tr(
-                    "row {number} lacks column {lacking!r}; send null for a gap",
+                    "row {number} lacks column {column!r}; send null for a missing value",
                     number=number,
-                    lacking=min(lacking),
+                    column=min(lacking),
                 )
             )
 
@@ -153,7 +159,7 @@ def _too_many_rows() -> Refusal:
     return Refusal(
         413,
         tr(
-            "a batch holds at most {max_batch_rows:,} rows; send smaller ones",
-            max_batch_rows=limits.MAX_BATCH_ROWS,
+            "a batch holds at most {max_rows:,} rows; send smaller ones",
+            max_rows=limits.MAX_BATCH_ROWS,
         ),
     )

@@ -35,13 +35,12 @@ def is_loopback(host: str) -> bool:
 
 def check_exposure(host: str, token: str | None) -> None:
     """Refuse to listen beyond this machine without a token, and refuse a weak token."""
-    how = tr("set EIGENLENS_TOKEN, or give --token-file")
     if token is None and not is_loopback(host):
         raise InputError(
             tr(
-                "listening on {host!r} lets other machines in, so it needs a token: {how}",
+                "listening on {host!r} lets other machines in, so it needs a token: set "
+                "EIGENLENS_TOKEN, or give --token-file",
                 host=host,
-                how=how,
             )
         )
     if token is not None and not re.fullmatch(r"[!-~]{16,512}", token):

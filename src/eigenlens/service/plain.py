@@ -4,12 +4,13 @@ Each returns None at the first doubt. The general reader then reads the body or 
 """
 
 import csv
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
+import msgspec
 import numpy as np
 import polars as pl
-from pydantic_core import from_json
 
 from eigenlens.io.formats.records import as_text
 from eigenlens.io.formats.text import occurrences
@@ -18,54 +19,46 @@ from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
 
 _MAX_OTHERS = 1_000
-_LONGEST_ROW = 1 << 17
-_NUMBER_OR_GAP = {float, int, type(None)}
+_OBJECTS = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw])
 
 
-def plain_records(records: list[Any], schema: Schema) -> Table | None:
-    """Objects that all have the same keys in the same order."""
-    if not all(type(record) is dict for record in records):
-        return None
-    header = list(records[0])
-    others = _others(header, schema)
-    if others is None or any(list(record) != header for record in records):
-        return None
-    cells, aside = list(chain.from_iterable(map(dict.values, records))), []
-    for name in others:
-        column = slice(header.index(name), None, len(header))
-        aside.append(pl.Series(name, list(map(as_text, cells[column])), pl.String))
-        cells[column] = [0.0] * len(records)
-    if not set(map(type, cells)) <= _NUMBER_OR_GAP:
-        return None
+def plain_json(body: bytes, schema: Schema, *, lines: bool = False) -> Table | None:
+    """One object, a list of objects or JSON Lines, in which every object has the first's keys."""
+    columns = schema.names("measurement")
     try:
-        values = np.fromiter(cells, np.float64, len(cells)).reshape(len(records), -1)
-    except OverflowError:
-        return None
-    return _table(values, header, pl.DataFrame(aside), schema)
-
-
-def plain_json(body: bytes, schema: Schema) -> Table | None:
-    """A long list of like objects, or JSON Lines, read without making an object of each cell."""
-    lines = body.strip()
-    if lines.startswith(b"[") and lines.endswith(b"]"):
-        # Where this cuts a string or a nested list instead, the lines are no JSON and are refused.
-        between = b"}, {" if b"}, {" in lines[:_LONGEST_ROW] else b"},{"
-        lines = lines[1:-1].replace(between, b"}\n{")
-    first = lines[:_LONGEST_ROW].partition(b"\n")[0]
-    try:
-        record = from_json(first)
-        if not isinstance(record, dict) or (kinds := _kinds(list(record), schema)) is None:
+        others = _others(_first_keys(body, lines), schema)
+        if others is None:
             return None
-        frame = pl.read_ndjson(lines, schema=kinds)
-    except (ValueError, pl.exceptions.PolarsError):
+        decoder = _row_decoder(columns, tuple(others), lines)
+        found = decoder.decode_lines(body) if lines else decoder.decode(body)
+    except (ValueError, LookupError, RecursionError):
         return None
-    # polars passes over keys that the first object lacks, and gives null for those that another
-    # lacks. The quotes tell of the one, and nulls that were not written tell of the other.
-    alike = occurrences(lines, b'"') == frame.height * first.count(b'"')
-    nulls = sum(frame.null_count().row(0))
-    if not alike or (nulls and nulls != lines.count(b":null") + lines.count(b": null")):
-        return None
-    return _frame_table(frame, schema)
+    rows = list(map(msgspec.structs.astuple, found if isinstance(found, list) else [found]))
+    cells = chain.from_iterable(row[len(others) :] for row in rows)
+    values = np.fromiter(cells, np.float64, len(rows) * len(columns)).reshape(len(rows), -1)
+    aside = {name: [as_text(row[j]) for row in rows] for j, name in enumerate(others)}
+    return _table(
+        values, list(columns), pl.DataFrame(aside, dict.fromkeys(others, pl.String)), schema
+    )
+
+
+def _first_keys(body: bytes, lines: bool) -> list[str]:
+    found = _OBJECTS.decode(body.lstrip().partition(b"\n")[0] if lines else body)
+    if isinstance(found, dict):
+        return list(found)
+    return list(msgspec.json.decode(found[0], type=dict[str, msgspec.Raw]))
+
+
+@lru_cache(maxsize=16)
+def _row_decoder(
+    columns: tuple[str, ...], others: tuple[str, ...], lines: bool
+) -> msgspec.json.Decoder[Any]:
+    """Reads objects with exactly these keys, and a number or null for each of the `columns`."""
+    kinds: dict[str, Any] = dict.fromkeys(others, Any) | dict.fromkeys(columns, float | None)
+    keys = {f"column{j}": name for j, name in enumerate(kinds)}
+    fields = [(field, kinds[name]) for field, name in keys.items()]
+    row: Any = msgspec.defstruct("Row", fields, rename=keys, forbid_unknown_fields=True)
+    return msgspec.json.Decoder(row if lines else row | list[row])
 
 
 def plain_csv(body: bytes, schema: Schema) -> Table | None:

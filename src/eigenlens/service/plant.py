@@ -62,9 +62,15 @@ class Plant:
                 if not isinstance(error, sqlite3.DatabaseError):
                     raise
                 self.problem = tr("the state cannot be stored: {error}", error=error)
-                _log.error(tr("Refused a request, as %s"), self.problem)
+                _log.error(
+                    tr("Refused a request, as the state cannot be stored: {error}", error=error)
+                )
                 raise Refusal(
-                    503, tr("{problem}; send the request again later", problem=self.problem)
+                    503,
+                    tr(
+                        "the state cannot be stored: {error}; send the request again later",
+                        error=error,
+                    ),
                 ) from error
             self.problem = ""
 
@@ -124,4 +130,4 @@ class Plant:
             try:
                 stream.rolling.write(self._rolling_folder / f"{stream.name}.json")
             except (OSError, InputError) as error:
-                _log.warning(tr("The rolling model's file was not written: %s"), error)
+                _log.warning(tr("The rolling model's file was not written: {error}", error=error))

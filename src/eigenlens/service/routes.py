@@ -58,7 +58,9 @@ async def post_rows(name: str, request: Request, plant: Served) -> Response:
     check_name(name)
     kind, key = bodies.media_type(request), request.headers.get("idempotency-key")
     if key is not None and not 0 < len(key) <= MAX_KEY_CHARACTERS:
-        raise InputError(f"an Idempotency-Key has 1 to {MAX_KEY_CHARACTERS} characters")
+        raise InputError(
+            tr("an Idempotency-Key has 1 to {max_length} characters", max_length=MAX_KEY_CHARACTERS)
+        )
 
     def answer(body: bytes) -> bytes:
         table = bodies.parse_rows(body, kind, plant.setup.schema)
@@ -176,8 +178,13 @@ def _verdicts(stream: ServedStream, batch: Batch, duplicate: bool) -> dict[str, 
     fields["statistics"] = by_chart("statistics")
     fields.update(scored=records["scored"].tolist(), scores=records["scores"].tolist())
     rows = [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
-    said = {"events": batch.events, "notes": batch.notes}
-    return {"stream": stream.name, "duplicate": duplicate, "rows": rows, **said}
+    return {
+        "stream": stream.name,
+        "duplicate": duplicate,
+        "rows": rows,
+        "events": batch.events,
+        "notes": batch.notes,
+    }
 
 
 def _versions(stream: ServedStream) -> dict[str, Any]:

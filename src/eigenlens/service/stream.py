@@ -85,7 +85,8 @@ class ServedStream:
         scored = self.scorer.score(table)
         if self.rolling is not None:
             self.rolling.update(table)
-        events, notes = list(map(self._described, scored.events)), [*table.notes, *scored.notes]
+        events = list(map(self._described, scored.events))
+        notes = [*table.notes, *scored.notes]
         batch = Batch(self.n_rows, now(), scored.records, scored.modes, events, notes)
         self.n_rows, self.received = batch.end_row, batch.received
         self.n_alarms += int(batch.records["alarm"].sum())
@@ -109,7 +110,7 @@ class ServedStream:
             )
         records, modes = self.history.between(start, end)
         times = None if np.isnat(records["time"]).all() else records["time"]
-        note = note or f"accepted {start} to {end}"
+        note = note or tr("accepted {start} to {end}", start=start, end=end)
         self._switch(monitor.accept(np.array(records["readings"]), times, modes, note))
 
     def restore(self, version: int) -> None:
@@ -118,7 +119,8 @@ class ServedStream:
 
     def model_file(self) -> bytes:
         """The stream's monitor with all its versions, as a model file."""
-        dump_model(self.monitor.to_model(), file := io.BytesIO())
+        file = io.BytesIO()
+        dump_model(self.monitor.to_model(), file)
         return file.getvalue()
 
     def events(self, **filters: Any) -> list[EventDict]:

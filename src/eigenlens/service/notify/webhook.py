@@ -92,8 +92,15 @@ class Outbox:
             except (OSError, HTTPException, sqlite3.Error) as error:
                 problem = getattr(error, "strerror", None) or type(error).__name__
             if problem and problem != self.problem and not self._stopped.is_set():
-                _log.warning(tr("Alerts for %s are waiting: %s"), webhook.host, problem)
-            self.problem, failed = problem, failed + 1 if problem else 0
+                _log.warning(
+                    tr(
+                        "Alerts for {host} are waiting: {problem}",
+                        host=webhook.host,
+                        problem=problem,
+                    )
+                )
+            self.problem = problem
+            failed = failed + 1 if problem else 0
             if problem:
                 self.failures += 1
                 self._stopped.wait(_PAUSES[min(failed, len(_PAUSES)) - 1])

@@ -7,15 +7,17 @@ from datetime import UTC, datetime
 from pathlib import Path
 
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr
 
 FORMAT_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"EigL")
 _PAGE_BYTES = 16_384  # larger pages write batches faster, and single rows slower
 _PROBLEMS = {
-    "SQLITE_BUSY": "is in use by another server; stop that one, or give another --state",
-    "SQLITE_NOTADB": "is not an eigenlens state file; give another --state",
-    "SQLITE_CORRUPT": "is damaged; restore a copy, or give another --state",
+    "SQLITE_BUSY": marked(
+        "{path} is in use by another server; stop that one, or give another --state"
+    ),
+    "SQLITE_NOTADB": marked("{path} is not an eigenlens state file; give another --state"),
+    "SQLITE_CORRUPT": marked("{path} is damaged; restore a copy, or give another --state"),
 }
 _STREAM = "stream INTEGER NOT NULL REFERENCES streams ON DELETE CASCADE"
 _TABLES = f"""
@@ -46,7 +48,7 @@ PRAGMA user_version = {FORMAT_VERSION};
 def open_state(path: Path, model_sha256: str) -> sqlite3.Connection:
     """Open or create the state. A file that is refused is left as it was."""
     if path.is_file() and path.stat().st_size == 1:  # SQLite would take it for empty
-        raise InputError(f"{path} {_PROBLEMS['SQLITE_NOTADB']}")
+        raise InputError(tr(_PROBLEMS["SQLITE_NOTADB"], path=path))
     path.parent.mkdir(parents=True, exist_ok=True)
     with _explained(path):
         db = sqlite3.connect(path.absolute(), 0.2, isolation_level=None, check_same_thread=False)
@@ -93,10 +95,10 @@ def _claim(db: sqlite3.Connection, path: Path, model_sha256: str) -> None:
         raise InputError(
             tr(
                 "{path} is in state format {version}, from a newer eigenlens; this one reads up "
-                "to format {format_version}, so upgrade it or give another --state",
+                "to format {latest}, so upgrade it or give another --state",
                 path=path,
                 version=version,
-                format_version=FORMAT_VERSION,
+                latest=FORMAT_VERSION,
             )
         )
     elif db.execute("SELECT model_sha256 FROM served").fetchone() != (model_sha256,):
@@ -118,7 +120,7 @@ def _explained(path: Path) -> Iterator[None]:
     try:
         yield
     except sqlite3.Error as error:
-        problem = _PROBLEMS.get(
-            error.sqlite_errorname, tr("cannot be used as the state: {error}", error=error)
+        message = _PROBLEMS.get(
+            error.sqlite_errorname, marked("{path} cannot be used as the state: {error}")
         )
-        raise InputError(f"{path} {problem}") from error
+        raise InputError(tr(message, path=path, error=error)) from error

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from eigenlens.messages import tr
+from eigenlens.monitor.online.events import event_from_dict
 from eigenlens.service.limits import KEPT_EVENTS, Refusal
 from eigenlens.service.store.database import now
 
@@ -27,7 +28,10 @@ class EventStore:
         self.db.executemany(
             "INSERT INTO events (stream, id, open, body) VALUES (?, ?, ?, ?)"
             " ON CONFLICT (stream, id) DO UPDATE SET open = excluded.open, body = excluded.body",
-            [(self.stream, event["id"], event["open"], json.dumps(event)) for event in notices],
+            [
+                (self.stream, event["id"], event["open"], json.dumps(without_message(event)))
+                for event in notices
+            ],
         )
         self.db.execute(
             "DELETE FROM events WHERE stream = ? AND id <= ? AND NOT open",
@@ -68,9 +72,19 @@ class EventStore:
         return int(self.db.execute(query, (self.stream,)).fetchone()[0])
 
 
+def without_message(event: EventDict) -> EventDict:
+    """An event as it is stored: codes and numbers, in no language."""
+    return {key: value for key, value in event.items() if key != "message"}
+
+
+def with_message(stored: EventDict) -> EventDict:
+    """A stored event with its sentence, in the reader's language."""
+    return stored | {"message": event_from_dict(stored).message}
+
+
 def _described(row: sqlite3.Row) -> EventDict:
     return {
-        **json.loads(row["body"]),
+        **with_message(json.loads(row["body"])),
         "acknowledged": row["acknowledged"] is not None,
         "acknowledged_at": row["acknowledged"],
         "comment": row["comment"],

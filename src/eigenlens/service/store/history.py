@@ -13,6 +13,7 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.service.limits import KEPT_KEYS, Refusal
+from eigenlens.service.store.events import with_message, without_message
 
 
 @lru_cache(maxsize=64)
@@ -69,7 +70,8 @@ class BatchHistory:
     kept_rows: int
 
     def add(self, batch: Batch) -> None:
-        details = json.dumps({"modes": batch.modes, "events": batch.events, "notes": batch.notes})
+        events = list(map(without_message, batch.events))
+        details = json.dumps({"modes": batch.modes, "events": events, "notes": batch.notes})
         n_scores, records = batch.records["scores"].shape[1], batch.records.tobytes()
         self.db.execute(
             "INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?)",
@@ -86,6 +88,7 @@ class BatchHistory:
         for found in self.db.execute(query, (self.stream, row, most)):
             kind = record_type(self.n_columns, self.n_charts, found["n_scores"])
             records, details = np.frombuffer(found["records"], kind), json.loads(found["details"])
+            details["events"] = list(map(with_message, details["events"]))
             yield Batch(found["end_row"] - len(records), found["received"], records, **details)
 
     def between(self, start: Any, end: Any) -> tuple[np.ndarray, list[str] | None]:
@@ -104,11 +107,11 @@ class BatchHistory:
         if not len(records):
             raise InputError(
                 tr(
-                    "the stream has no rows from {start} to {end}; it keeps {span} to {span2}",
+                    "the stream has no rows from {start} to {end}; it keeps {first} to {last}",
                     start=start,
                     end=end,
-                    span=min(span),
-                    span2=max(span),
+                    first=min(span),
+                    last=max(span),
                 )
             )
         return records, modes or None

@@ -47,6 +47,7 @@ class Snapshots:
         self._db.execute("UPDATE streams SET snapshot = ? WHERE id = ?", (text, self._stream))
 
     def _insert(self, array: np.ndarray) -> int:
-        np.save(npy := io.BytesIO(), array, allow_pickle=False)
+        npy = io.BytesIO()
+        np.save(npy, array, allow_pickle=False)
         query = "INSERT INTO arrays (stream, npy) VALUES (?, ?)"
         return self._db.execute(query, (self._stream, npy.getvalue())).lastrowid or 0
