@@ -12,15 +12,21 @@ from eigenlens.diagnostics.interpret.bootstrap import bootstrap
 from eigenlens.diagnostics.interpret.describe import describe_components
 from eigenlens.diagnostics.interpret.interpretation import interpret
 from eigenlens.diagnostics.interpret.quality import row_quality, variable_quality
+from eigenlens.diagnostics.interpret.report import (
+    first_tie,
+    score_plot_notes,
+    suitability_sentences,
+    target_warnings,
+)
 from eigenlens.diagnostics.interpret.suitability import (
     assess_suitability,
     correlations,
-    plotted_pair_note,
 )
 from eigenlens.diagnostics.interpret.supplementary import (
     supplementary_category,
     supplementary_variable,
 )
+from eigenlens.diagnostics.outliers.report import blame
 from eigenlens.io.read import load_table
 from eigenlens.persist.model import Tag
 from eigenlens.table.target import Target, as_target
@@ -103,12 +109,12 @@ def test_unsuitable_data_is_called_so():
     assert "no clear correlation" in findings
     assert "of the variance is kept by 3 components" in findings
     assert "A plot of PC1 and PC2 shows only" in findings
-    assert plotted_pair_note(fit_pca(low_rank(100, 8, 2), 2)) is None
+    assert score_plot_notes(fit_pca(low_rank(100, 8, 2), 2), "rows") == []
     repeated = explained(np.column_stack([noise, -2 * noise[:, 4]])).suitability
     assert (repeated.kmo, repeated.collinear[0].first, repeated.collinear[0].second) == (
         None, "x5", "x13",
     )  # fmt: skip
-    assert "exact combinations" in repeated.why_not
+    assert repeated.obstacle == "singular"
 
 
 def test_a_component_is_described_with_tags_and_the_users_name():
@@ -162,14 +168,14 @@ def test_an_unusual_row_names_its_cell_and_the_right_value(seed):
 def test_a_cell_is_quoted_with_every_whole_digit():
     rows = 1000 * low_rank(400, 30, 3) + 20_000
     rows[5, 7] = 47_943
-    assert explained(rows, 3, False).unusual.rows[0].blame().startswith("x8 is 47,943 where ")
+    assert blame(explained(rows, 3, False).unusual.rows[0]).startswith("x8 is 47,943 where ")
 
 
 def test_a_row_that_is_off_everywhere_blames_no_single_column():
     rows = low_rank(400, 100, 3)
     rows[9] += 0.3 * np.random.default_rng(1).choice([-1, 1], 100)
     worst = explained(rows, 3, False).unusual.rows[0]
-    assert (worst.position, worst.blame().startswith("no single column")) == (9, True)
+    assert (worst.position, blame(worst).startswith("no single column")) == (9, True)
 
 
 def test_a_name_that_many_rows_share_gets_the_rows_number():
@@ -227,7 +233,7 @@ def test_blocks_widen_the_intervals_of_slow_series():
 def test_near_equal_eigenvalues_are_noted():
     found = explained(with_singular_values([5, 2.02, 2, 0.5], 300, 4), 2, False)
     assert found.stability.ties == ((1, 2),)
-    assert found.stability.sentences[0].startswith("PC2 and PC3 are too close")
+    assert first_tie(found.stability).startswith("PC2 and PC3 are too close")
 
 
 @pytest.mark.parametrize("classes", [False, True])
@@ -238,7 +244,7 @@ def test_signal_in_a_discarded_direction_is_found(classes):
     lost, safe = (as_target(noisy[:, j] > 0 if classes else noisy[:, j]) for j in (3, 0))
     (missed,) = explained(rows, 2, False, target=lost).target.missed
     assert (missed.label, missed.phrase) == ("PC4", "mostly x4")
-    assert explained(rows, 2, False, target=safe).target.sentences == ()
+    assert target_warnings(explained(rows, 2, False, target=safe).target) == []
 
 
 @pytest.mark.parametrize(
@@ -277,4 +283,6 @@ def test_any_small_table_is_explained_in_finite_words(n, p, keep, scale, gaps):
         rows[1, 0], rows[4] = np.nan, np.nan
     target = np.arange(n) % 2 if n >= 12 else None
     found = el.analyze(rows, keep or 1.0, scale=scale, target=target, rotate="promax")
-    assert "nan" not in f"{found.summary()} {found.interpretation.suitability.sentences}"
+    assert (
+        "nan" not in f"{found.summary()} {suitability_sentences(found.interpretation.suitability)}"
+    )

@@ -30,7 +30,7 @@ _MAX_LABELS, _MAX_CLASSES = 3, 20
 
 
 @dataclass(frozen=True)
-class Trial:
+class MethodTrial:
     """An `Indication` in words: a question, what was `found`, and the `method` it calls for."""
 
     question: str
@@ -56,7 +56,7 @@ class Advice:
     """The `recommendations`, best first, and all the `evidence`, measured on `n_sampled` rows."""
 
     recommendations: tuple[Recommendation, ...]
-    evidence: tuple[Trial, ...]
+    evidence: tuple[MethodTrial, ...]
     n_sampled: int
 
     @property
@@ -182,13 +182,15 @@ def _classes(sample: Table, target: Target | None, labels: list[str]) -> list[Ta
     return [found for found in targets if found.classes and len(found.classes) <= _MAX_CLASSES]
 
 
-def _trial(indication: Indication) -> Trial:
+def _trial(indication: Indication) -> MethodTrial:
     question = worded([indication.question], QUESTIONS)
     found, gist = worded(indication.found, ANSWERS), worded(indication.gist, ANSWERS)
-    return Trial(question, found, indication.method, indication.columns, gist)
+    return MethodTrial(question, found, indication.method, indication.columns, gist)
 
 
-def _recommended(trials: tuple[Trial, ...], invocation: Invocation) -> tuple[Recommendation, ...]:
+def _recommended(
+    trials: tuple[MethodTrial, ...], invocation: Invocation
+) -> tuple[Recommendation, ...]:
     """Each method that a trial calls for, on the evidence of the first that does."""
     called = {t.method: (t.gist or t.found, t.columns) for t in reversed(trials) if t.method}
     if called.keys() <= {"select"}:

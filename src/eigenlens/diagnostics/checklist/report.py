@@ -44,9 +44,7 @@ FOUND: Templates = {
     "standardised": marked("The columns are standardised, so units do not matter."),
     "even units": marked("Unscaled, the columns' deviations differ by at most {ratio:.3g} times."),
     "uneven units": marked("Unscaled, {widest} varies {ratio:,.0f} times as much as {narrowest}."),
-    "no target": lambda: tr(
-        "There is no target; name one with {setting}.", setting=setting("target")
-    ),
+    "no target": lambda: tr("There is no target; name one ({setting}).", setting=setting("target")),
     "not learned": marked(
         "No number of components lets a linear model predict {target} clearly better than a guess "
         "({metric} {best:.3g} against {baseline:.3g})."
@@ -61,7 +59,7 @@ FOUND: Templates = {
     "robust error": marked("A robust model's training error leaves its outliers out."),
     "no error": marked("The components leave no training error to compare with."),
     "cannot split": lambda min_rows: tr(
-        "Splitting takes {min_rows} rows; give more, or {setting}.",
+        "Splitting takes {min_rows} rows; give more, or test rows ({setting}).",
         min_rows=min_rows,
         setting=setting("test"),
     ),

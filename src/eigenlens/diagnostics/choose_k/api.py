@@ -6,6 +6,7 @@ from typing import Any
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import NComponents, check_budget
 from eigenlens.diagnostics.choose_k.rules import Choice, choose_components, resolve_n_components
+from eigenlens.diagnostics.interpret.report import target_warnings
 from eigenlens.diagnostics.interpret.target_signal import locate_signal
 from eigenlens.diagnostics.sample import survey
 from eigenlens.errors import naming
@@ -70,7 +71,8 @@ def choose_k(
     notes = (*table.notes, *model.notes)
     if wanted is not None:
         kept = model.truncated(min(choice.k, model.k))
-        notes += locate_signal(kept, table.values, wanted, table.columns).sentences
+        signal = locate_signal(kept, table.values, wanted, table.columns)
+        notes += tuple(map(str, target_warnings(signal)))
     return replace(choice, notes=notes)
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import reduce
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -13,16 +14,17 @@ from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import ColumnError
-from eigenlens.messages import tr
-from eigenlens.report.wording import series
 
 MAX_COMPONENTS = 10
-_MIN_ROWS = 8
+MIN_ROWS = 8
 _GROUPS = 53  # a prime, so that groups taken by stride do not fall in step with a cycle
 _TALL = 2000
 _BUDGET, _DEAREST_DRAW = 2e9, 3e9  # floating-point operations
 _TIE = 5.99  # the 95th percentile of chi-square with two degrees of freedom
 _MIN_TIED = 0.65  # few rows can tell no ratio from 1, but a lower one is not nearly equal
+
+Resampling: TypeAlias = Literal["rows", "groups", "blocks", "too few rows", "too large"]
+"""What was resampled, or why nothing was."""
 
 Refit = Callable[[np.ndarray], Decomposition]
 """From how often each group of rows was drawn to the model of that resample."""
@@ -30,7 +32,7 @@ Refit = Callable[[np.ndarray], Decomposition]
 
 @dataclass(frozen=True, eq=False)
 class Stability:
-    """95% intervals for the leading components: none, if `draws` is 0 and `method` says why.
+    """95% intervals for the leading components: none, if `draws` is 0 and `resampling` says why.
 
     `eigenvalues` has a low and a high for each. `ties` lists runs of components, by position, that
     the data cannot tell apart; a run may end with the first discarded component.
@@ -41,18 +43,8 @@ class Stability:
     loadings_low: Floats
     loadings_high: Floats
     ties: tuple[tuple[int, ...], ...]
-    method: str
-
-    @property
-    def sentences(self) -> tuple[str, ...]:
-        return tuple(
-            tr(
-                "{tie} are too close in variance for these rows to tell apart, so their separate "
-                "directions are arbitrary: read them together, or rotate them.",
-                tie=_run(tie),
-            )
-            for tie in self.ties
-        )
+    resampling: Resampling
+    n_groups: int = 0
 
 
 def tied_runs(values: Floats, n_rows: float, near: float = 1.0) -> list[tuple[int, ...]]:
@@ -85,12 +77,10 @@ def bootstrap(
     tall = n > max(_TALL, 4 * p)
     side = min(n, p)
     cost = 1e7 + 10 * side**3 + (20 * _GROUPS * p * p if tall else n * p * (side + 200))
-    if n < _MIN_ROWS or cost > _DEAREST_DRAW:
-        why = f"under {_MIN_ROWS} rows" if n < _MIN_ROWS else tr("a table this large both ways")
+    if n < MIN_ROWS or cost > _DEAREST_DRAW:
+        why: Resampling = "too few rows" if n < MIN_ROWS else "too large"
         empty = np.zeros((0, p))
-        return Stability(
-            0, np.zeros((0, 2)), empty, empty, ties, tr("No bootstrap is run on {why}.", why=why)
-        )
+        return Stability(0, np.zeros((0, 2)), empty, empty, ties, why)
     groups = _groups(n, ordered=ordered, tall=tall)
     refit = (_from_moments if tall else _from_rows)(model, rows, groups, m)
     rng, fits = np.random.default_rng(random_state), []
@@ -99,19 +89,13 @@ def bootstrap(
         for times in rng.multinomial(len(groups), chances, int(np.clip(_BUDGET / cost, 30, 200))):
             with suppress(ColumnError):  # a resample of a few rows may be one row over and over
                 fits.append(refit(times))
-    unit = tr("blocks of rows") if ordered else tr("groups of rows") if tall else "rows"
-    method = tr(
-        "95% intervals from {n_fits} bootstrap resamples of {n_groups:,} {unit}.",
-        n_fits=len(fits),
-        n_groups=len(groups),
-        unit=unit,
-    )
-    return Stability(len(fits), *_intervals(model, fits, m), ties, method)
+    unit: Resampling = "blocks" if ordered else "groups" if tall else "rows"
+    return Stability(len(fits), *_intervals(model, fits, m), ties, unit, len(groups))
 
 
 def _groups(n: int, *, ordered: bool, tall: bool) -> list[np.ndarray]:
     if ordered:
-        return np.array_split(np.arange(n), min(_GROUPS, max(_MIN_ROWS, n // 10)))
+        return np.array_split(np.arange(n), min(_GROUPS, max(MIN_ROWS, n // 10)))
     count = _GROUPS if tall else n
     return [np.arange(start, n, count) for start in range(count)]
 
@@ -158,8 +142,3 @@ def _intervals(
     bound = np.sqrt(model.column_variances) if model.scale is not None else np.inf
     low, high = model.loadings[:m] - margin, model.loadings[:m] + margin
     return eigenvalues, np.maximum(low, -bound), np.minimum(high, bound)
-
-
-def _run(tie: tuple[int, ...]) -> str:
-    names = [f"PC{i + 1}" for i in tie]
-    return series(names) if len(names) < 4 else f"{names[0]} to {names[-1]}"

@@ -9,17 +9,18 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rotation import ROTATIONS, Rotation
 from eigenlens.core.solvers.finish import signs
+from eigenlens.diagnostics.interpret.phrases import component_phrase
 from eigenlens.diagnostics.interpret.quality import VariableQuality, variable_quality
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
-from eigenlens.report.wording import is_number, series
+from eigenlens.report.wording import interval, is_number
 from eigenlens.table.spectrum import spectral_axis
 
 MIN_CARRIED = 0.25
 """A component can be named if its leading variables make this share of it..."""
 MIN_CORRELATION = 0.3
 """...or if one of them follows it this closely."""
-_FEWEST, _MOST = 3, 5
+_MIN_LEADERS, _MAX_LEADERS = 3, 5
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ def describe_components(
     described, spectral = [], spectral_axis(labels, model.loadings) is not None
     for i, held in enumerate(shares):
         leading = _leaders(quality, i, labels, spectral)
-        phrase = _phrase(leading, quality.correlations[i, ~model.constant])
+        phrase = _phrase(leading, quality.correlations[i, ~model.constant], labels)
         label = f"{prefix}{i + 1}"
         name = (names or {}).get(label, "")
         described.append(Component(label, name, float(held), leading, phrase))
@@ -95,8 +96,8 @@ def rotate_components(
     if method not in ROTATIONS:
         raise InputError(
             tr(
-                "the rotation must be {rotations}; got {method!r}",
-                rotations=" or ".join(ROTATIONS),
+                "the rotation must be one of {rotations}; got {method!r}",
+                rotations=listing(ROTATIONS),
                 method=method,
             )
         )
@@ -118,9 +119,9 @@ def _leaders(
     relative = loadings / np.abs(loadings).max()
     # Neighbouring wavelengths are near copies, so the five largest would all be one peak.
     left, spans = np.abs(relative), list[tuple[int, slice]]()
-    while len(spans) < _MOST and left.max() > (1e-8 if len(spans) < _FEWEST else 0.5):
+    while len(spans) < _MAX_LEADERS and left.max() > (1e-8 if len(spans) < _MIN_LEADERS else 0.5):
         peak = int(left.argmax())
-        if len(spans) == _MOST - 1 and len({relative[j] > 0 for j, _ in spans}) == 1:
+        if len(spans) == _MAX_LEADERS - 1 and len({relative[j] > 0 for j, _ in spans}) == 1:
             opposed = left * (relative * relative[spans[0][0]] < 0)
             peak = int(opposed.argmax()) if opposed.max() > 0.5 else peak
         span = _band(left * np.sign(relative), peak) if spectral else slice(peak, peak + 1)
@@ -129,13 +130,17 @@ def _leaders(
     return tuple(
         Leader(
             peak,
-            " to ".join(labels[j] for j in sorted({span.start, span.stop - 1})),
+            _band_label(labels[span]),
             float(loadings[peak]),
             float(quality.correlations[i, peak]),
             float(quality.contributions[i, span].sum()),
         )
         for peak, span in spans
     )
+
+
+def _band_label(labels: Sequence[str]) -> str:
+    return labels[0] if len(labels) == 1 else interval(labels[0], labels[-1])
 
 
 def _band(curve: Floats, peak: int) -> slice:
@@ -146,24 +151,16 @@ def _band(curve: Floats, peak: int) -> slice:
     )
 
 
-def _phrase(leading: tuple[Leader, ...], correlations: Floats) -> str:
+def _phrase(leading: tuple[Leader, ...], correlations: Floats, labels: Sequence[str]) -> str:
     if not leading:
-        return tr("a direction in which nothing varies")
+        return component_phrase([], [], numbered=False, general=False)
     # A single noisy wavelength can match a band's height, but not its contribution.
     least = 0.16 * max(leader.contribution for leader in leading)
     named = [leader for leader in leading if leader.contribution >= least]
     first = named[0]
     along = [leader.label for leader in named if leader.loading * first.loading > 0]
     against = [leader.label for leader in named if leader.loading * first.loading < 0]
-    start = "columns " if is_number(first.label.split(" to ")[0]) else ""
-    if against:
-        return f"{start}{series(along)} against {series(against)}"
-    if len(correlations) > _MOST and np.mean(correlations * np.sign(first.loading) > 0.5) >= 0.8:
-        return tr(
-            "nearly all columns moving together, led by {start}{along}",
-            start=start,
-            along=series(along[:_FEWEST]),
-        )
-    return (
-        f"{start}{series(along)} moving together" if len(along) > 1 else f"mostly {start}{along[0]}"
-    )
+    following = np.mean(correlations * np.sign(first.loading) > 0.5)
+    general = len(correlations) > _MAX_LEADERS and bool(following >= 0.8)
+    numbered = is_number(labels[first.column])
+    return component_phrase(along, against, numbered=numbered, general=general)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 from scipy.special import chdtrc
@@ -11,13 +12,14 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.eigen import eigenpairs
 from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.interpret.quality import share
-from eigenlens.messages import tr
-from eigenlens.report.wording import components, percentage
 
 MAX_COLUMNS = 2000
 """Past this, no matrix of columns by columns is formed."""
 _SAMPLE_CELLS = 8_000_000
-_MIN_KEPT, _MIN_PLOTTED, _COLLINEAR, _MAX_PAIRS = 0.8, 0.4, 0.9, 5
+_COLLINEAR, _MAX_PAIRS = 0.9, 5
+
+Obstacle: TypeAlias = Literal["column count", "too wide", "contradictory", "singular"]
+"""Why KMO and Bartlett's test cannot be computed."""
 
 
 @dataclass(frozen=True)
@@ -40,27 +42,27 @@ class CollinearPair:
 
 @dataclass(frozen=True, eq=False)
 class Suitability:
-    """`kmo` and `bartlett` are None where `why_not` says so. `n_rows` were used for them.
+    """`kmo` and `bartlett` are None where there is an `obstacle`.
 
-    `kmo_by_variable` is NaN for a constant column. `cautions` are headlines with their details.
+    They come from `n_rows` rows, which may be `sampled`, of `n_columns` varying columns.
+    `kmo_by_variable` is NaN for a constant column.
     """
 
     kmo: float | None
     kmo_by_variable: Floats | None
     bartlett: Bartlett | None
     collinear: tuple[CollinearPair, ...]
-    why_not: str
+    obstacle: Obstacle | None
     n_rows: int
-    sentences: tuple[str, ...]
-    cautions: tuple[tuple[str, str], ...]
+    n_columns: int
+    sampled: bool
 
 
 def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) -> Suitability:
     """Kaiser-Meyer-Olkin, Bartlett's test and the closest pairs, from the columns that vary."""
     varying = np.flatnonzero(~model.constant)
-    cautions = _kept_note(model)
     kmo, by_variable, test, pairs, n = None, None, None, tuple[CollinearPair, ...](), 0
-    why_not = tr("they take from 2 to {max_columns:,} varying columns", max_columns=MAX_COLUMNS)
+    obstacle: Obstacle | None = "column count"
     if 2 <= len(varying) <= MAX_COLUMNS:
         standard = model.standardise(rows[dense_sample(*rows.shape)])[:, varying]
         matrix, n = correlations(standard), len(standard)
@@ -69,33 +71,15 @@ def assess_suitability(model: Decomposition, rows: Rows, labels: Sequence[str]) 
         # Pairs measured on different rows can contradict each other, and complete rows cannot.
         if 2 * len(varying) < len(complete) < n and eigenpairs(matrix)[0][-1] <= 0:
             standard, matrix, n = complete, correlations(complete), len(complete)
-        why_not = tr("they need more rows than columns")
+        obstacle = "too wide"
         if n > len(varying):
             values, vectors = eigenpairs(matrix)
-            why_not = _why_singular(values, gaps=bool(np.isnan(standard).any()))
-        if not why_not:
+            obstacle = _why_singular(values, incomplete=bool(np.isnan(standard).any()))
+        if not obstacle:
             by_variable = np.full(len(labels), np.nan)
             kmo, by_variable[varying] = _kmo(matrix, (vectors.T / values) @ vectors)
             test = _bartlett(values, n)
-    verdict = tr("KMO and Bartlett's test are unavailable: {why_not}.", why_not=why_not)
-    if kmo is not None and test is not None:
-        verdict = _verdict(kmo, test, len(varying))
-        verdict += tr(" Both come from {n:,} of the rows.", n=n) if n < rows.shape[0] else ""
-    sentences = [verdict, *_pair_note(pairs)]
-    if test is not None and test.p_value > 0.05:
-        cautions.insert(0, (verdict, ""))
-    return Suitability(kmo, by_variable, test, pairs, why_not, n, tuple(sentences), tuple(cautions))
-
-
-def plotted_pair_note(model: Decomposition) -> tuple[str, str] | None:
-    """A headline and its detail, if a plot of PC1 and PC2 shows under 40% of the variance."""
-    shown = float(model.ratios[:2].sum())
-    if model.k < 2 or shown >= _MIN_PLOTTED:
-        return None
-    return (
-        tr("A plot of PC1 and PC2 shows only {shown} of the variance.", shown=percentage(shown)),
-        tr("Rows that lie close in it may still differ."),
-    )
+    return Suitability(kmo, by_variable, test, pairs, obstacle, n, len(varying), n < rows.shape[0])
 
 
 def dense_sample(
@@ -144,37 +128,10 @@ def _bartlett(values: Floats, n: int) -> Bartlett:
     return Bartlett(chi2, dof, float(chdtrc(dof, chi2)))
 
 
-def _why_singular(values: Floats, *, gaps: bool) -> str:
-    if gaps and values[-1] < -1e-12 * values[0]:
-        return tr("the gaps leave correlations that contradict each other")
-    if values[-1] <= 1e-12 * values[0]:
-        return tr("some columns are exact combinations of others, which does PCA itself no harm")
-    return ""
-
-
-def _verdict(kmo: float, test: Bartlett, n_columns: int) -> str:
-    chance = "p < 0.001" if test.p_value < 0.001 else f"p = {test.p_value:.2g}"
-    if test.p_value > 0.05:
-        return tr(
-            "The columns show no clear correlation (Bartlett's test, {chance}), so PCA has little "
-            "to summarise.",
-            chance=chance,
-        )
-    if n_columns == 2:
-        return tr("The two columns are correlated (Bartlett's test, {chance}).", chance=chance)
-    judged = (
-        tr("and share much, so PCA suits them well")
-        if kmo >= 0.8
-        else tr("and share enough for PCA")
-        if kmo >= 0.5
-        else tr("but in pairs more than as a group, so components may be hard to interpret")
-    )
-    return tr(
-        "The columns are correlated {judged} (KMO {kmo:.2f}; Bartlett's test, {chance}).",
-        judged=judged,
-        kmo=kmo,
-        chance=chance,
-    )
+def _why_singular(values: Floats, *, incomplete: bool) -> Obstacle | None:
+    if incomplete and values[-1] < -1e-12 * values[0]:
+        return "contradictory"
+    return "singular" if values[-1] <= 1e-12 * values[0] else None
 
 
 def _closest_pairs(matrix: Floats, labels: Sequence[str]) -> tuple[CollinearPair, ...]:
@@ -182,27 +139,3 @@ def _closest_pairs(matrix: Floats, labels: Sequence[str]) -> tuple[CollinearPair
     found = matrix[first, second]
     order = np.argsort(-np.abs(found).round(12), kind="stable")[:_MAX_PAIRS]
     return tuple(CollinearPair(labels[first[i]], labels[second[i]], float(found[i])) for i in order)
-
-
-def _pair_note(pairs: tuple[CollinearPair, ...]) -> list[str]:
-    return [
-        tr(
-            "The most collinear columns are {first} and {second} (r = {correlation:.3f}).",
-            first=pair.first,
-            second=pair.second,
-            correlation=pair.correlation,
-        )
-        for pair in pairs[:1]
-    ]
-
-
-def _kept_note(model: Decomposition) -> list[tuple[str, str]]:
-    kept = 1 - model.unexplained
-    if kept >= _MIN_KEPT - 1e-12:
-        return []
-    headline = tr(
-        "Only {kept} of the variance is kept by {components}.",
-        kept=percentage(kept),
-        components=components(model.k),
-    )
-    return [(headline, tr("Keep more if the scores are to stand in for the data."))]

@@ -9,8 +9,6 @@ from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.interpret.quality import share
-from eigenlens.messages import tr
-from eigenlens.report.wording import percentage
 from eigenlens.table.table import Table
 from eigenlens.table.target import MAX_NUMBERED_CLASSES, Target
 
@@ -28,16 +26,6 @@ class SupplementaryVariable:
     def cos2(self) -> Floats:
         return self.correlations**2
 
-    @property
-    def sentence(self) -> str:
-        i = int(self.cos2.argmax())
-        return tr(
-            "{name} follows PC{i} most closely (r = {correlations:.2f}).",
-            name=self.name,
-            i=i + 1,
-            correlations=self.correlations[i],
-        )
-
 
 @dataclass(frozen=True, eq=False)
 class SupplementaryCategory:
@@ -54,19 +42,6 @@ class SupplementaryCategory:
     cos2: Floats
     v_tests: Floats
     eta2: Floats
-
-    @property
-    def sentence(self) -> str:
-        i = int(self.eta2.argmax())
-        low, high = (self.levels[j] for j in self.centres[:, i].argsort()[[0, -1]])
-        return tr(
-            "{name} accounts for {eta2} of PC{i}, on which {high} scores highest and {low} lowest.",
-            name=self.name,
-            eta2=percentage(self.eta2[i]),
-            i=i + 1,
-            high=high,
-            low=low,
-        )
 
 
 def label_columns(table: Table, target: Target | None = None) -> list[Target]:

@@ -13,9 +13,6 @@ from eigenlens.core.rank.folds import SAMPLE_ROWS
 from eigenlens.diagnostics.interpret.describe import describe_components
 from eigenlens.diagnostics.interpret.quality import share
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, correlations, dense_sample
-from eigenlens.errors import listing
-from eigenlens.messages import tr
-from eigenlens.report.wording import percentage, series
 from eigenlens.table.target import Target
 
 _COPY, _FORMULA = 0.99, 0.9995  # shares of the target that one column, or several, reproduce
@@ -46,61 +43,6 @@ class TargetFindings:
     jointly: bool
     kept: float
     missed: tuple[MissedDirection, ...]
-
-    @property
-    def cautions(self) -> tuple[tuple[str, str], ...]:
-        """Headlines with their details: any leak, then any missed direction."""
-        found = [self._leak] if self.leaks else []
-        found += [
-            (
-                tr(
-                    "The discarded {label} explains {target_share} of {name}, against {kept} for "
-                    "all the kept components.",
-                    label=lost.label,
-                    target_share=percentage(lost.target_share),
-                    name=self.name,
-                    kept=percentage(self.kept),
-                ),
-                tr(
-                    "It is {phrase}, with only {variance_share} of the variance. Choose k by the "
-                    "task (-k task), or use a supervised method.",
-                    phrase=lost.phrase,
-                    variance_share=percentage(lost.variance_share),
-                ),
-            )
-            for lost in self.missed[:1]
-        ]
-        return tuple(found)
-
-    @property
-    def sentences(self) -> tuple[str, ...]:
-        return tuple(map(" ".join, self.cautions))
-
-    @property
-    def _leak(self) -> tuple[str, str]:
-        names = series(self.leaks) if len(self.leaks) <= 5 else listing(self.leaks)
-        verb = f"{'together' if self.jointly else 'each'} reproduce"
-        verb, they, them = (
-            ("reproduces", "it", "it") if len(self.leaks) == 1 else (verb, "they", "them")
-        )
-        return (
-            f"{names} {verb} {self.name} almost exactly.",
-            tr(
-                "Unless {they} will be known whenever {name} is to be predicted, exclude {them}, "
-                "or any score on this task is too good.",
-                they=they,
-                name=self.name,
-                them=them,
-            ),
-        )
-
-    def __str__(self) -> str:
-        usual = tr(
-            "The kept components explain {kept} of {name}.",
-            kept=percentage(self.kept),
-            name=self.name,
-        )
-        return "\n".join(self.sentences or [usual])
 
 
 def locate_signal(
@@ -143,11 +85,11 @@ def _explained(columns: Floats, response: Floats) -> float:
 
 
 def _leaks(standard: Floats, target: Target, response: Floats) -> tuple[list[int], bool]:
-    gappy = np.isnan(standard)
-    filled = np.where(gappy, 0.0, standard)
+    missing = np.isnan(standard)
+    filled = np.where(missing, 0.0, standard)
     alone = _each_explains(filled, response)
-    for j in np.flatnonzero(gappy.any(axis=0)):
-        seen = np.flatnonzero(~gappy[:, j])
+    for j in np.flatnonzero(missing.any(axis=0)):
+        seen = np.flatnonzero(~missing[:, j])
         usable = len(seen) >= _MIN_ROWS and np.ptp(target.values[seen]) > 0
         if usable:
             alone[j] = _each_explains(standard[seen, j : j + 1], _response(target.take(seen)))[0]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -9,14 +10,16 @@ from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2, spe_formula, spe_limit, t2_formula, t2_limit
 from eigenlens.diagnostics.interpret.quality import share
-from eigenlens.messages import tr
 from eigenlens.persist.model import Tag
-from eigenlens.report.wording import column_labels, row_label, row_labels, series, spoken
+from eigenlens.report.wording import column_labels, row_label, row_labels
 from eigenlens.table.table import Table
 
 ALPHA = 0.01
 _MAX_ROWS, _MAX_CAUSES = 10, 3
-_MIN_CAUSE = 0.1
+MIN_CAUSE = 0.1
+
+OutlierKind: TypeAlias = Literal["extreme", "off the pattern", "extreme and off the pattern"]
+"""Past the limit of T², of SPE, or of both."""
 
 
 @dataclass(frozen=True)
@@ -34,13 +37,11 @@ class RowLimits:
         rank, discarded = int(np.count_nonzero(model.variances)), _discarded(model, spe)
         along = t2_limit(rank, model.n_rows, ALPHA, fitted=True)
         across = spe_limit(discarded, ALPHA)
-        few = tr("unavailable, as it needs two rows more than components")
-        exact = tr("unavailable, as the components leave no residual")
         return cls(
             along,
             across,
-            t2_formula(rank, model.n_rows, ALPHA, fitted=True) if along else few,
-            spe_formula(discarded, ALPHA) if across else exact,
+            t2_formula(rank, model.n_rows, ALPHA, fitted=True) if along else "",
+            spe_formula(discarded, ALPHA) if across else "",
         )
 
     @property
@@ -68,19 +69,6 @@ class Cause:
     expected: float
     share: float
 
-    def phrase(self, ordinary: str) -> str:
-        # A sensor with a large offset needs enough digits for the two values to differ.
-        size, gap = abs(self.value), abs(self.value - self.expected)
-        digits = int(np.clip(np.log10(size / gap) + 3, 3, 14)) if size and gap else 3
-        value, expected = _figures(self.value, digits + 1), _figures(self.expected, digits)
-        return tr(
-            "{label} is {value} where {expected} is {ordinary}",
-            label=spoken(self.label),
-            value=value,
-            expected=expected,
-            ordinary=ordinary,
-        )
-
 
 @dataclass(frozen=True)
 class UnusualRow:
@@ -91,15 +79,8 @@ class UnusualRow:
     t2: float
     spe: float
     excess: float
-    kind: str
+    kind: OutlierKind
     causes: tuple[Cause, ...]
-
-    def blame(self, most: int = _MAX_CAUSES) -> str:
-        """The columns responsible, in words."""
-        ordinary = "average" if self.kind == "extreme" else "expected"
-        found = "; ".join(cause.phrase(ordinary) for cause in self.causes[:most])
-        spread = self.causes[0].share < _MIN_CAUSE
-        return tr("no single column explains it, though {found}", found=found) if spread else found
 
 
 @dataclass(frozen=True, eq=False)
@@ -128,21 +109,14 @@ def find_unusual(
     flagged, worst = np.flatnonzero(excess > 1), []
     for i in flagged[np.argsort(-excess[flagged], kind="stable")[:_MAX_ROWS]].tolist():
         extreme, off = t2[i] > bounds[0], spe[i] > bounds[1]
-        kind = series(
-            w for w, holds in (("extreme", extreme), (tr("off the pattern"), off)) if holds
-        )
+        kind: OutlierKind = "extreme" if extreme else "off the pattern"
+        if extreme and off:
+            kind = "extreme and off the pattern"
         row = dense(table.values[i : i + 1]).astype(np.float64)
         numbers = float(t2[i]), float(spe[i]), float(excess[i])
         causes = _causes(model, row, labels, bounds, off)
         worst.append(UnusualRow(i, row_label(names, i), *numbers, kind, causes))
     return Unusual(t2, spe, limits, excess > 1, tuple(worst))
-
-
-def _figures(value: float, digits: int) -> str:
-    """So many significant digits, and every whole one: 47943 is not 47940."""
-    if not 1e-4 <= abs(value) < 1e12:
-        return f"{value:.{digits}g}"
-    return f"{value:,.{max(digits, len(str(round(abs(value)))))}g}"
 
 
 def _discarded(model: Decomposition, spe: Floats) -> Floats:
@@ -177,7 +151,7 @@ def _causes(
             j, labels[j], float(row[0, j]), float(row[0, j] - step * model.divisor[j]), float(part)
         )
         for rank, (j, step, part) in enumerate(blamed)
-        if not rank or part >= _MIN_CAUSE
+        if not rank or part >= MIN_CAUSE
     )
 
 

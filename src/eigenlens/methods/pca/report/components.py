@@ -5,6 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eigenlens.diagnostics.interpret.describe import Component, RotatedComponents
+from eigenlens.diagnostics.interpret.report import bootstrap_method, first_tie
 from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import MEANING, Study
 from eigenlens.persist.model import Tag
@@ -12,7 +13,7 @@ from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import TALL_INCHES, Block, Chart, Details, Section
 from eigenlens.report.plots.accessor import Plots
 from eigenlens.report.plots.loadings import MAX_COMPONENTS, MAX_VARIABLES, loading_map
-from eigenlens.report.wording import components
+from eigenlens.report.wording import components, interval, sentences
 
 
 def sections(study: Study, plots: Plots) -> list[Section]:
@@ -23,36 +24,39 @@ def sections(study: Study, plots: Plots) -> list[Section]:
             "A component is a pattern in which columns move at once. “A against B” means that A "
             "is high when B is low."
         ),
-        _described(found.components, found.stability.sentences[:1]),
+        _described(found.components, first_tie(found.stability)),
         *_pictures(study, plots),
         Details(tr("The leading columns in numbers"), [_leaders(study)]),
     ]
     rotated = [_rotated(study, found.rotated)] if found.rotated else []
-    return [Section(MEANING, blocks), *rotated]
+    return [Section(tr("What the components mean"), blocks, id=MEANING), *rotated]
 
 
-def _described(described: Sequence[Component], remarks: Sequence[str] = ()) -> Grid:
+def _described(described: Sequence[Component], caption: str = "") -> Grid:
     listed = described[:MAX_COMPONENTS] if len(described) <= MAX_COMPONENTS else described[:6]
     rows: list[list[Cell]] = [
         [component.title, Bar(component.share), component.phrase] for component in listed
     ]
     if rest := described[len(listed) :]:
         held = Bar(sum(component.share for component in rest))
-        rows.append([f"{len(rest)} more", held, tr("smaller patterns, listed in loadings.csv")])
-    return Grid(["Component", "Variance", tr("What it is")], rows, caption=" ".join(remarks))
+        rows.append(
+            [tr("{n} more", n=len(rest)), held, tr("smaller patterns, listed in loadings.csv")]
+        )
+    return Grid([tr("Component"), tr("Variance"), tr("What it is")], rows, caption=caption)
 
 
 def _pictures(study: Study, plots: Plots) -> list[Block]:
-    loadings = Chart(plots.loadings(), "Loadings", _how_to_read(study))
+    loadings = Chart(plots.loadings(), tr("Loadings"), _how_to_read(study))
     if study.is_spectrum or plots.dimensions < 2:
         return [loadings]
     reading = tr(
         "Arrows that point the same way rise together, and opposite ones move against each other. "
         "One that reaches the circle is fully shown here."
     )
-    reading += tr(" Grey dots are the other columns.") if len(study.labels) > 14 else ""
+    if len(study.labels) > 14:
+        reading = sentences(reading, tr("Grey dots are the other columns."))
     if study.interpretation.supplementary:
-        reading += tr(" Dashed arrows took no part in the fit.")
+        reading = sentences(reading, tr("Dashed arrows took no part in the fit."))
     charts: list[Block] = [
         loadings,
         Chart(plots.arrows(), tr("Columns that move together"), reading),
@@ -68,18 +72,24 @@ def _pictures(study: Study, plots: Plots) -> list[Block]:
 def _how_to_read(study: Study) -> str:
     if study.is_spectrum:
         return tr("Where a curve is far from zero, that part of the spectrum drives the component.")
-    meaning = tr("in its own units") if study.fit.scale is None else "as a correlation"
-    text = tr(
-        "How each column moves with each component, {meaning}: blue with it, orange against.",
-        meaning=meaning,
-    )
-    if len(study.labels) > MAX_VARIABLES:
-        text += tr(
-            " These are the {max_variables} leading columns of {n_labels:,}.",
-            max_variables=MAX_VARIABLES,
-            n_labels=len(study.labels),
+    if study.fit.scale is None:
+        text = tr(
+            "How each column moves with each component, in its own units: blue with it, orange "
+            "against."
         )
-    return text
+    else:
+        text = tr(
+            "How each column moves with each component, as a correlation: blue with it, orange "
+            "against."
+        )
+    if len(study.labels) <= MAX_VARIABLES:
+        return text
+    shown = tr(
+        "These are the {n_shown} leading columns of {n_columns:,}.",
+        n_shown=MAX_VARIABLES,
+        n_columns=len(study.labels),
+    )
+    return sentences(text, shown)
 
 
 def _leaders(study: Study) -> Grid:
@@ -88,23 +98,25 @@ def _leaders(study: Study) -> Grid:
     rows: list[list[Cell]] = []
     for i, component in enumerate(found.components[:5]):
         for rank, leader in enumerate(component.leading):
-            j, interval = leader.column, None
+            j, bounds = leader.column, None
             if i < len(stability.loadings_low):
                 ends = stability.loadings_low[i, j], stability.loadings_high[i, j]
-                interval = Figures(" to ".join(_loading(end, study) for end in ends))
+                bounds = Figures(interval(*(_loading(end, study) for end in ends)))
             tag = study.tags.get(study.table.columns[j], Tag())
             place = [tag.unit, tag.location] if placed else []
             shares = found.variables.cos2[i, j], leader.contribution
-            numbers = [Figures(_loading(leader.loading, study)), interval]
+            numbers = [Figures(_loading(leader.loading, study)), bounds]
             numbers += [Figures(percent(share)) for share in shares]
             rows.append(["" if rank else component.title, leader.label, *place, *numbers])
-    headers = ["Component", "Column", *(["Unit", "Location"] if placed else [])]
+    headers = [tr("Component"), tr("Column"), *([tr("Unit"), tr("Location")] if placed else [])]
     caption = tr(
         "cos² is the share of the column's variance that the component holds, and the "
-        "contribution is the share of the component that the column makes. {method}",
-        method=stability.method,
+        "contribution is the share of the component that the column makes."
     )
-    return Grid([*headers, "Loading", "95% interval", "cos²", "Contribution"], rows, "", caption)
+    caption = sentences(caption, bootstrap_method(stability))
+    return Grid(
+        [*headers, tr("Loading"), tr("95% interval"), "cos²", tr("Contribution")], rows, "", caption
+    )
 
 
 def _loading(value: float, study: Study) -> str:
@@ -122,7 +134,9 @@ def _rotated(study: Study, rotated: RotatedComponents) -> Section:
         ),
         _described(rotated.components),
         Chart(
-            figure, "Rotated loadings", tr("Blue moves with the component, and orange against it.")
+            figure,
+            tr("Rotated loadings"),
+            tr("Blue moves with the component, and orange against it."),
         ),
     ]
     between = rotated.rotation.correlations[:6, :6]
@@ -133,4 +147,4 @@ def _rotated(study: Study, rotated: RotatedComponents) -> Section:
             for a, line in zip(listed, between, strict=True)
         ]
         blocks.append(Grid(["", *listed], rows, tr("Correlations between them"), half=True))
-    return Section(f"After {rotated.method} rotation", blocks)
+    return Section(tr("After {method} rotation", method=rotated.method), blocks, id="rotation")

@@ -3,7 +3,9 @@
 import numpy as np
 
 from eigenlens.diagnostics.interpret.quality import row_quality
+from eigenlens.diagnostics.interpret.report import category_sentence
 from eigenlens.diagnostics.interpret.supplementary import SupplementaryCategory
+from eigenlens.diagnostics.outliers.report import blame, limit_sentences, outlier_kind
 from eigenlens.diagnostics.outliers.unusual import ALPHA
 from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import ROWS, UNUSUAL, Study
@@ -12,7 +14,7 @@ from eigenlens.report.page import Block, Bullets, Chart, Details, Section
 from eigenlens.report.plots.accessor import Plots
 from eigenlens.report.plots.cloud import MAX_POINTS
 from eigenlens.report.plots.view import View
-from eigenlens.report.wording import percentage, spoken
+from eigenlens.report.wording import percentage, sentences, spoken
 
 _SHOWN = 3  # components in a table
 _SHOWN_ROWS = 5
@@ -22,8 +24,8 @@ _MAX_LABELS = 4
 def sections(study: Study, view: View, plots: Plots) -> list[Section]:
     """The scores, then the unusual rows and the reconstruction error."""
     return [
-        Section(ROWS, _scores(study, view, plots)),
-        Section(UNUSUAL, _unusual(study, plots)),
+        Section(tr("How the rows lie"), _scores(study, view, plots), id=ROWS),
+        Section(tr("Unusual rows"), _unusual(study, plots), id=UNUSUAL),
     ]
 
 
@@ -31,15 +33,16 @@ def score_chart(study: Study, view: View) -> Chart:
     """The rows on the first two components: the picture that opens the report."""
     reading = tr("Each point is a row; hover over it, or tap it, for its name.")
     if view.n_rows > MAX_POINTS:
-        reading += tr(
-            " These are {max_points:,} of {n_rows:,}: a sample, and the outliers.",
-            max_points=MAX_POINTS,
+        sample = tr(
+            "These are {n_shown:,} of {n_rows:,}: a sample, and the outliers.",
+            n_shown=MAX_POINTS,
             n_rows=view.n_rows,
         )
+        reading = sentences(reading, sample)
     plots = Plots(view, study)
     if plots.dimensions > 1:
-        reading += tr(" An ellipse would hold 95% of normally distributed rows.")
-    return Chart(plots.scores(), "Scores", reading)
+        reading = sentences(reading, tr("An ellipse would hold 95% of normally distributed rows."))
+    return Chart(plots.scores(), tr("Scores"), reading)
 
 
 def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
@@ -58,7 +61,9 @@ def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
     if times is not None and len(np.unique(times[~np.isnat(times)][:10_000])) >= 10:
         reading = tr("A slope or a step means that the pattern itself has moved.")
         if view.table.n_rows > 400:
-            reading += tr(" Lines are means over short spells, and bands their range.")
+            reading = sentences(
+                reading, tr("Lines are means over short spells, and bands their range.")
+            )
         blocks.append(Chart(plots.trend(), tr("Scores over time"), reading))
     if labels := _labels(study):
         blocks.append(Details(tr("Columns that took no part in the fit"), labels))
@@ -74,7 +79,7 @@ def _labels(study: Study) -> list[Block]:
             [variable.name, *(Figures(f"{r:z.2f}") for r in variable.correlations[:k])]
             for variable in found.supplementary
         ]
-        headers = ["Column", *(f"PC{i + 1}" for i in range(k))]
+        headers = [tr("Column"), *(f"PC{i + 1}" for i in range(k))]
         blocks.append(Grid(headers, rows, tr("Correlations with the components")))
     return blocks
 
@@ -95,11 +100,11 @@ def _category(study: Study, category: SupplementaryCategory) -> Grid:
     ]
     headers = [
         category.name,
-        "Rows",
-        *(f"Mean PC{i + 1}" for i in range(k)),
-        "Reconstruction error",
+        tr("Rows"),
+        *(tr("Mean PC{number}", number=i + 1) for i in range(k)),
+        tr("Reconstruction error"),
     ]
-    return Grid(headers, rows, caption=category.sentence)
+    return Grid(headers, rows, caption=category_sentence(category))
 
 
 def _weightiest(study: Study, view: View) -> Grid:
@@ -120,7 +125,9 @@ def _weightiest(study: Study, view: View) -> Grid:
         "cos² is the share of the row's distance from the centre that lies along the component, "
         "and the contribution is the share of the component that the row makes."
     )
-    return Grid(["Component", "Row", "Score", "cos²", "Contribution"], rows, caption=caption)
+    return Grid(
+        [tr("Component"), tr("Row"), tr("Score"), "cos²", tr("Contribution")], rows, caption=caption
+    )
 
 
 def _unusual(study: Study, plots: Plots) -> list[Block]:
@@ -134,7 +141,9 @@ def _unusual(study: Study, plots: Plots) -> list[Block]:
         ),
         *_worst(study),
         Chart(
-            plots.outliers(), "Outlier map", tr("Dashed lines are the {level} limits.", level=level)
+            plots.outliers(),
+            tr("Outlier map"),
+            tr("Dashed lines are the {level} limits.", level=level),
         ),
     ]
     if study.fit.unexplained > 1e-12:
@@ -142,26 +151,19 @@ def _unusual(study: Study, plots: Plots) -> list[Block]:
         spread = tr("A long tail to the right is a set of rows that the model does not describe.")
         worst = int(errors.by_variable.argmax())
         columns = tr(
-            "The components leave out {total} of all the variance, and {by_variable} of that of "
-            "{labels}.",
-            total=percentage(errors.total),
-            by_variable=percentage(errors.by_variable[worst]),
-            labels=spoken(study.labels[worst]),
+            "The components leave out {total_share} of all the variance, and {column_share} of "
+            "that of "
+            "{column}.",
+            total_share=percentage(errors.total),
+            column_share=percentage(errors.by_variable[worst]),
+            column=spoken(study.labels[worst]),
         )
         blocks += [
             Chart(plots.errors(), tr("Where the model fits badly"), reading),
             Chart(plots.error_histogram(), tr("Reconstruction error by row"), spread),
             Chart(plots.error_by_column(), tr("Reconstruction error by column"), columns),
         ]
-    limits = [
-        f"{name} limit: {formula}."
-        if limit is None
-        else f"{name} limit {number(limit, 6)} = {formula}."
-        for name, limit, formula in (
-            ("T²", unusual.limits.t2, unusual.limits.t2_formula),
-            ("SPE", unusual.limits.spe, unusual.limits.spe_formula),
-        )
-    ]
+    limits = limit_sentences(unusual.limits)
     return [*blocks, Details(tr("How the limits are worked out"), [Bullets(limits)])]
 
 
@@ -170,17 +172,15 @@ def _worst(study: Study) -> list[Block]:
     if not worst:
         return []
     rows: list[list[Cell]] = [
-        [row.name, Figures(number(row.excess, 3)), row.kind, row.blame()] for row in worst
+        [row.name, Figures(number(row.excess, 3)), outlier_kind(row), blame(row)] for row in worst
     ]
-    headers = ["Row", tr("Times the limit"), "Kind", "Columns responsible"]
+    headers = [tr("Row"), tr("Times the limit"), tr("Kind"), tr("Columns responsible")]
     first, rest = rows[:_SHOWN_ROWS], rows[_SHOWN_ROWS:]
     caption = tr("Every row's T² and SPE are in scores.csv.")
-    if rest:
-        caption = tr(
-            "The worst {n_first} of {n_flagged:,}. {caption}",
-            n_first=len(first),
-            n_flagged=study.n_flagged,
-            caption=caption,
-        )
-    more = Details(f"The next {len(rest)}", [Grid(headers, rest)]) if rest else None
-    return [Grid(headers, first, caption=caption), more]
+    if not rest:
+        return [Grid(headers, first, caption=caption)]
+    shown = tr(
+        "The worst {n_shown} of {n_flagged:,}.", n_shown=len(first), n_flagged=study.n_flagged
+    )
+    more = Details(tr("The next {n}", n=len(rest)), [Grid(headers, rest)])
+    return [Grid(headers, first, caption=sentences(shown, caption)), more]

@@ -19,8 +19,8 @@ from eigenlens.report.wording import column_labels, components
 from eigenlens.table.spectrum import spectral_axis
 from eigenlens.table.table import Table
 
-MEANING, ROWS, UNUSUAL = "What the components mean", "How the rows lie", "Unusual rows"
-COUNT, TRUST = "How many components", "Can the model be trusted"
+MEANING, ROWS, UNUSUAL, COUNT, TRUST = "meaning", "rows", "unusual", "count", "trust"
+"""The ids of the report's sections."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,0 +1,226 @@
+"""The sentences on a PCA's stability, its suitability, its other columns and its target."""
+
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.diagnostics.interpret.bootstrap import MIN_ROWS, Stability
+from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, Suitability
+from eigenlens.diagnostics.interpret.supplementary import (
+    SupplementaryCategory,
+    SupplementaryVariable,
+)
+from eigenlens.diagnostics.interpret.target_signal import TargetFindings
+from eigenlens.errors import listing
+from eigenlens.messages import marked, setting, tr, trn
+from eigenlens.report.page import Finding
+from eigenlens.report.wording import components, interval, percentage, sentences, series
+
+_MIN_KEPT, _MIN_PLOTTED = 0.8, 0.4
+_SIGNIFICANT = 0.05
+_RESAMPLINGS = {
+    "rows": marked("95% intervals from {n_draws} bootstrap resamples of {n_groups:,} rows."),
+    "groups": marked(
+        "95% intervals from {n_draws} bootstrap resamples of {n_groups:,} groups of rows."
+    ),
+    "blocks": marked(
+        "95% intervals from {n_draws} bootstrap resamples of {n_groups:,} blocks of rows."
+    ),
+    "too few rows": marked("No bootstrap is run on under {min_rows} rows."),
+    "too large": marked("No bootstrap is run on a table this large both ways."),
+}
+_OBSTACLES = {
+    "column count": marked(
+        "KMO and Bartlett's test are unavailable: they take from 2 to {max_columns:,} varying "
+        "columns."
+    ),
+    "too wide": marked(
+        "KMO and Bartlett's test are unavailable: they need more rows than columns."
+    ),
+    "contradictory": marked(
+        "KMO and Bartlett's test are unavailable: the missing values leave correlations that "
+        "contradict each other."
+    ),
+    "singular": marked(
+        "KMO and Bartlett's test are unavailable: some columns are exact combinations of others, "
+        "which does PCA itself no harm."
+    ),
+}
+
+
+def bootstrap_method(stability: Stability) -> str:
+    """Where the intervals come from, or why there are none."""
+    template = _RESAMPLINGS[stability.resampling]
+    return tr(template, n_draws=stability.draws, n_groups=stability.n_groups, min_rows=MIN_ROWS)
+
+
+def first_tie(stability: Stability) -> str:
+    """A warning on the first components that the data cannot tell apart; empty if none tie."""
+    if not stability.ties:
+        return ""
+    names = [f"PC{i + 1}" for i in stability.ties[0]]
+    return tr(
+        "{components} are too close in variance for these rows to tell apart, so their separate "
+        "directions are arbitrary: read them together, or rotate them.",
+        components=series(names) if len(names) < 4 else interval(names[0], names[-1]),
+    )
+
+
+def variable_sentence(variable: SupplementaryVariable) -> str:
+    """The component that a supplementary variable follows best."""
+    i = int(variable.cos2.argmax())
+    return tr(
+        "The column {name} follows PC{number} most closely (r = {correlation:.2f}).",
+        name=variable.name,
+        number=i + 1,
+        correlation=variable.correlations[i],
+    )
+
+
+def category_sentence(category: SupplementaryCategory) -> str:
+    """The component that parts a category's levels best."""
+    i = int(category.eta2.argmax())
+    order = category.centres[:, i].argsort()
+    return tr(
+        "The column {name} accounts for {share} of PC{number}, on which {highest} scores highest "
+        "and {lowest} lowest.",
+        name=category.name,
+        share=percentage(category.eta2[i]),
+        number=i + 1,
+        highest=category.levels[order[-1]],
+        lowest=category.levels[order[0]],
+    )
+
+
+def suitability_sentences(found: Suitability) -> list[str]:
+    """Whether PCA suits the table, then its most collinear columns."""
+    if not found.collinear:
+        return [_suitability(found)]
+    pair = found.collinear[0]
+    closest = tr(
+        "The most collinear columns are {first} and {second} (r = {correlation:.3f}).",
+        first=pair.first,
+        second=pair.second,
+        correlation=pair.correlation,
+    )
+    return [_suitability(found), closest]
+
+
+def suitability_warnings(found: Suitability, model: Decomposition) -> list[Finding]:
+    """That the columns are uncorrelated, or that the components keep little."""
+    warnings = []
+    if found.bartlett is not None and found.bartlett.p_value > _SIGNIFICANT:
+        warnings.append(Finding(_suitability(found), "", "warn"))
+    kept = 1 - model.unexplained
+    if kept < _MIN_KEPT - 1e-12:
+        headline = tr(
+            "Only {share} of the variance is kept by {components}.",
+            share=percentage(kept),
+            components=components(model.k),
+        )
+        detail = tr("Keep more if the scores are to stand in for the data.")
+        warnings.append(Finding(headline, detail, "warn"))
+    return warnings
+
+
+def score_plot_notes(model: Decomposition, section: str) -> list[Finding]:
+    """That a plot of PC1 and PC2 shows little of the variance, if so."""
+    shown = float(model.ratios[:2].sum())
+    if model.k < 2 or shown >= _MIN_PLOTTED:
+        return []
+    headline = tr(
+        "A plot of PC1 and PC2 shows only {share} of the variance.", share=percentage(shown)
+    )
+    return [Finding(headline, tr("Rows that lie close in it may still differ."), section=section)]
+
+
+def target_warnings(found: TargetFindings) -> list[Finding]:
+    """Any columns that give the target away, then any discarded direction that holds it."""
+    warnings = [_leak(found)] if found.leaks else []
+    return [*warnings, _missed_direction(found)] if found.missed else warnings
+
+
+def target_summary(found: TargetFindings) -> str:
+    """The warnings on a target, or else how much of it the components explain."""
+    explained = tr(
+        "The kept components explain {share} of {target}.",
+        share=percentage(found.kept),
+        target=found.name,
+    )
+    return "\n".join(map(str, target_warnings(found))) or explained
+
+
+def _suitability(found: Suitability) -> str:
+    if found.kmo is None or found.bartlett is None:
+        return tr(_OBSTACLES[str(found.obstacle)], max_columns=MAX_COLUMNS)
+    p_value = found.bartlett.p_value
+    if p_value > _SIGNIFICANT:
+        template = marked(
+            "The columns show no clear correlation (Bartlett's test, {p_value}), so PCA has "
+            "little to summarise."
+        )
+    elif found.n_columns == 2:
+        template = marked("The two columns are correlated (Bartlett's test, {p_value}).")
+    elif found.kmo >= 0.8:
+        template = marked(
+            "The columns are correlated and share much, so PCA suits them well (KMO {kmo:.2f}; "
+            "Bartlett's test, {p_value})."
+        )
+    elif found.kmo >= 0.5:
+        template = marked(
+            "The columns are correlated and share enough for PCA (KMO {kmo:.2f}; Bartlett's test, "
+            "{p_value})."
+        )
+    else:
+        template = marked(
+            "The columns are correlated but in pairs more than as a group, so components may be "
+            "hard to interpret (KMO {kmo:.2f}; Bartlett's test, {p_value})."
+        )
+    written = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+    sample = tr("Both come from {n_rows:,} of the rows.", n_rows=found.n_rows)
+    return sentences(tr(template, kmo=found.kmo, p_value=written), sample if found.sampled else "")
+
+
+def _leak(found: TargetFindings) -> Finding:
+    n = len(found.leaks)
+    names = series(found.leaks) if n <= 5 else listing(found.leaks)
+    if found.jointly and n > 1:
+        headline = tr(
+            "{columns} together reproduce {target} almost exactly.",
+            columns=names,
+            target=found.name,
+        )
+    else:
+        headline = trn(
+            "{columns} reproduces {target} almost exactly.",
+            "{columns} each reproduce {target} almost exactly.",
+            n,
+            columns=names,
+            target=found.name,
+        )
+    detail = trn(
+        "Unless it will be known whenever {target} is to be predicted, exclude it, or any score "
+        "on this task is too good.",
+        "Unless they will be known whenever {target} is to be predicted, exclude them, or any "
+        "score on this task is too good.",
+        n,
+        target=found.name,
+    )
+    return Finding(headline, detail, "warn")
+
+
+def _missed_direction(found: TargetFindings) -> Finding:
+    lost = found.missed[0]
+    headline = tr(
+        "The discarded {component} explains {share} of {target}, against {kept_share} for all the "
+        "kept components.",
+        component=lost.label,
+        share=percentage(lost.target_share),
+        target=found.name,
+        kept_share=percentage(found.kept),
+    )
+    detail = tr(
+        "It is {description}, with only {share} of the variance. Choose k by the task "
+        "({setting}), or use a supervised method.",
+        description=lost.phrase,
+        share=percentage(lost.variance_share),
+        setting=setting("n_components", "task"),
+    )
+    return Finding(headline, detail, "warn")
