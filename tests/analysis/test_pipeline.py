@@ -141,7 +141,7 @@ def test_clusters_join_the_scores_and_colour_them():
         ({"n_components": "task"}, "needs a column to predict"),
         ({"n_components": 0}, "at least 1"),
         ({"max_components": 0}, "at least 1"),
-        ({"rotate": "oblimin"}, "varimax or promax"),
+        ({"rotate": "oblimin"}, "one of varimax, promax"),
         ({"names": {"PC3": "x"}}, "no PC3 to name"),
         ({"names": {"first": "x"}}, "PC1=size"),
         ({"color": "petal"}, "did you mean 'petal length'"),
@@ -236,7 +236,7 @@ def test_the_count_of_unusual_rows_uses_the_limits_of_the_report(monkeypatch, tm
     times = np.datetime64("2020-01-01", "us") + np.arange(6000) * np.timedelta64(1, "m")
     times[-1] = np.datetime64("2021-06-01")
     result = el.analyze(pl.DataFrame(rows).with_columns(time=times), 2)
-    study = result.parts[0].result
+    study = result["pca"]
     assert study.fit.spectrum is None
     t2, spe = study.unusual.limits.bounds
     beyond = (result.scores["T2"] > t2) | (result.scores["SPE"] > spe)

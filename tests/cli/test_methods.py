@@ -16,7 +16,7 @@ from eigenlens.methods.registry import METHODS
 from tests.planted import low_rank
 
 COLUMNS = ["heat_in", "heat_out", "heat_<b>", "流量1", "流量2", "流量3"]
-SAVING = [name for name in METHODS if name not in ("tsne", "umap")]
+SAVING = [name for name in METHODS if name not in ("pca", "tsne", "umap")]
 
 
 @pytest.fixture

@@ -4,14 +4,16 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from eigenlens.analysis.pca import analyze_pca
+from eigenlens.analysis.dataset import open_dataset, origin_of
 from eigenlens.analysis.result import Analysis
-from eigenlens.analysis.settings import Settings
-from eigenlens.analysis.steps import Job
+from eigenlens.analysis.settings import AnalysisSettings
 from eigenlens.core.rank.rules import NComponents
+from eigenlens.diagnostics.advice.recommend import Invocation, gather_advice
 from eigenlens.errors import listing
 from eigenlens.io.read import input_paths, read_options
 from eigenlens.io.stream import Progress
+from eigenlens.messages import tr
+from eigenlens.methods.interface import Dataset, MethodParams, ViewSpec
 from eigenlens.table.tags import TagList
 
 
@@ -32,7 +34,7 @@ def analyze(
     test: Any = None,
     color: str | None = None,
     method: str = "pca",
-    views: Any = None,
+    views: ViewSpec | None = None,
     kernel: str | None = None,
     gamma: float | str | None = None,
     title: str | None = None,
@@ -62,35 +64,83 @@ def analyze(
     progress : called with the share of a long file that has been read
     reading : the options of `read_table`
 
+    Returns
+    -------
+    An `Analysis`: findings, scores, loadings, pictures, the report and the model.
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
     >>> print(analyze(load_iris().data).findings[0].headline)
     2 components hold 95.8% of the variance in 4 columns.
     """
-    options = {"views": views, "kernel": kernel, "gamma": gamma}
-    files = ("Standard input" if path == "-" else Path(path).name for path in input_paths(data))
-    settings = Settings(
-        title=title or listing(files, 2) or "Table",
+    params = MethodParams(
         n_components=n_components,
         scale=scale,
         max_components=max_components,
-        target=target,
         metric=metric,
-        model=model,
-        cluster=None if cluster is False else cluster,
-        method=method,
         rotate=rotate,
-        supplementary=read_options(exclude=supplementary).exclude,
         tags=tags,
         names=names or {},
         test=test,
-        color=color,
-        options={name: value for name, value in options.items() if value is not None},
+        views=views,
+        kernel=kernel,
+        gamma=gamma,
     )
-    job = Job.open(data, read_options(**reading), settings, progress)
-    if method == "pca":
-        return analyze_pca(job)
-    from eigenlens.analysis.other import analyze_other
+    settings = AnalysisSettings(
+        title=title or _title(input_paths(data)),
+        method_name=method,
+        params=params,
+        target=target,
+        model=model,
+        cluster=None if cluster is False else cluster,
+        supplementary=read_options(exclude=supplementary).exclude,
+        color=color,
+    )
+    return run_analysis(*open_dataset(data, read_options(**reading), settings, progress))
 
-    return analyze_other(job)
+
+def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:
+    """The whole of `analyze`: fit the method, then cluster, predict and advise.
+
+    The libraries of the optional steps are slow to load, so only those that are asked for do.
+    """
+    params, scale = settings.params, settings.scaled
+    embedding, rows = settings.method.fit(data, params)
+
+    clustering = None
+    if settings.cluster is not None:
+        from eigenlens.tasks.cluster.api import cluster_embedding
+
+        clustering = cluster_embedding(rows.with_outliers, embedding, settings.cluster, scale=scale)
+
+    predictor = None
+    if settings.model is not None and params.target is not None:
+        from eigenlens.tasks.predict.api import predict_column
+
+        predictor = predict_column(
+            rows.sample,
+            params.target,
+            settings.model,
+            metric=params.metric,
+            scale=scale,
+            max_components=params.max_components,
+        )
+
+    # Advice suggests commands, and no command can name a target that came as values.
+    named_target = params.target if isinstance(settings.target, str) else None
+    advice = gather_advice(
+        rows.sample,
+        Invocation(tuple(data.paths), data.reading, scale, named_target),
+        fit=embedding.plain_pca,
+        target=params.target_of(rows.sample),
+        n_rows=data.stream.n_rows,
+    )
+
+    origin = origin_of(data.stream, settings, embedding, rows)
+    return Analysis(settings, data, origin, rows, embedding, clustering, predictor, advice)
+
+
+def _title(paths: Sequence[str]) -> str:
+    files = (tr("Standard input") if path == "-" else Path(path).name for path in paths)
+    return listing(files, 2) or tr("Table")

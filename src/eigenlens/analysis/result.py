@@ -1,4 +1,4 @@
-"""The result of `analyze`, which presents itself as text, JSON, pictures, a page and files."""
+"""The result of `analyze`: typed results, which it offers as tables, pictures, text and files."""
 
 import html
 from collections.abc import Iterator, Sequence
@@ -7,21 +7,29 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import polars as pl
 
+from eigenlens.analysis.report import report_page, report_parts, summary_json, summary_text
+from eigenlens.analysis.settings import AnalysisSettings
 from eigenlens.analysis.transform import scores_frame
+from eigenlens.core.blocks import Floats
+from eigenlens.diagnostics.advice.recommend import Advice
+from eigenlens.diagnostics.sample import DiagnosticSample
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike, replacing, replacing_all
-from eigenlens.io.stream import Progress, TableStream
+from eigenlens.io.read import input_paths
+from eigenlens.io.stream import Progress
 from eigenlens.io.write import beside, write_frame
 from eigenlens.messages import tr
+from eigenlens.methods.interface import Dataset, Embedding
 from eigenlens.methods.pca.report.study import Study
+from eigenlens.methods.scoring import score_table
 from eigenlens.persist.file import dump_model
 from eigenlens.persist.model import Model
-from eigenlens.report import terminal
 from eigenlens.report.origin import Origin
-from eigenlens.report.page import Finding, Page
-from eigenlens.report.part import Embedding, Part
+from eigenlens.report.page import Finding
+from eigenlens.report.part import Part
 from eigenlens.report.plots.view import View
 from eigenlens.table.table import Table
 
@@ -30,31 +38,51 @@ if TYPE_CHECKING:
     from eigenlens.diagnostics.choose_k.rules import Choice
     from eigenlens.diagnostics.interpret.interpretation import Interpretation
     from eigenlens.report.plots.accessor import Plots
+    from eigenlens.tasks.cluster.result import Clustering
+    from eigenlens.tasks.predict.result import Predictor
 
 OUTPUTS = ("report.html", "scores.csv", "loadings.csv", "model.npz")
 _ROWS_A_WRITE = 50_000
-_BULLETS = {"plain": "- ", "good": "- ", "warn": "! ", "bad": "! "}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Analysis:
-    """What `analyze` found. `analysis["advice"]`, `["cluster"]` and `["predictor"]` are those
-    steps' own results.
+    """What `analyze` found.
 
-    `stream` is set where `view` holds only a sample, and `inputs` are never written over.
+    Attributes
+    ----------
+    settings, data, origin : what was asked, the open table, and what that was like
+    rows : the rows that were looked at closely: all of them, or a sample and the outliers
+    embedding : the fitted method; its own result is also `analysis["pca"]`, `["robust"]`, ...
+    clustering, predictor : None unless asked for; also `analysis["cluster"]` and `["predictor"]`
+    advice : which method suits the table; also `analysis["advice"]`
     """
 
+    settings: AnalysisSettings
+    data: Dataset
     origin: Origin
-    view: View
-    embedding: Embedding
-    parts: Sequence[Part]
-    stream: TableStream | None
-    inputs: Sequence[PathLike]
+    rows: DiagnosticSample
+    embedding: Embedding[object]
+    clustering: "Clustering | None"
+    predictor: "Predictor | None"
+    advice: Advice
 
     def __getitem__(self, name: str) -> Any:
-        results = {part.name: part.result for part in self.parts}
+        steps = {
+            self.settings.method_name: self.embedding.result,
+            "cluster": self.clustering,
+            "predictor": self.predictor,
+            "advice": self.advice,
+        }
+        results = {step: result for step, result in steps.items() if result is not None}
         if name not in results:
-            raise KeyError(f"this analysis has no {name!r}; it has {', '.join(results)}")
+            raise KeyError(
+                tr(
+                    "this analysis has no {name!r}; it has {steps}",
+                    name=name,
+                    steps=", ".join(results),
+                )
+            )
         return results[name]
 
     def __repr__(self) -> str:
@@ -62,6 +90,7 @@ class Analysis:
 
     @property
     def n_components(self) -> int:
+        """How many components were kept."""
         return len(self.embedding.names)
 
     @property
@@ -97,16 +126,14 @@ class Analysis:
     @cached_property
     def loadings(self) -> pl.DataFrame:
         """A row for each column, with its loading on each component: loadings.csv."""
-        found = self.embedding
-        if found.loadings is None:
-            raise InputError(tr("{title} has no loadings", title=found.title))
-        names = pl.DataFrame({"column": list(found.variables)})
-        frame = beside(names, found.loadings.T, found.names)
-        study = found.part.result
-        if isinstance(study, Study) and (rotated := study.interpretation.rotated):
-            frame = beside(
-                frame, rotated.rotation.loadings.T, [c.label for c in rotated.components]
-            )
+        loadings, result = self.embedding.loadings, self.embedding.result
+        if loadings is None:
+            raise InputError(tr("{method} has no loadings", method=self._title))
+        names = pl.DataFrame({"column": list(loadings.variables)})
+        frame = beside(names, loadings.values.T, self.embedding.names)
+        if isinstance(result, Study) and (rotated := result.interpretation.rotated):
+            labels = [component.label for component in rotated.components]
+            frame = beside(frame, rotated.rotation.loadings.T, labels)
         return frame
 
     @cached_property
@@ -114,71 +141,94 @@ class Analysis:
         """The pictures: `plot.scree()`, `plot.scores(color="grade")` and the rest."""
         from eigenlens.report.plots.accessor import Plots
 
-        study = self.embedding.part.result
-        return Plots(self.view, study if isinstance(study, Study) else self.embedding)
+        result = self.embedding.result
+        return Plots(self.view, result if isinstance(result, Study) else self.embedding)
+
+    @cached_property
+    def parts(self) -> list[Part]:
+        """What each step adds to the report."""
+        return report_parts(self)
+
+    @cached_property
+    def view(self) -> View:
+        """The rows to draw, coloured as asked, or else by clusters, the target, a label or time."""
+        table, embedding = self.rows.with_outliers, self.embedding
+        extra = self._extra_columns(table, embedding.scores)
+        clusters = None if self.clustering is None else pl.Series("cluster", extra["cluster"])
+        times = table.schema.names("time") if table.times is not None else ()
+        choices = [
+            self.settings.color,
+            clusters,
+            self.settings.params.target,
+            embedding.best_label,
+            *times,
+        ]
+        colour = next((choice for choice in choices if choice is not None), None)
+        return View(
+            table, self.origin.n_rows, embedding.scores, embedding.axis_labels, extra, colour
+        )
 
     def summary(self) -> str:
-        """The findings and the main numbers, as the command prints them."""
-        findings = [terminal.paragraph(str(found), _BULLETS[found.tone]) for found in self.findings]
-        texts = [self.origin.text(), "\n".join(findings), *(part.text for part in self.parts)]
-        return "\n\n".join(filter(None, texts))
+        """The findings and the main numbers.
+
+        Returns
+        -------
+        The text that the command prints.
+        """
+        return summary_text(self)
 
     def to_dict(self) -> dict[str, Any]:
-        """The result as `--json` prints it."""
-        origin = self.origin
-        values = {
-            "rows": origin.n_rows,
-            "columns": {"used": list(origin.columns), "set_aside": origin.set_aside},
-            "missing_cells": origin.missing_cells,
-            "scaled": origin.scaled,
-            "n_components": self.n_components,
-            "explained_variance_ratio": None,
-            "reconstruction_error": None,
-            "notes": list(self.notes),
-            "findings": [str(finding) for finding in self.findings],
-        }
-        return values | {key: value for part in self.parts for key, value in part.json.items()}
+        """The result as plain values.
+
+        Returns
+        -------
+        What `--json` prints.
+        """
+        return summary_json(self)
 
     def to_html(self, path: PathLike | None = None) -> str | None:
-        """Write the report, one offline file, to `path`; without a path, return its text."""
+        """Write the report, one offline file, to `path`.
+
+        Returns
+        -------
+        The report's text if there is no path, and else None.
+        """
         if path is None:
             return self._page
-        with replacing(path, self.inputs) as draft:
+        with replacing(path, self._inputs) as draft:
             draft.write_bytes(self._page.encode(errors="replace"))
         return None
 
     def to_model(self) -> Model:
-        """The fitted chain, which `save` writes and `load` opens as the method's estimator."""
+        """The fitted chain.
+
+        Returns
+        -------
+        What `save` writes, and `load` opens as the method's estimator.
+        """
         if self.embedding.model is None:
             raise InputError(
-                tr("{title} cannot place new rows, so it has no model", title=self.embedding.title)
+                tr("{method} cannot place new rows, so it has no model", method=self._title)
             )
         return self.embedding.model
 
     def write(self, folder: PathLike, progress: Progress = None) -> list[Path]:
-        """Write the report, scores, loadings and model in a folder: all of them, or none."""
-        found = self.embedding
-        made = (True, True, found.loadings is not None, found.model is not None)
-        paths = [Path(folder, name) for name, exists in zip(OUTPUTS, made, strict=True) if exists]
-        for path in (Path(folder, name) for name in OUTPUTS):
-            if path not in paths and path.exists():
-                raise InputError(
-                    tr(
-                        "{path} is from another analysis, and {title} has none to put in its "
-                        "place; remove it, or give another folder with -o",
-                        path=path,
-                        title=found.title,
-                    )
-                )
-        with replacing_all(paths, self.inputs) as drafts:
-            report, scores, *rest = drafts
-            write_frame(self._score_frames(progress), scores)
-            report.write_bytes(self._page.encode(errors="replace"))
-            if found.loadings is not None:
-                write_frame(self.loadings, rest[0])
-            if found.model is not None:
-                with rest[-1].open("wb") as file:
-                    dump_model(found.model, file)
+        """Write the report, scores, loadings and model in a folder: all of them, or none.
+
+        Returns
+        -------
+        The files' paths, the report's first.
+        """
+        paths = self._output_paths(folder)
+        with replacing_all(paths, self._inputs) as drafts:
+            draft = dict(zip((path.name for path in paths), drafts, strict=True))
+            write_frame(self._score_frames(progress), draft["scores.csv"])
+            draft["report.html"].write_bytes(self._page.encode(errors="replace"))
+            if "loadings.csv" in draft:
+                write_frame(self.loadings, draft["loadings.csv"])
+            if "model.npz" in draft:
+                with draft["model.npz"].open("wb") as file:
+                    dump_model(self.to_model(), file)
         return paths
 
     def _repr_html_(self) -> str:
@@ -189,38 +239,59 @@ class Analysis:
         )
 
     @property
+    def _title(self) -> str:
+        return tr(self.settings.method.title)
+
+    @property
     def _study(self) -> Study:
-        if not isinstance(study := self.embedding.part.result, Study):
-            raise InputError(
-                tr("that is for PCA, and the method is {title}", title=self.embedding.title)
-            )
-        return study
+        if not isinstance(self.embedding.result, Study):
+            raise InputError(tr("that is for PCA, and the method is {method}", method=self._title))
+        return self.embedding.result
 
     @cached_property
     def _page(self) -> str:
-        sections = [section for part in self.parts for section in part.sections()]
-        cover = self.embedding.part.cover
-        return Page(
-            title=self.origin.name,
-            subtitle=self.origin.line,
-            facts=[fact for part in self.parts for fact in part.facts],
-            findings=self.findings,
-            sections=[*sections, self.origin.section()],
-            kind=self.embedding.title,
-            cover=cover() if cover else None,
-        ).html()
+        return report_page(self).html()
+
+    @property
+    def _inputs(self) -> Sequence[PathLike]:
+        """The files that were read, which are never written over."""
+        params = self.settings.params
+        return [*self.data.paths, *input_paths(params.tags), *input_paths(params.test)]
+
+    def _output_paths(self, folder: PathLike) -> list[Path]:
+        """The files that this method has. One that it lacks must not be left from another."""
+        optional = {"loadings.csv": self.embedding.loadings, "model.npz": self.embedding.model}
+        lacking = [name for name, content in optional.items() if content is None]
+        for name in lacking:
+            if Path(folder, name).exists():
+                raise InputError(
+                    tr(
+                        "{path} is from another analysis, and {method} has none to put in its "
+                        "place; remove it, or give another folder",
+                        path=Path(folder, name),
+                        method=self._title,
+                    )
+                )
+        return [Path(folder, name) for name in OUTPUTS if name not in lacking]
 
     def _score_frames(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
-        score = self.embedding.score
-        if self.stream is None or score is None:
-            yield from self._frame(self.view.table, self.view.scores).iter_slices(_ROWS_A_WRITE)
-            return
-        for batch in self.stream.batches(progress):
-            yield self._frame(batch, score(batch))
+        model = self.embedding.model
+        if self.rows.sampled and model is not None:
+            for batch in self.data.stream.batches(progress):
+                yield self._frame(batch, score_table(model, batch))
+        else:
+            frame = self._frame(self.rows.with_outliers, self.embedding.scores)
+            yield from frame.iter_slices(_ROWS_A_WRITE)
 
-    def _frame(self, table: Table, scores: Any) -> pl.DataFrame:
+    def _frame(self, table: Table, scores: Floats) -> pl.DataFrame:
         frame = scores_frame(table, scores, self.embedding.names)
-        for part in self.parts:
-            for name, values in (part.columns(table, scores) if part.columns else {}).items():
-                frame = beside(frame, values[:, None], [name])
+        for name, values in self._extra_columns(table, scores).items():
+            frame = beside(frame, values[:, None], [name])
         return frame
+
+    def _extra_columns(self, table: Table, scores: Floats) -> dict[str, np.ndarray]:
+        """What scores.csv holds for these rows besides their scores."""
+        columns = dict(self.embedding.extra_columns(table))
+        if self.clustering is not None:
+            columns["cluster"] = self.clustering.grouping.assign(scores)
+        return columns

@@ -1,49 +1,72 @@
 """What a user can ask of an analysis, checked before any data is read."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from eigenlens.core.rank.rules import NComponents, check_budget, checked_n_components
+from eigenlens.core.rank.rules import check_budget, checked_n_components
 from eigenlens.core.rotation import ROTATIONS
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
+from eigenlens.methods.interface import Method, MethodParams
+from eigenlens.methods.registry import find_method
 
 
-@dataclass(frozen=True)
-class Settings:
-    """The arguments of `analyze`, which describes them. `options` are the method's own."""
+@dataclass(frozen=True, eq=False)
+class AnalysisSettings:
+    """The arguments of `analyze`, which describes them. `params` are those that methods read.
+
+    `target` is as the user gave it; `params.target` is its column's name, once the table is open.
+    """
 
     title: str
-    n_components: NComponents
-    scale: bool
-    max_components: int | None
-    target: Any
-    metric: Any
-    model: Any
-    cluster: Any
-    method: str
-    rotate: str | None
-    supplementary: Sequence[str]
-    tags: Any
-    names: Mapping[str, str]
-    test: Any
-    color: str | None
-    options: Mapping[str, Any]
+    method_name: str
+    params: MethodParams
+    target: object = None
+    model: object = None
+    cluster: int | str | None = None
+    supplementary: Sequence[str] = ()
+    color: str | None = None
 
     def __post_init__(self) -> None:
-        checked_n_components(self.n_components)
-        check_budget(self.max_components)
-        if self.rotate is not None and self.rotate not in ROTATIONS:
+        checked_n_components(self.params.n_components)
+        check_budget(self.params.max_components)
+        self._check_rotation()
+        self._check_names()
+        self._check_target()
+        self._check_method()
+        if self.cluster is not None:
+            from eigenlens.tasks.cluster.api import parse_cluster
+
+            parse_cluster(self.cluster)
+
+    @property
+    def method(self) -> Method[object]:
+        return find_method(self.method_name)
+
+    @property
+    def scaled(self) -> bool:
+        """Whether the columns are standardised: as asked, unless the method decides."""
+        return self.params.scale if self.method.scales is None else self.method.scales
+
+    @property
+    def added_columns(self) -> tuple[str, ...]:
+        """Columns that the analysis itself makes, by which the scores can be coloured."""
+        added = self.method.added_columns
+        return added if self.cluster is None else (*added, "cluster")
+
+    def _check_rotation(self) -> None:
+        if self.params.rotate not in (None, *ROTATIONS):
             raise InputError(
                 tr(
-                    "the rotation must be {rotations}; got {rotate!r}",
-                    rotations=" or ".join(ROTATIONS),
-                    rotate=self.rotate,
+                    "the rotation must be one of {rotations}; got {rotation!r}",
+                    rotations=", ".join(ROTATIONS),
+                    rotation=self.params.rotate,
                 )
             )
-        for label, name in self.names.items():
+
+    def _check_names(self) -> None:
+        for label, name in self.params.names.items():
             if not re.fullmatch(r"[PR]C[1-9]\d*", str(label)) or not str(name).strip():
                 raise InputError(
                     tr(
@@ -52,49 +75,49 @@ class Settings:
                         name=name,
                     )
                 )
-        needs = {
-            "a model": self.model,
-            "a metric": self.metric,
-            "k by task": self.n_components == "task" or None,
+
+    def _check_target(self) -> None:
+        supervised = {
+            setting("model"): self.model is not None,
+            setting("metric"): self.params.metric is not None,
+            setting("n_components", "task"): self.params.n_components == "task",
         }
-        for wish in (wish for wish, value in needs.items() if value is not None):
-            if self.target is None:
+        for option, given in supervised.items():
+            if given and self.target is None:
                 raise InputError(
-                    tr("{wish} needs a column to predict; name one with --target", wish=wish)
+                    tr(
+                        "{option} needs a column to predict; name one with {target}",
+                        option=option,
+                        target=setting("target"),
+                    )
                 )
-        self._check_method()
-        if self.cluster is not None:
-            from eigenlens.tasks.cluster.api import parse_cluster
-
-            parse_cluster(self.cluster)
-
-    @property
-    def added_columns(self) -> list[str]:
-        """Columns that the analysis itself makes, by which the scores can be coloured."""
-        added = ["T2", "SPE"] if self.method == "pca" else []
-        return added if self.cluster is None else [*added, "cluster"]
 
     def _check_method(self) -> None:
         """An option that the method would ignore is refused."""
-        idle = list(self.options)
-        if self.method != "pca":
-            from eigenlens.methods.registry import checked_method
-
-            method = checked_method(self.method, {**self.options, "rotate": self.rotate})
-            given = {
-                "name": self.names,
-                "test": self.test is not None,
-                "supplementary": self.supplementary,
-                "model": self.model is not None,
-                "metric": self.metric is not None,
-                "no-scale": method.scales and not self.scale,
-            }
-            idle = [option for option, value in given.items() if value]
-        if idle:
+        method, params = self.method, self.params
+        given = {
+            "views": params.views,
+            "kernel": params.kernel,
+            "gamma": params.gamma,
+            "rotate": params.rotate,
+            "names": params.names or None,
+            "test": params.test,
+            "supplementary": self.supplementary or None,
+            "model": self.model,
+            "metric": params.metric,
+        }
+        ignored = [
+            setting(keyword)
+            for keyword, value in given.items()
+            if value is not None and keyword not in method.options
+        ]
+        if method.scales and not params.scale:
+            ignored.append(setting("scale", False))
+        if ignored:
             raise InputError(
                 tr(
-                    "the {idle} option does not apply to the method {method!r}",
-                    idle=idle[0],
-                    method=self.method,
+                    "{option} does not apply to the method {method!r}",
+                    option=ignored[0],
+                    method=self.method_name,
                 )
             )

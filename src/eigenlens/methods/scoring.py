@@ -1,6 +1,6 @@
 """Score a table with any saved method, without loading scikit-learn."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Protocol
 
 from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.core.decomposition import Decomposition
@@ -14,12 +14,24 @@ from eigenlens.table.schema import positions
 if TYPE_CHECKING:
     from eigenlens.table.table import Table
 
+
 _PREFIXES = {"FactorAnalysis": "F", "CCA": "CV", "LDA": "LD", "TruncatedSVD": "SV"}
+
+
+class Scorer(Protocol):
+    """A method's frozen result, which has `k` components and a method `scores`.
+
+    Its class may set `score_prefix`, where scores are not called PC1, PC2, ...
+    """
+
+    @property
+    def k(self) -> int: ...
 
 
 def output_names(model: Model) -> list[str]:
     """What the scores are called: PC1, PC2, ..., or the method's own letters."""
-    return [f"{_PREFIXES.get(model.kind, 'PC')}{i + 1}" for i in range(model.fitted.k)]
+    prefix = _PREFIXES.get(model.kind, "PC")
+    return [f"{prefix}{i + 1}" for i in range(model.fitted.k)]
 
 
 def score_table(model: Model, table: "Table") -> Floats:

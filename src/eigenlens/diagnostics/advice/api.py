@@ -1,15 +1,11 @@
-"""`advise`, and the part that it adds to every analysis."""
+"""`advise`: which method suits a table."""
 
 from typing import Any
 
-from eigenlens.core.decomposition import Decomposition
 from eigenlens.diagnostics.advice.recommend import Advice, Invocation, gather_advice
-from eigenlens.diagnostics.advice.report import present_advice
 from eigenlens.diagnostics.sample import survey
 from eigenlens.io.read import input_paths, open_table, read_options
-from eigenlens.report.part import Part
-from eigenlens.table.table import Table
-from eigenlens.table.target import as_target, split_target
+from eigenlens.table.target import split_target
 
 
 def advise(data: Any, target: Any = None, *, scale: bool = True, **reading: Any) -> Advice:
@@ -36,18 +32,3 @@ def advise(data: Any, target: Any = None, *, scale: bool = True, **reading: Any)
     table, wanted = split_target(table, target)
     invocation = Invocation(tuple(input_paths(data)), options, scale, name)
     return gather_advice(table, invocation, target=wanted, n_rows=None if whole else stream.n_rows)
-
-
-def advice_part(
-    table: Table,
-    fit: Decomposition | None,
-    invocation: Invocation,
-    *,
-    target: tuple[str, Any] | None,
-    n_rows: int,
-    method: str = "pca",
-) -> Part:
-    """Advice for an analysis by `method`, on its table or on a sample of its `n_rows`."""
-    wanted = target and as_target(target[1], target[0])
-    advice = gather_advice(table, invocation, fit=fit, target=wanted, n_rows=n_rows)
-    return present_advice(advice, method)

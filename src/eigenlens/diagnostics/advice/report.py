@@ -37,8 +37,6 @@ def present_advice(advice: Advice, in_use: str) -> Part:
     for one in others:
         lines += [terminal.paragraph(tr("For {method}:", method=one.title)), f"  {one.command}"]
     return Part(
-        "advice",
-        advice,
         findings=[finding],
         sections=lambda: [_section(advice, others)],
         text="\n".join(lines),

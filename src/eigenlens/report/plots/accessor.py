@@ -13,10 +13,10 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import observed_columns
 from eigenlens.diagnostics.interpret.quality import variable_quality
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
+from eigenlens.methods.interface import Embedding
 from eigenlens.methods.pca.report.study import Study
 from eigenlens.report.grid import percent
-from eigenlens.report.part import Embedding
 from eigenlens.report.plots import loadings, residuals, scores, variance
 from eigenlens.report.plots.cloud import Cloud, Colouring
 from eigenlens.report.plots.view import View
@@ -28,15 +28,21 @@ class Plots:
     """Each method returns a matplotlib figure, and draws on `ax` if it is given one.
 
     `color` is a column's name, one value a row, or False for none. `components` count from 1.
-    After a method other than PCA, only the scores and any loadings can be drawn.
+    After a method other than PCA, the scores, and any shares and loadings, can be drawn.
     """
 
-    def __init__(self, view: View, result: Study | Embedding) -> None:
+    def __init__(self, view: View, result: Study | Embedding[object]) -> None:
         self._view, self._result = view, result
 
     def scree(self, *, ax: Axes | None = None) -> Figure:
         """Each component's share of the variance, and the cumulative share."""
-        return variance.scree(self._study.choice.ratios, self._study.fit.k, ax=ax)
+        result = self._result
+        if isinstance(result, Study):
+            return variance.scree(result.choice.ratios, result.fit.k, ax=ax)
+        shares = result.shares if result.spectrum is None else result.spectrum
+        if shares is None:
+            raise InputError(tr("this method's components have no shares of variance to draw"))
+        return variance.scree(shares, len(result.names), ax=ax)
 
     def against_k(self, *, ax: Axes | None = None) -> Figure:
         """The variance kept, the held-out error and any task's score, against k."""
@@ -76,7 +82,9 @@ class Plots:
         """The leading scores against time."""
         view = self._view
         if view.table.times is None or (~np.isnat(view.table.times)).sum() < 3:
-            raise InputError(tr("a trend needs timestamps; name their column with time=..."))
+            raise InputError(
+                tr("a trend needs timestamps; name their column with {time}", time=setting("time"))
+            )
         cloud = Cloud(view.scores, view.names, view.axis_labels)
         return scores.score_trend(cloud, view.table.times, ax=ax)
 
@@ -109,7 +117,7 @@ class Plots:
     def outliers(self, *, ax: Axes | None = None) -> Figure:
         """Each row's T² and SPE against their limits."""
         unusual = self._study.unusual
-        labels = ["T²: how extreme", tr("SPE: how far off the pattern")]
+        labels = [tr("T²: how extreme"), tr("SPE: how far off the pattern")]
         spe = unusual.spe * (unusual.limits.spe is not None)  # without a limit it is only rounding
         cloud = Cloud(np.column_stack([unusual.t2, spe]), self._view.names, labels, self._worst)
         return residuals.outlier_map(cloud, (unusual.limits.t2, unusual.limits.spe), ax=ax)
@@ -137,7 +145,7 @@ class Plots:
     def _study(self) -> Study:
         if isinstance(self._result, Embedding):
             raise InputError(
-                tr("this picture is for PCA, and the method is {title}", title=self._result.title)
+                tr("this picture is for PCA alone; use {pca}", pca=setting("method", "pca"))
             )
         return self._result
 
@@ -152,8 +160,8 @@ class Plots:
             names = [f"{c.label} {c.name}".strip() for c in result.interpretation.components]
             return result.fit.loadings, result.labels, names
         if result.loadings is None:
-            raise InputError(tr("{title} has no loadings to draw", title=result.title))
-        return result.loadings, result.variables, result.names
+            raise InputError(tr("this method has no loadings to draw"))
+        return result.loadings.values, result.loadings.variables, result.names
 
     @cached_property
     def _three(self) -> Decomposition:
@@ -169,7 +177,7 @@ class Plots:
         if max(components) > fit.k:
             fit = self._three
             labels += [
-                tr("PC{i} ({ratios}, not kept)", i=i + 1, ratios=percent(fit.ratios[i]))
+                tr("PC{number} ({share}, not kept)", number=i + 1, share=percent(fit.ratios[i]))
                 for i in range(len(labels), fit.k)
             ]
         chosen = _positions(components, fit.k)

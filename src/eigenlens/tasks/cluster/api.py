@@ -11,12 +11,11 @@ from eigenlens.errors import InputError, naming
 from eigenlens.io.read import load_table
 from eigenlens.messages import setting, tr
 from eigenlens.methods.base import seed_of
+from eigenlens.methods.interface import Embedding
 from eigenlens.methods.mixed.fit import MixedFit
 from eigenlens.persist.model import Model
-from eigenlens.report.part import Part
 from eigenlens.table.categories import table_rows
 from eigenlens.table.table import Table
-from eigenlens.tasks.cluster.report import clustering_part
 from eigenlens.tasks.cluster.result import Clustering, ClusterParams, above_noise, cluster_scores
 
 _MAX_COMPONENTS = 50
@@ -65,21 +64,16 @@ def cluster(
         return cluster_scores(table, axes.scores(rows), params, scale=scale)
 
 
-def cluster_part(
-    table: Table,
-    fit: Decomposition | None,
-    scores: Floats,
-    spec: str,
-    *,
-    scale: bool = True,
-    model: Model | None = None,
-) -> Part:
-    """Cluster an analysis' scores as `--cluster` asks: those of a plain `fit`, or of a `model`."""
-    scale = scale if fit is None else fit.scale is not None
-    k = scores.shape[1] if fit is None else above_noise(table.values, fit.k, scale=scale)
+def cluster_embedding(
+    table: Table, embedding: Embedding[object], spec: int | str, *, scale: bool
+) -> Clustering:
+    """Cluster an analysis' scores as `--cluster` asks. Of a PCA, only those above the noise."""
+    scores, model = embedding.scores, embedding.model
+    if fit := embedding.plain_pca:
+        scale = fit.scale is not None
+        scores = scores[:, : above_noise(table.values, fit.k, scale=scale)]
     coded = partial(_coded, model) if model and isinstance(model.fitted, MixedFit) else None
-    result = cluster_scores(table, scores[:, :k], parse_cluster(spec), scale=scale, coded=coded)
-    return clustering_part(result, scores.shape[1])
+    return cluster_scores(table, scores, parse_cluster(spec), scale=scale, coded=coded)
 
 
 def parse_cluster(spec: object) -> ClusterParams:

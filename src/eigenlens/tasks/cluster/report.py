@@ -27,15 +27,11 @@ _MAX_VARIABLES = 40
 def clustering_part(result: Clustering, n_scores: int) -> Part:
     """Present a clustering of the first `result.k` of an analysis' `n_scores` scores."""
     return Part(
-        name="cluster",
-        result=result,
         facts=[Fact(f"{result.n_clusters}", trn("cluster", "clusters", result.n_clusters))],
         findings=[_finding(result)],
         sections=lambda: [_section(result, n_scores)],
         text="\n\n".join(map(terminal.table, [_summary(result), *_comparison(result)])),
         json={"clusters": _json(result)},
-        columns=lambda _, scores: {"cluster": result.grouping.assign(scores)},
-        groups="cluster",
     )
 
 

@@ -19,13 +19,11 @@ from eigenlens.messages import tr
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.pca.estimator import PCA
 from eigenlens.preprocess.signals.counts import check_count
-from eigenlens.report.part import Part
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target, as_target, pop_target
 from eigenlens.table.time_order import time_order
 from eigenlens.tasks.predict.fit import Search, TunedModel, evaluate, tune
 from eigenlens.tasks.predict.models import Family
-from eigenlens.tasks.predict.report import prediction_part
 from eigenlens.tasks.predict.result import HeldOut, Predictor, find_stray, mapped_coefficients
 
 _USUAL_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
@@ -88,21 +86,18 @@ def predictor(
         return _fitted(table, target, labels, search, title)
 
 
-def predictor_part(
+def predict_column(
     table: Table,
-    target: tuple[str, np.ndarray],
-    model: Any,
+    target: str,
+    model: object,
     *,
-    metric: Any = None,
+    metric: object = None,
     scale: bool = True,
     max_components: int | None = None,
-) -> Part:
+) -> Predictor:
     """Predict an analysis' target as `--model` asks."""
-    name, values = target
     counts = max_components and [min(count, max_components) for count in _USUAL_COUNTS]
-    y = values if name not in table.aside.columns else name
-    result = predictor(table, y, model, n_components=counts, metric=metric, scale=scale)
-    return prediction_part(result)
+    return predictor(table, target, model, n_components=counts, metric=metric, scale=scale)
 
 
 def _fitted(

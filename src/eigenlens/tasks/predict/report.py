@@ -50,8 +50,6 @@ def prediction_part(result: Predictor) -> Part:
         grids.append(_coefficients(result, result.coefficients, 5))
     tone: Any = "plain" if result.beats_guessing else "warn"
     return Part(
-        name="predictor",
-        result=result,
         facts=[Fact(_score(result.score), tr("held-out {metric}", metric=_metric(result)), tone)],
         findings=[_finding(result), *_extrapolation(result)],
         sections=lambda: [_section(result)],

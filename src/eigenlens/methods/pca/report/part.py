@@ -20,14 +20,11 @@ _MAX_LISTED = 10
 def pca_part(study: Study, view: View) -> Part:
     """Present a PCA."""
     return Part(
-        name="pca",
-        result=study,
         facts=facts(study, view),
         findings=findings(study, view),
         sections=lambda: _sections(study, view),
         text=_text(study),
         json=_json(study),
-        columns=study.columns,
         cover=lambda: _cover(study, view),
     )
 

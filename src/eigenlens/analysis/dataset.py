@@ -1,0 +1,106 @@
+"""Open the table of an analysis, and account for each of its columns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import polars as pl
+
+from eigenlens.analysis.settings import AnalysisSettings
+from eigenlens.diagnostics.sample import DiagnosticSample
+from eigenlens.errors import InputError, listing
+from eigenlens.io.options import ReadOptions, pick_columns
+from eigenlens.io.read import input_paths, open_table
+from eigenlens.io.stream import Progress, TableStream
+from eigenlens.messages import setting, tr
+from eigenlens.methods.interface import Dataset, Embedding
+from eigenlens.report.origin import Origin
+from eigenlens.table.reasons import Reason
+from eigenlens.table.schema import Column
+from eigenlens.table.table import Table
+from eigenlens.table.target import split_target
+
+
+def open_dataset(
+    data: object, reading: ReadOptions, settings: AnalysisSettings, progress: Progress
+) -> tuple[Dataset, AnalysisSettings]:
+    """Set the target and the supplementary columns aside, and hold a small table in memory.
+
+    The settings come back with the target and the colour as columns' names.
+    """
+    reading = replace(reading, exclude=(*reading.exclude, *settings.supplementary))
+    given, target = settings.target, None
+    stream = open_table(data, reading, labels=[given] if isinstance(given, str) else ())
+    if isinstance(given, str):
+        target = _one_column(given, stream, "target")
+    elif given is not None:
+        table, target = _with_target(stream.read(progress), given, settings.params.metric)
+        stream = open_table(table)
+    if stream.small:
+        stream = open_table(stream.read(progress))
+    color = settings.color
+    if color is not None and color not in settings.added_columns:
+        color = _one_column(color, stream, "color")
+    settings = replace(settings, color=color, params=replace(settings.params, target=target))
+    return Dataset(stream, input_paths(data), reading, progress), settings
+
+
+def origin_of(
+    stream: TableStream,
+    settings: AnalysisSettings,
+    embedding: Embedding[object],
+    rows: DiagnosticSample,
+) -> Origin:
+    """What was read, and why each column that the method did not use was set aside."""
+    reasons: dict[str, Reason] = dict.fromkeys(
+        set(stream.columns) - set(embedding.columns), "in no view"
+    )
+    supplementary = _columns(settings.supplementary, stream, "supplementary")
+    reasons |= dict.fromkeys(supplementary, "supplementary")
+    columns = tuple(
+        replace(column, role="label", reason=reasons[column.name])
+        if column.name in reasons
+        else column
+        for column in stream.schema.columns
+    )
+    return Origin(
+        settings.title,
+        stream.n_rows,
+        embedding.columns,
+        replace(stream.schema, columns=columns),
+        stream.missing_cells,
+        settings.scaled,
+        embedding.notes,
+        rows.span,
+    )
+
+
+def _columns(patterns: Sequence[str], stream: TableStream, keyword: str) -> list[str]:
+    return pick_columns(patterns, stream.names, setting(keyword), stream.schema.descriptions)
+
+
+def _one_column(pattern: str, stream: TableStream, keyword: str) -> str:
+    """A column can be given by its position or a pattern too."""
+    names = _columns([pattern], stream, keyword) or [pattern]
+    if len(names) > 1:
+        raise InputError(
+            tr(
+                "{option} takes one column, and {pattern!r} names {columns}",
+                option=setting(keyword),
+                pattern=pattern,
+                columns=listing(names),
+            )
+        )
+    return names[0]
+
+
+def _with_target(table: Table, values: object, metric: object) -> tuple[Table, str]:
+    """Make a target that came as values a label of the table, so that it travels with its rows."""
+    table, target = split_target(table, values, metric)
+    assert target is not None
+    name, cells = target.name, pl.Series(target.values, nan_to_null=True)
+    if target.classes:
+        cells = pl.Series(target.classes).gather(cells.cast(pl.Int64))
+    others = [column for column in table.schema.columns if column.name != name]
+    schema = replace(table.schema, columns=(*others, Column(name, "label", "target")))
+    aside = pl.DataFrame([*(c for c in table.aside if c.name != name), cells.alias(name)])
+    return replace(table, aside=aside, schema=schema), name

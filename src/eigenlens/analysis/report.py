@@ -1,0 +1,70 @@
+"""An analysis as terminal text, JSON and a page. Each is a function of its results."""
+
+from typing import TYPE_CHECKING, Any
+
+from eigenlens.diagnostics.advice.report import present_advice
+from eigenlens.messages import tr
+from eigenlens.report import terminal
+from eigenlens.report.page import Page
+from eigenlens.report.part import Part
+
+if TYPE_CHECKING:
+    from eigenlens.analysis.result import Analysis
+
+_BULLETS = {"plain": "- ", "good": "- ", "warn": "! ", "bad": "! "}
+
+
+def report_parts(analysis: "Analysis") -> list[Part]:
+    """What each step has to say, in the report's order."""
+    parts = [analysis.settings.method.report(analysis.embedding, analysis.view)]
+    if analysis.clustering is not None:
+        from eigenlens.tasks.cluster.report import clustering_part
+
+        parts.append(clustering_part(analysis.clustering, analysis.n_components))
+    if analysis.predictor is not None:
+        from eigenlens.tasks.predict.report import prediction_part
+
+        parts.append(prediction_part(analysis.predictor))
+    return [*parts, present_advice(analysis.advice, analysis.settings.method_name)]
+
+
+def summary_text(analysis: "Analysis") -> str:
+    """The table in a line, the findings, and each step's main numbers."""
+    findings = [terminal.paragraph(str(found), _BULLETS[found.tone]) for found in analysis.findings]
+    texts = [analysis.origin.text(), "\n".join(findings), *(part.text for part in analysis.parts)]
+    return "\n\n".join(filter(None, texts))
+
+
+def summary_json(analysis: "Analysis") -> dict[str, Any]:
+    """The keys that every analysis has, and then each step's own."""
+    origin = analysis.origin
+    values = {
+        "rows": origin.n_rows,
+        "columns": {"used": list(origin.columns), "set_aside": origin.set_aside},
+        "missing_cells": origin.missing_cells,
+        "scaled": origin.scaled,
+        "n_components": analysis.n_components,
+        "explained_variance_ratio": None,
+        "reconstruction_error": None,
+        "notes": list(analysis.notes),
+        "findings": [str(finding) for finding in analysis.findings],
+    }
+    for part in analysis.parts:
+        values |= part.json
+    return values
+
+
+def report_page(analysis: "Analysis") -> Page:
+    """The whole report. Its figures are drawn here."""
+    parts, origin = analysis.parts, analysis.origin
+    sections = [section for part in parts for section in part.sections()]
+    cover = parts[0].cover
+    return Page(
+        title=origin.name,
+        subtitle=origin.line,
+        facts=[fact for part in parts for fact in part.facts],
+        findings=analysis.findings,
+        sections=[*sections, origin.section()],
+        kind=tr(analysis.settings.method.title),
+        cover=cover() if cover else None,
+    )

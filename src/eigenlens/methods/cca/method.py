@@ -1,0 +1,78 @@
+"""CCA in `analyze`."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.messages import marked, setting, tr
+from eigenlens.methods.cca.fit import CanonicalFit, fit_canonical
+from eigenlens.methods.cca.report import describe
+from eigenlens.methods.cca.result import CanonicalResult, cross_validate
+from eigenlens.methods.in_memory import embed, in_memory, model_of
+from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParams
+from eigenlens.methods.multiview.views import table_views
+from eigenlens.methods.report import standard_report
+from eigenlens.persist.model import Model
+from eigenlens.table.schema import Column
+from eigenlens.table.table import Table
+
+_DEFAULT_PAIRS = 10
+
+
+def _fit(table: Table, params: MethodParams) -> Embedding[CanonicalResult]:
+    views = table_views(table, params.views, max_views=2)
+    if len(views) != 2:
+        raise InputError(
+            tr(
+                "CCA relates two views, and there are {n_views}; name them with {views}",
+                n_views=len(views),
+                views=setting("views"),
+            )
+        )
+    ours, theirs = map(list, views.values())
+    first, second = table.values[:, ours], table.values[:, theirs]
+    names = tuple(table.columns[j] for j in ours), tuple(table.columns[j] for j in theirs)
+    max_pairs = params.max_components or (None if params.n_components else _DEFAULT_PAIRS)
+    fit = fit_canonical(first, second, params.n_components, max_components=max_pairs, names=names)
+    embedding = embed(
+        cross_validate(fit, views, first, second), _model(fit, table, names[0]), table
+    )
+    labels, used = params.labels(table), [*ours, *theirs]
+
+    def second_scores(rows: Table) -> dict[str, np.ndarray]:
+        scores = fit.second.scores(rows.values[:, theirs])
+        return {f"{name}_second": scores[:, i] for i, name in enumerate(embedding.names)}
+
+    return replace(
+        embedding,
+        columns=tuple(table.columns[j] for j in sorted(set(used))),
+        loadings=Loadings(
+            np.hstack([fit.first.loadings, fit.second.loadings]), [labels[j] for j in used]
+        ),
+        extra_columns=second_scores,
+    )
+
+
+def _model(fit: CanonicalFit, table: Table, first_view: tuple[str, ...]) -> Model:
+    """New rows need only the first view, so the model counts the other variables as labels."""
+    others = set(table.columns) - set(first_view)
+    roles = tuple(
+        Column(column.name, "label", "second view") if column.name in others else column
+        for column in table.schema.columns
+    )
+    return replace(
+        model_of("CCA", fit, table, regularization=fit.regularization),
+        n_columns=len(first_view),
+        columns=first_view,
+        schema=replace(table.schema, columns=roles),
+    )
+
+
+CCA = Method(
+    marked("Canonical correlation analysis"),
+    in_memory(_fit),
+    standard_report(describe),
+    options=("views",),
+    scales=True,
+)

@@ -1,0 +1,164 @@
+"""What `analyze` asks of a method, and what it gets back."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.rank.rules import USUAL_SHARE, NComponents
+from eigenlens.diagnostics.sample import DiagnosticSample
+from eigenlens.io.options import ReadOptions
+from eigenlens.io.stream import Progress, TableStream
+from eigenlens.persist.model import Model
+from eigenlens.report.grid import percent
+from eigenlens.report.part import Part
+from eigenlens.report.plots.view import View
+from eigenlens.report.wording import column_labels
+from eigenlens.table.table import Table
+from eigenlens.table.tags import TagList, table_tags
+from eigenlens.table.target import Target, as_target
+
+Result = TypeVar("Result")
+Result_co = TypeVar("Result_co", covariant=True)
+ViewSpec = str | Sequence[object] | Mapping[str, object]
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """An open table of any length, the files it came from and how they were read."""
+
+    stream: TableStream
+    paths: Sequence[str]
+    reading: ReadOptions
+    progress: Progress = None
+
+
+@dataclass(frozen=True, eq=False)
+class MethodParams:
+    """The arguments of `analyze` that methods read. The target is a column's name."""
+
+    n_components: NComponents = None
+    scale: bool = True
+    max_components: int | None = None
+    target: str | None = None
+    metric: object = None
+    rotate: str | None = None
+    tags: TagList | None = None
+    names: Mapping[str, str] = field(default_factory=dict)
+    test: object = None
+    views: ViewSpec | None = None
+    kernel: str | None = None
+    gamma: float | str | None = None
+
+    @property
+    def share_or_count(self) -> NComponents:
+        """`n_components` for a method that, like PCA, keeps a share of the variance by default."""
+        return self.n_components or USUAL_SHARE
+
+    def count(self, default: int) -> NComponents:
+        """`n_components`, or else the method's default count, within `max_components`."""
+        wanted = self.n_components or default
+        if isinstance(wanted, int) and self.max_components:
+            return min(wanted, self.max_components)
+        return wanted
+
+    def target_of(self, table: Table) -> Target | None:
+        """The target's values in these rows."""
+        return None if self.target is None else as_target(table.column(self.target), self.target)
+
+    def labels(self, table: Table, columns: Sequence[str] | None = None) -> list[str]:
+        """What to call these columns, or else the table's variables: by their descriptions."""
+        return column_labels(columns or table.columns, table_tags(table.schema, self.tags))
+
+
+@dataclass(frozen=True, eq=False)
+class Loadings:
+    """Components by `variables`. Those at the positions `redundant` only mirror another one."""
+
+    values: Floats
+    variables: Sequence[str]
+    redundant: Sequence[int] = ()
+
+    @property
+    def distinct(self) -> "Loadings":
+        """Without the redundant variables."""
+        kept = np.delete(np.arange(len(self.variables)), list(self.redundant)).tolist()
+        return Loadings(self.values[:, kept], [self.variables[j] for j in kept])
+
+
+def _no_columns(table: Table) -> Mapping[str, np.ndarray]:
+    return {}
+
+
+@dataclass(frozen=True, eq=False)
+class Embedding(Generic[Result_co]):
+    """A fitted method, in the terms that all methods share. `result` is what is its own.
+
+    Attributes
+    ----------
+    model : what scores new rows; None for a method that cannot place them
+    scores, names : the analysed rows' coordinates, and what each is called: PC1, PC2, ...
+    columns : the table's columns that took part
+    shares : each kept component's share of the whole, where the method has one
+    spectrum : the same for further components too, where they are known
+    meanings : what each component stands for, where that is known
+    extra_columns : what scores.csv holds for some rows besides their scores
+    best_label : the label that the first components show best
+    notes : what was decided while fitting
+    """
+
+    result: Result_co
+    model: Model | None
+    scores: Floats
+    names: Sequence[str]
+    columns: tuple[str, ...]
+    shares: Floats | None = None
+    spectrum: Floats | None = None
+    loadings: Loadings | None = None
+    meanings: Sequence[str] = ()
+    extra_columns: Callable[[Table], Mapping[str, np.ndarray]] = _no_columns
+    best_label: str | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def plain_pca(self) -> Decomposition | None:
+        """The fit, if the method is plain PCA."""
+        fitted = self.model.fitted if self.model else None
+        return fitted if isinstance(fitted, Decomposition) else None
+
+    @property
+    def axis_labels(self) -> list[str]:
+        """Each component's name, with its meaning and its share where those are known."""
+        labels = list(self.names)
+        for i, meaning in enumerate(self.meanings):
+            labels[i] += f": {meaning}" if meaning else ""
+        if self.shares is None:
+            return labels
+        return [
+            f"{label} ({percent(share)})" for label, share in zip(labels, self.shares, strict=True)
+        ]
+
+
+@dataclass(frozen=True, eq=False)
+class Method(Generic[Result]):
+    """An entry of the registry.
+
+    Attributes
+    ----------
+    title : its name for people, translated where it is shown
+    fit : gives the embedding, and the rows whose scores that holds
+    report : presents the embedding
+    options : the keywords of `analyze` that it takes, of those that not every method does
+    scales : whether it standardises; None where the user decides
+    added_columns : those of its extra columns by which scores can be coloured
+    """
+
+    title: str
+    fit: Callable[[Dataset, MethodParams], tuple[Embedding[Result], DiagnosticSample]]
+    report: Callable[[Embedding[Result], View], Part]
+    options: tuple[str, ...] = ()
+    scales: bool | None = None
+    added_columns: tuple[str, ...] = ()

@@ -1,0 +1,39 @@
+"""Kernel PCA in `analyze`."""
+
+from dataclasses import replace
+
+from eigenlens.messages import marked
+from eigenlens.methods.in_memory import embed, in_memory, model_of
+from eigenlens.methods.interface import Embedding, Method, MethodParams
+from eigenlens.methods.kernel.fit import fit_kernel
+from eigenlens.methods.kernel.kernels import Kernel
+from eigenlens.methods.kernel.report import describe
+from eigenlens.methods.kernel.result import KernelResult, compare_with_pca
+from eigenlens.methods.report import standard_report
+from eigenlens.table.table import Table
+
+_DEFAULT_COMPONENTS = 3
+
+
+def _fit(table: Table, params: MethodParams) -> Embedding[KernelResult]:
+    fit = fit_kernel(
+        table.values,
+        params.count(min(_DEFAULT_COMPONENTS, table.n_rows - 1)),
+        kernel=Kernel(params.kernel or "rbf"),
+        gamma=params.gamma,
+        scale=params.scale,
+        max_components=params.max_components,
+        target=params.target_of(table) if params.gamma == "cv" else None,
+    )
+    model = model_of(
+        "KernelPCA", fit, table, kernel=fit.kernel.name, gamma=fit.kernel.gamma, scale=params.scale
+    )
+    return replace(embed(compare_with_pca(fit, table.values), model, table), shares=fit.ratios)
+
+
+KERNEL = Method(
+    marked("Kernel principal component analysis"),
+    in_memory(_fit),
+    standard_report(describe),
+    options=("kernel", "gamma"),
+)

@@ -1,0 +1,118 @@
+"""PCA in `analyze`: fit every row, then choose, explain and check."""
+
+from dataclasses import replace
+
+from eigenlens.diagnostics.checklist.api import read_again
+from eigenlens.diagnostics.checklist.checks import run_checklist
+from eigenlens.diagnostics.choose_k.rules import choose_components
+from eigenlens.diagnostics.interpret.interpretation import interpret
+from eigenlens.diagnostics.outliers.unusual import find_unusual
+from eigenlens.diagnostics.sample import DiagnosticSample, survey
+from eigenlens.errors import InputError, listing, naming
+from eigenlens.io.read import open_table
+from eigenlens.messages import marked, tr
+from eigenlens.methods.interface import Dataset, Embedding, Loadings, Method, MethodParams
+from eigenlens.methods.pca.from_table import fit_table
+from eigenlens.methods.pca.report.part import pca_part
+from eigenlens.methods.pca.report.study import Study
+from eigenlens.persist.model import Model, score_names
+from eigenlens.table.table import Table
+from eigenlens.table.target import split_target
+
+
+def _fit(data: Dataset, params: MethodParams) -> tuple[Embedding[Study], DiagnosticSample]:
+    """Fit as `eigenlens fit` does, and run the diagnostics on all rows or on a sample."""
+    found = fit_table(
+        data.stream,
+        params.share_or_count,
+        scale=params.scale,
+        max_components=params.max_components,
+        target=params.target,
+        metric=params.metric,
+        tags=params.tags,
+        progress=data.progress,
+    )
+    fit = found.fitted
+    model = replace(found.model, component_names=_component_names(params, fit.k))
+    test = None
+    if params.test is not None:
+        test = survey(open_table(params.test, data.reading, schema=model.schema), None).sample
+    rows = survey(data.stream, fit, data.progress)
+    study = _diagnose(data, params, rows, model, test)
+    notes = [_sampling_note(data.stream.n_rows, rows.sample.n_rows)] if rows.sampled else []
+    embedding = Embedding(
+        study,
+        model,
+        fit.scores(study.table.values),
+        score_names(fit.k),
+        study.table.columns,
+        shares=fit.ratios,
+        spectrum=study.choice.ratios,
+        loadings=Loadings(fit.loadings, study.table.columns),
+        meanings=[component.name for component in study.interpretation.components],
+        extra_columns=study.columns,
+        best_label=study.telling_label,
+        notes=(*found.notes, *notes),
+    )
+    return embedding, rows
+
+
+def _component_names(params: MethodParams, k: int) -> dict[str, str]:
+    """The user's names for components, which must be ones that the model has."""
+    labels = score_names(k)
+    if params.rotate:
+        labels += [f"RC{i + 1}" for i in range(k)]
+    if unknown := [label for label in params.names if label not in labels]:
+        raise InputError(
+            tr(
+                "there is no {unknown} to name; the model has {labels}",
+                unknown=unknown[0],
+                labels=listing(labels),
+            )
+        )
+    return {label: str(name) for label, name in params.names.items()}
+
+
+def _diagnose(
+    data: Dataset, params: MethodParams, rows: DiagnosticSample, model: Model, test: Table | None
+) -> Study:
+    fit = model.fitted
+    table, target = split_target(rows.sample, params.target, params.metric)
+    with naming(table.columns):
+        choice = choose_components(
+            table, fit, target=target, metric=params.metric, max_components=params.max_components
+        )
+        found = interpret(
+            table,
+            fit,
+            tags=model.tags,
+            component_names=model.component_names,
+            target=target,
+            rotation=params.rotate,
+        )
+        again = None if rows.sampled else read_again(data.paths, data.reading)
+        checklist = run_checklist(table, model, task=choice.task, test=test, reread=again)
+    unusual = found.unusual
+    if rows.sampled:
+        unusual = find_unusual(rows.with_outliers, fit, model.tags, limits=unusual.limits)
+    n_flagged = int(unusual.flagged.sum()) if rows.n_flagged is None else rows.n_flagged
+    return Study(rows.with_outliers, fit, model.tags, choice, found, checklist, unusual, n_flagged)
+
+
+def _sampling_note(n_rows: int, n_sampled: int) -> str:
+    return tr(
+        "The model, the scores and the count of unusual rows come from all {n_rows:,} rows. The "
+        "other diagnostics use a random sample of {n_sampled:,}, and the plots add the worst "
+        "outliers to it.",
+        n_rows=n_rows,
+        n_sampled=n_sampled,
+    )
+
+
+PCA = Method(
+    marked("Principal component analysis"),
+    _fit,
+    lambda embedding, view: pca_part(embedding.result, view),
+    options=("rotate", "names", "test", "supplementary", "model", "metric"),
+    added_columns=("T2", "SPE"),
+)

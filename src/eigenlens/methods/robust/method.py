@@ -1,0 +1,45 @@
+"""Robust PCA in `analyze`."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from eigenlens.messages import marked
+from eigenlens.methods.in_memory import embed, in_memory, model_of
+from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParams
+from eigenlens.methods.report import standard_report
+from eigenlens.methods.robust.fit import RobustFit, distances, fit_robust
+from eigenlens.methods.robust.report import describe
+from eigenlens.table.table import Table
+
+
+def _fit(table: Table, params: MethodParams) -> Embedding[RobustFit]:
+    fit = fit_robust(
+        table.values,
+        params.share_or_count,
+        scale=params.scale,
+        max_components=params.max_components,
+    )
+    axes = fit.axes
+    return replace(
+        embed(fit, model_of("RobustPCA", fit, table, scale=params.scale), table),
+        shares=axes.ratios,
+        spectrum=None if axes.spectrum is None else axes.spectrum / axes.total_variance,
+        loadings=Loadings(axes.loadings, params.labels(table)),
+        extra_columns=partial(_distances, fit),
+    )
+
+
+def _distances(fit: RobustFit, table: Table) -> dict[str, np.ndarray]:
+    within, off = distances(fit.axes, table.values)
+    return {
+        "score_distance": within,
+        "orthogonal_distance": off,
+        "outlier": fit.beyond(within, off),
+    }
+
+
+ROBUST = Method(
+    marked("Robust principal component analysis"), in_memory(_fit), standard_report(describe)
+)

@@ -1,0 +1,31 @@
+"""Truncated SVD in `analyze`."""
+
+from dataclasses import replace
+
+from eigenlens.messages import marked
+from eigenlens.methods.in_memory import embed, in_memory, model_of
+from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParams
+from eigenlens.methods.report import standard_report
+from eigenlens.methods.truncated.fit import TruncatedFit, fit_truncated
+from eigenlens.methods.truncated.report import describe
+from eigenlens.table.table import Table
+
+_DEFAULT_COMPONENTS = 20
+
+
+def _fit(table: Table, params: MethodParams) -> Embedding[TruncatedFit]:
+    n_components = params.count(min(_DEFAULT_COMPONENTS, (min(table.values.shape) + 1) // 2))
+    fit = fit_truncated(table.values, n_components, max_components=params.max_components)
+    return replace(
+        embed(fit, model_of("TruncatedSVD", fit, table), table),
+        shares=fit.axes.ratios,
+        loadings=Loadings(fit.axes.components, params.labels(table)),
+    )
+
+
+SVD = Method(
+    marked("Truncated singular value decomposition"),
+    in_memory(_fit, sparse=True),
+    standard_report(describe),
+    scales=False,
+)
