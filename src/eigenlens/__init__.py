@@ -35,13 +35,35 @@ _HOMES = {
     "cluster": "tasks.cluster.api",
     "denoise": "tasks.denoise.api",
     "predictor": "tasks.predict.api",
+    "Analysis": "analysis.result",
+    "Table": "table.table",
+    "Choice": "diagnostics.choose_k.rules",
+    "Checklist": "diagnostics.checklist.result",
+    "Advice": "diagnostics.advice.recommend",
+    "Clustering": "tasks.cluster.result",
+    "Predictor": "tasks.predict.result",
+    "Backtest": "tasks.forecast.fit",
+    "Stream": "monitor.online.stream",
+    "Verdict": "monitor.online.verdicts",
+    "Verdicts": "monitor.online.verdicts",
+    "Event": "monitor.online.events",
+    "Suspect": "monitor.online.events",
+    "Diagnosis": "monitor.online.inspection",
     "InputError": "errors",
 }
 __all__ = [
     "CCA",
     "LDA",
     "PCA",
+    "Advice",
+    "Analysis",
+    "Backtest",
+    "Checklist",
+    "Choice",
     "Cleaner",
+    "Clustering",
+    "Diagnosis",
+    "Event",
     "FactorAnalysis",
     "Forecaster",
     "InputError",
@@ -49,11 +71,17 @@ __all__ = [
     "MixedPCA",
     "Monitor",
     "MultiViewPCA",
+    "Predictor",
     "PrincipalComponentPursuit",
     "ProbabilisticPCA",
     "RobustPCA",
     "RollingPCA",
+    "Stream",
+    "Suspect",
+    "Table",
     "TruncatedSVD",
+    "Verdict",
+    "Verdicts",
     "WindowFeatures",
     "advise",
     "analyze",
@@ -75,9 +103,13 @@ def _unpickle(kind: str | type) -> object:
 
 if TYPE_CHECKING:
     from eigenlens.analysis.pipeline import analyze
+    from eigenlens.analysis.result import Analysis
     from eigenlens.diagnostics.advice.api import advise
+    from eigenlens.diagnostics.advice.recommend import Advice
     from eigenlens.diagnostics.checklist.api import check
+    from eigenlens.diagnostics.checklist.result import Checklist
     from eigenlens.diagnostics.choose_k.api import choose_k
+    from eigenlens.diagnostics.choose_k.rules import Choice
     from eigenlens.errors import InputError
     from eigenlens.io.read import read_table
     from eigenlens.methods.cca.estimator import CCA
@@ -92,14 +124,22 @@ if TYPE_CHECKING:
     from eigenlens.methods.robust.estimator import RobustPCA
     from eigenlens.methods.truncated.estimator import TruncatedSVD
     from eigenlens.monitor.estimator import Monitor
+    from eigenlens.monitor.online.events import Event, Suspect
+    from eigenlens.monitor.online.inspection import Diagnosis
+    from eigenlens.monitor.online.stream import Stream
+    from eigenlens.monitor.online.verdicts import Verdict, Verdicts
     from eigenlens.monitor.rolling.estimator import RollingPCA
     from eigenlens.persist.storage import load, save
     from eigenlens.preprocess.signals.cleaner import Cleaner
     from eigenlens.preprocess.signals.window_features import WindowFeatures
+    from eigenlens.table.table import Table
     from eigenlens.tasks.cluster.api import cluster
+    from eigenlens.tasks.cluster.result import Clustering
     from eigenlens.tasks.denoise.api import denoise
     from eigenlens.tasks.forecast.estimator import Forecaster
+    from eigenlens.tasks.forecast.fit import Backtest
     from eigenlens.tasks.predict.api import predictor
+    from eigenlens.tasks.predict.result import Predictor
 else:
 
     def __getattr__(name: str) -> object:

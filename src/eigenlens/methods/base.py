@@ -67,12 +67,22 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
         return np.array(self._names, dtype=object)
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        """The names of the output columns."""
+        """Name the output columns.
+
+        Returns
+        -------
+        names : (n_components,) such as "PC1"
+        """
         self._check_input_features(input_features)
         return np.array(self._output_names(), dtype=object)
 
     def to_model(self) -> Model:
-        """The fitted state as `eigenlens.save` stores it."""
+        """Describe the fitted state.
+
+        Returns
+        -------
+        model : what `eigenlens.save` stores
+        """
         params = self.get_params(deep=False)
         if isinstance(params.get("random_state"), np.random.RandomState | np.random.Generator):
             params["random_state"] = None
@@ -80,7 +90,12 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
-        """The estimator that a model describes."""
+        """Undo `to_model`.
+
+        Returns
+        -------
+        estimator : fitted, with the model's settings
+        """
         estimator = cls(**model.params)
         estimator._model = model
         return estimator

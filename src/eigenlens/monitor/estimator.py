@@ -102,6 +102,10 @@ class Monitor(PickleMixin):
         `modes` is a column's name or one value a row, and each mode gets a model of its own.
         `tags` is a tag list's file, or descriptions by sensor. A file also names the sensors of a
         table without a header.
+
+        Returns
+        -------
+        self : the fitted monitor
         """
         column = modes if isinstance(modes, str) else None
         table, modes = training_table(normal, modes)
@@ -116,6 +120,10 @@ class Monitor(PickleMixin):
         """Score rows in time order, as a fresh stream would. Nothing in the monitor changes.
 
         The verdicts are in the order given. Events count their rows in time order.
+
+        Returns
+        -------
+        verdicts : `Verdicts`, one a row, with the events
         """
         readings, live = self._fit.layout.read(data, times, modes), self.stream()
         order, notes = time_order(readings.times)
@@ -128,24 +136,42 @@ class Monitor(PickleMixin):
         """A live monitor: a fresh one, or one that carries on from an earlier stream's `state`.
 
         A state from another version keeps its row count and event ids, and its events close.
+
+        Returns
+        -------
+        stream : a `Stream`, which scores rows as they are pushed
         """
         return Stream(self._fit.learned, self._fit.layout, self._fit.sensors, state)
 
     def diagnose(self, data: Any, modes: Any = None) -> Diagnosis:
-        """Rank the sensors over some rows; the first 10 to 20 of an alarm serve best."""
+        """Rank the sensors over some rows; the first 10 to 20 of an alarm serve best.
+
+        Returns
+        -------
+        diagnosis : a `Diagnosis`, with the likeliest sensor first
+        """
         readings = self._fit.layout.read(data, None, modes)
         ordered = readings.take(time_order(readings.times)[0])
         return diagnose(ordered, self._fit.learned.version, self._fit.sensors)
 
     def expected(self, data: Any, modes: Any = None) -> Floats:
-        """For each cell, the value that the row's other sensors imply; NaN where there is none."""
+        """Estimate each cell from the other sensors of its row.
+
+        Returns
+        -------
+        expected : (n_samples, n_sensors), NaN where there is no estimate
+        """
         readings = self._fit.layout.read(data, None, modes)
         return expected_values(readings, self._fit.learned.version, self._fit.sensors)
 
     def accept(self, rows: Any, times: Any = None, modes: Any = None, note: str = "") -> "Monitor":
-        """Return a monitor for which these rows are normal, and which keeps the earlier versions.
+        """Make these rows the new normal.
 
         Enough rows relearn everything; fewer move only the centre. `notes` says which happened.
+
+        Returns
+        -------
+        monitor : a new one, which keeps the earlier versions
         """
         learned, readings = self._fit.learned, self._fit.layout.read(rows, times, modes)
         number = len(learned.versions) + 1
@@ -155,7 +181,12 @@ class Monitor(PickleMixin):
         return self._with(replace(learned, versions=(*learned.versions, new), current=number))
 
     def restore(self, version: int) -> "Monitor":
-        """Return a monitor that uses an earlier or later version. None is discarded."""
+        """Go to an earlier or later version.
+
+        Returns
+        -------
+        monitor : a new one that uses that version, and keeps all the others
+        """
         if version not in range(1, len(self.versions) + 1):
             raise InputError(
                 tr(
@@ -167,7 +198,12 @@ class Monitor(PickleMixin):
         return self._with(replace(self._fit.learned, current=int(version)))
 
     def baseline(self, mode: Any = None) -> Baseline:
-        """What was learned of a mode, which may be left out where there is only one."""
+        """Look up what was learned of a mode, which may be left out where there is only one.
+
+        Returns
+        -------
+        baseline : the mode's scaling, control charts and held-out alarm rate
+        """
         baselines = self._fit.learned.version.baselines
         name = self.modes[0] if mode is None and len(baselines) == 1 else mode_names(mode, 1)[0]
         if name not in baselines:
@@ -181,7 +217,12 @@ class Monitor(PickleMixin):
         return baselines[name]
 
     def limits(self, mode: Any = None) -> dict[str, float]:
-        """Each chart's limit."""
+        """Look up the control limits of a mode.
+
+        Returns
+        -------
+        limits : each chart's control limit, by its name
+        """
         return dict(zip(self.charts, self.baseline(mode).charts.limits.tolist(), strict=True))
 
     @property
@@ -241,11 +282,23 @@ class Monitor(PickleMixin):
         return self._fit.learned.versions
 
     def to_model(self) -> Model:
+        """Describe what was learned, with every version.
+
+        Returns
+        -------
+        model : what `eigenlens.save` stores
+        """
         fit, names = self._fit, self.sensors
         return Model("Monitor", {}, fit.learned, len(names), names, fit.layout.schema, self.tags)
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
+        """Undo `to_model`.
+
+        Returns
+        -------
+        monitor : fitted, with the model's settings
+        """
         learned, monitor = model.fitted, cls()
         assert model.columns is not None
         assert model.schema is not None

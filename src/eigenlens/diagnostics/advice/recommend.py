@@ -70,7 +70,12 @@ class Advice:
         return self.recommendations[0].command
 
     def to_dict(self) -> dict[str, Any]:
-        """The advice as plain values."""
+        """Describe the advice in plain values.
+
+        Returns
+        -------
+        description : a dict that `json.dumps` takes
+        """
         return {"method": self.method, "command": self.command, **asdict(self)}
 
     def __str__(self) -> str:

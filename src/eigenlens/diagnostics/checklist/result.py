@@ -63,7 +63,12 @@ class Checklist:
         return conclusion({item.number: item.status for item in self.items})
 
     def to_dict(self) -> dict[str, Any]:
-        """The checklist as plain values."""
+        """Describe the checklist in plain values.
+
+        Returns
+        -------
+        description : a dict that `json.dumps` takes
+        """
         items = [asdict(item) for item in self.items]
         head = {"passed": self.passed, "subject": self.subject}
         return {**head, "items": items, "notes": list(self.notes)}

@@ -45,6 +45,10 @@ def choose_k(
     ordered : hold out blocks of rows; by default, if the table has a time column
     reading : the options of `read_table`
 
+    Returns
+    -------
+    choice : a `Choice`, with the recommended `k`, its reason and every rule's k
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris

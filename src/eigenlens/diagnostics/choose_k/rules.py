@@ -82,7 +82,12 @@ class Choice:
         return {vote.rule: vote.k for vote in self.votes}[rule]
 
     def to_dict(self) -> dict[str, Any]:
-        """The choice as plain values."""
+        """Describe the choice in plain values.
+
+        Returns
+        -------
+        description : a dict that `json.dumps` takes
+        """
         votes = [vote.to_dict() for vote in self.votes]
         head = {"k": self.k, "reason": self.reason, "purpose": self.purpose}
         return {**head, "rules": votes, "notes": list(self.notes)}

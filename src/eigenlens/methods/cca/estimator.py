@@ -54,7 +54,12 @@ class CCA(InverseMixin, Estimator[CanonicalFit]):
         self.max_iter = max_iter
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit two views of the same rows, (n_samples, n_features) and (n_samples, n_targets)."""
+        """Fit two views of the same rows, (n_samples, n_features) and (n_samples, n_targets).
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
         if y is None:
             raise InputError(tr("CCA requires y to be passed, but the target y is None"))
         first, names = self._training_rows(X)
@@ -68,7 +73,12 @@ class CCA(InverseMixin, Estimator[CanonicalFit]):
         return self._store(fitted, first.shape[1], names)
 
     def transform(self, X: Any, y: Any = None) -> Any:
-        """X's variates, (n_samples, n_components); with `y`, a pair of X's and y's."""
+        """Project rows on the canonical variates.
+
+        Returns
+        -------
+        scores : (n_samples, n_components) of X; with `y`, a pair of X's and y's
+        """
         scores, fitted = super().transform(X), self.fitted
         if y is None:
             return scores
@@ -85,17 +95,32 @@ class CCA(InverseMixin, Estimator[CanonicalFit]):
             return scores, fitted.second.scores(second)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and return the variates of both views."""
+        """Fit, and return the variates of both views.
+
+        Returns
+        -------
+        x_scores, y_scores : (n_samples, n_components) each
+        """
         return self.fit(X, y).transform(X, y)
 
     def predict(self, X: Any) -> Floats:
-        """The expected y, (n_samples, n_targets), or (n_samples,) if it has one column."""
+        """Regress y on the variates of X.
+
+        Returns
+        -------
+        y : (n_samples, n_targets), or (n_samples,) if it has one column
+        """
         with naming(self._names):
             expected = self.fitted.predict(self._rows(X))
         return expected[:, 0] if expected.shape[1] == 1 else expected
 
     def score(self, X: Any, y: Any) -> float:
-        """The R² of `predict`, averaged over the columns of y."""
+        """Measure how well `predict` gives y.
+
+        Returns
+        -------
+        r2 : the R², averaged over the columns of y
+        """
         return float(r2_score(self._second_view(y, self.fitted.second_names), self.predict(X)))
 
     @property

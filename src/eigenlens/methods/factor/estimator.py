@@ -51,7 +51,12 @@ class FactorAnalysis(GaussianMixin, InverseMixin, Estimator[FactorFit]):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit X, (n_samples, n_features)."""
+        """Fit X, (n_samples, n_features).
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
         method = partial(
             fit_factors,
             n_components=self.n_components,

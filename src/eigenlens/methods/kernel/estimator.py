@@ -76,7 +76,12 @@ class KernelPCA(InverseMixin, Estimator[KernelFit]):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit X, (n_samples, n_features). `y` is used only to choose gamma by "cv"."""
+        """Fit X, (n_samples, n_features). `y` is used only to choose gamma by "cv".
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
         method = partial(
             fit_kernel,
             n_components=self.n_components,
@@ -97,7 +102,12 @@ class KernelPCA(InverseMixin, Estimator[KernelFit]):
         return self
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
-        """Fit, and return X's scores. Those of the exact route need no second kernel matrix."""
+        """Fit, and return X's scores. Those of the exact route need no second kernel matrix.
+
+        Returns
+        -------
+        scores : (n_samples, n_components)
+        """
         self.fit(X, y)
         if self.approximation_error_ is not None or self.fitted.filler:
             return self.transform(X)

@@ -42,7 +42,12 @@ class LDA(Estimator[DiscriminantFit]):
         self.n_components = n_components
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Fit X, (n_samples, n_features), and its classes, (n_samples,)."""
+        """Fit X, (n_samples, n_features), and its classes, (n_samples,).
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
         if y is None:
             raise InputError(tr("LDA requires y to be passed, but the target y is None"))
         if len(y := np.asarray(y)) == 1:

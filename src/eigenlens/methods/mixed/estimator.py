@@ -50,7 +50,12 @@ class MixedPCA(Estimator[MixedFit]):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit a frame or an array, (n_samples, n_features)."""
+        """Fit a frame or an array, (n_samples, n_features).
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
         data, names = self._table(X), column_names(X)
         n_columns = data.shape[1]
         if 0 in data.shape:
@@ -66,7 +71,12 @@ class MixedPCA(Estimator[MixedFit]):
         return self._store(fitted, n_columns, names, schema=Schema(tuple(roles)) if names else None)
 
     def transform(self, X: Any) -> Any:
-        """Return the scores, (n_samples, n_components). A frame's columns are matched by name."""
+        """Project rows on the components. A frame's columns are matched by name.
+
+        Returns
+        -------
+        scores : (n_samples, n_components)
+        """
         data, names, inputs = self._table(X), self._names, self._fitted_model().inputs
         order = frame_positions(data, inputs) if is_frame(data) else None
         if order is None:

@@ -48,7 +48,12 @@ class MultiViewPCA(AxesMixin, InverseMixin, Estimator[MultiViewFit]):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit X, (n_samples, n_features), with the views side by side."""
+        """Fit X, (n_samples, n_features), with the views side by side.
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
 
         def method(rows: Rows) -> MultiViewFit:
             spec = [rows.shape[1]] if self.views is None else self.views
@@ -61,12 +66,22 @@ class MultiViewPCA(AxesMixin, InverseMixin, Estimator[MultiViewFit]):
         return self._fit(X, method)
 
     def partial_scores(self, X: Any) -> Floats:
-        """Where each view alone would put each row, (n_views, n_samples, n_components)."""
+        """Find where each view alone would put each row.
+
+        Returns
+        -------
+        scores : (n_views, n_samples, n_components)
+        """
         with naming(self._names):
             return self.fitted.partial_scores(self._rows(X))
 
     def to_model(self) -> Model:
-        """The fitted state, with the views as positions: a `range` could not be stored."""
+        """Describe the fitted state, with the views as positions: a `range` cannot be stored.
+
+        Returns
+        -------
+        model : what `eigenlens.save` stores
+        """
         model = super().to_model()
         return replace(model, params=model.params | {"views": self.views_})
 

@@ -103,6 +103,10 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
         """Fit X, (n_samples, n_features). A whole-number weight counts as a repeated row.
 
         X is an array, a sparse matrix, a data frame, or a Dask, Spark, PyTorch or CuPy table.
+
+        Returns
+        -------
+        self : the fitted estimator
         """
         source, names = self._source(X, sample_weight)
         request = self._request()
@@ -127,6 +131,10 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
         """Add a batch of complete rows. Any chunking gives the answer of one `fit` on them all.
 
         With no second pass to refine them, eigenvalues err by up to 1e-12 of the largest.
+
+        Returns
+        -------
+        self : the estimator, with the batch added
         """
         request = self._request()
         started = self.__sklearn_is_fitted__()
@@ -187,7 +195,12 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
         return self.n_samples_ if summary is None else summary.count
 
     def to_model(self) -> Model:
-        """The fitted state. The summary is columns squared, so only `partial_fit`'s is stored."""
+        """Describe the fitted state. The summary is large, so only `partial_fit`'s is kept.
+
+        Returns
+        -------
+        model : what `eigenlens.save` stores
+        """
         model = super().to_model()
         streamed = isinstance(self._model.fitted, _Unsolved) or bool(self._model.params)
         return model if streamed else replace(model, summary=None)

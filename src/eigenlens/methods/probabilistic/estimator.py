@@ -34,7 +34,12 @@ class ProbabilisticPCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[LatentM
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit the observed cells of X, (n_samples, n_features)."""
+        """Fit the observed cells of X, (n_samples, n_features).
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
         random_state = seed_of(self.random_state)
         return self._fit(
             X,
@@ -47,19 +52,36 @@ class ProbabilisticPCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[LatentM
         )
 
     def posterior(self, X: Any) -> tuple[Floats, Floats]:
-        """The latent variables' means, (n_samples, k), and covariances, (n_samples, k, k)."""
+        """Find the distribution of each row's latent variables.
+
+        Returns
+        -------
+        means : (n_samples, n_components)
+        covariances : (n_samples, n_components, n_components)
+        """
         with naming(self._names):
             rows = self._rows(X)
             return self.fitted.scores(rows), self.fitted.covariances(rows)
 
     def impute(self, X: Any, *, return_std: bool = False) -> Any:
-        """X with missing values imputed; with `return_std`, also each cell's standard deviation."""
+        """Replace each missing value by its expected value.
+
+        Returns
+        -------
+        rows : (n_samples, n_features)
+        std : (n_samples, n_features) each cell's standard deviation, only with `return_std`
+        """
         with naming(self._names):
             rows = self._rows(X)
             filled = self.fitted.impute(rows)
             return (filled, self.fitted.uncertainty(rows)) if return_std else filled
 
     def sample(self, n_samples: int = 1, *, random_state: Any = None) -> Floats:
-        """Draw rows from the model, (n_samples, n_features)."""
+        """Draw rows from the model.
+
+        Returns
+        -------
+        rows : (n_samples, n_features)
+        """
         random_state = seed_of(self.random_state if random_state is None else random_state)
         return self.fitted.sample(int(in_range("n_samples", n_samples, 0)), random_state)

@@ -45,7 +45,12 @@ class PrincipalComponentPursuit(InverseMixin, Estimator[PursuitFit]):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit X, (n_samples, n_features). Missing values are filled in `low_rank_`."""
+        """Fit X, (n_samples, n_features). Missing values are filled in `low_rank_`.
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
         return self._fit(X, self._split)
 
     @property

@@ -49,7 +49,12 @@ class RobustPCA(AxesMixin, InverseMixin, Estimator[RobustFit]):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit X, (n_samples, n_features)."""
+        """Fit X, (n_samples, n_features).
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
         method = partial(
             fit_robust,
             n_components=self.n_components,
@@ -61,12 +66,23 @@ class RobustPCA(AxesMixin, InverseMixin, Estimator[RobustFit]):
         return self._fit(X, method)
 
     def distances(self, X: Any) -> tuple[Floats, Floats]:
-        """The score distance and the orthogonal distance of each row, (n_samples,) each."""
+        """Measure how far each row lies from the regular rows.
+
+        Returns
+        -------
+        score_distances : (n_samples,) within the components
+        orthogonal_distances : (n_samples,) from the components
+        """
         with naming(self._names):
             return distances(self.fitted.axes, self._rows(X))
 
     def is_outlier(self, X: Any) -> np.ndarray:
-        """Whether each row passes either cut-off, (n_samples,)."""
+        """Find the rows that pass either cut-off.
+
+        Returns
+        -------
+        outliers : (n_samples,) of bool
+        """
         return self.fitted.beyond(*self.distances(X))
 
     @property

@@ -41,7 +41,12 @@ class TruncatedSVD(AxesMixin, InverseMixin, Estimator[TruncatedFit]):
         self.random_state = random_state
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Fit X, (n_samples, n_features), dense or sparse."""
+        """Fit X, (n_samples, n_features), dense or sparse.
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
         random_state = seed_of(self.random_state)
         return self._fit(
             X, partial(fit_truncated, n_components=self.n_components, random_state=random_state)

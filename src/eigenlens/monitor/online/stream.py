@@ -66,7 +66,12 @@ class Stream:
         return state.log.standing(state.rows - 1, fault, self._clock(None))
 
     def push(self, row: Any, time: Any = None, mode: Any = None) -> Verdict:
-        """Score one row: values in the sensors' order, or a mapping by name."""
+        """Score one row: values in the sensors' order, or a mapping by name.
+
+        Returns
+        -------
+        verdict : the row's `Verdict`
+        """
         state, readings = self._state, self._layout.read_row(row, time, mode)
         now = _microseconds(readings.times)
         follows = state.mode == ("" if readings.modes is None else readings.modes[0])
@@ -82,11 +87,21 @@ class Stream:
     def push_many(
         self, rows: Any, times: Any = None, modes: Any = None, *, scores: bool = False
     ) -> Verdicts:
-        """Score an array, frame or table of rows, taken in the order given."""
+        """Score an array, frame or table of rows, taken in the order given.
+
+        Returns
+        -------
+        verdicts : `Verdicts`, one a row
+        """
         return self.score(self._layout.read(rows, times, modes), scores=scores)
 
     def score(self, readings: Readings, *, scores: bool = False) -> Verdicts:
-        """Score rows that have been read and checked already."""
+        """Score rows that have been read and checked already.
+
+        Returns
+        -------
+        verdicts : `Verdicts`, one a row
+        """
         state = self._state
         values, times, modes = readings
         verdicts = Verdicts.blank(

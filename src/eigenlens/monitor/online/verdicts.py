@@ -47,7 +47,12 @@ class Verdicts:
 
     @staticmethod
     def blank(charts: tuple[str, ...], first_row: int, n_rows: int, k: int | None) -> "Verdicts":
-        """Rows that have not been scored yet."""
+        """Make room for rows that have not been scored yet.
+
+        Returns
+        -------
+        verdicts : `Verdicts` without statistics or alarms
+        """
         statistics, limits = np.full((2, n_rows, len(charts)), np.nan)
         alarm, suspect = np.zeros(n_rows, bool), np.full(n_rows, -1)
         scores = None if k is None else np.full((n_rows, k), np.nan)
@@ -65,13 +70,23 @@ class Verdicts:
         return f"<Verdicts: {len(self):,} rows, {alarms:,} in alarm, {events:,} events>"
 
     def take(self, rows: np.ndarray) -> "Verdicts":
-        """The verdicts of these rows, in this order, with all of the events."""
+        """Select rows, in this order.
+
+        Returns
+        -------
+        verdicts : `Verdicts` of those rows, with all of the events
+        """
         names = ("alarm", "statistics", "limits", "suspect", "scores")
         parts = {name: part[rows] for name in names if (part := getattr(self, name)) is not None}
         return replace(self, **parts)
 
     def only(self) -> Verdict:
-        """The verdict of a batch of one row."""
+        """Unpack a batch of one row.
+
+        Returns
+        -------
+        verdict : its `Verdict`
+        """
         statistics, limits = tuple(self.statistics[0].tolist()), tuple(self.limits[0].tolist())
         scored, suspect = not math.isnan(statistics[0]), self.suspect.item()
         return Verdict(

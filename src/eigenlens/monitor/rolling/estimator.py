@@ -97,7 +97,12 @@ class RollingPCA(PickleMixin):
         self.state: RollingState | None = None
 
     def update(self, X: Any, times: Any = None) -> Self:
-        """Take the next row or rows: an array, a frame or a table, whose own times are used."""
+        """Take the next row or rows: an array, a frame or a table, whose own times are used.
+
+        Returns
+        -------
+        self : this rolling model
+        """
         rows, columns, own_times = self._named(X)
         stamps = coerce_times(own_times if times is None else times, len(rows))
         state = before = self.state or self._start(rows.shape[1], columns)
@@ -108,14 +113,24 @@ class RollingPCA(PickleMixin):
         return self._moved(before, _advanced(state, rows[start:], stamps[start:]))
 
     def flush(self) -> Self:
-        """Refresh now if rows have come since the last refresh, as at the end of a file."""
+        """Refresh now if rows have come since the last refresh, as at the end of a file.
+
+        Returns
+        -------
+        self : this rolling model
+        """
         state = self.state
         if state is None or state.n_rows in state.history["row"][-1:]:
             return self
         return self._moved(state, self._refreshed(state))
 
     def transform(self, X: Any) -> Floats:
-        """The scores of rows under the current model, (n_samples, k)."""
+        """Project rows on the current components.
+
+        Returns
+        -------
+        scores : (n_samples, n_components)
+        """
         return self.decomposition.scores(self._named(X)[0])
 
     @property
@@ -157,7 +172,12 @@ class RollingPCA(PickleMixin):
         return np.empty(0, _REFRESH) if self.state is None else self.state.history
 
     def to_dict(self) -> dict[str, Any]:
-        """The current k, its variance curve and the history of k, as the JSON file has them."""
+        """Describe the current model as the JSON file does.
+
+        Returns
+        -------
+        description : the current k, its variance curve and the history of k
+        """
         fitted, state = self.decomposition, self.state
         assert state is not None
         curve = (fitted.variances if fitted.spectrum is None else fitted.spectrum).astype(float)
@@ -182,7 +202,12 @@ class RollingPCA(PickleMixin):
             draft.write_text(json.dumps(self.to_dict(), allow_nan=False) + "\n", encoding="utf-8")
 
     def to_model(self) -> Model:
-        """The settings, without the path, and the window, as `eigenlens.save` stores them."""
+        """Describe the window and the settings, without the path.
+
+        Returns
+        -------
+        model : what `eigenlens.save` stores
+        """
         if self.state is None:
             raise InputError(tr("this RollingPCA has seen no rows; call update before saving it"))
         n_columns = len(self.state.window.level)
@@ -190,7 +215,12 @@ class RollingPCA(PickleMixin):
 
     @classmethod
     def from_model(cls, model: Model) -> Self:
-        """The rolling model that carries on where the saved one stopped."""
+        """Undo `to_model`.
+
+        Returns
+        -------
+        rolling : carries on where the saved one stopped
+        """
         rolling = cls(**model.params)
         rolling.state = model.fitted
         return rolling

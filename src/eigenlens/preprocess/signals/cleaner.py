@@ -52,7 +52,12 @@ class Cleaner(StreamMixin, Estimator[Cleaning]):
         self.width = width
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Learn the fences from X, (n_samples, n_features)."""
+        """Learn the fences from X, (n_samples, n_features).
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
         steps = Steps(self.smooth)
         rows, names = self._training_rows(X)
         fences = None if self.outliers is None else learn_fences(rows, self.outliers, self.width)
@@ -69,7 +74,12 @@ class Cleaner(StreamMixin, Estimator[Cleaning]):
         return self.fitted.steps.apply(self._accept(X)).values
 
     def flagged(self, X: Any) -> np.ndarray:
-        """One bool a cell: whether `transform` would clip it."""
+        """Find the cells that `transform` would clip.
+
+        Returns
+        -------
+        flagged : (n_samples, n_features) of bool
+        """
         rows, fences = self._rows(X), self.fitted.fences
         return fences.outside(rows) if fences else np.zeros(rows.shape, bool)
 

@@ -58,12 +58,23 @@ class WindowFeatures(StreamMixin, Estimator[Steps]):
         self.level = level
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the settings and note the columns of X, (n_samples, n_features)."""
+        """Check the settings and note the columns of X, (n_samples, n_features).
+
+        Returns
+        -------
+        self : the fitted estimator
+        """
         rows, names = self._training_rows(X)
         return self._store(Steps(windows=Windows.of(**self.get_params())), rows.shape[1], names)
 
     def transform(self, X: Any) -> Any:
-        """One row for each full window. A pandas frame gives one, indexed by last rows."""
+        """Compute the features of each full window.
+
+        Returns
+        -------
+        features : (n_windows, n_outputs); for a pandas frame a frame, indexed by each window's last
+            row
+        """
         prepared = self.fitted.apply(self._accept(X))
         if hasattr(X, "iloc"):
             # Given an array, set_output would label the windows with the input's whole index.
