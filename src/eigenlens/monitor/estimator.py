@@ -35,17 +35,29 @@ class Monitor(PickleMixin):
 
     Parameters
     ----------
-    false_alarm_rate : the share of normal rows that may alarm.
-    method : "predictive" charts the error of predicting each row from those before, with limits
-        from held-out rows. "classic" is T² and SPE, each with its textbook limit at that rate.
-    n_components : a count, a share or a rule, for the classic charts and the stale-model alert.
-    smooth : the rows of a rolling median. Smoothing hides short faults, so it is off.
-    windows : a `WindowFeatures`, to watch windows' features instead of the raw rows.
-    adapt, adapt_rows : let the centre follow drift that is slow against this many rows.
-    stale_threshold, stale_batches, stale_rows : the model is stale when this many batches in a
-        row, each of this many rows, have a reconstruction error over the threshold. None
-        calibrates the threshold on held-out rows.
+    false_alarm_rate : float
+        The share of normal rows that may alarm.
+    method : {"predictive", "classic"}
+        "predictive" is dynamic PCA with every component kept: it charts the innovations of a
+        vector autoregression and their EWMAs, with control limits from held-out rows. "classic"
+        is T² and SPE, each with its textbook limit at that rate.
+    n_components : int, float or str
+        A count, a share or a rule, for the classic charts and the stale-model alert.
+    smooth : int
+        The rows of a rolling median. Smoothing hides short faults, so it is off.
+    windows : WindowFeatures, optional
+        Watch windows' features instead of the raw rows.
+    adapt : bool
+        Let the centre follow slow drift.
+    adapt_rows : int
+        The adaptation's memory. Drift that is slow against this many rows is followed.
+    stale_threshold : float, optional
+        The reconstruction error over which a batch is stale. None calibrates it on held-out rows.
+    stale_batches, stale_rows : int
+        The model is stale after this many stale batches in a row, each of this many rows.
 
+    Examples
+    --------
     >>> rows = np.random.default_rng(0).normal(size=(600, 4))
     >>> monitor = Monitor().fit(rows[:500])
     >>> faulty = rows[500:] + [0, 0, 8, 0]
@@ -209,8 +221,8 @@ class Monitor(PickleMixin):
         if name not in baselines:
             raise InputError(
                 tr(
-                    "the modes are {baselines}; got {mode!r}",
-                    baselines=listing(map(repr, baselines)),
+                    "the modes are {modes}; got {mode!r}",
+                    modes=listing(map(repr, baselines)),
                     mode=mode,
                 )
             )
@@ -237,13 +249,11 @@ class Monitor(PickleMixin):
         """What the fit of the version in use found and did, and the columns that it set aside."""
         schema = self.layout.schema
         used = (*schema.names("time"), self.mode_column)
-        aside = [f"{name} ({why})" for name, why in schema.set_aside.items() if name not in used]
-        told = (
-            [tr("These columns are not watched: {aside}.", aside=listing(aside, 10))]
-            if aside
-            else []
-        )
-        return (*told, *self._fit.learned.version.notes)
+        aside = schema.described_aside(without=used)
+        notes = self._fit.learned.version.notes
+        if not aside:
+            return notes
+        return (tr("These columns are not watched: {columns}.", columns=listing(aside, 10)), *notes)
 
     @property
     def sensors(self) -> tuple[str, ...]:

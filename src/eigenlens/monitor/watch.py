@@ -19,6 +19,7 @@ from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.report.text import scan_text
 from eigenlens.persist.file import read_model
 from eigenlens.report.page import Section
+from eigenlens.report.wording import interval
 from eigenlens.table.table import Table
 from eigenlens.table.time_order import moment_after, time_order
 
@@ -105,7 +106,7 @@ def rows_between(table: Table, first: str | None, last: str | None) -> Table:
     if times is None:
         numbers = np.arange(1, table.n_rows + 1)
         chosen = (numbers >= _row(first, 1)) & (numbers <= _row(last, table.n_rows))
-        extent = f"rows 1 to {table.n_rows:,}"
+        extent = tr("rows 1 to {n_rows:,}", n_rows=table.n_rows)
     else:
         chosen = np.ones(len(times), bool)
         if first is not None:
@@ -113,7 +114,7 @@ def rows_between(table: Table, first: str | None, last: str | None) -> Table:
         if last is not None:
             chosen &= times < moment_after(last, 1)
         ends = np.datetime_as_string([np.fmin.reduce(times), np.fmax.reduce(times)], "s")
-        extent = " to ".join(ends)
+        extent = interval(*ends)
     if not chosen.any():
         raise InputError(tr("no row lies in that range; the data covers {extent}", extent=extent))
     return table.take(chosen)

@@ -103,8 +103,8 @@ class Event:
 def event_from_dict(plain: dict[str, Any]) -> Event:
     """The inverse of `Event.to_dict`. Keys that are no attributes are passed over."""
     attributes = {each.name: plain[each.name] for each in fields(Event) if each.name in plain}
-    suspects = tuple(Suspect(**suspect) for suspect in plain["suspects"])
-    return Event(**attributes | {"suspects": suspects})
+    attributes["suspects"] = tuple(Suspect(**suspect) for suspect in plain["suspects"])
+    return Event(**attributes)
 
 
 class Change(NamedTuple):

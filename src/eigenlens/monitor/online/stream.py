@@ -78,7 +78,9 @@ class Stream:
         if now is not None and state.time is not None:
             follows &= 0 <= now - state.time <= (self._version.longest_step or math.inf)
         baseline = self._version.baselines.get(state.mode) if follows else None
-        verdict = baseline and self._detector.score_normal_row(readings.values[0], baseline)
+        verdict = None
+        if baseline is not None:
+            verdict = self._detector.score_normal_row(readings.values[0], baseline)
         if verdict is None:
             return self.score(readings).only()
         state.rows, state.time = state.rows + 1, now

@@ -7,7 +7,7 @@ from eigenlens.messages import marked, tr, trn
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.online.verdicts import Verdicts
-from eigenlens.report.grid import Badge, Grid, Tone, counted, percent
+from eigenlens.report.grid import Badge, Cell, Grid, Tone, counted, percent
 from eigenlens.report.page import Finding
 from eigenlens.report.terminal import paragraph, table
 
@@ -94,7 +94,7 @@ def findings(verdicts: Verdicts, monitor: Monitor) -> list[Finding]:
 
 def events_grid(events: Sequence[Event], most: int, *, brief: bool = False) -> Grid:
     """The gravest events in the order of time. A `brief` grid names sensors and no more."""
-    rows = [
+    rows: list[list[Cell]] = [
         [
             event.id,
             event.kind,
@@ -120,7 +120,7 @@ def events_grid(events: Sequence[Event], most: int, *, brief: bool = False) -> G
 
 def versions_grid(monitor: Monitor) -> Grid:
     """Every version, and which is in use."""
-    rows = [
+    rows: list[list[Cell]] = [
         [v.number, tr("in use") if v.number == monitor.version else "", v.n_rows, v.note]
         for v in monitor.versions
     ]

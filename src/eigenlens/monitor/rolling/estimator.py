@@ -54,12 +54,17 @@ class RollingPCA(PickleMixin):
 
     Parameters
     ----------
-    n_components : a share of the variance, a count, or a rule's name; applied at each refresh
-    window : the rows that a model covers. The window moves a twentieth of itself at a time.
-    refresh : a number of rows, or a period of the data's own clock such as "15min", "1h" or "1d".
+    n_components : float, int or str
+        A share of the variance, a count, or a rule's name; applied at each refresh.
+    window : int
+        The rows that a model covers. The window moves a twentieth of itself at a time.
+    refresh : int, str or timedelta
+        A number of rows, or a period of the data's own clock such as "15min", "1h" or "1d".
         Rows without a time refresh every tenth of a window, and the first full window always does.
-    scale : divide each column by its standard deviation in the window
-    path : a JSON file that is replaced, atomically, whenever an `update` has refreshed the model
+    scale : bool
+        Divide each column by its standard deviation in the window.
+    path : str or path, optional
+        A JSON file that is replaced, atomically, whenever an `update` has refreshed the model.
 
     Examples
     --------
@@ -84,9 +89,9 @@ class RollingPCA(PickleMixin):
             raise InputError(
                 tr(
                     "the rule {n_components!r} needs the rows, and a rolling model keeps only "
-                    "their moments; use a share, a count or one of {spectrum_rules}",
+                    "their moments; use a share, a count or one of {rules}",
                     n_components=n_components,
-                    spectrum_rules=", ".join(SPECTRUM_RULES),
+                    rules=", ".join(SPECTRUM_RULES),
                 )
             )
         self.window, self.scale, self.path = int(window), bool(scale), path
@@ -147,10 +152,15 @@ class RollingPCA(PickleMixin):
     def decomposition(self) -> Decomposition:
         """The current model."""
         if self.state is None or self.state.fitted is None:
-            problem = self.state and self.state.problem
-            advice = problem or tr("give it more rows, or call flush()")
+            if self.state and (problem := self.state.problem):
+                raise InputError(
+                    tr("the rolling model has no result yet: {problem}", problem=problem)
+                )
             raise InputError(
-                tr("the rolling model has not been refreshed yet: {advice}", advice=advice)
+                tr(
+                    "the rolling model has not been refreshed yet: give it more rows, or call "
+                    "flush()"
+                )
             )
         return self.state.fitted
 
@@ -265,9 +275,7 @@ class RollingPCA(PickleMixin):
         if (moments := state.window.moments()) is None:
             return state
         n_components, cap = self.n_components, None
-        if isinstance(
-            n_components, int
-        ):  # a young or narrow window has fewer components than the count
+        if isinstance(n_components, int):  # a young or narrow window may have fewer
             n_components, cap = None, n_components
         try:
             with naming(state.columns):

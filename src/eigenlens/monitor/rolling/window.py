@@ -17,7 +17,7 @@ class Window:
     """Closed blocks, oldest first, and the rows of the open one.
 
     `level` is each column's mean in the last block that had a reading of it, or NaN before one.
-    With `pairwise`, a block's products are scaled up for the rows that gaps took from them.
+    With `pairwise`, a block's products are scaled up for the rows that lack either value.
     """
 
     length: int
@@ -57,7 +57,7 @@ class Window:
         if present.all():
             block = Moments.of(np.ascontiguousarray(rows))
         else:
-            block = self._despite_gaps(rows, present)
+            block = self._with_missing(rows, present)
         level = np.where(present.any(axis=0), block.mean, self.level)
         blocks = self.blocks
         if (woken := np.isnan(self.level) & ~np.isnan(level)).any():
@@ -66,8 +66,8 @@ class Window:
         room = (self.length - block.count) // self.block_rows
         return replace(self, blocks=(*blocks[max(0, len(blocks) - room) :], block), level=level)
 
-    def _despite_gaps(self, rows: Floats, present: np.ndarray) -> Moments:
-        """Gaps sit at the block's own mean, so no earlier model can leave its mark on the next."""
+    def _with_missing(self, rows: Floats, present: np.ndarray) -> Moments:
+        """Missing values take the block's mean, so that no earlier model leaves its mark."""
         seen = present.astype(np.float64)
         first = rows[present.argmax(axis=0), np.arange(rows.shape[1])]
         first = np.where(np.isnan(first), np.nan_to_num(self.level), first)

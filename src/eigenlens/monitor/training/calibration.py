@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -48,7 +49,7 @@ class TrainingRows:
         self._sensors, self._settings = sensors, settings
         if not settings.classic and (spikes := find_spikes(rows)).any():
             rows = np.where(spikes, np.nan, rows)
-            self._note("spikes", spikes.any(axis=0), sensors.names, int(spikes.sum()))
+            self._note("spikes", np.any(spikes, axis=0), sensors.names, int(spikes.sum()))
         self._still_share = 1.0 if settings.classic else _STILL_SHARE
         shares = usual_share(rows)
         still = shares >= self._still_share
@@ -90,7 +91,7 @@ class TrainingRows:
 
     def _note(self, code: str, chosen: np.ndarray, names: Sequence[str], count: int = 0) -> None:
         if chosen.any():
-            self.notes.append(FitNote(code, tuple(names[j] for j in np.flatnonzero(chosen)), count))
+            self.notes.append(FitNote(code, tuple(compress(names, chosen)), count))
 
 
 def calibrate(
