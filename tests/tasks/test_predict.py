@@ -154,7 +154,7 @@ def test_takes_sparse_rows():
         ({"model": StandardScaler()}, "classifier or regressor"),
         ({"grid": {"depth": [1]}}, "grid cannot be used"),
         ({"n_components": 0.9}, "whole number"),
-        ({"y": np.arange(5.5)}, "6 values, and X has 90"),
+        ({"y": np.arange(5.5)}, "6 values, and the table 90 rows"),
         ({"y": np.arange(90) == 4}, "at least 5 rows each"),
         ({"metric": "acuracy"}, "accuracy"),
     ],

@@ -123,11 +123,12 @@ class Planner:
     def suspected_sentinels(
         self, stats: ColumnStats, columns: Sequence[Column]
     ) -> tuple[float, ...]:
-        """The conventional sentinels that the variables show, unless `na` is "none"."""
+        """The usual sentinels that the variables or the target show, unless `na` is "none"."""
         if "none" in self._config.options.na:
             return ()
-        measured = {c.name for c in columns if c.role == "measurement"} - self._sheet.given
-        return stats.sentinels(np.array([name in measured for name in self._sheet.header.names]))
+        searched = {c.name for c in columns if c.role == "measurement" or c.reason == "target"}
+        searched -= self._sheet.given
+        return stats.sentinels(np.array([name in searched for name in self._sheet.header.names]))
 
     def check_declared(self, plan: ReadPlan) -> None:
         """Refuse a column that was asked for as a variable and turned out to be text."""

@@ -34,7 +34,7 @@ def read_table(source: Any, **options: Any) -> Table:
     A `Table`: the variables as numbers, the other columns, the schema and the notes.
 
     >>> read_table(pl.DataFrame({"city": ["Lyon", "Nice", "Pau"], "t": ["11.5", "Bad", "13"]}))
-    <Table: 3 rows, 1 measurements, 1 gaps; set aside: city (identifier)>
+    <Table: 3 rows, 1 variables, 1 missing; set aside: city (identifier)>
     """
     return load_table(source, read_options(**options))
 

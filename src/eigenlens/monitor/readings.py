@@ -10,8 +10,8 @@ from eigenlens.core.blocks import Floats, dense
 from eigenlens.errors import InputError
 from eigenlens.io.read import load_table
 from eigenlens.messages import tr
-from eigenlens.table.coerce import coerce, coerce_row, coerce_times, is_record
-from eigenlens.table.frames import as_frame, as_rows, is_frame
+from eigenlens.table.coerce import coerce, coerce_row, coerce_rows, coerce_times, is_record
+from eigenlens.table.frames import as_frame, as_rows, column_names, is_frame
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
 
@@ -44,14 +44,9 @@ class Layout(NamedTuple):
         if isinstance(modes, str) and modes == self.mode_column:
             modes = None
         data = as_frame(data)
-        if not isinstance(data, str | PathLike | Table) and not is_frame(data):
-            return self._checked(dense(self.schema.without_sentinels(_numbers(data))), times, modes)
-        read_already = (
-            isinstance(data, Table)
-            and data.schema.fill_values == self.schema.fill_values
-            and data.columns == self.sensors
-        )
-        table = data if read_already else coerce(data, self.schema)
+        if not isinstance(data, str | PathLike | Table) and column_names(data) is None:
+            return self._checked(dense(_numbers(data, self.schema)), times, modes)
+        table = coerce(data, self.schema)
         if modes is None and self.mode_column and self.mode_column in table.aside.columns:
             modes = table.column(self.mode_column)
         return self._checked(dense(table.values), table.times if times is None else times, modes)
@@ -76,23 +71,26 @@ class Layout(NamedTuple):
         if values.shape[1] != len(self.sensors):
             raise InputError(
                 tr(
-                    "the monitor watches {n_sensors:,} sensors, and got rows of {shape:,} values",
+                    "the monitor watches {n_sensors:,} sensors, and got rows of {n_values:,} "
+                    "values",
                     n_sensors=len(self.sensors),
-                    shape=values.shape[1],
+                    n_values=values.shape[1],
                 )
             )
         if self.by_mode and modes is None:
-            where = f"the column {self.mode_column!r}" if self.mode_column else "`modes`"
-            raise InputError(
-                tr(
-                    "the monitor has a model for each operating mode, so it needs {where}",
-                    where=where,
-                )
-            )
+            raise InputError(self._modes_needed())
         return Readings(
             values,
             None if times is None else coerce_times(times, len(values)),
             mode_names(modes, len(values)) if self.by_mode else None,
+        )
+
+    def _modes_needed(self) -> str:
+        if self.mode_column is None:
+            return tr("the monitor has a model for each operating mode, so it needs `modes`")
+        return tr(
+            "the monitor has a model for each operating mode, so it needs the column {name!r}",
+            name=self.mode_column,
         )
 
 
@@ -114,7 +112,7 @@ def mode_names(modes: Any, n_rows: int) -> np.ndarray:
     cells = np.asarray(modes, object)
     if cells.ndim and cells.shape != (n_rows,):
         raise InputError(
-            tr("there are {size:,} modes for {n_rows:,} rows", size=cells.size, n_rows=n_rows)
+            tr("there are {n_modes:,} modes for {n_rows:,} rows", n_modes=cells.size, n_rows=n_rows)
         )
     listed = cells.ravel().tolist()
     names = {cell: _mode_name(cell) for cell in set(listed)}
@@ -131,12 +129,12 @@ def _mode_name(cell: Any) -> str:
     return str(int(number)) if number.is_integer() else str(number)
 
 
-def _numbers(data: Any) -> Any:
+def _numbers(data: Any, schema: Schema | None = None) -> Any:
     try:
-        return as_rows(data)
+        return as_rows(data) if schema is None else coerce_rows(data, schema)
     except InputError:
         raise
     except (TypeError, ValueError) as error:
         raise InputError(
-            tr("expected rows of numbers, with NaN for gaps: {error}", error=error)
+            tr("expected rows of numbers, with NaN for missing values: {error}", error=error)
         ) from None

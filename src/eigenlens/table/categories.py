@@ -11,6 +11,7 @@ from eigenlens.errors import InputError
 from eigenlens.methods.mixed.fit import MixedRows, most_levels
 from eigenlens.table.frames import as_rows, is_frame
 from eigenlens.table.schema import positions
+from eigenlens.table.target import is_missing
 
 if TYPE_CHECKING:
     from eigenlens.table.table import Table
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
 _SPELLINGS = {"true": "1", "false": "0"}
 _MAX_LEVELS_UNASKED = 100
 _UNWANTED = ("target", "excluded", "unselected")
-_GAPS = ("None", "nan", "<NA>", "NaT")
 
 
 def level(cell: object) -> str:
@@ -27,9 +27,9 @@ def level(cell: object) -> str:
     >>> level(2), level(2.0), level(" 2 "), level("north"), level(None), level(True)
     ('2', '2', '2', 'north', '', '1')
     """
-    text = str(cell).strip()
-    if not isinstance(cell, str) and text in _GAPS:
+    if is_missing(cell):
         return ""
+    text = str(cell).strip()
     try:
         number = float(text)
     except ValueError:

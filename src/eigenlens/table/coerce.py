@@ -5,14 +5,14 @@ Columns are matched as `Schema.match` says, and the schema's sentinels become Na
 
 from collections.abc import Mapping, Sequence
 from os import PathLike
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeGuard
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
-from eigenlens.table.frames import as_frame, as_rows, column_labels, column_names, is_frame
+from eigenlens.table.frames import are_numbered, as_frame, as_rows, column_labels, is_frame
 from eigenlens.table.schema import Schema, positions
 
 if TYPE_CHECKING:
@@ -30,8 +30,13 @@ def coerce(data: Any, schema: Schema) -> "Table":
     """
     from eigenlens.io.read import load_table
 
-    if is_frame(data) and not column_names(data) and _has_names(data, schema):
-        data = data.rename(columns=str)
+    if is_table(data) and data.columns == schema.measurements:
+        if data.schema.fill_values == schema.fill_values:
+            return data
+    elif is_frame(data) and are_numbered(labels := column_labels(data)):
+        data = (
+            data.rename(columns=str) if set(schema.measurements) <= set(map(str, labels)) else data
+        )
     return load_table(data, schema=schema, keep_constant=True)
 
 
@@ -83,28 +88,25 @@ def coerce_times(times: Any, n_rows: int) -> np.ndarray:
 
 def frame_positions(frame: Any, schema: Schema) -> list[int] | None:
     """Where the measurements stand in a frame, or None to take the frame as it stands."""
-    labels = column_labels(frame)
-    if labels == schema.measurements:
+    if (labels := column_labels(frame)) == schema.measurements:
         return None
-    named = _has_names(frame, schema) or (column_names(frame) and not schema.positional)
-    if not named and len(labels) != len(schema.columns):
+    names = tuple(map(str, labels))
+    if set(names).issuperset(schema.measurements):  # even 0, 1, 2, ..., where they are the schema's
+        return positions(schema.measurements, names)
+    unnamed = are_numbered(labels)
+    if (unnamed or schema.positional) and len(names) != len(schema.columns):
         return None
-    return positions(schema.measurements, schema.match(labels, positional=not named))
+    return positions(schema.measurements, schema.match(names, positional=unnamed))
 
 
-def is_table(data: object) -> bool:
+def is_table(data: object) -> TypeGuard["Table"]:
     """Tell a `Table` without loading polars, which its module needs."""
-    return isinstance(getattr(data, "schema", None), Schema) and hasattr(data, "aside")
+    return type(data).__module__ == "eigenlens.table.table"
 
 
 def is_record(row: object) -> bool:
     """Whether a row is keyed by name, as a mapping or a pandas series is."""
     return not isinstance(row, np.ndarray | Sequence) and hasattr(row, "keys")
-
-
-def _has_names(frame: Any, schema: Schema) -> bool:
-    """Labels 0, 1, 2, ... count as names where they are the schema's, in any order."""
-    return set(schema.measurements) <= set(column_labels(frame))
 
 
 def _cells_by_name(row: Mapping[Any, Any], schema: Schema) -> list[Any]:

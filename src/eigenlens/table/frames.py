@@ -1,6 +1,6 @@
 """Arrays and data frames that are numeric already, as rows for the numerics."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from typing import Any
 
@@ -8,10 +8,8 @@ import narwhals as nw
 import numpy as np
 from narwhals.dependencies import (
     is_dask_dataframe,
-    is_into_dataframe,
     is_pandas_like_dataframe,
     is_polars_dataframe,
-    is_polars_lazyframe,
     is_pyarrow_table,
 )
 
@@ -20,6 +18,13 @@ from eigenlens.core.devices import DeviceRows, is_device_array
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
 
+_FRAME_TESTS: dict[str, Callable[[Any], bool]] = {
+    "pandas": is_pandas_like_dataframe,
+    "polars": is_polars_dataframe,
+    "arrow": lambda data: is_pyarrow_table(data) or type(data).__name__ == "RecordBatch",
+}
+_LIBRARIES: dict[type, str | None] = {}
+
 
 def engine_of(data: object) -> str | None:
     """The package of a Dask or Spark table, told without importing either."""
@@ -27,9 +32,17 @@ def engine_of(data: object) -> str | None:
     return package if package in ("dask", "pyspark") else None
 
 
+def frame_library(data: object) -> str | None:
+    """Which of "pandas" (or its like), "polars" and "arrow" holds this frame in memory, if any."""
+    if (kind := type(data)) not in _LIBRARIES:  # asking narwhals costs more than scoring a row
+        tests = _FRAME_TESTS.items()
+        _LIBRARIES[kind] = next((library for library, holds in tests if holds(data)), None)
+    return _LIBRARIES[kind]
+
+
 def is_frame(data: object) -> bool:
-    """Whether this is a data frame in memory: pandas, polars, Arrow or their like."""
-    return type(data) is not np.ndarray and is_into_dataframe(data)
+    """Whether this is a data frame in memory."""
+    return frame_library(data) is not None
 
 
 def as_frame(data: Any) -> Any:
@@ -51,9 +64,16 @@ def as_frame(data: Any) -> Any:
         ) from None
 
 
-def column_labels(frame: Any) -> tuple[str, ...]:
-    """A frame's column labels as text, be they names or numbers."""
-    return tuple(map(str, _labels(frame)))
+def column_labels(frame: Any) -> tuple[Any, ...]:
+    """A frame's column labels, be they names or numbers."""
+    if (library := frame_library(frame)) == "arrow":
+        return tuple(frame.column_names)
+    return tuple(frame.columns if library == "polars" else frame.columns.tolist())
+
+
+def are_numbered(labels: tuple[Any, ...]) -> bool:
+    """Whether the labels are the 0, 1, 2, ... of a frame that was given no names."""
+    return all(isinstance(label, int) and label == j for j, label in enumerate(labels))
 
 
 def column_names(data: Any) -> tuple[str, ...] | None:
@@ -61,10 +81,8 @@ def column_names(data: Any) -> tuple[str, ...] | None:
     data = as_frame(data)
     if not is_frame(data) and not is_dask_dataframe(data):
         return None
-    labels = _labels(data)
-    if all(isinstance(label, int) for label in labels) and labels == list(range(len(labels))):
-        return None
-    return tuple(map(str, labels))
+    labels = column_labels(data)
+    return None if are_numbered(labels) else tuple(map(str, labels))
 
 
 def numeric_names(frame: Any) -> tuple[str, ...]:
@@ -89,6 +107,8 @@ def as_rows(data: Any, columns: Sequence[int] | None = None, *, device: bool = F
     Of a frame, only the `columns` at these positions are taken, if they are given.
     An array on a GPU stays there if the caller can work on a `device`, and is copied otherwise.
     """
+    if is_frame(data := as_frame(data)):
+        return _frame_rows(data, columns)
     if engine_of(data):
         raise InputError(
             tr("only PCA works on Dask and Spark tables; bring this one into memory first")
@@ -97,12 +117,10 @@ def as_rows(data: Any, columns: Sequence[int] | None = None, *, device: bool = F
         raise InputError(
             tr("expected a table, and got a path; eigenlens.read_table reads the file")
         )
-    if is_polars_lazyframe(data):
+    if type(data).__name__ == "LazyFrame":
         raise InputError(tr("expected a table, and got a LazyFrame; collect() it first"))
     if is_device_array(data):
         data = DeviceRows.of(data)
-    if is_frame(data := as_frame(data)):
-        return _frame_rows(data, columns)
     if np.ma.isMaskedArray(data):
         data = np.ma.filled(data.astype(np.result_type(data.dtype, np.float32)), np.nan)
     rows = (
@@ -147,22 +165,16 @@ def checked_weights(sample_weight: Any, n_rows: int) -> Floats | None:
     if (bad := np.flatnonzero(~(np.isfinite(weights) & (weights >= 0)))).size:
         raise InputError(
             tr(
-                "sample_weight must be finite and not negative; row {bad} has {weights}",
-                bad=bad[0],
-                weights=weights[bad[0]],
+                "sample_weight must be finite and not negative; row {row} has {weight}",
+                row=bad[0],
+                weight=weights[bad[0]],
             )
         )
     return weights
 
 
-def _labels(frame: Any) -> list[Any]:
-    if is_pyarrow_table(frame):
-        return list(frame.column_names)
-    return frame.columns if is_polars_dataframe(frame) else list(frame.columns.tolist())
-
-
 def _frame_rows(frame: Any, picked: Sequence[int] | None) -> Rows:
-    if is_pandas_like_dataframe(frame):
+    if frame_library(frame) == "pandas":
         return _pandas_rows(frame if picked is None else frame.iloc[:, list(picked)])
     import polars as pl
 

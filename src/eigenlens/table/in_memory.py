@@ -13,7 +13,7 @@ from eigenlens.io.infer.roles import declared_roles
 from eigenlens.io.infer.times import find_clock
 from eigenlens.io.plan import ReadConfig
 from eigenlens.io.stream import Progress, TableStream
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.table.reasons import Reason
 from eigenlens.table.schema import TRAVELLING, Column, Role, Schema, positions
 from eigenlens.table.table import Table, joined
@@ -77,9 +77,9 @@ def matrix_table(rows: Rows, config: ReadConfig) -> Table:
     if not rows.shape[0] or not rows.shape[1]:
         raise InputError(
             tr(
-                "the table is empty: {shape} rows of {shape2} columns",
-                shape=rows.shape[0],
-                shape2=rows.shape[1],
+                "the table is empty: {n_rows} rows of {n_columns} columns",
+                n_rows=rows.shape[0],
+                n_columns=rows.shape[1],
             )
         )
     if rows.dtype.kind != "f" and not isinstance(rows.base, np.memmap):
@@ -129,7 +129,13 @@ def _rearranged(table: Table, schema: Schema) -> Table:
     """The table whose measurements are the schema's; the others join the set-aside columns."""
     wanted = schema.names("measurement")
     if not wanted:
-        raise InputError(tr("no column is left to measure; change --columns or --exclude"))
+        raise InputError(
+            tr(
+                "no column is left to measure; change {columns} or {exclude}",
+                columns=setting("columns"),
+                exclude=setting("exclude"),
+            )
+        )
     if wanted == table.columns:
         return replace(table, schema=schema)
     at = positions(wanted, (*table.columns, *table.aside.columns))

@@ -1,4 +1,4 @@
-"""A table that has been read: measurements as numbers, and the columns that travel with them."""
+"""A table that has been read: variables as numbers, and the columns that travel with them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -14,12 +14,13 @@ from eigenlens.errors import InputError, listing
 from eigenlens.io.infer.cells import BLANK, PADDED, WORD, read_numbers
 from eigenlens.io.infer.times import Clock
 from eigenlens.messages import tr
+from eigenlens.table.reasons import explained
 from eigenlens.table.schema import Column, Schema
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Table:
-    """Rows of measurements, with NaN for gaps, and what was set aside.
+    """Rows of variables, with NaN for missing values, and what was set aside.
 
     `columns` names the columns of `values`. `aside` holds the identifiers, times and labels, and
     `schema` every column's role. `notes` says what the reader decided that a user should know.
@@ -35,13 +36,8 @@ class Table:
 
     def __repr__(self) -> str:
         aside = listing(f"{name} ({why})" for name, why in self.schema.set_aside.items())
-        size = f"{self.n_rows:,} rows, {len(self.columns):,} measurements"
-        return tr(
-            "<Table: {size}, {missing_cells:,} gaps; set aside: {aside}>",
-            size=size,
-            missing_cells=self.missing_cells,
-            aside=aside or "nothing",
-        )
+        size = f"{self.n_rows:,} rows, {len(self.columns):,} variables"
+        return f"<Table: {size}, {self.missing_cells:,} missing; set aside: {aside or 'nothing'}>"
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
         return np.array(dense(self.values), dtype=dtype, copy=copy)
@@ -52,12 +48,12 @@ class Table:
 
     @property
     def missing_cells(self) -> int:
-        """How many measurements are gaps, those of constant columns included."""
+        """How many values are missing, those of constant columns included."""
         return int(self.gaps.sum()) + self.constant_gaps
 
     @cached_property
     def gaps(self) -> np.ndarray:
-        """How many cells each measurement lacks."""
+        """How many cells each variable lacks."""
         rows = self.values
         if is_sparse(rows):
             return np.bincount(rows.indices[np.isnan(rows.data)], minlength=rows.shape[1])
@@ -85,14 +81,7 @@ class Table:
         if name in self.columns:
             return dense(self.values[:, [self.columns.index(name)]]).ravel()
         if name not in self.aside.columns:
-            reason = self.schema.set_aside.get(name)
-            present = listing(map(repr, (*self.aside.columns, *self.columns)), 12)
-            problem = (
-                f"is {reason}"
-                if reason
-                else tr("is not in the table, which has {present}", present=present)
-            )
-            raise InputError(f"column {name!r} {problem}")
+            raise InputError(self._why_absent(name))
         cells = self.aside[name]
         if cells.dtype == pl.String:
             numbers, kinds = read_numbers(cells, self.schema.decimal)
@@ -129,6 +118,19 @@ class Table:
     def to_frame(self) -> pl.DataFrame:
         """The measurements as a polars frame, which gives an estimator their names."""
         return pl.DataFrame(dense(self.values), schema=list(self.columns), orient="row")
+
+    def _why_absent(self, name: str) -> str:
+        for column in self.schema.columns:
+            if column.name == name and column.reason:
+                return tr(
+                    "column {name!r} was set aside: {reason}",
+                    name=name,
+                    reason=explained(column.reason),
+                )
+        present = listing(map(repr, (*self.aside.columns, *self.columns)), 12)
+        return tr(
+            "column {name!r} is not in the table, which has {present}", name=name, present=present
+        )
 
 
 def joined(batches: Iterable[Table]) -> Table:

@@ -148,21 +148,22 @@ def _numbers(cells: np.ndarray) -> Floats | None:
     if cells.dtype != object or any(isinstance(cell, str | bool) for cell in cells):
         return None
     try:
-        return np.array([np.nan if _is_gap(cell) else float(cell) for cell in cells])
+        return np.array([np.nan if is_missing(cell) else float(cell) for cell in cells])
     except (TypeError, ValueError):
         return None
 
 
 def _classes(name: str, cells: np.ndarray) -> Target:
     items = cells.tolist()
-    labels = {item: str(item) for item in set(items) if not _is_gap(item)}
+    labels = {item: str(item) for item in set(items) if not is_missing(item)}
     classes = tuple(sorted(set(labels.values())))
     place = {label: i for i, label in enumerate(classes)}
     codes = {item: place[label] for item, label in labels.items()}
     return Target(name, np.array([codes.get(item, np.nan) for item in items], np.float64), classes)
 
 
-def _is_gap(cell: object) -> bool:
+def is_missing(cell: object) -> bool:
+    """Whether a cell is empty, in the spelling of any library."""
     return cell == "" if isinstance(cell, str) else str(cell) in ("None", "nan", "<NA>", "NaT")
 
 

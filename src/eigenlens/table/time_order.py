@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
+from eigenlens.messages import tr, trn
 
 _BREAK = 2.5  # times a long but ordinary step
 _ORDINARY = 0.9
@@ -30,9 +30,10 @@ def time_order(times: np.ndarray | None) -> tuple[np.ndarray | None, tuple[str, 
             tr("The rows ran backwards in time, and were reversed."),
         )
     filled = times[np.maximum.accumulate(np.where(known, np.arange(len(times)), known.argmax()))]
-    note = tr(
-        "The rows were out of time order in {value:,} places, and were sorted.",
-        value=(steps < 0).sum(),
+    note = trn(
+        "The rows were out of time order in {n:,} place, and were sorted.",
+        "The rows were out of time order in {n:,} places, and were sorted.",
+        int((steps < 0).sum()),
     )
     return np.argsort(filled, kind="stable"), (note,)
 

@@ -165,7 +165,12 @@ def _fitted_on(saved: Model, table: Table, n_rows: int) -> bool:
 
 
 def _task(
-    table: Table, saved: Model, target: Target | None, metric: Any, ordered: bool | None, seed: int
+    table: Table,
+    saved: Model,
+    target: Target | None,
+    metric: Any,
+    ordered: bool | None,
+    random_state: int,
 ) -> Any:
     if target is None:
         return None
@@ -180,5 +185,5 @@ def _task(
         metric=metric,
         ordered=ordered,
         include=[axes.k],
-        random_state=seed,
+        random_state=random_state,
     )
