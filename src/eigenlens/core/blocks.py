@@ -67,12 +67,12 @@ def shifted_blocks(
     weights: Floats | None,
     origin: Floats,
     precision: Precision = np.float64,
-    least_rows: int = 1,
+    min_rows: int = 1,
 ) -> Iterator[tuple[Rows, Floats]]:
     """Yield `(root * (rows - origin), root)` a block at a time, `root` being √weight by row.
 
     A block may be a view of the input or a reused buffer: read it, and do not keep or change it.
-    `least_rows` asks for taller blocks, for steps that pay a large fixed cost a block.
+    `min_rows` asks for taller blocks, for steps that pay a large fixed cost a block.
     """
     n_rows, n_columns = rows.shape
     if isinstance(rows, DeviceRows):
@@ -83,7 +83,7 @@ def shifted_blocks(
         yield _shifted_sparse(rows.astype(precision, copy=False), roots, origin)
         return
     ready = roots is None and rows.dtype == precision and not origin.any() and _blas_ready(rows)
-    height = _block_height(rows, precision, least_rows, copied=not ready)
+    height = _block_height(rows, precision, min_rows, copied=not ready)
     ones = np.ones(height, precision)
     order: Literal["C", "F"] = "F" if rows.strides[0] < rows.strides[1] else "C"
     buffer = np.empty((0 if ready else height, n_columns), precision, order)
@@ -102,14 +102,14 @@ def shifted_blocks(
             yield np.multiply(block, root[:, None], out=block), root
 
 
-def _block_height(rows: Rows, precision: Precision, least_rows: int, *, copied: bool) -> int:
+def _block_height(rows: Rows, precision: Precision, min_rows: int, *, copied: bool) -> int:
     """As many rows as the cache holds; of a copy, no more than a sixtieth of the table."""
     n_rows, n_columns = rows.shape
     cached = _BLOCK_BYTES // (n_columns * np.dtype(precision).itemsize)
-    height = max(min(cached, 4096), least_rows)
+    height = max(min(cached, 4096), min_rows)
     if copied:
         sixtieth = n_rows * min(rows.itemsize, 8) // (8 * 60)
-        height = min(height, max(sixtieth, cached // 4, least_rows // 4))
+        height = min(height, max(sixtieth, cached // 4, min_rows // 4))
     return int(max(1, min(height, n_rows)))
 
 

@@ -97,14 +97,14 @@ def _projected(
     origin: Floats, offset: Floats, columns: Floats, rows: Rows, weights: Floats | None
 ) -> Iterator[tuple[Rows, Floats, Floats]]:
     precision = columns.dtype.type
-    least_rows = min(16 * columns.shape[1], 512)
+    min_rows = min(16 * columns.shape[1], 512)
     if isinstance(rows, DeviceRows):
         columns = columns.astype(np.float64)
     centre = beside(rows, (offset @ columns).astype(columns.dtype))
     # OpenBLAS forms this product a fifth faster transposed, though only in float64.
     turned = precision is np.float64 and isinstance(rows, np.ndarray) and rows.flags.c_contiguous
     columns = np.asfortranarray(columns) if turned else beside(rows, columns)
-    for block, root in shifted_blocks(rows, weights, origin, precision, least_rows):
+    for block, root in shifted_blocks(rows, weights, origin, precision, min_rows):
         scores = (columns.T @ block.T).T if turned else block @ columns
         scores -= centre if weights is None else root[:, None] * centre
         yield block, root, scores

@@ -167,8 +167,8 @@ def _about(
     n_rows, n_columns = rows.shape
     sums = np.zeros(n_columns)
     products = np.zeros(n_columns if diagonal else (n_columns, n_columns))
-    least_rows = 8 if diagonal else min(4 * n_columns, 4096)
-    for block, root in shifted_blocks(rows, weights, origin, precision, least_rows):
+    min_rows = 8 if diagonal else min(4 * n_columns, 4096)
+    for block, root in shifted_blocks(rows, weights, origin, precision, min_rows):
         sums += dense(root @ block)
         if not diagonal:
             products += dense(block.T @ block)

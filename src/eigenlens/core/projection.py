@@ -82,7 +82,7 @@ class Projection:
 
         def project(part: slice) -> None:
             start = part.start
-            for block, _ in shifted_blocks(rows[part], None, origin, products, least_rows=256):
+            for block, _ in shifted_blocks(rows[part], None, origin, products, min_rows=256):
                 stop = start + block.shape[0]
                 np.subtract(block @ matrix, centre, out=scores[start:stop], casting="same_kind")
                 start = stop

@@ -224,8 +224,7 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
             raise InputError(
                 tr(
                     "X has {n_columns} features, but {estimator} is expecting {n_expected} "
-                    "features as "
-                    "input",
+                    "features as input",
                     n_columns=n_columns,
                     estimator=type(self).__name__,
                     n_expected=self._model.n_columns,

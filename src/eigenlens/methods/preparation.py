@@ -56,14 +56,16 @@ def blank(rows: Rows) -> np.ndarray:
     return empty
 
 
-def without_blanks(rows: Rows) -> Rows:
+def without_empty_rows(rows: Rows) -> Rows:
     """The rows that hold an observed cell."""
-    return rows[~empty] if (empty := blank(rows)).any() else rows
+    empty = blank(rows)
+    return rows[~empty] if empty.any() else rows
 
 
 def require_observed(rows: Floats) -> None:
     """Raise an error for any column that has no observed value."""
-    if (empty := blank(rows.T)).any():
+    empty = blank(rows.T)
+    if empty.any():
         raise ColumnError(
             tr("there are only missing values (NaN) in {columns}"), np.flatnonzero(empty)
         )
@@ -72,7 +74,8 @@ def require_observed(rows: Floats) -> None:
 def finite_or_missing(rows: Rows) -> Floats:
     """The rows as float64, with an error for any infinite value."""
     values = np.asarray(rows, np.float64)
-    if (infinite := np.isinf(values)).any():
+    infinite = np.isinf(values)
+    if infinite.any():
         raise ColumnError(tr(INFINITE), np.flatnonzero(infinite.any(axis=0)))
     return values
 

@@ -6,6 +6,7 @@ import eigenlens
 from eigenlens.persist.codec import Arrays, decode, encode, stored_name
 
 Attributes = dict[str, Any]
+_RESULTS = "_stored_results"
 
 
 class PickleMixin:
@@ -15,21 +16,20 @@ class PickleMixin:
     """
 
     def __reduce__(self) -> tuple[Any, ...]:
-        kind, attributes = type(self), self._pickled_attributes()
-        arrays: Arrays = {}
-        results = {
-            name: encode(value, arrays, keep_foreign=True)
-            for name, value in attributes.items()
-            if stored_name(value)
-        }
-        plain = {name: value for name, value in attributes.items() if name not in results}
+        kind = type(self)
         is_public = getattr(eigenlens, kind.__name__, None) is kind
-        state = {"plain": plain, "results": results, "arrays": arrays}
-        return eigenlens._unpickle, (kind.__name__ if is_public else kind,), state
+        return eigenlens._unpickle, (kind.__name__ if is_public else kind,), self.__getstate__()
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        results = {name: decode(tree, state["arrays"]) for name, tree in state["results"].items()}
-        self._restore_attributes(state["plain"] | results)
+    def __getstate__(self) -> Attributes:
+        state = self._pickled_attributes()
+        results = {name: state.pop(name) for name in list(state) if stored_name(state[name])}
+        arrays: Arrays = {}
+        return state | {_RESULTS: (encode(results, arrays, keep_foreign=True), arrays)}
+
+    def __setstate__(self, state: Attributes) -> None:
+        plain = dict(state)
+        tree, arrays = plain.pop(_RESULTS)
+        self._restore_attributes(plain | decode(tree, arrays))
 
     def _pickled_attributes(self) -> Attributes:
         return dict(vars(self))

@@ -79,8 +79,8 @@ def informative_blocks(rows: Rows, weights: Floats | None) -> Iterator[tuple[Flo
 def _observe_part(rows: Rows, weights: Floats | None) -> Observed:
     def measure(block: Floats, weight: Floats) -> Observed:
         present = ~np.isnan(block)
-        least = np.nan_to_num(np.fmin.reduce(block, axis=0, initial=np.nan))
-        steps = np.where(present, block - least, 0.0)  # from a real value: constants stay exact
+        lowest = np.nan_to_num(np.fmin.reduce(block, axis=0, initial=np.nan))
+        steps = np.where(present, block - lowest, 0.0)  # from a real value: constants stay exact
         total = weight @ present
         offset = weight @ steps * reciprocal(total)
         squares = weight @ ((steps - offset) * present) ** 2
@@ -93,7 +93,7 @@ def _observe_part(rows: Rows, weights: Floats | None) -> Observed:
         counts = present.sum(axis=0, dtype=np.float64)
         incomplete = int(np.count_nonzero(n_missing))
         cubes = float((n_missing**3).sum())
-        return Observed(counts, total, least + offset, squares, len(block), incomplete, cubes)
+        return Observed(counts, total, lowest + offset, squares, len(block), incomplete, cubes)
 
     with np.errstate(all="ignore"):
         return reduce(

@@ -59,13 +59,13 @@ def holdout_curve(
         splits = [Split(np.delete(np.arange(n_rows), i), np.array([i])) for i in turns]
     limit = min(n_columns - 1, min(len(split.train) for split in splits) - 2)
     limit = max(1, min(limit, max_components or limit))
-    most = limit if limit <= 2 * _FIRST_SEARCH else _FIRST_SEARCH
+    max_k = limit if limit <= 2 * _FIRST_SEARCH else _FIRST_SEARCH
     while True:
-        errors = _errors(rows, splits, most, scale, weights)
-        curve = HoldoutCurve(np.arange(1, most + 1), errors, n_rows)
-        if most == limit or curve.k < 0.75 * most:
+        errors = _errors(rows, splits, max_k, scale, weights)
+        curve = HoldoutCurve(np.arange(1, max_k + 1), errors, n_rows)
+        if max_k == limit or curve.k < 0.75 * max_k:
             return curve
-        most = min(3 * most, limit)
+        max_k = min(3 * max_k, limit)
 
 
 def holdout_count(
@@ -103,14 +103,14 @@ def cell_errors(standard: Floats, components: Floats) -> Floats:
 
 
 def _errors(
-    rows: Rows, splits: list[Split], most: int, scale: bool, weights: Floats | None
+    rows: Rows, splits: list[Split], max_k: int, scale: bool, weights: Floats | None
 ) -> Floats:
     # Folds are added in one unit: a fold's own would let a column that it saw hardly move
     # outweigh all the others.
     unit = _deviations(rows) if scale else np.ones(rows.shape[1])
-    errors = np.zeros((most + 1, rows.shape[1]))
-    for fold in fit_folds(rows, splits, most, scale=scale, weights=weights):
-        found = _fold_errors(fold, weights)[np.minimum(np.arange(most + 1), fold.model.k)]
+    errors = np.zeros((max_k + 1, rows.shape[1]))
+    for fold in fit_folds(rows, splits, max_k, scale=scale, weights=weights):
+        found = _fold_errors(fold, weights)[np.minimum(np.arange(max_k + 1), fold.model.k)]
         gain = np.where(fold.model.constant, 0.0, fold.model.divisor) / unit[fold.columns]
         errors[:, fold.columns] += found * gain**2
     if not errors[0].any():

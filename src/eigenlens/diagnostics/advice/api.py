@@ -18,6 +18,10 @@ def advise(data: Any, target: Any = None, *, scale: bool = True, **reading: Any)
     scale : whether the PCA that is judged standardises the columns
     reading : the options of `read_table`
 
+    Returns
+    -------
+    advice : an `Advice`, with the recommended methods, best first, and their evidence
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris

@@ -94,8 +94,8 @@ def fit_latent(
 ) -> LatentModel:
     """Fit rows, which may have missing values. At least one direction is left for the noise."""
     n_components, (n_rows, n_columns) = checked_n_components(n_components), rows.shape
-    most = min(n_rows - 2, n_columns - 1)
-    if most < (n_components if isinstance(n_components, int) else 1):
+    max_count = min(n_rows - 2, n_columns - 1)
+    if max_count < (n_components if isinstance(n_components, int) else 1):
         raise InputError(
             tr(
                 "probabilistic PCA leaves a direction for the noise, so n_samples = {n_rows:,} by "
@@ -103,11 +103,11 @@ def fit_latent(
                 "{n_components!r}",
                 n_rows=n_rows,
                 n_columns=n_columns,
-                maximum=max(most, 0),
+                maximum=max(max_count, 0),
                 n_components=n_components,
             )
         )
-    cap = min(most, max_components or most)
+    cap = min(max_count, max_components or max_count)
     axes = fit_pca(rows, n_components, scale=scale, max_components=cap, random_state=random_state)
     # The likelihood spreads what is left over all other columns, even beyond the number of rows.
     others = max(int(np.sum(~axes.constant)) - axes.k, 1)

@@ -25,7 +25,7 @@ from eigenlens.methods.preparation import (
     in_units,
     median_and_mad,
     robust_centre_and_spread,
-    without_blanks,
+    without_empty_rows,
 )
 
 ALPHA = 0.025
@@ -82,7 +82,7 @@ def fit_robust(
     coverage = in_range("coverage", coverage, 0.5, 1)
     alpha = in_range("alpha", alpha, 1e-12, 0.5)
     values = finite_or_missing(rows)
-    seen = without_blanks(values)
+    seen = without_empty_rows(values)
     if len(seen) < 4:
         raise InputError(
             trn(
@@ -147,7 +147,7 @@ class _Search:
         """The PCA of the regular rows among complete ones."""
         centre, spread = robust_centre_and_spread(rows[:: 1 + len(rows) // 20_000])
         standard = (rows - centre) / spread if self.scale else rows - centre
-        core = self._least(outlyingness(standard, self.random_state))
+        core = self._smallest(outlyingness(standard, self.random_state))
         axes = self._fit(standard[core])
         near = self._near_subspace(axes, standard, core)
         axes = self._fit(standard[near])
@@ -162,10 +162,10 @@ class _Search:
         return in_units(self._fit(standard[regular]), centre, spread if self.scale else None)
 
     def _size(self, n_rows: int) -> int:
-        least = self.n_components + 1 if isinstance(self.n_components, int) else 0
-        return min(n_rows, max(int(np.ceil(self.coverage * n_rows)), (n_rows + least + 2) // 2))
+        min_rows = self.n_components + 1 if isinstance(self.n_components, int) else 0
+        return min(n_rows, max(int(np.ceil(self.coverage * n_rows)), (n_rows + min_rows + 2) // 2))
 
-    def _least(self, values: Floats) -> np.ndarray:
+    def _smallest(self, values: Floats) -> np.ndarray:
         size = self._size(len(values))
         return np.asarray(values <= np.partition(values, size - 1)[size - 1])
 
@@ -197,7 +197,7 @@ class _Search:
         leverage = np.minimum(1 / axes.n_rows + within**2 / axes.dof, 0.9)
         off /= np.sqrt(np.where(fitted, 1 - leverage, 1 + leverage))
         cutoff = _orthogonal_cutoff(axes, *self._univariate_mcd(off ** (2 / 3)), alpha)
-        return np.asarray((off <= cutoff) | self._least(off))
+        return np.asarray((off <= cutoff) | self._smallest(off))
 
     def _within_mcd(self, scores: Floats, start: np.ndarray) -> np.ndarray:
         """Concentration steps (Rousseeuw and Van Driessen, 1999) from the core, then a cut."""
@@ -206,7 +206,7 @@ class _Search:
             if not np.ptp(scores[subset], axis=0).any():
                 return start
             squares = hotelling_t2(fit_pca(scores[subset]), scores)
-            before, subset = subset, self._least(squares)
+            before, subset = subset, self._smallest(squares)
             if np.mean(before != subset) < 0.005:
                 break
         k = scores.shape[1]
