@@ -15,7 +15,7 @@ from eigenlens.core.rank.rules import USUAL_SHARE, NComponents, check_budget, ch
 from eigenlens.diagnostics.checklist.checks import Reread, axes_of, run_checklist
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.rules import resolve_n_components
-from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.diagnostics.sample import survey
 from eigenlens.errors import InputError, naming
 from eigenlens.io.options import ReadOptions
@@ -158,7 +158,7 @@ def _fitted_on(saved: Model, table: Table, n_rows: int) -> bool:
     if abs(n_rows - empty - axes.n_rows) > 0.5 + (0.01 * n_rows if sampled and empty else 0):
         return False
     mean = np.ravel(np.ma.filled(cells.mean(axis=0, dtype=np.float64), np.nan))
-    offsets = share(np.abs(mean - axes.mean), np.sqrt(axes.column_variances) * axes.divisor)
+    offsets = safe_divide(np.abs(mean - axes.mean), np.sqrt(axes.column_variances) * axes.divisor)
     # The model's mean takes account of the missing cells too, and they may lie far from the rest.
     slack = 3 * (1 - counts / table.n_rows) + (5 / np.sqrt(table.n_rows) if sampled else 1e-4)
     return not (offsets > slack).any()

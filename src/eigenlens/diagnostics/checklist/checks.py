@@ -12,7 +12,7 @@ from eigenlens.core.rank.folds import SAMPLE_ROWS
 from eigenlens.diagnostics.checklist import generalisation, report
 from eigenlens.diagnostics.checklist.result import Checklist, CheckOutcome, Item
 from eigenlens.diagnostics.interpret.describe import describe_components
-from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, dense_sample
 from eigenlens.diagnostics.outliers.sensitivity import outlier_sensitivity
 from eigenlens.diagnostics.statement import Statement, worded
@@ -115,7 +115,7 @@ def _centred(model: Decomposition, rows: Rows, labels: list[str], *, robust: boo
         model.impute(sample[~missing.all(axis=1)]) if missing.any() else sample
     )
     centre = np.median(standard, axis=0) if robust else standard.mean(axis=0)
-    offsets = share(np.abs(centre), np.sqrt(model.column_variances))
+    offsets = safe_divide(np.abs(centre), np.sqrt(model.column_variances))
     limits = 1 + 3 * np.sqrt(1 / np.maximum((~missing).sum(axis=0), 1) + 1 / model.n_rows)
     j = int((offsets / limits).argmax())
     offset, limit = float(offsets[j]), float(limits[j])

@@ -14,7 +14,7 @@ from eigenlens.diagnostics.interpret.describe import (
     describe_components,
     rotate_components,
 )
-from eigenlens.diagnostics.interpret.quality import VariableQuality, share, variable_quality
+from eigenlens.diagnostics.interpret.quality import VariableQuality, safe_divide, variable_quality
 from eigenlens.diagnostics.interpret.suitability import Suitability, assess_suitability
 from eigenlens.diagnostics.interpret.supplementary import (
     SupplementaryCategory,
@@ -99,6 +99,8 @@ def _errors_by_group(
     for group in groups:
         usable = group.known & ~np.isnan(spe)
         codes, levels = group.values[usable].astype(np.intp), group.classes or ()
-        errors = share(*(np.bincount(codes, part[usable]).astype(float) for part in (spe, sizes)))
+        errors = safe_divide(
+            *(np.bincount(codes, part[usable]).astype(float) for part in (spe, sizes))
+        )
         by_group[group.name] = {levels[c]: float(errors[c]) for c in np.unique(codes)}
     return by_group

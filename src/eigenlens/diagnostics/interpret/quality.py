@@ -36,9 +36,9 @@ class RowQuality:
 def variable_quality(model: Decomposition, loadings: Floats | None = None) -> VariableQuality:
     """Measure the columns against the model's loadings, or against rotated ones."""
     loadings = model.loadings if loadings is None else loadings
-    correlations = share(loadings, np.sqrt(model.column_variances))
+    correlations = safe_divide(loadings, np.sqrt(model.column_variances))
     squares = loadings**2
-    contributions = share(squares, squares.sum(axis=1, keepdims=True))
+    contributions = safe_divide(squares, squares.sum(axis=1, keepdims=True))
     return VariableQuality(loadings, correlations, correlations**2, contributions)
 
 
@@ -48,11 +48,11 @@ def row_quality(model: Decomposition, rows: Rows, weights: Floats | None = None)
     squares = scores**2
     sizes = squares.sum(axis=1) + model.squared_errors(rows)[0]
     weighted = squares if weights is None else squares * weights[:, None]
-    contributions = share(weighted, model.variances * model.dof)
-    return RowQuality(scores, share(squares, sizes[:, None]), contributions, np.sqrt(sizes))
+    contributions = safe_divide(weighted, model.variances * model.dof)
+    return RowQuality(scores, safe_divide(squares, sizes[:, None]), contributions, np.sqrt(sizes))
 
 
-def share(part: Floats, whole: Floats) -> Floats:
+def safe_divide(part: Floats, whole: Floats) -> Floats:
     """`part / whole`, and zero where the whole is zero."""
     zeros = np.zeros(np.broadcast_shapes(np.shape(part), np.shape(whole)))
     return np.asarray(np.divide(part, whole, zeros, where=whole != 0))

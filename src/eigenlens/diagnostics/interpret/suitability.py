@@ -11,7 +11,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.eigen import eigenpairs
 from eigenlens.core.rank.folds import sample_rows
-from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.diagnostics.interpret.quality import safe_divide
 
 MAX_COLUMNS = 2000
 """Past this, no matrix of columns by columns is formed."""
@@ -103,11 +103,11 @@ def correlations(centred: Floats) -> Floats:
     else:
         cells, mask = np.where(observed, centred, 0.0), observed.astype(np.float64)
         counts, sums, squares = mask.T @ mask, cells.T @ mask, (cells**2).T @ mask
-        products = cells.T @ cells - share(sums * sums.T, counts)
-        about_mean = squares - share(sums**2, counts)
+        products = cells.T @ cells - safe_divide(sums * sums.T, counts)
+        about_mean = squares - safe_divide(sums**2, counts)
         usable = (counts >= min(10, len(cells) / 2)) & (about_mean > 1e-10 * squares)
         spread = np.sqrt(np.where(usable, about_mean, 0.0))
-    matrix = np.clip(share(products, spread * spread.T), -1, 1)
+    matrix = np.clip(safe_divide(products, spread * spread.T), -1, 1)
     np.fill_diagonal(matrix, 1.0)
     return np.asarray(matrix)
 
@@ -118,7 +118,7 @@ def _kmo(matrix: Floats, inverse: Floats) -> tuple[float, Floats]:
     between = 1 - np.eye(len(matrix))
     plain = (matrix**2 * between).sum(axis=0)
     both = plain + ((inverse / root / root[:, None]) ** 2 * between).sum(axis=0)
-    return float(share(plain.sum(), both.sum())), share(plain, both)
+    return float(safe_divide(plain.sum(), both.sum())), safe_divide(plain, both)
 
 
 def _bartlett(values: Floats, n: int) -> Bartlett:

@@ -8,7 +8,7 @@ import polars as pl
 from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.folds import sample_rows
-from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.table.table import Table
 from eigenlens.table.target import MAX_NUMBERED_CLASSES, Target
 
@@ -61,7 +61,7 @@ def supplementary_variable(scores: Floats, variable: Target) -> SupplementaryVar
     values = values - values.mean()
     values /= np.abs(values).max() or 1.0
     spread = np.sqrt(_squares(scores) * (values @ values))
-    return SupplementaryVariable(variable.name, share(values @ scores, spread))
+    return SupplementaryVariable(variable.name, safe_divide(values @ scores, spread))
 
 
 def supplementary_category(
@@ -84,9 +84,9 @@ def supplementary_category(
         tuple((label.classes or ())[code] for code in present),
         counts,
         centres,
-        share(centres**2, sizes[:, None]),
-        share(offsets, errors),
-        share(counts @ offsets**2, squares),
+        safe_divide(centres**2, sizes[:, None]),
+        safe_divide(offsets, errors),
+        safe_divide(counts @ offsets**2, squares),
     )
 
 

@@ -11,7 +11,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import SAMPLE_ROWS
 from eigenlens.diagnostics.interpret.describe import describe_components
-from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, correlations, dense_sample
 from eigenlens.table.target import Target
 
@@ -73,7 +73,7 @@ def _response(target: Target) -> Floats:
 def _each_explains(columns: Floats, response: Floats) -> Floats:
     """R² of each column with the target; with classes, its share of variance between them."""
     centred = columns - columns.mean(axis=0)
-    return share(((response.T @ centred) ** 2).sum(axis=0), (centred**2).sum(axis=0))
+    return safe_divide(((response.T @ centred) ** 2).sum(axis=0), (centred**2).sum(axis=0))
 
 
 def _explained(columns: Floats, response: Floats) -> float:
@@ -105,7 +105,7 @@ def _best_pair(standard: Floats, response: Floats) -> list[int]:
     matrix = correlations(np.hstack([standard, response]))
     own, between = matrix[-1, :-1], matrix[:-1, :-1]
     free = np.where(between**2 < 1 - 1e-12, 1 - between**2, 0.0)
-    both = share(own**2 + own[:, None] ** 2 - 2 * np.outer(own, own) * between, free)
+    both = safe_divide(own**2 + own[:, None] ** 2 - 2 * np.outer(own, own) * between, free)
     pair = [int(j) for j in np.unravel_index(both.argmax(), both.shape)]
     seen = ~np.isnan(standard[:, pair]).any(axis=1)
     if seen.sum() < _MIN_ROWS:
@@ -122,7 +122,7 @@ def _formula(standard: Floats, response: Floats) -> list[int]:
         return []
     columns, values = standard[complete], response[complete, 0]
     columns, values = columns - columns.mean(axis=0), values - values.mean()
-    columns = share(columns, np.linalg.norm(columns, axis=0))
+    columns = safe_divide(columns, np.linalg.norm(columns, axis=0))
     weights = np.linalg.lstsq(columns.T @ columns, columns.T @ values)[0]
     if ((values - columns @ weights) ** 2).sum() >= 1e-6 * (values @ values):
         return []

@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2, spe_formula, spe_limit, t2_formula, t2_limit
-from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.persist.model import Tag
 from eigenlens.report.wording import column_labels, row_label, row_labels
 from eigenlens.table.table import Table
@@ -139,7 +139,7 @@ def _causes(
 ) -> tuple[Cause, ...]:
     observed = ~np.isnan(row[0])
     standard = model.standardise(model.impute(row))[0]
-    weights = share(np.ones(model.k), model.variances) / bounds[0]
+    weights = safe_divide(np.ones(model.k), model.variances) / bounds[0]
     if off_pattern:
         blamed = _by_reconstruction(model.components, standard, observed, weights, 1 / bounds[1])
     else:

@@ -11,7 +11,7 @@ from sklearn.neighbors import NearestNeighbors
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.folds import sample_rows
-from eigenlens.diagnostics.interpret.quality import share
+from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 
@@ -74,7 +74,7 @@ class Silhouette:
         mine = own[:, None] == np.arange(len(groups))
         inside = sums[mine] / np.maximum(sizes[own] - 1, 1)
         outside = np.where(mine, np.inf, sums / sizes).min(axis=1)
-        widths = share(outside - inside, np.maximum(inside, outside))
+        widths = safe_divide(outside - inside, np.maximum(inside, outside))
         return float(np.mean(widths * (sizes[own] > 1)))
 
 
