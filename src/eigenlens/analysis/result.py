@@ -37,7 +37,7 @@ if TYPE_CHECKING:
     from eigenlens.diagnostics.checklist.result import Checklist
     from eigenlens.diagnostics.choose_k.rules import Choice
     from eigenlens.diagnostics.interpret.interpretation import Interpretation
-    from eigenlens.report.plots.accessor import Plots
+    from eigenlens.methods.plots import Plots
     from eigenlens.tasks.cluster.result import Clustering
     from eigenlens.tasks.predict.result import Predictor
 
@@ -139,7 +139,7 @@ class Analysis:
     @cached_property
     def plot(self) -> "Plots":
         """The pictures: `plot.scree()`, `plot.scores(color="grade")` and the rest."""
-        from eigenlens.report.plots.accessor import Plots
+        from eigenlens.methods.plots import Plots
 
         result = self.embedding.result
         return Plots(self.view, result if isinstance(result, Study) else self.embedding)

@@ -8,7 +8,7 @@ import polars as pl
 from eigenlens.errors import InputError, naming
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.io.write import beside
-from eigenlens.messages import tr
+from eigenlens.messages import tr, trn
 from eigenlens.methods.scoring import output_names, rebuild_table, score_table
 from eigenlens.persist.file import read_model
 from eigenlens.persist.model import Model
@@ -21,18 +21,24 @@ _OTHER_COMMANDS = {"Monitor": "monitor run", "Forecaster": "forecast --load"}
 def scoring_model(path: str) -> Model:
     """The model in a file, unless it is of a kind that gives no scores."""
     model = read_model(path)
-    if not hasattr(model.fitted, "scores"):
-        command = _OTHER_COMMANDS.get(model.kind)
-        advice = f"use `eigenlens {command}`" if command else tr("give one from `analyze` or `fit`")
+    if hasattr(model.fitted, "scores"):
+        return model
+    if command := _OTHER_COMMANDS.get(model.kind):
         raise InputError(
             tr(
-                "{path} holds a {kind} model, which gives no scores; {advice}",
+                "{path} holds a {kind} model, which gives no scores; use `eigenlens {command}`",
                 path=path,
                 kind=model.kind,
-                advice=advice,
+                command=command,
             )
         )
-    return model
+    raise InputError(
+        tr(
+            "{path} holds a {kind} model, which gives no scores; give one from `analyze` or `fit`",
+            path=path,
+            kind=model.kind,
+        )
+    )
 
 
 def schema_of(model: Model) -> Schema:
@@ -56,11 +62,14 @@ class Transformer:
     @property
     def notes(self) -> tuple[str, ...]:
         """What the rows were like, once they have all been read."""
-        empty = tr(
-            "{unscored:,} row(s) have no measurement at all, and were left blank.",
-            unscored=self._unscored,
+        if not self._unscored:
+            return self._stream.notes
+        empty = trn(
+            "{n:,} row has no value at all, and was left blank.",
+            "{n:,} rows have no value at all, and were left blank.",
+            self._unscored,
         )
-        return (*self._stream.notes, *[empty][: self._unscored])
+        return (*self._stream.notes, empty)
 
     def scores(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
         """Each batch's scores."""
@@ -70,7 +79,7 @@ class Transformer:
             yield scores_frame(table, scores, output_names(self._model))
 
     def rebuilt(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
-        """The table as it came, with each measurement replaced by the model's value for it."""
+        """The table as it came, with each variable replaced by the model's value for it."""
         for table in self._stream.batches(progress):
             with naming(table.columns):
                 values = self._counted(rebuild_table(self._model, table))

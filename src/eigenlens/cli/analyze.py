@@ -22,14 +22,13 @@ from eigenlens.cli.options import (
 )
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
+from eigenlens.methods.registry import METHODS
 
 if TYPE_CHECKING:
     from eigenlens.analysis.result import Analysis
 
 _CLUSTERING = re.compile(r"auto|\d+|(k-?means|dbscan)(:.*)?", re.IGNORECASE)
-_METHODS = (
-    "robust, pursuit, kernel, probabilistic, svd, factor, cca, multiview, mixed, lda, tsne, umap"
-)
+_METHODS = ", ".join(name for name in METHODS if name != "pca")
 
 
 Folder = Annotated[

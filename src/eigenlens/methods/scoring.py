@@ -15,13 +15,11 @@ if TYPE_CHECKING:
     from eigenlens.table.table import Table
 
 
-_PREFIXES = {"FactorAnalysis": "F", "CCA": "CV", "LDA": "LD", "TruncatedSVD": "SV"}
-
-
 class Scorer(Protocol):
     """A method's frozen result, which has `k` components and a method `scores`.
 
-    Its class may set `score_prefix`, where scores are not called PC1, PC2, ...
+    Its class may set `score_prefix`, where scores are not called PC1, PC2, ..., and
+    `takes_sparse`, where sparse rows need no dense copy.
     """
 
     @property
@@ -30,7 +28,7 @@ class Scorer(Protocol):
 
 def output_names(model: Model) -> list[str]:
     """What the scores are called: PC1, PC2, ..., or the method's own letters."""
-    prefix = _PREFIXES.get(model.kind, "PC")
+    prefix = getattr(model.fitted, "score_prefix", "PC")
     return [f"{prefix}{i + 1}" for i in range(model.fitted.k)]
 
 
@@ -47,7 +45,7 @@ def score_table(model: Model, table: "Table") -> Floats:
 
 
 def rebuild_table(model: Model, table: "Table") -> Floats:
-    """The table's measurements as the model sees them: scored, and carried back."""
+    """The table's variables as the model sees them: scored, and carried back."""
     if not hasattr(model.fitted, "rebuild"):
         raise InputError(
             tr("a {kind} model gives scores, and has no way back to the table", kind=model.kind)
@@ -58,8 +56,9 @@ def rebuild_table(model: Model, table: "Table") -> Floats:
 
 
 def _rows(model: Model, table: "Table") -> Rows:
-    """The measurements that the model takes, which for CCA are those of one view."""
+    """The variables that the model takes, which for CCA are those of one view."""
     rows = table.values
     if model.columns and len(model.columns) < len(table.columns):
         rows = rows[:, positions(model.columns, table.columns)]
-    return rows if model.kind in ("PCA", "TruncatedSVD") else dense(rows)
+    sparse = isinstance(model.fitted, Decomposition) or getattr(model.fitted, "takes_sparse", False)
+    return rows if sparse else dense(rows)

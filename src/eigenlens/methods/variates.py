@@ -78,29 +78,3 @@ class Variates:
     @cached_property
     def _projection(self) -> Projection:
         return unit_projection(self.filler, self.weights)
-
-
-@dataclass(frozen=True, eq=False)
-class DiscriminantFit:
-    """Directions that part classes, each one's share of the separation, and the classes' centres.
-
-    `n_principal` counts the principal components in which they were sought.
-    """
-
-    variates: Variates
-    ratios: Floats
-    classes: tuple[str, ...]
-    centres: Floats
-    n_principal: int
-
-    @property
-    def k(self) -> int:
-        return self.variates.k
-
-    def scores(self, rows: Rows) -> Floats:
-        return self.variates.scores(rows)
-
-    def nearest_class(self, rows: Rows) -> np.ndarray:
-        """For each row, the position in `classes` of the closest centre."""
-        closeness = self.scores(rows) @ self.centres.T - np.sum(self.centres**2, axis=1) / 2
-        return np.asarray(closeness.argmax(axis=1))

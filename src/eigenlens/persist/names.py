@@ -34,7 +34,7 @@ STORED = {
     "PursuitFit": Stored("methods.pursuit.fit:PursuitFit"),
     "RobustFit": Stored("methods.robust.fit:RobustFit"),
     "TruncatedFit": Stored("methods.truncated.fit:TruncatedFit"),
-    "DiscriminantFit": Stored("methods.variates:DiscriminantFit"),
+    "DiscriminantFit": Stored("methods.lda.fit:DiscriminantFit"),
     "Variates": Stored("methods.variates:Variates"),
     "Baseline": Stored("monitor.model.baseline:Baseline", {"habits": "profile"}),
     "FitNote": Stored("monitor.model.baseline:FitNote"),

@@ -5,7 +5,7 @@ wide or collinear, and makes the ridge a mere change of each component's varianc
 """
 
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
@@ -29,6 +29,8 @@ class CanonicalFit:
 
     `slopes`, k by the columns of both views, regress those on the first view's variates.
     """
+
+    score_prefix: ClassVar[str] = "CV"
 
     first: Variates
     second: Variates

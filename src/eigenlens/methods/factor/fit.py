@@ -8,6 +8,7 @@ noise variance is 1, and it is stored as one.
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import chdtrc
@@ -42,6 +43,8 @@ class FactorFit:
     `chi2` and its `dof` test that k factors are enough; `chi2` is None where there is no test.
     `likelihoods` holds the rows' log-likelihood after each step of the search.
     """
+
+    score_prefix: ClassVar[str] = "F"
 
     axes: Decomposition
     rotation: Rotation

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Literal
 
 import numpy as np
 
@@ -102,7 +101,7 @@ def fit_kernel(
     n_components: NComponents = 2,
     *,
     kernel: Kernel,
-    gamma: float | Literal["cv"] | None = None,
+    gamma: float | str | None = None,
     scale: bool = False,
     solver: str = "auto",
     n_landmarks: int | None = None,

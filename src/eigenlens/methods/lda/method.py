@@ -6,7 +6,7 @@ from eigenlens.errors import InputError
 from eigenlens.messages import marked, setting, tr
 from eigenlens.methods.in_memory import embed, in_memory, model_of
 from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParams
-from eigenlens.methods.lda.estimator import fit_discriminants, held_out_recalls
+from eigenlens.methods.lda.fit import fit_discriminants, held_out_recalls
 from eigenlens.methods.lda.report import describe
 from eigenlens.methods.lda.result import DiscriminantResult
 from eigenlens.methods.report import standard_report

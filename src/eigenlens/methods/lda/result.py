@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from eigenlens.core.blocks import Floats
-from eigenlens.methods.variates import DiscriminantFit
+from eigenlens.methods.lda.fit import DiscriminantFit
 
 
 @dataclass(frozen=True, eq=False)

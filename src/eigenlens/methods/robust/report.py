@@ -35,7 +35,7 @@ def describe(embedding: Embedding[RobustFit], view: View) -> MethodReport:
     )
 
     def charts() -> list[Block]:
-        from eigenlens.report.plots.accessor import Plots
+        from eigenlens.methods.plots import Plots
         from eigenlens.report.plots.cloud import Cloud
         from eigenlens.report.plots.residuals import outlier_map
 

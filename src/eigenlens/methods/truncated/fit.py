@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -26,6 +27,9 @@ from eigenlens.messages import tr
 @dataclass(frozen=True, eq=False)
 class TruncatedFit:
     """Axes through the origin, whose `variances` are mean squares, and the centred variances."""
+
+    score_prefix: ClassVar[str] = "SV"
+    takes_sparse: ClassVar[bool] = True
 
     axes: Decomposition
     score_variances: Floats

@@ -99,7 +99,7 @@ def _against_no_pca(result: Clustering) -> str:
 
 
 def _section(result: Clustering, n_scores: int) -> Section:
-    from eigenlens.report.plots import tasks as figures
+    from eigenlens.tasks import plots as figures
 
     profile, grouping = result.profile, result.grouping
     charts = []

@@ -107,7 +107,7 @@ def _extrapolation(result: Predictor) -> list[Finding]:
 
 
 def _section(result: Predictor) -> Section:
-    from eigenlens.report.plots import tasks as figures
+    from eigenlens.tasks import plots as figures
 
     reading = tr("Scores inside the search, which chose the marked k and so flatter it a little.")
     curve = Chart(

@@ -8,10 +8,10 @@ from eigenlens.diagnostics.interpret.describe import Component, RotatedComponent
 from eigenlens.diagnostics.interpret.report import bootstrap_method, first_tie
 from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import MEANING, Study
+from eigenlens.methods.plots import Plots
 from eigenlens.persist.model import Tag
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import TALL_INCHES, Block, Chart, Details, Section
-from eigenlens.report.plots.accessor import Plots
 from eigenlens.report.plots.loadings import MAX_COMPONENTS, MAX_VARIABLES, loading_map
 from eigenlens.report.wording import components, interval, sentences
 

@@ -9,9 +9,9 @@ from eigenlens.diagnostics.interpret.report import (
 )
 from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import COUNT, TRUST, Study
+from eigenlens.methods.plots import Plots
 from eigenlens.report.grid import Badge, Bar, Cell, Figures, Grid, Tone, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Finding, Section
-from eigenlens.report.plots.accessor import Plots
 from eigenlens.report.wording import interval, sentences
 
 _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "advice": "warn"}

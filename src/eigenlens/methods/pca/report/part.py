@@ -33,7 +33,7 @@ def _sections(study: Study, view: View) -> list[Section]:
     from eigenlens.methods.pca.report import components as pca_components
     from eigenlens.methods.pca.report import model as pca_model
     from eigenlens.methods.pca.report import rows as pca_rows
-    from eigenlens.report.plots.accessor import Plots
+    from eigenlens.methods.plots import Plots
 
     plots = Plots(view, study)
     return [

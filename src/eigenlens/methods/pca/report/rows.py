@@ -9,9 +9,9 @@ from eigenlens.diagnostics.outliers.report import blame, limit_sentences, outlie
 from eigenlens.diagnostics.outliers.unusual import ALPHA
 from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import ROWS, UNUSUAL, Study
+from eigenlens.methods.plots import Plots
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Section
-from eigenlens.report.plots.accessor import Plots
 from eigenlens.report.plots.cloud import MAX_POINTS
 from eigenlens.report.plots.view import View
 from eigenlens.report.wording import percentage, sentences, spoken
