@@ -85,7 +85,7 @@ def gaps_with(value, column, **options):
 @pytest.mark.parametrize("value", [-200, -999, -9999, -999.25, 9999, -32768, 1e30])
 def test_a_conventional_value_that_stands_apart_is_a_gap(value):
     table = gaps_with(value, "a")
-    assert (table.missing_cells, table.schema.fill_values) == (2, (value,))
+    assert (table.missing_cells, table.schema.sentinels) == (2, (value,))
     assert f"{value:.10g}" in table.notes[0]
     assert gaps_with(value, "a", na="none").missing_cells == 0
 
@@ -98,7 +98,7 @@ def test_other_values_are_readings(value, column):
 
 def test_a_fill_value_counts_throughout_the_table():
     cells = {"a": [-200, *READINGS["a"][1:]], "b": [1, -200, *(READINGS["b"][2:] - 600)]}
-    assert read_table(pl.DataFrame(cells, strict=False)).gaps.tolist() == [1, 1]
+    assert read_table(pl.DataFrame(cells, strict=False)).missing_counts.tolist() == [1, 1]
 
 
 def test_bare_numbers_are_all_measurements():

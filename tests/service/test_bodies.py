@@ -19,7 +19,7 @@ pytest.importorskip("fastapi")
 from eigenlens.service.bodies import CSV, JSON, JSON_LINES, parse_rows
 from eigenlens.service.plain import plain_csv, plain_json
 
-SCHEMA = Schema((Column("time", "time"), *map(Column, SENSORS)), fill_values=(-9999.0,))
+SCHEMA = Schema((Column("time", "time"), *map(Column, SENSORS)), sentinels=(-9999.0,))
 RECORDS = [record | {"shift": "day"} for record in simulated(400, 0)]
 CELLS = [None, 7, -9999, 1e300, 10**30, "1.5", "hot", "", True, [1], "},{", '}, {"a', float("nan")]
 

@@ -57,8 +57,8 @@ class Findings:
             later = times.gather_every(max(1, times.height // 2000))
             self.clock = self.clock.proven_by(later) or self.clock
         self.record(unreadable(block, plan.measured, plan.names, sheet), sheet)
-        if plan.schema.fill_values:
-            sentinel_counts = np.isin(block.numbers, plan.schema.fill_values).sum(axis=0)
+        if plan.schema.sentinels:
+            sentinel_counts = np.isin(block.numbers, plan.schema.sentinels).sum(axis=0)
             self._n_sentinels += int(sentinel_counts[plan.measured].sum())
             self.missing += sentinel_counts
         for j in np.flatnonzero(~np.isfinite(block.numbers).all(axis=0)):
@@ -88,7 +88,7 @@ class Findings:
 
     def _refuse_infinite(self, block: Block, j: int, plan: ReadPlan, sheet: Sheet) -> None:
         cells = block.numbers[:, j]
-        for i in np.flatnonzero(np.isinf(cells) & ~np.isin(cells, plan.schema.fill_values)):
+        for i in np.flatnonzero(np.isinf(cells) & ~np.isin(cells, plan.schema.sentinels)):
             raise InputError(
                 tr(
                     "{place}: column {column!r} holds an infinite value (inf); correct it, or "
@@ -114,7 +114,7 @@ class Findings:
     def notes(self, plan: ReadPlan) -> tuple[str, ...]:
         """Everything found, as sentences."""
         notes = [*self._layouts.values(), *self.oddities()]
-        sentinels = plan.schema.fill_values
+        sentinels = plan.schema.sentinels
         if self._n_sentinels:
             notes.append(
                 trn(

@@ -34,7 +34,7 @@ class ReadConfig:
         """The sentinels that were declared or saved."""
         given = pl.Series(self.options.na, dtype=pl.String).str.replace(",", ".").str.strip_chars()
         numbers = given.cast(pl.Float64, strict=False).fill_nan(None).drop_nulls().to_list()
-        return tuple(sorted({*numbers, *(self.saved.fill_values if self.saved else ())}))
+        return tuple(sorted({*numbers, *(self.saved.sentinels if self.saved else ())}))
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ class ReadPlan:
 
     def reads_like(self, other: "ReadPlan") -> bool:
         """Whether both give the same batches."""
-        mine, theirs = ((p.columns, p.aside, p.schema.fill_values, p.clock) for p in (self, other))
+        mine, theirs = ((p.columns, p.aside, p.schema.sentinels, p.clock) for p in (self, other))
         return mine == theirs
 
     def table(self, block: Block) -> Table:
@@ -107,7 +107,7 @@ class Planner:
             aside = tuple(name for name in names if name in present)
             clock = self._clock([c for c in columns if c.name in present])
             return ReadPlan(
-                replace(saved, columns=columns, fill_values=sentinels), names, aside, clock
+                replace(saved, columns=columns, sentinels=sentinels), names, aside, clock
             )
         columns = self._inference.columns(stats, sentinels)
         if found := set(self.suspected_sentinels(stats, columns)) - set(sentinels):

@@ -50,7 +50,7 @@ class TableStream(Protocol):
     @property
     def n_rows(self) -> int: ...
     @property
-    def gaps(self) -> np.ndarray:
+    def missing_counts(self) -> np.ndarray:
         """How many cells each variable lacks."""
 
     @property
@@ -82,8 +82,8 @@ class TableStream(Protocol):
     def read(self, progress: Progress = None) -> Table:
         """The whole table."""
         table = self.run(lambda _, batches: joined(batches()), progress)
-        others = self.missing_cells - int(self.gaps.sum())
-        return replace(table, schema=self.schema, notes=self.notes, constant_gaps=others)
+        others = self.missing_cells - int(self.missing_counts.sum())
+        return replace(table, schema=self.schema, notes=self.notes, missing_in_constants=others)
 
 
 class _RefutedError(Exception):
@@ -130,14 +130,14 @@ class SheetStream(TableStream):
         return self._settled().n_rows
 
     @property
-    def gaps(self) -> np.ndarray:
+    def missing_counts(self) -> np.ndarray:
         return self._settled().missing[self._plan.measured]
 
     @property
     def missing_cells(self) -> int:
         constant = () if self._config.saved else self.schema.names("constant")
         in_constant = self._settled().missing[positions(constant, self.names)]
-        return int(self.gaps.sum() + in_constant.sum())
+        return int(self.missing_counts.sum() + in_constant.sum())
 
     @property
     def notes(self) -> tuple[str, ...]:

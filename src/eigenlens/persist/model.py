@@ -42,7 +42,7 @@ class Model:
         """The columns that `fitted` takes, and the sentinels among their values."""
         read = self.schema or Schema(())
         if self.columns is None:
-            return replace(Schema.of(self.n_columns), fill_values=read.fill_values)
+            return replace(Schema.of(self.n_columns), sentinels=read.sentinels)
         if self.columns and self.columns == read.measurements:
             return read
         labels = Schema.of(self.columns or map(str, range(self.n_columns))).columns

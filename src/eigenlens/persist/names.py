@@ -67,7 +67,7 @@ STORED = {
     "Steps": Stored("preprocess.signals.steps:Steps"),
     "Windows": Stored("preprocess.signals.windows:Windows"),
     "Column": Stored("table.schema:Column"),
-    "Schema": Stored("table.schema:Schema"),
+    "Schema": Stored("table.schema:Schema", {"fill_values": "sentinels"}),
     "PackedImage": Stored("tasks.compress.image:PackedImage"),
     "Packed": Stored("tasks.compress.pack:Packed"),
     "PackedTable": Stored("tasks.compress.table:PackedTable", {"gaps": "missing"}),

@@ -24,14 +24,14 @@ def coerce(data: Any, schema: Schema) -> "Table":
 
     The measurements come in the schema's order, with the times and labels beside them.
 
-    >>> schema = Schema(Schema.of(["a", "b"]).columns, fill_values=(-9999.0,))
+    >>> schema = Schema(Schema.of(["a", "b"]).columns, sentinels=(-9999.0,))
     >>> coerce({"b": [2.5, -9999], "note": ["x", "y"], "a": [1.5, 3.5]}, schema).values.tolist()
     [[1.5, 2.5], [3.5, nan]]
     """
     from eigenlens.io.read import load_table
 
     if is_table(data) and data.columns == schema.measurements:
-        if data.schema.fill_values == schema.fill_values:
+        if data.schema.sentinels == schema.sentinels:
             return data
     elif is_frame(data) and are_numbered(labels := column_labels(data)):
         data = (

@@ -46,8 +46,8 @@ class InMemoryReader(TableStream):
         return sum(table.n_rows for table in self.tables)
 
     @property
-    def gaps(self) -> np.ndarray:
-        return np.asarray(sum(table.gaps for table in self.tables))
+    def missing_counts(self) -> np.ndarray:
+        return np.asarray(sum(table.missing_counts for table in self.tables))
 
     @property
     def missing_cells(self) -> int:
@@ -106,7 +106,7 @@ def recast(table: Table, config: ReadConfig) -> Table:
         )
         table = _rearranged(table, replace(table.schema, columns=columns))
     if config.sentinels and not is_sparse(table.values):
-        schema = replace(table.schema, fill_values=config.sentinels)
+        schema = replace(table.schema, sentinels=config.sentinels)
         table = replace(table, values=schema.without_sentinels(table.values), schema=schema)
     return table
 

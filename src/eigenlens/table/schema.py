@@ -38,7 +38,7 @@ class Schema:
     """
 
     columns: tuple[Column, ...]
-    fill_values: tuple[float, ...] = ()
+    sentinels: tuple[float, ...] = ()
     positional: bool = False
     decimal: str = "."
     day_first: bool | None = None
@@ -61,10 +61,10 @@ class Schema:
 
     def without_sentinels(self, values: Rows) -> Rows:
         """The values with NaN wherever a sentinel stands. Only NumPy arrays are searched."""
-        if not self.fill_values or not isinstance(values, np.ndarray):
+        if not self.sentinels or not isinstance(values, np.ndarray):
             return values
-        found = values == self.fill_values[0]
-        for sentinel in self.fill_values[1:]:
+        found = values == self.sentinels[0]
+        for sentinel in self.sentinels[1:]:
             found |= values == sentinel
         return np.where(found, np.nan, values) if found.any() else values
 

@@ -32,7 +32,7 @@ class Table:
     schema: Schema
     notes: tuple[str, ...] = ()
     clock: Clock | None = None
-    constant_gaps: int = 0
+    missing_in_constants: int = 0
 
     def __repr__(self) -> str:
         aside = listing(f"{name} ({why})" for name, why in self.schema.set_aside.items())
@@ -49,10 +49,10 @@ class Table:
     @property
     def missing_cells(self) -> int:
         """How many values are missing, those of constant columns included."""
-        return int(self.gaps.sum()) + self.constant_gaps
+        return int(self.missing_counts.sum()) + self.missing_in_constants
 
     @cached_property
-    def gaps(self) -> np.ndarray:
+    def missing_counts(self) -> np.ndarray:
         """How many cells each variable lacks."""
         rows = self.values
         if is_sparse(rows):
@@ -96,7 +96,7 @@ class Table:
     def take(self, rows: Any) -> "Table":
         """The table of some rows, given as a slice, positions or one bool a row."""
         aside = self.aside[np.arange(self.n_rows)[rows]] if self.aside.width else self.aside
-        return replace(self, values=self.values[rows], aside=aside, constant_gaps=0)
+        return replace(self, values=self.values[rows], aside=aside, missing_in_constants=0)
 
     def pop(self, name: str) -> tuple["Table", np.ndarray]:
         """The table in which this column is no measurement but a label, and its values."""

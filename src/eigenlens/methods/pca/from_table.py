@@ -91,7 +91,7 @@ def fit_table(
 
 
 def _table_notes(stream: TableStream, fitted: Decomposition) -> Iterator[str]:
-    shares = stream.gaps / stream.n_rows
+    shares = stream.missing_counts / stream.n_rows
     if len(thin := np.flatnonzero(shares > 0.5)):
         named = listing((f"{stream.columns[j]!r} ({shares[j]:.0%})" for j in thin), 10)
         yield tr("Mostly missing, so their loadings rest on few rows: {named}.", named=named)
