@@ -77,7 +77,12 @@ class Table:
         return self.aside.select(joined).to_series().to_list()
 
     def column(self, name: str) -> np.ndarray:
-        """Any column's values: floats if all are numbers and none a code like 007, or objects."""
+        """Read any column, whatever its role.
+
+        Returns
+        -------
+        values : (n_rows,) floats if all are numbers and none a code like 007, else objects
+        """
         if name in self.columns:
             return dense(self.values[:, [self.columns.index(name)]]).ravel()
         if name not in self.aside.columns:
@@ -94,12 +99,23 @@ class Table:
         return np.asarray(self.schema.without_sentinels(numbers))
 
     def take(self, rows: Any) -> "Table":
-        """The table of some rows, given as a slice, positions or one bool a row."""
+        """Select rows by a slice, by positions or by one bool a row.
+
+        Returns
+        -------
+        table : a `Table` of those rows
+        """
         aside = self.aside[np.arange(self.n_rows)[rows]] if self.aside.width else self.aside
         return replace(self, values=self.values[rows], aside=aside, missing_in_constants=0)
 
     def pop(self, name: str) -> tuple["Table", np.ndarray]:
-        """The table in which this column is no measurement but a label, and its values."""
+        """Take a column out of the variables.
+
+        Returns
+        -------
+        table : the table in which that column is set aside
+        values : (n_rows,) the column
+        """
         cells = self.column(name)
         if name not in self.columns:
             return self, cells
@@ -116,7 +132,12 @@ class Table:
         return rest, cells
 
     def to_frame(self) -> pl.DataFrame:
-        """The measurements as a polars frame, which gives an estimator their names."""
+        """Give the variables their names, as an estimator needs them.
+
+        Returns
+        -------
+        frame : a polars frame, (n_rows, n_variables)
+        """
         return pl.DataFrame(dense(self.values), schema=list(self.columns), orient="row")
 
     def _why_absent(self, name: str) -> str:

@@ -61,6 +61,10 @@ def check(
     ordered : hold out blocks of rows; by default, if the table has a time column
     reading : the options of `read_table`
 
+    Returns
+    -------
+    checklist : a `Checklist`, which is true if no item failed
+
     Examples
     --------
     >>> from sklearn.datasets import load_iris
