@@ -199,7 +199,7 @@ def speed(method: str) -> Figures:
     kinds = {
         "normal": new,
         "in alarm": new + 10 * np.eye(128)[0],
-        "1% gaps": np.where(np.random.default_rng(0).random(new.shape) < 0.01, np.nan, new),
+        "1% missing": np.where(np.random.default_rng(0).random(new.shape) < 0.01, np.nan, new),
     }
     for kind, some in kinds.items():
         scan, push = (">= 300", "<= 50") if kind == "normal" else ("", "")

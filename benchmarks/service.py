@@ -38,11 +38,11 @@ def simulated(n_rows: int, seed: int) -> pl.DataFrame:
 class Feed:
     """A stream's requests. The readings are spelled beforehand, and repeat under new times."""
 
-    def __init__(self, line: HTTPConnection, name: str, kind: str, gaps: float = 0.0) -> None:
+    def __init__(self, line: HTTPConnection, name: str, kind: str, missing: float = 0.0) -> None:
         self._line, self._name, self._kind, self.n_rows = line, name, kind, 0
         rows = simulated(5_000, 2).to_numpy().copy()
         rows[np.arange(len(rows)) % 1_000 >= 800, 40] += 3
-        rows[np.random.default_rng(3).random(rows.shape) < gaps] = np.nan
+        rows[np.random.default_rng(3).random(rows.shape) < missing] = np.nan
         frame = pl.DataFrame(rows.round(3), SENSORS, orient="row", nan_to_null=True)
         text = frame.write_csv(include_header=False) if kind == "CSV" else frame.write_ndjson()
         self._readings = [line.removeprefix("{") for line in text.splitlines()]
@@ -92,11 +92,11 @@ def speed(line: HTTPConnection) -> None:
         ("JSON", 0.02, 1, 300),
         ("CSV", 0, 1, 300),
     ]
-    for number, (kind, gaps, size, count) in enumerate(cases):
-        feed = Feed(line, f"speed{number}", kind, gaps)
+    for number, (kind, missing, size, count) in enumerate(cases):
+        feed = Feed(line, f"speed{number}", kind, missing)
         seconds = np.array([feed.post(size) for _ in range(count + 2)][2:])
         median, p99 = 1e3 * np.percentile(seconds, [50, 99])
-        body, rate = kind + (f", {gaps:.0%} gaps" if gaps else ""), size / seconds.mean()
+        body, rate = kind + (f", {missing:.0%} missing" if missing else ""), size / seconds.mean()
         print(f"| {body} | {size:,} | {rate:,.0f} | {median:.1f} ms | {p99:.1f} ms |", flush=True)
 
 

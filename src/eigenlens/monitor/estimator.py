@@ -248,7 +248,7 @@ class Monitor(PickleMixin):
     def notes(self) -> tuple[str, ...]:
         """What the fit of the version in use found and did, and the columns that it set aside."""
         schema = self.layout.schema
-        used = (*schema.names("time"), self.mode_column)
+        used = (*schema.names("time"), self.mode_column or "")
         aside = schema.described_aside(without=used)
         notes = self._fit.learned.version.notes
         if not aside:
