@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from eigenlens.core.rank.rules import check_budget, checked_n_components
+from eigenlens.core.rank.rules import check_max_components, checked_n_components
 from eigenlens.core.rotation import ROTATIONS
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
@@ -30,7 +30,7 @@ class AnalysisSettings:
 
     def __post_init__(self) -> None:
         checked_n_components(self.params.n_components)
-        check_budget(self.params.max_components)
+        check_max_components(self.params.max_components)
         self._check_rotation()
         self._check_names()
         self._check_target()

@@ -14,26 +14,26 @@ from eigenlens.core.rank.rules import reach_share
 from eigenlens.errors import ColumnError, InputError
 from eigenlens.messages import marked, tr
 
-_FILLER_SHARE = 0.95
-_FILLER_COMPONENTS = 20
+_IMPUTER_SHARE = 0.95
+_IMPUTER_COMPONENTS = 20
 _MAD_TO_DEVIATION = 1.482602218505602
 
 
-def fit_filler(rows: Rows, random_state: int = 0) -> Decomposition:
+def fit_imputer(rows: Rows, random_state: int = 0) -> Decomposition:
     """The plain, standardised PCA that fills missing values for methods that need complete rows."""
     return fit_pca(
         rows,
-        _FILLER_SHARE,
+        _IMPUTER_SHARE,
         scale=True,
-        max_components=_FILLER_COMPONENTS,
+        max_components=_IMPUTER_COMPONENTS,
         random_state=random_state,
     )
 
 
-def as_filler(axes: Decomposition) -> Decomposition:
-    """The same filler, cut from a standardised PCA that is at hand."""
-    enough = reach_share(axes.variances, axes.total_variance, _FILLER_SHARE) or axes.k
-    return axes.truncated(min(enough, _FILLER_COMPONENTS))
+def as_imputer(axes: Decomposition) -> Decomposition:
+    """The same imputer, cut from a standardised PCA that is at hand."""
+    enough = reach_share(axes.variances, axes.total_variance, _IMPUTER_SHARE) or axes.k
+    return axes.truncated(min(enough, _IMPUTER_COMPONENTS))
 
 
 def is_complete(rows: Rows) -> bool:
@@ -41,11 +41,11 @@ def is_complete(rows: Rows) -> bool:
     return bool(np.isfinite(rows).all())
 
 
-def filled(rows: Rows, filler: Decomposition) -> Floats:
+def filled(rows: Rows, imputer: Decomposition) -> Floats:
     """The rows as float64, each NaN replaced by its expected value given the rest of its row."""
     if is_complete(rows):
         return np.asarray(rows, np.float64)
-    return filler.impute(finite_or_missing(rows))
+    return imputer.impute(finite_or_missing(rows))
 
 
 def blank(rows: Rows) -> np.ndarray:

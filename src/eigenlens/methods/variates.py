@@ -10,9 +10,9 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import Projection
 from eigenlens.methods.preparation import (
-    as_filler,
+    as_imputer,
     filled,
-    fit_filler,
+    fit_imputer,
     is_complete,
     unit_projection,
 )
@@ -28,17 +28,17 @@ class DecomposedView:
     """
 
     rows: Floats
-    filler: Decomposition
+    imputer: Decomposition
     axes: Decomposition
 
     @staticmethod
     def of(rows: Rows) -> "DecomposedView":
         """Prepare rows, none of them blank."""
-        filler = None if is_complete(rows) else fit_filler(rows)
-        rows = filled(rows, filler) if filler else np.asarray(rows, np.float64)
+        imputer = None if is_complete(rows) else fit_imputer(rows)
+        rows = filled(rows, imputer) if imputer else np.asarray(rows, np.float64)
         axes = fit_pca(rows, scale=True)
         axes = axes.truncated(int(np.sum(axes.variances > _NEGLIGIBLE * axes.variances[0])))
-        return DecomposedView(rows, filler or as_filler(axes), axes)
+        return DecomposedView(rows, imputer or as_imputer(axes), axes)
 
     def weights(self, mix: Floats) -> Floats:
         """Combinations of the leading scores, k by any number, as weights for the columns."""
@@ -54,17 +54,17 @@ class DecomposedView:
 
     def variates(self, mix: Floats) -> "Variates":
         """They themselves, ready to score new rows."""
-        return Variates(self.filler, self.weights(mix), self.loadings(mix))
+        return Variates(self.imputer, self.weights(mix), self.loadings(mix))
 
 
 @dataclass(frozen=True, eq=False)
 class Variates:
-    """Linear combinations of columns, `(rows - filler.mean) @ weights.T`, after imputation.
+    """Linear combinations of columns, `(rows - imputer.mean) @ weights.T`, after imputation.
 
     `weights` are in the columns' own units; `loadings` are each variate's correlations with them.
     """
 
-    filler: Decomposition
+    imputer: Decomposition
     weights: Floats
     loadings: Floats
 
@@ -73,8 +73,8 @@ class Variates:
         return len(self.weights)
 
     def scores(self, rows: Rows) -> Floats:
-        return self._projection(rows, self.filler.impute)
+        return self._projection(rows, self.imputer.impute)
 
     @cached_property
     def _projection(self) -> Projection:
-        return unit_projection(self.filler, self.weights)
+        return unit_projection(self.imputer, self.weights)

@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Rows, dense
 from eigenlens.errors import InputError
-from eigenlens.methods.mixed.fit import MixedRows, most_levels
+from eigenlens.methods.mixed.fit import MixedRows, max_levels
 from eigenlens.table.frames import as_rows, is_frame
 from eigenlens.table.schema import positions
 from eigenlens.table.target import is_missing
@@ -41,7 +41,7 @@ def category_names(table: "Table") -> list[str]:
     """The labels that group rows: not those that the user set aside, nor those of many levels."""
     labels = (c for c in table.schema.columns if c.role == "label" and c.reason not in _UNWANTED)
     present = (column.name for column in labels if column.name in table.aside.columns)
-    most = min(most_levels(table.n_rows), _MAX_LEVELS_UNASKED, table.n_rows - 1)
+    most = min(max_levels(table.n_rows), _MAX_LEVELS_UNASKED, table.n_rows - 1)
     return [name for name in present if 1 < table.aside[name].n_unique() <= most]
 
 

@@ -197,7 +197,7 @@ def checked_n_components(n_components: object) -> NComponents:
     )
 
 
-def check_budget(max_components: object) -> None:
+def check_max_components(max_components: object) -> None:
     """Refuse a cap on k that is no count."""
     counts = isinstance(max_components, Integral) and int(max_components) >= 1
     if max_components is not None and not counts:

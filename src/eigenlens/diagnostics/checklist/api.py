@@ -11,7 +11,12 @@ import numpy as np
 
 from eigenlens.analysis.transform import schema_of
 from eigenlens.core.blocks import is_sparse
-from eigenlens.core.rank.rules import USUAL_SHARE, NComponents, check_budget, checked_n_components
+from eigenlens.core.rank.rules import (
+    USUAL_SHARE,
+    NComponents,
+    check_max_components,
+    checked_n_components,
+)
 from eigenlens.diagnostics.checklist.checks import Reread, axes_of, run_checklist
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.rules import resolve_n_components
@@ -75,7 +80,7 @@ def check(
         data, model = model, data
     if data is None:
         raise InputError(tr("checking a model takes a table too: its training rows, or new ones"))
-    check_budget(max_components)
+    check_max_components(max_components)
     options, saved = read_options(**reading), None if model is None else _opened(model, tags)
     stream = _stream(data, options, saved, target)
     # A target given as values belongs to every row, so only a named one allows a sample.

@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.rules import NComponents, check_budget
+from eigenlens.core.rank.rules import NComponents, check_max_components
 from eigenlens.diagnostics.choose_k.rules import Choice, choose_components, resolve_n_components
 from eigenlens.diagnostics.interpret.report import target_warnings
 from eigenlens.diagnostics.interpret.target_signal import locate_signal
@@ -56,7 +56,7 @@ def choose_k(
     >>> choice.k, choice["kaiser"]
     (2, 1)
     """
-    check_budget(max_components)
+    check_max_components(max_components)
     table, wanted = split_target(read_table(data, **reading), target, metric)
     with naming(table.columns):
         model = fit_pca(table.values, scale=scale, max_components=_LEADING)

@@ -129,7 +129,7 @@ class CCA(InverseMixin, Estimator[CanonicalFit]):
 
     @property
     def intercept_(self) -> Floats:
-        return self.fitted.second.filler.mean
+        return self.fitted.second.imputer.mean
 
     @property
     def n_iter_(self) -> list[int]:

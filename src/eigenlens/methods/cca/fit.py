@@ -49,12 +49,12 @@ class CanonicalFit:
 
     def rebuild(self, scores: Floats) -> Floats:
         """The first view's expected rows, given its variates."""
-        mean = self.first.filler.mean
+        mean = self.first.imputer.mean
         return np.asarray(scores @ self.slopes[:, : len(mean)] + mean)
 
     def predict(self, rows: Rows) -> Floats:
         """The second view's expected rows, given the first view's variates."""
-        mean = self.second.filler.mean
+        mean = self.second.imputer.mean
         return np.asarray(self.scores(rows) @ self.slopes[:, -len(mean) :] + mean)
 
 
@@ -86,15 +86,15 @@ def fit_canonical(
     with naming(names[1]):
         theirs = DecomposedView.of(second)
     pair = _Pair(ours, theirs)
-    most = min(pair.cross.shape)
-    if k is not None and not (isinstance(k, int | np.integer) and 1 <= k <= most):
+    max_count = min(pair.cross.shape)
+    if k is not None and not (isinstance(k, int | np.integer) and 1 <= k <= max_count):
         raise InputError(
             tr(
                 "these views (n_features = {n_first:,} and {n_second:,}) have between 1 and "
                 "{maximum:,} canonical pairs; got {given}",
                 n_first=first.shape[1],
                 n_second=second.shape[1],
-                maximum=most,
+                maximum=max_count,
                 given=setting("n_components", k),
             )
         )
@@ -103,7 +103,9 @@ def fit_canonical(
         ridge = 0.0 if ample else _tuned_ridge(ours.rows, theirs.rows)
     else:
         ridge = in_range(tr("regularization, unless it is 'auto',"), regularization, 0, 1)
-    left, right, correlations = pair.solve(ridge, int(min(k or most, max_components or most)))
+    left, right, correlations = pair.solve(
+        ridge, int(min(k or max_count, max_components or max_count))
+    )
     flips = signs(ours.loadings(left))[:, None]
     left, right = left * flips, right * flips
     variates = ours.variates(left), theirs.variates(right)

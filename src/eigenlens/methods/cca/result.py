@@ -22,6 +22,6 @@ class CanonicalResult:
 def cross_validate(fit: CanonicalFit, views: Views, first: Rows, second: Rows) -> CanonicalResult:
     """Refit in folds of the rows that have something in both views."""
     both = ~(blank(first) | blank(second))
-    complete = filled(first[both], fit.first.filler), filled(second[both], fit.second.filler)
+    complete = filled(first[both], fit.first.imputer), filled(second[both], fit.second.imputer)
     held_out = held_out_correlations(*complete, fit.k, np.array([fit.regularization]))[0]
     return CanonicalResult(fit, views, held_out)

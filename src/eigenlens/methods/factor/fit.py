@@ -115,7 +115,7 @@ def fit_factors(
         else principal(n_components or "kaiser").k
     )
     if not isinstance(n_components, int):
-        k = min(k, _most_identified(int(varying.sum())))
+        k = min(k, _max_identified(int(varying.sum())))
     k = min(k, max_components or k)
     root = whole.loadings[np.ix_(whole.variances > 0, varying)]
     with single_threaded_blas():  # NumPy's and SciPy's BLAS take turns, and would fight for cores
@@ -220,7 +220,7 @@ def _free(n_columns: int, k: int) -> int:
     return ((n_columns - k) ** 2 - n_columns - k) // 2
 
 
-def _most_identified(n_columns: int) -> int:
+def _max_identified(n_columns: int) -> int:
     return max((k for k in range(1, n_columns) if _free(n_columns, k) >= 0), default=1)
 
 

@@ -109,7 +109,7 @@ class KernelPCA(InverseMixin, Estimator[KernelFit]):
         scores : (n_samples, n_components)
         """
         self.fit(X, y)
-        if self.approximation_error_ is not None or self.fitted.filler:
+        if self.approximation_error_ is not None or self.fitted.imputer:
             return self.transform(X)
         return self.fitted.expansion.weights * self.eigenvalues_
 

@@ -24,7 +24,7 @@ from eigenlens.methods.kernel.solvers import (
     solve_tiled,
     solve_whole,
 )
-from eigenlens.methods.preparation import blank, filled, fit_filler, in_range, is_complete
+from eigenlens.methods.preparation import blank, filled, fit_imputer, in_range, is_complete
 from eigenlens.table.target import Target
 
 MAX_EXACT_ROWS = 30_000
@@ -41,13 +41,13 @@ _TUNING_FACTORS = 2.0 ** np.arange(-6, 4)
 class KernelFit:
     """Scores are an `expansion` in the kernel, of `(rows - shift) / divisor`.
 
-    `approximation_error` is Nyström's, or None for the exact matrix. `filler` filled the
+    `approximation_error` is Nyström's, or None for the exact matrix. `imputer` filled the
     training rows' missing values, if they had any. `ridge` is that of the pre-images, or None to
     choose it.
     """
 
     kernel: Kernel
-    filler: Decomposition | None
+    imputer: Decomposition | None
     shift: Floats
     divisor: Floats
     expansion: Expansion
@@ -74,17 +74,17 @@ class KernelFit:
 
     def standardise(self, rows: Rows) -> Floats:
         """The rows as the kernel sees them."""
-        standard: Floats = (rows if is_complete(rows) else filled(rows, self._filler)) - self.shift
+        standard: Floats = (rows if is_complete(rows) else filled(rows, self._imputer)) - self.shift
         standard /= self.divisor
         return standard
 
     @cached_property
-    def _filler(self) -> Decomposition:
+    def _imputer(self) -> Decomposition:
         if self.kernel.name == "precomputed":
             raise InputError(
                 tr("a precomputed kernel cannot have missing values (NaN) or infinite values (inf)")
             )
-        return self.filler or fit_filler(self.expansion.anchors * self.divisor + self.shift)
+        return self.imputer or fit_imputer(self.expansion.anchors * self.divisor + self.shift)
 
     @cached_property
     def _preimage(self) -> Preimage:
@@ -130,9 +130,9 @@ def fit_kernel(
             )
         )
     ridge = None if ridge is None else max(in_range("alpha", ridge, 0), 1e-10)
-    filler = fit_filler(rows, random_state) if incomplete else None
+    imputer = fit_imputer(rows, random_state) if incomplete else None
     standard, shift, divisor = _standardised(
-        filled(rows, filler) if filler else rows, kernel, scale
+        filled(rows, imputer) if imputer else rows, kernel, scale
     )
     anchors = np.arange(n_rows)[:, None] * 1.0 if kernel.name == "precomputed" else standard
     count = _counter(n_components, max_components)
@@ -157,7 +157,7 @@ def fit_kernel(
     expansion = _finished(expansion, wanted if isinstance(n_components, int) else 0)
     negative = 0.0 if kernel.definite else negative_share(kernel, standard, anchors)
     notes = _notes(expansion, error, negative, n_rows)
-    return KernelFit(kernel, filler, shift, divisor, expansion, error, notes, ridge)
+    return KernelFit(kernel, imputer, shift, divisor, expansion, error, notes, ridge)
 
 
 def tuned_gamma(kernel: Kernel, rows: Floats, count: Count, target: Target | None) -> float:
@@ -297,9 +297,9 @@ def _solve(
     return solve_tiled(kernel, rows, anchors, count, random_state), None
 
 
-def _finished(expansion: Expansion, least: int) -> Expansion:
+def _finished(expansion: Expansion, min_count: int) -> Expansion:
     """Fix the signs, and make up the count with null components, which score zero."""
-    missing = max(least - len(expansion.eigenvalues), 0)
+    missing = max(min_count - len(expansion.eigenvalues), 0)
     weights = np.pad(expansion.weights * signs(expansion.weights.T), ((0, 0), (0, missing)))
     eigenvalues = np.pad(expansion.eigenvalues, (0, missing))
     return replace(expansion, weights=weights, eigenvalues=eigenvalues)

@@ -90,22 +90,24 @@ def fit_discriminants(
         warnings.simplefilter("ignore")  # of a class with one row, or of classes that are all alike
         lda.fit(axes.scores(view.rows, whiten=True), codes)
     separation = sizes @ (lda.means_ @ lda.scalings_[:, : len(present) - 1]) ** 2 / len(rows)
-    most = int(np.sum(separation > 1e-14 * max(separation[0], 1.0)))
-    if not most or not (k is None or (isinstance(k, int | np.integer) and 1 <= k <= most)):
+    max_count = int(np.sum(separation > 1e-14 * max(separation[0], 1.0)))
+    if not max_count or not (
+        k is None or (isinstance(k, int | np.integer) and 1 <= k <= max_count)
+    ):
         raise InputError(
             trn(
                 "the {n_classes} classes of {target!r} differ along {n} direction, and {keyword} "
                 "must be a count up to that; got {value!r}",
                 "the {n_classes} classes of {target!r} differ along {n} directions, and {keyword} "
                 "must be a count up to that; got {value!r}",
-                most,
+                max_count,
                 n_classes=len(present),
                 target=target.name,
                 keyword=setting("n_components"),
                 value=k,
             )
         )
-    k = min(k or most, max_components or most)
+    k = min(k or max_count, max_components or max_count)
     mix = lda.scalings_[:, :k].T / np.sqrt(axes.variances)
     mix *= signs(view.loadings(mix))[:, None]
     centres = lda.means_ * np.sqrt(axes.variances) @ mix.T
@@ -118,7 +120,7 @@ def held_out_recalls(rows: Rows, target: Target, fit: DiscriminantFit) -> Floats
     """For each of a fit's classes, the share of its rows that five-fold refits place nearest it."""
     usable = np.flatnonzero(target.known & ~blank(rows))
     usable = usable[sample_rows(len(usable), classes=target.values[usable])]
-    rows = filled(rows[usable], fit.variates.filler)
+    rows = filled(rows[usable], fit.variates.imputer)
     target = target.take(usable)
     truth = np.array(target.classes)[target.values.astype(int)]
     right = np.zeros(len(rows), bool)

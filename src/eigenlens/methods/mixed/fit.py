@@ -95,7 +95,7 @@ def fit_mixed(
             )
         )
     levels = tuple(tuple(sorted(set(column))) for column in rows.labels.values())
-    limit = most_levels(n_rows)
+    limit = max_levels(n_rows)
     if crowded := [n_numeric + j for j, found in enumerate(levels) if len(found) > limit]:
         message = tr(
             "there are over {limit:,} levels in {{columns}}; group them, or leave that out",
@@ -120,7 +120,7 @@ def fit_mixed(
     return MixedFit(in_units(axes, centre, divisor), tuple(rows.labels), levels)
 
 
-def most_levels(n_rows: int) -> int:
+def max_levels(n_rows: int) -> int:
     """A column with more levels than this names rows, and does not group them."""
     return min(max(n_rows // 2, 20), 1000)
 

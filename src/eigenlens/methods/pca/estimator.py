@@ -12,7 +12,7 @@ from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments, summarise
 from eigenlens.core.pca import decompose, fit_request
-from eigenlens.core.rank.rules import NComponents, check_budget, checked_n_components
+from eigenlens.core.rank.rules import NComponents, check_max_components, checked_n_components
 from eigenlens.core.solvers.problem import Request
 from eigenlens.core.source import ArraySource, Source
 from eigenlens.errors import InputError, MissingValuesError, naming
@@ -250,6 +250,6 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
                 raise InputError(
                     tr("{name} must be True or False; got {value!r}", name=name, value=value)
                 )
-        check_budget(cap := self.max_components)
+        check_max_components(cap := self.max_components)
         n_components = checked_n_components(self.n_components)
         return Request(n_components, bool(self.scale), cap and int(cap), seed_of(self.random_state))

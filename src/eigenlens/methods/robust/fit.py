@@ -20,7 +20,7 @@ from eigenlens.messages import tr, trn
 from eigenlens.methods.preparation import (
     filled,
     finite_or_missing,
-    fit_filler,
+    fit_imputer,
     in_range,
     in_units,
     median_and_mad,
@@ -94,7 +94,7 @@ def fit_robust(
     search = _Search(n_components, scale, coverage, max_components, random_state)
     if np.isnan(seen).any():
         # The first filling leans towards the outliers; the second does not.
-        axes = search.axes(filled(seen, search.axes(filled(seen, fit_filler(seen, random_state)))))
+        axes = search.axes(filled(seen, search.axes(filled(seen, fit_imputer(seen, random_state)))))
     else:
         axes = search.axes(seen)
     within, off = distances(axes, values)

@@ -14,7 +14,7 @@ from eigenlens.core.memory import require_memory
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.messages import tr
-from eigenlens.methods.preparation import fit_filler
+from eigenlens.methods.preparation import fit_imputer
 
 _ROUNDING_SHARE = 0.05  # at a given k, rounding may add this much to what the dropped parts lose
 _FINEST_ERROR = 1e-18
@@ -110,9 +110,9 @@ def _completed(rows: Floats) -> Floats:
     """Fill missing cells with what costs least to store: what the other columns predict."""
     if not np.isnan(rows).any():
         return rows
-    filler = fit_filler(rows)
-    filled = filler.impute(rows)
-    return np.where(np.isnan(filled), filler.mean, filled)
+    imputer = fit_imputer(rows)
+    filled = imputer.impute(rows)
+    return np.where(np.isnan(filled), imputer.mean, filled)
 
 
 def _decimals(rows: Floats) -> np.ndarray:
