@@ -11,6 +11,7 @@ from eigenlens.report import terminal
 from eigenlens.report.grid import Cell, Grid, counted, percent
 from eigenlens.report.page import Bullets, Section
 from eigenlens.report.wording import interval, sentences
+from eigenlens.table.reasons import explained
 from eigenlens.table.schema import Schema
 
 
@@ -78,7 +79,7 @@ class Origin:
         return Section(tr("The data"), [sentences(scaling, missing), roles, notes], id="data")
 
     def _aside(self) -> dict[str, list[str]]:
-        by_reason = defaultdict(list)
-        for name, why in self.set_aside.items():
-            by_reason[why].append(name)
+        by_reason, reasons = defaultdict(list), self.schema.reasons
+        for name in self.set_aside:
+            by_reason[explained(reasons[name])].append(name)
         return by_reason
