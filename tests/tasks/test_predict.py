@@ -45,8 +45,8 @@ def test_changing_held_out_rows_changes_nothing_fitted():
     after = el.predictor(rows, y, n_components=[1, 3])
     for side in ("with_pca", "without_pca"):
         old, new = getattr(before, side).trials[0], getattr(after, side).trials[0]
-        assert (old.choice.k, old.choice.settings) == (new.choice.k, new.choice.settings)
-        assert old.choice.curve == new.choice.curve
+        assert (old.tuned.k, old.tuned.settings) == (new.tuned.k, new.tuned.settings)
+        assert old.tuned.curve == new.tuned.curve
         for name in ("mean", "scale", "components"):
             assert_array_equal(getattr(old.axes, name), getattr(new.axes, name))
         assert_array_equal(old.estimator.coef_, new.estimator.coef_)
@@ -65,10 +65,10 @@ def test_matches_nested_grid_search_in_scikit_learn():
             {"pca__n_components": [1, 2, 6], "kneighborsclassifier__n_neighbors": [1, 7]},
             cv=split_rows(len(train), 3, classes=labels[train]),
         ).fit(rows[train], labels[train])
-        assert max(trial.choice.curve.values()) == pytest.approx(theirs.best_score_)
+        assert max(trial.tuned.curve.values()) == pytest.approx(theirs.best_score_)
         chosen = theirs.estimator.set_params(
-            pca__n_components=trial.choice.k,
-            kneighborsclassifier__n_neighbors=trial.choice.settings["n_neighbors"],
+            pca__n_components=trial.tuned.k,
+            kneighborsclassifier__n_neighbors=trial.tuned.settings["n_neighbors"],
         ).fit(rows[train], labels[train])
         assert trial.score == pytest.approx(chosen.score(rows[test], labels[test]))
 
@@ -150,7 +150,7 @@ def test_takes_sparse_rows():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"model": "forest"}, "'linear' or 'svm'"),
+        ({"model": "forest"}, "'linear', 'svm', or from Python"),
         ({"model": StandardScaler()}, "classifier or regressor"),
         ({"grid": {"depth": [1]}}, "grid cannot be used"),
         ({"n_components": 0.9}, "whole number"),
