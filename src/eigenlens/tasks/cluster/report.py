@@ -16,7 +16,7 @@ from eigenlens.tasks.cluster.fit import SEARCH_ROWS, SILHOUETTE_ROWS, UNASSIGNED
 from eigenlens.tasks.cluster.profile import Profile
 from eigenlens.tasks.cluster.result import Clustering, Quality
 
-TITLE = marked("Clusters")
+_SECTION = "clusters"
 _NAMES = {"kmeans": "k-means", "dbscan": "DBSCAN"}
 _WEAK, _CLEAR = 0.25, 0.5  # the customary readings of a mean silhouette
 _NOTABLE = 0.3
@@ -56,7 +56,7 @@ def _finding(result: Clustering) -> Finding:
             "The rows fall into {n_clusters} moderately separated clusters.", n_clusters=n_clusters
         )
     detail = sentences(detail, _against_no_pca(result))
-    return Finding(headline, detail, "warn" if weak else "plain", tr(TITLE))
+    return Finding(headline, detail, "warn" if weak else "plain", _SECTION)
 
 
 def _no_clusters(result: Clustering) -> Finding:
@@ -73,7 +73,7 @@ def _no_clusters(result: Clustering) -> Finding:
             "The radius was {radius}; try a larger one with dbscan:RADIUS, or k-means.",
             radius=radius,
         )
-    return Finding(headline, advice, "warn", tr(TITLE))
+    return Finding(headline, advice, "warn", _SECTION)
 
 
 def _against_no_pca(result: Clustering) -> str:
@@ -120,7 +120,7 @@ def _section(result: Clustering, n_scores: int) -> Section:
         Details(tr("Means in the original units"), [_means(profile)]) if result.n_clusters else None
     )
     blocks = [_method(result, n_scores), _summary(result), *charts, *_comparison(result), means]
-    return Section(tr(TITLE), blocks)
+    return Section(tr("Clusters"), blocks, id=_SECTION)
 
 
 def _method(result: Clustering, n_scores: int) -> str:

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _MODELS = {"ridge": marked("ridge autoregression"), "lstm": "LSTM"}
-_BACKTEST = marked("Back-test")
+_SECTION = "back-test"
 _CONTENDERS = {
     SCORES: marked("Scores"),
     CHANNELS: marked("All channels"),
@@ -99,7 +99,11 @@ class ForecastReport:
         )
         sections = [
             Section(tr("Forecast"), [traces, self._ahead()]),
-            Section(tr(_BACKTEST), [*errors, self._comparison(test), self._by_sensor(test)]),
+            Section(
+                tr("Back-test"),
+                [*errors, self._comparison(test), self._by_sensor(test)],
+                id=_SECTION,
+            ),
         ]
         if self.notes:
             sections.append(Section(tr("Notes on the data"), [Bullets(self.notes)]))
@@ -236,7 +240,7 @@ def _against_last_value(test: Backtest) -> Finding:
     if (gain := _gain(test, LAST_VALUE)) > 0 and _gain(test, MEAN) < 0.01:
         detail = tr("These rows' past says little about their future. Are they in time order?")
         return Finding(
-            tr("The forecast is no better than each sensor's mean."), detail, "bad", tr(_BACKTEST)
+            tr("The forecast is no better than each sensor's mean."), detail, "bad", _SECTION
         )
     if gain > 0:
         detail = tr(
@@ -244,9 +248,9 @@ def _against_last_value(test: Backtest) -> Finding:
             n_test=test.n_test,
             gain=percent(gain, 0),
         )
-        return Finding(tr("The forecast beats the last value."), detail, "good", tr(_BACKTEST))
+        return Finding(tr("The forecast beats the last value."), detail, "good", _SECTION)
     detail = tr("Repeat the last reading instead, or try another window or more components.")
-    return Finding(tr("The forecast does not beat the last value."), detail, "bad", tr(_BACKTEST))
+    return Finding(tr("The forecast does not beat the last value."), detail, "bad", _SECTION)
 
 
 def _against_channels(test: Backtest) -> Finding:
@@ -254,23 +258,23 @@ def _against_channels(test: Backtest) -> Finding:
         detail = tr(
             "On all channels it would have over 100 million weights, so that was not tried."
         )
-        return Finding(tr("PCA makes this model feasible."), detail, "plain", tr(_BACKTEST))
+        return Finding(tr("PCA makes this model feasible."), detail, "plain", _SECTION)
     if not abs(gain := _gain(test, CHANNELS)) > 0.01:
         detail = tr("The same model on all channels has the same error, within 1%.")
-        return Finding(tr("PCA costs no accuracy."), detail, "plain", tr(_BACKTEST))
+        return Finding(tr("PCA costs no accuracy."), detail, "plain", _SECTION)
     share = percent(abs(gain))
     if gain > 0:
         detail = tr(
             "The error is {share} lower than that of the same model on all channels.", share=share
         )
-        return Finding(tr("PCA helps."), detail, "good", tr(_BACKTEST))
+        return Finding(tr("PCA helps."), detail, "good", _SECTION)
     detail = tr(
         "The error is {share} higher than that of the same model on all channels; more components "
         "({k}) would narrow that.",
         share=share,
         k=setting("n_components"),
     )
-    return Finding(tr("PCA costs some accuracy."), detail, "warn", tr(_BACKTEST))
+    return Finding(tr("PCA costs some accuracy."), detail, "warn", _SECTION)
 
 
 def _gain(test: Backtest, rival: str) -> float:

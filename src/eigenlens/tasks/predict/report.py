@@ -13,7 +13,7 @@ from eigenlens.report.wording import column_labels, sentences
 from eigenlens.table.tags import table_tags
 from eigenlens.tasks.predict.result import Coefficients, HeldOut, Predictor
 
-TITLE = marked("Prediction")
+_SECTION = "prediction"
 _MODELS = {
     "LogisticRegression": marked("logistic regression"),
     "Ridge": marked("ridge regression"),
@@ -72,14 +72,14 @@ def _finding(result: Predictor) -> Finding:
             **score,
             **rivals,
         )
-        return Finding(headline, detail, "warn", tr(TITLE))
+        return Finding(headline, detail, "warn", _SECTION)
     return Finding(
         tr("{target} is predicted with {metric} {score} on unseen rows.", target=target, **score),
         sentences(
             tr("That is {model} on {components}.", **model), tr(_VERDICTS[result.verdict], **rivals)
         ),
         "warn" if result.verdict == "worse" else "good",
-        tr(TITLE),
+        _SECTION,
     )
 
 
@@ -103,7 +103,7 @@ def _extrapolation(result: Predictor) -> list[Finding]:
         median=_score(float(np.median(scores))),
         exclude=setting("exclude", ",".join(result.stray.columns[:_MAX_EXCLUDED])),
     )
-    return [Finding(headline, detail, "warn", tr(TITLE))]
+    return [Finding(headline, detail, "warn", _SECTION)]
 
 
 def _section(result: Predictor) -> Section:
@@ -129,7 +129,7 @@ def _section(result: Predictor) -> Section:
             )
             blocks.append(Chart(along, tr("Coefficients along the spectrum"), reading))
         blocks.append(_coefficients(result, found, _MAX_VARIABLES))
-    return Section(tr(TITLE), blocks)
+    return Section(tr("Prediction"), blocks, id=_SECTION)
 
 
 def _method(result: Predictor) -> str:
