@@ -12,7 +12,6 @@ from eigenlens.messages import tr, trn
 from eigenlens.methods.scoring import output_names, rebuild_table, score_table
 from eigenlens.persist.file import read_model
 from eigenlens.persist.model import Model
-from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
 
 _OTHER_COMMANDS = {"Monitor": "monitor run", "Forecaster": "forecast --load"}
@@ -39,11 +38,6 @@ def scoring_model(path: str) -> Model:
             kind=model.kind,
         )
     )
-
-
-def schema_of(model: Model) -> Schema:
-    """How to read rows for a model. One fitted in Python knows its columns' names at most."""
-    return model.schema or Schema.of(model.columns or model.n_columns)
 
 
 def scores_frame(table: Table, scores: np.ndarray, names: Sequence[str]) -> pl.DataFrame:

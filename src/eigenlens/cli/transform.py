@@ -27,10 +27,11 @@ def command(
     ] = False,
 ) -> None:
     """Score new rows with a saved model, in bounded memory."""
-    from eigenlens.analysis.transform import Transformer, schema_of, scoring_model
+    from eigenlens.analysis.transform import Transformer, scoring_model
     from eigenlens.io.atomic import replacing
     from eigenlens.io.read import input_paths, open_table
     from eigenlens.io.write import write_frame
+    from eigenlens.persist.model import schema_of
 
     saved = scoring_model(model)
     transformer = Transformer(saved, open_table(files, reading, schema=schema_of(saved)))

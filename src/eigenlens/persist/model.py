@@ -49,6 +49,11 @@ class Model:
         return replace(read, columns=labels, positional=read.positional or not self.columns)
 
 
+def schema_of(model: Model) -> Schema:
+    """How to read rows for a model. One fitted in Python knows its columns' names at most."""
+    return model.schema or Schema.of(model.columns or model.n_columns)
+
+
 def score_names(k: int) -> list[str]:
     """PC1, PC2, ..."""
     return [f"PC{i + 1}" for i in range(k)]

@@ -10,14 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.transform import schema_of
 from eigenlens.messages import tr
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.readings import mode_names
 from eigenlens.monitor.rolling.estimator import RollingPCA
 from eigenlens.persist.file import dump_model, read_model
-from eigenlens.persist.model import Model
+from eigenlens.persist.model import Model, schema_of
 from eigenlens.service.limits import MAX_VERSIONS, Refusal
 from eigenlens.service.scorers import Projector, Watcher
 from eigenlens.service.store.database import now

@@ -7,8 +7,8 @@ import narwhals as nw
 import numpy as np
 
 from eigenlens.core.blocks import Rows, dense
+from eigenlens.core.mixed_rows import MixedRows, max_levels
 from eigenlens.errors import InputError
-from eigenlens.methods.mixed.fit import MixedRows, max_levels
 from eigenlens.table.frames import as_rows, is_frame
 from eigenlens.table.schema import positions
 from eigenlens.table.target import is_missing

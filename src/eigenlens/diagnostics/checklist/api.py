@@ -9,7 +9,6 @@ from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
-from eigenlens.analysis.transform import schema_of
 from eigenlens.core.blocks import is_sparse
 from eigenlens.core.rank.rules import (
     USUAL_SHARE,
@@ -29,7 +28,7 @@ from eigenlens.io.stream import TableStream
 from eigenlens.messages import tr
 from eigenlens.methods.pca.from_table import fit_table
 from eigenlens.persist.file import read_model
-from eigenlens.persist.model import Model
+from eigenlens.persist.model import Model, schema_of
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
 from eigenlens.table.tags import TagList, table_tags

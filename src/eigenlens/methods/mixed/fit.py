@@ -13,24 +13,12 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import require_memory
+from eigenlens.core.mixed_rows import MixedRows, max_levels, numeric_first
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import ColumnError, InputError
 from eigenlens.messages import tr, trn
 from eigenlens.methods.preparation import finite_or_missing, in_units, require_observed
-
-
-@dataclass(frozen=True, eq=False)
-class MixedRows:
-    """Rows by numeric columns, and the texts of each categorical column by its position."""
-
-    numbers: Floats
-    labels: dict[int, list[str]]
-
-    @property
-    def order(self) -> list[int]:
-        """The columns' positions in the table: the numeric ones, then the categorical ones."""
-        return _numeric_first(self.numbers.shape[1], tuple(self.labels))
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +46,7 @@ class MixedFit:
         squares = self.axes.loadings**2
         ratios = [squares[:, span].sum(axis=1) for span in _spans(self.n_numeric, self.levels)]
         found = np.column_stack([squares[:, : self.n_numeric], *ratios])
-        return found[:, np.argsort(_numeric_first(self.n_numeric, self.categorical))]
+        return found[:, np.argsort(numeric_first(self.n_numeric, self.categorical))]
 
     @property
     def level_centres(self) -> Floats:
@@ -120,11 +108,6 @@ def fit_mixed(
     return MixedFit(in_units(axes, centre, divisor), tuple(rows.labels), levels)
 
 
-def max_levels(n_rows: int) -> int:
-    """A column with more levels than this names rows, and does not group them."""
-    return min(max(n_rows // 2, 20), 1000)
-
-
 def _deviations(numbers: Floats) -> Floats:
     """Of each column's observed cells, or 1 if they are all alike. Ranges keep squares finite."""
     ranges = np.fmax.reduce(numbers) - np.fmin.reduce(numbers)
@@ -133,11 +116,6 @@ def _deviations(numbers: Floats) -> Floats:
     shrunk = numbers[:, varying] / ranges[varying]
     deviations[varying] = np.nanstd(shrunk, axis=0, ddof=1) * ranges[varying]
     return deviations
-
-
-def _numeric_first(n_numeric: int, categorical: tuple[int, ...]) -> list[int]:
-    everything = range(n_numeric + len(categorical))
-    return [*(j for j in everything if j not in categorical), *categorical]
 
 
 def _spans(n_numeric: int, levels: Sequence[Sequence[str]]) -> list[slice]:
