@@ -112,7 +112,7 @@ class Page:
         script = _asset("page.js")
         return _template().render(
             page=self,
-            anchors={s.id or s.title: (f"s{i}", s.title) for i, s in enumerate(self.sections, 1)},
+            anchors={s.id: (f"s{i}", s.title) for i, s in enumerate(self.sections, 1) if s.id},
             language=language(),
             tr=tr,
             drawn=lambda chart: _drawn(chart, next(serial)),

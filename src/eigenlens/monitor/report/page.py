@@ -19,6 +19,7 @@ from eigenlens.monitor.report.text import (
     fit_lines,
     gravest,
     place,
+    section_id,
 )
 from eigenlens.report.grid import Bar, Cell, Grid, counted, percent
 from eigenlens.report.page import Block, Bullets, Chart, Fact, Page, Section
@@ -67,7 +68,9 @@ def monitor_page(
     chart = Chart(figure, tr("Each row against its control limits"), reading)
     sections = [Section(tr("Control charts"), [chart])]
     if verdicts.events:
-        sections.append(Section(tr("Events"), [events_grid(verdicts.events, _MAX_LISTED)]))
+        sections.append(
+            Section(tr("Events"), [events_grid(verdicts.events, _MAX_LISTED)], id="events")
+        )
     serious = [event for event in verdicts.events if event.serious]
     sections += [
         _event_section(event, monitor, readings, places)
@@ -124,7 +127,7 @@ def _event_section(
         known = implied is not None and np.isfinite(implied).any()
         caption = tr("Expected is what the other sensors imply, as in training.") if known else ""
         blocks.append(Chart(figure, suspect.label, caption))
-    return Section(event_title(event), blocks)
+    return Section(event_title(event), blocks, id=section_id(event))
 
 
 def _suspects_grid(event: Event) -> Grid:

@@ -75,7 +75,7 @@ def findings(verdicts: Verdicts, monitor: Monitor) -> list[Finding]:
         ]
     if serious:
         return [
-            Finding(event.message, _extent(event), TONES[event.severity], _section_of(event))
+            Finding(event.message, _extent(event), TONES[event.severity], section_id(event))
             for event in gravest(serious, _MAX_FINDINGS)
         ]
     rate = monitor.settings.false_alarm_rate
@@ -86,9 +86,7 @@ def findings(verdicts: Verdicts, monitor: Monitor) -> list[Finding]:
         rate=100 * rate,
     )
     if share > 3 * rate and verdicts.alarm.sum() > 10:
-        return [
-            Finding(tr("Alarms are brief and weak, but frequent."), detail, "warn", tr("Events"))
-        ]
+        return [Finding(tr("Alarms are brief and weak, but frequent."), detail, "warn", "events")]
     return [Finding(tr("No lasting or strong alarm."), detail, "good")]
 
 
@@ -160,8 +158,9 @@ def _event_text(event: Event) -> str:
     return "\n".join([paragraph(_extent(event)), *(paragraph(line, "  ") for line in lines)])
 
 
-def _section_of(event: Event) -> str:
-    return event_title(event) if event.suspects else tr("Events")
+def section_id(event: Event) -> str:
+    """The section of the page that tells of an event."""
+    return f"event-{event.id}" if event.suspects else "events"
 
 
 def _extent(event: Event) -> str:

@@ -82,7 +82,9 @@ class StatusPages:
         ]
         sections = [
             Section(
-                "Open events", [_event_grid(standing), _suspect_grid(standing)] * bool(standing)
+                "Open events",
+                [_event_grid(standing), _suspect_grid(standing)] * bool(standing),
+                id="open-events",
             ),
             *(_chart_sections(recent) if recent else ()),
             Section("Streams", [_stream_grid(summaries)] if summaries else []),
@@ -136,7 +138,7 @@ def _headlines(standing: list[EventDict], any_rows: bool) -> list[Finding]:
     if not standing:
         return [Finding(tr("No event is open."), tone="good")]
     return [
-        Finding(f"{event['stream']}:", event["message"], _TONES[event["severity"]], "Open events")
+        Finding(f"{event['stream']}:", event["message"], _TONES[event["severity"]], "open-events")
         for event in standing[:5]
     ]
 
