@@ -40,7 +40,7 @@ class DiagnosticSample:
         return self.n_flagged is not None
 
 
-def survey(
+def diagnostic_sample(
     stream: TableStream, fit: Decomposition | None, progress: Progress = None
 ) -> DiagnosticSample:
     """Take a small table whole. Of a large one, keep a sample and any `fit`'s worst rows."""
@@ -53,7 +53,11 @@ def survey(
     if fit is not None:
         # Without the spectrum, SPE's limit comes from the sample, which takes a pass of its own.
         known = fit.spectrum is not None
-        spe = np.empty(0) if known else fit.spe(survey(stream, None, progress).sample.values)
+        spe = (
+            np.empty(0)
+            if known
+            else fit.spe(diagnostic_sample(stream, None, progress).sample.values)
+        )
         limits = RowLimits.of(fit, spe)
     for start, batch in _numbered(stream, progress):
         first, last = np.searchsorted(chosen, [start, start + batch.n_rows])

@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, dense, is_sparse
 from eigenlens.core.memory import require_memory
 from eigenlens.core.rank.folds import sample_rows
-from eigenlens.diagnostics.sample import DiagnosticSample, survey
+from eigenlens.diagnostics.sample import DiagnosticSample, diagnostic_sample
 from eigenlens.errors import naming
 from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Dataset, Embedding, MethodParams, Result
@@ -31,7 +31,7 @@ def in_memory(
         data: Dataset, params: MethodParams
     ) -> tuple[Embedding[Result], DiagnosticSample]:
         stream = data.stream
-        rows = survey(stream, None, data.progress)
+        rows = diagnostic_sample(stream, None, data.progress)
         table = rows.sample if sparse else _dense(rows.sample)
         with naming(table.columns):
             embedding = fit(table, params)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from eigenlens.diagnostics.advice.recommend import Advice, Invocation, gather_advice
-from eigenlens.diagnostics.sample import survey
+from eigenlens.diagnostics.sample import diagnostic_sample
 from eigenlens.io.read import input_paths, open_table, read_options
 from eigenlens.table.target import split_target
 
@@ -32,7 +32,7 @@ def advise(data: Any, target: Any = None, *, scale: bool = True, **reading: Any)
     options, name = read_options(**reading), target if isinstance(target, str) else None
     stream = open_table(data, options, labels=[name] if name else ())
     whole = stream.small or (target is not None and name is None)
-    table = stream.read() if whole else survey(stream, None).sample
+    table = stream.read() if whole else diagnostic_sample(stream, None).sample
     table, wanted = split_target(table, target)
     invocation = Invocation(tuple(input_paths(data)), options, scale, name)
     return gather_advice(table, invocation, target=wanted, n_rows=None if whole else stream.n_rows)

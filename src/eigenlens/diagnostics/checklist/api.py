@@ -20,7 +20,7 @@ from eigenlens.diagnostics.checklist.checks import Reread, axes_of, run_checklis
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.rules import resolve_n_components
 from eigenlens.diagnostics.interpret.quality import safe_divide
-from eigenlens.diagnostics.sample import survey
+from eigenlens.diagnostics.sample import diagnostic_sample
 from eigenlens.errors import InputError, naming
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import input_paths, open_table, read_options
@@ -83,7 +83,9 @@ def check(
     options, saved = read_options(**reading), None if model is None else _opened(model, tags)
     stream = _stream(data, options, saved, target)
     # A target given as values belongs to every row, so only a named one allows a sample.
-    rows = survey(stream, None).sample if isinstance(target, str | None) else stream.read()
+    rows = (
+        diagnostic_sample(stream, None).sample if isinstance(target, str | None) else stream.read()
+    )
     table, wanted = split_target(rows, target, metric)
     if saved is not None and len(table.columns) < saved.n_columns:
         raise InputError(tr("the target is one of the model's own columns; fit again without it"))
@@ -107,7 +109,7 @@ def check(
             fit = fit_table(whole, n_components, tags=tags, **limits)
             saved, notes = fit.model, fit.notes
         if test is not None:
-            test = survey(open_table(test, options, schema=saved.schema), None).sample
+            test = diagnostic_sample(open_table(test, options, schema=saved.schema), None).sample
         again = read_again(input_paths(data), options) if table.n_rows == stream.n_rows else None
         checklist = run_checklist(
             table,

@@ -8,7 +8,7 @@ from eigenlens.core.rank.rules import NComponents, check_max_components
 from eigenlens.diagnostics.choose_k.rules import Choice, choose_components, resolve_n_components
 from eigenlens.diagnostics.interpret.report import target_warnings
 from eigenlens.diagnostics.interpret.target_signal import locate_signal
-from eigenlens.diagnostics.sample import survey
+from eigenlens.diagnostics.sample import diagnostic_sample
 from eigenlens.errors import naming
 from eigenlens.io.read import read_table
 from eigenlens.io.stream import TableStream
@@ -90,7 +90,7 @@ def settled_n_components(
     metric: Any = None,
 ) -> NComponents:
     """Turn a rule that needs the rows into a count, on a sample if the table is long."""
-    table, wanted = split_target(survey(stream, None).sample, target, metric)
+    table, wanted = split_target(diagnostic_sample(stream, None).sample, target, metric)
     with naming(table.columns):
         return resolve_n_components(
             table,

@@ -7,7 +7,7 @@ from eigenlens.diagnostics.checklist.checks import run_checklist
 from eigenlens.diagnostics.choose_k.rules import choose_components
 from eigenlens.diagnostics.interpret.interpretation import interpret
 from eigenlens.diagnostics.outliers.unusual import find_unusual
-from eigenlens.diagnostics.sample import DiagnosticSample, survey
+from eigenlens.diagnostics.sample import DiagnosticSample, diagnostic_sample
 from eigenlens.errors import InputError, listing, naming
 from eigenlens.io.read import open_table
 from eigenlens.messages import marked, tr
@@ -36,8 +36,10 @@ def _fit(data: Dataset, params: MethodParams) -> tuple[Embedding[Study], Diagnos
     model = replace(found.model, component_names=_component_names(params, fit.k))
     test = None
     if params.test is not None:
-        test = survey(open_table(params.test, data.reading, schema=model.schema), None).sample
-    rows = survey(data.stream, fit, data.progress)
+        test = diagnostic_sample(
+            open_table(params.test, data.reading, schema=model.schema), None
+        ).sample
+    rows = diagnostic_sample(data.stream, fit, data.progress)
     study = _diagnose(data, params, rows, model, test)
     notes = [_sampling_note(data.stream.n_rows, rows.sample.n_rows)] if rows.sampled else []
     embedding = Embedding(
