@@ -86,7 +86,7 @@ def test_one_row_with_a_saved_fill_value_and_one_of_nothing_but_gaps(run):
     outcome = run("transform", "m.npz", "new.csv")
     expected = el.load("m.npz").transform(np.array([[np.nan] * 8, [np.nan] + [1] * 7]))
     assert_allclose(pd.read_csv(io.StringIO(outcome.out), skip_blank_lines=False), expected)
-    assert "1 row(s) have no measurement" in outcome.err
+    assert "1 row has no value at all" in outcome.err
 
 
 @pytest.mark.parametrize("estimator", ["PCA", "KernelPCA"])
