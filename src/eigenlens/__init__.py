@@ -46,6 +46,7 @@ _HOMES = {
     "Stream": "monitor.online.stream",
     "Verdict": "monitor.online.verdicts",
     "Verdicts": "monitor.online.verdicts",
+    "Alert": "monitor.online.events",
     "Event": "monitor.online.events",
     "Suspect": "monitor.online.events",
     "Diagnosis": "monitor.online.inspection",
@@ -56,6 +57,7 @@ __all__ = [
     "LDA",
     "PCA",
     "Advice",
+    "Alert",
     "Analysis",
     "Backtest",
     "Checklist",
@@ -124,7 +126,7 @@ if TYPE_CHECKING:
     from eigenlens.methods.robust.estimator import RobustPCA
     from eigenlens.methods.truncated.estimator import TruncatedSVD
     from eigenlens.monitor.estimator import Monitor
-    from eigenlens.monitor.online.events import Event, Suspect
+    from eigenlens.monitor.online.events import Alert, Event, Suspect
     from eigenlens.monitor.online.inspection import Diagnosis
     from eigenlens.monitor.online.stream import Stream
     from eigenlens.monitor.online.verdicts import Verdict, Verdicts

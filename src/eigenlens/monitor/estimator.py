@@ -13,7 +13,7 @@ from eigenlens.monitor.model.baseline import Baseline, MonitorFit, MonitorSettin
 from eigenlens.monitor.online.inspection import Diagnosis, diagnose, expected_values
 from eigenlens.monitor.online.stream import Stream, StreamState
 from eigenlens.monitor.online.verdicts import Verdicts
-from eigenlens.monitor.readings import Layout, mode_names, training_table
+from eigenlens.monitor.readings import Layout, Readings, mode_names, training_table
 from eigenlens.monitor.training.versions import learn_version
 from eigenlens.persist.model import Model, Tag
 from eigenlens.persist.pickling import Attributes, PickleMixin
@@ -137,7 +137,10 @@ class Monitor(PickleMixin):
         -------
         verdicts : `Verdicts`, one a row, with the events
         """
-        readings, live = self._fit.layout.read(data, times, modes), self.stream()
+        return self._scan(self._fit.layout.read(data, times, modes))
+
+    def _scan(self, readings: Readings) -> Verdicts:
+        live = self.stream()
         order, notes = time_order(readings.times)
         verdicts = live.score(readings.take(order))
         final = {event.id: event for event in (*verdicts.events, *live.open_events)}

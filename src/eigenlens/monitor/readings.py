@@ -17,11 +17,15 @@ from eigenlens.table.table import Table
 
 
 class Readings(NamedTuple):
-    """Rows in the sensors' order, and for each a time and a mode's name where there are any."""
+    """Rows in the sensors' order, and for each a time and a mode's name where there are any.
+
+    `held` marks the cells that carry an earlier reading forward.
+    """
 
     values: Floats
     times: np.ndarray | None = None
     modes: np.ndarray | None = None
+    held: np.ndarray | None = None
 
     def take(self, rows: np.ndarray | None) -> "Readings":
         """Some rows, or for None all of them."""

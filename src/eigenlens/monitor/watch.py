@@ -51,7 +51,7 @@ class Watch:
     def of(monitor: Monitor, table: Table) -> "Watch":
         ordered, notes = in_time_order(table)
         readings = monitor.layout.read(ordered)
-        return Watch(monitor, ordered, readings, monitor.scan(*readings), (*table.notes, *notes))
+        return Watch(monitor, ordered, readings, monitor._scan(readings), (*table.notes, *notes))
 
     def summary(self) -> str:
         """The counts, the events and the sensors to check, for the terminal."""

@@ -58,11 +58,18 @@ class Detector:
         self._raw = settings.steps.smooth == 1 and settings.steps.windows is None
         self._plain = self._raw and not settings.adapt
 
-    def advance(self, rows: Floats, baseline: Baseline, verdicts: Verdicts, start: int) -> None:
+    def advance(
+        self,
+        rows: Floats,
+        baseline: Baseline,
+        verdicts: Verdicts,
+        start: int,
+        held: np.ndarray | None = None,
+    ) -> None:
         """Score rows whose verdicts go at `start` and after."""
         state, places = self._state, range(start, start + len(rows))
         troubled = state.health.troubled
-        if (flags := state.health.check(rows, baseline.profile)) is not None:
+        if (flags := state.health.check(rows, baseline.profile, held)) is not None:
             rows = self._report_health(rows, troubled, flags, baseline, verdicts, start)
         if self._raw:
             self._follow(rows, places, baseline, verdicts)
@@ -90,7 +97,7 @@ class Detector:
             return None
         state.past, state.memory = np.concatenate((past, standard[None]))[1:], memory
         state.staleness.count(standard, standard.dot(baseline.axes), 1)
-        return Verdict(False, True, statistics, limits, -1, (), ())
+        return Verdict(False, True, statistics, limits, -1, (), (), statistics[1] / limits[1])
 
     def _follow(
         self, rows: Floats, places: Sequence[int], baseline: Baseline, verdicts: Verdicts
@@ -139,6 +146,7 @@ class Detector:
         statistics, state.memory = charts.measure(innovations, state.memory)
         at = slice(places.start, places.stop) if isinstance(places, range) else places
         verdicts.statistics[at], verdicts.limits[at] = statistics, charts.limits
+        verdicts.health[at] = statistics[:, 1] / charts.limits[1]
         if np.count_nonzero(statistics > charts.limits) or state.fault is not None:
             self._report_faults((rows, standard, before), statistics, places, baseline, verdicts)
         scores = innovations.filled @ baseline.axes
@@ -203,7 +211,7 @@ class Detector:
                 suspects = tuple(
                     describe_sensor(j, self._sensors, rows[i, j], usual[j]) for j in begun
                 )
-                event = Event(kind, _SEVERITIES[kind], row, row, suspects=suspects)
+                event = Event(kind, _SEVERITIES[kind], row, row, suspects=suspects, alert=True)
                 self.changes.append(Change(row, kind, event))
         frozen = flags[:, FROZEN]
         stuck = np.flatnonzero(frozen.any(axis=1))
@@ -238,5 +246,5 @@ class Detector:
                     suspects.append(
                         describe_sensor(sensor, self._sensors, now, then, features[feature])
                     )
-            event = Event("drifted", "medium", row, row, suspects=tuple(suspects))
+            event = Event("drifted", "medium", row, row, suspects=tuple(suspects), alert=True)
             self.changes.append(Change(row, "drifted", event))

@@ -6,7 +6,9 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from eigenlens.monitor.report.sentences import event_message, suspect_text, suspect_values
 
-Kind: TypeAlias = Literal["fault", "frozen", "silent", "moved", "stale", "drifted", "unknown mode"]
+Kind: TypeAlias = Literal[
+    "fault", "trend", "frozen", "silent", "moved", "stale", "drifted", "unknown mode"
+]
 Severity: TypeAlias = Literal["low", "medium", "high"]
 TimeOfRow: TypeAlias = Callable[[int], str | None]
 """The time of a stream's row, for the rows of this batch and the one before them."""
@@ -18,7 +20,8 @@ class Suspect:
 
     `reading` is its most telling value and `expected` what the other sensors implied then, both of
     the window `feature` if there is one. `share` is its part of all sensors' contributions as
-    the fault began, and None for a sensor that was named later.
+    the fault began, and None for a sensor that was named later. In a trend, `rate` is its change
+    a row, in its own unit.
     """
 
     sensor: str
@@ -29,6 +32,7 @@ class Suspect:
     reading: float | None = None
     expected: float | None = None
     share: float | None = None
+    rate: float | None = None
 
     def __str__(self) -> str:
         return suspect_text(self)
@@ -56,7 +60,8 @@ class Event:
     `rows` counts the rows flagged, and `peak` is the largest statistic over its limit. A fault's
     `contributions` are the largest sensors' shares over its first alarmed rows. `id` is the same in
     every notice of an event, and `revision` counts those notices from 0. `mode` names the mode
-    of an unknown-mode event's first row.
+    of an unknown-mode event's first row. `alert` marks a notice that should interrupt a person,
+    and `alerts` counts the event's notices that did. A clear trend has `rows_left` until its limit.
     """
 
     kind: Kind
@@ -73,6 +78,9 @@ class Event:
     start_time: str | None = None
     end_time: str | None = None
     mode: str = ""
+    alert: bool = False
+    alerts: int = 0
+    rows_left: int | None = None
 
     @property
     def status(self) -> str:
@@ -107,6 +115,24 @@ def event_from_dict(plain: dict[str, Any]) -> Event:
     return Event(**attributes)
 
 
+class Alert(NamedTuple):
+    """A notice that should interrupt a person: the `event` as it stood at the stream's `row`."""
+
+    event: Event
+    row: int
+    time: str | None = None
+
+    def to_dict(self) -> dict[str, Any]:
+        """The alert as plain values, ready for JSON.
+
+        Returns
+        -------
+        dict
+            `row`, `time` and `event`.
+        """
+        return {"row": self.row, "time": self.time, "event": self.event.to_dict()}
+
+
 class Change(NamedTuple):
     """At `row`, an event begins or changes; or, without one, a condition ends for some sensors."""
 
@@ -124,16 +150,17 @@ class EventLog:
     waiting: dict[int, list[str]] = field(default_factory=dict)
     count: int = 0
 
-    def record(self, changes: list[Change], clock: TimeOfRow) -> list[Event]:
-        """Apply a batch's changes and return the notices, in an order that no batching alters."""
+    def record(self, changes: list[Change], clock: TimeOfRow) -> list[tuple[int, Event]]:
+        """Apply changes. Return notices with their rows, in an order that no batching alters."""
         notices = []
         for change in sorted(changes, key=lambda change: (change.row, change.kind)):
             if change.event is None:
-                notices += self._end(change, clock)
+                issued = self._end(change, clock)
             elif change.kind == "fault" and (known := self.of_kind("fault")):
-                notices.append(self._revise(known[0], change.event, clock))
+                issued = [self._revise(known[0], change.event, clock)]
             else:
-                notices.append(self._begin(change.event, clock))
+                issued = [self._begin(change.event, clock)]
+            notices += ((change.row, notice) for notice in issued)
         return notices
 
     def of_kind(self, kind: Kind) -> list[Event]:
@@ -149,7 +176,9 @@ class EventLog:
     def _begin(self, event: Event, clock: TimeOfRow) -> Event:
         self.count += 1
         time = clock(event.start)
-        self.events[self.count] = replace(event, id=self.count, start_time=time, end_time=time)
+        self.events[self.count] = replace(
+            event, id=self.count, start_time=time, end_time=time, alerts=int(event.alert)
+        )
         self.waiting[self.count] = [suspect.sensor for suspect in event.suspects]
         return self.events[self.count]
 
@@ -173,11 +202,16 @@ class EventLog:
 
 
 def _to(event: Event, row: int) -> Event:
-    return replace(event, end=row, rows=row - event.start + 1, end_time=None)
+    return replace(event, end=row, rows=row - event.start + 1, end_time=None, alert=False)
 
 
 def _continued(known: Event, event: Event, clock: TimeOfRow) -> Event:
     end_time = event.end_time or clock(event.end)
     return replace(
-        event, id=known.id, revision=known.revision, start_time=known.start_time, end_time=end_time
+        event,
+        id=known.id,
+        revision=known.revision,
+        start_time=known.start_time,
+        end_time=end_time,
+        alerts=known.alerts + event.alert,
     )

@@ -125,5 +125,6 @@ def track(
             fault.gather(contributions, slice(gathered, i + 1))
             gathered = i + 1
             if fault.name_suspects(sensors) or worse:
-                changes.append(Change(row, "fault", fault.event()))
+                alert = fault.severity != "low"
+                changes.append(Change(row, "fault", replace(fault.event(), alert=alert)))
     return fault, changes

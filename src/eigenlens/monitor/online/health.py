@@ -69,8 +69,13 @@ class SensorHealth:
         troubled = np.zeros((len(KINDS), n_sensors), bool)
         return SensorHealth(np.full((1, n_sensors), np.nan), counts, counts, troubled)
 
-    def check(self, rows: Floats, profile: SensorProfile) -> np.ndarray | None:
-        """Flags, rows by kinds by sensors; None if no sensor is in trouble, or was before."""
+    def check(
+        self, rows: Floats, profile: SensorProfile, held: np.ndarray | None = None
+    ) -> np.ndarray | None:
+        """Flags, rows by kinds by sensors; None if no sensor is in trouble, or was before.
+
+        A `held` cell is an earlier reading carried forward, and does not count as a repeat.
+        """
         idle = np.isnan(rows)
         idle[:1] |= rows[:1] == self.last
         idle[1:] |= rows[1:] == rows[:-1]
@@ -81,7 +86,7 @@ class SensorHealth:
             return None
         was_troubled = self.troubled.any()
         unsettled = idle.any(axis=0) | (self.repeats + self.missing > 0) | self.troubled.any(axis=0)
-        flags = self._count(rows, profile, np.flatnonzero(unsettled))
+        flags = self._count(rows, profile, np.flatnonzero(unsettled), held)
         return flags if was_troubled or flags.any() else None
 
     def passes(self, row: Floats, profile: SensorProfile) -> bool:
@@ -103,9 +108,15 @@ class SensorHealth:
         self.repeats = np.where(self.troubled[FROZEN], self.repeats, 0)
         self.missing = np.where(self.troubled[SILENT], self.missing, 0)
 
-    def _count(self, rows: Floats, profile: SensorProfile, sensors: np.ndarray) -> np.ndarray:
+    def _count(
+        self, rows: Floats, profile: SensorProfile, sensors: np.ndarray, held: np.ndarray | None
+    ) -> np.ndarray:
         latest_readings, repeats, missing = _runs(
-            rows[:, sensors], self.last[:, sensors], self.repeats[sensors], self.missing[sensors]
+            rows[:, sensors],
+            self.last[:, sensors],
+            self.repeats[sensors],
+            self.missing[sensors],
+            None if held is None else held[:, sensors],
         )
         flags = np.zeros((len(rows), *self.troubled.shape), bool)
         flags[:, SILENT, sensors] = silent = missing >= profile.silent_rows[sensors]
@@ -164,7 +175,11 @@ def _is_coarse(column: Floats) -> bool:
 
 
 def _runs(
-    rows: Floats, last: Floats, repeats: np.ndarray, missing: np.ndarray
+    rows: Floats,
+    last: Floats,
+    repeats: np.ndarray,
+    missing: np.ndarray,
+    held: np.ndarray | None = None,
 ) -> tuple[Floats, np.ndarray, np.ndarray]:
     """For each cell: the latest reading, how often it has repeated, and those missing since."""
     present, latest_readings = ~np.isnan(rows), np.concatenate((last, rows))
@@ -178,5 +193,7 @@ def _runs(
             position - np.where(latest, latest, -missing),
         )
     changed = present & (latest_readings[1:] != latest_readings[:-1])
+    if held is not None:
+        readings = np.cumsum(present & ~held, axis=0)
     at_change = np.maximum.accumulate(np.where(changed, readings, -repeats))
     return latest_readings[1:], readings - at_change, missing_runs

@@ -12,7 +12,7 @@ import numpy as np
 from eigenlens.messages import trn
 from eigenlens.monitor.model.baseline import MonitorFit, Sensors
 from eigenlens.monitor.online.detector import Detector, StreamState
-from eigenlens.monitor.online.events import Change, Event, TimeOfRow
+from eigenlens.monitor.online.events import Alert, Change, Event, TimeOfRow
 from eigenlens.monitor.online.health import SensorHealth
 from eigenlens.monitor.online.verdicts import Verdict, Verdicts
 from eigenlens.monitor.readings import Layout, Readings
@@ -105,7 +105,7 @@ class Stream:
         verdicts : `Verdicts`, one a row
         """
         state = self._state
-        values, times, modes = readings
+        values, times, modes = readings.values, readings.times, readings.modes
         verdicts = Verdicts.blank(
             self._charts, state.rows, len(values), self._k if scores else None
         )
@@ -114,25 +114,30 @@ class Stream:
         if self._outdated:
             self._close_outdated()
         if times is None and modes is None:
-            self._advance(values, 0, len(values), verdicts)
+            self._advance(readings, 0, len(values), verdicts)
         else:
             restarts = self._restarts(readings, verdicts)
             for start, stop in pairwise(sorted({0, *restarts, len(values)})):
                 if start in restarts:
                     self._restart("" if modes is None else str(modes[start]), state.rows + start)
-                self._advance(values, start, stop, verdicts)
+                self._advance(readings, start, stop, verdicts)
         if (changes := self._detector.changes) or state.fault is not None:
-            verdicts.events = self._record(changes, self._clock(times))
+            self._record(changes, self._clock(times), verdicts)
         state.rows += len(values)
         state.time = _microseconds(times)
         return verdicts
 
-    def _advance(self, values: np.ndarray, start: int, stop: int, verdicts: Verdicts) -> None:
+    def _advance(self, readings: Readings, start: int, stop: int, verdicts: Verdicts) -> None:
         if (baseline := self._version.baselines.get(self._state.mode)) is not None:
             for first in range(start, stop, self._block):
-                block = values[first : min(stop, first + self._block)]
+                rows = slice(first, min(stop, first + self._block))
+                held = None if readings.held is None else readings.held[rows]
                 self._detector.advance(
-                    np.ascontiguousarray(block, float), baseline, verdicts, first
+                    np.ascontiguousarray(readings.values[rows], float),
+                    baseline,
+                    verdicts,
+                    first,
+                    held,
                 )
 
     def _restarts(self, readings: Readings, verdicts: Verdicts) -> set[int]:
@@ -166,16 +171,21 @@ class Stream:
             state.health.change_mode()
         unknown = mode not in self._version.baselines
         if unknown != state.unknown_mode:
-            event = Event("unknown mode", "high", row, row, mode=mode) if unknown else None
+            event = (
+                Event("unknown mode", "high", row, row, mode=mode, alert=True) if unknown else None
+            )
             changes.append(Change(row, "unknown mode", event))
         state.unknown_mode = unknown
 
-    def _record(self, changes: list[Change], clock: TimeOfRow) -> tuple[Event, ...]:
+    def _record(self, changes: list[Change], clock: TimeOfRow, verdicts: Verdicts) -> None:
         notices = self._state.log.record(changes, clock)
         changes.clear()
         if (fault := self._state.fault) is not None:
             fault.end_time = fault.end_time or clock(fault.end)
-        return tuple(notices)
+        verdicts.events = tuple(notice for _, notice in notices)
+        verdicts.alerts = tuple(
+            Alert(notice, row, clock(row)) for row, notice in notices if notice.alert
+        )
 
     def _close_outdated(self) -> None:
         state, changes = self._state, self._detector.changes

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.monitor.online.events import Event
+from eigenlens.monitor.online.events import Alert, Event
 
 
 class Verdict(NamedTuple):
@@ -20,6 +20,8 @@ class Verdict(NamedTuple):
     suspect: int
     events: tuple[Event, ...]
     notes: tuple[str, ...]
+    health: float = math.nan
+    alerts: tuple[Alert, ...] = ()
 
 
 @dataclass(eq=False, repr=False)
@@ -32,7 +34,11 @@ class Verdicts:
     `scores` are the rows' principal component scores, if those were asked for.
 
     From a stream, `events` holds a notice each time that one opens, changes or closes. From `scan`
-    it holds each event once, as it ended.
+    it holds each event once, as it ended. `alerts` holds the notices that should interrupt a
+    person, and is the same from either.
+
+    `health` is the health index: how far the plant has lately been from normal, with 1 as the limit
+    and no ceiling.
     """
 
     charts: tuple[str, ...]
@@ -41,9 +47,11 @@ class Verdicts:
     statistics: Floats
     limits: Floats
     suspect: np.ndarray
+    health: Floats
     scores: Floats | None = None
     events: tuple[Event, ...] = ()
     notes: tuple[str, ...] = ()
+    alerts: tuple[Alert, ...] = ()
 
     @staticmethod
     def blank(charts: tuple[str, ...], first_row: int, n_rows: int, k: int | None) -> "Verdicts":
@@ -56,7 +64,8 @@ class Verdicts:
         statistics, limits = np.full((2, n_rows, len(charts)), np.nan)
         alarm, suspect = np.zeros(n_rows, bool), np.full(n_rows, -1)
         scores = None if k is None else np.full((n_rows, k), np.nan)
-        return Verdicts(charts, first_row, alarm, statistics, limits, suspect, scores)
+        health = np.full(n_rows, np.nan)
+        return Verdicts(charts, first_row, alarm, statistics, limits, suspect, health, scores)
 
     @property
     def scored(self) -> np.ndarray:
@@ -76,7 +85,7 @@ class Verdicts:
         -------
         verdicts : `Verdicts` of those rows, with all of the events
         """
-        names = ("alarm", "statistics", "limits", "suspect", "scores")
+        names = ("alarm", "statistics", "limits", "suspect", "health", "scores")
         parts = {name: part[rows] for name in names if (part := getattr(self, name)) is not None}
         return replace(self, **parts)
 
@@ -90,5 +99,13 @@ class Verdicts:
         statistics, limits = tuple(self.statistics[0].tolist()), tuple(self.limits[0].tolist())
         scored, suspect = not math.isnan(statistics[0]), self.suspect.item()
         return Verdict(
-            self.alarm.item(), scored, statistics, limits, suspect, self.events, self.notes
+            self.alarm.item(),
+            scored,
+            statistics,
+            limits,
+            suspect,
+            self.events,
+            self.notes,
+            self.health.item(),
+            self.alerts,
         )

@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _EVENTS = {
     "fault": marked("Readings are outside normal. Check {suspects}."),
+    "trend": marked("Readings are moving slowly away from normal. Check {suspects}."),
     "frozen": marked("A reading is frozen at one value. Check {suspects}."),
     "silent": marked("No readings from {suspects}."),
     "moved": marked("A reading that held still in training has moved. Check {suspects}."),
