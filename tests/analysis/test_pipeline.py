@@ -50,7 +50,7 @@ def test_scores_t2_and_spe_are_those_of_an_svd(iris):
     rows = iris[NAMES].to_numpy()
     u, s, _ = np.linalg.svd((rows - rows.mean(0)) / rows.std(0, ddof=1), full_matrices=False)
     scores = el.analyze(iris).scores
-    assert scores.columns == ["species", "PC1", "PC2", "T2", "SPE"]
+    assert scores.columns == ["species", "PC1", "PC2", "T2", "SPE", "outside"]
     np.testing.assert_allclose(abs(scores["PC1", "PC2"].to_numpy()), abs(u * s)[:, :2], atol=1e-10)
     np.testing.assert_allclose(scores["T2"], 149 * (u[:, :2] ** 2).sum(1))
     np.testing.assert_allclose(scores["SPE"], ((u * s)[:, 2:] ** 2).sum(1), atol=1e-12)

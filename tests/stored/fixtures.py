@@ -10,6 +10,7 @@ import polars as pl
 from PIL import Image
 
 import eigenlens as el
+from eigenlens.analysis.transform import transform_table
 from eigenlens.cli.app import main
 from eigenlens.persist.file import read_model
 from tests.service.serving import SENSORS, simulated
@@ -67,3 +68,9 @@ def results(path, rows):
     if kind == "Forecaster":
         return model.predict(rows.drop("mode"))
     return np.asarray(model.transform(rows.select(read_model(path).columns)))
+
+
+def chain_results(path, rows):
+    """The columns that `transform` adds to these rows."""
+    frame = transform_table(read_model(path), rows).drop(rows.columns, strict=False)
+    return {cells.name: np.array(cells.to_list()) for cells in frame}

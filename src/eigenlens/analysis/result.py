@@ -2,26 +2,26 @@
 
 import html
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import polars as pl
 
 from eigenlens.analysis.report import report_page, report_parts, summary_json, summary_text
 from eigenlens.analysis.settings import AnalysisSettings
-from eigenlens.analysis.transform import scores_frame
+from eigenlens.analysis.transform import scores_frame, transform_table
 from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.advice.recommend import Advice
 from eigenlens.diagnostics.sample import DiagnosticSample
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike, replacing, replacing_all
-from eigenlens.io.read import input_paths
+from eigenlens.io.read import input_paths, read_options
 from eigenlens.io.stream import Progress
 from eigenlens.io.write import beside, write_frame
 from eigenlens.messages import tr
+from eigenlens.methods.chain import Columns, Step, step_columns
 from eigenlens.methods.interface import Dataset, Embedding
 from eigenlens.methods.pca.report.study import Study
 from eigenlens.methods.scoring import score_table
@@ -94,6 +94,14 @@ class Analysis:
         return len(self.embedding.names)
 
     @property
+    def steps(self) -> tuple[Step, ...]:
+        """What gives the columns of scores.csv that follow the scores, in their order."""
+        steps = list(self.embedding.steps)
+        if self.clustering is not None:
+            steps.append(self.clustering.grouping)
+        return tuple(steps)
+
+    @property
     def findings(self) -> list[Finding]:
         """The conclusions, as they head the report."""
         return [finding for part in self.parts for finding in part.findings]
@@ -153,7 +161,7 @@ class Analysis:
     def view(self) -> View:
         """The rows to draw, coloured as asked, or else by clusters, the target, a label or time."""
         table, embedding = self.rows.with_outliers, self.embedding
-        extra = self._extra_columns(table, embedding.scores)
+        extra = self._step_columns(table, embedding.scores)
         clusters = None if self.clustering is None else pl.Series("cluster", extra["cluster"])
         times = table.schema.names("time") if table.times is not None else ()
         choices = [
@@ -167,6 +175,15 @@ class Analysis:
         return View(
             table, self.origin.n_rows, embedding.scores, embedding.axis_labels, extra, colour
         )
+
+    def transform(self, data: Any, **reading: Any) -> pl.DataFrame:
+        """Put new rows, from a file, frame or array, through everything that was fitted.
+
+        Returns
+        -------
+        The columns of `scores`, for those rows.
+        """
+        return transform_table(self.to_model(), data, read_options(**reading))
 
     def summary(self) -> str:
         """The findings and the main numbers.
@@ -210,7 +227,7 @@ class Analysis:
             raise InputError(
                 tr("{method} cannot place new rows, so it has no model", method=self._title)
             )
-        return self.embedding.model
+        return replace(self.embedding.model, steps=self.steps)
 
     def write(self, folder: PathLike, progress: Progress = None) -> list[Path]:
         """Write the report, scores, loadings and model in a folder: all of them, or none.
@@ -284,14 +301,8 @@ class Analysis:
             yield from frame.iter_slices(_ROWS_A_WRITE)
 
     def _frame(self, table: Table, scores: Floats) -> pl.DataFrame:
-        frame = scores_frame(table, scores, self.embedding.names)
-        for name, values in self._extra_columns(table, scores).items():
-            frame = beside(frame, values[:, None], [name])
-        return frame
+        return scores_frame(table, scores, self.embedding.names, self._step_columns(table, scores))
 
-    def _extra_columns(self, table: Table, scores: Floats) -> dict[str, np.ndarray]:
-        """What scores.csv holds for these rows besides their scores."""
-        columns = dict(self.embedding.extra_columns(table))
-        if self.clustering is not None:
-            columns["cluster"] = self.clustering.grouping.assign(scores)
-        return columns
+    def _step_columns(self, table: Table, scores: Floats) -> Columns:
+        model = self.embedding.model
+        return step_columns(self.steps, model and model.fitted, table, scores)

@@ -1,17 +1,20 @@
 """Score or rebuild a table of any length with a saved model."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError, naming
+from eigenlens.io.options import ReadOptions
+from eigenlens.io.read import load_table, open_table
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.io.write import beside
 from eigenlens.messages import tr, trn
-from eigenlens.methods.scoring import output_names, rebuild_table, score_table
+from eigenlens.methods.chain import run_chain
+from eigenlens.methods.scoring import output_names, rebuild_table
 from eigenlens.persist.file import read_model
-from eigenlens.persist.model import Model
+from eigenlens.persist.model import Model, schema_of
 from eigenlens.table.table import Table
 
 _OTHER_COMMANDS = {"Monitor": "monitor run", "Forecaster": "forecast --load"}
@@ -40,10 +43,21 @@ def scoring_model(path: str) -> Model:
     )
 
 
-def scores_frame(table: Table, scores: np.ndarray, names: Sequence[str]) -> pl.DataFrame:
-    """The identifiers, times and labels, then the scores."""
+def scores_frame(
+    table: Table, scores: np.ndarray, names: Sequence[str], columns: Mapping[str, np.ndarray]
+) -> pl.DataFrame:
+    """The identifiers, times and labels, then the scores, then the steps' columns."""
     idle = set(table.schema.names("constant", "empty"))
-    return beside(pl.DataFrame([c for c in table.aside if c.name not in idle]), scores, names)
+    frame = beside(pl.DataFrame([c for c in table.aside if c.name not in idle]), scores, names)
+    for name, values in columns.items():
+        frame = beside(frame, values[:, None], [name])
+    return frame
+
+
+def transform_table(model: Model, data: object, reading: ReadOptions | None = None) -> pl.DataFrame:
+    """What `eigenlens transform` writes for a file, frame or array."""
+    table = load_table(data, reading, schema=schema_of(model), keep_constant=True)
+    return pl.concat(Transformer(model, open_table(table)).scores())
 
 
 class Transformer:
@@ -66,11 +80,11 @@ class Transformer:
         return (*self._stream.notes, empty)
 
     def scores(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
-        """Each batch's scores."""
-        for table in self._stream.batches(progress):
-            with naming(table.columns):
-                scores = self._counted(score_table(self._model, table))
-            yield scores_frame(table, scores, output_names(self._model))
+        """Each batch's scores, and what the model's steps add to them."""
+        for batch in self._stream.batches(progress):
+            rows = run_chain(self._model, batch)
+            self._counted(rows.scores)
+            yield scores_frame(rows.table, rows.scores, output_names(self._model), rows.columns)
 
     def rebuilt(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
         """The table as it came, with each variable replaced by the model's value for it."""

@@ -12,6 +12,7 @@ from eigenlens.core.rank.rules import USUAL_SHARE, NComponents
 from eigenlens.diagnostics.sample import DiagnosticSample
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.stream import Progress, TableStream
+from eigenlens.methods.chain import Step
 from eigenlens.persist.model import Model
 from eigenlens.report.grid import percent
 from eigenlens.report.part import Part
@@ -89,10 +90,6 @@ class Loadings:
         return Loadings(self.values[:, kept], [self.variables[j] for j in kept])
 
 
-def _no_columns(table: Table) -> Mapping[str, np.ndarray]:
-    return {}
-
-
 @dataclass(frozen=True, eq=False)
 class Embedding(Generic[Result_co]):
     """A fitted method, in the terms that all methods share. `result` is what is its own.
@@ -105,7 +102,7 @@ class Embedding(Generic[Result_co]):
     shares : each kept component's share of the whole, where the method has one
     spectrum : the same for further components too, where they are known
     meanings : what each component stands for, where that is known
-    extra_columns : what scores.csv holds for some rows besides their scores
+    steps : what gives the columns that scores.csv holds besides the scores
     best_label : the label that the first components show best
     notes : what was decided while fitting
     """
@@ -119,7 +116,7 @@ class Embedding(Generic[Result_co]):
     spectrum: Floats | None = None
     loadings: Loadings | None = None
     meanings: Sequence[str] = ()
-    extra_columns: Callable[[Table], Mapping[str, np.ndarray]] = _no_columns
+    steps: tuple[Step, ...] = ()
     best_label: str | None = None
     notes: tuple[str, ...] = ()
 

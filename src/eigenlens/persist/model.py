@@ -24,7 +24,8 @@ class Model:
     `kind` is the public class that it loads as and `params` that class's arguments. `fitted` is
     the method's frozen result, preprocessing included. `columns` names the inputs in the order
     that `fitted` expects; it is None after a fit on an array, and empty after one on a frame whose
-    columns are labelled 0, 1, 2, ... `summary` lets `partial_fit` carry on.
+    columns are labelled 0, 1, 2, ... `summary` lets `partial_fit` carry on. `steps` add
+    columns to the scores, as `methods.chain` describes.
     """
 
     kind: str
@@ -36,6 +37,7 @@ class Model:
     tags: dict[str, Tag] = field(default_factory=dict)
     component_names: dict[str, str] = field(default_factory=dict)
     summary: Moments | None = None
+    steps: tuple[Any, ...] = ()
 
     @cached_property
     def inputs(self) -> Schema:

@@ -98,6 +98,19 @@ class Table:
             return cells.to_numpy()
         return np.asarray(self.schema.without_sentinels(numbers))
 
+    def numbers(self, name: str) -> np.ndarray:
+        """Read any column as a variable would be read.
+
+        Returns
+        -------
+        values : (n_rows,) floats, with NaN for whatever is no number
+        """
+        cells = self.column(name)
+        if cells.dtype.kind == "f":
+            return cells
+        numbers, _ = read_numbers(self.aside[name].cast(pl.String), self.schema.decimal)
+        return np.asarray(self.schema.without_sentinels(numbers))
+
     def take(self, rows: Any) -> "Table":
         """Select rows by a slice, by positions or by one bool a row.
 

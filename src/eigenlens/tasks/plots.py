@@ -11,7 +11,7 @@ from eigenlens.report.plots.cloud import Cloud, dots
 from eigenlens.report.plots.figure import drawing, figure_of, label, legend, log_ticks
 from eigenlens.report.plots.loadings import heat_map, loading_curves
 from eigenlens.table.spectrum import spectral_axis
-from eigenlens.tasks.cluster.fit import Grouping
+from eigenlens.tasks.cluster.grouping import Grouping
 from eigenlens.tasks.cluster.profile import Profile
 from eigenlens.tasks.predict.result import Coefficients, Predictor
 

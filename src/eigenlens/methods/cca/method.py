@@ -9,6 +9,7 @@ from eigenlens.messages import marked, setting, tr
 from eigenlens.methods.cca.fit import CanonicalFit, fit_canonical
 from eigenlens.methods.cca.report import describe
 from eigenlens.methods.cca.result import CanonicalResult, cross_validate
+from eigenlens.methods.cca.steps import SecondVariates
 from eigenlens.methods.in_memory import embed, in_memory, model_of
 from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParams
 from eigenlens.methods.multiview.views import table_views
@@ -39,18 +40,13 @@ def _fit(table: Table, params: MethodParams) -> Embedding[CanonicalResult]:
         cross_validate(fit, views, first, second), _model(fit, table, names[0]), table
     )
     labels, used = params.labels(table), [*ours, *theirs]
-
-    def second_scores(rows: Table) -> dict[str, np.ndarray]:
-        scores = fit.second.scores(rows.values[:, theirs])
-        return {f"{name}_second": scores[:, i] for i, name in enumerate(embedding.names)}
-
     return replace(
         embedding,
         columns=tuple(table.columns[j] for j in sorted(set(used))),
         loadings=Loadings(
             np.hstack([fit.first.loadings, fit.second.loadings]), [labels[j] for j in used]
         ),
-        extra_columns=second_scores,
+        steps=(SecondVariates(),),
     )
 
 

@@ -11,10 +11,12 @@ from eigenlens.diagnostics.sample import DiagnosticSample, diagnostic_sample
 from eigenlens.errors import InputError, listing, naming
 from eigenlens.io.read import open_table
 from eigenlens.messages import marked, tr
+from eigenlens.methods.chain import Step
 from eigenlens.methods.interface import Dataset, Embedding, Loadings, Method, MethodParams
 from eigenlens.methods.pca.from_table import fit_table
 from eigenlens.methods.pca.report.part import pca_part
 from eigenlens.methods.pca.report.study import Study
+from eigenlens.methods.pca.steps import Distances, RotatedScores
 from eigenlens.persist.model import Model, score_names
 from eigenlens.table.table import Table
 from eigenlens.table.target import split_target
@@ -52,11 +54,17 @@ def _fit(data: Dataset, params: MethodParams) -> tuple[Embedding[Study], Diagnos
         spectrum=study.choice.ratios,
         loadings=Loadings(fit.loadings, study.table.columns),
         meanings=[component.name for component in study.interpretation.components],
-        extra_columns=study.columns,
+        steps=_steps(study),
         best_label=study.telling_label,
         notes=(*found.notes, *notes),
     )
     return embedding, rows
+
+
+def _steps(study: Study) -> tuple[Step, ...]:
+    distances = Distances(*study.unusual.limits.bounds)
+    rotated = study.interpretation.rotated
+    return (RotatedScores(rotated.rotation), distances) if rotated else (distances,)
 
 
 def _component_names(params: MethodParams, k: int) -> dict[str, str]:

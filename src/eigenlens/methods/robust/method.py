@@ -1,16 +1,14 @@
 """Robust PCA in `analyze`."""
 
 from dataclasses import replace
-from functools import partial
-
-import numpy as np
 
 from eigenlens.messages import marked
 from eigenlens.methods.in_memory import embed, in_memory, model_of
 from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParams
 from eigenlens.methods.report import standard_report
-from eigenlens.methods.robust.fit import RobustFit, distances, fit_robust
+from eigenlens.methods.robust.fit import RobustFit, fit_robust
 from eigenlens.methods.robust.report import describe
+from eigenlens.methods.robust.steps import RobustDistances
 from eigenlens.table.table import Table
 
 
@@ -27,17 +25,8 @@ def _fit(table: Table, params: MethodParams) -> Embedding[RobustFit]:
         shares=axes.ratios,
         spectrum=None if axes.spectrum is None else axes.spectrum / axes.total_variance,
         loadings=Loadings(axes.loadings, params.labels(table)),
-        extra_columns=partial(_distances, fit),
+        steps=(RobustDistances(),),
     )
-
-
-def _distances(fit: RobustFit, table: Table) -> dict[str, np.ndarray]:
-    within, off = distances(fit.axes, table.values)
-    return {
-        "score_distance": within,
-        "orthogonal_distance": off,
-        "outlier": fit.beyond(within, off),
-    }
 
 
 ROBUST = Method(

@@ -1,12 +1,11 @@
 """Find groups among scores with scikit-learn's k-means or DBSCAN, and choose their settings."""
 
 import warnings
-from dataclasses import dataclass, field
 
 import numpy as np
 from sklearn.cluster import DBSCAN, KMeans
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import pairwise_distances, pairwise_distances_argmin_min
+from sklearn.metrics import pairwise_distances
 from sklearn.neighbors import NearestNeighbors
 
 from eigenlens.core.blocks import Floats
@@ -14,8 +13,8 @@ from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
+from eigenlens.tasks.cluster.grouping import UNASSIGNED, Grouping
 
-UNASSIGNED = -1
 SEARCH_ROWS = 5000
 """Counts and radii are chosen, and DBSCAN's dense regions found, on at most this many rows."""
 SILHOUETTE_ROWS = 2000
@@ -23,36 +22,6 @@ _USUAL_COUNTS = 10
 _MAX_COUNTS = 40
 _LARGEST_SHARE = 0.95
 _WIDENINGS = (1.5, 1.25)
-
-
-@dataclass(frozen=True, eq=False)
-class Grouping:
-    """A row joins the group of its nearest anchor, if that is within `radius`.
-
-    The anchors are k-means' centres or DBSCAN's core rows. `silhouettes` holds the counts that
-    were tried, and `reaches` each row's distance to its `neighbours`-th neighbour, ascending.
-    """
-
-    anchors: Floats
-    groups: np.ndarray
-    radius: float = np.inf
-    neighbours: int = 0
-    silhouettes: dict[int, float] = field(default_factory=dict)
-    reaches: Floats | None = None
-
-    @property
-    def count(self) -> int:
-        return int(self.groups.max(initial=-1)) + 1
-
-    def assign(self, points: Floats) -> np.ndarray:
-        """Each row's group; -1 for a row with no score, or in no dense region."""
-        labels = np.full(len(points), UNASSIGNED)
-        scored = ~np.isnan(points[:, 0])
-        if self.count and scored.any():
-            known = points[scored, : self.anchors.shape[1]].astype(np.float64, copy=False)
-            nearest, distance = pairwise_distances_argmin_min(known, self.anchors)
-            labels[scored] = np.where(distance <= self.radius, self.groups[nearest], UNASSIGNED)
-        return labels
 
 
 class Silhouette:

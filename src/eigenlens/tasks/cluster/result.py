@@ -16,13 +16,12 @@ from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.table.table import Table
 from eigenlens.tasks.cluster.fit import (
     SEARCH_ROWS,
-    UNASSIGNED,
-    Grouping,
     Silhouette,
     dbscan,
     distinct_rows,
     k_means,
 )
+from eigenlens.tasks.cluster.grouping import UNASSIGNED, Grouping
 from eigenlens.tasks.cluster.profile import Profile, profile
 
 METHODS = ("kmeans", "dbscan")

@@ -3,11 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-import numpy as np
-
-from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.limits import hotelling_t2
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.report import explanation
 from eigenlens.diagnostics.choose_k.rules import Choice
@@ -66,14 +62,3 @@ class Study:
         held = [(c.eta2[:2].max(), c.name) for c in found.categories if len(c.levels) <= 8]
         held += [(v.cos2[:2].max(), v.name) for v in found.supplementary]
         return max(held)[1] if held else None
-
-    def columns(self, table: Table, _: Floats | None = None) -> dict[str, np.ndarray]:
-        """What scores.csv holds for these rows besides their scores: rotated ones, T² and SPE."""
-        fit, columns = self.fit, {}
-        if rotated := self.interpretation.rotated:
-            turned = rotated.rotation.scores(fit.scores(table.values, whiten=True))
-            columns = {c.label: turned[:, i] for i, c in enumerate(rotated.components)}
-        if table is self.table:
-            return columns | {"T2": self.unusual.t2, "SPE": self.unusual.spe}
-        spe = fit.squared_errors(table.values)[0]
-        return columns | {"T2": hotelling_t2(fit, table.values), "SPE": spe}
