@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rotation import promax, varimax
+from eigenlens.core.rotation import oblimin, promax, quartimax, varimax
 from tests.planted import low_rank
 
 
@@ -28,7 +28,10 @@ def test_varimax_leaves_a_stationary_start():
 
 
 @given(
-    st.sampled_from([varimax, promax]), st.integers(1, 5), st.integers(0, 99), st.integers(-9, 9)
+    st.sampled_from([varimax, promax, quartimax, oblimin]),
+    st.integers(1, 5),
+    st.integers(0, 99),
+    st.integers(-9, 9),
 )
 def test_a_rotation_rebuilds_the_same_data(rotate, k, seed, power):
     rows = np.column_stack([low_rank(60, 8, 5, seed=seed), np.ones(60)]) * 10.0**power

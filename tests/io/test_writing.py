@@ -40,8 +40,8 @@ def test_parts_make_one_table(tmp_path, name, read):
 
 
 def test_a_suffix_that_would_mislead_is_refused(tmp_path):
-    with pytest.raises(InputError, match=r"not as \.xlsx"):
-        write_frame(pl.DataFrame({"a": [1]}), tmp_path / "t.xlsx")
+    with pytest.raises(InputError, match=r"not as \.ods"):
+        write_frame(pl.DataFrame({"a": [1]}), tmp_path / "t.ods")
 
 
 def test_an_input_column_makes_way_for_a_result_of_its_name():

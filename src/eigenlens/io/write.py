@@ -1,4 +1,4 @@
-"""Write tables of results: CSV that is safe to open in a spreadsheet, or Parquet."""
+"""Write tables of results: CSV that is safe to open in a spreadsheet, Parquet or a workbook."""
 
 import codecs
 import gzip
@@ -15,11 +15,12 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike
+from eigenlens.io.workbook import workbook
 from eigenlens.messages import tr
 
 _FORMULA = r"^(\s*[=+\-@＝＋－＠]|[\t\r\n])"
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
-_UNWRITTEN = (".xlsx", ".xls", ".ods", ".npy", ".npz", ".json", ".jsonl", ".mtx")
+_UNWRITTEN = (".xls", ".ods", ".npy", ".npz", ".json", ".jsonl", ".mtx")
 
 
 def write_frame(frames: pl.DataFrame | Iterable[pl.DataFrame], file: PathLike | IO[bytes]) -> None:
@@ -37,12 +38,16 @@ def write_frame(frames: pl.DataFrame | Iterable[pl.DataFrame], file: PathLike | 
     if suffixes[-1] in _UNWRITTEN:
         raise InputError(
             tr(
-                "tables are written as .csv, .tsv, .csv.gz or .parquet, and not as {suffix}",
+                "tables are written as .csv, .tsv, .csv.gz, .parquet or .xlsx, and not as {suffix}",
                 suffix=suffixes[-1],
             )
         )
     if suffixes[-1] in (".parquet", ".pq"):
         _write_parquet(parts, path)
+        return
+    if suffixes[-1] == ".xlsx":
+        with workbook(path) as book:
+            book.add(tr("Table"), parts)
         return
     with ExitStack() as stack:
         out: Any = stack.enter_context(path.open("wb"))

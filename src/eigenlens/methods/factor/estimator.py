@@ -13,15 +13,18 @@ from eigenlens.methods.mixins import GaussianMixin, InverseMixin
 
 
 class FactorAnalysis(GaussianMixin, InverseMixin, Estimator[FactorFit]):
-    """Maximum-likelihood factor analysis: what the columns share, apart from each one's own noise.
+    """Factor analysis: what the columns share, apart from each one's own noise.
 
     The result does not depend on the columns' units. `transform` gives regression scores.
 
     Parameters
     ----------
-    n_components : a count, or a share or rule as for a standardised PCA; None is Kaiser's rule.
+    n_components : a count, or a share or rule as for a standardised PCA; None is Kaiser's rule,
+        or Gavish and Donoho's with more columns than rows.
         A share or rule never takes more factors than the correlations can determine.
-    rotation : None, "varimax" or "promax"
+    rotation : None, "varimax", "quartimax", "promax" or "oblimin"
+    extraction : "ml" for maximum likelihood, or "paf" for principal-axis factoring
+    correlation : "pearson", or "polychoric" for ordered answers
     max_iter : the most steps of the search for the uniquenesses
     random_state : seeds the iterative eigen-solver of large tables
 
@@ -30,10 +33,10 @@ class FactorAnalysis(GaussianMixin, InverseMixin, Estimator[FactorFit]):
     loadings_ : (n_components, n_features) on the standardised columns, as R reports them
     uniquenesses_ : (n_features,) the share of each column's variance that is its own
     components_, noise_variance_ : the same two in the data's units, as in scikit-learn
-    factor_correlation_ : (n_components, n_components) the identity, except after promax
+    factor_correlation_ : (n_components, n_components) the identity, except after promax or oblimin
     explained_variance_ratio_ : (n_components,) each factor's share of the standardised variance
     chi2_, dof_, p_value_ : the test that so many factors are enough; None where there is none
-    loglike_, n_iter_ : the log-likelihood of the rows after each step, and the number of steps
+    loglike_, n_iter_ : the log-likelihood after each step of "ml", and the number of steps
     notes_ : sentences on too many factors or on columns without unique variance
     """
 
@@ -42,11 +45,15 @@ class FactorAnalysis(GaussianMixin, InverseMixin, Estimator[FactorFit]):
         n_components: NComponents = None,
         *,
         rotation: str | None = None,
+        extraction: str = "ml",
+        correlation: str = "pearson",
         max_iter: int = MAX_STEPS,
         random_state: Any = 0,
     ) -> None:
         self.n_components = n_components
         self.rotation = rotation
+        self.extraction = extraction
+        self.correlation = correlation
         self.max_iter = max_iter
         self.random_state = random_state
 
@@ -61,6 +68,8 @@ class FactorAnalysis(GaussianMixin, InverseMixin, Estimator[FactorFit]):
             fit_factors,
             n_components=self.n_components,
             rotation=self.rotation,
+            extraction=self.extraction,
+            correlation=self.correlation,
             max_iter=self.max_iter,
             random_state=seed_of(self.random_state),
         )

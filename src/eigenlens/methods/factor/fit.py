@@ -1,11 +1,10 @@
-"""Maximum-likelihood factor analysis, from the moments (Jöreskog, 1967).
+"""Factor analysis, from the moments.
 
-Given the uniquenesses, the best loadings are eigenvectors of the correlation matrix scaled by them,
-so only the uniquenesses are searched for. In those units the model is a probabilistic PCA whose
-noise variance is 1, and it is stored as one.
+In units of each column's unique part the model is a probabilistic PCA whose noise variance is 1,
+and it is stored as one.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import ClassVar
@@ -16,24 +15,28 @@ from scipy.special import chdtrc
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import require_memory
+from eigenlens.core.missing.conditional import reciprocal
 from eigenlens.core.missing.em import expected_moments
 from eigenlens.core.missing.observed import observe
 from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
 from eigenlens.core.projection import Projection
 from eigenlens.core.rank.rules import NComponents, checked_n_components
-from eigenlens.core.rotation import ROTATIONS, Rotation
+from eigenlens.core.rotation import Rotation, check_rotation, rotate
 from eigenlens.core.solvers.finish import signs
 from eigenlens.core.source import ArraySource
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError, MissingValuesError
-from eigenlens.messages import tr, trn
+from eigenlens.messages import setting, tr, trn
+from eigenlens.methods.factor.extraction import EXTRACTIONS, MIN_UNIQUENESS, Extraction
+from eigenlens.methods.factor.polychoric import polychoric, positive_definite
 from eigenlens.methods.preparation import in_range, is_complete, unit_projection
 from eigenlens.methods.probabilistic.fit import LatentModel
-from eigenlens.methods.truncated.fit import leading_singular_pairs
 
-MIN_UNIQUENESS = 1e-6
 MAX_STEPS = 300
+CORRELATIONS = ("pearson", "polychoric")
+_MAX_PAF_COLUMNS = 1000
+_MAX_WIDE_WORK = 1e7  # columns times the square of the factors: what a step of a rotation costs
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,6 +45,8 @@ class FactorFit:
 
     `chi2` and its `dof` test that k factors are enough; `chi2` is None where there is no test.
     `likelihoods` holds the rows' log-likelihood after each step of the search.
+    `weights`, k by columns, give the scores of standardised rows where the Gaussian's are not the
+    regression's. `eigenvalues` are those of the correlations, which are `polychoric` if it is set.
     """
 
     score_prefix: ClassVar[str] = "F"
@@ -53,6 +58,9 @@ class FactorFit:
     dof: int
     likelihoods: Floats
     notes: tuple[str, ...] = ()
+    weights: Floats | None = None
+    eigenvalues: Floats | None = None
+    polychoric: Floats | None = None
 
     @property
     def k(self) -> int:
@@ -74,6 +82,13 @@ class FactorFit:
         explained = np.sum(self.rotation.correlations @ loadings * loadings, axis=1)
         return np.asarray(explained / np.sum(~self.axes.constant))
 
+    @property
+    def coefficients(self) -> Floats:
+        """k by columns: from standardised, complete rows to the scores."""
+        if self.weights is not None:
+            return self.weights
+        return self.rotation.scores(LatentModel(self.axes).to_latent).T * self.deviations
+
     def scores(self, rows: Rows) -> Floats:
         """Regression scores: each factor's expected value given the row's observed cells."""
         return self._projection(rows, LatentModel(self.axes).impute)
@@ -83,7 +98,7 @@ class FactorFit:
 
     @cached_property
     def _projection(self) -> Projection:
-        return unit_projection(self.axes, self.rotation.scores(LatentModel(self.axes).to_latent).T)
+        return unit_projection(self.axes, self.coefficients / self.deviations)
 
 
 def fit_factors(
@@ -91,52 +106,115 @@ def fit_factors(
     n_components: NComponents = None,
     *,
     rotation: str | None = None,
+    extraction: str = "ml",
+    correlation: str = "pearson",
     max_components: int | None = None,
     max_iter: int = MAX_STEPS,
     random_state: int = 0,
 ) -> FactorFit:
-    """Fit rows. Without `n_components`, each correlation eigenvalue above 1 gives a factor."""
+    """Fit rows. Without `n_components`, each correlation eigenvalue above 1 gives a factor; with
+    more columns than rows even noise passes that, and Gavish and Donoho's rule decides."""
     n_components = checked_n_components(n_components)
     max_iter = int(in_range("max_iter", max_iter, 1))
-    if rotation is not None and rotation not in ROTATIONS:
-        raise InputError(
-            tr(
-                "rotation must be one of {rotations}; got {rotation!r}",
-                rotations=", ".join(ROTATIONS),
-                rotation=rotation,
-            )
-        )
-    principal = _principal(rows)
+    check_rotation(rotation)
+    _check_choice("extraction", extraction, EXTRACTIONS)
+    _check_choice("correlation", correlation, CORRELATIONS)
+    ordinal = polychoric(np.asarray(rows, np.float64)) if correlation == "polychoric" else None
+    principal = _principal(rows, ordinal)
     whole = principal(None)
+    k = min(_count(principal, whole, n_components), max_components or whole.k)
+    _check_size(rows.shape, k, extraction)
     varying = ~whole.constant
-    k = (
-        n_components
-        if isinstance(n_components, int) and n_components <= whole.k
-        else principal(n_components or "kaiser").k
-    )
-    if not isinstance(n_components, int):
-        k = min(k, _max_identified(int(varying.sum())))
-    k = min(k, max_components or k)
     root = whole.loadings[np.ix_(whole.variances > 0, varying)]
     with single_threaded_blas():  # NumPy's and SciPy's BLAS take turns, and would fight for cores
-        unique, objectives = _maximum_likelihood(root, k, max_iter, random_state)
-        values, vectors = _leading(root, unique, k, random_state)
-    uniquenesses = np.ones(len(varying))
-    uniquenesses[varying] = unique
-    axes = _as_gaussian(whole, values, vectors, uniquenesses, k)
-    loadings = axes.components * np.sqrt(np.outer(axes.variances - 1, uniquenesses))
-    dof = _free(len(unique), k)
-    chi2 = _bartlett(whole, objectives[-1], k) if dof > 0 else None
-    notes = _notes(unique, len(objectives) < max_iter, k, dof)
-    likelihoods = _likelihoods(whole, objectives)
+        found = EXTRACTIONS[extraction](root, k, max_iter, random_state)
+        uniquenesses = np.ones(len(varying))
+        uniquenesses[varying] = found.uniquenesses
+        loadings = _padded(found.loadings, k, varying)
+        flips = signs(loadings)[:, None]
+        turned = rotate(loadings * flips, rotation)
+    components = _padded(found.vectors, k, varying) * flips
+    dof = _free(int(varying.sum()), k)
+    testable = extraction == "ml" and ordinal is None and dof > 0
     return FactorFit(
-        axes, _rotated(loadings, rotation), uniquenesses, chi2, dof, likelihoods, notes
+        _as_gaussian(whole, found.values, components, uniquenesses),
+        turned,
+        uniquenesses,
+        _bartlett(whole, found.objectives[-1], k) if testable else None,
+        dof,
+        _likelihoods(whole, found.objectives),
+        _notes(found, k, dof, ordinal),
+        None if extraction == "ml" else _regression_weights(whole, turned),
+        whole.variances,
+        ordinal,
     )
 
 
-def _principal(rows: Rows) -> Callable[[NComponents], Decomposition]:
+def _check_choice(keyword: str, value: str, choices: Collection[str]) -> None:
+    if value not in choices:
+        raise InputError(
+            tr(
+                "{option} must be one of {choices}; got {value!r}",
+                option=setting(keyword),
+                choices=", ".join(choices),
+                value=value,
+            )
+        )
+
+
+def _check_size(shape: tuple[int, ...], k: int, extraction: str) -> None:
+    n_rows, n_columns = shape
+    if extraction == "paf" and n_columns > _MAX_PAF_COLUMNS:
+        raise InputError(
+            tr(
+                "principal-axis factoring takes at most {max_columns:,} columns, and got "
+                "{n_columns:,}; use {option}",
+                max_columns=_MAX_PAF_COLUMNS,
+                n_columns=n_columns,
+                option=setting("extraction", "ml"),
+            )
+        )
+    if n_rows < n_columns and k > (most := int(np.sqrt(_MAX_WIDE_WORK / n_columns)) or 1):
+        raise InputError(
+            tr(
+                "{n_rows:,} rows of {n_columns:,} columns allow at most {maximum} factors, and "
+                "this would take {k}; ask for fewer with {option}, or use PCA",
+                n_rows=n_rows,
+                n_columns=n_columns,
+                maximum=most,
+                k=k,
+                option=setting("n_components"),
+            )
+        )
+
+
+def _count(
+    principal: Callable[[NComponents], Decomposition], whole: Decomposition, wanted: NComponents
+) -> int:
+    if isinstance(wanted, int):
+        return wanted if wanted <= whole.k else principal(wanted).k
+    n_varying = int(np.sum(~whole.constant))
+    rule = "gavish-donoho" if whole.n_rows < n_varying else "kaiser"
+    return min(principal(wanted or rule).k, _max_identified(n_varying))
+
+
+def _padded(vectors: Floats, k: int, varying: np.ndarray) -> Floats:
+    """k by columns, with zeros for constant columns and for factors beyond the rank."""
+    padded = np.zeros((k, len(varying)))
+    padded[: len(vectors), varying] = vectors
+    return padded
+
+
+def _regression_weights(whole: Decomposition, rotation: Rotation) -> Floats:
+    """Thurstone's: the factors' correlations with the columns, times the inverse of theirs."""
+    structure = rotation.correlations @ rotation.loadings
+    inverse = reciprocal(whole.variances)
+    return np.asarray(structure @ whole.components.T * inverse @ whole.components)
+
+
+def _principal(rows: Rows, correlations: Floats | None) -> Callable[[NComponents], Decomposition]:
     """Standardised PCAs of the rows: from their moments, which a wide table cannot afford."""
-    if rows.shape[0] < rows.shape[1] and is_complete(rows):
+    if correlations is None and rows.shape[0] < rows.shape[1] and is_complete(rows):
         return partial(fit_pca, np.asarray(rows, np.float64), scale=True)
     require_memory(
         48 * rows.shape[1] ** 2, tr("factor analysis"), tr("use fewer columns, or plain PCA")
@@ -145,42 +223,11 @@ def _principal(rows: Rows) -> Callable[[NComponents], Decomposition]:
         moments = Moments.of(rows)
     except MissingValuesError:
         moments = expected_moments(ArraySource(rows), observe(ArraySource(rows))).moments
+    if correlations is not None:
+        spread = np.sqrt(moments.squares)
+        scatter = positive_definite(correlations) * np.outer(spread, spread)
+        moments = replace(moments, scatter=scatter)
     return partial(decompose, moments, scale=True)
-
-
-def _leading(
-    root: Floats, uniquenesses: Floats, k: int, random_state: int
-) -> tuple[Floats, Floats]:
-    """Eigenpairs of the correlation matrix, `root.T @ root`, in units of the unique parts."""
-    values, vectors = leading_singular_pairs(
-        root / np.sqrt(uniquenesses), lambda _: k, k, random_state
-    )
-    return np.maximum(values, 1.0), vectors
-
-
-def _maximum_likelihood(
-    root: Floats, k: int, max_iter: int, random_state: int
-) -> tuple[Floats, Floats]:
-    """The uniquenesses, and after each step ln det of the model + trace(model⁻¹ correlation)."""
-    from scipy.optimize import minimize
-
-    def objective(logs: Floats) -> tuple[float, Floats]:
-        unique = np.exp(logs)
-        values, vectors = _leading(root, unique, k, random_state)
-        value = np.sum(logs + 1 / unique) + np.sum(np.log(values) - values + 1)
-        return float(value), 1 - 1 / unique + (values - 1) @ vectors**2
-
-    path = []
-    best = minimize(
-        objective,
-        np.log(np.clip(1 - np.sum(root[:k] ** 2, axis=0), 0.01, 1)),
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(np.log(MIN_UNIQUENESS), 0.0)] * root.shape[1],
-        callback=lambda intermediate_result: path.append(intermediate_result.fun),
-        options={"maxiter": max_iter, "ftol": 1e-15, "gtol": 1e-7, "maxcor": 30, "maxls": 8},
-    )
-    return np.exp(best.x), np.array(path or [best.fun])
 
 
 def _likelihoods(whole: Decomposition, objectives: Floats) -> Floats:
@@ -189,12 +236,9 @@ def _likelihoods(whole: Decomposition, objectives: Floats) -> Floats:
 
 
 def _as_gaussian(
-    whole: Decomposition, values: Floats, vectors: Floats, uniquenesses: Floats, k: int
+    whole: Decomposition, values: Floats, components: Floats, uniquenesses: Floats
 ) -> Decomposition:
-    varying = ~whole.constant
-    components = np.zeros((k, len(varying)))
-    components[: len(vectors), varying] = vectors
-    components *= signs(components * np.sqrt(uniquenesses))[:, None]
+    varying, k = ~whole.constant, len(components)
     return replace(
         whole,
         scale=whole.divisor * np.sqrt(uniquenesses),
@@ -205,14 +249,6 @@ def _as_gaussian(
         column_variances=varying / uniquenesses,
         spectrum=None,
     )
-
-
-def _rotated(loadings: Floats, method: str | None) -> Rotation:
-    """Largest factor first, each with its largest loading positive."""
-    turned = ROTATIONS[method](loadings) if method else Rotation(loadings, np.eye(len(loadings)))
-    order = np.argsort(-np.sum(turned.loadings**2, axis=1), kind="stable")
-    flips = signs(turned.loadings[order])
-    return Rotation(turned.loadings[order] * flips[:, None], turned.matrix[:, order] * flips)
 
 
 def _free(n_columns: int, k: int) -> int:
@@ -234,8 +270,8 @@ def _bartlett(whole: Decomposition, objective: float, k: int) -> float | None:
     return float(max(whole.dof - (2 * n_columns + 5) / 6 - 2 * k / 3, 0.0) * discrepancy)
 
 
-def _notes(uniquenesses: Floats, converged: bool, k: int, dof: int) -> tuple[str, ...]:
-    notes = []
+def _notes(found: Extraction, k: int, dof: int, ordinal: Floats | None) -> tuple[str, ...]:
+    notes, uniquenesses = [], found.uniquenesses
     if dof < 0:
         notes.append(
             trn(
@@ -257,6 +293,13 @@ def _notes(uniquenesses: Floats, converged: bool, k: int, dof: int) -> tuple[str
                 exact,
             )
         )
-    if not converged:
-        notes.append(tr("The likelihood was still rising when the search reached its last step."))
+    if not found.converged:
+        notes.append(tr("The fit was still improving when the search reached its last step."))
+    if ordinal is not None and np.linalg.eigvalsh(ordinal)[0] < 0:
+        notes.append(
+            tr(
+                "The polychoric correlations contradict each other, and were smoothed. Merge "
+                "answers that few gave, or collect more rows."
+            )
+        )
     return tuple(notes)
