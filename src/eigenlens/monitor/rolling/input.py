@@ -8,14 +8,13 @@ import numpy as np
 
 from eigenlens.core.blocks import Rows
 from eigenlens.errors import InputError
+from eigenlens.io.align.grid import read_span
 from eigenlens.io.read import load_table
 from eigenlens.messages import tr
 from eigenlens.table.coerce import coerce, coerce_rows
 from eigenlens.table.frames import as_frame, as_rows, frame_times, is_frame, numeric_names
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
-
-_SECONDS = {"s": 1, "m": 60, "min": 60, "h": 3_600, "d": 86_400}
 
 
 def named_rows(
@@ -43,8 +42,7 @@ def read_period(refresh: object) -> int | np.timedelta64:
     text = str(refresh).strip().lower()
     if re.fullmatch(r"[1-9][0-9]{0,14}", text):
         return int(text)
-    span = re.fullmatch(r"([0-9]{1,7}(?:\.[0-9]+)?) ?(s|min|m|h|d)", text)
-    if span and (microseconds := round(float(span[1]) * _SECONDS[span[2]] * 1e6)):
+    if microseconds := read_span(text):
         return np.timedelta64(microseconds, "us")
     raise InputError(
         tr(
