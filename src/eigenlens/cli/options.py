@@ -64,6 +64,12 @@ _READING = {
     "decimal": _one(str, "CHAR", "The decimal mark: . or ,"),
     "encoding": _one(str, "NAME", "The text encoding, such as big5."),
     "transpose": Annotated[bool, typer.Option("--transpose", help="Each line is a variable.")],
+    "where": _many("COND", "Use the rows that meet a condition, such as 'speed > 5'."),
+    "during": _many("A..B", "Use the rows in this range of time; may be repeated."),
+    "excluding": Annotated[
+        list[str] | None, option("A..B", "Leave out this range; may be repeated.", "--except")
+    ],
+    "exclude_rows": _many("NAMES", "Leave out these rows, by identifier, time or number."),
 }
 
 
@@ -76,6 +82,8 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
         settings: dict[str, Any] = {
             k: tuple(v) if isinstance(v, list) else v for k, v in chosen.items() if v is not None
         }
+        # To Python, two times are the ends of one range; here each is a range of its own.
+        settings |= {k: (",".join(settings[k]),) for k in settings.keys() & {"during", "excluding"}}
         command(reading=ReadOptions(**settings), **given)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
 
@@ -14,7 +14,7 @@ _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semic
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each setting settles something that is otherwise decided from the file itself."""
+    """Settings of what is otherwise decided from the file itself, and then which rows to use."""
 
     columns: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
@@ -27,6 +27,10 @@ class ReadOptions:
     decimal: str | None = None
     encoding: str | None = None
     transpose: bool = False
+    where: tuple[str, ...] = ()
+    during: tuple[str, ...] = ()
+    excluding: tuple[str, ...] = ()
+    exclude_rows: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         sep = self.separator
@@ -66,6 +70,14 @@ class ReadOptions:
             ) from None
 
     @property
+    def selects_rows(self) -> bool:
+        return bool(self.where or self.during or self.excluding or self.exclude_rows)
+
+    def of_all_rows(self) -> "ReadOptions":
+        """The options for a second table, such as test rows, all of whose rows are used."""
+        return replace(self, where=(), during=(), excluding=(), exclude_rows=())
+
+    @property
     def separator(self) -> str | None:
         """`sep` as a character."""
         return None if self.sep is None else _SEPARATOR_WORDS.get(self.sep.lower(), self.sep)
@@ -90,6 +102,14 @@ def pick_columns(
                 raise _unknown_column(item, names, option)
             picked += found
     return list(dict.fromkeys(picked))
+
+
+def named_column(name: str, names: Sequence[str], option: str) -> str:
+    """The one column of that name, whatever its case; never a position or a pattern."""
+    alike = [each for each in names if each.strip().casefold() == name.casefold()]
+    if name not in names and len(alike) != 1:
+        raise _unknown_column(name, names, option)
+    return name if name in names else alike[0]
 
 
 def _unknown_column(item: str, names: Sequence[str], option: str) -> InputError:

@@ -22,12 +22,13 @@ from eigenlens.table.table import Table
 
 @dataclass(frozen=True)
 class ReadConfig:
-    """All that the caller said about reading."""
+    """All that the caller said about reading. `carried` columns are read whatever their role."""
 
     options: ReadOptions = field(default_factory=ReadOptions)
     saved: Schema | None = None
     keep_constant: bool = False
     labels: tuple[str, ...] = ()
+    carried: tuple[str, ...] = ()
 
     @cached_property
     def sentinels(self) -> tuple[float, ...]:
@@ -118,7 +119,10 @@ class Planner:
         schema = Schema(
             self._shown(columns), sentinels, sheet.header.positional, sheet.decimal, day_first
         )
-        return ReadPlan(schema, names, schema.names(*TRAVELLING), clock)
+        carried = (
+            name for name in schema.names("constant", "empty") if name in self._config.carried
+        )
+        return ReadPlan(schema, names, (*schema.names(*TRAVELLING), *carried), clock)
 
     def suspected_sentinels(
         self, stats: ColumnStats, columns: Sequence[Column]

@@ -1,6 +1,7 @@
 """Read a table from files, a frame or an array, whole or as a stream."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,10 +17,12 @@ from eigenlens.messages import tr
 from eigenlens.table.frames import as_frame, as_rows, engine_of, is_frame
 from eigenlens.table.in_memory import InMemoryReader, matrix_table, recast
 from eigenlens.table.schema import Schema
+from eigenlens.table.selected import SelectedRows
+from eigenlens.table.selection import RowSelection
 from eigenlens.table.table import Table
 
 __all__ = ["TableStream", "input_paths", "load_table", "open_table", "read_table"]
-_LISTS = ("columns", "exclude", "id", "time", "na")
+_LISTS = ("columns", "exclude", "id", "time", "na", "where", "during", "excluding", "exclude_rows")
 
 
 def read_table(source: Any, **options: Any) -> Table:
@@ -27,7 +30,8 @@ def read_table(source: Any, **options: Any) -> Table:
 
     `source` is a path, a pattern, a list of them, "-" for standard input, a data frame or an
     array. The options are the command line's: `columns`, `exclude`, `id`, `time`, `na`, `sheet`,
-    `header_row`, `sep`, `decimal`, `encoding` and `transpose`.
+    `header_row`, `sep`, `decimal`, `encoding` and `transpose`. `where`, `during`, `excluding`
+    and `exclude_rows` choose rows: by a condition, by ranges "A..B" or (A, B), and by name.
 
     Returns
     -------
@@ -51,12 +55,22 @@ def read_options(**options: Any) -> ReadOptions:
             )
         )
     given = {name: value for name, value in options.items() if value is not None}
+    given |= {name: _ranges(given[name]) for name in given.keys() & {"during", "excluding"}}
     for name in given.keys() & _LISTS:
         several = hasattr(given[name], "__iter__") and not isinstance(given[name], str)
         given[name] = tuple(map(str, given[name] if several else [given[name]]))
     if "sheet" in given:
         given["sheet"] = str(given["sheet"])
     return ReadOptions(**given)
+
+
+def _ranges(given: Any) -> Any:
+    """A pair of ends is the range between them, alone or in a list."""
+    if not isinstance(given, list | tuple):
+        return given
+    if len(given) == 2 and not any(isinstance(x, list | tuple) or ".." in str(x) for x in given):
+        return "..".join("" if end is None else str(end) for end in given)
+    return [_ranges(item) for item in given]
 
 
 def load_table(
@@ -87,6 +101,14 @@ def open_table(
     `keep_constant` leaves constant columns among the variables, and `labels` are set aside.
     """
     config = ReadConfig(options or ReadOptions(), schema, keep_constant, tuple(labels))
+    if (selection := RowSelection.of(config.options)) is None:
+        return _open(source, config)
+    compared = selection.where.columns if selection.where else ()
+    whole = _open(source, replace(config, keep_constant=True, carried=compared))
+    return SelectedRows.of(whole, selection, settle_roles=not schema, keep_constant=keep_constant)
+
+
+def _open(source: Any, config: ReadConfig) -> TableStream:
     if isinstance(source, Table):
         return InMemoryReader([recast(source, config)])
     if paths := input_paths(source):

@@ -84,6 +84,7 @@ def row_labels(table: Table, places: Sequence[int] | None = None) -> list[str] |
     that of a machine, gets the row's number too.
     """
     names = table.row_names
+    places = places if table.places is None else table.places.tolist()
     if names is None:
         return None if places is None else [row_label(None, place) for place in places]
     if table.schema.names("identifier"):

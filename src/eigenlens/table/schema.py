@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Container, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, TypeAlias
+from typing import TYPE_CHECKING, Literal, TypeAlias
 
 import numpy as np
 
@@ -12,6 +12,9 @@ from eigenlens.core.blocks import Rows
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
 from eigenlens.table.reasons import PUBLISHED, Reason, explained
+
+if TYPE_CHECKING:
+    from eigenlens.table.selection import RowSelection
 
 Role: TypeAlias = Literal["measurement", "identifier", "time", "label", "constant", "empty"]
 TRAVELLING: tuple[Role, ...] = ("identifier", "time", "label")
@@ -34,7 +37,8 @@ class Schema:
     """The columns in the table's order, and the sentinels that stand for a missing value.
 
     `positional` says that the table had no names. `decimal` and `day_first` are how it spelled
-    numbers and dates, for new rows that are too few to tell.
+    numbers and dates, for new rows that are too few to tell. `selection` records which of its rows
+    were used; it is not applied to new ones.
     """
 
     columns: tuple[Column, ...]
@@ -42,6 +46,7 @@ class Schema:
     positional: bool = False
     decimal: str = "."
     day_first: bool | None = None
+    selection: "RowSelection | None" = None
 
     @staticmethod
     def of(names: Iterable[str] | int) -> "Schema":

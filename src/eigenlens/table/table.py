@@ -16,6 +16,7 @@ from eigenlens.io.infer.times import Clock
 from eigenlens.messages import tr
 from eigenlens.table.reasons import explained
 from eigenlens.table.schema import Column, Schema
+from eigenlens.table.time_order import cuts
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -24,6 +25,7 @@ class Table:
 
     `columns` names the columns of `values`. `aside` holds the identifiers, times and labels, and
     `schema` every column's role. `notes` says what the reader decided that a user should know.
+    Where rows were chosen, `places` holds their positions among all that were read.
     """
 
     values: Rows
@@ -33,6 +35,7 @@ class Table:
     notes: tuple[str, ...] = ()
     clock: Clock | None = None
     missing_in_constants: int = 0
+    places: np.ndarray | None = None
 
     def __repr__(self) -> str:
         aside = listing(f"{name} ({why})" for name, why in self.schema.set_aside.items())
@@ -75,6 +78,28 @@ class Table:
         parts = [pl.nth(self.aside.get_column_index(name)).cast(pl.String) for name in names]
         joined = pl.concat_str(parts, separator=" ", ignore_nulls=True)
         return self.aside.select(joined).to_series().to_list()
+
+    @property
+    def row_numbers(self) -> np.ndarray:
+        """Each row's number from 1, among all rows that were read."""
+        return 1 + (np.arange(self.n_rows) if self.places is None else self.places)
+
+    @property
+    def cuts(self) -> np.ndarray:
+        """One bool a row: whether rows that came just before it were left out."""
+        return np.isin(np.arange(self.n_rows), cuts(self.places, self.times))
+
+    def of_chosen(self, values: Any) -> Any:
+        """Cut an argument that has one value for each row read down to the rows chosen.
+
+        Returns
+        -------
+        values : those of this table's rows; anything else comes back as it is
+        """
+        selection = self.schema.selection
+        if self.places is None or selection is None or np.shape(values)[:1] != (selection.n_read,):
+            return values
+        return np.asarray(values)[self.places]
 
     def column(self, name: str) -> np.ndarray:
         """Read any column, whatever its role.
@@ -119,7 +144,10 @@ class Table:
         table : a `Table` of those rows
         """
         aside = self.aside[np.arange(self.n_rows)[rows]] if self.aside.width else self.aside
-        return replace(self, values=self.values[rows], aside=aside, missing_in_constants=0)
+        places = None if self.places is None else self.places[rows]
+        return replace(
+            self, values=self.values[rows], aside=aside, missing_in_constants=0, places=places
+        )
 
     def pop(self, name: str) -> tuple["Table", np.ndarray]:
         """Take a column out of the variables.
@@ -187,7 +215,10 @@ def joined(batches: Iterable[Table]) -> Table:
         np.concatenate([part.values for part in parts], out=values)
     labels = set(first.schema.names("label"))
     typed = [_typed(cells, first.schema.decimal, cells.name in labels) for cells in aside]
-    return replace(first, values=values, aside=pl.DataFrame(typed))
+    places = (
+        None if first.places is None else np.concatenate([part.row_numbers - 1 for part in parts])
+    )
+    return replace(first, values=values, aside=pl.DataFrame(typed), places=places)
 
 
 def _typed(cells: pl.Series, decimal: str, label: bool) -> pl.Series:

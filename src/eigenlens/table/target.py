@@ -65,7 +65,7 @@ def pop_target(table: "Table", target: Any) -> tuple["Table", str, np.ndarray]:
     if isinstance(target, str):
         table, cells = table.pop(target)
         return table, target, cells
-    cells = _cells(target)
+    cells = table.of_chosen(_cells(target))
     if len(cells) != table.n_rows:
         raise InputError(
             tr(

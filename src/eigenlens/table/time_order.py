@@ -58,14 +58,33 @@ def breaks(times: np.ndarray | None, longest: int | None) -> np.ndarray:
     return np.flatnonzero(broken) + 1
 
 
+def cuts(places: np.ndarray | None, times: np.ndarray | None) -> np.ndarray:
+    """The positions of chosen rows, in time order, before which rows were left out.
+
+    Rows left out between every two, as another machine's are, make no cut.
+
+    >>> cuts(np.array([0, 1, 2, 4, 5]), None), cuts(np.array([0, 2, 4, 6]), None)
+    (array([3]), array([], dtype=int64))
+    """
+    if places is None or len(places) < 2:
+        return np.empty(0, np.intp)
+    skipped = np.abs(np.diff(places))
+    steps = skipped if times is None else np.abs(np.diff(times) / np.timedelta64(1, "us"))
+    usual = np.median(steps[steps > 0]) if (steps > 0).any() else 0
+    return np.flatnonzero((skipped != 1) & ~(steps < 1.5 * usual)) + 1
+
+
 def moment_after(text: str, units: int) -> np.datetime64:
-    """An ISO time plus so many of its last unit: days, minutes or seconds. An offset gives UTC.
+    """An ISO time plus so many of its last unit, from years to seconds. An offset gives UTC.
 
     >>> str(moment_after("2025-01-31", 1)), str(moment_after("2025-01-31 08:00+08:00", 1))
     ('2025-02-01T00:00:00.000000', '2025-01-31T00:01:00.000000')
     """
+    text = re.sub(r"(?<=[- T])\d(?!\d)", r"0\g<0>", text.strip().replace("/", "-"))  # 2025/1/5 8:00
+    if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
+        return np.datetime64(np.datetime64(text) + units, "us")
     try:
-        moment = datetime.fromisoformat(text := text.strip())
+        moment = datetime.fromisoformat(text)
     except ValueError:
         raise InputError(
             tr("a time is written like 2025-01-31 08:00; got {text!r}", text=text)

@@ -213,7 +213,7 @@ def _recommended(
 
 def _flags(options: dict[str, Any]) -> Iterator[str]:
     for name, value in options.items():
-        flag = f"--{name.replace('_', '-')}"
+        flag = "--except" if name == "excluding" else f"--{name.replace('_', '-')}"
         for item in value if isinstance(value, tuple) else [value]:
             if item is True:
                 yield flag

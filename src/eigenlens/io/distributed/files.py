@@ -42,6 +42,15 @@ def open_on_cluster(
                 workers=setting("workers"),
             )
         )
+    if options.selects_rows:
+        raise InputError(
+            tr(
+                "a cluster fits every row of its files; to choose rows, leave out {scheduler} and "
+                "{workers}",
+                scheduler=setting("scheduler"),
+                workers=setting("workers"),
+            )
+        )
     distributed = import_extra("distributed", "dask")
     if "-" in (paths := input_paths(source)):
         raise InputError(tr("a cluster's workers cannot read standard input; name the files"))

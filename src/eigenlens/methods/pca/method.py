@@ -39,7 +39,7 @@ def _fit(data: Dataset, params: MethodParams) -> tuple[Embedding[Study], Diagnos
     test = None
     if params.test is not None:
         test = diagnostic_sample(
-            open_table(params.test, data.reading, schema=model.schema), None
+            open_table(params.test, data.reading.of_all_rows(), schema=model.schema), None
         ).sample
     rows = diagnostic_sample(data.stream, fit, data.progress)
     study = _diagnose(data, params, rows, model, test)
