@@ -14,6 +14,7 @@ from eigenlens.messages import tr
 from eigenlens.table.reasons import PUBLISHED, Reason, explained
 
 if TYPE_CHECKING:
+    from eigenlens.io.align.grid import TimeGrid
     from eigenlens.table.selection import RowSelection
 
 Role: TypeAlias = Literal["measurement", "identifier", "time", "label", "constant", "empty"]
@@ -38,7 +39,8 @@ class Schema:
 
     `positional` says that the table had no names. `decimal` and `day_first` are how it spelled
     numbers and dates, for new rows that are too few to tell. `selection` records which of its rows
-    were used; it is not applied to new ones.
+    were used; it is not applied to new ones. `grid` makes its rows from readings that come tag by
+    tag.
     """
 
     columns: tuple[Column, ...]
@@ -47,6 +49,7 @@ class Schema:
     decimal: str = "."
     day_first: bool | None = None
     selection: "RowSelection | None" = None
+    grid: "TimeGrid | None" = None
 
     @staticmethod
     def of(names: Iterable[str] | int) -> "Schema":

@@ -25,7 +25,8 @@ class Table:
 
     `columns` names the columns of `values`. `aside` holds the identifiers, times and labels, and
     `schema` every column's role. `notes` says what the reader decided that a user should know.
-    Where rows were chosen, `places` holds their positions among all that were read.
+    Where rows were chosen, `places` holds their positions among all that were read. Where they
+    were made from readings, `held` marks the values that carry an earlier reading forward.
     """
 
     values: Rows
@@ -36,6 +37,7 @@ class Table:
     clock: Clock | None = None
     missing_in_constants: int = 0
     places: np.ndarray | None = None
+    held: np.ndarray | None = None
 
     def __repr__(self) -> str:
         aside = listing(f"{name} ({why})" for name, why in self.schema.set_aside.items())
@@ -145,8 +147,14 @@ class Table:
         """
         aside = self.aside[np.arange(self.n_rows)[rows]] if self.aside.width else self.aside
         places = None if self.places is None else self.places[rows]
+        held = None if self.held is None else self.held[rows]
         return replace(
-            self, values=self.values[rows], aside=aside, missing_in_constants=0, places=places
+            self,
+            values=self.values[rows],
+            aside=aside,
+            missing_in_constants=0,
+            places=places,
+            held=held,
         )
 
     def pop(self, name: str) -> tuple["Table", np.ndarray]:
@@ -166,6 +174,7 @@ class Table:
         rest = replace(
             self,
             values=self.values[:, kept],
+            held=None if self.held is None else self.held[:, kept],
             columns=tuple(self.columns[j] for j in kept),
             aside=pl.DataFrame([*self.aside, pl.Series(name, cells, nan_to_null=True)]),
             schema=replace(self.schema, columns=roles),
@@ -218,7 +227,12 @@ def joined(batches: Iterable[Table]) -> Table:
     places = (
         None if first.places is None else np.concatenate([part.row_numbers - 1 for part in parts])
     )
-    return replace(first, values=values, aside=pl.DataFrame(typed), places=places)
+    held = None
+    if any(part.held is not None for part in parts):
+        held = np.vstack(
+            [np.zeros(p.values.shape, bool) if p.held is None else p.held for p in parts]
+        )
+    return replace(first, values=values, aside=pl.DataFrame(typed), places=places, held=held)
 
 
 def _typed(cells: pl.Series, decimal: str, label: bool) -> pl.Series:
