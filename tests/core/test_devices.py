@@ -72,3 +72,19 @@ def test_a_tensor_that_needs_gradients_in_bfloat16():
     tensor = torch.tensor(low_rank(200, 6, 2), dtype=torch.bfloat16, requires_grad=True)
     true = by_svd(tensor.detach().double().numpy())[0]
     assert_allclose(PCA().fit(tensor).explained_variance_, true, rtol=1e-9)
+
+
+def test_a_jax_array_on_the_cpu():
+    jnp = pytest.importorskip("jax.numpy")
+    rows = low_rank(200, 8, 3).astype("f4")
+    pca = PCA(3).fit(jnp.asarray(rows), sample_weight=jnp.ones(200))
+    assert_allclose(pca.explained_variance_, by_svd(rows)[0][:3], rtol=1e-4)
+    assert_allclose(pca.transform(jnp.asarray(rows)), pca.transform(rows))
+
+
+def test_weights_that_require_a_gradient():
+    torch = pytest.importorskip("torch")
+    rows, counts = low_rank(200, 8, 3), np.arange(200) % 3
+    weights = torch.tensor(counts * 1.0, requires_grad=True)
+    found = PCA(3).fit(torch.tensor(rows), sample_weight=weights).explained_variance_
+    assert_allclose(found, by_svd(np.repeat(rows, counts, axis=0))[0][:3])

@@ -117,3 +117,14 @@ def test_data_larger_than_both_workers_memory():
     array = da.random.default_rng(0).random((4_500_000, 32), chunks=(50_000, -1))
     assert array.nbytes > 2 * 450e6
     assert_allclose(el.PCA().fit(array).explained_variance_, 1 / 12, rtol=0.01)
+
+
+def test_weights_of_a_frame_that_is_read_from_parquet(tmp_path):
+    weights = np.arange(3000) % 3
+    table = pd.DataFrame(ROWS, columns=NAMES).assign(w=weights)
+    dd.from_pandas(table, npartitions=12).to_parquet(tmp_path)
+    frame = dd.read_parquet(tmp_path)
+    expected = by_svd(np.repeat(ROWS, weights, axis=0))[0][:3]
+    for data, given in ((frame, "w"), (frame[NAMES], frame["w"])):
+        found = el.PCA(3).fit(data, sample_weight=given).explained_variance_
+        assert_allclose(found, expected, rtol=1e-9)

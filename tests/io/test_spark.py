@@ -1,5 +1,8 @@
 """Against a real local Spark session."""
 
+import json
+import os
+import subprocess
 import sys
 
 import numpy as np
@@ -91,3 +94,57 @@ def test_bad_input_gets_our_own_error(frame):
         el.PCA().fit(frame.withColumn("site", sql.functions.lit("north")))
     with pytest.raises(el.InputError, match=r"infinite .* 'e'"):
         el.PCA().fit(frame.withColumn("e", sql.functions.lit(float("inf"))))
+
+
+def test_a_round_trip_beside_columns_that_spark_would_trip_on(frame):
+    awkward = frame.selectExpr(
+        "*", "7 as pc1", "interval '1-2' year to month as age", "make_interval(1, 0, 0, 2) as a"
+    )
+    pca = el.PCA().fit(frame)
+    rebuilt = pca.inverse_transform(pca.transform(awkward))
+    assert rebuilt.columns[:4] == ["pc1_input", "age", "a", "PC1"]
+    assert rebuilt.schema["age"].dataType == awkward.schema["age"].dataType
+    assert tuple(rebuilt.selectExpr("pc1_input", "string(age)", "string(a)").first()) == tuple(
+        awkward.selectExpr("pc1", "string(age)", "string(a)").first()
+    )
+    found = [row[-6:] for row in rebuilt.drop("age", "a").collect()]
+    assert_allclose(found, ROWS, rtol=1e-14)
+
+
+CONNECT = """
+import json, socket
+from pyspark.sql import SparkSession
+import eigenlens as el
+
+with socket.socket() as probe:
+    probe.bind(("127.0.0.1", 0))
+    port = probe.getsockname()[1]
+builder = SparkSession.builder.master("local[2]").config("spark.ui.enabled", "false")
+builder = builder.config("spark.plugins", "org.apache.spark.sql.connect.SparkConnectPlugin")
+builder = builder.config("spark.connect.grpc.binding.address", "127.0.0.1")
+builder = builder.config("spark.sql.shuffle.partitions", "2")
+server = builder.config("spark.connect.grpc.binding.port", port).getOrCreate()
+
+from pyspark.sql.connect.session import SparkSession as Client
+
+client = Client(f"sc://127.0.0.1:{port}")
+frame = client.range(0, 100, 1, 3).selectExpr("id as a", "id * id % 17 as b")
+pca = el.PCA().fit(frame)
+scores = pca.transform(frame).orderBy("a").select("PC1").toPandas()["PC1"]
+print(json.dumps([pca.explained_variance_.tolist(), scores.tolist()]))
+client.stop()
+server.stop()
+"""
+
+
+def test_spark_connect():
+    pytest.importorskip("grpc")
+    settings = os.environ | {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
+    command = [sys.executable, "-c", CONNECT]
+    done = subprocess.run(command, env=settings, capture_output=True, text=True, timeout=400)
+    assert done.returncode == 0, done.stderr[-3000:]
+    variances, scores = json.loads(done.stdout.splitlines()[-1])
+    rows = np.array([[i, i * i % 17] for i in range(100)], float)
+    values, axes = by_svd(rows)
+    assert_allclose(variances, values)
+    assert_allclose(scores, (rows - rows.mean(axis=0)) @ axes[0], atol=1e-9)

@@ -20,6 +20,8 @@ def is_device_array(data: object) -> bool:
     """Tell an array of another library that speaks the Array API, without importing it."""
     if isinstance(data, np.ndarray):
         return False
+    if getattr(getattr(data, "device", None), "platform", None) == "cpu":
+        return False  # JAX, which has no float64 by default, and whose memory NumPy can read
     return hasattr(data, "__dlpack__") and hasattr(data, "device") and hasattr(data, "shape")
 
 
@@ -34,7 +36,7 @@ def namespace(array: Any) -> Any:
 
 def to_host(array: Any) -> np.ndarray:
     """A device's array as a NumPy one."""
-    return np.from_dlpack(array, device="cpu")
+    return np.from_dlpack(array.detach() if hasattr(array, "detach") else array, device="cpu")
 
 
 @dataclass(frozen=True, eq=False)

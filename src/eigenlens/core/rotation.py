@@ -52,9 +52,9 @@ def varimax(loadings: Floats, *, normalize: bool = True) -> Rotation:
     return _orthomax(loadings, 1.0, normalize=normalize)
 
 
-def quartimax(loadings: Floats) -> Rotation:
+def quartimax(loadings: Floats, *, normalize: bool = True) -> Rotation:
     """The orthogonal rotation that puts each variable on as few components as it can."""
-    return _orthomax(loadings, 0.0)
+    return _orthomax(loadings, 0.0, normalize=normalize)
 
 
 def oblimin(loadings: Floats) -> Rotation:

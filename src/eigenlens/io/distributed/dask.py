@@ -18,6 +18,7 @@ from eigenlens.table.frames import as_rows, checked_weights, column_names
 from eigenlens.table.schema import positions
 
 _FAN_IN = 4
+_WEIGHTS = "eigenlens sample weight"
 
 
 def tree_reduce(tasks: list[Any], merge: Callable[[Result, Result], Result]) -> Result:
@@ -49,11 +50,20 @@ class DaskTable:
         merge: Callable[[Result, Result], Result],
         result_size: int = 0,
     ) -> Result:
-        parts = _partitions(self.data)
-        weights = [None] * len(parts) if self.weights is None else _partitions(self.weights)
+        pairs = self._pairs()
         shared = delayed(step, traverse=False)  # in the graph once, however large
         run = delayed(_run_step)
-        return tree_reduce([run(shared, *pair) for pair in zip(parts, weights, strict=True)], merge)
+        return tree_reduce([run(shared, pair) for pair in pairs], merge)
+
+    def _pairs(self) -> list[Any]:
+        """Each partition with its weights."""
+        if self.weights is None:
+            return [(part, None) for part in _partitions(self.data)]
+        if not is_dask_dataframe(self.data):
+            return list(zip(_partitions(self.data), _partitions(self.weights), strict=True))
+        # Dask may fuse a series' partitions otherwise than its frame's, so the two travel as one.
+        together = self.data.assign(**{_WEIGHTS: self.weights})
+        return [delayed(_split_weights)(part) for part in _partitions(together)]
 
     def map(self, function: Callable[[Rows], Floats], outputs: Sequence[str]) -> Any:
         if is_dask_dataframe(self.data):
@@ -119,7 +129,12 @@ def _partitions(collection: Any) -> list[Any]:
     return parts if isinstance(parts, list) else list(parts.ravel())
 
 
-def _run_step(step: Callable[[Rows, Floats | None], Result], part: Any, weights: Any) -> Result:
+def _split_weights(part: Any) -> tuple[Any, Any]:
+    return part.drop(columns=_WEIGHTS), part[_WEIGHTS]
+
+
+def _run_step(step: Callable[[Rows, Floats | None], Result], pair: tuple[Any, Any]) -> Result:
+    part, weights = pair
     rows = as_rows(part)
     with single_threaded_blas():  # Dask keeps the cores busy with other partitions
         return step(rows, checked_weights(weights, rows.shape[0]))

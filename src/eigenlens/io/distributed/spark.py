@@ -1,6 +1,7 @@
 """Spark data frames, through Arrow batches. Only summaries reach the driver."""
 
 import pickle
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial, reduce
@@ -20,6 +21,7 @@ from eigenlens.table.schema import positions
 _RESULTS = "part long, result binary"
 _DRIVER_BYTES = 64 << 20  # more results than this are first merged on the executors
 _FAN_IN = 8
+_MONTH_INTERVAL = re.compile(r"\binterval( year to month| year| month)?(?=[,>]|$)")
 
 
 @dataclass(frozen=True, eq=False)
@@ -66,7 +68,7 @@ class SparkTable:
             *(f"c{j}" for j in positions(self._inputs, self.frame.columns))
         )
         results = chosen.mapInArrow(partial(_run, step, merge, self.n_columns), _RESULTS)
-        count = chosen.rdd.getNumPartitions()
+        count = _count_partitions(chosen)
         while count > _FAN_IN and count * 8 * result_size > _DRIVER_BYTES:
             grouped = results.selectExpr(f"part div {_FAN_IN} as group", "*").groupBy("group")
             results = grouped.applyInArrow(lambda table: _merge_group(merge, table), _RESULTS)
@@ -80,18 +82,39 @@ class SparkTable:
         return merged
 
     def map(self, function: Callable[[Rows], Floats], outputs: Sequence[str]) -> Any:
-        """The frame with the outputs added."""
+        """The frame with the outputs added. They replace any columns of the same names."""
         from pyspark.sql.types import DoubleType, StructField, StructType
 
-        if taken := [name for name in outputs if name in self.frame.columns]:
-            raise InputError(
-                tr("the frame has a column {column!r} already; rename or drop it", column=taken[0])
-            )
         numbered, picked = _numbered(self.frame), positions(self.names, self.frame.columns)
+        portable = numbered.select(*(_portable(numbered, field) for field in numbered.schema))
         added = [StructField(f"out{j}", DoubleType()) for j in range(len(outputs))]
         append = partial(_append, function, picked, [field.name for field in added])
-        mapped = numbered.mapInArrow(append, StructType([*numbered.schema, *added]))
-        return mapped.toDF(*self.frame.columns, *outputs)
+        mapped = portable.mapInArrow(append, StructType([*portable.schema, *added]))
+        # Spark ignores case, so beside PC1 a column pc1 would make both unreachable.
+        clashing = {name.lower() for name in outputs}
+        kept = [
+            mapped[field.name]
+            .cast(field.dataType)
+            .alias(f"{name}_input" if name.lower() in clashing else name)
+            for name, field in zip(self.frame.columns, numbered.schema, strict=True)
+            if name not in outputs
+        ]
+        new = [mapped[field.name].alias(name) for name, field in zip(outputs, added, strict=True)]
+        return mapped.select(*kept, *new)
+
+
+def _portable(frame: Any, field: Any) -> Any:
+    """The column, with its intervals of months as text, since Arrow does not carry them."""
+    kind = field.dataType.simpleString()
+    as_text = _MONTH_INTERVAL.sub("string", kind)
+    column = frame[field.name]
+    return column if as_text == kind else column.cast(as_text).alias(field.name)
+
+
+def _count_partitions(frame: Any) -> int:
+    if ".connect." not in type(frame).__module__:
+        return int(frame.rdd.getNumPartitions())
+    return int(frame.selectExpr("spark_partition_id()").distinct().count())  # Connect has no RDDs
 
 
 def _numbered(frame: Any) -> Any:
