@@ -8,6 +8,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError, listing
+from eigenlens.io.align.grid import grid_of_rows
 from eigenlens.messages import tr
 from eigenlens.monitor.model.baseline import Baseline, MonitorFit, MonitorSettings, Sensors, Version
 from eigenlens.monitor.online.inspection import Diagnosis, diagnose, expected_values
@@ -124,7 +125,11 @@ class Monitor(PickleMixin):
         table = table if column else named_by_tags(table, tags)
         layout = Layout(table.columns, table.schema, column, modes is not None)
         sensors = Sensors(table.columns, table_tags(table.schema, tags), self.settings.steps)
-        version = learn_version(layout.read(table, times, modes), sensors, self.settings)
+        readings = layout.read(table, times, modes)
+        version = learn_version(readings, sensors, self.settings)
+        if table.schema.grid is None and readings.times is not None:
+            grid = grid_of_rows(readings.times, readings.values, table.columns)
+            layout = layout._replace(schema=replace(table.schema, grid=grid))
         self._fitted = _Fit(MonitorFit(self.settings, (version,), 1, column), layout, sensors)
         return self
 

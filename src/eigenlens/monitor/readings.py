@@ -53,7 +53,8 @@ class Layout(NamedTuple):
         table = coerce(data, self.schema)
         if modes is None and self.mode_column and self.mode_column in table.aside.columns:
             modes = table.column(self.mode_column)
-        return self._checked(dense(table.values), table.times if times is None else times, modes)
+        times = table.times if times is None else times
+        return self._checked(dense(table.values), times, modes)._replace(held=table.held)
 
     def read_row(self, row: Any, time: Any = None, mode: Any = None) -> Readings:
         """One row: values in the sensors' order, or a mapping or series by name."""
