@@ -50,3 +50,32 @@ def serve(tmp_path):
 def receiver():
     with closing(Receiver()) as receiving:
         yield receiving
+
+
+@pytest.fixture
+def plant_with(model, tmp_path):
+    """`plant_with(...)` gives the state without HTTP, its database, and a way to post records.
+
+    Calling it again is a restart.
+    """
+    from eigenlens.io.live import table_from_records
+    from eigenlens.persist.file import read_model
+    from eigenlens.service.plant import Plant
+    from eigenlens.service.setup import Setup
+    from eigenlens.service.store.database import open_state
+
+    with ExitStack() as running:
+
+        def build(*destinations, kept_rows=100_000, model=model):
+            running.close()
+            db = running.enter_context(open_state(tmp_path / "state"))
+            setup = Setup(read_model(model), kept_rows, name=model.name, sha256=model.name)
+            plant = running.enter_context(closing(Plant(db, setup, destinations)))
+            plant.outbox.start("http://pages.test/")
+
+            def post(records, key=None, name="a"):
+                return plant.post(name, table_from_records(records, setup.schema), key)[1]
+
+            return plant, db, post
+
+        yield build

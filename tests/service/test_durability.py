@@ -10,13 +10,9 @@ import polars as pl
 import pytest
 
 import eigenlens as el
-from eigenlens.io.live import table_from_records
-from eigenlens.persist.file import read_model
 from eigenlens.service.limits import Refusal
-from eigenlens.service.plant import Plant
 from eigenlens.service.store import events, history
 from eigenlens.service.store.database import open_state
-from eigenlens.service.stream import Setup
 from tests.service.serving import eventually, simulated
 from tests.stored.write_state import STATE_OPTIONS
 
@@ -72,67 +68,6 @@ def test_acknowledgements_and_versions_survive_kill_9(serve, model):
     assert server.get("/streams/a/versions")["version"] == 2
 
 
-def test_alerts_wait_for_a_receiver_that_is_down_even_across_a_crash(serve, model, receiver):
-    server = serve(model, EIGENLENS_WEBHOOK=f"http://me:hunter2@{receiver.host}/s3cret?k=v")
-    told = server.post("a", FAULTY[:500])["events"]
-    eventually(lambda: "Alerts for 127.0.0.1 are waiting" in server.log)
-    shown = server.log + server.client.get("/").text + server.client.get("/metrics").text
-    assert "hunter2" not in shown
-    assert "s3cret" not in shown
-    assert f"eigenlens_alerts_pending {len(told)}.0" in shown
-    server.kill()
-    told += server.start().post("a", FAULTY[500:])["events"]
-    receiver.statuses = [500]
-    receiver.listen()
-    eventually(lambda: "eigenlens_alerts_pending 0.0" in server.client.get("/metrics").text)
-    assert receiver.alerts == [e | {"alert_id": f"{e['event_id']}-{e['revision']}"} for e in told]
-    assert receiver.headers["Idempotency-Key"] == receiver.alerts[-1]["alert_id"]
-    assert receiver.headers["Authorization"] == "Basic bWU6aHVudGVyMg=="
-
-
-@pytest.fixture
-def plant_with(model, tmp_path):
-    """`plant_with(...)` gives the state without HTTP, its database, and a way to post records."""
-    opened = []
-
-    def build(webhook=None, kept_rows=100_000):
-        db = open_state(tmp_path / "state", "")
-        opened.append(plant := Plant(db, Setup(read_model(model), kept_rows), webhook))
-
-        def post(records, key=None, name="a"):
-            return plant.post(name, table_from_records(records, plant.setup.schema), key)[1]
-
-        return plant, db, post
-
-    yield build
-    for plant in opened:
-        plant.close()
-
-
-def test_a_receiver_that_hangs_times_out_and_never_blocks_scoring(
-    plant_with, receiver, monkeypatch
-):
-    from eigenlens.service.notify import webhook
-
-    monkeypatch.setattr(webhook, "TIMEOUT_SECONDS", 0.2)
-    receiver.hang()
-    plant, _, post = plant_with(webhook.Webhook(f"http://{receiver.host}"))
-    told = [event for batch in BATCHES for event in post(batch).events]
-    eventually(lambda: plant.outbox.problem == "TimeoutError")
-    assert plant.outbox.count_pending() == len(told)
-
-
-def test_one_rejected_alert_is_kept_and_does_not_hold_up_the_rest(plant_with, receiver):
-    from eigenlens.service.notify.webhook import Webhook
-
-    receiver.statuses = [400]
-    receiver.listen()
-    plant, _, post = plant_with(Webhook(f"http://{receiver.host}"))
-    told = post(FAULTY).events
-    eventually(lambda: plant.outbox.delivered == len(told) - 1)
-    assert plant.outbox.count_pending() == 1
-
-
 def test_a_full_disk_refuses_the_batch_and_changes_nothing(plant_with):
     plant, db, post = plant_with()
     post(FAULTY[:100])
@@ -180,27 +115,30 @@ def changed(path, statement):
 @pytest.mark.parametrize(
     ("spoil", "words"),
     [
-        (lambda path: changed(path, "PRAGMA user_version = 2"), "from a newer eigenlens"),
+        (lambda path: changed(path, "PRAGMA user_version = 3"), "from a newer eigenlens"),
         (lambda path: changed(path, "PRAGMA application_id = 0"), "another program's database"),
-        (lambda path: changed(path, "UPDATE served SET model_sha256 = 'b'"), "another model"),
         (lambda path: path.write_text("time,flow\n" * 99), "not an eigenlens state file"),
         (lambda path: path.write_text("x"), "not an eigenlens state file"),
         (lambda path: path.write_bytes(path.read_bytes()[:5000]), "is damaged"),
     ],
 )
 def test_a_state_that_is_not_ours_is_refused_and_left_alone(tmp_path, spoil, words):
-    open_state(path := tmp_path / "state", "a").close()
+    with open_state(path := tmp_path / "state"):
+        pass
     spoil(path)
     before = path.read_bytes()
-    with pytest.raises(el.InputError, match=words):
-        open_state(path, "a")
+    with pytest.raises(el.InputError, match=words), open_state(path):
+        pass
     assert path.read_bytes() == before
 
 
 def test_a_second_server_on_the_same_state_is_refused(serve, model, tmp_path):
     serve(model)
-    with pytest.raises(el.InputError, match="in use by another server"):
-        open_state(tmp_path / "state", "")
+    with (
+        pytest.raises(el.InputError, match="in use by another server"),
+        open_state(tmp_path / "state"),
+    ):
+        pass
 
 
 def test_a_version_1_state_carries_on(serve, receiver, tmp_path):

@@ -91,7 +91,9 @@ def test_a_large_body_is_refused_before_it_is_sent(server):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ([], "cannot listen on 127.0.0.1"),
+        (["--notify", "nothing://s3cret"], "address 1 of --notify"),
+        (["--stream-model", "pump.npz"], "NAME=FILE"),
+        (["--public-url", "plant"], "http:// or https://"),
         (["--webhook", "file:///s3cret"], "http:// or https://"),
         (["--rolling", "k", "--rolling-refresh", "soon"], "15min"),
         (["--rolling", "k", "--rolling-k", "cv"], "needs the rows"),
@@ -103,3 +105,8 @@ def test_bad_settings_stop_the_start(run, server, model, options, words):
     port = server.client.base_url.port
     outcome = run("monitor", "serve", model, "--port", port, "--state", "s", *options)
     assert (outcome.status, words in outcome.err, "s3cret" in outcome.err) == (2, True, False)
+
+
+def test_a_busy_port_has_a_status_that_systemd_restarts(run, server, model):
+    outcome = run("monitor", "serve", model, "--port", server.client.base_url.port, "--state", "s")
+    assert (outcome.status, "cannot listen on 127.0.0.1" in outcome.err) == (75, True)

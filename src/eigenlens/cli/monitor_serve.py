@@ -10,6 +10,8 @@ from eigenlens.cli.options import parse_n_components
 from eigenlens.cli.rolling_options import RollingComponents, RollingRefresh, RollingRows
 from eigenlens.messages import tr
 
+_TRY_AGAIN = 75  # EX_TEMPFAIL
+
 
 def command(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A monitor, or a PCA model.")],
@@ -35,6 +37,25 @@ def command(
             help="Post alerts here. Use the variable for an address that holds a secret.",
         ),
     ] = None,
+    notify: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="URL",
+            envvar="EIGENLENS_NOTIFY",
+            help="Send alerts to people by chat or e-mail; high=URL for the worst only. "
+            "Repeat it, or set the variable, with spaces between addresses.",
+        ),
+    ] = None,
+    public_url: Annotated[
+        str | None,
+        typer.Option(metavar="URL", help="Where people reach the pages, for the links in alerts."),
+    ] = None,
+    stream_model: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME=FILE", help="Another model for a stream, or for those that match pump*."
+        ),
+    ] = None,
     keep_rows: Annotated[
         int, typer.Option(min=1, max=10**12, metavar="N", help="The rows kept of each stream.")
     ] = 100_000,
@@ -48,16 +69,17 @@ def command(
     rolling_refresh: RollingRefresh = "1h",
     rolling_k: RollingComponents = "90%",
 ) -> None:
-    """Score rows over HTTP, with a status page, alerts, and a state that survives a crash."""
+    """Score rows over HTTP, with a control room, alerts, and a state that survives a crash."""
     import os
     from functools import partial
 
     from eigenlens.errors import import_extra
 
-    for module in ("fastapi", "msgspec", "prometheus_client", "uvicorn"):
+    needed = ("fastapi", "msgspec", "prometheus_client", "uvicorn")
+    for module in (*needed, "apprise") if notify else needed:
         import_extra(module, "serve")
     from eigenlens.monitor.rolling.estimator import RollingPCA
-    from eigenlens.service.server import Options, serve
+    from eigenlens.service.server import AddressUnavailable, Options, serve
 
     token = os.environ.get("EIGENLENS_TOKEN")
     if token_file is not None:
@@ -66,15 +88,33 @@ def command(
     new_rolling = partial(
         RollingPCA, parse_n_components(rolling_k), window=rolling_rows, refresh=rolling_refresh
     )
-    options = Options(model, state, host, port, token, webhook, keep_rows, rolling, new_rolling)
-    serve(
-        options,
-        lambda address: note(
+    options = Options(
+        model=model,
+        state=state,
+        host=host,
+        port=port,
+        token=token,
+        webhook=webhook,
+        kept_rows=keep_rows,
+        rolling_folder=rolling,
+        rolling=new_rolling,
+        stream_models=stream_model or (),
+        notify=notify or (),
+        public_url=public_url,
+    )
+
+    def announce(address: str) -> None:
+        note(
             tr(
                 "Serving {model} at {address} with its state in {state}",
                 model=model,
                 address=address,
                 state=state,
             )
-        ),
-    )
+        )
+
+    try:
+        serve(options, announce)
+    except AddressUnavailable as error:
+        note(tr("Error: {message}", message=error))
+        raise typer.Exit(_TRY_AGAIN) from error

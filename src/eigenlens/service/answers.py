@@ -4,6 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from eigenlens.service.limits import MAX_SHELF_MINUTES
+
 
 class ErrorBody(BaseModel):
     detail: str = Field(description="What was wrong, and what to do.")
@@ -35,13 +37,35 @@ class EventBody(BaseModel):
     start_time: str | None
     end_time: str | None
     suspects: list[SuspectBody]
+    alert: bool = Field(description="Whether this notice should interrupt a person.")
     message: str
+
+
+class ActionBody(BaseModel):
+    """Something that happened or was done, with its details, such as a `comment`."""
+
+    model_config = ConfigDict(extra="allow")
+    time: str = Field(description="In UTC.")
+    action: str
+
+
+class Actions(BaseModel):
+    actions: list[ActionBody]
+
+
+class LatestReading(BaseModel):
+    sensor: str
+    reading: float | None
+    time: str | None
 
 
 class LoggedEventBody(EventBody):
     acknowledged: bool
     acknowledged_at: str | None
-    comment: str | None
+    comment: str | None = Field(description="The latest; `history` has them all.")
+    shelved_until: str | None
+    history: list[ActionBody]
+    latest: list[LatestReading] = Field(description="What each suspect reads now.")
 
 
 class EventsBody(BaseModel):
@@ -54,6 +78,8 @@ class RowVerdictBody(BaseModel):
     row: int = Field(description="Its position in the stream, from 0.")
     scored: bool = Field(description="False if the row had nothing to score.")
     alarm: bool = False
+    stopped: bool = Field(False, description="Whether the plant was stopped or starting up.")
+    health: float | None = Field(None, description="The health index; 1 is the limit.")
     scores: list[float | None] = Field(description="On the principal components.")
     statistics: dict[str, float | None]
     limits: dict[str, float | None] = {}
@@ -72,7 +98,7 @@ class StreamSummary(BaseModel):
     name: str
     rows: int
     alarms: int
-    received: str = Field(description="When the latest rows arrived, in UTC.")
+    received: str | None = Field(description="When the latest rows arrived, in UTC.")
     open_events: int
     unacknowledged_events: int
     version: int | None = Field(description="Of the stream's model; null for plain PCA.")
@@ -81,6 +107,10 @@ class StreamSummary(BaseModel):
 
 class Streams(BaseModel):
     streams: list[StreamSummary]
+
+
+class ShelvedSensors(BaseModel):
+    shelved: dict[str, str] = Field(description="Until when each sensor is shelved, in UTC.")
 
 
 class Versions(BaseModel):
@@ -98,6 +128,15 @@ class _Request(BaseModel):
 
 class Acknowledgement(_Request):
     comment: Text | None = None
+
+
+class Shelving(_Request):
+    minutes: float = Field(ge=0, le=MAX_SHELF_MINUTES, description="0 takes it off the shelf.")
+    comment: Text | None = None
+
+
+class SensorShelving(Shelving):
+    sensor: Text
 
 
 class NewNormal(_Request):

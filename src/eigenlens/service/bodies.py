@@ -73,7 +73,7 @@ def parse_rows(body: bytes, kind: str, schema: Schema) -> Table:
 
 
 async def _read(request: Request) -> bytes:
-    rows = request.scope["path"].endswith("/rows")
+    rows = request.scope["path"].endswith(("/rows", "/readings"))
     most = limits.MAX_BODY_BYTES if rows else limits.MAX_SETTINGS_BYTES
     too_large = Refusal(
         413,

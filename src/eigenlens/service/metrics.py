@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator
-from datetime import datetime
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -10,6 +9,8 @@ from prometheus_client.registry import Collector
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from eigenlens.service.plant import Plant
+from eigenlens.service.status import blindness
+from eigenlens.service.store.database import seconds_of
 
 _BY_STREAM = (
     ("rows", CounterMetricFamily, "rows", "Rows taken."),
@@ -17,6 +18,8 @@ _BY_STREAM = (
     ("open_events", GaugeMetricFamily, "open_events", "Events that are open."),
     ("unacknowledged_events", GaugeMetricFamily, "unacknowledged_events", "Events not yet seen."),
     ("received", GaugeMetricFamily, "last_rows_timestamp_seconds", "When rows last arrived."),
+    ("health", GaugeMetricFamily, "health_index", "The latest row's health index."),
+    ("blind", GaugeMetricFamily, "no_data", "1 while rows are overdue, refused or unscored."),
     ("version", GaugeMetricFamily, "model_version", "The model version in use."),
     ("k", GaugeMetricFamily, "rolling_components", "The rolling model's k."),
 )
@@ -28,22 +31,49 @@ class _PlantCollector(Collector):
         self._plant = plant
 
     def collect(self) -> Iterator[Metric]:
+        yield from self._of_streams()
+        yield from self._of_alerts()
+        yield from self._of_feeds()
+
+    def _of_streams(self) -> Iterator[Metric]:
         with self._plant.reading_all() as streams:
-            summaries = [stream.summary() for stream in streams]
-        for summary in summaries:
-            summary["received"] = datetime.fromisoformat(summary["received"]).timestamp()
+            summaries = [
+                stream.summary()
+                | {
+                    "received": stream.received and seconds_of(stream.received),
+                    "health": stream.pulse.health[-1] if stream.pulse.health else None,
+                    "blind": bool(blindness(stream, self._plant.refused.get(stream.name))),
+                }
+                for stream in streams
+            ]
         for key, kind, name, about in _BY_STREAM:
             family = kind(f"eigenlens_{name}", about, labels=["stream"])
             for summary in summaries:
                 if summary[key] is not None:
                     family.add_metric([summary["name"]], summary[key])
             yield family
+
+    def _of_alerts(self) -> Iterator[Metric]:
         outbox = self._plant.outbox
+        delivered = sum(courier.delivered for courier in outbox.couriers)
+        failures = sum(courier.failures for courier in outbox.couriers)
         yield GaugeMetricFamily(
             "eigenlens_alerts_pending", "Alerts queued.", outbox.count_pending()
         )
-        yield CounterMetricFamily("eigenlens_alerts_delivered", "Alerts taken.", outbox.delivered)
-        yield CounterMetricFamily("eigenlens_alert_failures", "Failed attempts.", outbox.failures)
+        yield CounterMetricFamily("eigenlens_alerts_delivered", "Alerts taken.", delivered)
+        yield CounterMetricFamily("eigenlens_alert_failures", "Failed attempts.", failures)
+
+    def _of_feeds(self) -> Iterator[Metric]:
+        feeds = [feed.status() for feed in self._plant.feeds]
+        connected = GaugeMetricFamily("eigenlens_feed_connected", "1 while it is.", labels=["feed"])
+        for feed in feeds:
+            connected.add_metric([feed.kind], feed.connected)
+        yield connected
+        for count in sorted({count for feed in feeds for count in feed.counts}):
+            family = CounterMetricFamily(f"eigenlens_feed_{count}", "Readings.", labels=["feed"])
+            for feed in feeds:
+                family.add_metric([feed.kind], feed.counts.get(count, 0))
+            yield family
 
 
 def new_registry(plant: Plant) -> CollectorRegistry:

@@ -1,78 +1,122 @@
 """All the streams of one server. A request changes the state whole, on disk, or not at all."""
 
+import asyncio
 import logging
 import secrets
 import sqlite3
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, suppress
+from contextvars import copy_context
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import TypeVar
 
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.service.limits import MAX_STREAMS, Refusal, check_name
-from eigenlens.service.notify.webhook import Outbox, Webhook
-from eigenlens.service.store.database import transaction
+from eigenlens.service.notify.outbox import Destination, Outbox
+from eigenlens.service.setup import Setup
+from eigenlens.service.status import Feed, Refused
+from eigenlens.service.store.database import now, read_only, transaction
+from eigenlens.service.store.events import EventDict
 from eigenlens.service.store.history import Batch
-from eigenlens.service.stream import ServedStream, Setup
+from eigenlens.service.stream import ServedStream
 from eigenlens.table.table import Table
 
+Answer = TypeVar("Answer")
+Listener = Callable[[str, Batch | None, list[EventDict]], None]
+"""Is told a stream's name, its latest batch if one came, and its notices, once they are stored."""
+_PROBE_BYTES = 1 << 20
 _log = logging.getLogger(__name__)
 
 
 class Plant:
     """The database is the truth, and the streams in memory are a cache of it.
 
-    `problem` says why the last attempt to store something failed, until one succeeds.
+    `by_pattern` gives the streams whose names match a model of their own. `failure` is why the last
+    attempt to store something failed, until one succeeds.
     """
 
     def __init__(
         self,
         db: sqlite3.Connection,
         setup: Setup,
-        webhook: Webhook | None = None,
+        destinations: Sequence[Destination] = (),
         rolling_folder: Path | None = None,
+        by_pattern: Mapping[str, Setup] | None = None,
     ) -> None:
-        self.setup, self.problem = setup, ""
+        self.setup, self.by_pattern = setup, by_pattern or {}
+        self.failure: sqlite3.DatabaseError | None = None
+        self.refused: dict[str, Refused] = {}
+        self.feeds: list[Feed] = []
+        self.listeners: list[Listener] = []
         self._db, self._rolling_folder = db, rolling_folder
+        self._path = Path(db.execute("PRAGMA database_list").fetchone()["file"])
         self._lock = threading.RLock()
         self._loaded: dict[str, ServedStream] = {}
-        self.outbox = Outbox(db, self._lock, webhook)
+        # One thread parses and scores, so that only one body at a time is blown up into objects.
+        self._scoring = ThreadPoolExecutor(1, "scoring")
+        self.outbox = Outbox(db, self._lock, destinations)
+        with self._storing():
+            for name in self._names():
+                self._queue(self._stream(name))
+
+    @property
+    def problem(self) -> str:
+        return tr("the state cannot be stored: {error}", error=self.failure) if self.failure else ""
+
+    def setup_for(self, name: str) -> Setup:
+        """The model of the first pattern that the name matches, or else the default."""
+        matching = (own for pattern, own in self.by_pattern.items() if fnmatchcase(name, pattern))
+        return next(matching, self.setup)
+
+    async def scoring(self, name: str, work: Callable[[], Answer]) -> Answer:
+        """Do a request's work for a stream on the scoring thread."""
+        with self.receiving(name):
+            return await asyncio.wrap_future(self._scoring.submit(copy_context().run, work))
+
+    @contextmanager
+    def receiving(self, name: str) -> Iterator[None]:
+        """If the block refuses a stream's data, the pages say so, and why."""
+        try:
+            yield
+        except InputError as error:
+            before = self.refused.pop(name, None)
+            self.refused[name] = Refused(str(error), now(), before.n_requests + 1 if before else 1)
+            for oldest in list(self.refused)[: -2 * MAX_STREAMS]:
+                self.refused.pop(oldest, None)
+            raise
 
     def post(self, name: str, table: Table, key: str | None) -> tuple[ServedStream, Batch, bool]:
         """Take a batch. Return its stream, what was said of it, and whether it had come before."""
-        with self._lock:
-            with self.changing(name, create=True) as stream:
-                before = stream.rolling and stream.rolling.history
-                batch, duplicate = stream.take(table, key)
-                self.outbox.add(() if duplicate else batch.events)
-            if stream.rolling and stream.rolling.ready and stream.rolling.history is not before:
-                self._publish(stream)
-        return stream, batch, duplicate
+        with self.changing(name, create=True) as stream:
+            digest = stream.digest(table) if key else b""
+            earlier = stream.recall(key, digest)
+            return stream, earlier or stream.take(table, key, digest), earlier is not None
 
     @contextmanager
     def changing(self, name: str, *, create: bool = False) -> Iterator[ServedStream]:
-        """Hold a stream for one transaction."""
+        """Hold a stream for one transaction, which also saves it and queues its alerts."""
         with self._lock:
             try:
-                with transaction(self._db):
-                    yield self._stream(name, create)
-            except BaseException as error:
+                with self._storing():
+                    stream = self._stream(name, create)
+                    refreshes = stream.rolling and stream.rolling.history
+                    yield stream
+                    stream.save()
+                    notices = self._queue(stream)
+            except BaseException:
                 self._loaded.pop(name, None)
-                if not isinstance(error, sqlite3.DatabaseError):
-                    raise
-                self.problem = tr("the state cannot be stored: {error}", error=error)
-                _log.error(
-                    tr("Refused a request, as the state cannot be stored: {error}", error=error)
-                )
-                raise Refusal(
-                    503,
-                    tr(
-                        "the state cannot be stored: {error}; send the request again later",
-                        error=error,
-                    ),
-                ) from error
-            self.problem = ""
+                raise
+            batches, stream.batches = stream.batches, []
+            if batches or notices:
+                for listener in self.listeners:
+                    listener(name, batches[-1] if batches else None, notices)
+            if stream.rolling and stream.rolling.ready and stream.rolling.history is not refreshes:
+                self._publish(stream)
 
     @contextmanager
     def reading(self, name: str) -> Iterator[ServedStream]:
@@ -86,19 +130,61 @@ class Plant:
         with self._lock:
             yield [self._stream(name) for name in self._names()]
 
+    def stored(self) -> AbstractContextManager[sqlite3.Connection]:
+        """What has been committed, for long reads that must not hold up scoring."""
+        return read_only(self._path)
+
     def delete(self, name: str) -> None:
         """Forget a stream with its rows, events and versions. Its queued alerts are still sent."""
-        with self.changing(name):
-            self._db.execute("DELETE FROM streams WHERE name = ?", (name,))
+        with self._lock:
+            if self.refused.pop(name, None) and name not in self._names():
+                return
+            with self._storing():
+                self._stream(name)
+                self._db.execute("DELETE FROM streams WHERE name = ?", (name,))
             del self._loaded[name]
         if self._rolling_folder is not None:
             with suppress(OSError):
                 (self._rolling_folder / f"{name}.json").unlink()
 
+    def keep_watch(self, *, expect_rows: bool = True) -> None:
+        """Try a full disk again, report streams that are silent, and end shelves that are due."""
+        with self._lock, suppress(Refusal):
+            if isinstance(self.failure, sqlite3.OperationalError):
+                with self._storing():
+                    self._db.execute("INSERT INTO probe VALUES (zeroblob(?))", (_PROBE_BYTES,))
+                with self._storing():
+                    self._db.execute("DELETE FROM probe")
+            for name in self._names():
+                stream = self._stream(name)
+                if expect_rows and stream.is_overdue(time.time()):
+                    with self.changing(name):
+                        stream.report_silence()
+                if expired := stream.log.shelves.expired:
+                    with self.changing(name):
+                        stream.unshelve(expired)
+
     def close(self) -> None:
+        self._scoring.shutdown()
         self.outbox.stop()
-        with self._lock:
-            self._db.close()
+
+    @contextmanager
+    def _storing(self) -> Iterator[None]:
+        try:
+            with transaction(self._db):
+                yield
+        except sqlite3.DatabaseError as error:
+            known, self.failure = self.problem, error
+            if self.problem != known:
+                _log.error(tr("Refusing requests, as {problem}", problem=self.problem))
+            later = tr("{problem}; send the request again later", problem=self.problem)
+            raise Refusal(503, later) from error
+        self.failure = None
+
+    def _queue(self, stream: ServedStream) -> list[EventDict]:
+        notices, stream.notices = stream.notices, []
+        self.outbox.add(notices)
+        return [notice.event for notice in notices if notice.new]
 
     def _names(self) -> list[str]:
         return [name for (name,) in self._db.execute("SELECT name FROM streams ORDER BY name")]
@@ -106,23 +192,26 @@ class Plant:
     def _stream(self, name: str, create: bool = False) -> ServedStream:
         if name not in self._loaded:
             check_name(name)
-            if name not in (names := self._names()):
+            if name not in self._names():
                 if not create:
                     raise Refusal(
                         404, tr("there is no stream {name!r}; its first rows make one", name=name)
                     )
-                if len(names) >= MAX_STREAMS:
-                    raise Refusal(
-                        409,
-                        tr(
-                            "a server has at most {max_streams} streams; delete one",
-                            max_streams=MAX_STREAMS,
-                        ),
-                    )
-                query = "INSERT INTO streams (name, uid) VALUES (?, ?)"
-                self._db.execute(query, (name, secrets.token_hex(8)))
-            self._loaded[name] = ServedStream(self._db, name, self.setup)
+                self._create(name)
+            self._loaded[name] = ServedStream(self._db, name, self.setup_for(name))
         return self._loaded[name]
+
+    def _create(self, name: str) -> None:
+        if len(self._names()) >= MAX_STREAMS:
+            raise Refusal(
+                409,
+                tr(
+                    "a server has at most {max_streams} streams; delete one",
+                    max_streams=MAX_STREAMS,
+                ),
+            )
+        entry = (name, secrets.token_hex(8), self.setup_for(name).sha256)
+        self._db.execute("INSERT INTO streams (name, uid, model_sha256) VALUES (?, ?, ?)", entry)
 
     def _publish(self, stream: ServedStream) -> None:
         """The rows are stored by now, so a file that cannot be written does not fail them."""

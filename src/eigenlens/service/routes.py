@@ -1,7 +1,5 @@
 """The requests about streams. Each parses, calls the plant and answers."""
 
-import asyncio
-from concurrent.futures import ThreadPoolExecutor
 from typing import Annotated, Any
 
 import numpy as np
@@ -22,8 +20,6 @@ from eigenlens.service.stream import ServedStream
 router = APIRouter(
     prefix="/streams", responses={"4XX": {"model": answers.ErrorBody, "description": "Refused"}}
 )
-# One thread parses and scores, so that only one body at a time is blown up into objects.
-_SCORING = ThreadPoolExecutor(1, "scoring")
 _ROWS_REQUEST = {
     "parameters": [
         {
@@ -50,24 +46,31 @@ async def plant_of(request: Request) -> Plant:
 
 
 Served = Annotated[Plant, Depends(plant_of)]
+EventId = Annotated[int, Path(ge=1, lt=2**62)]
+
+
+def idempotency_key(request: Request) -> str | None:
+    key = request.headers.get("idempotency-key")
+    if key is not None and not 0 < len(key) <= MAX_KEY_CHARACTERS:
+        raise InputError(
+            tr("an Idempotency-Key has 1 to {max_length} characters", max_length=MAX_KEY_CHARACTERS)
+        )
+    return key
 
 
 @router.post("/{name}/rows", response_model=answers.VerdictsBody, openapi_extra=_ROWS_REQUEST)
 async def post_rows(name: str, request: Request, plant: Served) -> Response:
     """Score one row or a batch, matched by column name. The first rows create the stream."""
     check_name(name)
-    kind, key = bodies.media_type(request), request.headers.get("idempotency-key")
-    if key is not None and not 0 < len(key) <= MAX_KEY_CHARACTERS:
-        raise InputError(
-            tr("an Idempotency-Key has 1 to {max_length} characters", max_length=MAX_KEY_CHARACTERS)
-        )
+    with plant.receiving(name):
+        kind, key = bodies.media_type(request), idempotency_key(request)
+    body = await request.body()
 
-    def answer(body: bytes) -> bytes:
-        table = bodies.parse_rows(body, kind, plant.setup.schema)
-        return to_json(_verdicts(*plant.post(name, table, key)), inf_nan_mode="null")
+    def answer() -> bytes:
+        table = bodies.parse_rows(body, kind, plant.setup_for(name).schema)
+        return to_json(verdicts_body(*plant.post(name, table, key)), inf_nan_mode="null")
 
-    done = _SCORING.submit(answer, await request.body())
-    return Response(await asyncio.wrap_future(done), media_type=bodies.JSON)
+    return Response(await plant.scoring(name, answer), media_type=bodies.JSON)
 
 
 @router.get("", response_model=answers.Streams)
@@ -107,17 +110,47 @@ def list_events(
     return {"events": found}
 
 
+@router.get("/{name}/events/{event}", response_model=answers.LoggedEventBody)
+def get_event(name: str, event: EventId, plant: Served) -> Any:
+    """One event, with its history and its suspects' latest readings."""
+    with plant.reading(name) as stream:
+        return stream.event(event)
+
+
 @router.post("/{name}/events/{event}/acknowledge", response_model=answers.LoggedEventBody)
 def acknowledge_event(
     name: str,
-    event: Annotated[int, Path(ge=1, lt=2**62)],
+    event: EventId,
     plant: Served,
     said: answers.Acknowledgement | None = None,
 ) -> Any:
     """Mark an event as seen, with a comment if one is sent."""
     with plant.changing(name) as stream:
         stream.log.acknowledge(event, None if said is None else said.comment)
-        return stream.events(before=event + 1, limit=1)[0]
+        return stream.event(event)
+
+
+@router.post("/{name}/events/{event}/shelve", response_model=answers.LoggedEventBody)
+def shelve_event(name: str, event: EventId, wanted: answers.Shelving, plant: Served) -> Any:
+    """Hold back an open event's alerts for a time, or until it gets worse."""
+    with plant.changing(name) as stream:
+        stream.shelve(event, wanted.minutes, wanted.comment)
+        return stream.event(event)
+
+
+@router.post("/{name}/shelve", response_model=answers.ShelvedSensors)
+def shelve_sensor(name: str, wanted: answers.SensorShelving, plant: Served) -> Any:
+    """Hold back, for a time, the alerts of events that name only shelved sensors."""
+    with plant.changing(name) as stream:
+        stream.shelve(wanted.sensor, wanted.minutes, wanted.comment)
+        return {"shelved": stream.log.shelves.sensors}
+
+
+@router.get("/{name}/actions", response_model=answers.Actions)
+def list_actions(name: str, plant: Served) -> Any:
+    """The latest changes to the stream's model and its shelved sensors, oldest first."""
+    with plant.reading(name) as stream:
+        return {"actions": stream.journal.entries()}
 
 
 @router.post("/{name}/accept", response_model=answers.Versions)
@@ -125,7 +158,7 @@ def accept_new_normal(name: str, wanted: answers.NewNormal, plant: Served) -> An
     """Make a range of this stream's kept rows its new normal, as a new model version."""
     if isinstance(wanted.start, int) != isinstance(wanted.end, int):
         raise InputError(tr("start and end must both be times, or both be row numbers"))
-    clock = Clock(("time",), day_first=bool(plant.setup.schema.day_first))
+    clock = Clock(("time",), day_first=bool(plant.setup_for(name).schema.day_first))
     start, end = (e if isinstance(e, int) else _time(e, clock) for e in (wanted.start, wanted.end))
     with plant.changing(name) as stream:
         stream.accept(start, end, wanted.note)
@@ -165,8 +198,8 @@ def get_rolling_model(name: str, plant: Served) -> dict[str, Any]:
         return stream.rolling.to_dict()
 
 
-def _verdicts(stream: ServedStream, batch: Batch, duplicate: bool) -> dict[str, Any]:
-    records, charts = batch.records, stream.scorer.charts
+def verdicts_body(stream: ServedStream, batch: Batch, duplicate: bool) -> dict[str, Any]:
+    records, charts = batch.records, stream.scorer.form.charts
 
     def by_chart(name: str) -> list[dict[str, float]]:
         return [dict(zip(charts, values, strict=True)) for values in records[name].tolist()]
@@ -175,6 +208,7 @@ def _verdicts(stream: ServedStream, batch: Batch, duplicate: bool) -> dict[str, 
     if isinstance(stream.scorer, Watcher):
         suspects = [None if j < 0 else stream.columns[j] for j in records["suspect"].tolist()]
         fields.update(alarm=records["alarm"].tolist(), suspect=suspects, limits=by_chart("limits"))
+        fields.update(health=records["health"].tolist(), stopped=records["stopped"].tolist())
     fields["statistics"] = by_chart("statistics")
     fields.update(scored=records["scored"].tolist(), scores=records["scores"].tolist())
     rows = [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]

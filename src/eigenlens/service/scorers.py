@@ -11,8 +11,10 @@ from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.online.stream import StreamState
 from eigenlens.persist.model import Model
-from eigenlens.service.store.history import record_type
+from eigenlens.service.store.records import RecordFormat
 from eigenlens.table.table import Table
+
+_UNSCORED_ROWS = 10
 
 
 class Scored(NamedTuple):
@@ -25,10 +27,14 @@ class Scored(NamedTuple):
 
 
 class Watcher:
-    """A monitor, following one stream."""
+    """A monitor, following one stream. More than `warm_up_rows` unscored rows mean blindness."""
+
+    raises_alarms = True
 
     def __init__(self, monitor: Monitor, state: StreamState | None = None) -> None:
-        self.monitor, self.charts = monitor, monitor.charts
+        self.monitor, self.form = monitor, RecordFormat(monitor.sensors, monitor.charts)
+        windows = monitor.settings.steps.windows
+        self.warm_up_rows = _UNSCORED_ROWS + (windows.length + windows.step if windows else 0)
         self._live = monitor.stream(state)
 
     @property
@@ -42,8 +48,8 @@ class Watcher:
     def score(self, table: Table) -> Scored:
         readings = self.monitor.layout.read(table)
         verdicts = self._live.score(readings, scores=True)
-        names = ("statistics", "limits", "scores", "suspect", "alarm", "scored")
-        records = _records(table, **{name: getattr(verdicts, name) for name in names})
+        names = ("statistics", "limits", "scores", "suspect", "alarm", "scored", "health")
+        records = _records(self.form, table, **{name: getattr(verdicts, name) for name in names})
         modes = None if readings.modes is None else readings.modes.tolist()
         return Scored(records, modes, verdicts.events, verdicts.notes)
 
@@ -53,9 +59,15 @@ class Projector:
     """A plain PCA model, which gives scores and their statistics, and never an alarm."""
 
     model: Model
-    charts = ("T²", "SPE")
+    columns: tuple[str, ...]
+    raises_alarms = False
+    warm_up_rows = _UNSCORED_ROWS
     state = None
     open_events = ()
+
+    @property
+    def form(self) -> RecordFormat:
+        return RecordFormat(self.columns, ("T²", "SPE"))
 
     def score(self, table: Table) -> Scored:
         fitted, rows = self.model.fitted, table.values
@@ -65,14 +77,13 @@ class Projector:
             )
             scores = score_table(self.model, table)
         scored = ~np.isnan(rows).all(axis=1)
-        return Scored(_records(table, statistics, scores, limits=np.nan, suspect=-1, scored=scored))
+        return Scored(_records(self.form, table, scores, statistics=statistics, scored=scored))
 
 
-def _records(table: Table, statistics: np.ndarray, scores: np.ndarray, **rest: Any) -> np.ndarray:
-    kind = record_type(len(table.columns), statistics.shape[1], scores.shape[1])
-    records = np.zeros(table.n_rows, kind)
+def _records(form: RecordFormat, table: Table, scores: np.ndarray, **rest: Any) -> np.ndarray:
+    records = form.blank(table.n_rows, scores.shape[1])
     times = np.datetime64("NaT", "us") if table.times is None else table.times
-    given = {"time": times, "readings": table.values, "statistics": statistics, "scores": scores}
+    given = {"time": times, "readings": table.values, "scores": scores}
     for name, values in (given | rest).items():
         records[name] = values
     return records

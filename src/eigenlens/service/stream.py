@@ -3,71 +3,64 @@
 import hashlib
 import io
 import sqlite3
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
+from eigenlens.monitor.online.stream import StreamState
 from eigenlens.monitor.readings import mode_names
 from eigenlens.monitor.rolling.estimator import RollingPCA
 from eigenlens.persist.file import dump_model, read_model
-from eigenlens.persist.model import Model, schema_of
+from eigenlens.persist.model import Model
 from eigenlens.service.limits import MAX_VERSIONS, Refusal
+from eigenlens.service.pulse import Pulse
 from eigenlens.service.scorers import Projector, Watcher
+from eigenlens.service.setup import Setup
 from eigenlens.service.store.database import now
-from eigenlens.service.store.events import EventDict, EventStore
+from eigenlens.service.store.events import EventDict, EventStore, Notice
 from eigenlens.service.store.history import Batch, BatchHistory
+from eigenlens.service.store.journal import Journal
+from eigenlens.service.store.shelves import Target
 from eigenlens.service.store.snapshots import Snapshots
-from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
+from eigenlens.table.time_order import time_text
 
-
-@dataclass(frozen=True)
-class Setup:
-    """What all streams share. `rolling` makes a stream's rolling model, if they are to have one."""
-
-    model: Model
-    kept_rows: int
-    rolling: Callable[[], RollingPCA] | None = None
-
-    @cached_property
-    def schema(self) -> Schema:
-        return schema_of(self.model)
-
-    @cached_property
-    def columns(self) -> tuple[str, ...]:
-        return self.model.columns or self.schema.names("measurement")
+_NO_DATA = 0  # the source's id of a `no data` event; a monitor counts its own from 1
 
 
 class ServedStream:
-    """Methods that change it need a transaction, and if that fails it must be loaded afresh."""
+    """Loading or changing it needs a transaction, and if that fails it must be loaded afresh.
+
+    `extras` is for a feed's own state, which is saved with the stream's. `batches` and `notices`
+    gather what the transaction has added, until the plant takes them.
+    """
 
     def __init__(self, db: sqlite3.Connection, name: str, setup: Setup) -> None:
-        found = db.execute(
-            "SELECT * FROM streams LEFT JOIN models ON id = stream WHERE name = ?", (name,)
-        ).fetchone()
-        self.name, self.columns = name, setup.columns
+        found = db.execute("SELECT * FROM streams WHERE name = ?", (name,)).fetchone()
+        self.name, self.setup, self.columns = name, setup, setup.columns
         self.n_rows, self.n_alarms = found["n_rows"], found["n_alarms"]
-        self.received = found["received"]
-        self._db, self._id, self._uid = db, found["id"], found["uid"]
-        self._snapshots = Snapshots(db, self._id)
-        saved = self._snapshots.load() or {"monitor": None, "rolling": None}
-        model = read_model(io.BytesIO(found["npz"])) if found["npz"] else setup.model
-        self.scorer: Watcher | Projector = Projector(model)
-        if model.kind == "Monitor":
-            self.scorer = Watcher(Monitor.from_model(model), saved["monitor"])
-        self.rolling = (
-            None if setup.rolling is None else _resumed(setup.rolling(), saved["rolling"])
-        )
-        self.history = BatchHistory(
-            db, self._id, len(self.columns), len(self.scorer.charts), setup.kept_rows
-        )
-        self.log = EventStore(db, self._id)
+        self.received: str | None = found["received"]
+        self.batches: list[Batch] = []
+        self.notices: list[Notice] = []
+        self._db, self._id = db, found["id"]
+        self._snapshots, self.journal = Snapshots(db, self._id), Journal(db, self._id)
+        self.log = EventStore(self.journal, name, found["uid"])
+        same_model, saved = found["model_sha256"] == setup.sha256, self._snapshots.load() or {}
+        self.extras: dict[str, Any] = saved.get("extras", {}) if same_model else {}
+        self.scorer = self._scorer(saved.get("monitor") if same_model else None)
+        self.rolling = _resumed(setup, saved.get("rolling"))
+        self.history = BatchHistory(db, self._id, self.scorer.form, setup.kept_rows)
+        if not same_model:
+            self._take_over()
+        self.history.write_from(self.n_rows)
+        self.pulse = Pulse(self.history, self.n_rows)
+        self._no_data = self.log.standing().get(_NO_DATA)
 
     @property
     def monitor(self) -> Monitor:
@@ -75,26 +68,60 @@ class ServedStream:
             raise Refusal(409, tr("a plain PCA model has no versions; `eigenlens monitor fit` has"))
         return self.scorer.monitor
 
-    def take(self, table: Table, key: str | None) -> tuple[Batch, bool]:
-        """Score and record rows, or recall them. Also say whether they had come before."""
+    def digest(self, table: Table) -> bytes:
+        """Of what the rows say, however they were spelled."""
         mode = self.monitor.mode_column if isinstance(self.scorer, Watcher) else None
-        digest = _digest(table, mode) if key else b""
-        if key and (earlier := self.history.recall(key, digest)):
-            return earlier, True
-        scored = self.scorer.score(table)
-        if self.rolling is not None:
-            self.rolling.update(table)
-        events = list(map(self._described, scored.events))
-        notes = [*table.notes, *scored.notes]
-        batch = Batch(self.n_rows, now(), scored.records, scored.modes, events, notes)
-        self.n_rows, self.received = batch.end_row, batch.received
-        self.n_alarms += int(batch.records["alarm"].sum())
-        self.history.add(batch)
-        self.log.record(events)
+        digest = hashlib.sha256(np.where(np.isnan(table.values), np.inf, table.values).tobytes())
+        if table.times is not None:
+            digest.update(table.times.astype("<M8[us]").tobytes())
+        if mode is not None and mode in table.aside.columns:
+            digest.update(ascii(mode_names(table.column(mode), table.n_rows).tolist()).encode())
+        return digest.digest()
+
+    def recall(self, key: str | None, digest: bytes) -> Batch | None:
+        """The batch that came under this key before, if any did."""
+        return self.history.recall(key, digest) if key else None
+
+    def take(self, table: Table | None, key: str | None = None, digest: bytes = b"") -> Batch:
+        """Score and record rows, if there are any, and remember the key of their request."""
+        batch = self._score(table) if table and table.n_rows else self.history.empty(self.n_rows)
         if key:
-            self.history.remember(key, digest, batch.end_row)
-        self._save()
-        return batch, False
+            self.history.remember(key, digest, batch)
+        return batch
+
+    def is_overdue(self, clock: float) -> bool:
+        """Whether rows have stopped coming, and no event says so yet."""
+        return self._no_data is None and self.pulse.is_silent(clock)
+
+    def report_silence(self) -> None:
+        """Open a `no data` event, which the next rows close."""
+        row, time = self.n_rows - 1, time_text(self.pulse.time)
+        self._no_data = Event(
+            "no data", "high", row, row, 0, start_time=time, end_time=time, alert=True, alerts=1
+        )
+        self._announce([self._no_data])
+
+    def shelve(self, target: Target, minutes: float, comment: str | None) -> None:
+        """Hold back the alerts of an event or a sensor for a time; 0 minutes ends that."""
+        if isinstance(target, int) and not self.log.get(target)["open"]:
+            raise Refusal(409, tr("event {event} has closed, and needs no shelf", event=target))
+        if isinstance(target, str) and target not in (*self.columns, *self.log.shelves.sensors):
+            raise InputError(
+                tr(
+                    "there is no sensor {sensor!r}; the sensors are {sensors}",
+                    sensor=target[:60],
+                    sensors=listing(self.columns),
+                )
+            )
+        if minutes:
+            self.log.shelves.put(target, minutes, comment)
+        else:
+            self.unshelve([target], comment)
+
+    def unshelve(self, targets: Iterable[Target], comment: str | None = None) -> None:
+        for target in targets:
+            self.log.shelves.lift(target, comment)
+        self.notices += self.log.release()
 
     def accept(self, start: int | np.datetime64, end: int | np.datetime64, note: str) -> None:
         """Make the kept rows of a range, both ends included, the new normal."""
@@ -109,12 +136,16 @@ class ServedStream:
             )
         records, modes = self.history.between(start, end)
         times = None if np.isnat(records["time"]).all() else records["time"]
-        note = note or tr("accepted {start} to {end}", start=start, end=end)
-        self._switch(monitor.accept(np.array(records["readings"]), times, modes, note))
+        first, last = (e if isinstance(e, int) else time_text(e) for e in (start, end))
+        label = note or tr("accepted {start} to {end}", start=first, end=last)
+        self._switch(monitor.accept(np.array(records["readings"]), times, modes, label))
+        version = self.monitor.version
+        self.journal.add("accepted", version=version, start=first, end=last, comment=note or None)
 
     def restore(self, version: int) -> None:
         """Go back, or forward again, to another version of the model."""
         self._switch(self.monitor.restore(version))
+        self.journal.add("restored", version=version)
 
     def model_file(self) -> bytes:
         """The stream's monitor with all its versions, as a model file."""
@@ -124,8 +155,17 @@ class ServedStream:
 
     def events(self, **filters: Any) -> list[EventDict]:
         """The log's events, with those that are open brought up to the latest row."""
-        current = {event.id: self._described(event) for event in self.scorer.open_events}
-        return [event | current.get(event["id"], {}) for event in self.log.find(**filters)]
+        return self._brought_up(self.log.find(**filters))
+
+    def event(self, number: int) -> EventDict:
+        return self._brought_up([self.log.get(number)])[0]
+
+    def latest(self, sensor: str) -> dict[str, Any]:
+        """A sensor's latest reading and its time, each None if there is none."""
+        j = self.columns.index(sensor) if sensor in self.columns else None
+        if j is None or np.isnan(reading := float(self.pulse.readings[j])):
+            return {"sensor": sensor, "reading": None, "time": None}
+        return {"sensor": sensor, "reading": reading, "time": time_text(self.pulse.read_at[j])}
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -133,39 +173,96 @@ class ServedStream:
             "rows": self.n_rows,
             "alarms": self.n_alarms,
             "received": self.received,
-            "open_events": len(self.scorer.open_events),
+            "open_events": self.log.n_open,
             "unacknowledged_events": self.log.count_unacknowledged(),
             "version": self.monitor.version if isinstance(self.scorer, Watcher) else None,
             "k": self.rolling.n_components_ if self.rolling and self.rolling.ready else None,
         }
 
-    def _described(self, event: Event) -> EventDict:
-        return {"event_id": f"{self._uid}-{event.id}", "stream": self.name, **event.to_dict()}
+    def save(self) -> None:
+        """Store the running state, within the transaction that changed it."""
+        rolling = self.rolling.to_model() if self.rolling and self.rolling.state else None
+        state = {"monitor": self.scorer.state, "rolling": rolling, "extras": self.extras}
+        self._snapshots.save(state)
+        self._db.execute(
+            "UPDATE streams SET n_rows = ?, n_alarms = ?, received = ?, model_sha256 = ?"
+            " WHERE id = ?",
+            (self.n_rows, self.n_alarms, self.received, self.setup.sha256, self._id),
+        )
+
+    def _score(self, table: Table) -> Batch:
+        scored = self.scorer.score(table)
+        if self.rolling is not None:
+            self.rolling.update(table)
+        news = list(scored.events)
+        if self._no_data is not None:
+            resumed = time_text(scored.records["time"][0])
+            news.insert(0, _closed(self._no_data, end=self.n_rows, end_time=resumed))
+            self._no_data = None
+        events, notes = self._announce(news), [*table.notes, *scored.notes]
+        batch = Batch(self.n_rows, now(), scored.records, scored.modes, events, notes)
+        self.n_rows, self.received = batch.end_row, batch.received
+        self.n_alarms += int(batch.records["alarm"].sum())
+        self.history.add(batch)
+        self.pulse.follow(batch)
+        self.batches.append(batch)
+        return batch
+
+    def _announce(self, events: Iterable[Event]) -> list[EventDict]:
+        notices = list(map(self.log.record, events))
+        self.notices += notices
+        return [notice.event for notice in notices]
+
+    def _brought_up(self, events: list[EventDict]) -> list[EventDict]:
+        current = {e["id"]: e for e in map(self.log.described, self.scorer.open_events)}
+        for event in events:
+            event |= current.get(event["id"], {})
+            event["latest"] = [self.latest(suspect["sensor"]) for suspect in event["suspects"]]
+        return events
+
+    def _scorer(self, state: StreamState | None) -> Watcher | Projector:
+        """Versions are kept by model file, so that going back to a file brings them back."""
+        if self.setup.model.kind != "Monitor":
+            return Projector(self.setup.model, self.columns)
+        query = "SELECT npz FROM versions WHERE stream = ? AND model_sha256 = ?"
+        found = self._db.execute(query, (self._id, self.setup.sha256)).fetchone()
+        monitor = Monitor.from_model(
+            read_model(io.BytesIO(found[0])) if found else self.setup.model
+        )
+        return Watcher(monitor, state or replace(monitor.stream().state, rows=self.n_rows))
+
+    def _take_over(self) -> None:
+        """Another model file goes on from here. The former one's events close."""
+        former = next(iter(self.history.formats().values()), self.history.form)
+        if not set(former.columns) & set(self.columns):
+            raise InputError(
+                tr(
+                    "the stream {name!r} has none of the sensors of {model}; serve its own model "
+                    "with --stream-model {name}=FILE, or give another --state",
+                    name=self.name,
+                    model=self.setup.name,
+                )
+            )
+        standing = self.log.standing()
+        self._announce(_closed(event) for source, event in standing.items() if source != _NO_DATA)
+        self.journal.add("model changed", model=self.setup.name)
+        self.save()
 
     def _switch(self, monitor: Monitor) -> None:
         self.scorer = Watcher(monitor, self.scorer.state)
-        self._db.execute("REPLACE INTO models VALUES (?, ?)", (self._id, self.model_file()))
-        self._save()
-
-    def _save(self) -> None:
-        rolling = self.rolling.to_model() if self.rolling and self.rolling.state else None
-        self._snapshots.save({"monitor": self.scorer.state, "rolling": rolling})
-        self._db.execute(
-            "UPDATE streams SET n_rows = ?, n_alarms = ?, received = ? WHERE id = ?",
-            (self.n_rows, self.n_alarms, self.received, self._id),
-        )
+        entry = (self._id, self.setup.sha256, self.model_file())
+        self._db.execute("REPLACE INTO versions VALUES (?, ?, ?)", entry)
 
 
-def _resumed(fresh: RollingPCA, saved: Model | None) -> RollingPCA:
-    """The saved window carries on only under the settings that it was gathered with."""
-    return RollingPCA.from_model(saved) if saved and saved.params == fresh.params else fresh
+def _closed(event: Event, **ending: Any) -> Event:
+    return replace(event, open=False, alert=False, revision=event.revision + 1, **ending)
 
 
-def _digest(table: Table, mode: str | None) -> bytes:
-    """Of what the rows say, however they were spelled."""
-    digest = hashlib.sha256(np.where(np.isnan(table.values), np.inf, table.values).tobytes())
-    if table.times is not None:
-        digest.update(table.times.astype("<M8[us]").tobytes())
-    if mode is not None and mode in table.aside.columns:
-        digest.update(ascii(mode_names(table.column(mode), table.n_rows).tolist()).encode())
-    return digest.digest()
+def _resumed(setup: Setup, saved: Model | None) -> RollingPCA | None:
+    """The saved window carries on only with the settings and columns that it was gathered with."""
+    if setup.rolling is None:
+        return None
+    fresh = setup.rolling()
+    if saved and saved.params == fresh.params and saved.columns == setup.columns:
+        return RollingPCA.from_model(saved)
+    return fresh

@@ -1,39 +1,40 @@
-"""Alerts wait in the database until the user's receiver has taken them."""
+"""Every notice as JSON, for a program of the user's."""
 
 import base64
 import json
-import logging
-import sqlite3
-import threading
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, closing
+from contextlib import closing, suppress
+from email.utils import parsedate_to_datetime
+from functools import partial
 from http.client import HTTPConnection, HTTPException, HTTPSConnection
-from typing import Any
 from urllib.parse import quote, unquote, urlsplit
 
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
-from eigenlens.service.store.events import EventDict
+from eigenlens.service.notify.outbox import Failure
+from eigenlens.service.store.events import EventDict, Notice, with_message
 
 TIMEOUT_SECONDS = 5
 _CONNECTIONS: dict[str, type[HTTPConnection]] = {"http": HTTPConnection, "https": HTTPSConnection}
-_PAUSES = (0.25, 0.5, 1, 2, 4, 8, 15)
 _REJECTIONS = (400, 409, 413, 422)  # these blame one alert, which must not hold up the others
-_REJECTED_SECONDS = 300
-_log = logging.getLogger(__name__)
+_MAX_PAUSE_SECONDS = 3_600
+_MAX_ANSWER_BYTES = 4_096
 
 
 class Webhook:
     """A receiver's address. It may hold secrets, so no message shows more than its host."""
 
+    key = "webhook"
+    summarises = False
+
     def __init__(self, url: str) -> None:
         try:
             parts = urlsplit(url.strip())
             self._connection = _CONNECTIONS[parts.scheme]
-            self.host = (parts.hostname or "").encode("idna").decode()
+            self.label = (parts.hostname or "").encode("idna").decode()
             self._port = parts.port or self._connection.default_port
-            if not self.host or " " in self.host:
+            if not self.label or " " in self.label:
                 raise ValueError
         except (KeyError, ValueError):
             raise InputError(tr("the webhook must be an http:// or https:// address")) from None
@@ -44,83 +45,62 @@ class Webhook:
             pair = unquote(f"{parts.username}:{parts.password or ''}").encode()
             self._headers["Authorization"] = f"Basic {base64.b64encode(pair).decode()}"
 
-    def post(self, key: str, body: str) -> int:
-        """Send one alert straight to the address, and return the status. No redirect is taken."""
-        with closing(self._connection(self.host, self._port, timeout=TIMEOUT_SECONDS)) as line:
-            line.request(
-                "POST", self._target, body.encode(), {**self._headers, "Idempotency-Key": key}
+    def wants(self, notice: Notice) -> bool:
+        return notice.new
+
+    def send(self, alerts: Sequence[EventDict], base: str) -> Failure | None:
+        """Post one alert straight to the address. No redirect is taken."""
+        (alert,) = alerts
+        headers = {**self._headers, "Idempotency-Key": alert["alert_id"]}
+        try:
+            with closing(self._connection(self.label, self._port, timeout=TIMEOUT_SECONDS)) as line:
+                line.request("POST", self._target, json.dumps(with_message(alert)), headers)
+                with line.getresponse() as response:
+                    status, wait = response.status, response.getheader("Retry-After", "")
+                    answer = response.read(_MAX_ANSWER_BYTES)
+        except (OSError, HTTPException) as error:
+            return Failure(partial(str, getattr(error, "strerror", None) or type(error).__name__))
+        if not 200 <= status < 300:
+            return Failure(
+                lambda: tr("the receiver answered with status {status}", status=status),
+                status in _REJECTIONS,
+                _seconds(wait),
             )
-            with line.getresponse() as response:
-                return response.status
+        code = error_code(answer)
+        return None if code is None else Failure(partial(_chat_advice, code), rejected=True)
 
 
-class Outbox:
-    """Delivers alerts in order, at least once, from a thread that scoring never waits for."""
+def error_code(answer: bytes) -> int | None:
+    """The code with which DingTalk, WeCom or Feishu refuses a message, under status 200.
 
-    def __init__(
-        self, db: sqlite3.Connection, lock: AbstractContextManager[Any], webhook: Webhook | None
-    ) -> None:
-        self._db, self._lock, self._webhook = db, lock, webhook
-        self._waiting, self._stopped = threading.Event(), threading.Event()
-        self.delivered = self.failures = 0
-        self.problem = ""
-        if webhook is not None:
-            threading.Thread(target=self._run, args=(webhook,), daemon=True).start()
+    Other receivers use `code` for success too, with a small number or a word that says so.
 
-    def add(self, notices: Sequence[EventDict]) -> None:
-        """Queue an alert for each notice, within the transaction that stores its rows."""
-        if self._webhook is not None and notices:
-            keyed = [{"alert_id": f"{n['event_id']}-{n['revision']}", **n} for n in notices]
-            alerts = [(alert["alert_id"], json.dumps(alert)) for alert in keyed]
-            self._db.executemany("INSERT INTO alerts (id, body) VALUES (?, ?)", alerts)
-            self._waiting.set()
+    >>> error_code(b'{"errcode": 40008}'), error_code(b'{"code": 200, "msg": "stored"}')
+    (40008, None)
+    """
+    with suppress(ValueError, TypeError, AttributeError, OverflowError, RecursionError):
+        fields = json.loads(answer)
+        if code := int(fields.get("errcode", 0)):
+            return code
+        words = str(fields.get("msg") or fields.get("message")).lower()
+        if (code := int(fields.get("code", 0))) >= 300 and words not in ("ok", "success", "成功"):
+            return code
+    return None
 
-    def count_pending(self) -> int:
-        with self._lock:
-            return int(self._db.execute("SELECT count(*) FROM alerts").fetchone()[0])
 
-    def stop(self) -> None:
-        """An alert that is on its way stays queued, and goes again after the next start."""
-        self._stopped.set()
-        self._waiting.set()
+def _chat_advice(code: int) -> str:
+    return tr(
+        "the receiver refused with error code {code}; a chat service does not take the JSON of "
+        "--webhook, so give its address to --notify instead",
+        code=code,
+    )
 
-    def _run(self, webhook: Webhook) -> None:
-        failed = 0
-        while not self._stopped.is_set():
-            try:
-                problem = self._deliver_next(webhook)
-            except (OSError, HTTPException, sqlite3.Error) as error:
-                problem = getattr(error, "strerror", None) or type(error).__name__
-            if problem and problem != self.problem and not self._stopped.is_set():
-                _log.warning(
-                    tr(
-                        "Alerts for {host} are waiting: {problem}",
-                        host=webhook.host,
-                        problem=problem,
-                    )
-                )
-            self.problem = problem
-            failed = failed + 1 if problem else 0
-            if problem:
-                self.failures += 1
-                self._stopped.wait(_PAUSES[min(failed, len(_PAUSES)) - 1])
 
-    def _deliver_next(self, webhook: Webhook) -> str:
-        """Return what went wrong, if anything did."""
-        with self._lock:
-            self._waiting.clear()
-            query = "SELECT * FROM alerts WHERE retry_at <= ? ORDER BY serial LIMIT 1"
-            alert = self._db.execute(query, (time.time(),)).fetchone()
-        if alert is None:
-            self._waiting.wait(_PAUSES[-1])
-            return ""
-        status = webhook.post(alert["id"], alert["body"])
-        with self._lock:
-            if 200 <= status < 300:
-                self._db.execute("DELETE FROM alerts WHERE serial = ?", (alert["serial"],))
-                self.delivered += 1
-                return ""
-            if status in _REJECTIONS:
-                later = (time.time() + _REJECTED_SECONDS, alert["serial"])
-                self._db.execute("UPDATE alerts SET retry_at = ? WHERE serial = ?", later)
-        return tr("the receiver answered with status {status}", status=status)
+def _seconds(retry_after: str) -> float:
+    """A Retry-After header is a number of seconds or a date."""
+    try:
+        if retry_after.strip().isdigit():
+            return min(int(retry_after), _MAX_PAUSE_SECONDS)
+        return min(parsedate_to_datetime(retry_after).timestamp() - time.time(), _MAX_PAUSE_SECONDS)
+    except ValueError:
+        return 0.0

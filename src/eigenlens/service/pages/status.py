@@ -102,7 +102,7 @@ class StatusPages:
                 Finding(tr("Rows are being refused."), f"Cause: {self._plant.problem}.", "bad")
             )
         if pending := outbox.count_pending():
-            cause = f"Last attempt: {outbox.problem}." if outbox.problem else ""
+            cause = " ".join(c.failure.reason() for c in outbox.couriers if c.failure)
             found.append(
                 Finding(
                     tr("{alerts} not yet delivered.", alerts=counted(pending, "alert")),
@@ -125,7 +125,7 @@ def _recent(stream: ServedStream) -> _Recent:
         for name in ("time", "statistics", "limits", "alarm")
     }
     first_row = stream.n_rows - len(columns["time"])
-    return _Recent(stream.name, stream.scorer.charts, first_row, columns, copy(stream.rolling))
+    return _Recent(stream.name, stream.scorer.form.charts, first_row, columns, copy(stream.rolling))
 
 
 def _headlines(standing: list[EventDict], any_rows: bool) -> list[Finding]:

@@ -2,41 +2,92 @@
 
 import json
 import sqlite3
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any, NamedTuple, get_args
 
 from eigenlens.messages import tr
-from eigenlens.monitor.online.events import event_from_dict
+from eigenlens.monitor.online.events import Event, Severity, event_from_dict
 from eigenlens.service.limits import KEPT_EVENTS, Refusal
 from eigenlens.service.store.database import now
+from eigenlens.service.store.journal import Journal
+from eigenlens.service.store.shelves import Shelves
 
 EventDict = dict[str, Any]
+SEVERITIES: tuple[str, ...] = get_args(Severity)
+"""From the least to the worst."""
 
 
-@dataclass(frozen=True)
+class Notice(NamedTuple):
+    """News of an event. `urgency` is the severity of an alert, or of the one that this clears.
+
+    Programs get the notices that are `new`; an alert that comes off a shelf is not.
+    """
+
+    event: EventDict
+    urgency: str | None
+    new: bool = True
+
+
 class EventStore:
-    """The latest events of one stream. An open one is kept however old it is."""
+    """The latest events of one stream. An open one is kept however old it is.
 
-    db: sqlite3.Connection
-    stream: int
+    They are numbered here, since they come from successive models and from the service itself.
+    """
 
-    def record(self, notices: Sequence[EventDict]) -> None:
-        """Take in events that have opened, changed or closed."""
-        if not notices:
-            return
-        self.db.executemany(
-            "INSERT INTO events (stream, id, open, body) VALUES (?, ?, ?, ?)"
-            " ON CONFLICT (stream, id) DO UPDATE SET open = excluded.open, body = excluded.body",
-            [
-                (self.stream, event["id"], event["open"], json.dumps(without_message(event)))
-                for event in notices
-            ],
-        )
-        self.db.execute(
-            "DELETE FROM events WHERE stream = ? AND id <= ? AND NOT open",
-            (self.stream, max(event["id"] for event in notices) - KEPT_EVENTS),
-        )
+    def __init__(self, journal: Journal, name: str, uid: str) -> None:
+        self._db, self._stream, self._journal = journal.db, journal.stream, journal
+        self._name, self._uid = name, uid
+        self.shelves = Shelves(journal)
+        self._open_ids = {row["source"]: row["id"] for row in self._rows("open")}
+        query = "SELECT coalesce(max(id), 0) FROM events WHERE stream = ?"
+        self._last_id: int = self._db.execute(query, (self._stream,)).fetchone()[0]
+
+    @property
+    def n_open(self) -> int:
+        return len(self._open_ids)
+
+    def described(self, event: Event) -> EventDict:
+        """An open event under the stream's own ids."""
+        number = self._open_ids.get(event.id, 0)
+        names = {"event_id": f"{self._uid}-{number}", "stream": self._name}
+        return names | event.to_dict() | {"id": number}
+
+    def standing(self) -> dict[int, Event]:
+        """The open events as of their last notices, by their source's ids."""
+        return {
+            row["source"]: event_from_dict(json.loads(row["body"]) | {"id": row["source"]})
+            for row in self._rows("open")
+        }
+
+    def record(self, event: Event) -> Notice:
+        """Take in an event that has opened, changed or closed."""
+        if event.id not in self._open_ids:
+            self._begin(event)
+        told = self.described(event)
+        number = told["id"]
+        (before,) = self._rows("id = ?", number)
+        sensors = [suspect.sensor for suspect in event.suspects]
+        self._journal.add(event.status, number, severity=event.severity, sensors=sensors)
+        if _worse(told, json.loads(before["body"])):
+            self._raise_again(before)
+        withheld = told["alert"] and bool(self.shelves.covering(told))
+        told["alert"] &= not withheld
+        alerted = event.severity if told["alert"] else before["alerted"]
+        withheld |= before["withheld"] and not told["alert"]
+        body = json.dumps(without_message(told))
+        self._update(number, open=event.open, body=body, alerted=alerted, withheld=withheld)
+        if not event.open:
+            del self._open_ids[event.id]
+            self.shelves.lift(number)
+        return Notice(told, alerted if told["alert"] or not event.open else None)
+
+    def release(self) -> Iterator[Notice]:
+        """The alerts of open events that were held back by a shelf which is gone now."""
+        for row in self._rows("open AND withheld"):
+            if not self.shelves.covering(event := with_message(json.loads(row["body"]))):
+                self._update(row["id"], withheld=False, alerted=event["severity"])
+                yield Notice(event, event["severity"], new=False)
 
     def find(
         self,
@@ -44,32 +95,114 @@ class EventStore:
         is_open: bool | None = None,
         acknowledged: bool | None = None,
         before: int | None = None,
-        limit: int,
+        limit: int = KEPT_EVENTS,
     ) -> list[EventDict]:
         """The latest `limit` events that match, oldest first."""
-        found = self.db.execute(
-            "SELECT * FROM events WHERE stream = ? AND coalesce(open = ?, 1)"
+        status = {None: "1", True: "open", False: "NOT open"}[is_open]
+        found = self._db.execute(
+            f"SELECT * FROM events WHERE stream = ? AND {status}"
             " AND coalesce((acknowledged IS NOT NULL) = ?, 1) AND coalesce(id < ?, 1)"
             " ORDER BY id DESC LIMIT ?",
-            (self.stream, is_open, acknowledged, before, limit),
+            (self._stream, acknowledged, before, limit),
         )
-        return [_described(row) for row in found][::-1]
+        return [self._with_actions(row) for row in found][::-1]
 
-    def acknowledge(self, event: int, comment: str | None) -> None:
-        """Mark an event as seen. Doing so again keeps the first time."""
-        updated = self.db.execute(
-            "UPDATE events SET acknowledged = coalesce(acknowledged, ?),"
-            " comment = coalesce(?, comment) WHERE stream = ? AND id = ?",
-            (now(), comment, self.stream, event),
-        )
-        if not updated.rowcount:
+    def get(self, number: int) -> EventDict:
+        if not (found := self._rows("id = ?", number)):
             raise Refusal(
-                404, tr("the stream has no event {event}, or no longer keeps it", event=event)
+                404, tr("the stream has no event {event}, or no longer keeps it", event=number)
             )
+        return self._with_actions(found[0])
+
+    def acknowledge(self, number: int, comment: str | None) -> None:
+        """Mark an event as seen. Doing so again keeps the first time, and adds the comment."""
+        event = self.get(number)
+        if comment or not event["acknowledged"]:
+            first = event["acknowledged_at"] or now()
+            self._update(number, acknowledged=first, comment=comment or event["comment"])
+            action = "commented" if event["acknowledged"] else "acknowledged"
+            self._journal.add(action, number, comment=comment)
 
     def count_unacknowledged(self) -> int:
         query = "SELECT count(*) FROM events WHERE stream = ? AND acknowledged IS NULL"
-        return int(self.db.execute(query, (self.stream,)).fetchone()[0])
+        return int(self._db.execute(query, (self._stream,)).fetchone()[0])
+
+    def _begin(self, event: Event) -> None:
+        self._open_ids[event.id] = self._last_id = self._last_id + 1
+        self._db.execute(
+            "INSERT INTO events (stream, id, source, time, open, body) VALUES (?, ?, ?, ?, 1, "
+            "'{}')",
+            (self._stream, self._last_id, event.id, event.start_time or now()),
+        )
+        old = self._db.execute(
+            "DELETE FROM events WHERE stream = ? AND id <= ? AND NOT open RETURNING stream, id",
+            (self._stream, self._last_id - KEPT_EVENTS),
+        ).fetchall()
+        self._db.executemany("DELETE FROM journal WHERE stream = ? AND event = ?", old)
+
+    def _raise_again(self, row: sqlite3.Row) -> None:
+        """What people said and did was about a lesser event."""
+        self.shelves.lift(row["id"])
+        if row["acknowledged"]:
+            self._update(row["id"], acknowledged=None, comment=None)
+            self._journal.add("unacknowledged", row["id"])
+
+    def _with_actions(self, row: sqlite3.Row) -> EventDict:
+        event = _described(row)
+        shelved = self.shelves.covering(event) if row["open"] else None
+        return event | {"shelved_until": shelved, "history": self._journal.entries(row["id"])}
+
+    def _rows(self, condition: str, *values: Any) -> list[sqlite3.Row]:
+        query = f"SELECT * FROM events WHERE stream = ? AND {condition}"
+        return self._db.execute(query, (self._stream, *values)).fetchall()
+
+    def _update(self, number: int, **values: Any) -> None:
+        columns = ", ".join(f"{name} = ?" for name in values)
+        query = f"UPDATE events SET {columns} WHERE stream = ? AND id = ?"
+        self._db.execute(query, (*values.values(), self._stream, number))
+
+
+@dataclass(frozen=True)
+class EventFilter:
+    """Which events of all streams to list. An empty field asks for nothing.
+
+    `severity` is the least, `sensor` any part of a suspect's name, and `start` and `end` are ISO
+    dates or times, both included.
+    """
+
+    stream: str = ""
+    kind: str = ""
+    severity: str = ""
+    status: str = ""
+    sensor: str = ""
+    start: str = ""
+    end: str = ""
+
+
+_FILTERED = """
+SELECT events.* FROM events JOIN streams ON streams.id = stream
+WHERE :stream IN ('', name) AND (:kind = '' OR :kind = json_extract(body, '$.kind'))
+AND (:severity = '' OR instr(:severities, json_extract(body, '$.severity')))
+AND CASE :status WHEN 'open' THEN open WHEN 'closed' THEN NOT open
+    WHEN 'unacknowledged' THEN acknowledged IS NULL ELSE 1 END
+AND (:sensor = '' OR EXISTS (SELECT 1 FROM json_each(body, '$.suspects')
+    WHERE instr(lower(json_extract(value, '$.sensor')), lower(:sensor))))
+AND time >= :start AND substr(time, 1, length(:end)) <= :end
+ORDER BY time DESC, events.rowid DESC LIMIT :limit OFFSET :skip
+"""
+
+
+def search_events(
+    db: sqlite3.Connection, wanted: EventFilter, skip: int = 0, limit: int = -1
+) -> Iterator[EventDict]:
+    """The events of all streams that match, newest first."""
+    severities = " ".join(s for s in SEVERITIES if at_least(s, wanted.severity or SEVERITIES[0]))
+    values = asdict(wanted) | {"severities": severities, "skip": skip, "limit": limit}
+    return map(_described, db.execute(_FILTERED, values))
+
+
+def at_least(severity: str, least: str) -> bool:
+    return SEVERITIES.index(severity) >= SEVERITIES.index(least)
 
 
 def without_message(event: EventDict) -> EventDict:
@@ -78,8 +211,18 @@ def without_message(event: EventDict) -> EventDict:
 
 
 def with_message(stored: EventDict) -> EventDict:
-    """A stored event with its sentence, in the reader's language."""
-    return stored | {"message": event_from_dict(stored).message}
+    """A stored event with its sentence, in the reader's language, and any newer field."""
+    return stored | event_from_dict(stored).to_dict()
+
+
+def _worse(event: EventDict, before: EventDict) -> bool:
+    """Whether it has grown more severe, or names another sensor while it is open."""
+    if not before:
+        return False
+    named, known = ({suspect["sensor"] for suspect in e["suspects"]} for e in (event, before))
+    return not at_least(before["severity"], event["severity"]) or (
+        event["open"] and not named <= known
+    )
 
 
 def _described(row: sqlite3.Row) -> EventDict:

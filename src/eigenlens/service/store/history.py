@@ -3,8 +3,7 @@
 import json
 import sqlite3
 from collections.abc import Iterator
-from dataclasses import dataclass, field
-from functools import lru_cache
+from dataclasses import astuple, dataclass, field
 from itertools import compress
 from typing import Any
 
@@ -13,28 +12,11 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.service.limits import KEPT_KEYS, Refusal
+from eigenlens.service.store.database import now
 from eigenlens.service.store.events import with_message, without_message
+from eigenlens.service.store.records import RecordFormat, format_1
 
-
-@lru_cache(maxsize=64)
-def record_type(n_columns: int, n_charts: int, n_scores: int) -> np.dtype[np.void]:
-    """What is kept of each row. `suspect` is a column's position, or -1."""
-    numbers = {
-        "readings": n_columns,
-        "statistics": n_charts,
-        "limits": n_charts,
-        "scores": n_scores,
-    }
-    return np.dtype(
-        [
-            ("time", "<M8[us]"),
-            *((name, "<f8", (size,)) for name, size in numbers.items()),
-            ("suspect", "<i4"),
-            ("alarm", "?"),
-            ("scored", "?"),
-        ],
-        align=True,
-    )
+_NO_BATCH = 0  # the `end_row` of a key whose request completed no row
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,13 +43,28 @@ class Batch:
 
 @dataclass(frozen=True)
 class BatchHistory:
-    """The batches that hold a stream's latest `kept_rows` rows. Older ones are deleted."""
+    """The batches that hold a stream's latest `kept_rows` rows, read in the `form` of today's."""
 
     db: sqlite3.Connection
     stream: int
-    n_columns: int
-    n_charts: int
+    form: RecordFormat
     kept_rows: int
+
+    def formats(self) -> dict[int, RecordFormat]:
+        """The format in which rows were written from each row on, the latest first."""
+        query = "SELECT first_row, body FROM record_formats WHERE stream = ? ORDER BY 1 DESC"
+        return {
+            first_row: RecordFormat(tuple(columns), tuple(charts), state_format)
+            for first_row, body in self.db.execute(query, (self.stream,))
+            for columns, charts, state_format in [json.loads(body)]
+        }
+
+    def write_from(self, row: int) -> None:
+        """Note the format of the rows from this one on, if it is a new one."""
+        if not (formats := self.formats()) and (first := self._format_1()):
+            self._note_format(0, first)
+        if next(iter(formats.values()), None) != self.form:
+            self._note_format(row, self.form)
 
     def add(self, batch: Batch) -> None:
         events = list(map(without_message, batch.events))
@@ -82,18 +79,25 @@ class BatchHistory:
             (self.stream, batch.end_row - self.kept_rows),
         )
 
-    def since(self, row: int, most: int = -1) -> Iterator[Batch]:
+    def empty(self, row: int) -> Batch:
+        """A batch without rows, at this place in the stream."""
+        return Batch(row, now(), self.form.blank(0, 0))
+
+    def since(self, row: int) -> Iterator[Batch]:
         """The kept batches that hold this row or later ones, oldest first."""
-        query = "SELECT * FROM batches WHERE stream = ? AND end_row > ? ORDER BY end_row LIMIT ?"
-        for found in self.db.execute(query, (self.stream, row, most)):
-            kind = record_type(self.n_columns, self.n_charts, found["n_scores"])
-            records, details = np.frombuffer(found["records"], kind), json.loads(found["details"])
-            details["events"] = list(map(with_message, details["events"]))
-            yield Batch(found["end_row"] - len(records), found["received"], records, **details)
+        return self._batches("end_row > ? ORDER BY end_row", row)
+
+    def newest_first(self) -> Iterator[Batch]:
+        return self._batches("1 ORDER BY end_row DESC")
+
+    def arrivals(self, most: int) -> list[str]:
+        """When the latest batches came, oldest first."""
+        query = "SELECT received FROM batches WHERE stream = ? ORDER BY end_row DESC LIMIT ?"
+        return [received for (received,) in self.db.execute(query, (self.stream, most))][::-1]
 
     def between(self, start: Any, end: Any) -> tuple[np.ndarray, list[str] | None]:
         """The times, readings and modes of a range of rows or of times, both ends included."""
-        kind = [("time", "M8[us]"), ("readings", "f8", (self.n_columns,))]
+        kind = [("time", "M8[us]"), ("readings", "f8", (len(self.form.columns),))]
         parts, span = [], []
         modes: list[str] = []
         for batch in self.since(-1):
@@ -102,7 +106,9 @@ class BatchHistory:
             span += [places.min(), places.max()]
             inside = (places >= start) & (places <= end)
             parts.append(batch.records[["time", "readings"]][inside].astype(kind))
-            modes += compress(batch.modes or (), inside)
+            modes += compress(batch.modes or [""] * len(inside), inside)
+        if not parts:
+            raise InputError(tr("the stream keeps no rows yet"))
         records = np.concatenate(parts)
         if not len(records):
             raise InputError(
@@ -114,12 +120,13 @@ class BatchHistory:
                     last=max(span),
                 )
             )
-        return records, modes or None
+        return records, modes if any(modes) else None
 
-    def remember(self, key: str, sha256: bytes, end_row: int) -> None:
-        """Note that the batch ending before `end_row` came under this key."""
+    def remember(self, key: str, sha256: bytes, batch: Batch) -> None:
+        """Note that a batch came under this key."""
         query = "SELECT coalesce(max(serial), 0) + 1 FROM keys WHERE stream = ?"
         serial = self.db.execute(query, (self.stream,)).fetchone()[0]
+        end_row = batch.end_row if len(batch.records) else _NO_BATCH
         entry = (self.stream, serial, key, sha256, end_row)
         self.db.execute("INSERT INTO keys VALUES (?, ?, ?, ?, ?)", entry)
         query = "DELETE FROM keys WHERE stream = ? AND serial <= ?"
@@ -134,9 +141,33 @@ class BatchHistory:
             raise Refusal(
                 409, tr("the key {key!r} was used for other rows; give each batch its own", key=key)
             )
-        (batch,) = self.since(found["end_row"] - 1, most=1)
-        if batch.end_row != found["end_row"]:
+        if found["end_row"] == _NO_BATCH:
+            return self.empty(0)
+        if not (kept := list(self._batches("end_row = ?", found["end_row"]))):
             raise Refusal(
                 410, tr("the batch {key!r} was counted; its verdicts are no longer kept", key=key)
             )
-        return batch
+        return kept[0]
+
+    def _batches(self, condition: str, *values: int) -> Iterator[Batch]:
+        formats = self.formats().items()
+        query = f"SELECT * FROM batches WHERE stream = ? AND {condition}"
+        for found in self.db.execute(query, (self.stream, *values)):
+            end_row = found["end_row"]
+            if written := next((form for first, form in formats if first < end_row), None):
+                records = self.form.read(found["records"], found["n_scores"], written)
+                details = json.loads(found["details"])
+                details["events"] = list(map(with_message, details["events"]))
+                yield Batch(end_row - len(records), found["received"], records, **details)
+
+    def _format_1(self) -> RecordFormat | None:
+        last = self.db.execute(
+            "SELECT length(records), n_scores, end_row - lag(end_row) OVER (ORDER BY end_row)"
+            " FROM batches WHERE stream = ? ORDER BY end_row DESC LIMIT 1",
+            (self.stream,),
+        ).fetchone()
+        return format_1(self.form.columns, *last) if last else None
+
+    def _note_format(self, row: int, form: RecordFormat) -> None:
+        entry = (self.stream, row, json.dumps(astuple(form)))
+        self.db.execute("REPLACE INTO record_formats VALUES (?, ?, ?)", entry)
