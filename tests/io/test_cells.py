@@ -29,7 +29,7 @@ from eigenlens.io.infer.cells import read_numbers
         ("12.5%", ".", 0.125),
         ("１２．５", ".", 12.5),
         ('="42"', ".", 42),
-        *[(cell, ".", np.nan) for cell in ("1-2", "1.2.3", "12:30", "<0.5", "3 4", "#N/A", "1/2")],
+        *[(cell, ".", np.nan) for cell in ("1-2", "1.2.3", "12:30", "<LOD", "3 4", "#N/A", "1/2")],
     ],
 )
 def test_spellings(cell, decimal, value):

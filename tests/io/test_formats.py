@@ -168,7 +168,7 @@ def test_limits(tmp_path, monkeypatch):
         sheet.write("XFD1048576", 1)
     with pytest.raises(InputError, match="1,048,576 rows and 16,384 columns"):
         read_table(path)
-    monkeypatch.setattr("eigenlens.io.formats.grids.MAX_UNPACKED_BYTES", 1000)
+    monkeypatch.setattr("eigenlens.io.formats.xlsx.MAX_UNPACKED_BYTES", 1000)
     with pytest.raises(InputError, match="unpacks past the limit"):
         read_table(path)
 

@@ -96,9 +96,9 @@ def test_other_values_are_readings(value, column):
     assert gaps_with(value, column, na=value).missing_cells == 2
 
 
-def test_a_fill_value_counts_throughout_the_table():
+def test_a_sentinel_is_a_reading_among_readings_like_it():
     cells = {"a": [-200, *READINGS["a"][1:]], "b": [1, -200, *(READINGS["b"][2:] - 600)]}
-    assert read_table(pl.DataFrame(cells, strict=False)).missing_counts.tolist() == [1, 1]
+    assert read_table(pl.DataFrame(cells, strict=False)).missing_counts.tolist() == [1, 0]
 
 
 def test_bare_numbers_are_all_measurements():

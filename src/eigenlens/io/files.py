@@ -22,18 +22,25 @@ from eigenlens.core.blocks import Rows
 from eigenlens.core.memory import require_memory
 from eigenlens.errors import InputError
 from eigenlens.io.formats.delimited import delimited_sheet, find_separator, split_records
-from eigenlens.io.formats.grids import grid_sheet, workbook_sheet
-from eigenlens.io.formats.records import json_sheet, parquet_sheet
+from eigenlens.io.formats.grids import grid_sheet
+from eigenlens.io.formats.records import json_sheet
+from eigenlens.io.formats.scientific import anndata_table, matlab_table, transposed
 from eigenlens.io.formats.sheet import SMALL_BYTES, Sheet, check_width, text_frame
+from eigenlens.io.formats.signatures import SIGNATURE_BYTES, binary_format, refuse_unread
+from eigenlens.io.formats.statistical import ARFF_START, arff_sheet, labelled_sheet
 from eigenlens.io.formats.text import Chunk, chunks, file_blocks, find_encoding, is_packed, unpacked
+from eigenlens.io.formats.typed import columnar_sheet
+from eigenlens.io.formats.workbook import workbook_sheet
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import setting, tr
 from eigenlens.table.frames import as_rows
 from eigenlens.table.schema import Schema
+from eigenlens.table.table import Table
 
 MAX_MATRIX_COLUMNS = 1 << 20
 _END_LINES = 30
 _SHARING_LINES = 256
+_NAMED_MATRICES = {"matlab": matlab_table, "hdf5": anndata_table}
 _MARKET = b"%%MatrixMarket"
 
 
@@ -85,13 +92,17 @@ class InputFile:
             with self.path.open("rb") as pipe:
                 self._spool(pipe)
         with self.path.open("rb") as file:
-            self._start = file.read(16)
+            self._start = file.read(SIGNATURE_BYTES)
+        self._format = binary_format(self._start)
 
-    def matrix(self) -> Rows | None:
-        """The array, if this is a file of bare numbers: NumPy's, SciPy's or Matrix Market."""
+    def matrix(self, options: ReadOptions) -> Rows | Table | None:
+        """The array, with names if it has any, if this is a file of nothing but numbers."""
         with about(self.name):
             try:
-                return self._matrix()
+                if self._format not in _NAMED_MATRICES:
+                    return self._matrix()
+                table = _NAMED_MATRICES[self._format](self.path, options.sheet)
+                return transposed(table) if options.transpose else table
             except InputError:
                 raise
             except (ValueError, EOFError, LookupError, zipfile.BadZipFile, zlib.error) as error:
@@ -102,18 +113,12 @@ class InputFile:
     def sheet(self, options: ReadOptions, saved: Schema | None) -> Sheet:
         """The table in any other format."""
         with about(self.name):
-            if self._start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+            if self._format == "workbook":
                 return workbook_sheet(self.name, self.path, options, saved)
-            if self._start.startswith(b"PAR1") and not self._start.isalnum():
-                if options.transpose:
-                    raise InputError(
-                        tr(
-                            "{transpose} does not apply to Parquet files",
-                            transpose=setting("transpose", True),
-                        )
-                    )
-                return parquet_sheet(self.name, self.path)
-            encoding = options.encoding or find_encoding(self._sample())
+            if self._format:
+                return self._typed_sheet(self._format, options)
+            refuse_unread(sample := self._sample())
+            encoding = options.encoding or find_encoding(sample)
             sheet = text_sheet(self.name, lambda: self._chunks(encoding), options, saved)
         size = self.path.stat().st_size * (8 if is_packed(self._start) else 1)
         if not options.encoding and not encoding.startswith("utf"):
@@ -124,6 +129,19 @@ class InputFile:
             )
             sheet = replace(sheet, notes=(note, *sheet.notes))
         return replace(sheet, small=options.transpose or size <= SMALL_BYTES)
+
+    def _typed_sheet(self, kind: str, options: ReadOptions) -> Sheet:
+        if options.transpose:
+            raise InputError(
+                tr(
+                    "{transpose} applies to text, workbooks and arrays, and not to Parquet and "
+                    "other files of typed columns",
+                    transpose=setting("transpose", True),
+                )
+            )
+        if kind in ("parquet", "arrow"):
+            return columnar_sheet(self.name, self.path, parquet=kind == "parquet")
+        return labelled_sheet(self.name, self.path, kind)
 
     def _chunks(self, encoding: str) -> Iterator[Chunk]:
         """The file's lines, with enough in each chunk to show a header or a footer.
@@ -206,6 +224,8 @@ def text_sheet(
     head = head or next(read())
     if re.match(rb'(.*\n)?\s*(\[\s*)?\{\s*["}]', head.data):
         return json_sheet(name, head, read, saved)
+    if re.match(ARFF_START, head.data):
+        return arff_sheet(name, read())
     if re.match(rb"\s*<(!doctype|html|\?xml|table)", head.data[:200].lower()):
         raise InputError(
             tr("it is HTML or XML; open it in a spreadsheet and save it as xlsx or CSV")

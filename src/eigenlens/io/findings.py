@@ -27,6 +27,7 @@ class Findings:
         self.missing = np.zeros(width, int)
         self.unsaved_sentinels: tuple[float, ...] = ()
         self._n_sentinels, self._file = 0, ""
+        self._sentinels: set[float] = set()
         self._layouts: dict[str, str] = {}
         self._oddities: dict[Kind, tuple[int, str]] = {}
 
@@ -57,10 +58,11 @@ class Findings:
             later = times.gather_every(max(1, times.height // 2000))
             self.clock = self.clock.proven_by(later) or self.clock
         self.record(unreadable(block, plan.measured, plan.names, sheet), sheet)
-        if plan.schema.sentinels:
-            sentinel_counts = np.isin(block.numbers, plan.schema.sentinels).sum(axis=0)
-            self._n_sentinels += int(sentinel_counts[plan.measured].sum())
-            self.missing += sentinel_counts
+        if (found := plan.sentinel_finder.find(block.numbers)) is not None:
+            self.missing += found.sum(axis=0)
+            measured = block.numbers[:, plan.measured][found[:, plan.measured]]
+            self._n_sentinels += len(measured)
+            self._sentinels |= set(np.unique(measured).tolist())
         for j in np.flatnonzero(~np.isfinite(block.numbers).all(axis=0)):
             cells = block.numbers[:, j]
             self.missing[j] += np.count_nonzero(np.isnan(cells))
@@ -72,6 +74,7 @@ class Findings:
         both = copy(self)
         both.n_rows, both.missing = self.n_rows + later.n_rows, self.missing + later.missing
         both._n_sentinels = self._n_sentinels + later._n_sentinels
+        both._sentinels = self._sentinels | later._sentinels
         both.stats = self.stats and later.stats and self.stats.merge(later.stats)
         both.clock = self.clock if self.clock and self.clock.sure else later.clock
         both._layouts = self._layouts | {
@@ -114,7 +117,7 @@ class Findings:
     def notes(self, plan: ReadPlan) -> tuple[str, ...]:
         """Everything found, as sentences."""
         notes = [*self._layouts.values(), *self.oddities()]
-        sentinels = plan.schema.sentinels
+        sentinels = sorted(self._sentinels)
         if self._n_sentinels:
             notes.append(
                 trn(
@@ -132,7 +135,7 @@ class Findings:
                 na=setting("na", f"{value:.10g}"),
             )
             for value in self.unsaved_sentinels
-            if value not in sentinels
+            if value not in (*sentinels, *plan.schema.sentinels)
         ]
         notes += self.doubts()
         mixed = [

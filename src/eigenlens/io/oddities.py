@@ -2,11 +2,12 @@
 
 from typing import Literal, NamedTuple, TypeAlias
 
-from eigenlens.messages import trn
+from eigenlens.messages import tr, trn
 
 Kind: TypeAlias = Literal[
-    "blank", "comment", "header", "footnote", "total", "short", "status word", "text", "new key"
-]
+    "blank", "comment", "header", "footnote", "total", "short", "status word", "text", "limit",
+    "second table", "new key",
+]  # fmt: skip
 
 
 class Oddity(NamedTuple):
@@ -77,6 +78,21 @@ def oddity_note(kind: Kind, n: int, place: str) -> str:
                 "{n:,} cell of text among the numbers counts as missing, in {place}.",
                 "{n:,} cells of text among the numbers count as missing; the first is in {place}.",
                 n,
+                place=place,
+            )
+        case "limit":
+            return trn(
+                "{n:,} cell gives a limit, in {place}. Below a limit (<) it counts as half of it, "
+                "and above one (>) as the limit.",
+                "{n:,} cells give a limit; the first is in {place}. Those below a limit (<) count "
+                "as half of it, and those above one (>) as the limit.",
+                n,
+                place=place,
+            )
+        case "second table":
+            return tr(
+                "Only the first table was read. Another starts in {place}; save it as a file of "
+                "its own to read it.",
                 place=place,
             )
         case "new key":

@@ -12,8 +12,10 @@ from eigenlens.errors import InputError, listing
 from eigenlens.io.files import about
 from eigenlens.io.findings import Findings
 from eigenlens.io.formats.sheet import Header, Sheet
+from eigenlens.io.infer.answers import coded
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.junk_rows import observations
+from eigenlens.io.infer.units import check_units
 from eigenlens.io.oddities import Oddity
 from eigenlens.io.plan import ReadConfig, ReadPlan, named_as_saved
 from eigenlens.io.rows import Block
@@ -28,7 +30,7 @@ def opened(opener: Opener, config: ReadConfig) -> Sheet:
     """A sheet, under the model's names if there is a model."""
     sheet = opener()
     with about(sheet.name):
-        return named_as_saved(sheet, config.saved) if config.saved else sheet
+        return named_as_saved(sheet, config.saved) if config.saved else coded(sheet, config.scales)
 
 
 def blocks(sheet: Sheet, numeric: frozenset[int], config: ReadConfig) -> Iterator[Read]:
@@ -63,7 +65,11 @@ class Pass:
 
     def tables(self, sheet: Sheet, findings: Findings) -> Iterator[tuple[Table, float]]:
         """A sheet's batches, each with the share read. `findings` takes note of them."""
-        order = self._order(sheet)
+        order, units = self._order(sheet), self.header.units
+        with about(sheet.name):
+            check_units(
+                sheet.header.units, {n: units.get(n, "") for n in self.plan.columns}, self.first
+            )
         wanted = zip(self.header.names, order, strict=True)
         numeric = frozenset(j for name, j in wanted if j is not None and name in self.plan.numeric)
         findings.begin(sheet, several=self.several)

@@ -1,6 +1,6 @@
 """How a sheet's columns become a table: by roles decided now, or by those saved with a model."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -9,14 +9,17 @@ import polars as pl
 
 from eigenlens.errors import InputError, listing
 from eigenlens.io.formats.sheet import Sheet
+from eigenlens.io.infer.answers import Scale, coded
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.header import no_header_note
-from eigenlens.io.infer.roles import RoleInference, declared_roles
+from eigenlens.io.infer.roles import RoleInference, declared_roles, with_role
 from eigenlens.io.infer.times import Clock, find_clock
+from eigenlens.io.infer.units import check_units
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.rows import Block
 from eigenlens.messages import setting, tr
 from eigenlens.table.schema import TRAVELLING, Column, Schema, positions
+from eigenlens.table.sentinels import SentinelFinder
 from eigenlens.table.table import Table
 
 
@@ -29,13 +32,14 @@ class ReadConfig:
     keep_constant: bool = False
     labels: tuple[str, ...] = ()
     carried: tuple[str, ...] = ()
+    scales: Mapping[str, Scale] = field(default_factory=dict)
 
     @cached_property
     def sentinels(self) -> tuple[float, ...]:
-        """The sentinels that were declared or saved."""
+        """The sentinels that were declared."""
         given = pl.Series(self.options.na, dtype=pl.String).str.replace(",", ".").str.strip_chars()
         numbers = given.cast(pl.Float64, strict=False).fill_nan(None).drop_nulls().to_list()
-        return tuple(sorted({*numbers, *(self.saved.sentinels if self.saved else ())}))
+        return tuple(sorted(set(numbers)))
 
 
 @dataclass(frozen=True)
@@ -61,10 +65,16 @@ class ReadPlan:
         """The columns whose spelling is not needed, so that a parser may give them as floats."""
         return set(self.names) - set(self.aside)
 
+    @cached_property
+    def sentinel_finder(self) -> SentinelFinder:
+        """Finds the sentinels among all of the sheet's columns."""
+        return self.schema.sentinel_finder(self.names)
+
     def reads_like(self, other: "ReadPlan") -> bool:
         """Whether both give the same batches."""
         mine, theirs = ((p.columns, p.aside, p.schema.sentinels, p.clock) for p in (self, other))
-        return mine == theirs
+        exempt = ([p.schema.column(n).exempt for n in p.columns] for p in (self, other))
+        return mine == theirs and (not self.schema.sentinels or next(exempt) == next(exempt))
 
     def table(self, block: Block) -> Table:
         """A block's variables, with NaN for the sentinels, and its other columns."""
@@ -92,8 +102,10 @@ class Planner:
         )
         self._clocks: dict[tuple[str, ...], Clock | None] = {}
 
-    def plan(self, stats: ColumnStats, settled: Clock | None = None) -> ReadPlan:
-        """The plan that fits the rows counted. `settled` is the last plan's clock after them."""
+    def plan(
+        self, stats: ColumnStats, settled: Clock | None = None, *, final: bool = False
+    ) -> ReadPlan:
+        """The plan for the rows counted, `final` if they are all. `settled` is their clock."""
         if settled:
             self._clocks = {
                 names: settled if clock and clock.columns == settled.columns else clock
@@ -107,18 +119,18 @@ class Planner:
             present &= {column.name for column in columns}
             aside = tuple(name for name in names if name in present)
             clock = self._clock([c for c in columns if c.name in present])
-            return ReadPlan(
-                replace(saved, columns=columns, sentinels=sentinels), names, aside, clock
-            )
+            offset = clock.offset if clock else saved.offset
+            schema = replace(saved, columns=columns, offset=offset).declaring(sentinels)
+            return ReadPlan(schema, names, aside, clock)
         columns = self._inference.columns(stats, sentinels)
         if found := set(self.suspected_sentinels(stats, columns)) - set(sentinels):
             sentinels = tuple(sorted({*sentinels, *found}))
             columns = self._inference.columns(stats, sentinels)
         clock = self._clock(columns)
         day_first = clock.day_first if clock and clock.sure and clock.has_order else None
-        schema = Schema(
-            self._shown(columns), sentinels, sheet.header.positional, sheet.decimal, day_first
-        )
+        columns = self._shown(self._described(columns, stats, sentinels, final))
+        schema = Schema(columns, sentinels, sheet.header.positional, sheet.decimal, day_first)
+        schema = replace(schema, offset=clock.offset if clock else None)
         carried = (
             name for name in schema.names("constant", "empty") if name in self._config.carried
         )
@@ -130,8 +142,7 @@ class Planner:
         """The usual sentinels that the variables or the target show, unless `na` is "none"."""
         if "none" in self._config.options.na:
             return ()
-        searched = {c.name for c in columns if c.role == "measurement" or c.reason == "target"}
-        searched -= self._sheet.given
+        searched = {column.name for column in columns if self._searched(column)}
         return stats.sentinels(np.array([name in searched for name in self._sheet.header.names]))
 
     def check_declared(self, plan: ReadPlan) -> None:
@@ -147,13 +158,43 @@ class Planner:
                     )
                 )
 
+    def _described(
+        self,
+        columns: Sequence[Column],
+        stats: ColumnStats,
+        sentinels: tuple[float, ...],
+        final: bool,
+    ) -> list[Column]:
+        """The columns with what new rows are to be read by. A span is that of all rows, or none."""
+        low, high, _ = stats.ranges(sentinels)
+        spanned = final and "none" not in self._config.options.na
+        exempt = {value: stats.exempt(value) for value in sentinels}
+        return [
+            replace(
+                column,
+                span=(float(low[j]), float(high[j]))
+                if spanned and self._searched(column) and low[j] <= high[j]
+                else (),
+                exempt=tuple(value for value, where in exempt.items() if where[j]),
+                scale=self._config.scales.get(column.name, ()),
+            )
+            for j, column in enumerate(columns)
+        ]
+
+    def _searched(self, column: Column) -> bool:
+        """Whether sentinels are looked for in a column."""
+        measured = column.role == "measurement" or column.reason == "target"
+        return measured and column.name not in self._sheet.given
+
     def _joined(self, saved: Schema, stats: ColumnStats) -> tuple[Column, ...]:
         """The saved columns, then those that the model has not seen."""
         declared, known = self._inference.declared, set(saved.names())
         recast = declared.keys() - set(saved.names("measurement"))
         kept = tuple(
-            Column(c.name, *declared[c.name]) if c.name in recast else c for c in saved.columns
+            with_role(c, declared[c.name]) if c.name in recast else c for c in saved.columns
         )
+        if "none" in self._config.options.na:
+            kept = tuple(replace(column, span=()) for column in kept)
         if known.issuperset(self._sheet.header.names):
             return kept
         new = (c for c in self._shown(self._inference.columns(stats, ())) if c.name not in known)
@@ -187,7 +228,7 @@ def named(frame: pl.DataFrame, names: Sequence[str], wanted: Sequence[str]) -> p
 
 
 def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:
-    """The sheet with its columns under the model's names."""
+    """The sheet with its columns under the model's names, and its answers in the model's codes."""
     header, measured = sheet.header, saved.names("measurement")
     by_place = saved.positional and not header.positional and not set(measured) <= set(header.names)
     if by_place and header.keyed:
@@ -209,7 +250,11 @@ def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:
             notes += (
                 tr("Found no header, so the columns were matched to the model's by position."),
             )
-    return replace(sheet, header=replace(sheet.header, names=names, unnamed=unnamed), notes=notes)
+    units = {new: header.units.get(old, "") for old, new in zip(header.names, names, strict=True)}
+    check_units(units, {name: saved.column(name).unit for name in measured if units[name]})
+    header = replace(header, names=names, unnamed=unnamed, units=units)
+    scales = {column.name: column.scale for column in saved.columns if column.scale}
+    return coded(replace(sheet, header=header, notes=notes), scales)
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:

@@ -9,7 +9,7 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.io.files import InputFile, about, input_paths
-from eigenlens.io.formats.records import frame_sheet
+from eigenlens.io.formats.typed import frame_sheet
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.plan import ReadConfig
 from eigenlens.io.stream import SheetStream, TableStream
@@ -129,20 +129,26 @@ def _open(source: Any, config: ReadConfig) -> TableStream:
 
 
 def _open_files(files: list[InputFile], config: ReadConfig) -> TableStream:
-    if (first := files[0].matrix()) is None:
+    if (first := files[0].matrix(config.options)) is None:
         return SheetStream([partial(f.sheet, config.options, config.saved) for f in files], config)
     tables = []
     for i, file in enumerate(files):
-        rows = file.matrix() if i else first
+        rows = file.matrix(config.options) if i else first
         with about(file.name):
-            if rows is None or type(rows) is not type(first):
+            if rows is None or type(_values(rows)) is not type(_values(first)):
                 raise InputError(
                     tr(
                         "it cannot be joined to {name}, which is of another kind",
                         name=files[0].name,
                     )
                 )
-            tables.append(matrix_table(rows, config))
+            tables.append(
+                recast(rows, config) if isinstance(rows, Table) else matrix_table(rows, config)
+            )
             if tables[-1].columns != tables[0].columns:
                 raise InputError(tr("it has other columns than {name}", name=files[0].name))
     return InMemoryReader(tables)
+
+
+def _values(matrix: Any) -> Any:
+    return matrix.values if isinstance(matrix, Table) else matrix

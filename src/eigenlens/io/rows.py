@@ -9,7 +9,7 @@ import polars as pl
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
 from eigenlens.io.formats.sheet import RawBlock, Sheet
-from eigenlens.io.infer.cells import FOREIGN, GROUPED, MISSING, WORD, read_grid
+from eigenlens.io.infer.cells import CENSORED, FOREIGN, GROUPED, MISSING, WORD, read_grid
 from eigenlens.io.oddities import Kind, Oddity
 from eigenlens.messages import setting, tr
 
@@ -95,11 +95,12 @@ def unreadable(
                     decimal=setting("decimal"),
                 )
             )
-        if len(words := np.flatnonzero(kinds > MISSING)):
-            i = int(words[0])
-            kind: Kind = "status word" if kinds[i] < WORD else "text"
-            example = tr(
-                "{cell!r} in {column!r}", cell=block.frame[i, j].strip()[:40], column=names[j]
-            )
-            oddities.append(Oddity(kind, block.lines[i], len(words), example))
+        words = np.flatnonzero(kinds > MISSING)
+        kind: Kind = "status word" if (kinds[words[:1]] < WORD).any() else "text"
+        found: dict[Kind, np.ndarray] = {kind: words, "limit": np.flatnonzero(kinds == CENSORED)}
+        for kind, rows in found.items():
+            for i in rows[:1].tolist():
+                cell = block.frame[i, j].strip()[:40]
+                example = tr("{cell!r} in {column!r}", cell=cell, column=names[j])
+                oddities.append(Oddity(kind, block.lines[i], len(rows), example))
     return sorted(oddities, key=lambda oddity: oddity.line)

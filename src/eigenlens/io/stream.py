@@ -15,7 +15,9 @@ from eigenlens.errors import InputError
 from eigenlens.io.files import about
 from eigenlens.io.findings import Findings
 from eigenlens.io.formats.sheet import Sheet
+from eigenlens.io.infer.answers import Scale, find_scales
 from eigenlens.io.infer.column_stats import ColumnStats
+from eigenlens.io.infer.roles import declared_roles
 from eigenlens.io.passes import Opener, Pass, blocks, opened
 from eigenlens.io.plan import Planner, ReadConfig
 from eigenlens.io.rows import Block
@@ -97,6 +99,9 @@ class SheetStream(TableStream):
         self._openers, self._config = openers, config
         self._findings: Findings | None = None
         self._position, self._first, sample, share = _first_rows(openers, config)
+        if scales := _scales(self._first, sample, config):
+            self._config = config = replace(config, scales=scales)
+            self._position, self._first, sample, share = _first_rows(openers, config)
         self._likely_rows = len(openers) * len(sample.lines) / share
         with about(self._first.name):
             self._planner = Planner(self._first, sample.frame, config)
@@ -219,13 +224,24 @@ class SheetStream(TableStream):
             )
             self._plan = used = replace(used, clock=findings.clock)
         else:
-            self._plan = self._planner.plan(findings.stats, findings.clock)
+            self._plan = self._planner.plan(findings.stats, findings.clock, final=True)
         if not self._plan.reads_like(used):
             raise _RefutedError
         findings.clock = self._plan.clock
         with about(self._first.name):
             self._planner.check_declared(self._plan)
         self._findings = findings
+
+
+def _scales(sheet: Sheet, sample: Block, config: ReadConfig) -> dict[str, Scale]:
+    """The columns of answers that are to be variables. A model brings its own."""
+    if config.saved or not (scales := find_scales(sample.frame, sheet.header.names)):
+        return {}
+    with about(sheet.name):
+        header = sheet.header
+        declared = declared_roles(header.names, config.options, config.labels, header.descriptions)
+    aside = {name for name, (role, _) in declared.items() if role != "measurement"}
+    return {name: scale for name, scale in scales.items() if name not in aside}
 
 
 def _first_rows(openers: Sequence[Opener], config: ReadConfig) -> tuple[int, Sheet, Block, float]:

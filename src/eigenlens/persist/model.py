@@ -47,7 +47,7 @@ class Model:
             return replace(Schema.of(self.n_columns), sentinels=read.sentinels)
         if self.columns and self.columns == read.measurements:
             return read
-        labels = Schema.of(self.columns or map(str, range(self.n_columns))).columns
+        labels = tuple(map(read.column, self.columns or map(str, range(self.n_columns))))
         return replace(read, columns=labels, positional=read.positional or not self.columns)
 
 

@@ -9,7 +9,7 @@ import polars as pl
 from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.errors import InputError
 from eigenlens.io.formats.sheet import BATCH_CELLS
-from eigenlens.io.infer.roles import declared_roles
+from eigenlens.io.infer.roles import declared_roles, with_role
 from eigenlens.io.infer.times import find_clock
 from eigenlens.io.plan import ReadConfig
 from eigenlens.io.stream import Progress, TableStream
@@ -99,14 +99,14 @@ def recast(table: Table, config: ReadConfig) -> Table:
             ("label", "unselected") if config.options.columns else ("measurement", "")
         )
         columns = tuple(
-            Column(c.name, *declared.get(c.name, others), c.unit)
+            with_role(c, declared.get(c.name, others))
             if c.name in table.columns or declared.get(c.name, others)[1] in ("time", "identifier")
             else c
             for c in table.schema.columns
         )
         table = _rearranged(table, replace(table.schema, columns=columns))
-    if config.sentinels and not is_sparse(table.values):
-        schema = replace(table.schema, sentinels=config.sentinels)
+    if (config.sentinels or config.saved) and not is_sparse(table.values):
+        schema = table.schema.declaring(config.sentinels)
         table = replace(table, values=schema.without_sentinels(table.values), schema=schema)
     return table
 

@@ -8,7 +8,7 @@ Reason: TypeAlias = Literal[
     "", "time", "evenly spaced", "identifier", "index", "row number", "row counter",
     "group number", "text", "mixed text", "category", "category code", "code", "quality code",
     "0/1 flag", "0/1 outcome", "not spectral", "constant", "empty", "target", "excluded",
-    "unselected", "supplementary", "in no view", "second view", "not in the model",
+    "unselected", "supplementary", "in no view", "second view", "not in the model", "annotation",
 ]  # fmt: skip
 
 PUBLISHED: dict[Reason, str] = {
@@ -43,6 +43,7 @@ _WORDS: dict[Reason, str] = {
     "supplementary": marked("supplementary"),
     "in no view": marked("in no view"),
     "second view": marked("second view"),
+    "annotation": marked("annotation"),
     "not in the model": marked("not in the model"),
 }
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Container, Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
@@ -12,6 +12,7 @@ from eigenlens.core.blocks import Rows
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
 from eigenlens.table.reasons import PUBLISHED, Reason, explained
+from eigenlens.table.sentinels import SentinelFinder
 
 if TYPE_CHECKING:
     from eigenlens.io.align.grid import TimeGrid
@@ -24,13 +25,23 @@ TRAVELLING: tuple[Role, ...] = ("identifier", "time", "label")
 
 @dataclass(frozen=True)
 class Column:
-    """A column's name, its role, why it is set aside, and what the header says of it."""
+    """A column's name, its role, why it is set aside, and what the header says of it.
+
+    `span` is its least and greatest reading, `exempt` the table's sentinels that are readings here,
+    and `scale` the strengths of the answers in words that have the codes 1, 2, ...
+    """
 
     name: str
     role: Role = "measurement"
     reason: Reason = ""
     unit: str = ""
     description: str = ""
+    span: tuple[float, ...] = field(default=(), compare=False)
+    exempt: tuple[float, ...] = ()
+    scale: tuple[int, ...] = ()
+
+
+_UNKNOWN = Column("")
 
 
 @dataclass(frozen=True)
@@ -41,6 +52,7 @@ class Schema:
     numbers and dates, for new rows that are too few to tell. `selection` records which of its rows
     were used; it is not applied to new ones. `grid` makes its rows from readings that come tag by
     tag.
+    `offset` is that of its first time, in minutes east of UTC, if that had a zone.
     """
 
     columns: tuple[Column, ...]
@@ -50,6 +62,7 @@ class Schema:
     day_first: bool | None = None
     selection: "RowSelection | None" = None
     grid: "TimeGrid | None" = None
+    offset: int | None = None
 
     @staticmethod
     def of(names: Iterable[str] | int) -> "Schema":
@@ -67,14 +80,40 @@ class Schema:
         """The names of the columns that a model takes, in its order."""
         return self.names("measurement")
 
-    def without_sentinels(self, values: Rows) -> Rows:
-        """The values with NaN wherever a sentinel stands. Only NumPy arrays are searched."""
-        if not self.sentinels or not isinstance(values, np.ndarray):
+    def without_sentinels(self, values: Rows, name: str | None = None) -> Rows:
+        """The variables, or one named column, with NaN for sentinels. Only NumPy's are searched."""
+        if not isinstance(values, np.ndarray) or values.dtype.kind not in "fiu":
             return values
-        found = values == self.sentinels[0]
-        for sentinel in self.sentinels[1:]:
-            found |= values == sentinel
-        return np.where(found, np.nan, values) if found.any() else values
+        whole = name is None and values.shape[-1:] == (len(self.measurements),)
+        found = (self._finder if whole else self.sentinel_finder([name or ""])).find(values)
+        return values if found is None else np.where(found, np.nan, values)
+
+    def sentinel_finder(self, names: Sequence[str]) -> SentinelFinder:
+        """What finds the sentinels in rows of these columns."""
+        columns = [self._by_name.get(name, _UNKNOWN) for name in names]
+        known = {v: np.array([v not in c.exempt for c in columns]) for v in self.sentinels}
+        spans = np.array([column.span or (np.nan, np.nan) for column in columns])
+        return SentinelFinder(known, spans.reshape(-1, 2))
+
+    def declaring(self, sentinels: Iterable[float]) -> "Schema":
+        """The schema in which these numbers too are missing, in every column."""
+        if not (declared := set(sentinels)):
+            return self
+        columns = (replace(c, exempt=tuple(sorted({*c.exempt} - declared))) for c in self.columns)
+        everywhere = tuple(sorted({*self.sentinels, *declared}))
+        return replace(self, columns=tuple(columns), sentinels=everywhere)
+
+    def column(self, name: str) -> Column:
+        """The column of that name as a variable, with whatever is known of it."""
+        return replace(self._by_name.get(name, Column(name)), role="measurement", reason="")
+
+    @cached_property
+    def _by_name(self) -> dict[str, Column]:
+        return {column.name: column for column in self.columns}
+
+    @cached_property
+    def _finder(self) -> SentinelFinder:
+        return self.sentinel_finder(self.measurements)
 
     def match(self, names: tuple[str, ...], *, positional: bool) -> tuple[str, ...]:
         """What this schema calls these columns. Where either side has no names, positions do."""

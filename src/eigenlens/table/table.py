@@ -15,7 +15,7 @@ from eigenlens.io.infer.cells import BLANK, PADDED, WORD, read_numbers
 from eigenlens.io.infer.times import Clock
 from eigenlens.messages import tr
 from eigenlens.table.reasons import explained
-from eigenlens.table.schema import Column, Schema
+from eigenlens.table.schema import Schema
 from eigenlens.table.time_order import cuts
 
 
@@ -68,8 +68,13 @@ class Table:
 
     @cached_property
     def times(self) -> np.ndarray | None:
-        """Each row's time as datetime64, NaT where it is unreadable; None without timestamps."""
-        return None if self.clock is None else self.clock.read(self.aside).to_numpy()
+        """Each row's time as datetime64, NaT where it is unreadable; None without dates.
+
+        Times with a zone are in UTC. Dates whose very order would be a guess are not given.
+        """
+        if self.clock is None or self.clock.is_order_guessed(self.aside):
+            return None
+        return self.clock.read(self.aside).to_numpy()
 
     @cached_property
     def row_names(self) -> list[str] | None:
@@ -123,7 +128,7 @@ class Table:
             numbers = cells.cast(pl.Float64).to_numpy()
         else:
             return cells.to_numpy()
-        return np.asarray(self.schema.without_sentinels(numbers))
+        return np.asarray(self.schema.without_sentinels(numbers, name))
 
     def numbers(self, name: str) -> np.ndarray:
         """Read any column as a variable would be read.
@@ -136,7 +141,7 @@ class Table:
         if cells.dtype.kind == "f":
             return cells
         numbers, _ = read_numbers(self.aside[name].cast(pl.String), self.schema.decimal)
-        return np.asarray(self.schema.without_sentinels(numbers))
+        return np.asarray(self.schema.without_sentinels(numbers, name))
 
     def take(self, rows: Any) -> "Table":
         """Select rows by a slice, by positions or by one bool a row.
@@ -169,7 +174,7 @@ class Table:
         if name not in self.columns:
             return self, cells
         kept = [j for j, other in enumerate(self.columns) if other != name]
-        label = Column(name, "label", "target")
+        label = replace(self.schema.column(name), role="label", reason="target")
         roles = tuple(label if column.name == name else column for column in self.schema.columns)
         rest = replace(
             self,

@@ -75,7 +75,7 @@ def pop_target(table: "Table", target: Any) -> tuple["Table", str, np.ndarray]:
             )
         )
     if cells.dtype.kind in "fiu":
-        cells = table.schema.without_sentinels(cells)
+        cells = table.schema.without_sentinels(cells, "")
     name = getattr(target, "name", None)
     name = name if isinstance(name, str) else ""
     own = [name] if name in table.columns else _columns_holding(table, cells)

@@ -2,11 +2,14 @@
 
 import re
 from datetime import UTC, datetime
+from typing import TypeVar
 
 import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.messages import tr, trn
+
+Times = TypeVar("Times", np.ndarray, np.datetime64)
 
 _BREAK = 2.5  # times a long but ordinary step
 _ORDINARY = 0.9
@@ -29,6 +32,8 @@ def time_order(times: np.ndarray | None) -> tuple[np.ndarray | None, tuple[str, 
         return np.arange(len(times))[::-1], (
             tr("The rows ran backwards in time, and were reversed."),
         )
+    if _only_clock_changes(times[known], steps):
+        return None, (tr("The clock goes back an hour, as summer time ends; the order was kept."),)
     filled = times[np.maximum.accumulate(np.where(known, np.arange(len(times)), known.argmax()))]
     note = trn(
         "The rows were out of time order in {n:,} place, and were sorted.",
@@ -36,6 +41,18 @@ def time_order(times: np.ndarray | None) -> tuple[np.ndarray | None, tuple[str, 
         int((steps < 0).sum()),
     )
     return np.argsort(filled, kind="stable"), (note,)
+
+
+def _only_clock_changes(times: np.ndarray, steps: np.ndarray) -> bool:
+    """Whether time runs back only within the hour that a Sunday night in autumn has twice."""
+    back = steps < 0
+    for after, step in zip(times[1:][back].tolist(), steps[back], strict=True):
+        autumn = after.month in (3, 4, 10, 11)  # of either hemisphere
+        if not (
+            autumn and after.weekday() == 6 and 1 <= after.hour <= 3 and -3.6e9 < step <= -1.8e9
+        ):
+            return False
+    return True
 
 
 def longest_step(times: np.ndarray | None) -> int | None:
@@ -96,6 +113,34 @@ def moment_after(text: str, units: int) -> np.datetime64:
     return np.datetime64(naive, "us") + np.timedelta64(int(units * unit), "us")
 
 
-def time_text(time: np.datetime64) -> str | None:
-    """ISO 8601, with a fraction of a second only where there is one."""
-    return None if np.isnat(time) else str(time).removesuffix(".000000")
+def time_text(time: np.datetime64, offset: int | None = None) -> str | None:
+    """ISO 8601, with a fraction of a second only where there is one, at an `offset` from UTC.
+
+    >>> time_text(np.datetime64("2025-01-31", "us"), 330)
+    '2025-01-31T05:30:00+05:30'
+    """
+    if np.isnat(time):
+        return None
+    return str(local_times(time, offset)).removesuffix(".000000") + zone_text(offset)
+
+
+def shown_time(time: np.datetime64, offset: int | None = None) -> str:
+    """A time for people to read: with its zone, if it has one, and without seconds that are 0.
+
+    >>> shown_time(np.datetime64("2025-01-31", "us"), 480)
+    '2025-01-31 08:00+08:00'
+    """
+    text = time_text(local_times(np.datetime64(time, "us"), offset))
+    return text.replace("T", " ").removesuffix(":00") + zone_text(offset) if text else ""
+
+
+def local_times(times: Times, offset: int | None) -> Times:
+    """What a clock that is so many minutes east of UTC shows."""
+    return times + np.timedelta64(offset, "m") if offset else times
+
+
+def zone_text(offset: int | None) -> str:
+    """An offset in minutes as +08:00; nothing for None."""
+    if offset is None:
+        return ""
+    return "{}{:02}:{:02}".format("-" if offset < 0 else "+", *divmod(abs(offset), 60))

@@ -55,7 +55,7 @@ def open_on_cluster(
     if "-" in (paths := input_paths(source)):
         raise InputError(tr("a cluster's workers cannot read standard input; name the files"))
     files = [InputFile(path) for path in paths]
-    if files[0].matrix() is not None:
+    if files[0].matrix(options) is not None:
         raise InputError(tr("a cluster reads text, Parquet and workbooks; fit arrays without one"))
     stream = ClusterStream(
         [partial(file.sheet, options, None) for file in files], ReadConfig(options)

@@ -1,86 +1,19 @@
-"""Formats that name and type their own columns: data frames, Parquet and JSON."""
+"""JSON: objects keyed by column name, one a line or in one list."""
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import pairwise
-from pathlib import Path
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.io.formats.sheet import (
-    BATCH_CELLS,
-    SMALL_BYTES,
-    Header,
-    RawBlock,
-    Sheet,
-    check_width,
-    sliced,
-)
+from eigenlens.io.formats.sheet import Header, RawBlock, Sheet, check_width
 from eigenlens.io.formats.text import Chunk
-from eigenlens.io.infer.header import distinct_names
 from eigenlens.io.oddities import Oddity
 from eigenlens.messages import tr
 from eigenlens.table.schema import Schema
-
-
-def frame_sheet(data: Any) -> Sheet:
-    """A pandas, polars or Arrow table. A pandas index that says anything becomes a column."""
-    if not hasattr(data, "iloc"):
-        frame = data if isinstance(data, pl.DataFrame) else pl.DataFrame(data)
-        return Sheet(
-            tr("the table"), Header(tuple(frame.columns)), lambda: sliced(frame), typed=True
-        )
-    labels, index = list(data.columns), data.index
-    cells = [column for _, column in data.items()]
-    bare = all(isinstance(label, int | np.integer) for label in labels)
-    given = [bare and column.dtype.kind == "f" for column in cells]
-    names = [""] * len(labels) if labels == list(range(len(labels))) else list(map(str, labels))
-    header = distinct_names(names)
-    if index.dtype.kind not in "iu" or any(index.names):
-        levels = [index.get_level_values(level) for level in range(index.nlevels)]
-        extra = ["index" if level.name is None else str(level.name) for level in levels]
-        header = Header(distinct_names([*header.names, *extra]).names, header.unnamed)
-        cells += [level.to_series() for level in levels]
-    frame = pl.DataFrame({str(j): _from_pandas(column) for j, column in enumerate(cells)})
-    return Sheet(
-        tr("the table"),
-        header,
-        lambda: sliced(frame),
-        typed=True,
-        given=frozenset(name for name, sure in zip(header.names, given, strict=False) if sure),
-        index=frozenset(header.names[len(labels) :]),
-    )
-
-
-def parquet_sheet(name: str, path: Path) -> Sheet:
-    """A Parquet file, a batch at a time."""
-    damaged = InputError(tr("it is cut short or damaged, and cannot be read as Parquet"))
-    try:
-        scan = pl.scan_parquet(path.absolute(), glob=False, hive_partitioning=False)
-        names, height = scan.collect_schema().names(), scan.select(pl.len()).collect().item()
-    except pl.exceptions.PolarsError as error:
-        raise damaged from error
-    check_width(len(names))
-    step = max(2 * BATCH_CELLS // max(len(names), 1), 256)
-
-    def parse(rows: tuple[int, int], _: frozenset[int]) -> RawBlock:
-        start, stop = rows
-        # collect_batches would hold a whole row group, which may be the whole file.
-        try:
-            frame = scan.slice(start, stop - start).collect()
-        except (pl.exceptions.PolarsError, pl.exceptions.PanicException) as error:
-            raise damaged from error
-        return RawBlock(frame, start + 1 + np.arange(frame.height), stop / height)
-
-    index = frozenset(name for name in names if name.startswith("__index_level_"))
-    small = 8 * height * len(names) <= SMALL_BYTES
-    cuts = sorted({0, *range(step // 8, height, step), height})
-    return Sheet(
-        name, Header(tuple(names)), lambda: pairwise(cuts), parse, small, typed=True, index=index
-    )
 
 
 def json_sheet(
@@ -91,7 +24,10 @@ def json_sheet(
         return records_sheet(name, _decoded("".join(chunk.text for chunk in chunks()), 1), saved)
     leaves = frozenset(saved.names() if saved else ())
     keys = _keys(record for _, record in _lines(head, leaves))
-    if saved and not saved.positional and len(head.data) > 1e5:  # a rare key may come later
+    if not saved:
+        for chunk in chunks():
+            keys = _with_new_keys(keys, chunk)
+    elif not saved.positional and len(head.data) > 1e5:  # a rare key may come later
         keys = tuple(dict.fromkeys((*keys, *saved.names("measurement"))))
 
     known = set(keys)
@@ -130,20 +66,6 @@ def as_text(cell: Any) -> str | None:
     return None if cell is None else str(cell).encode(errors="replace").decode()
 
 
-def _from_pandas(column: Any) -> pl.Series:
-    if getattr(column.dtype, "tz", None):
-        column = column.dt.tz_convert(None)
-    if column.dtype.kind in "mM" and isinstance(column.dtype, np.dtype):
-        return pl.Series(column.to_numpy().astype(f"{column.dtype.kind}8[us]"))
-    if column.dtype.kind in "iub" and not column.hasnans:
-        return pl.Series(np.asarray(column))
-    if column.dtype.kind in "fiub":
-        return pl.Series(column.to_numpy(dtype=np.float64, na_value=np.nan))
-    cells = zip(column.tolist(), column.isna().tolist(), strict=True)
-    text = pl.Series([None if missing else str(cell) for cell, missing in cells], dtype=pl.String)
-    return text.cast(pl.Categorical) if column.dtype == "category" else text
-
-
 def _decoded(text: str, line: int) -> Any:
     try:
         return json.loads(text)
@@ -152,6 +74,14 @@ def _decoded(text: str, line: int) -> Any:
         raise InputError(
             tr("line {line} is not JSON ({error})", line=line, error=getattr(error, "msg", error))
         ) from None
+
+
+def _with_new_keys(keys: tuple[str, ...], chunk: Chunk) -> tuple[str, ...]:
+    with suppress(pl.exceptions.PolarsError, pl.exceptions.PanicException):
+        kinds = pl.scan_ndjson(chunk.data, infer_schema_length=None).collect_schema()
+        if set(kinds) <= set(keys) and pl.Struct not in kinds.dtypes():
+            return keys
+    return _keys([dict.fromkeys(keys), *(record for _, record in _lines(chunk, frozenset()))])
 
 
 def _regular_json(

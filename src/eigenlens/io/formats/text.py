@@ -5,6 +5,7 @@ import codecs
 import gzip
 import lzma
 import math
+import re
 import zlib
 from collections.abc import Generator, Iterable, Iterator
 from io import BufferedReader
@@ -22,8 +23,10 @@ MAX_LINE_BYTES = 16 << 20
 SAMPLE_BYTES = 256 << 10
 _CHUNK_BYTES = 8 << 20
 _MAX_CELL_BYTES = 128 << 10
+_QUOTED_CELL = re.compile(rb'(?<![^,;|\t\n ])"(?:[^"]++|"")*+("?)')
 _ENCODINGS = ["utf_8", "utf_16", "gb18030", "cp1252"]
-_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"BZh9": bz2.open, b"\xfd7zXZ": lzma.open}
+_UNPACKERS: dict[bytes, Any] = {b"\x1f\x8b": gzip.open, b"\xfd7zXZ": lzma.open}
+_UNPACKERS |= {b"BZh%d1AY&" % level: bz2.open for level in range(1, 10)}
 
 
 class Chunk(NamedTuple):
@@ -150,9 +153,11 @@ def _to_line_end(file: BufferedReader) -> int:
 
 def _in_quotes(data: bytes) -> bool:
     """Whether the last line end lies inside a quoted cell."""
-    at = data.rfind(b'"', -_MAX_CELL_BYTES)
-    opens = at == 0 or (at > 0 and data[at - 1] in b',;|\t\n "')
-    return opens and len(data) < 3 * MAX_LINE_BYTES and occurrences(data, b'"') % 2 == 1
+    if data.rfind(b'"', -_MAX_CELL_BYTES) < 0 or len(data) >= 3 * MAX_LINE_BYTES:
+        return False
+    start = data.rfind(b"\n", 0, max(len(data) - _MAX_CELL_BYTES, 0)) + 1
+    # A quote opens a cell only at its start, so that an inch mark is none.
+    return _QUOTED_CELL.findall(data, start)[-1:] == [b""]
 
 
 def _as_utf8(blocks: Iterable[tuple[bytes, float]], encoding: str) -> Iterator[tuple[bytes, float]]:

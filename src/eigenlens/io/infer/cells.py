@@ -6,26 +6,32 @@ import numpy as np
 import polars as pl
 
 from eigenlens.core.blocks import Floats
-from eigenlens.errors import InputError
-from eigenlens.io.formats.sheet import text_cells
-from eigenlens.messages import setting, tr
 
-# The kinds of cell. The first four are numbers.
+# The kinds of cell. Those before BLANK are numbers.
 PLAIN = 0
 PADDED = 1  # with a leading zero, as codes have: 007
-GROUPED = 2  # 1,234 taken for thousands, which the other decimal mark would make a fraction
-FOREIGN = 3  # unmistakably spelled with the other decimal mark
-BLANK = 4
-MISSING = 5  # NA, ? and the like
-FAULT = 6  # what an instrument, a historian or a spreadsheet writes in place of a reading
-WORD = 7
-CODE = 8  # other text with a digit in it
+SCALED = 2  # with a multiplier: 1.2M
+GROUPED = 3  # 1,234 taken for thousands, which the other decimal mark would make a fraction
+FOREIGN = 4  # unmistakably spelled with the other decimal mark
+CENSORED = 5  # beyond a limit of detection: <0.01
+BLANK = 6
+MISSING = 7  # NA, ? and the like
+FAULT = 8  # what an instrument, a historian or a spreadsheet writes in place of a reading
+WORD = 9
+CODE = 10  # other text with a digit in it
 
+MULTIPLIERS = {
+    "k": 1e3, "K": 1e3, "M": 1e6, "mn": 1e6, "B": 1e9, "bn": 1e9, "T": 1e12,
+    "千": 1e3, "万": 1e4, "萬": 1e4, "百万": 1e6, "千万": 1e7, "亿": 1e8, "億": 1e8, "万亿": 1e12,
+}  # fmt: skip
+"""What may follow a number. A small m may as well be metres or minutes, and is not among them."""
+_MULTIPLIED = rf"([\d.]) ?({'|'.join(MULTIPLIERS)})元?(\)?)$"
+_LIMIT = r"^(?:[<>]=?|[≤≥]) ?([-+]?[\d.,]+(?:[eE][-+]?\d+)?%?)$"
 _MISSING = (
     r"^(na|n/a|n\.a\.?|#n/a|#na|<na>|-?nan|nat|null|none|nil|missing|\\n|\?+|[-–—_.*/]+|缺失|无)$"
 )
 _FAULT = (
-    r"^(#.+[!?]|#+|#n[/.]?[vd]|-?1\.#(ind|qnan)\d*|[<>≤≥]=? ?([-+]?[\d.,]+|lo[dq]|dl)"
+    r"^(#.+[!?]|#+|#getting_data|#n[/.]?[vd]|-?1\.#(ind|qnan)\d*|[<>≤≥]=? ?(lo[dqr]|m?dl)"
     r"|n\.?d\.?|bdl|未检出|bad( \w+)?|i/o timeout|time ?out|no (data|sample|result|value)"
     r"|(comm|calc|scan) (fail|failed|off|timeout)|intf shut|shutdown|pt created|configure"
     r"|not connect(ed)?|(over|under|out of) ?range|out of serv(ice)?|arc off-line|off-?line"
@@ -40,7 +46,6 @@ _RESPELLINGS = (
     (r"^true$", "1"),
     (r"^false$", "0"),
 )
-_MAX_SAMPLED_COLUMNS = 2000
 _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -49,8 +54,8 @@ def read_numbers(
 ) -> tuple[Floats, np.ndarray]:
     """Each cell's value, NaN where it is no number, and its kind.
 
-    >>> read_numbers(pl.Series(["1.234,5", "(7)", "12 %", "Bad"]), ",")[0].tolist()
-    [1234.5, -7.0, 0.12, nan]
+    >>> read_numbers(pl.Series(["1.234,5", "(7)", "12 %", "3万", "<0,5", "Bad"]), ",")[0].tolist()
+    [1234.5, -7.0, 0.12, 30000.0, 0.25, nan]
     """
     cells = cells.alias("cell")
     simple = cells
@@ -88,58 +93,11 @@ def stacked(frame: pl.DataFrame) -> pl.Series:
     return pl.concat(columns).rechunk()
 
 
-def find_decimal(
-    rows: Sequence[Sequence[str]], separator: str, usual: str | None
-) -> tuple[str, str | None]:
-    """The decimal mark of some rows, and a note if that took a judgement.
-
-    Numbers such as 1,5 or 0.250 settle it. Where every one reads both ways, as 1,234 does, the
-    `usual` mark is taken, if one is known.
-    """
-    width = min(max([1, *map(len, rows)]), _MAX_SAMPLED_COLUMNS)
-    cells = text_cells(rows, width)
-    if separator != ";" and not cells.str.contains(",", literal=True).any():
-        return ".", None
-    readings = {mark: read_numbers(cells, other) for mark, other in (".,", ",.")}
-    votes = {mark: np.count_nonzero(kinds == FOREIGN) for mark, (_, kinds) in readings.items()}
-    if any(votes.values()):
-        return max(votes, key=lambda mark: votes[mark]), None
-    mark = "," if (readings[","][1] == GROUPED).any() else "."
-    values, kinds = (found.reshape(-1, width) for found in readings[mark])
-    doubtful = kinds == GROUPED
-    if usual or not doubtful.any():
-        return usual or ".", None
-    example = cells[int(doubtful.argmax())].strip()
-    # A column with three fixed decimals holds no bare whole numbers; one with thousands does.
-    bare = np.count_nonzero(((kinds == PLAIN) & (values > 0))[:, doubtful.any(axis=0)])
-    other = "." if mark == "," else ","
-    if mark == separator or (bare >= 3 and doubtful.sum() >= 10):
-        return other, tr(
-            "{example!r} and the like were read as thousands; if they are not, give {as_fraction}.",
-            example=example,
-            as_fraction=setting("decimal", mark),
-        )
-    if not bare and separator == ";":
-        return mark, tr(
-            "{example!r} and the like were read as fractions; if they are not, give "
-            "{as_thousands}.",
-            example=example,
-            as_thousands=setting("decimal", other),
-        )
-    raise InputError(
-        tr(
-            "{example!r} may be a fraction or have a thousands separator, and no other number "
-            "settles it; give {as_fraction} for a fraction or {as_thousands} for thousands",
-            example=example,
-            as_fraction=setting("decimal", mark),
-            as_thousands=setting("decimal", other),
-        )
-    )
-
-
 def _read_odd(cells: pl.Series, decimal: str) -> tuple[Floats, np.ndarray]:
     cell = pl.col("cell")
-    words = cells.to_frame().select(cell.str.normalize("NFKC").str.strip_chars().str.to_lowercase())
+    spelled = cells.str.normalize("NFKC").str.strip_chars()
+    bare = spelled.str.replace(_LIMIT, "${1}").str.replace(_MULTIPLIED, "${1}${3}")
+    words = bare.str.to_lowercase().to_frame()
     kind = (
         pl.when(cell == "").then(BLANK)
         .when(cell.str.contains(_MISSING)).then(MISSING)
@@ -155,7 +113,19 @@ def _read_odd(cells: pl.Series, decimal: str) -> tuple[Floats, np.ndarray]:
     if len(rows := np.flatnonzero(hopeful)):
         values[rows], spelling = _read_spelled(words[rows], decimal)
         kinds[rows] = np.where(np.isnan(values[rows]), kinds[rows], spelling)
+    if not bare.equals(spelled):
+        _qualify(values, kinds, spelled)
     return values, kinds
+
+
+def _qualify(values: Floats, kinds: np.ndarray, spelled: pl.Series) -> None:
+    """Apply, in place, the multipliers and the signs of a limit that stood with the numbers."""
+    suffix = spelled.str.extract(_MULTIPLIED, 2)
+    factors = suffix.replace_strict(MULTIPLIERS, default=1.0).to_numpy()
+    values *= factors
+    kinds[(factors > 1) & (kinds == PLAIN)] = SCALED
+    kinds[spelled.str.contains(_LIMIT).to_numpy() & (kinds < BLANK)] = CENSORED
+    values[spelled.str.contains("^[<≤]").to_numpy() & (values > 0)] /= 2
 
 
 def _read_spelled(words: pl.DataFrame, decimal: str) -> tuple[Floats, np.ndarray]:

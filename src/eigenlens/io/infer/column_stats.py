@@ -5,18 +5,10 @@ from copy import copy
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.io.infer.cells import CODE, PADDED, WORD
+from eigenlens.io.infer.cells import CENSORED, CODE, PADDED, WORD
 from eigenlens.io.rows import Block
+from eigenlens.table.sentinels import CONVENTIONAL, could_be_reading, stands_apart
 
-_NINES = [99, 99.9, 99.99, 999.25, 999.99, 9999.9, 9999.99, 99999.9, 999.9]
-_NINES += [10**digits - 1 for digits in range(3, 10)]
-_LIMITS = [32767, 2147483647, 1e20, 1e30, 1e32, 1e35, 1e37, 1e38, 3.4028235e38, 3.402823e38]
-CONVENTIONAL = np.unique(
-    [-200, -32768, -2147483648, 65535, 4294967295, 9.9e37, 9.91e37, 9.96921e36]
-    + [-value for value in _NINES + _LIMITS]
-    + [value for value in _NINES + _LIMITS if value >= 999]
-)
-"""Numbers that instruments and databases write for "no value"."""
 _GLANCE = 64  # rows that suffice to rule out order or wholeness in most columns
 _STEPS = ("all", "up", "down", "flat", "rising", "even")
 
@@ -29,7 +21,8 @@ class ColumnStats:
 
     def __init__(self, width: int, declared: tuple[float, ...] = ()) -> None:
         self.n_rows = 0
-        self.numbers, self.words, self.codes, self.padded = np.zeros((4, width), np.int64)
+        self.numbers, self.words, self.codes = np.zeros((3, width), np.int64)
+        self.padded, self.censored = np.zeros((2, width), np.int64)
         self.low, self.high = np.full((2, width), np.nan)
         self.whole = np.ones(width, bool)
         self.suspects: dict[float, np.ndarray] = {}
@@ -42,7 +35,8 @@ class ColumnStats:
         """Count a block in."""
         numbers = block.numbers
         self.n_rows += len(numbers)
-        for counts, kind in ((self.words, WORD), (self.codes, CODE), (self.padded, PADDED)):
+        counted = {WORD: self.words, CODE: self.codes, PADDED: self.padded, CENSORED: self.censored}
+        for kind, counts in counted.items():
             counts[block.texts] += np.count_nonzero(block.kinds == kind, axis=0)
         for rows in (numbers[:_GLANCE], numbers[_GLANCE:]):
             self._follow(rows)
@@ -67,7 +61,7 @@ class ColumnStats:
     def merge(self, other: "ColumnStats") -> "ColumnStats":
         """The statistics of two files. No step is counted from one into the other."""
         both = copy(self)
-        for count in ("n_rows", "numbers", "words", "codes", "padded"):
+        for count in ("n_rows", "numbers", "words", "codes", "padded", "censored"):
             setattr(both, count, getattr(self, count) + getattr(other, count))
         both.low, both.high = np.fmin(self.low, other.low), np.fmax(self.high, other.high)
         both.whole, both._ordered = self.whole & other.whole, self._ordered & other._ordered
@@ -82,23 +76,25 @@ class ColumnStats:
         found = []
         spread = self.high - self.low
         for value, counts in sorted(self.suspects.items()):
-            distance = np.maximum(self.low - value, value - self.high)
-            apart = (distance > (2 if value < 0 else 5) * spread) & (spread > 0)
-            if value <= -999:  # the only negative number among readings that cannot be negative
-                apart |= (self.low >= 0) & (distance > spread / 20)
-            elif abs(value) < 1000:  # short enough to turn up once by chance
+            apart = stands_apart(value, self.low, self.high)
+            if -999 < value < 1000:  # short enough to turn up once by chance
+                distance = np.maximum(self.low - value, value - self.high)
                 apart &= (self.numbers >= 8) | (counts > 1) | (distance > 10 * spread)
             if (apart & among & (counts > 0)).any():
                 found.append(value)
         return tuple(found)
 
+    def exempt(self, value: float) -> np.ndarray:
+        """The columns in which a sentinel that was found in another is a reading."""
+        return could_be_reading(value, self.low, self.high) & (value not in self._declared)
+
     def ranges(self, sentinels: tuple[float, ...]) -> tuple[Floats, Floats, np.ndarray]:
         """Each column's least and greatest number and how many it has, without the sentinels."""
         low, high, numbers = self.low, self.high, self.numbers
         for value, counts in self.suspects.items():
-            if value not in sentinels:
-                seen = np.where(counts > 0, value, np.nan)
-                low, high, numbers = np.fmin(low, seen), np.fmax(high, seen), numbers + counts
+            counts = counts * (self.exempt(value) if value in sentinels else 1)
+            seen = np.where(counts > 0, value, np.nan)
+            low, high, numbers = np.fmin(low, seen), np.fmax(high, seen), numbers + counts
         return low, high, numbers
 
     def share(self, step: str, j: int) -> float:

@@ -12,16 +12,14 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.io.formats.sheet import Header, check_width, text_cells
-from eigenlens.io.infer.cells import BLANK, CODE, FAULT, WORD, find_decimal, read_numbers
+from eigenlens.io.infer.cells import BLANK, CENSORED, CODE, FAULT, SCALED, WORD, read_numbers
+from eigenlens.io.infer.decimal_mark import find_decimal
 from eigenlens.io.infer.times import holds_times
+from eigenlens.io.infer.units import are_units
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import setting, tr, trn
 from eigenlens.table.schema import Schema, numbered
 
-_UNIT = re.compile(
-    r"[\[(（].*[\])）]|.{0,6}[%°℃℉/²³^µμΩ‰].{0,8}|-+|units?|单位|(deg|k|m|c|n|h|M|G)?"
-    r"(g|m|s|l|L|t|h|K|C|F|V|A|W|Wh|VA|J|N|Nm|Hz|Pa|bar[ag]?|psi[ag]?|ppm|ppb|rpm|mph|min|sec|pH)"
-)
 _COMMENT = ("#", "//")
 _MAX_PREAMBLE = 50  # rows of numbers, such as "Serial,1234", that may stand above a header
 
@@ -45,7 +43,11 @@ class _Grid:
         check_width(self.lengths.max())
         cells = read_numbers(text_cells(self.rows, max(self.lengths.max(), 1)))
         self.values, self.kinds = (found.reshape(len(rows), -1) for found in cells)
-        self.values[np.abs(self.values) > 1e300] = np.nan
+        # Names such as 3M and <18 are spelled as numbers are.
+        scaled = self.kinds == SCALED
+        self.kinds[scaled & (scaled.sum(axis=0) == 1) & (len(rows) > 2)] = CODE
+        self.kinds[self.kinds == CENSORED] = FAULT
+        self.values[(self.kinds >= BLANK) | (np.abs(self.values) > 1e300)] = np.nan
         self.number, self.text = self.kinds < BLANK, self.kinds >= WORD
         self.filled = (self.kinds != BLANK).sum(axis=1)
         counts = self.number.sum(axis=1)
@@ -136,7 +138,7 @@ def find_layout(
         )
     decimal, doubt = options.decimal, None
     if decimal is None:
-        decimal, doubt = find_decimal(rows[start:], separator, saved.decimal if saved else None)
+        decimal, doubt = find_decimal(rows[start:], separator, header, saved)
     return HeaderLayout(header, start, decimal, tuple(filter(None, [*notes, doubt])))
 
 
@@ -153,16 +155,18 @@ def distinct_names(cells: Sequence[str]) -> Header:
 
     >>> distinct_names(["", "a", "a", "a_2"]).names
     ('x1', 'a', 'a_3', 'a_2')
+    >>> distinct_names(["", "x1"]).names
+    ('x1_2', 'x1')
     """
-    taken, seen = set(cells), Counter[str]()
+    taken, used, seen = set(cells), set(), Counter[str]()
     names = []
     for j, cell in enumerate(cells):
         name = stem = cell or numbered(j)
-        if not cell or seen[stem]:
+        if not cell or cell in used:
             while name in taken:
                 seen[stem] = max(seen[stem], 1) + 1
                 name = f"{stem}_{seen[stem]}"
-        seen[cell] = max(seen[cell], 1)
+        used.add(cell)
         taken.add(name)
         names.append(name)
     unnamed = frozenset(name for name, cell in zip(names, cells, strict=True) if not cell)
@@ -209,7 +213,7 @@ def _guessed_row(grid: _Grid) -> int | None:
 
 def _has_names(grid: _Grid, i: int) -> bool:
     varied = 2 * grid.distinct(i) > grid.filled[i] + 1 and 2 * grid.filled[i] > grid.width
-    return bool(varied and not _are_units(grid.rows[i]) and not grid.dated(i))
+    return bool(varied and not are_units(grid.rows[i]) and not grid.dated(i))
 
 
 def _first_data(grid: _Grid) -> int:
@@ -262,9 +266,9 @@ def _header_block(grid: _Grid, row: int | None, spaced: bool) -> list[int]:
         if not grid.filled[i] or cells[0].startswith(_COMMENT):
             continue
         ruled = all(re.fullmatch(r"[-=:+_]+|", cell) for cell in cells)
-        units = _are_units(cells) and grid.words[i] and (grid.values[i, grid.number[i]] == 1).all()
+        units = are_units(cells) and grid.words[i] and (grid.values[i, grid.number[i]] == 1).all()
         # One word all along a row is a state, such as "Stopped", beside a row's name or number.
-        state = len(set(cells[1:]) - {""}) == 1 and cells[0] != "" and not _are_units(cells)
+        state = len(set(cells[1:]) - {""}) == 1 and cells[0] != "" and not are_units(cells)
         words = grid.wordy[i] and not state
         if not (ruled or units or words or _numbers_are_names(grid, i, strict=True)):
             break
@@ -274,11 +278,6 @@ def _header_block(grid: _Grid, row: int | None, spaced: bool) -> list[int]:
     return block
 
 
-def _are_units(cells: Sequence[str]) -> bool:
-    filled = [cell for cell in cells if cell]
-    return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in filled) > len(filled)
-
-
 def _names_row(grid: _Grid, block: list[int], spaced: bool) -> int | None:
     """The first row that tells nearly as many columns apart as any other."""
 
@@ -286,7 +285,7 @@ def _names_row(grid: _Grid, block: list[int], spaced: bool) -> int | None:
         fits = not any(grid.rows[i][grid.width :])
         return fits * (grid.distinct(i) - (0 if grid.solid[i] else int(grid.numbers[i])))
 
-    rows = [i for i in block if i == block[0] or not _are_units(grid.rows[i])]
+    rows = [i for i in block if i == block[0] or not are_units(grid.rows[i])]
     most = max(map(merit, rows), default=0)
     return next((i for i in rows[:: -1 if spaced else 1] if merit(i) >= 0.9 * most), None)
 
@@ -312,7 +311,7 @@ def _header(grid: _Grid, block: list[int], best: int | None, start: int, spaced:
     names = _joined(rows[best], list(rows.values())) if len(rows) > 1 else rows[best]
     header = distinct_names(names)
     below = [row for i, row in rows.items() if i > best and not grid.solid[i]]
-    units = next((row for row in below if _are_units(row) or max(map(len, row)) <= 8), [])
+    units = next((row for row in below if are_units(row) or max(map(len, row)) <= 8), [])
     wordy = next((row for row in below if row is not units), [])
     stripped = (re.sub(r"^[\[(（](.*)[\])）]$|^[-=:]+$", r"\1", unit) for unit in units)
     return replace(

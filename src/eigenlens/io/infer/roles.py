@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -22,6 +22,8 @@ _MEASUREMENT: Assignment = ("measurement", "")
 _FLAG: Assignment = ("label", "0/1 flag")
 _COUNTER: Assignment = ("identifier", "row counter")
 _GUESSES = {_FLAG[1], _COUNTER[1], "evenly spaced", "group number", "code", "category code"}
+_MAX_CODES = 30
+_COMPACT_DATE = r"^\s*(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])?(\.0)?\s*$"
 _GOOD_QUALITY = 192  # what OPC servers write beside a sound reading
 
 # These match a name in lower case with its words apart: "customerID" is "customer id".
@@ -32,8 +34,8 @@ _NUMBERING = re.compile(
     r"(.* )?(no|nr|num|number|index|idx|row|obs|sample|run)|#|unnamed.*|.*(?<!信)号"
 )
 _TIME = re.compile(
-    r"(.* )?(time|date|datetime|timestamp|epoch|unix|utc|ts|zeit|datum|cycle)( .*)?|t( m?s)?"
-    r"|.*(时间|日期|时刻).*"
+    r"(.* )?(time|date|datetime|timestamp|epoch|unix|utc|ts|zeit|datum|cycle|elapsed)( .*)?"
+    r"|t( m?s)?|.*(时间|日期|时刻).*"
 )
 _DATE = re.compile(r"(?<!to )\bdate\b|日期")
 _OUTCOME = re.compile(
@@ -65,6 +67,11 @@ def declared_roles(
         for option, wanted, assignment in declarations
         for name in pick_columns(wanted, names, option, descriptions)
     }
+
+
+def with_role(column: Column, assignment: Assignment) -> Column:
+    """The same column in another role."""
+    return replace(column, role=assignment[0], reason=assignment[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,6 +118,8 @@ class RoleInference:
             return assignment
         if name in self.sheet.index:
             return "identifier", "index"
+        if 0 < stats.censored[j] == facts.numbers[j]:
+            return "label", "text"
         if stats.whole[j] and (assignment := self._integral(j, facts)):
             return assignment
         if 2e4 < facts.low[j] <= facts.high[j] < 6e4 and _DATE.search(self._words[j]):
@@ -154,8 +163,11 @@ class RoleInference:
             return "time", "time"
         if _TIME.fullmatch(words) and max(1e7, high / 2) < low:
             return "time", "time"
-        if _ID.fullmatch(words):
+        if _ID.fullmatch(words) or (low >= 1e9 and self._all_match(j, r"^\d+[BT]$")):
             return "identifier", "identifier"
+        ordered = max(stats.share("rising", j) + stats.share("flat", j), stats.share("down", j))
+        if 1.9e5 < low < high < 2.1e7 and ordered > 0.9 and self._all_match(j, _COMPACT_DATE):
+            return "time", "time"
         numbering = _NUMBERING.fullmatch(words) or (unnamed and j == 0)
         if numbering and low < high and (unnamed or stats.share("rising", j) > 0.95):
             return "identifier", "row number"
@@ -163,7 +175,8 @@ class RoleInference:
             return "label", "quality code"
         if low >= 0 and high <= 1 and (_OUTCOME.fullmatch(words) or re.match("(is|has) ", words)):
             return "label", "0/1 outcome"
-        if high - low <= 30 and _OUTCOME.fullmatch(words):
+        coded = high - low <= _MAX_CODES and (low <= _MAX_CODES or self._few_values(j))
+        if coded and _OUTCOME.fullmatch(words):
             return "label", "category code"
         if low == high:
             return None
@@ -174,12 +187,19 @@ class RoleInference:
                 return _COUNTER
         if low >= 0 and high <= 1:
             return _FLAG
-        if high - low <= 30 and _CATEGORY.fullmatch(words):
+        if coded and _CATEGORY.fullmatch(words):
             return "label", "category code"
         stepwise = stats.share("up", j) + stats.share("flat", j) > 0.9999
         if j == 0 and stats.n_rows >= 20 and low in (0, 1) and stepwise:
             return "identifier", "group number"
         return ("label", "code") if 20 * stats.padded[j] > facts.numbers[j] else None
+
+    def _all_match(self, j: int, pattern: str) -> bool:
+        return self.sample.to_series(j).cast(pl.String).str.contains(pattern).all()
+
+    def _few_values(self, j: int) -> bool:
+        """Large codes, such as lots 101 to 104, come in few values; readings come in many."""
+        return self.sample.to_series(j).n_unique() <= min(8, self.sample.height / 3)
 
     def _together(self, assignments: list[Assignment], facts: "_Facts") -> list[Assignment]:
         """Revise what only the other columns can tell."""

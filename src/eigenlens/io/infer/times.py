@@ -6,27 +6,33 @@ from itertools import pairwise
 
 import polars as pl
 
+from eigenlens.io.infer.zones import ZONE, first_offset, minutes_east
+
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
 _TIME = (
     r"(?:(?P<half>上午|下午) ?)?(?P<hour>\d{1,2})[:.h时](?P<minute>\d\d)分?"
-    r"(?:[:.]?(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?秒?)? ?(?P<noon>[ap])?(?:\.?m\.?)?"
-    r" ?(?:z|utc|gmt|[a-z]{1,3}t)?(?:(?P<ahead>[-+]\d\d):?(?P<ahead_minutes>\d\d)?)?"
+    r"(?:[:.]?(?P<second>\d\d)(?:[.,:](?P<fraction>\d+))?秒?)?(?: ?(?P<noon>[ap])(?:\.?m\.?|\b))?"
+    rf" ?{ZONE}"
 )
 _STAMP = (
     rf"^(?:[a-z]+[-,]? ?)??(?P<a>\d{{4}}|\d\d?)[-/.年 ] ?(?P<b>\d\d?|{_MONTH})[-/.月, ]+"
     rf"(?P<c>\d{{4}}|\d\d?)日?(?:[t_:, -]+{_TIME})?$"
 )
 _RESPELLINGS = (
+    (r"^(\w+ \w+ \d+) (\d+:[\d:]+(?: [a-z]+)?) (\d{4})$", "${1} ${3} ${2}"),
     (rf"^(?:[a-z]+,? )?({_MONTH})\.?[ -](\d\d?)(?:st|nd|rd|th)?[, -]+(\d{{4}})", "${2} ${1} ${3}"),
     (rf"^({_MONTH})[ -](\d{{4}}|\d\d)$", "1 ${1} ${2}"),
     (r"^((?:19|20)\d\d)[-/年](\d\d?)月?$", "${1}-${2}-1"),
+    (r"^((?:19|20)\d\d)(0[1-9]|1[0-2])$", "${1}-${2}-1"),
+    (r"^((?:19|20)\d\d)年$", "${1}-1-1"),
     (r"^((?:19|20)\d{6})[t_ ]?(\d\d)(\d\d)(\d\d)", "${1} ${2}:${3}:${4}"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)( |$)", "${1}-${2}-${3}${4}"),
     (r" 00:00:00(?:\.0+)? (\d)", " ${1}"),
     (r"^(\d\d?:\d\d(?::[\d.]+)?(?: ?[ap]m)?) (\d+[-/.]\w+[-/.]\d+)$", "${2} ${1}"),
-    (r"^(\d\d?:\d\d|\d\d?\.\d\d\.\d\d$)", "1970-01-01 ${1}"),
+    (r"^(\d+[-/.]\w+[-/.]\d+[ t]\d\d?)$", "${1}:00"),
 )
+_TIME_OF_DAY = rf"(?i)^\s*-?(\d+ days? )?\d*{_TIME}\s*$"
 _EPOCH = r"^1\d{9}(\d{3}){0,3}(\.\d+)?$"
 _SAMPLE = 2000
 CALENDAR = {
@@ -46,7 +52,7 @@ class Clock:
     """The columns that hold a row's time, how to join them, and how to read 01/02/2024.
 
     `has_order` says that the spelling has day and month in an order, unlike 2024-02-01, and
-    `sure` that the order was not guessed.
+    `sure` that the order was not guessed. `offset` is the first row's, in minutes east of UTC.
     """
 
     columns: tuple[str, ...]
@@ -54,23 +60,40 @@ class Clock:
     day_first: bool = False
     sure: bool = field(default=True, compare=False)
     has_order: bool = field(default=True, compare=False)
+    offset: int | None = field(default=None, compare=False)
 
     def read(self, frame: pl.DataFrame) -> pl.Series:
         """Each row's time, null where it is unreadable. Times with an offset become UTC."""
-        parts = [frame[name].alias(str(i)) for i, name in enumerate(self.columns)]
-        if len(parts) == 1 and parts[0].dtype in (pl.Datetime, pl.Date):
-            return parts[0].cast(pl.Datetime("us"))
-        if (
-            len(parts) == 1
-            and parts[0].dtype == pl.String
-            and (times := _iso(parts[0])) is not None
-        ):
+        first = frame[self.columns[0]]
+        if len(self.columns) == 1 and first.dtype in (pl.Datetime, pl.Date):
+            return first.to_physical().cast(_naive(first.dtype)).cast(pl.Datetime("us"))
+        plain = len(self.columns) == 1 and first.dtype == pl.String
+        if plain and (times := _iso(first)) is not None:
             return times
+        return _parse(self._spelled(frame), self.day_first, zoned=self.offset is not None)
+
+    def zoned_by(self, frame: pl.DataFrame) -> "Clock":
+        """The clock with the offset of these rows."""
+        cells = frame[self.columns[0]].drop_nulls()
+        if getattr(cells.dtype, "time_zone", None) and len(cells):
+            frame = cells.head(1).dt.to_string("%F %R%:z").to_frame()
+        return replace(self, offset=first_offset(_fields(self._spelled(frame))))
+
+    def is_order_guessed(self, frame: pl.DataFrame) -> bool:
+        """Whether sorting these rows would rest on a guess at which number is the day."""
+        if self.sure or (times := self.read(frame).drop_nulls()).is_sorted():
+            return False
+        other = replace(self, day_first=not self.day_first).read(frame).drop_nulls()
+        return not times.is_sorted(descending=True) and not times.rank().equals(other.rank())
+
+    def _spelled(self, frame: pl.DataFrame) -> pl.Series:
+        parts = [frame[name].alias(str(i)) for i, name in enumerate(self.columns)]
         if parts[0].dtype != pl.Date:
             parts[0] = _without_serials(parts[0].cast(pl.String), self.columns[0].lower())
+        if len(parts) > 1:  # a date is often written once, in a cell merged over its times
+            parts[0] = parts[0].fill_null(strategy="forward")
         texts = [pl.col(p.name).cast(pl.String).str.replace(r"^(\d+)\.0$", "${1}") for p in parts]
-        joined = pl.DataFrame(parts).select(pl.format(self.template, *texts)).to_series()
-        return _parse(joined, self.day_first)
+        return pl.DataFrame(parts).select(pl.format(self.template, *texts)).to_series()
 
     def proven_by(self, frame: pl.DataFrame) -> "Clock | None":
         """The order of day and month that reads more of these rows, if one does."""
@@ -98,7 +121,9 @@ def holds_times(cells: pl.Series) -> bool:
         return cells.dtype.is_temporal()
     if not len(cells) or cells.str.contains(r"\d[-/.:年 ]|[-/ ]\d|\d{8}").sum() < 0.8 * len(cells):
         return False
-    frame, clocks = cells.to_frame(), (Clock(("cell",), day_first=first) for first in (False, True))
+    undated = cells.str.contains(_TIME_OF_DAY) & cells.str.contains(r"[:时]|\.\d\d\.")
+    frame = cells.filter(~undated).to_frame()
+    clocks = (Clock(("cell",), day_first=first) for first in (False, True))
     return any(clock.read(frame).null_count() <= 0.2 * len(cells) for clock in clocks)
 
 
@@ -109,7 +134,7 @@ def calendar_part(name: str) -> str | None:
 
 
 def find_clock(sample: pl.DataFrame, usual: bool | None) -> Clock | None:
-    """The reading of some time columns that tells most rows apart."""
+    """The reading of some time columns that tells most rows apart; None if they hold no date."""
     parts = {part: name for name in sample.columns if (part := calendar_part(name.lower()))}
     names = sample.columns[:3]
     clocks = [Clock((name,)) for name in names]
@@ -126,7 +151,11 @@ def find_clock(sample: pl.DataFrame, usual: bool | None) -> Clock | None:
         merit = (times.n_unique(), len(clock.columns))
         if 2 * len(times) > sample[clock.columns[0]].count() and merit > most:
             best, most = clock, merit
-    return best
+    return best and best.zoned_by(sample)
+
+
+def _naive(dtype: pl.DataType) -> pl.DataType:
+    return pl.Datetime(dtype.time_unit) if isinstance(dtype, pl.Datetime) else dtype
 
 
 def _greatest_leap(times: pl.Series) -> int:
@@ -154,17 +183,23 @@ def _iso(cells: pl.Series) -> pl.Series | None:
     return cells.to_frame().select(times).to_series()
 
 
-def _parse(cells: pl.Series, day_first: bool) -> pl.Series:
+def _fields(cells: pl.Series) -> pl.DataFrame:
+    """Each cell, and the groups of `_STAMP` in it."""
     cell = pl.col("cell")
     text = cell.str.to_lowercase().str.replace_all(r"\s+", " ").str.strip_chars(" '")
-    text = text.str.replace_all(r":(\d)\b", ":0${1}")
+    text = text.str.replace_all(r":(\d)\b", ":0${1}").str.replace(r" ?\([a-z ]+\)$", "")
     for pattern, spelling in _RESPELLINGS:
         text = text.str.replace(pattern, spelling)
     fields = cells.alias("cell").to_frame().select(cell, text.str.extract_groups(_STAMP).alias("f"))
+    return fields.unnest("f")
+
+
+def _parse(cells: pl.Series, day_first: bool, *, zoned: bool) -> pl.Series:
+    cell = pl.col("cell")
     # Seconds, milliseconds and finer since 1970 all start with the same ten digits.
     micros = cell.str.replace(".", "", literal=True).str.pad_end(16, "0").str.head(16)
     epoch = pl.when(cell.str.contains(_EPOCH)).then(micros).cast(pl.Int64).cast(pl.Datetime("us"))
-    return fields.unnest("f").select(pl.coalesce(_date(day_first) + _time(), epoch)).to_series()
+    return _fields(cells).select(pl.coalesce(_date(day_first) + _time(zoned), epoch)).to_series()
 
 
 def _field(name: str) -> pl.Expr:
@@ -183,12 +218,11 @@ def _date(day_first: bool) -> pl.Expr:
     return date.cast(pl.Datetime("us"))
 
 
-def _time() -> pl.Expr:
+def _time(zoned: bool) -> pl.Expr:
     half = pl.coalesce("noon", "half")
     hour = _field("hour").fill_null(0)
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * half.is_in(["p", "下午"]))
-    sign = pl.when(pl.col("ahead").str.starts_with("-")).then(-1).otherwise(1)
-    ahead = 60 * _field("ahead").fill_null(0) + sign * _field("ahead_minutes").fill_null(0)
+    ahead = minutes_east(zoned=zoned).fill_null(0)
     return pl.duration(
         hours=hour.cast(pl.Int64),
         minutes=(_field("minute").fill_null(0) - ahead).cast(pl.Int64),
