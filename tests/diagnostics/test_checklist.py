@@ -61,7 +61,7 @@ def test_item_2_fails_on_unscaled_mixed_units():
 
 def test_item_3_fails_when_the_signal_was_discarded():
     rows = np.random.default_rng(0).standard_normal((300, 4)) * [10, 5, 1, 0.5]
-    found = el.check(rows, target=rows[:, 2] > 0, scale=False)
+    found = el.check(rows, target=rows[:, 2] > 0, scale=False, n_components=0.9)
     assert failing(found) == [3]
     assert "Keep 3 components" in item(found, 3).action
     assert el.check(rows, target=rows[:, 2] > 0, scale=False, n_components="task")
@@ -94,7 +94,8 @@ def test_item_4_fails_for_too_few_rows_when_rare_events_shape_the_components():
 def test_normal_tennessee_eastman_passes_although_the_bare_ratio_would_not(shared):
     folder = shared / "data" / "tep"
     train, normal = np.loadtxt(folder / "d00.dat").T, np.loadtxt(folder / "d00_te.dat")
-    for found in (el.check(train), *(el.check(train, test=normal, seed=s) for s in range(4))):
+    tested = (el.check(train, n_components=0.9, test=normal, seed=s) for s in range(4))
+    for found in (el.check(train, n_components=0.9), *tested):
         assert found.passed
         assert item(found, 4).value > 1.2
         assert "too few rows" in item(found, 4).action

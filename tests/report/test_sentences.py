@@ -47,5 +47,16 @@ def test_every_word_of_a_pca_report_is_translated(shouting):
     page = el.analyze(frame, n_components=3, title="TITLE").to_html()
     text = re.sub(r"(?s)<(script|style|pre|code)\b.*?</\1>|<[^>]+>|&\w+;", " ", page)
     settings = r"\w+=('\w+')?"
-    names = {"cos", "Beta", "elbow", "kaiser", "mle", "parallel", "gavish", "donoho", "robust"}
+    names = {
+        "cos",
+        "Beta",
+        "elbow",
+        "gcv",
+        "kaiser",
+        "mle",
+        "parallel",
+        "gavish",
+        "donoho",
+        "robust",
+    }
     assert set(re.findall(r"[A-Z]?[a-z]{3,}", re.sub(settings, " ", text))) <= names

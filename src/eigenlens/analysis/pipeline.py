@@ -46,7 +46,7 @@ def analyze(
     Parameters
     ----------
     data : a file, a pattern or a list of files, a frame or an array
-    n_components : a count, a share or a rule's name; None keeps 90% of the variance in a PCA
+    n_components : a count, a share or a rule's name; None is "auto", the recommended number
     scale : divide each column by its standard deviation; turn it off for spectra and pixels
     max_components : keep no more than this
     target, metric : a column's name or one value a row, which never enters the PCA, and a
@@ -86,6 +86,7 @@ def analyze(
         views=views,
         kernel=kernel,
         gamma=gamma,
+        purpose=None if cluster in (None, False) else "clustering",
     )
     settings = AnalysisSettings(
         title=title or _title(input_paths(data)),

@@ -46,7 +46,7 @@ def command(
     output: Folder = None,
     n_components: Annotated[
         str | None,
-        option("K", "Components: a count, a share or a rule's name; by default, 90%.", "-k"),
+        option("K", "Components: a count, a share or a rule's name; by default, auto.", "-k"),
     ] = None,
     max_components: MaxComponents = None,
     scale: Scale = True,

@@ -30,7 +30,7 @@ def command(
     model: Annotated[
         str | None, typer.Option("--model", metavar="MODEL", help="The same as naming it first.")
     ] = None,
-    n_components: ComponentsText = "0.9",
+    n_components: ComponentsText = "auto",
     scale: Scale = True,
     max_components: MaxComponents = None,
     target: Annotated[

@@ -21,7 +21,7 @@ Files = Annotated[
 ComponentsText = Annotated[
     str,
     typer.Option(
-        "-k", metavar="K", help="Components: a count, a share (0.9 or 90%) or a rule's name."
+        "-k", metavar="K", help="Components: a count, a share (0.9 or 90%), auto or another rule."
     ),
 ]
 MaxComponents = Annotated[

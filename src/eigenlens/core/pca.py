@@ -7,7 +7,7 @@ from eigenlens.core.blocks import Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments
 from eigenlens.core.rank.holdout import holdout_count
-from eigenlens.core.rank.noise import kept_by_rule, needs_equal_noise
+from eigenlens.core.rank.recommend import affordable_count, kept_by_rule, needs_whole_model
 from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.core.solvers.covariance import solve_moments
 from eigenlens.core.solvers.finish import finish
@@ -42,10 +42,9 @@ def fit_request(
 ) -> tuple[Decomposition, Moments | None]:
     """Fit, and also return the data's moments if the route formed them exactly."""
     source: Source = ArraySource(data) if hasattr(data, "shape") else data
-    if needs_equal_noise(request.n_components, scale=request.scale, n_columns=source.n_columns):
-        everything = replace(request, n_components=1.0, max_components=None)
-        whole, summary = fit_request(source, everything, solver)
-        return kept_by_rule(whole, request.n_components, request.max_components), summary
+    if needs_whole_model(request.n_components, scale=request.scale, n_columns=source.n_columns):
+        whole, summary = fit_whole(source, request, solver)
+        return kept_by_rule(whole, str(request.n_components), request.max_components), summary
     if request.n_components in ("cv", "loo") and isinstance(source, ArraySource):
         k = holdout_count(
             source.rows,
@@ -59,6 +58,14 @@ def fit_request(
     return fit_axes(source, request, solver)
 
 
+def fit_whole(
+    source: Source, request: Request, solver: str = "auto"
+) -> tuple[Decomposition, Moments | None]:
+    """Fit every component, whatever k the request names; of a huge table, the leading ones."""
+    count = affordable_count(source) or source.n_columns
+    return fit_axes(source, replace(request, n_components=None, max_components=count), solver)
+
+
 def decompose(
     moments: Moments,
     n_components: NComponents = None,
@@ -67,7 +74,7 @@ def decompose(
     max_components: int | None = None,
 ) -> Decomposition:
     """Fit from a summary alone. Eigenvalues err by at most 1e-12 of the largest."""
-    if needs_equal_noise(n_components, scale=scale, n_columns=len(moments.mean)):
-        return kept_by_rule(decompose(moments, 1.0, scale=True), n_components, max_components)
+    if needs_whole_model(n_components, scale=scale, n_columns=len(moments.mean)):
+        return kept_by_rule(decompose(moments, scale=scale), str(n_components), max_components)
     request = Request(checked_n_components(n_components), scale, max_components)
     return finish(solve_moments(Problem(request, moments, ONE_PASS_TOLERANCE)))

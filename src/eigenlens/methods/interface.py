@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.rank.rules import USUAL_SHARE, NComponents
+from eigenlens.core.rank.rules import NComponents
 from eigenlens.diagnostics.sample import DiagnosticSample
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.stream import Progress, TableStream
@@ -53,15 +53,21 @@ class MethodParams:
     views: ViewSpec | None = None
     kernel: str | None = None
     gamma: float | str | None = None
+    purpose: str | None = None
+
+    @property
+    def automatic(self) -> bool:
+        """Whether k is to be the recommended one."""
+        return self.n_components in (None, "auto")
 
     @property
     def share_or_count(self) -> NComponents:
-        """`n_components` for a method that, like PCA, keeps a share of the variance by default."""
-        return self.n_components or USUAL_SHARE
+        """`n_components`, which is "auto" unless it was given."""
+        return self.n_components or "auto"
 
     def count(self, default: int) -> NComponents:
         """`n_components`, or else the method's default count, within `max_components`."""
-        wanted = self.n_components or default
+        wanted = default if self.automatic else self.n_components
         if isinstance(wanted, int) and self.max_components:
             return min(wanted, self.max_components)
         return wanted

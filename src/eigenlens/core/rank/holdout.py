@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, is_sparse
+from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments
 from eigenlens.core.rank.folds import Fold, Split, fit_folds, sample_rows, split_rows
 from eigenlens.errors import InputError
@@ -88,6 +89,21 @@ def holdout_count(
         ordered=ordered,
         random_state=random_state,
     ).k
+
+
+def generalised_count(whole: Decomposition) -> int:
+    """The k of the rule "gcv", from a model of all components, without the rows.
+
+    The fitted rows stand in for held-out ones, and their error is charged for the share of each
+    column's degrees of freedom that its loadings use (Josse and Husson, 2012).
+    """
+    rank, n_columns = int(np.count_nonzero(whole.variances)), int((~whole.constant).sum())
+    counts = np.arange(1, max(1, min(rank, n_columns - 1, whole.n_rows // 2)) + 1)
+    root = whole.loadings[:rank] / np.sqrt(whole.variances[0])
+    errors = _complete_errors(root, whole.components[: len(counts)])
+    free = np.maximum(1 - counts / (whole.n_rows - 1), 1e-3)
+    charged = np.minimum(errors[1:] / free[:, None] ** 2, errors[0])
+    return HoldoutCurve(counts, charged.sum(axis=1) / errors[0].sum(), whole.n_rows).k
 
 
 def cell_errors(standard: Floats, components: Floats) -> Floats:

@@ -25,16 +25,8 @@ def needs_equal_noise(n_components: NComponents, *, scale: bool, n_columns: int)
     return scale and n_components in ("mle", "gavish-donoho") and n_columns <= _MAX_COLUMNS
 
 
-def kept_by_rule(
-    whole: Decomposition, rule: NComponents, max_components: int | None
-) -> Decomposition:
-    """Cut a standardised model that keeps all the variance down to a rule's k."""
-    (k,) = equal_noise_counts(whole, [str(rule)]).values()
-    return whole.truncated(min(max(k, 1), max_components or whole.k, whole.k))
-
-
 def equal_noise_counts(whole: Decomposition, rules: Sequence[str]) -> dict[str, int]:
-    """Each rule's k, given a standardised model that keeps all the variance.
+    """Each rule's k, given a standardised model of all components.
 
     It is the least rank that the rule confirms once the noise left by that rank is made equal. If
     there is none, the table is no low rank plus independent noise, and the plain answer stands.

@@ -15,9 +15,11 @@ from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
 
 USUAL_SHARE = 0.9
-"""Of the variance, where the user does not say how many components to keep."""
+"""Of the variance, which `fit` keeps unless it is told otherwise."""
 NComponents: TypeAlias = int | float | str | None
 """A count, a share in (0, 1], the name of a rule, or None for every component."""
+SCREE_LENGTH = 40
+"""How many eigenvalues `leading_elbow` is shown."""
 _CLIFF, _MIN_FLOOR = 4, 4  # a fall by this factor, to at least this many eigenvalues
 _THREADED_SIDE = 500  # on smaller matrices BLAS's threads cost more than they save
 
@@ -96,6 +98,12 @@ def elbow(spectrum: Spectrum) -> int:
     return max(1, int((np.linspace(values[0], values[-1], len(values)) - values).argmax()))
 
 
+def leading_elbow(values: Floats) -> int:
+    """The same for some leading eigenvalues of a method that has no model of noise: at least 2."""
+    bend = (np.linspace(values[0], values[-1], len(values)) - values).argmax()
+    return min(len(values), max(2, int(bend)))
+
+
 def kaiser(spectrum: Spectrum) -> int:
     """The eigenvalues above the average column's variance, which is 1 for scaled columns."""
     return int(np.sum(spectrum.values > spectrum.column_variances.mean() * (1 + 1e-12)))
@@ -172,13 +180,15 @@ SPECTRUM_RULES: dict[str, Callable[[Spectrum], int]] = {
     "gavish-donoho": gavish_donoho,
 }
 """A rule answers 0 where it sees only noise; a fit then keeps one component."""
+MODEL_RULES = ("auto", "gcv")
+"""The rules that read the components too, and cut a model of them all."""
 DATA_RULES = ("cv", "loo", "task")
 """The rules that need the rows themselves, and become a count before a solver is asked."""
 
 
 def checked_n_components(n_components: object) -> NComponents:
     """Return `n_components` as a plain Python value, or say what is allowed."""
-    names = (*SPECTRUM_RULES, *DATA_RULES)
+    names = (*MODEL_RULES, *SPECTRUM_RULES, *DATA_RULES)
     if n_components is None or (isinstance(n_components, str) and n_components in names):
         return n_components
     if isinstance(n_components, Integral):

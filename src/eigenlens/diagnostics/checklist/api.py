@@ -11,7 +11,6 @@ import numpy as np
 
 from eigenlens.core.blocks import is_sparse
 from eigenlens.core.rank.rules import (
-    USUAL_SHARE,
     NComponents,
     check_max_components,
     checked_n_components,
@@ -39,7 +38,7 @@ def check(
     data: Any,
     model: Any = None,
     *,
-    n_components: NComponents = USUAL_SHARE,
+    n_components: NComponents = "auto",
     scale: bool = True,
     max_components: int | None = None,
     target: Any = None,
@@ -109,7 +108,9 @@ def check(
             fit = fit_table(whole, n_components, tags=tags, **limits)
             saved, notes = fit.model, fit.notes
         if test is not None:
-            test = diagnostic_sample(open_table(test, options, schema=saved.schema), None).sample
+            test = diagnostic_sample(
+                open_table(test, options.of_all_rows(), schema=saved.schema), None
+            ).sample
         again = read_again(input_paths(data), options) if table.n_rows == stream.n_rows else None
         checklist = run_checklist(
             table,

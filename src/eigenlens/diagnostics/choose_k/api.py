@@ -5,6 +5,7 @@ from typing import Any
 
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import NComponents, check_max_components
+from eigenlens.diagnostics.choose_k.report import relation_sentences
 from eigenlens.diagnostics.choose_k.rules import Choice, choose_components, resolve_n_components
 from eigenlens.diagnostics.interpret.report import target_warnings
 from eigenlens.diagnostics.interpret.target_signal import locate_signal
@@ -13,8 +14,6 @@ from eigenlens.errors import naming
 from eigenlens.io.read import read_table
 from eigenlens.io.stream import TableStream
 from eigenlens.table.target import split_target
-
-_LEADING = 100
 
 
 def choose_k(
@@ -38,7 +37,8 @@ def choose_k(
     data : a file, a frame or an array
     target : a column's name, or one value a row, for the task-driven rule; never part of the PCA
     scale : divide each column by its standard deviation
-    purpose : "exploring", "classification", "regression" or "anomaly"; by default, the target's
+    purpose : "exploring", "classification", "regression", "anomaly", "clustering", or "search"
+        for nearest neighbours; by default, the target's
     metric, estimator : a scikit-learn metric and model for the task; linear by default
     max_components : a budget that the recommendation stays within
     leave_one_out : cross-validate one row at a time instead of in five folds
@@ -59,10 +59,9 @@ def choose_k(
     check_max_components(max_components)
     table, wanted = split_target(read_table(data, **reading), target, metric)
     with naming(table.columns):
-        model = fit_pca(table.values, scale=scale, max_components=_LEADING)
         choice = choose_components(
             table,
-            model,
+            scale=scale,
             target=wanted,
             metric=metric,
             estimator=estimator,
@@ -72,10 +71,10 @@ def choose_k(
             ordered=ordered,
             random_state=seed,
         )
-    notes = (*table.notes, *model.notes)
+        model = fit_pca(table.values, choice.k, scale=scale)
+    notes = (*table.notes, *model.notes, *relation_sentences(choice.relations, table.columns))
     if wanted is not None:
-        kept = model.truncated(min(choice.k, model.k))
-        signal = locate_signal(kept, table.values, wanted, table.columns)
+        signal = locate_signal(model, table.values, wanted, table.columns)
         notes += tuple(map(str, target_warnings(signal)))
     return replace(choice, notes=notes)
 

@@ -2,22 +2,25 @@
 
 from collections.abc import Callable, Sequence
 
+from eigenlens.core.rank.relations import Relation
 from eigenlens.diagnostics.statement import Statement, Templates, worded
-from eigenlens.messages import marked, tr
-from eigenlens.report.wording import components, sentences, series
+from eigenlens.errors import listing
+from eigenlens.messages import marked, tr, trn
+from eigenlens.report.wording import components, sentences, series, spoken
 
 _RULE_NAMES = {
     "mle": marked("Minka's rule"),
     "parallel": marked("parallel analysis"),
     "gavish-donoho": marked("the Gavish-Donoho threshold"),
-    "cv": marked("cross-validation"),
-    "loo": marked("cross-validation"),
+    "gcv": marked("generalised cross-validation"),
 }
 _PURPOSES = {
     "exploring": marked("exploring"),
     "classification": marked("classification"),
     "regression": marked("regression"),
     "anomaly": marked("anomaly detection"),
+    "clustering": marked("clustering"),
+    "search": marked("search"),
 }
 
 
@@ -36,6 +39,8 @@ _NOTES: Templates = {
     "mle": marked("Minka's most probable rank"),
     "parallel": marked("stands out from what independent columns would give"),
     "gavish-donoho": marked("above the optimal threshold for noise"),
+    "gcv": marked("predicts each cell best from the others in its row"),
+    "permutation": marked("stands out from what shuffled columns give"),
     "holdout": marked("predicts held-out cells best"),
     "task": marked("near the best {metric}"),
     "budget": marked("the most that may be kept"),
@@ -57,10 +62,24 @@ _GROUNDS: Templates = {
     "not learned": marked("No number of them clearly predicts {target}."),
     "only noise": marked("None stands out from noise, so PCA has little to summarise here."),
     "agreed": lambda rules: tr(
-        "These rules agree that the rest is noise: {rules}.",
+        "These rules agree that the rest cannot be told from noise: {rules}.",
         rules=series(tr(_RULE_NAMES[rule]) for rule in rules),
     ),
-    "rules differ": marked("The rules range from {low} to {high}."),
+    "cliff": marked("Next to nothing of the variance is left after that."),
+    "gap": marked("Each holds more than an average column, and a wide gap follows."),
+    "few rows": marked(
+        "Each holds more than an average column (Kaiser's rule); the rows are too few to test "
+        "them against noise."
+    ),
+    "relations": lambda n, **_: trn(
+        "The column that others determine had no say in that.",
+        "The {n:,} columns that others determine had no say in that.",
+        n,
+    ),
+    "clustering": marked("Clusters can part along weaker components too, so those are kept."),
+    "search": marked("That keeps {share} of each row's nearest neighbours."),
+    "permutation": marked("No more stand out from what shuffled columns give."),
+    "elbow": marked("That is where the scree plot bends."),
     "all computed": _for_purpose(
         marked(
             "That is all that were computed, and the {share} of the variance that is customary "
@@ -86,6 +105,29 @@ _GROUNDS: Templates = {
         )
     ),
 }
+
+
+_RELATIONS = {
+    "copy": marked("{column} repeats {others}."),
+    "sum": marked("{column} is the sum of {others}."),
+    "mean": marked("{column} is the mean of {others}."),
+    "constant sum": marked("{others} add up to {total:.3g} in every row."),
+    "formula": marked("{column} can be computed from {others}."),
+}
+_MAX_NAMED = 6
+
+
+def relation_sentences(relations: Sequence[Relation], labels: Sequence[str]) -> list[str]:
+    """Each relation in words, but for a rough formula, which is only collinearity."""
+    told = []
+    for relation in relations:
+        if relation.exact or relation.kind != "formula":
+            own = [relation.column] * (relation.kind == "constant sum")
+            names = [spoken(labels[j]) for j in sorted([*relation.others, *own])]
+            others = series(names) if len(names) <= _MAX_NAMED else listing(names, 3)
+            column, template = spoken(labels[relation.column]), _RELATIONS[relation.kind]
+            told.append(tr(template, column=column, others=others, total=relation.total))
+    return told
 
 
 def rule_note(remarks: Sequence[Statement]) -> str:

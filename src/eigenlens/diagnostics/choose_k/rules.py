@@ -1,18 +1,20 @@
 """Every rule for k side by side, and one recommendation with its reason."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank import rules
+from eigenlens.core.pca import fit_whole
 from eigenlens.core.rank.holdout import HoldoutCurve, holdout_count, holdout_curve
-from eigenlens.core.rank.noise import equal_noise_counts, needs_equal_noise
-from eigenlens.core.rank.rules import NComponents, Spectrum, reach_share
+from eigenlens.core.rank.recommend import EXPLORING_SHARE, RankEstimate, estimate_rank, rule_counts
+from eigenlens.core.rank.relations import Relation
+from eigenlens.core.rank.rules import DATA_RULES, NComponents, reach_share
+from eigenlens.core.solvers.problem import Request
+from eigenlens.core.source import ArraySource
 from eigenlens.diagnostics.choose_k.report import recommendation, rule_note
+from eigenlens.diagnostics.neighbourhoods import RecallCurve, recall_curve
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
@@ -23,14 +25,18 @@ from eigenlens.table.target import Target
 if TYPE_CHECKING:
     from eigenlens.diagnostics.choose_k.task import TaskCurve
 
-CUSTOMARY_SHARES = {"exploring": 0.8, "classification": 0.9, "regression": 0.85, "anomaly": 0.85}
-"""The share of the variance that is usually kept, by purpose. Exploring is content with 70%."""
-MAX_EIGENVALUES = 3000
-"""Where rows and columns both exceed this, the whole spectrum is not computed."""
-_SHARES = (0.7, 0.8, 0.85, 0.9, 0.95)
-_NOISE_RULES = ("mle", "parallel", "gavish-donoho", "cv", "loo")
-_MIN_COLUMNS = 6  # fewer leave the rules that measure noise too little of it to go on
-_SPECTRUM_RULES = ("elbow", "kaiser", "mle", "parallel", "gavish-donoho")
+CUSTOMARY_SHARES = {
+    "exploring": EXPLORING_SHARE,
+    "classification": 0.9,
+    "regression": 0.85,
+    "anomaly": 0.85,
+    "clustering": 0.9,
+    "search": 0.9,
+}
+"""The share of the variance that is usually kept, by purpose."""
+SHARES = (0.7, 0.8, 0.85, 0.9, 0.95)
+_MODEL_RULES = ("elbow", "kaiser", "mle", "parallel", "gavish-donoho", "gcv")
+_FEW_COMPONENTS = 10  # more scores of mere noise than this would blur every distance
 
 
 @dataclass(frozen=True)
@@ -61,7 +67,8 @@ class Vote:
 class Choice:
     """The recommended `k`, its `reason`, and the evidence. `choice["mle"]` is that rule's k.
 
-    `ratios` are the known eigenvalues as shares of the variance.
+    `ratios` are the known eigenvalues as shares of the variance. `relations` are the columns that
+    others determine, and `recall` is the share of nearest neighbours that each k keeps.
     """
 
     k: int
@@ -69,8 +76,10 @@ class Choice:
     purpose: str
     votes: tuple[Vote, ...]
     ratios: Floats
-    holdout: HoldoutCurve | None
-    task: "TaskCurve | None"
+    holdout: HoldoutCurve | None = None
+    task: "TaskCurve | None" = None
+    recall: RecallCurve | None = None
+    relations: tuple[Relation, ...] = ()
     notes: tuple[str, ...] = ()
 
     @property
@@ -90,7 +99,8 @@ class Choice:
         """
         votes = [vote.to_dict() for vote in self.votes]
         head = {"k": self.k, "reason": self.reason, "purpose": self.purpose}
-        return {**head, "rules": votes, "notes": list(self.notes)}
+        recall = self.recall and self.recall.to_dict()
+        return {**head, "rules": votes, "neighbour_recall": recall, "notes": list(self.notes)}
 
     def __repr__(self) -> str:
         rule, variance = tr("Rule"), tr("Variance")
@@ -114,10 +124,14 @@ def resolve_n_components(
     random_state: int = 0,
 ) -> NComponents:
     """Turn a rule that needs the rows into a count, with the table's order in time respected."""
-    if n_components not in rules.DATA_RULES:
-        return n_components
-    rows, target, ordered = in_order(table, ordered, target)
     settings: dict[str, Any] = {"scale": scale, "ordered": ordered, "random_state": random_state}
+    if n_components == "auto" and target is not None:
+        return choose_components(
+            table, target=target, metric=metric, max_components=max_components, **settings
+        ).k
+    if n_components not in DATA_RULES:
+        return n_components
+    rows, target, settings["ordered"] = in_order(table, ordered, target)
     if n_components != "task":
         return holdout_count(rows, str(n_components), max_components=max_components, **settings)
     from eigenlens.diagnostics.choose_k.task import task_count
@@ -127,8 +141,9 @@ def resolve_n_components(
 
 def choose_components(
     table: Table,
-    model: Decomposition,
     *,
+    scale: bool,
+    kept: int | None = None,
     target: Target | None = None,
     metric: Any = None,
     estimator: Any = None,
@@ -138,39 +153,56 @@ def choose_components(
     ordered: bool | None = None,
     random_state: int = 0,
 ) -> Choice:
-    """Ask every rule about a table, given any PCA of it. The task is also scored at its k."""
+    """Ask every rule about a table. The task and the recall are also scored at the k `kept`."""
     purpose = _checked_purpose(purpose, target)
     rows, target, ordered = in_order(table, ordered, target)
-    settings: dict[str, Any] = {
-        "scale": model.scale is not None,
-        "ordered": ordered,
-        "random_state": random_state,
-    }
-    spectrum = _whole_spectrum(model, rows)
-    ratios = model.ratios if spectrum is None else spectrum.values / model.total_variance
-    votes = [*_share_votes(ratios), *_spectrum_votes(spectrum, model, rows)]
-    holdout = task = None
-    rule = "loo" if leave_one_out else "cv"
-    try:
-        holdout = holdout_curve(rows, leave_one_out=leave_one_out, **settings)
-        how = _how(holdout.n_rows, table.n_rows, ordered and not leave_one_out)
-        votes.append(Vote(rule, holdout.k, None, [Statement("holdout"), *how]))
-    except InputError as error:
-        votes.append(Vote(rule, None, None, [Statement("refused", error=str(error))]))
+    settings: dict[str, Any] = {"scale": scale, "ordered": ordered, "random_state": random_state}
+    whole = fit_whole(ArraySource(rows), Request(scale=scale))[0]
+    ratios = whole.ratios if whole.spectrum is None else whole.spectrum / whole.total_variance
+    estimate = estimate_rank(whole, CUSTOMARY_SHARES[purpose])
+    holdout, holdout_vote = _holdout(rows, leave_one_out, settings)
+    votes = [*share_votes(ratios), *_model_votes(whole, estimate), holdout_vote]
+    k, grounds = estimate.k, _grounds(estimate, ratios, purpose)
+    if purpose == "clustering" and k < (needed := _for_clustering(ratios, estimate.counts)):
+        k, grounds = needed, [Statement("clustering")]
+    task, include = None, [min(k, max_components or k), kept or 1]
     if target is not None:
         from eigenlens.diagnostics.choose_k.task import task_curve
 
         settings |= {"metric": metric, "estimator": estimator, "max_components": max_components}
-        task = task_curve(rows, target, include=[model.k], **settings)
+        task = task_curve(rows, target, include=include, **settings)
         how = _how(task.n_rows, int(target.known.sum()), ordered)
         votes.append(Vote("task", task.k, None, [Statement("task", metric=task.metric), *how]))
+        k, grounds = _with_task(task, k, grounds, purpose)
+    recall = recall_curve(whole, rows, [*include, k], needed=purpose == "search")
+    if recall is not None and purpose == "search":
+        k, grounds = recall.k, [Statement("search", share=recall.at(recall.k))]
     if max_components:
         votes.append(Vote("budget", max_components, None, [Statement("budget")]))
-    votes = [replace(vote, share=_kept(ratios, vote.k)) for vote in votes]
-    k, grounds = _recommend(votes, ratios, purpose, task, int((~model.constant).sum()))
-    if max_components and k > max_components:
-        k, grounds = max_components, [Statement("budget", k=k), *grounds]
-    return Choice(k, grounds, purpose, tuple(votes), ratios, holdout, task)
+        if k > max_components:
+            k, grounds = max_components, [Statement("budget", k=k), *grounds]
+    shown = with_shares(votes, ratios)
+    return Choice(k, grounds, purpose, shown, ratios, holdout, task, recall, estimate.relations)
+
+
+def share_votes(ratios: Floats) -> list[Vote]:
+    """How many components each customary share of the variance takes."""
+    votes = []
+    for share in SHARES:
+        rule, k = f"{share:.0%}", reach_share(ratios, 1.0, share)
+        remark = Statement(rule) if k else Statement("beyond computed", components=len(ratios))
+        votes.append(Vote(rule, k, None, [remark]))
+    return votes
+
+
+def with_shares(votes: Sequence[Vote], ratios: Floats) -> tuple[Vote, ...]:
+    """The votes, each with the share of the variance that its k keeps, where that is known."""
+
+    def share(k: int | None) -> float | None:
+        known = k is not None and (k <= len(ratios) or ratios.sum() > 1 - 1e-9)
+        return min(1.0, float(ratios[:k].sum())) if known else None
+
+    return tuple(replace(vote, share=share(vote.k)) for vote in votes)
 
 
 def _checked_purpose(purpose: str | None, target: Target | None) -> str:
@@ -190,37 +222,27 @@ def _checked_purpose(purpose: str | None, target: Target | None) -> str:
     return purpose
 
 
-def _whole_spectrum(model: Decomposition, rows: Rows) -> Spectrum | None:
-    if model.spectrum is None and min(rows.shape) <= MAX_EIGENVALUES:
-        # Any rule makes the solver find every eigenvalue.
-        model = fit_pca(rows, "elbow", scale=model.scale is not None, max_components=1)
-    if model.spectrum is None:
-        return None
-    variances = model.column_variances[~model.constant]
-    return Spectrum(model.spectrum, model.n_rows, len(variances), variances)
+def _holdout(
+    rows: Rows, leave_one_out: bool, settings: Mapping[str, Any]
+) -> tuple[HoldoutCurve | None, Vote]:
+    rule = "loo" if leave_one_out else "cv"
+    try:
+        curve = holdout_curve(rows, leave_one_out=leave_one_out, **settings)
+    except InputError as error:
+        return None, Vote(rule, None, None, [Statement("refused", error=str(error))])
+    how = _how(curve.n_rows, rows.shape[0], settings["ordered"] and not leave_one_out)
+    return curve, Vote(rule, curve.k, None, [Statement("holdout"), *how])
 
 
-def _share_votes(ratios: Floats) -> list[Vote]:
-    votes = []
-    for share in _SHARES:
-        rule, k = f"{share:.0%}", reach_share(ratios, 1.0, share)
-        remark = Statement(rule) if k else Statement("beyond computed", components=len(ratios))
-        votes.append(Vote(rule, k, None, [remark]))
-    return votes
-
-
-def _spectrum_votes(spectrum: Spectrum | None, model: Decomposition, rows: Rows) -> list[Vote]:
-    if spectrum is None:
-        return [Vote(rule, None, None, [Statement("no spectrum")]) for rule in _SPECTRUM_RULES]
-    rows_a_column = spectrum.n_rows / spectrum.n_columns
-    asked = [rule for rule in _SPECTRUM_RULES if rule != "mle" or rows_a_column > 1]
-    scale, n_columns = model.scale is not None, rows.shape[1]
-    uneven = [rule for rule in asked if needs_equal_noise(rule, scale=scale, n_columns=n_columns)]
-    counts = equal_noise_counts(fit_pca(rows, 1.0, scale=True), uneven) if uneven else {}
-    counts |= {rule: rules.SPECTRUM_RULES[rule](spectrum) for rule in asked if rule not in uneven}
-    votes = {
-        rule: Vote(rule, counts.get(rule), None, [Statement(rule)]) for rule in _SPECTRUM_RULES
-    }
+def _model_votes(whole: Decomposition, estimate: RankEstimate) -> list[Vote]:
+    """Each rule's k on the table as it is, with any columns that others determine."""
+    if not estimate.counts:
+        return [Vote(rule, None, None, [Statement("no spectrum")]) for rule in _MODEL_RULES]
+    rows_a_column = whole.n_rows / (~whole.constant).sum()
+    counts = {} if estimate.relations else dict(estimate.counts)
+    asked = [rule for rule in _MODEL_RULES if rule != "mle" or rows_a_column > 1]
+    counts |= rule_counts(whole, [rule for rule in asked if rule not in counts])
+    votes = {rule: Vote(rule, counts.get(rule), None, [Statement(rule)]) for rule in _MODEL_RULES}
     if rows_a_column <= 1:
         votes["mle"] = replace(votes["mle"], remarks=[Statement("too wide")])
     elif rows_a_column < 2:
@@ -233,50 +255,32 @@ def _how(used: int, n_rows: int, ordered: bool) -> list[Statement]:
     return [*sampled, Statement("blocks")] if ordered else sampled
 
 
-def _kept(ratios: Floats, k: int | None) -> float | None:
-    known = k is not None and (k <= len(ratios) or ratios.sum() > 1 - 1e-9)
-    return min(1.0, float(ratios[:k].sum())) if known else None
-
-
-def _recommend(
-    votes: list[Vote], ratios: Floats, purpose: str, task: "TaskCurve | None", n_columns: int
-) -> tuple[int, list[Statement]]:
-    """The task decides if it can be learned, then agreement among the rules that tell signal from
-    noise, and otherwise custom."""
-    if task is not None and task.learned:
-        score, best = task.scores[task.position(task.k)], task.scores.max()
-        return task.k, [
-            Statement("task", metric=task.metric, target=task.target, score=score, best=best)
-        ]
-    unlearned = [Statement("not learned", target=task.target)] if task else []
-    counted = {
-        vote.rule: vote.k
-        for vote in votes
-        if vote.rule in _NOISE_RULES and vote.trusted and vote.k is not None
-    }
-    if counted.get("parallel") == counted.get("gavish-donoho") == 0:
-        return 1, [Statement("only noise"), *unlearned]
-    if n_columns < _MIN_COLUMNS or len(counted) < 2:
-        counted = {}
-    agreed = [k for k, count in Counter(counted.values()).items() if k and count > 1]
-    if len(agreed) == 1:
-        agreeing = [rule for rule, k in counted.items() if k == agreed[0]]
-        return agreed[0], [Statement("agreed", rules=agreeing), *unlearned]
-    k, grounds = _by_custom(ratios, purpose, [max(1, k) for k in counted.values()])
-    return k, [*grounds, *unlearned]
-
-
-def _by_custom(ratios: Floats, purpose: str, counts: list[int]) -> tuple[int, list[Statement]]:
-    """The customary share, held within the range of the counts that the rules gave."""
+def _grounds(estimate: RankEstimate, ratios: Floats, purpose: str) -> list[Statement]:
     share = CUSTOMARY_SHARES[purpose]
-    usual = reach_share(ratios, 1.0, share)
-    custom = {"share": share, "purpose": purpose}
-    if usual is None:
-        return len(ratios), [Statement("all computed", **custom)]
-    low, high = min(counts, default=usual), max(counts, default=usual)
-    if usual < low:
-        return low, [Statement("above custom", k=usual, **custom)]
-    if usual > high:
-        return high, [Statement("below custom", k=usual, **custom)]
-    differ = [Statement("rules differ", low=low, high=high)] if low < high else []
-    return usual, [Statement("custom", **custom), *differ]
+    custom = {"share": share, "purpose": purpose, "k": reach_share(ratios, 1.0, share)}
+    fields: dict[str, Any] = {"rules": estimate.agreeing} if estimate.basis == "agreed" else custom
+    grounds = [Statement(estimate.basis, **fields)]
+    if estimate.relations and estimate.basis != "custom":
+        grounds.append(Statement("relations", n=len(estimate.relations)))
+    return grounds
+
+
+def _for_clustering(ratios: Floats, counts: Mapping[str, int]) -> int:
+    """Groups can part along columns that are not correlated, which the rules take for noise."""
+    usual = reach_share(ratios, 1.0, CUSTOMARY_SHARES["clustering"]) or len(ratios)
+    if usual > _FEW_COMPONENTS:
+        usual = min(usual, counts.get("gavish-donoho", _FEW_COMPONENTS))
+    return min(max(usual, 2), int((ratios > 0).sum()))
+
+
+def _with_task(
+    task: "TaskCurve", k: int, grounds: list[Statement], purpose: str
+) -> tuple[int, list[Statement]]:
+    """A target that can be learned decides, unless the scores are wanted for clusters too."""
+    if not task.learned:
+        return k, [*grounds, Statement("not learned", target=task.target)]
+    if purpose == "clustering" and task.k < k:
+        return k, grounds
+    score, best = task.scores[task.position(task.k)], task.scores.max()
+    about = {"metric": task.metric, "target": task.target}
+    return task.k, [Statement("task", score=score, best=best, **about)]

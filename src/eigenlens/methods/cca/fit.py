@@ -87,6 +87,7 @@ def fit_canonical(
         theirs = DecomposedView.of(second)
     pair = _Pair(ours, theirs)
     max_count = min(pair.cross.shape)
+    k = None if k == "auto" else k
     if k is not None and not (isinstance(k, int | np.integer) and 1 <= k <= max_count):
         raise InputError(
             tr(

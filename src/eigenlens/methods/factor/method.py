@@ -15,7 +15,7 @@ from eigenlens.table.table import Table
 def _fit(table: Table, params: MethodParams) -> Embedding[FactorResult]:
     rotation = params.rotate or "varimax"
     fit = fit_factors(
-        table.values, params.n_components, rotation=rotation, max_components=params.max_components
+        table.values, params.share_or_count, rotation=rotation, max_components=params.max_components
     )
     model = model_of("FactorAnalysis", fit, table, rotation=rotation)
     return replace(

@@ -10,7 +10,13 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import fits_in_memory, require_memory
 from eigenlens.core.moments import Moments
 from eigenlens.core.rank.folds import sample_rows, split_rows
-from eigenlens.core.rank.rules import NComponents, checked_n_components, reach_share
+from eigenlens.core.rank.rules import (
+    SCREE_LENGTH,
+    NComponents,
+    checked_n_components,
+    leading_elbow,
+    reach_share,
+)
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr, trn
@@ -111,11 +117,14 @@ def fit_kernel(
     random_state: int = 0,
 ) -> KernelFit:
     """Fit with this `gamma` in the kernel: None for the default, or "cv" for `tuned_gamma`."""
+    automatic = isinstance(n_components, str) and n_components == "auto"
     incomplete = not is_complete(rows)
     if (empty := blank(rows)).any():
         rows = rows[~empty]
         target = target and target.take(~empty)
-    n_components = _checked_count(n_components, len(rows))
+    n_components = _checked_count(
+        min(SCREE_LENGTH, len(rows)) if automatic else n_components, len(rows)
+    )
     n_rows = len(rows)
     if kernel.name == "precomputed" and (scale or rows.shape != (n_rows, n_rows)):
         raise InputError(
@@ -154,6 +163,11 @@ def fit_kernel(
                 gamma=setting("gamma"),
             )
         )
+    if automatic:
+        wanted = leading_elbow(expansion.eigenvalues[expansion.eigenvalues > 0])
+        wanted = min(wanted, max_components or wanted)
+        weights, eigenvalues = expansion.weights[:, :wanted], expansion.eigenvalues[:wanted]
+        expansion = replace(expansion, weights=weights, eigenvalues=eigenvalues)
     expansion = _finished(expansion, wanted if isinstance(n_components, int) else 0)
     negative = 0.0 if kernel.definite else negative_share(kernel, standard, anchors)
     notes = _notes(expansion, error, negative, n_rows)

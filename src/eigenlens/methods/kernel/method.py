@@ -12,13 +12,11 @@ from eigenlens.methods.kernel.result import KernelResult, compare_with_pca
 from eigenlens.methods.report import standard_report
 from eigenlens.table.table import Table
 
-_DEFAULT_COMPONENTS = 3
-
 
 def _fit(table: Table, params: MethodParams) -> Embedding[KernelResult]:
     fit = fit_kernel(
         table.values,
-        params.count(min(_DEFAULT_COMPONENTS, table.n_rows - 1)),
+        params.share_or_count,
         kernel=Kernel(params.kernel or "rbf"),
         gamma=params.gamma,
         scale=params.scale,

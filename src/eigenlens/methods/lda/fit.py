@@ -61,6 +61,7 @@ def fit_discriminants(
                 n_targets=len(target.values),
             )
         )
+    k = None if k == "auto" else k
     usable = target.known & ~blank(rows)
     rows = rows if usable.all() else rows[usable]
     codes = target.take(usable).codes

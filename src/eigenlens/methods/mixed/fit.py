@@ -15,9 +15,10 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import require_memory
 from eigenlens.core.mixed_rows import MixedRows, max_levels, numeric_first
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.rules import NComponents
+from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.errors import ColumnError, InputError
 from eigenlens.messages import tr, trn
+from eigenlens.methods.mixed.rank import mixed_count
 from eigenlens.methods.preparation import finite_or_missing, in_units, require_observed
 
 
@@ -55,6 +56,11 @@ class MixedFit:
         indicators = slice(self.n_numeric, None)
         covariances = (axes.components * axes.variances[:, None] * axes.divisor)[:, indicators]
         return np.asarray((covariances / axes.mean[indicators]).T * axes.dof / axes.n_rows)
+
+    @property
+    def spans(self) -> list[slice]:
+        """Where each column lies in the coded table."""
+        return _columns(self.n_numeric, self.levels)
 
     def scores(self, rows: MixedRows) -> Floats:
         """A level that the fit never saw says nothing: its column counts as average."""
@@ -102,9 +108,14 @@ def fit_mixed(
     coded -= centre
     coded /= divisor
     rank = max(1, min(n_rows - 1, width - len(levels)))
-    axes = fit_pca(
-        coded, n_components or rank, max_components=max_components, random_state=random_state
-    )
+    if isinstance(n_components := checked_n_components(n_components), str):
+        whole = fit_pca(coded, rank, random_state=random_state)
+        k = mixed_count(n_components, whole, coded, _columns(n_numeric, levels))
+        axes = whole.truncated(min(max(k, 1), max_components or rank))
+    else:
+        axes = fit_pca(
+            coded, n_components or rank, max_components=max_components, random_state=random_state
+        )
     return MixedFit(in_units(axes, centre, divisor), tuple(rows.labels), levels)
 
 
@@ -120,6 +131,10 @@ def _deviations(numbers: Floats) -> Floats:
 
 def _spans(n_numeric: int, levels: Sequence[Sequence[str]]) -> list[slice]:
     return [slice(*ends) for ends in pairwise(accumulate(map(len, levels), initial=n_numeric))]
+
+
+def _columns(n_numeric: int, levels: Sequence[Sequence[str]]) -> list[slice]:
+    return [*(slice(j, j + 1) for j in range(n_numeric)), *_spans(n_numeric, levels)]
 
 
 def _encoded(rows: MixedRows, levels: Sequence[Sequence[str]], average: Floats) -> Floats:

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from eigenlens.diagnostics.checklist.api import read_again
 from eigenlens.diagnostics.checklist.checks import run_checklist
-from eigenlens.diagnostics.choose_k.rules import choose_components
+from eigenlens.diagnostics.choose_k.rules import Choice, choose_components
 from eigenlens.diagnostics.interpret.interpretation import interpret
 from eigenlens.diagnostics.outliers.unusual import find_unusual
 from eigenlens.diagnostics.sample import DiagnosticSample, diagnostic_sample
@@ -24,9 +24,12 @@ from eigenlens.table.target import split_target
 
 def _fit(data: Dataset, params: MethodParams) -> tuple[Embedding[Study], DiagnosticSample]:
     """Fit as `eigenlens fit` does, and run the diagnostics on all rows or on a sample."""
+    choice = (
+        _choose(diagnostic_sample(data.stream, None).sample, params) if params.automatic else None
+    )
     found = fit_table(
         data.stream,
-        params.share_or_count,
+        choice.k if choice else params.n_components,
         scale=params.scale,
         max_components=params.max_components,
         target=params.target,
@@ -42,7 +45,10 @@ def _fit(data: Dataset, params: MethodParams) -> tuple[Embedding[Study], Diagnos
             open_table(params.test, data.reading.of_all_rows(), schema=model.schema), None
         ).sample
     rows = diagnostic_sample(data.stream, fit, data.progress)
-    study = _diagnose(data, params, rows, model, test)
+    choice = choice or _choose(rows.sample, params, fit.k)
+    if rows.sampled and fit.spectrum is not None:
+        choice = replace(choice, ratios=fit.spectrum / fit.total_variance)
+    study = _diagnose(data, params, rows, model, choice, test)
     notes = [_sampling_note(data.stream.n_rows, rows.sample.n_rows)] if rows.sampled else []
     embedding = Embedding(
         study,
@@ -59,6 +65,20 @@ def _fit(data: Dataset, params: MethodParams) -> tuple[Embedding[Study], Diagnos
         notes=(*found.notes, *notes),
     )
     return embedding, rows
+
+
+def _choose(rows: Table, params: MethodParams, kept: int | None = None) -> Choice:
+    table, target = split_target(rows, params.target, params.metric)
+    with naming(table.columns):
+        return choose_components(
+            table,
+            scale=params.scale,
+            kept=kept,
+            target=target,
+            metric=params.metric,
+            purpose=params.purpose,
+            max_components=params.max_components,
+        )
 
 
 def _steps(study: Study) -> tuple[Step, ...]:
@@ -84,14 +104,16 @@ def _component_names(params: MethodParams, k: int) -> dict[str, str]:
 
 
 def _diagnose(
-    data: Dataset, params: MethodParams, rows: DiagnosticSample, model: Model, test: Table | None
+    data: Dataset,
+    params: MethodParams,
+    rows: DiagnosticSample,
+    model: Model,
+    choice: Choice,
+    test: Table | None,
 ) -> Study:
     fit = model.fitted
     table, target = split_target(rows.sample, params.target, params.metric)
     with naming(table.columns):
-        choice = choose_components(
-            table, fit, target=target, metric=params.metric, max_components=params.max_components
-        )
         found = interpret(
             table,
             fit,

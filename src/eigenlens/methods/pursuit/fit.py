@@ -109,6 +109,7 @@ def pursue(
             )
         )
     low_rank *= unit
+    n_components = None if n_components == "auto" else n_components
     cap = max_components if isinstance(n_components, int) else min(rank, max_components or rank)
     axes = fit_truncated(
         low_rank, n_components or rank, max_components=cap, random_state=random_state

@@ -12,7 +12,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.eigen import wanted_eigenpairs
 from eigenlens.core.moments import Moments, summarise
 from eigenlens.core.projection import Projection
-from eigenlens.core.rank.rules import NComponents, checked_n_components
+from eigenlens.core.rank.rules import SCREE_LENGTH, NComponents, checked_n_components, leading_elbow
 from eigenlens.core.solvers import lanczos
 from eigenlens.core.solvers.finish import finish
 from eigenlens.core.solvers.krylov import Operator, OverBudgetError, leading_eigenpairs
@@ -67,6 +67,10 @@ def fit_truncated(
     array([[0.6, 0.8]])
     """
     n_components = checked_n_components(n_components)
+    if n_components == "auto":
+        leading = fit_truncated(rows, min(SCREE_LENGTH, *rows.shape), random_state=random_state)
+        # The first component of uncentred rows is mostly their mean, and dwarfs the scree.
+        n_components = 1 + leading_elbow(leading.axes.variances[1:]) if leading.k > 1 else 1
     source = ArraySource(rows)
     if isinstance(n_components, str) or (
         isinstance(n_components, int) and n_components > min(rows.shape)

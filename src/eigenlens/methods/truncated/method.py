@@ -10,12 +10,9 @@ from eigenlens.methods.truncated.fit import TruncatedFit, fit_truncated
 from eigenlens.methods.truncated.report import describe
 from eigenlens.table.table import Table
 
-_DEFAULT_COMPONENTS = 20
-
 
 def _fit(table: Table, params: MethodParams) -> Embedding[TruncatedFit]:
-    n_components = params.count(min(_DEFAULT_COMPONENTS, (min(table.values.shape) + 1) // 2))
-    fit = fit_truncated(table.values, n_components, max_components=params.max_components)
+    fit = fit_truncated(table.values, params.share_or_count, max_components=params.max_components)
     return replace(
         embed(fit, model_of("TruncatedSVD", fit, table), table),
         shares=fit.axes.ratios,

@@ -11,7 +11,13 @@ import numpy as np
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import decompose
-from eigenlens.core.rank.rules import SPECTRUM_RULES, NComponents, checked_n_components
+from eigenlens.core.rank.rules import (
+    DATA_RULES,
+    MODEL_RULES,
+    SPECTRUM_RULES,
+    NComponents,
+    checked_n_components,
+)
 from eigenlens.errors import InputError, naming
 from eigenlens.io.atomic import PathLike, replacing
 from eigenlens.messages import tr
@@ -85,13 +91,13 @@ class RollingPCA(PickleMixin):
     ) -> None:
         check_count(tr("the rolling window"), window, 10, 1_000_000_000)
         self.n_components = checked_n_components(n_components)
-        if isinstance(n_components, str) and n_components not in SPECTRUM_RULES:
+        if isinstance(n_components, str) and n_components in DATA_RULES:
             raise InputError(
                 tr(
                     "the rule {n_components!r} needs the rows, and a rolling model keeps only "
                     "their moments; use a share, a count or one of {rules}",
                     n_components=n_components,
-                    rules=", ".join(SPECTRUM_RULES),
+                    rules=", ".join([*MODEL_RULES, *SPECTRUM_RULES]),
                 )
             )
         self.window, self.scale, self.path = int(window), bool(scale), path
