@@ -24,6 +24,8 @@ _HOMES = {
     "WindowFeatures": "preprocess.signals.window_features",
     "Forecaster": "tasks.forecast.estimator",
     "Monitor": "monitor.estimator",
+    "review": "monitor.review.api",
+    "Review": "monitor.review.result",
     "RollingPCA": "monitor.rolling.estimator",
     "read_table": "io.read",
     "save": "persist.storage",
@@ -76,6 +78,7 @@ __all__ = [
     "Predictor",
     "PrincipalComponentPursuit",
     "ProbabilisticPCA",
+    "Review",
     "RobustPCA",
     "RollingPCA",
     "Stream",
@@ -94,6 +97,7 @@ __all__ = [
     "load",
     "predictor",
     "read_table",
+    "review",
     "save",
 ]
 
@@ -130,6 +134,8 @@ if TYPE_CHECKING:
     from eigenlens.monitor.online.inspection import Diagnosis
     from eigenlens.monitor.online.stream import Stream
     from eigenlens.monitor.online.verdicts import Verdict, Verdicts
+    from eigenlens.monitor.review.api import review
+    from eigenlens.monitor.review.result import Review
     from eigenlens.monitor.rolling.estimator import RollingPCA
     from eigenlens.persist.storage import load, save
     from eigenlens.preprocess.signals.cleaner import Cleaner

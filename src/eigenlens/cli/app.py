@@ -20,7 +20,7 @@ from eigenlens.messages import as_command, tr
 _COMMANDS = (
     "demo", "analyze", "fit", "transform", "check", "explain", "features", "forecast", "compress",
 )  # fmt: skip
-_MONITOR_COMMANDS = ("fit", "run", "accept", "restore", "serve", "backup", "recover")
+_MONITOR_COMMANDS = ("review", "fit", "run", "accept", "restore", "serve", "backup", "recover")
 
 
 def _show_version(asked: bool) -> None:

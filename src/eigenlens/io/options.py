@@ -1,13 +1,15 @@
 """What a user can say about how a table is to be read."""
 
 import re
+import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from typing import Any
 
 from eigenlens.errors import InputError, listing
-from eigenlens.messages import setting, tr
+from eigenlens.messages import as_command, setting, tr
 
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -70,6 +72,13 @@ class ReadOptions:
             ) from None
 
     @property
+    def given(self) -> dict[str, Any]:
+        """The settings that are not at their defaults."""
+        return {
+            f.name: value for f in fields(self) if (value := getattr(self, f.name)) != f.default
+        }
+
+    @property
     def selects_rows(self) -> bool:
         return bool(self.where or self.during or self.excluding or self.exclude_rows)
 
@@ -81,6 +90,26 @@ class ReadOptions:
     def separator(self) -> str | None:
         """`sep` as a character."""
         return None if self.sep is None else _SEPARATOR_WORDS.get(self.sep.lower(), self.sep)
+
+
+def command_line(command: Sequence[str], paths: Sequence[str], keywords: Mapping[str, Any]) -> str:
+    """A command for the user to copy.
+
+    >>> command_line(["fit"], ["my data.csv"], {"na": ("-1", "x"), "scale": False})
+    "eigenlens fit 'my data.csv' --na=-1 --na x --no-scale"
+    """
+    words = [f"./{path}" if path[:1] == "-" and path != "-" else path for path in paths]
+    with as_command():
+        for name, value in keywords.items():
+            flag = "-o" if name == "output" else setting(name)
+            for item in value if isinstance(value, tuple | list) else [value]:
+                if isinstance(item, bool):
+                    words.append(setting(name, item))
+                elif str(item).startswith("-"):
+                    words.append(f"{flag}={item}")
+                else:
+                    words += [flag, str(item)]
+    return shlex.join(["eigenlens", *command, *words])
 
 
 def pick_columns(

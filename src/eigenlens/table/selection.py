@@ -58,18 +58,17 @@ class RowSelection:
 
     def chosen(self, table: "Table", found: set[str]) -> np.ndarray:
         """One bool a row of a batch. `found` gains the names and ranges that mean a row here."""
-        numbers = table.row_numbers
         chosen = np.full(table.n_rows, not self.during)
         for text in self.during:
-            chosen |= (inside := within(table, text, numbers, "during"))
+            chosen |= (inside := within(table, text, "during"))
             found.update([text] if inside.any() else ())
         for text in self.excluding:
-            chosen &= ~(inside := within(table, text, numbers, "excluding"))
+            chosen &= ~(inside := within(table, text, "excluding"))
             found.update([text] if inside.any() else ())
         if self.where is not None:
             chosen &= self.where.met(condition_cells(self.where, table))
         if self.exclude_rows:
-            chosen &= ~_named(table, self.exclude_rows, numbers, found)
+            chosen &= ~_named(table, self.exclude_rows, found)
         return chosen
 
     def unmatched(self, found: set[str]) -> list[str]:
@@ -97,7 +96,16 @@ def condition_cells(condition: Condition, table: "Table") -> dict[str, np.ndarra
     }
 
 
-def within(table: "Table", text: str, numbers: np.ndarray, keyword: str) -> np.ndarray:
+def row_places(table: "Table") -> np.ndarray:
+    """What a range counts in: the rows' times, else the table's counter, else their numbers."""
+    if table.times is not None:
+        return table.times
+    counters = [table.column(name) for name in table.schema.names("time") if name in table.aside]
+    counted = len(counters) == 1 and counters[0].dtype.kind == "f"
+    return counters[0] if counted else table.row_numbers
+
+
+def within(table: "Table", text: str, keyword: str) -> np.ndarray:
     """The rows in a range A..B, with both ends. Either may be left out, and A alone is A..A.
 
     Without timestamps the ends are values of a counter, such as a year, or else rows' numbers.
@@ -121,8 +129,7 @@ def within(table: "Table", text: str, numbers: np.ndarray, keyword: str) -> np.n
                     time=setting("time"),
                 )
             ) from None
-        counters = [table.column(name) for name in table.schema.names("time")]
-        counter = counters[0] if len(counters) == 1 and counters[0].dtype.kind == "f" else numbers
+        counter = row_places(table)
         empty, inside = low > high, (counter >= low) & (counter <= high)
     if empty or not (first or last):
         raise InputError(
@@ -136,10 +143,9 @@ def within(table: "Table", text: str, numbers: np.ndarray, keyword: str) -> np.n
     return np.asarray(inside)
 
 
-def _named(
-    table: "Table", texts: Sequence[str], numbers: np.ndarray, found: set[str]
-) -> np.ndarray:
+def _named(table: "Table", texts: Sequence[str], found: set[str]) -> np.ndarray:
     """A bare number is a row's number, unless the rows are named by numbers themselves."""
+    numbers = table.row_numbers
     labels = np.array([name or "" for name in table.row_names or ()], str)
     numbered = bool(len(labels)) and bool((np.strings.isdigit(labels) | (labels == "")).all())
     present, named = set(labels.tolist()), np.zeros(table.n_rows, bool)
@@ -152,7 +158,7 @@ def _named(
             places = numbers if span["word"] else own
             rows = (places >= int(span["first"])) & (places <= int(span["last"] or span["first"]))
         elif table.times is not None and re.match(r"\d{4}-\d\d-\d\d", name):
-            rows = within(table, name, numbers, "exclude_rows")
+            rows = within(table, name, "exclude_rows")
         else:
             continue
         named |= rows

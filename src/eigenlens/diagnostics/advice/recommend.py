@@ -1,8 +1,6 @@
 """Which method suits a table, on what evidence, and what to run next."""
 
-import shlex
-from collections.abc import Iterator
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -17,7 +15,7 @@ from eigenlens.diagnostics.advice.evidence import Indication
 from eigenlens.diagnostics.advice.sentences import ANSWERS, QUESTIONS, REMEDIES
 from eigenlens.diagnostics.statement import Statement, worded
 from eigenlens.errors import InputError, naming
-from eigenlens.io.options import ReadOptions
+from eigenlens.io.options import ReadOptions, command_line
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import blank
 from eigenlens.report.wording import sentences
@@ -104,8 +102,7 @@ class Invocation:
     def command(self, method: str, columns: tuple[str, ...] = ()) -> str:
         """The shell command, or without files the Python call, that follows a recommendation."""
         reading = replace(self.reading, columns=columns) if method == "select" else self.reading
-        given = ((f.name, getattr(reading, f.name), f.default) for f in fields(reading))
-        options: dict[str, Any] = {name: value for name, value, usual in given if value != usual}
+        options = reading.given
         target = columns[0] if method == "lda" else self.target
         if target is not None and method == "stream":
             options["exclude"] = (*reading.exclude, target)
@@ -113,14 +110,13 @@ class Invocation:
             options["target"] = target
         if method not in ("pca", "stream", "select"):
             options = {"method": method, **options}
+        options |= {} if self.scale else {"scale": False}
         if not self.paths:
-            options |= {} if self.scale else {"scale": False}
             arguments = ["data", *(f"{name}={value!r}" for name, value in options.items())]
             return f"el.analyze({', '.join(arguments)})"
-        files = [f"./{path}" if path[:1] == "-" and path != "-" else path for path in self.paths]
-        job = ["fit", *files, "-o", "model.npz"] if method == "stream" else ["analyze", *files]
-        unscaled = [] if self.scale else ["--no-scale"]
-        return shlex.join(["eigenlens", *job, *_flags(options), *unscaled])
+        if method == "stream":
+            return command_line(["fit"], self.paths, {"output": "model.npz", **options})
+        return command_line(["analyze"], self.paths, options)
 
 
 def gather_advice(
@@ -209,13 +205,3 @@ def _recommended(
                 Recommendation(method, tr(title), evidence, tr(benefit), command)
             )
     return tuple(recommendations)
-
-
-def _flags(options: dict[str, Any]) -> Iterator[str]:
-    for name, value in options.items():
-        flag = "--except" if name == "excluding" else f"--{name.replace('_', '-')}"
-        for item in value if isinstance(value, tuple) else [value]:
-            if item is True:
-                yield flag
-            else:
-                yield from [f"{flag}={item}"] if str(item).startswith("-") else [flag, str(item)]

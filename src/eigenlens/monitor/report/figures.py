@@ -57,7 +57,7 @@ def control_charts(
             _statistic(ax, places, values, limit)
             ax.set_ylabel(label(chart_title(name)))
         legend(axes[0])
-        _name_places(axes[-1], places)
+        name_places(axes[-1], places)
         figure.align_ylabels()
     return figure
 
@@ -74,13 +74,13 @@ def sensor_trace(
     with drawing(ax, HALF) as ax:
         _shade(ax, places, during, tr("Event"))
         ax.plot(
-            *_thinned(places, readings), color=BLUE, linewidth=1.1, label=tr("Reading"), zorder=3
+            *thinned(places, readings), color=BLUE, linewidth=1.1, label=tr("Reading"), zorder=3
         )
         if expected is not None and np.isfinite(expected).any():
-            ax.plot(*_thinned(places, expected), color=ORANGE, linewidth=1.1, label=tr("Expected"))
+            ax.plot(*thinned(places, expected), color=ORANGE, linewidth=1.1, label=tr("Expected"))
         ax.set_ylabel(label(unit))
         ax.grid(axis="y")
-        _name_places(ax, places)
+        name_places(ax, places)
         legend(ax)
     return figure_of(ax)
 
@@ -95,11 +95,11 @@ def _statistic(ax: Axes, places: np.ndarray, values: Floats, limit: Floats) -> N
     shown = values.clip(min(usual, typical) / 30, usual * _HIGHEST)
     marker = "o" if len(shown) < 30 else ""
     ax.plot(
-        *_thinned(places, shown), color=BLUE, linewidth=0.9, marker=marker, label=tr("Statistic")
+        *thinned(places, shown), color=BLUE, linewidth=0.9, marker=marker, label=tr("Statistic")
     )
     if np.isfinite(limit).any():
         marker = "_" if len(shown) == 1 else ""
-        ax.plot(*_thinned(places, limit), "--", color=INK, lw=0.9, marker=marker, label=tr("Limit"))
+        ax.plot(*thinned(places, limit), "--", color=INK, lw=0.9, marker=marker, label=tr("Limit"))
     if len(shown):
         ax.set_yscale("log")
         log_ticks(ax.yaxis)
@@ -117,7 +117,7 @@ def _shade(ax: Axes, places: np.ndarray, flagged: np.ndarray, name: str) -> None
         )  # fmt: skip
 
 
-def _thinned(places: np.ndarray, values: Floats) -> tuple[np.ndarray, Floats]:
+def thinned(places: np.ndarray, values: Floats) -> tuple[np.ndarray, Floats]:
     """Each bucket's least and greatest value, which draws the same line with fewer points."""
     present = np.isfinite(values)
     places, values = places[present], values[present].clip(-1e300, 1e300)
@@ -128,7 +128,7 @@ def _thinned(places: np.ndarray, values: Floats) -> tuple[np.ndarray, Floats]:
     return places[starts].repeat(2), np.column_stack(extremes).ravel()
 
 
-def _name_places(ax: Axes, places: np.ndarray) -> None:
+def name_places(ax: Axes, places: np.ndarray) -> None:
     if places.dtype.kind == "M":
         ticks = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_locator(ticks)

@@ -1,0 +1,1 @@
+"""Review a raw history before a monitor is trained on it."""

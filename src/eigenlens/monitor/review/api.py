@@ -1,0 +1,209 @@
+"""`review`: from a raw history to its periods and a proposed baseline."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, dense
+from eigenlens.errors import InputError, listing
+from eigenlens.io.options import ReadOptions, pick_columns
+from eigenlens.io.read import input_paths, load_table, read_options
+from eigenlens.messages import setting, tr
+from eigenlens.monitor.review import fit, screening
+from eigenlens.monitor.review.proposal import baseline_ranges, fit_command
+from eigenlens.monitor.review.result import (
+    Departure,
+    Period,
+    Place,
+    Review,
+    SensorProblem,
+    Spell,
+    Timeline,
+)
+from eigenlens.table.conditions import Comparison, Condition, parse_condition
+from eigenlens.table.selection import condition_cells, on_columns, row_places
+from eigenlens.table.stacked import refuse_stacked
+from eigenlens.table.table import Table
+from eigenlens.table.time_order import breaks, longest_step, time_order, time_text
+
+MAX_SENSORS = 2000
+_MAX_DEPARTURES = 3
+_RIVAL = 0.6  # of the largest departure
+
+
+def review(
+    data: Any, *, running: str | None = None, inputs: str | Sequence[str] = (), **reading: Any
+) -> Review:
+    """Split a history into periods by how the sensors relate, and propose a baseline.
+
+    Parameters
+    ----------
+    data : a file, a pattern or a list of files, a frame or an array
+    running : the condition that the plant runs; by default a sensor that tells stops is sought
+    inputs : load, ambient and set points, which explain the other sensors and start no period
+    reading : the options of `read_table`
+
+    Returns
+    -------
+    A `Review`: periods, stops, outages, doubtful sensors, and the page that shows them.
+
+    Examples
+    --------
+    >>> random = np.random.default_rng(0)
+    >>> rows = random.normal(size=(3000, 1)) + random.normal(0, 0.1, (3000, 5))
+    >>> rows[2000:, 3] += 1
+    >>> [(period.start, period.end, period.baseline) for period in review(rows).periods]
+    [(1, 2000, True), (2001, 3000, False)]
+    """
+    options, paths = read_options(**reading), input_paths(data)
+    condition = None if running is None else parse_condition(running)
+    table = load_table(data, options, keep_constant=True)
+    refuse_stacked(table, "where")
+    table, notes = _in_time_order(table)
+    values, names, places = dense(table.values).astype(float), table.columns, row_places(table)
+    given = pick_columns(read_options(columns=inputs).columns, names, setting("inputs"), {})
+    condition = (
+        on_columns(condition, table.schema.names(), "running")
+        if condition
+        else _found(values, names)
+    )
+    stopped = np.zeros(len(values), bool)
+    if condition is not None:
+        cells = condition_cells(condition, table)
+        stopped, values[~condition.met(cells)] = (
+            ~condition.met(cells) & condition.known(cells),
+            np.nan,
+        )
+    problems = tuple(_screened(values, names, places))
+    useless = {problem.sensor for problem in problems if not problem.spells}
+    columns = np.flatnonzero([name not in useless for name in names])
+    sensors = tuple(names[j] for j in columns)
+    usable = np.flatnonzero(~np.isnan(values).all(axis=1))
+    _check_size(len(usable), len(set(sensors) - set(given)))
+    found = fit.segment(values, usable, columns, ~np.isin(sensors, given))
+    timeline = Timeline(table, places, stopped, sensors, found)
+    proposal = _proposal(timeline, options, problems, condition, given)
+    return Review(
+        listing((Path(path).name for path in paths), 2) or tr("Table"),
+        table.n_rows,
+        tuple(_periods(found, sensors, places)),
+        str(condition) if condition else None,
+        _spells(screening.runs(stopped), places),
+        _outages(table, places),
+        problems,
+        proposal,
+        fit_command(paths, options, proposal),
+        (*table.notes, *notes),
+        timeline,
+    )
+
+
+def _in_time_order(table: Table) -> tuple[Table, tuple[str, ...]]:
+    """A row without a time has no place on a timeline."""
+    if table.times is not None and np.isnat(table.times).any():
+        table = table.take(~np.isnat(table.times))
+    order, notes = time_order(table.times)
+    return table if order is None else table.take(order), notes
+
+
+def _found(values: Floats, names: Sequence[str]) -> Condition | None:
+    if (rule := screening.stop_rule(values)) is None:
+        return None
+    return Condition("and", (Comparison(names[rule.column], ">", f"{rule.threshold:g}"),))
+
+
+def _screened(values: Floats, names: Sequence[str], places: np.ndarray) -> Iterator[SensorProblem]:
+    """Frozen readings are blanked in `values` on the way."""
+    usable, sound = np.flatnonzero(~np.isnan(values).all(axis=1)), []
+    for j, name in enumerate(names):
+        readings = np.ascontiguousarray(values[:, j])
+        missing = 1 - np.count_nonzero(~np.isnan(readings)) / max(len(usable), 1)
+        if missing > screening.NEARLY_EMPTY:
+            yield SensorProblem(name, "nearly empty", share=float(missing))
+        elif np.fmin.reduce(readings) == np.fmax.reduce(readings):
+            yield SensorProblem(name, "constant")
+        else:
+            sound.append(j)
+            if len(spells := screening.silent_spells(readings, usable)):
+                yield SensorProblem(name, "silent", spells=_spells(spells, places))
+            if len(spells := screening.frozen_spells(readings)):
+                yield SensorProblem(name, "frozen", spells=_spells(spells, places))
+            for start, stop in spells:
+                values[start:stop, j] = np.nan
+    for j, sources in screening.calculated(values, sound).items():
+        yield SensorProblem(names[j], "calculated", sources=tuple(names[i] for i in sources))
+
+
+def _check_size(n_rows: int, n_sensors: int) -> None:
+    if n_rows < fit.MIN_ROWS or not 1 <= n_sensors <= MAX_SENSORS:
+        raise InputError(
+            tr(
+                "a review takes {min_rows} or more rows in which the plant runs, of 1 to "
+                "{max_sensors:,} sensors that vary and are no inputs; got {n_rows:,} rows of "
+                "{n_sensors:,}",
+                min_rows=fit.MIN_ROWS,
+                max_sensors=MAX_SENSORS,
+                n_rows=n_rows,
+                n_sensors=n_sensors,
+            )
+        )
+
+
+def _periods(
+    found: fit.Segmentation, sensors: Sequence[str], places: np.ndarray
+) -> Iterator[Period]:
+    edges = np.array([0, *found.starts[1:], len(places)])
+    for i, spell in enumerate(_spells(np.column_stack([edges[:-1], edges[1:]]), places)):
+        by_noise = abs(np.log(found.noise[i]) / np.log(fit.MIN_NOISE_RATIO))
+        by_shift = abs(found.sizes[i]) / fit.MIN_SHIFT
+        sizes = np.nan_to_num(np.fmax(by_shift, by_noise))
+        leaders = [] if found.baseline[i] else np.argsort(-sizes)[:_MAX_DEPARTURES].tolist()
+        departures = tuple(
+            Departure(
+                sensors[j],
+                float(found.shifts[i, j]),
+                float(found.noise[i, j]),
+                bool(by_noise[j] > by_shift[j]),
+            )
+            for j in leaders
+            if sizes[j] >= _RIVAL * sizes.max() > 0
+        )
+        yield Period(spell.start, spell.end, spell.rows, bool(found.baseline[i]), departures)
+
+
+def _outages(table: Table, places: np.ndarray) -> tuple[Spell, ...]:
+    """Rows without any reading, and breaks in time that no choice of rows made."""
+    blank = _spells(screening.runs(np.isnan(dense(table.values)).all(axis=1)), places)
+    after = breaks(table.times, longest_step(table.times))
+    gaps = (Spell(_place(places[i - 1]), _place(places[i]), 0) for i in after[~table.cuts[after]])
+    return tuple(sorted((*blank, *gaps), key=lambda spell: spell.start))
+
+
+def _proposal(
+    timeline: Timeline,
+    options: ReadOptions,
+    problems: Sequence[SensorProblem],
+    condition: Condition | None,
+    inputs: Sequence[str],
+) -> dict[str, Any]:
+    needed = (*inputs, *(condition.columns if condition else ()))
+    empty = [p.sensor for p in problems if p.kind == "nearly empty" and p.sensor not in needed]
+    keywords = {
+        "during": baseline_ranges(timeline) or list(options.during),
+        "running": str(condition or ""),
+        "inputs": list(inputs),
+        "exclude": [*options.exclude, *empty],
+    }
+    return {name: value for name, value in keywords.items() if value}
+
+
+def _spells(spans: np.ndarray, places: np.ndarray) -> tuple[Spell, ...]:
+    return tuple(Spell(_place(places[a]), _place(places[b - 1]), b - a) for a, b in spans.tolist())
+
+
+def _place(place: Any) -> Place:
+    if isinstance(place, np.datetime64):
+        return str(time_text(place))
+    return int(place) if float(place).is_integer() else float(place)

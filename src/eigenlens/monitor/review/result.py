@@ -1,0 +1,136 @@
+"""What a review found."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.io.atomic import PathLike, replacing
+
+if TYPE_CHECKING:
+    from eigenlens.monitor.review.fit import Segmentation
+    from eigenlens.table.table import Table
+
+PAGE = "report.html"
+Place: TypeAlias = str | float
+"""An ISO time; without timestamps, the value of the table's counter or the row's number."""
+
+
+@dataclass(frozen=True)
+class Spell:
+    """Some rows in a row, from `start` to `end` inclusive; or a gap between those two."""
+
+    start: Place
+    end: Place
+    rows: int
+
+
+@dataclass(frozen=True)
+class Departure:
+    """A sensor's `shift`, in its unit, from what the others imply, and its `noise` as a ratio.
+
+    `by_noise` says that the second is the greater change.
+    """
+
+    sensor: str
+    shift: float
+    noise: float
+    by_noise: bool
+
+
+@dataclass(frozen=True)
+class Period(Spell):
+    """Rows in which the sensors relate in one way. `departures` set it apart from the baseline."""
+
+    baseline: bool
+    departures: tuple[Departure, ...]
+
+
+@dataclass(frozen=True)
+class SensorProblem:
+    """A sensor that says little: its `share` of missing rows, its frozen or silent `spells`, or the
+    `sources` that it is calculated from.
+    """
+
+    sensor: str
+    kind: Literal["constant", "nearly empty", "frozen", "silent", "calculated"]
+    share: float = 0.0
+    spells: tuple[Spell, ...] = ()
+    sources: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Timeline:
+    """What the page draws: the rows in time order with their `places`, and the residuals."""
+
+    table: "Table"
+    places: np.ndarray
+    stopped: np.ndarray
+    sensors: tuple[str, ...]
+    segmentation: "Segmentation"
+
+    def levels(self, sensor: str) -> Floats:
+        """The sensor's difference from what the others imply, block by block."""
+        return self.segmentation.levels[:, self.sensors.index(sensor)]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Review:
+    """A history's `periods`, `stops`, `outages` and doubtful `sensors`, and a proposed baseline.
+
+    `running` is the condition that tells stops, given or found. `proposal` holds the keywords of
+    `Monitor.fit` for the baseline, and `command` is the same for the shell.
+    """
+
+    title: str
+    n_rows: int
+    periods: tuple[Period, ...]
+    running: str | None
+    stops: tuple[Spell, ...]
+    outages: tuple[Spell, ...]
+    sensors: tuple[SensorProblem, ...]
+    proposal: dict[str, Any]
+    command: str
+    notes: tuple[str, ...]
+    timeline: Timeline
+
+    def __repr__(self) -> str:
+        return self.summary()
+
+    def summary(self) -> str:
+        """Put the review in words.
+
+        Returns
+        -------
+        text : what the command prints
+        """
+        from eigenlens.monitor.review.report import review_text
+
+        return review_text(self)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Give the review as plain values.
+
+        Returns
+        -------
+        dict : what `--json` prints
+        """
+        names = ("periods", "stops", "outages", "sensors")
+        found = {name: [asdict(each) for each in getattr(self, name)] for name in names}
+        proposed = {"running": self.running, "baseline": self.proposal, "command": self.command}
+        return {"rows": self.n_rows, **found, **proposed, "notes": list(self.notes)}
+
+    def write(self, folder: PathLike) -> Path:
+        """Write the page with the timeline into a folder.
+
+        Returns
+        -------
+        path : that of the page
+        """
+        from eigenlens.monitor.review.report import review_page
+
+        with replacing(path := Path(folder, PAGE)) as draft:
+            draft.write_text(review_page(self).html(), encoding="utf-8")
+        return path
