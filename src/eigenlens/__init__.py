@@ -14,6 +14,7 @@ _HOMES = {
     "PrincipalComponentPursuit": "methods.pursuit.estimator",
     "KernelPCA": "methods.kernel.estimator",
     "ProbabilisticPCA": "methods.probabilistic.estimator",
+    "SparsePCA": "methods.sparse.estimator",
     "TruncatedSVD": "methods.truncated.estimator",
     "FactorAnalysis": "methods.factor.estimator",
     "CCA": "methods.cca.estimator",
@@ -81,6 +82,7 @@ __all__ = [
     "Review",
     "RobustPCA",
     "RollingPCA",
+    "SparsePCA",
     "Stream",
     "Suspect",
     "Table",
@@ -128,6 +130,7 @@ if TYPE_CHECKING:
     from eigenlens.methods.probabilistic.estimator import ProbabilisticPCA
     from eigenlens.methods.pursuit.estimator import PrincipalComponentPursuit
     from eigenlens.methods.robust.estimator import RobustPCA
+    from eigenlens.methods.sparse.estimator import SparsePCA
     from eigenlens.methods.truncated.estimator import TruncatedSVD
     from eigenlens.monitor.estimator import Monitor
     from eigenlens.monitor.online.events import Alert, Event, Suspect

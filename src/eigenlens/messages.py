@@ -18,6 +18,7 @@ _OPTIONS = {
     "n_components": "-k",
     "excluding": "--except",
     "names": "--name",
+    "n_nonzero": "--nonzero",
     "views": "--view",
 }
 """The keywords whose option is not the keyword with hyphens."""

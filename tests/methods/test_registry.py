@@ -20,6 +20,7 @@ ESTIMATORS = {
     "pursuit": lambda: el.PrincipalComponentPursuit(2, scale=True),
     "kernel": lambda: el.KernelPCA(2, kernel="rbf", scale=True),
     "probabilistic": lambda: el.ProbabilisticPCA(2, scale=True),
+    "sparse": lambda: el.SparsePCA(2, scale=True),
     "svd": lambda: el.TruncatedSVD(2),
     "factor": lambda: el.FactorAnalysis(2, rotation="varimax"),
     "cca": lambda: el.CCA(2),

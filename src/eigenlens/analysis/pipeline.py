@@ -37,6 +37,8 @@ def analyze(
     views: ViewSpec | None = None,
     kernel: str | None = None,
     gamma: float | str | None = None,
+    alpha: float | None = None,
+    n_nonzero: int | None = None,
     title: str | None = None,
     progress: Progress = None,
     **reading: Any,
@@ -60,6 +62,7 @@ def analyze(
     test : held-out rows for the checklist
     color : the column to colour the scores by
     method : another method than "pca"; `views`, `kernel` and `gamma` are for those that take them
+    alpha, n_nonzero : for the method "sparse", a penalty or the variables in each component
     title : the report's heading; by default, the file's name
     progress : called with the share of a long file that has been read
     reading : the options of `read_table`
@@ -86,6 +89,8 @@ def analyze(
         views=views,
         kernel=kernel,
         gamma=gamma,
+        alpha=alpha,
+        n_nonzero=n_nonzero,
         purpose=None if cluster in (None, False) else "clustering",
     )
     settings = AnalysisSettings(

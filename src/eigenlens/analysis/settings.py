@@ -99,6 +99,8 @@ class AnalysisSettings:
             "views": params.views,
             "kernel": params.kernel,
             "gamma": params.gamma,
+            "alpha": params.alpha,
+            "n_nonzero": params.n_nonzero,
             "rotate": params.rotate,
             "names": params.names or None,
             "test": params.test,

@@ -84,6 +84,10 @@ def command(
     ] = None,
     kernel: Annotated[str | None, option("NAME", "The kernel of --method kernel.")] = None,
     gamma: Annotated[str | None, option("NUMBER", "Its width, or cv to choose one.")] = None,
+    nonzero: Annotated[
+        int | None, option("N", "The variables in each component of --method sparse.")
+    ] = None,
+    alpha: Annotated[float | None, option("NUMBER", "Its penalty, instead of that count.")] = None,
     json: Json = False,
 ) -> None:
     """Say how many components, what they mean and whether to trust them; write the report."""
@@ -105,6 +109,8 @@ def command(
             views=view or None,
             kernel=kernel,
             gamma=_gamma(gamma),
+            alpha=alpha,
+            n_nonzero=nonzero,
             names={label.strip().upper(): text.strip() for label, _, text in named},
             scale=scale,
             max_components=max_components,

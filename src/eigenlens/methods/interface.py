@@ -53,6 +53,8 @@ class MethodParams:
     views: ViewSpec | None = None
     kernel: str | None = None
     gamma: float | str | None = None
+    alpha: float | None = None
+    n_nonzero: int | None = None
     purpose: str | None = None
 
     @property

@@ -15,6 +15,7 @@ METHODS = {
     "pursuit": "pursuit",
     "kernel": "kernel",
     "probabilistic": "probabilistic",
+    "sparse": "sparse",
     "svd": "truncated",
     "factor": "factor",
     "cca": "cca",

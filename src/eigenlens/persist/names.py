@@ -42,6 +42,7 @@ STORED = {
     "PursuitFit": Stored("methods.pursuit.fit:PursuitFit"),
     "RobustFit": Stored("methods.robust.fit:RobustFit"),
     "RobustDistances": Stored("methods.robust.steps:RobustDistances"),
+    "SparseFit": Stored("methods.sparse.fit:SparseFit"),
     "TruncatedFit": Stored("methods.truncated.fit:TruncatedFit"),
     "DiscriminantFit": Stored("methods.lda.fit:DiscriminantFit"),
     "Variates": Stored("methods.variates:Variates", {"filler": "imputer"}),

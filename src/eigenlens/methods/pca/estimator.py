@@ -61,6 +61,8 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
         Lanczos; "arpack" means the same); "full" is a plain SVD. All keep the promise above.
     random_state : seeds the start of the iterative solver
     max_components : a cap on what a share or a rule may choose
+    copy, tol, iterated_power, n_oversamples, power_iteration_normalizer : scikit-learn's, without
+        effect: the input is never changed, and every solver runs until it keeps the promise
 
     Attributes
     ----------
@@ -91,6 +93,11 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
         svd_solver: str = "auto",
         random_state: Any = 0,
         max_components: int | None = None,
+        copy: bool = True,
+        tol: float = 0.0,
+        iterated_power: int | str = "auto",
+        n_oversamples: int = 10,
+        power_iteration_normalizer: str = "auto",
     ) -> None:
         self.n_components = n_components
         self.scale = scale
@@ -98,6 +105,11 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
         self.svd_solver = svd_solver
         self.random_state = random_state
         self.max_components = max_components
+        self.copy = copy
+        self.tol = tol
+        self.iterated_power = iterated_power
+        self.n_oversamples = n_oversamples
+        self.power_iteration_normalizer = power_iteration_normalizer
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Fit X, (n_samples, n_features). A whole-number weight counts as a repeated row.
