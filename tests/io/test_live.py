@@ -88,3 +88,38 @@ def test_records(b):
 def test_a_bad_record_is_named(b):
     with pytest.raises(InputError, match=r"row 2.*'b'"):
         table_from_records([{"a": 1, "b": 2}, {"a": 1, "b": b}], SCHEMA)
+
+
+CSV_LINE, JSON_LINE = STAMP + ",{0}.5,{0}", '{{"t": "' + STAMP + '", "a": {0}.5, "b": {0}}}'
+DAMAGE = [
+    (CSV_LINE, f"{STAMP},1.5{STAMP},2.5,3".encode()),
+    (CSV_LINE, f"{STAMP},1".encode()),
+    (CSV_LINE, f"{STAMP},inf,3".encode()),
+    (CSV_LINE, f'{STAMP},"1.5,3'.encode()),
+    (CSV_LINE, b"\0\0\0\xff" + f"{STAMP},1.5,3".encode()),
+    (JSON_LINE, b'{"t": "2024-03'),
+    (JSON_LINE, b'.5, "b": 3}'),
+    (JSON_LINE, b'{"a": Infinity, "b": 3}'),
+    (JSON_LINE, b"\0\0"),
+]
+
+
+@pytest.mark.parametrize(("spelling", "bad"), DAMAGE)
+@pytest.mark.parametrize("at", [0, 7])
+@pytest.mark.parametrize("dripping", [False, True])
+def test_a_bad_line_is_skipped_and_named(spelling, bad, at, dripping):
+    header = [b"t,a,b"] * (spelling == CSV_LINE)
+    rows = [spelling.format(i).encode() for i in range(12)]
+    lines = [line + b"\n" for line in (*header, *rows[:at], bad, *rows[at:9], bad, *rows[9:])]
+    pipe, said = Drip([]), []
+    pipe.pieces = lines if dripping else [b"".join(lines)]
+    tables = list(live_tables(pipe, SCHEMA, warn=said.append))
+    assert_array_equal(np.vstack([t.values for t in tables]), np.arange(12)[:, None] + [0.5, 0])
+    numbers = [len(header) + at + 1, len(header) + 11]
+    assert [text.split(":")[0] for text in said] == [f"Skipped line {n}" for n in numbers]
+
+
+def test_quotes_that_are_meant_are_no_damage():
+    text = 'note,a,b\n"two\nlines, ""x""",1,2\n12" pipe,3,4\n"",5,6\n'
+    (table,) = live_tables(io.BytesIO(text.encode()), SCHEMA)
+    assert_array_equal(table.values, [[1, 2], [3, 4], [5, 6]])

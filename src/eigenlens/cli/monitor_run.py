@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -12,6 +13,7 @@ from eigenlens.cli.console import note, show, show_json, show_notes
 from eigenlens.cli.folders import output_folder
 from eigenlens.cli.options import Files, Json, parse_n_components, reads_tables
 from eigenlens.cli.rolling_options import RollingComponents, RollingRefresh, RollingRows
+from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
 
@@ -108,17 +110,28 @@ def _announced(
     from eigenlens.io.live import live_tables
 
     live, rows, alarms = monitor.stream(), 0, 0
-    for table in live_tables(sys.stdin.buffer, monitor.layout.schema, reading):
+    for table in live_tables(sys.stdin.buffer, monitor.layout.schema, reading, warn=note):
         verdicts = live.push_many(table)
         for event in verdicts.events:
             show_json(event.to_dict())
         show_notes((*table.notes, *verdicts.notes))
         if window is not None:
-            window.update(table)
+            with _surviving_a_failed_write():
+                window.update(table)
         rows, alarms = rows + len(verdicts), alarms + int(verdicts.alarm.sum())
         yield table, verdicts
     if window is not None:
-        window.flush()
+        with _surviving_a_failed_write():
+            window.flush()
     note(tr("The input ended. Rows: {rows:,}; in alarm: {alarms:,}.", rows=rows, alarms=alarms))
     for event in live.open_events:
         note(tr("Event {id} is still open. {message}", id=event.id, message=event.message))
+
+
+@contextmanager
+def _surviving_a_failed_write() -> Iterator[None]:
+    """The rolling model has taken its rows by then, and tries its file again at each refresh."""
+    try:
+        yield
+    except (OSError, InputError) as error:
+        note(tr("The rolling model's file was not written: {error}", error=error))

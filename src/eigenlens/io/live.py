@@ -1,8 +1,8 @@
 """Rows that arrive on a pipe or in a request, read under a saved schema without delay."""
 
-import re
-from collections.abc import Iterator
-from dataclasses import replace
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain
 from typing import IO, Any
@@ -11,12 +11,13 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
+from eigenlens.io.damage import NUMBER, Skipped, pipe_encoding, sound_chunks, without_torn_json
 from eigenlens.io.files import about, text_sheet
 from eigenlens.io.findings import Findings
 from eigenlens.io.formats.records import records_sheet
 from eigenlens.io.formats.sheet import RawBlock, Sheet
 from eigenlens.io.formats.text import Chunk, chunks, find_encoding
-from eigenlens.io.infer.cells import WORD
+from eigenlens.io.infer.cells import BLANK, WORD
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.junk_rows import observations
 from eigenlens.io.options import ReadOptions
@@ -27,6 +28,7 @@ from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table, joined
 
 _MAX_HEAD_LINES = 50
+_ROWS_TO_OUTVOTE = 8
 
 
 def live_tables(
@@ -34,40 +36,59 @@ def live_tables(
     schema: Schema,
     options: ReadOptions | None = None,
     *,
-    name: str = "standard input",
+    name: str | None = None,
     strict: bool = False,
+    warn: Callable[[str], None] = warnings.warn,
 ) -> Iterator[Table]:
     """The complete lines of CSV or JSON Lines that have arrived, as soon as they have.
 
-    Each table's notes concern its own rows. With `strict`, a short row, unknown text among the
-    measurements or an unreadable time is an error instead of a gap.
+    Each table's notes concern its own rows. A damaged line is skipped, and `warn` is told. With
+    `strict` it is an error, as is unknown text among the variables or an unreadable time.
     """
-    options = options or ReadOptions()
+
+    def skipped(line: int, reason: str) -> None:
+        warn(tr("Skipped line {line}: {reason}.", line=line, reason=reason))
+
+    options, name = options or ReadOptions(), name or tr("standard input")
     with about(name):
         read = getattr(file, "read1", file.read)
         first = read(1 << 20)
-        blocks = ((block, 0.0) for block in chain([first], iter(lambda: read(1 << 20), b"")))
-        encoding = options.encoding or find_encoding(first)
-        if sheet := _first_rows(name, chunks(blocks, encoding), options, schema):
-            yield from _tables(sheet, options, schema, strict)
+        blocks = chain([first], iter(lambda: read(1 << 20), b""))
+        if strict:
+            encoding = options.encoding or find_encoding(first)
+            arriving = chunks(((block, 0.0) for block in blocks), encoding)
+        else:
+            encoding = options.encoding or pipe_encoding(first)
+            arriving = sound_chunks(blocks, encoding, len(schema.measurements), skipped)
+        if sheet := _first_rows(name, arriving, options, schema, None if strict else skipped):
+            reader = _Reader(sheet, options, schema, strict)
+            yield from reader.tables() if strict else reader.surviving_tables(skipped)
 
 
-def table_from_records(records: Any, schema: Schema, *, name: str = "the request") -> Table:
+def table_from_records(records: Any, schema: Schema, *, name: str | None = None) -> Table:
     """A list of mappings from column names to cells, read as strictly as `live_tables` can."""
-    with about(name):
+    with about(name := name or tr("the request")):
         sheet = records_sheet(name, records, schema)
         if not records:
             raise InputError(tr("there are no rows"))
-        return joined(_tables(named_as_saved(sheet, schema), ReadOptions(), schema, strict=True))
+        return joined(
+            _Reader(named_as_saved(sheet, schema), ReadOptions(), schema, strict=True).tables()
+        )
 
 
 def _first_rows(
-    name: str, arriving: Iterator[Chunk], options: ReadOptions, schema: Schema
+    name: str,
+    arriving: Iterator[Chunk],
+    options: ReadOptions,
+    schema: Schema,
+    skipped: Skipped | None,
 ) -> Sheet | None:
     """Wait past titles, names and units for the first row of data, and no longer."""
     head = Chunk(b"", 1, 0, 0.0)
     for chunk in arriving:
-        head = head.followed_by(chunk)
+        head = head.followed_by(without_torn_json(chunk, skipped) if skipped else chunk)
+        if not head.data.strip():
+            continue
         if head.n_lines > _MAX_HEAD_LINES or _has_data(name, head, options, schema):
             break
     if not head.data.strip():
@@ -81,40 +102,88 @@ def _has_data(name: str, head: Chunk, options: ReadOptions, schema: Schema) -> b
     """Whether a row follows the model's names, or the last line is as full of numbers as a row."""
     if head.data.lstrip().startswith((b"{", b"[")):
         return True
-    numbers = re.findall(rb"(?<![\w.])-?\d[\d.]*", head.data.splitlines()[-1])
+    numbers = NUMBER.findall(head.text.splitlines()[-1])
     try:
         sheet = text_sheet(name, partial(iter, [head]), options, schema)
-        if not any(len(part.lines) for part in sheet.parts()):
+        part = next(sheet.parts(), None)
+        if part is None or not len(part.lines):
             return False
         if not sheet.header.positional:
-            return bool(named_as_saved(sheet, schema))
+            # A row that is longer than the header may be torn, as the next few will tell.
+            overlong = sheet.header.names[-1] in sheet.header.unnamed and part.frame[0, -1]
+            doubtful = overlong and len(part.lines) < _ROWS_TO_OUTVOTE
+            return bool(named_as_saved(sheet, schema)) and not doubtful
     except InputError:
         pass
     return 2 * len(numbers) > len(schema.names("measurement"))
 
 
-def _tables(sheet: Sheet, options: ReadOptions, schema: Schema, strict: bool) -> Iterator[Table]:
-    measured = set(schema.names("measurement"))
-    numeric = frozenset(j for j, name in enumerate(sheet.header.names) if name in measured)
-    plan = None
-    for part in sheet.parts(numeric):
-        block, oddities = observations(replace(part, done=0), sheet, options.na, keep_blank=True)
+@dataclass
+class _Reader:
+    """Makes a table of each piece of a sheet, under the plan that its first rows gave."""
+
+    sheet: Sheet
+    options: ReadOptions
+    schema: Schema
+    strict: bool
+    plan: ReadPlan | None = None
+
+    def tables(self) -> Iterator[Table]:
+        return filter(None, map(self._table, self.sheet.pieces()))
+
+    def surviving_tables(self, skipped: Skipped) -> Iterator[Table]:
+        for piece in self.sheet.pieces():
+            yield from self._surviving(piece, skipped)
+
+    def _surviving(self, piece: Any, skipped: Skipped) -> Iterator[Table]:
+        """Lines that cannot be read together are halved, until the bad one stands alone."""
+        try:
+            table = self._table(piece)
+        except InputError as error:
+            if not isinstance(piece, Chunk):
+                raise
+            if piece.n_lines == 1:
+                skipped(piece.line, str(error))
+                return
+            later = piece.from_line(piece.line + piece.n_lines // 2)
+            earlier = piece._replace(
+                data=piece.data[: -len(later.data)], n_lines=piece.n_lines // 2
+            )
+            yield from self._surviving(earlier, skipped)
+            yield from self._surviving(later, skipped)
+        else:
+            yield from filter(None, [table])
+
+    def _table(self, piece: Any) -> Table | None:
+        sheet, plan, measured = self.sheet, self.plan, set(self.schema.measurements)
+        numeric = frozenset(j for j, name in enumerate(sheet.header.names) if name in measured)
+        part = replace(sheet.parse(piece, numeric), done=0)
+        block, oddities = observations(part, sheet, self.options.na, keep_blank=True)
         if not len(block.lines):
-            continue
-        starting = plan is None
+            return None
         if plan is None:
             stats = ColumnStats(block.frame.width)
             stats.add(block)
-            plan = Planner(sheet, block.frame, ReadConfig(options, schema)).plan(stats)
+            plan = Planner(sheet, block.frame, ReadConfig(self.options, self.schema)).plan(stats)
         findings = Findings(len(plan.names), clock=plan.clock)
         findings.record(oddities, sheet)
         findings.add(block, plan, sheet)
         if findings.clock is not plan.clock:
             plan = replace(plan, clock=findings.clock)
         table = plan.table(block)
-        if strict:
+        if self.strict:
             _refuse_doubtful(part, block, table, plan, sheet)
-        yield replace(table, notes=(*findings.oddities(), *(findings.doubts() if starting else ())))
+        elif part.short:
+            _refuse_torn(part, block, plan)
+        doubts = findings.doubts() if self.plan is None else ()
+        self.plan = plan
+        return replace(table, notes=(*findings.oddities(), *doubts))
+
+
+def _refuse_torn(part: RawBlock, block: Block, plan: ReadPlan) -> None:
+    """A line that stops before its last variable may stop in the middle of a number, too."""
+    if (block.kinds_of(max(plan.measured))[np.isin(block.lines, part.short)] == BLANK).any():
+        raise InputError(tr("it has fewer cells than the header"))
 
 
 def _refuse_doubtful(
@@ -122,7 +191,7 @@ def _refuse_doubtful(
 ) -> None:
     if part.short:
         raise InputError(
-            tr("{short} has fewer cells than the header", short=sheet.place(part.short[0]))
+            tr("{place} has fewer cells than the header", place=sheet.place(part.short[0]))
         )
     for j in np.intersect1d(block.texts, plan.measured).tolist():
         cells = block.frame.to_series(j)
@@ -132,11 +201,12 @@ def _refuse_doubtful(
             i = int(words.argmax())
             raise InputError(
                 tr(
-                    "{lines}: column {names!r} needs a number, or nothing for a gap, and has "
-                    "{cells!r}",
-                    lines=sheet.place(block.lines[i]),
-                    names=plan.names[j],
-                    cells=cells[i][:40],
+                    "{place}: column {name!r} needs a number, or nothing for a missing value, and "
+                    "has "
+                    "{cell!r}",
+                    place=sheet.place(block.lines[i]),
+                    name=plan.names[j],
+                    cell=cells[i][:40],
                 )
             )
     for name in plan.schema.names("time")[:1]:
@@ -148,10 +218,10 @@ def _refuse_doubtful(
             i = int(lost.argmax())
             raise InputError(
                 tr(
-                    "{lines}: column {name!r} needs a time such as 2025-01-31T08:00:00, and has "
-                    "{cells!r}",
-                    lines=sheet.place(block.lines[i]),
+                    "{place}: column {name!r} needs a time such as 2025-01-31T08:00:00, and has "
+                    "{cell!r}",
+                    place=sheet.place(block.lines[i]),
                     name=name,
-                    cells=cells[i][:40],
+                    cell=cells[i][:40],
                 )
             )
