@@ -3,13 +3,17 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench install-check
+.PHONY: demo test upstream lint bench install-check
 
 demo: $(VENV)/.base
 	$(BIN)/eigenlens demo
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# scikit-learn's own tests, run against eigenlens.decomposition.
+upstream: $(VENV)/.test
+	$(BIN)/python -m tests.decomposition.upstream
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .

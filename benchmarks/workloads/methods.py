@@ -15,7 +15,7 @@ from sklearn.preprocessing import KernelCenterer
 
 from benchmarks.harness import OURS, Trial, Workload
 from benchmarks.tables import power_law
-from eigenlens import PCA, FactorAnalysis, KernelPCA, RobustPCA
+from eigenlens import PCA, FactorAnalysis, KernelPCA, RobustPCA, SparsePCA
 
 
 def kernel(k: int) -> Callable[[int], Trial]:
@@ -77,7 +77,24 @@ def robust(n_rows: int, n_columns: int) -> Callable[[int], Trial]:
     return prepare
 
 
+def sparse(seed: int) -> Trial:
+    """The error is the share by which the objective lies above scikit-learn's."""
+    rows = power_law(2000, 200, seed)
+    peer = decomposition.SparsePCA(10, alpha=5, random_state=0)
+    objective = peer.fit(rows).error_[-1]
+
+    def excess(fitted: Any) -> float:
+        return max(getattr(fitted, "objective_", objective) / objective - 1, 0.0)
+
+    contenders = {
+        OURS: partial(SparsePCA(10, alpha=5).fit, rows),
+        "scikit-learn": partial(peer.fit, rows),
+    }
+    return Trial(contenders, excess, 1e-6)
+
+
 WORKLOADS = [
+    Workload("Sparse PCA, 2,000 x 200, k 10, alpha 5", 30, sparse),
     Workload("RBF kernel PCA, 8,000 x 30, k 20", 10, kernel(20)),
     Workload("RBF kernel PCA, 8,000 x 30, k 5", 2, kernel(5)),
     Workload("Factor analysis, 20,000 x 200, k 10", 5, factor),
