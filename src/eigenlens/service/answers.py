@@ -113,6 +113,16 @@ class ShelvedSensors(BaseModel):
     shelved: dict[str, str] = Field(description="Until when each sensor is shelved, in UTC.")
 
 
+class Health(BaseModel):
+    status: str = Field(description="ok, or why the state cannot be stored.")
+    streams_without_data: int = Field(0, description="Their rows are overdue, refused or unscored.")
+    no_data: list[str] = Field([], description="Their names.")
+
+
+class Outcome(BaseModel):
+    detail: str
+
+
 class Versions(BaseModel):
     version: int
     versions: list[dict[str, Any]]

@@ -15,13 +15,15 @@ from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.service.limits import Refusal
 
+TRUSTED = "eigenlens.trusted"
+"""The key in a request's scope that says whether it has the token, or needs none."""
 _PROTECTIVE_HEADERS = [
     (b"cache-control", b"no-store"),
     (b"content-security-policy", b"frame-ancestors 'none'"),
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"x-content-type-options", b"nosniff"),
 ]
-# Basic makes a browser ask for the token, and send it again each time the status page reloads.
+# Basic makes a browser ask for the token, and send it again each time a page updates itself.
 _CHALLENGE = {"www-authenticate": 'Basic realm="eigenlens: any name, and the token as password"'}
 
 
@@ -66,12 +68,14 @@ class Guard:
             await send(message)
 
         headers, app = Headers(scope=scope), self._app
+        scope[TRUSTED] = self._digest is None or _has_token(headers, self._digest)
         try:
             _check_site(headers, scope["method"])
             if self._digest is None:
                 _check_host(headers)
-            elif scope["path"] != "/health":
-                _check_token(headers, self._digest)
+            elif not scope[TRUSTED] and scope["path"] != "/health":
+                advice = tr("the token is missing or wrong; send 'Authorization: Bearer TOKEN'")
+                raise Refusal(401, advice)
         except Refusal as refusal:
             challenge = _CHALLENGE if refusal.status == 401 else None
             app = JSONResponse({"detail": str(refusal)}, refusal.status, challenge)
@@ -97,7 +101,7 @@ def _check_host(headers: Headers) -> None:
         raise Refusal(403, tr("without a token the service answers only as localhost or 127.0.0.1"))
 
 
-def _check_token(headers: Headers, digest: bytes) -> None:
+def _has_token(headers: Headers, digest: bytes) -> bool:
     scheme, _, credentials = headers.get("authorization", "").partition(" ")
     offered = credentials.strip().encode() if scheme.lower() in ("bearer", "basic") else b""
     if scheme.lower() == "basic":
@@ -106,5 +110,4 @@ def _check_token(headers: Headers, digest: bytes) -> None:
         except ValueError:
             offered = b""
     # Digests are of one length, so the time taken does not tell the token's length either.
-    if not hmac.compare_digest(hashlib.sha256(offered).digest(), digest):
-        raise Refusal(401, tr("the token is missing or wrong; send 'Authorization: Bearer TOKEN'"))
+    return hmac.compare_digest(hashlib.sha256(offered).digest(), digest)

@@ -10,6 +10,7 @@ from eigenlens.methods.scoring import score_table
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.online.stream import StreamState
+from eigenlens.monitor.readings import Readings
 from eigenlens.persist.model import Model
 from eigenlens.service.store.records import RecordFormat
 from eigenlens.table.table import Table
@@ -27,7 +28,10 @@ class Scored(NamedTuple):
 
 
 class Watcher:
-    """A monitor, following one stream. More than `warm_up_rows` unscored rows mean blindness."""
+    """A monitor, following one stream.
+
+    It scores a row in every `stride`, and is blind after more than `warm_up_rows` unscored ones.
+    """
 
     raises_alarms = True
 
@@ -35,6 +39,7 @@ class Watcher:
         self.monitor, self.form = monitor, RecordFormat(monitor.sensors, monitor.charts)
         windows = monitor.settings.steps.windows
         self.warm_up_rows = _UNSCORED_ROWS + (windows.length + windows.step if windows else 0)
+        self.stride = windows.step if windows else 1
         self._live = monitor.stream(state)
 
     @property
@@ -44,6 +49,9 @@ class Watcher:
     @property
     def open_events(self) -> tuple[Event, ...]:
         return self._live.open_events
+
+    def expected(self, readings: Readings) -> np.ndarray:
+        return self.monitor.expected(readings.values, readings.modes)
 
     def score(self, table: Table) -> Scored:
         readings = self.monitor.layout.read(table)
@@ -62,6 +70,7 @@ class Projector:
     columns: tuple[str, ...]
     raises_alarms = False
     warm_up_rows = _UNSCORED_ROWS
+    stride = 1
     state = None
     open_events = ()
 

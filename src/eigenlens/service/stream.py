@@ -48,9 +48,9 @@ class ServedStream:
         self.received: str | None = found["received"]
         self.batches: list[Batch] = []
         self.notices: list[Notice] = []
-        self._db, self._id = db, found["id"]
+        self._db, self._id, self.uid = db, found["id"], found["uid"]
         self._snapshots, self.journal = Snapshots(db, self._id), Journal(db, self._id)
-        self.log = EventStore(self.journal, name, found["uid"])
+        self.log = EventStore(self.journal, name, self.uid)
         same_model, saved = found["model_sha256"] == setup.sha256, self._snapshots.load() or {}
         self.extras: dict[str, Any] = saved.get("extras", {}) if same_model else {}
         self.scorer = self._scorer(saved.get("monitor") if same_model else None)
@@ -134,11 +134,10 @@ class ServedStream:
                     max_versions=MAX_VERSIONS,
                 ),
             )
-        records, modes = self.history.between(start, end)
-        times = None if np.isnat(records["time"]).all() else records["time"]
+        rows = self.history.between(start, end)
         first, last = (e if isinstance(e, int) else time_text(e) for e in (start, end))
         label = note or tr("accepted {start} to {end}", start=first, end=last)
-        self._switch(monitor.accept(np.array(records["readings"]), times, modes, label))
+        self._switch(monitor.accept(rows.values, rows.times, rows.modes, label))
         version = self.monitor.version
         self.journal.add("accepted", version=version, start=first, end=last, comment=note or None)
 

@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Protocol
+from typing import Any, Protocol, runtime_checkable
 
 from eigenlens.messages import tr
 from eigenlens.service.store.events import EventDict, Notice, without_message
@@ -34,16 +34,25 @@ class Failure:
 
 
 class Destination(Protocol):
-    """`key` marks its alerts in the state, and `label` names it. Neither holds a secret."""
+    """`key` marks its alerts in the state, and `label` names it. Neither holds a secret.
+
+    One that is `for_people` gets a backlog as one summary.
+    """
 
     key: str
     label: str
-    summarises: bool
+    for_people: bool
 
     def wants(self, notice: Notice) -> bool: ...
 
     def send(self, alerts: Sequence[EventDict], base: str) -> Failure | None:
         """Deliver one alert, or a summary of several. `base` is the address of the pages."""
+
+
+@runtime_checkable
+class Testable(Protocol):
+    def try_out(self, base: str) -> Failure | None:
+        """Deliver a message that says it is a test."""
 
 
 @dataclass(eq=False)
@@ -87,7 +96,7 @@ class Courier:
             " ORDER BY retry_at, serial LIMIT ?",
             self.destination.key,
             time.time(),
-            -1 if self.destination.summarises else 1,
+            -1 if self.destination.for_people else 1,
         )
         return due if backlog or len(due) > _ONE_BY_ONE else due[:1]
 
@@ -128,7 +137,7 @@ class Outbox:
         destinations: Sequence[Destination],
     ) -> None:
         self._db, self._lock, self._stopped = db, lock, threading.Event()
-        self.base = ""
+        self._base = ""
         self.couriers = [
             Courier(destination, db, lock, self._stopped, threading.Event())
             for destination in destinations
@@ -136,7 +145,7 @@ class Outbox:
 
     def start(self, base: str) -> None:
         """Begin to deliver, with links to the pages at this address."""
-        self.base = base
+        self._base = base
         for courier in self.couriers:
             start_thread(partial(courier.run, base))
 
@@ -150,6 +159,11 @@ class Outbox:
                 query = "INSERT INTO alerts (id, body, destination) VALUES (?, ?, ?)"
                 self._db.execute(query, (key, body, destination.key))
                 courier.waiting.set()
+
+    def try_out(self) -> dict[str, Failure | None]:
+        """Send a test past the queues, and say how it went for each destination that takes one."""
+        destinations = [courier.destination for courier in self.couriers]
+        return {d.label: d.try_out(self._base) for d in destinations if isinstance(d, Testable)}
 
     def count_pending(self) -> int:
         return sum(courier.count_pending() for courier in self.couriers)

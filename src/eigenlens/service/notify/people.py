@@ -33,7 +33,7 @@ class People:
     least: str
     url: str
     service: Apprise
-    summarises: bool = True
+    for_people: bool = True
 
     def wants(self, notice: Notice) -> bool:
         return notice.urgency is not None and at_least(notice.urgency, self.least)

@@ -26,7 +26,7 @@ class Webhook:
     """A receiver's address. It may hold secrets, so no message shows more than its host."""
 
     key = "webhook"
-    summarises = False
+    for_people = False
 
     def __init__(self, url: str) -> None:
         try:

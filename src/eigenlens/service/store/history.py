@@ -2,15 +2,15 @@
 
 import json
 import sqlite3
-from collections.abc import Iterator
-from dataclasses import astuple, dataclass, field
-from itertools import compress
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
+from eigenlens.monitor.readings import Readings
 from eigenlens.service.limits import KEPT_KEYS, Refusal
 from eigenlens.service.store.database import now
 from eigenlens.service.store.events import with_message, without_message
@@ -39,6 +39,27 @@ class Batch:
         """Each row's own time, or else the time in UTC at which it arrived."""
         own = self.records["time"]
         return np.where(np.isnat(own), np.datetime64(self.received.removesuffix("Z"), "us"), own)
+
+    def take(self, rows: np.ndarray) -> "Batch":
+        """The rows at some positions, of which there is one at least."""
+        modes = self.modes and [self.modes[i] for i in rows.tolist()]
+        first_row = self.first_row + int(rows[0])
+        return replace(self, first_row=first_row, records=self.records[rows], modes=modes)
+
+    def within(self, rows: range) -> "Batch":
+        """The part that lies in a range of the stream's rows, which it must overlap."""
+        start, stop = max(rows.start, self.first_row), min(rows.stop, self.end_row)
+        whole = stop - start == len(self.records)
+        return self if whole else self.take(np.arange(start, stop) - self.first_row)
+
+
+def joined_readings(batches: Sequence[Batch]) -> Readings:
+    """Kept rows, as the monitor was given them."""
+    values, times = (np.concatenate([b.records[n] for b in batches]) for n in ("readings", "time"))
+    modes = np.concatenate([b.modes or [""] * len(b.records) for b in batches])
+    return Readings(
+        values, None if np.isnat(times).all() else times, modes if (modes != "").any() else None
+    )
 
 
 @dataclass(frozen=True)
@@ -95,22 +116,18 @@ class BatchHistory:
         query = "SELECT received FROM batches WHERE stream = ? ORDER BY end_row DESC LIMIT ?"
         return [received for (received,) in self.db.execute(query, (self.stream, most))][::-1]
 
-    def between(self, start: Any, end: Any) -> tuple[np.ndarray, list[str] | None]:
-        """The times, readings and modes of a range of rows or of times, both ends included."""
-        kind = [("time", "M8[us]"), ("readings", "f8", (len(self.form.columns),))]
+    def between(self, start: Any, end: Any) -> Readings:
+        """A range of rows or of times, both ends included."""
         parts, span = [], []
-        modes: list[str] = []
         for batch in self.since(-1):
             by_row = isinstance(start, int)
             places = np.arange(batch.first_row, batch.end_row) if by_row else batch.times
             span += [places.min(), places.max()]
-            inside = (places >= start) & (places <= end)
-            parts.append(batch.records[["time", "readings"]][inside].astype(kind))
-            modes += compress(batch.modes or [""] * len(inside), inside)
-        if not parts:
+            if len(inside := np.flatnonzero((places >= start) & (places <= end))):
+                parts.append(batch.take(inside))
+        if not span:
             raise InputError(tr("the stream keeps no rows yet"))
-        records = np.concatenate(parts)
-        if not len(records):
+        if not parts:
             raise InputError(
                 tr(
                     "the stream has no rows from {start} to {end}; it keeps {first} to {last}",
@@ -120,7 +137,7 @@ class BatchHistory:
                     last=max(span),
                 )
             )
-        return records, modes if any(modes) else None
+        return joined_readings(parts)
 
     def remember(self, key: str, sha256: bytes, batch: Batch) -> None:
         """Note that a batch came under this key."""
