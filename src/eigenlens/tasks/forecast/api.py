@@ -9,8 +9,8 @@ from eigenlens.io.read import input_paths, load_table
 from eigenlens.io.write import write_frame
 from eigenlens.persist.file import dump_model, read_model
 from eigenlens.table.table import Table
+from eigenlens.tasks.forecast.backtest import Backtest
 from eigenlens.tasks.forecast.estimator import Forecaster
-from eigenlens.tasks.forecast.fit import Backtest
 from eigenlens.tasks.forecast.report import ForecastReport, data_notes
 from eigenlens.tasks.forecast.timeline import timeline
 

@@ -3,9 +3,9 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
-from sklearn.linear_model import RidgeCV
 
 from eigenlens.core.blocks import Floats
+from eigenlens.core.eigen import eigenpairs
 from eigenlens.core.memory import require_memory
 from eigenlens.messages import tr
 
@@ -59,15 +59,20 @@ class LagWindows:
 
 @dataclass(frozen=True, eq=False)
 class Autoregression:
-    """A linear map from a window to each step ahead; `weights` is (inputs, horizon, channels)."""
+    """A linear map from a window to each step ahead; `weights` is (inputs, horizon, channels).
+
+    With more inputs than training windows, those windows are the `basis`, and the inputs are a
+    window's products with them, which takes far fewer weights.
+    """
 
     weights: Floats
     intercept: Floats
+    basis: Floats | None = None
 
     def predict(self, past: Floats) -> Floats:
-        return np.asarray(
-            np.tensordot(past.reshape(len(past), -1), self.weights, 1) + self.intercept
-        )
+        inputs = past.reshape(len(past), -1)
+        inputs = inputs if self.basis is None else inputs @ self.basis.T
+        return np.asarray(np.tensordot(inputs, self.weights, 1) + self.intercept)
 
 
 def ridge_windows(cells: int) -> int:
@@ -76,16 +81,39 @@ def ridge_windows(cells: int) -> int:
 
 
 def fit_autoregression(windows: LagWindows) -> Autoregression:
-    """Fit by ridge regression, with each output's penalty chosen by leave-one-out error."""
+    """Fit by ridge regression, with each output's penalty from generalised cross-validation."""
     channels = windows.series.shape[1]
     inputs, outputs = windows.length * channels, windows.horizon * channels
     windows = windows.thinned(ridge_windows(inputs + outputs))
     require_memory(
-        32 * (len(windows) * (inputs + outputs) + inputs * outputs),
+        32 * (len(windows) * (inputs + outputs) + min(inputs, len(windows)) * outputs),
         tr("a ridge autoregression on {channels:,} channels", channels=channels),
         tr("use fewer components or a shorter window or horizon"),
     )
-    ridge = RidgeCV(len(windows) * np.logspace(-5, 2, 8), alpha_per_target=True)
-    ridge.fit(windows.past.reshape(-1, inputs), windows.future.reshape(-1, outputs))
+    past, future = windows.past.reshape(-1, inputs), windows.future.reshape(-1, outputs)
+    centre, mean = past.mean(axis=0), future.mean(axis=0)
+    past -= centre
+    future -= mean
+    weights = _ridge(past, future)
+    basis = past if inputs > len(past) else None
+    intercept = mean - (centre if basis is None else basis @ centre) @ weights
     shape = (windows.horizon, channels)
-    return Autoregression(ridge.coef_.T.reshape(inputs, *shape), ridge.intercept_.reshape(shape))
+    return Autoregression(weights.reshape(-1, *shape), intercept.reshape(shape), basis)
+
+
+def _ridge(inputs: Floats, outputs: Floats) -> Floats:
+    """The weights of centred inputs, or the dual weights if there are more inputs than rows."""
+    n_rows = len(inputs)
+    dual = inputs.shape[1] > n_rows
+    values, vectors = eigenpairs(inputs @ inputs.T if dual else inputs.T @ inputs)
+    values = np.maximum(values, 0.0)
+    penalties = n_rows * np.logspace(-5, 2, 8)[:, None]
+    inverse = 1 / (values + penalties)
+    along = vectors @ (outputs if dual else inputs.T @ outputs)
+    if dual:
+        errors = (penalties * inverse) ** 2 @ along**2
+    else:
+        errors = np.vecdot(outputs.T, outputs.T) - (values + 2 * penalties) * inverse**2 @ along**2
+    freedom = n_rows - 1 - inverse @ values
+    along *= inverse[np.argmin(errors / freedom[:, None] ** 2, axis=0)].T
+    return np.asarray(vectors.T @ along)

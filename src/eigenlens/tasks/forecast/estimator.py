@@ -14,12 +14,11 @@ from eigenlens.methods.base import Estimator, RowFunction, seed_of
 from eigenlens.methods.mixins import AxesMixin, InverseMixin
 from eigenlens.persist.model import score_names
 from eigenlens.preprocess.signals.counts import check_count
+from eigenlens.tasks.forecast.backtest import Backtest, back_test
 from eigenlens.tasks.forecast.fit import (
     MODELS,
-    Backtest,
     ForecastParams,
     ScoreForecast,
-    back_test,
     fit_forecast,
 )
 from eigenlens.tasks.forecast.timeline import Timeline, timeline
@@ -32,7 +31,8 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
     """Forecast many sensors through a few scores, and rebuild each in its own units.
 
     X is an array, a frame, a path or a `Table`, with NaN for missing values. Rows with timestamps
-    are put in time order; others are taken to be evenly spaced, oldest first.
+    are put in time order; others are taken to be evenly spaced, oldest first. Given a few
+    days of timestamps, the sensors' daily cycles are modelled too.
 
     Parameters
     ----------
@@ -82,9 +82,9 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
         The forecaster itself.
         """
         table = load_table(X, keep_constant=True)
-        rows = timeline(table).rows
+        history = timeline(table)
         with naming(table.columns):
-            fitted = fit_forecast(rows, self._params(len(rows)))
+            fitted = fit_forecast(history.rows, self._params(len(history.rows)), history.clock)
         return self._store(fitted, len(table.columns), table.columns, schema=table.schema)
 
     def predict(self, X: Any) -> Floats:
@@ -125,9 +125,11 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
                 tr("test_share must lie between 0 and 1; got {test_share!r}", test_share=test_share)
             )
         table = load_table(X, keep_constant=True)
-        rows = timeline(table).rows
+        history = timeline(table)
         with naming(table.columns):
-            return back_test(rows, self._params(len(rows)), test_share)
+            return back_test(
+                history.rows, self._params(len(history.rows)), test_share, history.clock
+            )
 
     def _output_names(self) -> list[str]:
         return score_names(self.n_components_)
@@ -143,7 +145,7 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
 
     def _after(self, history: Timeline) -> Floats:
         with naming(self._names):
-            return self.fitted.after(history.rows)
+            return self.fitted.after(history.rows, history.clock)
 
     def _params(self, n_rows: int) -> ForecastParams:
         if self.model not in MODELS:

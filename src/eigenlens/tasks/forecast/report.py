@@ -14,7 +14,14 @@ from eigenlens.report.page import Bullets, Chart, Fact, Finding, Page, Section
 from eigenlens.report.wording import sentences
 from eigenlens.table.table import Table
 from eigenlens.tasks.forecast.autoregression import ridge_windows
-from eigenlens.tasks.forecast.fit import CHANNELS, LAST_VALUE, MEAN, SCORES, Backtest
+from eigenlens.tasks.forecast.backtest import (
+    CHANNELS,
+    LAST_VALUE,
+    MEAN,
+    SCORES,
+    YESTERDAY,
+    Backtest,
+)
 from eigenlens.tasks.forecast.timeline import Timeline
 
 if TYPE_CHECKING:
@@ -26,7 +33,20 @@ _CONTENDERS = {
     SCORES: marked("Scores"),
     CHANNELS: marked("All channels"),
     LAST_VALUE: marked("Last value"),
+    YESTERDAY: marked("Same time yesterday"),
     MEAN: marked("Mean"),
+}
+_VERDICTS = {
+    LAST_VALUE: (
+        marked("The forecast beats the last value."),
+        marked("The forecast does not beat the last value."),
+        marked("Repeat the last reading instead, or try another window or more components."),
+    ),
+    YESTERDAY: (
+        marked("The forecast beats both the last value and the same time yesterday."),
+        marked("The forecast does not beat the same time yesterday."),
+        marked("Repeat the last day's readings instead, or give more days to learn from."),
+    ),
 }
 _MAX_TRACES = 4
 _MAX_SENSORS = 200
@@ -127,7 +147,7 @@ class ForecastReport:
         )
 
     def _findings(self, test: Backtest) -> list[Finding]:
-        return [_against_last_value(test), _against_channels(test)]
+        return [_against_guesses(test), _against_channels(test)]
 
     def _comparison(self, test: Backtest) -> Grid:
         names = {name: tr(label) for name, label in _CONTENDERS.items()}
@@ -236,21 +256,24 @@ def data_notes(table: Table, history: Timeline, window: int) -> tuple[str, ...]:
     return tuple(notes)
 
 
-def _against_last_value(test: Backtest) -> Finding:
-    if (gain := _gain(test, LAST_VALUE)) > 0 and _gain(test, MEAN) < 0.01:
+def _against_guesses(test: Backtest) -> Finding:
+    """The verdict is against the better of the forecasts that need no model."""
+    errors = test.rmse
+    rival = min(_VERDICTS.keys() & errors.keys(), key=lambda name: (errors[name], name))
+    beats, loses, advice = map(tr, _VERDICTS[rival])
+    if not (gain := _gain(test, rival)) > 0:
+        return Finding(loses, advice, "bad", _SECTION)
+    if _gain(test, MEAN) < 0.01:
         detail = tr("These rows' past says little about their future. Are they in time order?")
         return Finding(
             tr("The forecast is no better than each sensor's mean."), detail, "bad", _SECTION
         )
-    if gain > 0:
-        detail = tr(
-            "Its error on the last {n_test:,} rows is {gain} lower.",
-            n_test=test.n_test,
-            gain=percent(gain, 0),
-        )
-        return Finding(tr("The forecast beats the last value."), detail, "good", _SECTION)
-    detail = tr("Repeat the last reading instead, or try another window or more components.")
-    return Finding(tr("The forecast does not beat the last value."), detail, "bad", _SECTION)
+    detail = tr(
+        "Its error on the last {n_test:,} rows is {gain} lower.",
+        n_test=test.n_test,
+        gain=percent(gain, 0),
+    )
+    return Finding(beats, detail, "good", _SECTION)
 
 
 def _against_channels(test: Backtest) -> Finding:
@@ -290,6 +313,7 @@ def _error_by_step(test: Backtest) -> "Figure":
         SCORES: (theme.BLUE, "-"),
         CHANNELS: (theme.ORANGE, "--"),
         LAST_VALUE: (theme.MUTED, ":"),
+        YESTERDAY: (theme.RED, ":"),
         MEAN: (theme.MUTED, "-."),
     }
     with theme.drawing() as ax:

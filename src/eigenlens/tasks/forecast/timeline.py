@@ -10,10 +10,12 @@ from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.table.table import Table
 from eigenlens.table.time_order import time_order
+from eigenlens.tasks.forecast.daily_cycle import DayClock
 
 _LONGEST_BREAK = 500  # rows; a longer break is shortened to this, which hardly any window spans
 _MAX_REPEATED = 0.01
 _MAX_STRETCH = 3
+_MIN_STEPS_A_DAY = 3
 _DAY = np.timedelta64(1, "D")
 
 
@@ -29,6 +31,7 @@ class Timeline:
     uneven: bool = False
     reversed_by: str | None = None
     sorting_notes: tuple[str, ...] = ()
+    clock: DayClock | None = None
 
     def following(self, count: int) -> pl.Series:
         """The times of the next rows, or their numbers where there are no even times."""
@@ -70,7 +73,19 @@ def timeline(table: Table) -> Timeline:
         spaced = np.full((strides.sum() + 1, rows.shape[1]), np.nan)
         spaced[np.cumulative_sum(strides, include_initial=True)] = rows
         rows = spaced
-    return replace(ordered, rows=rows, end=times[-1], step=step, n_breaks=n_breaks)
+    clock = _day_clock(times, strides, step)
+    return replace(ordered, rows=rows, end=times[-1], step=step, n_breaks=n_breaks, clock=clock)
+
+
+def _day_clock(times: np.ndarray, strides: np.ndarray, step: np.timedelta64) -> DayClock | None:
+    """The step of the day of each row, and of those inserted after it, if steps divide a day."""
+    period = float(_DAY / step)
+    if not (period.is_integer() and period >= _MIN_STEPS_A_DAY):
+        return None
+    phases = np.rint((times - times.astype("M8[D]")) / step).astype(int)
+    places = np.cumulative_sum(strides, include_initial=True)
+    counted = np.repeat(phases - places, np.append(strides, 1)) + np.arange(places[-1] + 1)
+    return DayClock(counted % int(period), int(period))
 
 
 def _by_counter(table: Table, rows: Floats) -> Timeline:
