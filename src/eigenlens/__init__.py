@@ -21,6 +21,8 @@ _HOMES = {
     "MultiViewPCA": "methods.multiview.estimator",
     "LDA": "methods.lda.estimator",
     "MixedPCA": "methods.mixed.estimator",
+    "PLS": "methods.pls.estimator",
+    "Preprocessor": "preprocess.estimator",
     "Cleaner": "preprocess.signals.cleaner",
     "WindowFeatures": "preprocess.signals.window_features",
     "Forecaster": "tasks.forecast.estimator",
@@ -59,6 +61,7 @@ __all__ = [
     "CCA",
     "LDA",
     "PCA",
+    "PLS",
     "Advice",
     "Alert",
     "Analysis",
@@ -77,6 +80,7 @@ __all__ = [
     "Monitor",
     "MultiViewPCA",
     "Predictor",
+    "Preprocessor",
     "PrincipalComponentPursuit",
     "ProbabilisticPCA",
     "Review",
@@ -127,6 +131,7 @@ if TYPE_CHECKING:
     from eigenlens.methods.mixed.estimator import MixedPCA
     from eigenlens.methods.multiview.estimator import MultiViewPCA
     from eigenlens.methods.pca.estimator import PCA
+    from eigenlens.methods.pls.estimator import PLS
     from eigenlens.methods.probabilistic.estimator import ProbabilisticPCA
     from eigenlens.methods.pursuit.estimator import PrincipalComponentPursuit
     from eigenlens.methods.robust.estimator import RobustPCA
@@ -141,6 +146,7 @@ if TYPE_CHECKING:
     from eigenlens.monitor.review.result import Review
     from eigenlens.monitor.rolling.estimator import RollingPCA
     from eigenlens.persist.storage import load, save
+    from eigenlens.preprocess.estimator import Preprocessor
     from eigenlens.preprocess.signals.cleaner import Cleaner
     from eigenlens.preprocess.signals.window_features import WindowFeatures
     from eigenlens.table.table import Table

@@ -10,8 +10,8 @@ import polars as pl
 from PIL import Image
 
 import eigenlens as el
-from eigenlens.analysis.transform import transform_table
 from eigenlens.cli.app import main
+from eigenlens.methods.apply import transform_table
 from eigenlens.persist.file import read_model
 from tests.service.serving import SENSORS, simulated
 

@@ -150,7 +150,7 @@ def test_takes_sparse_rows():
 @pytest.mark.parametrize(
     ("change", "message"),
     [
-        ({"model": "forest"}, "'linear', 'svm', or from Python"),
+        ({"model": "forest"}, "'pls', 'svm', or from Python"),
         ({"model": StandardScaler()}, "classifier or regressor"),
         ({"grid": {"depth": [1]}}, "grid cannot be used"),
         ({"n_components": 0.9}, "whole number"),

@@ -13,6 +13,7 @@ from eigenlens.io.read import input_paths, open_table
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Dataset, Embedding
+from eigenlens.preprocess.tables import treated_stream
 from eigenlens.report.origin import Origin
 from eigenlens.table.reasons import Reason
 from eigenlens.table.schema import Column
@@ -23,12 +24,14 @@ from eigenlens.table.target import split_target
 def open_dataset(
     data: object, reading: ReadOptions, settings: AnalysisSettings, progress: Progress
 ) -> tuple[Dataset, AnalysisSettings]:
-    """Set the target and the supplementary columns aside, and hold a small table in memory.
+    """Set the target, group and supplementary columns aside, and preprocess the variables.
 
     The settings come back with the target and the colour as columns' names.
     """
+    given, target, group = settings.target, None, settings.group
     reading = replace(reading, exclude=(*reading.exclude, *settings.supplementary))
-    given, target = settings.target, None
+    if group is not None and group not in (*reading.id, *reading.time):
+        reading = replace(reading, exclude=(*reading.exclude, group))
     stream = open_table(data, reading, labels=[given] if isinstance(given, str) else ())
     if isinstance(given, str):
         target = _one_column(given, stream, "target")
@@ -40,7 +43,10 @@ def open_dataset(
     color = settings.color
     if color is not None and color not in settings.added_columns:
         color = _one_column(color, stream, "color")
-    settings = replace(settings, color=color, params=replace(settings.params, target=target))
+    group = group and _one_column(group, stream, "group")
+    params = replace(settings.params, target=target)
+    settings = replace(settings, color=color, params=params, group=group)
+    stream = treated_stream(stream, settings.treatments)
     return Dataset(stream, input_paths(data), reading, progress), settings
 
 

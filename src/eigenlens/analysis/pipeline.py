@@ -14,6 +14,8 @@ from eigenlens.io.read import input_paths, read_options
 from eigenlens.io.stream import Progress
 from eigenlens.messages import tr
 from eigenlens.methods.interface import Dataset, MethodParams, ViewSpec
+from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
+from eigenlens.preprocess.tables import treatments_of
 from eigenlens.table.tags import TagList
 
 
@@ -23,9 +25,14 @@ def analyze(
     *,
     scale: bool = True,
     max_components: int | None = None,
+    preprocess: TreatmentSpec = None,
     target: Any = None,
     metric: Any = None,
     model: Any = None,
+    lags: int = 0,
+    target_delay: int | None = None,
+    group: str | None = None,
+    ordered: bool | None = None,
     cluster: bool | int | str | None = None,
     rotate: str | None = None,
     supplementary: str | Sequence[str] = (),
@@ -51,9 +58,11 @@ def analyze(
     n_components : a count, a share or a rule's name; None is "auto", the recommended number
     scale : divide each column by its standard deviation; turn it off for spectra and pixels
     max_components : keep no more than this
+    preprocess : "log", "log:A,B", "sqrt", "clr", "snv", "msc", "savgol:15:2:1", or a list of them
     target, metric : a column's name or one value a row, which never enters the PCA, and a
         scikit-learn metric by which each k is scored on it
-    model : predict the target with "linear", "svm" or a scikit-learn estimator
+    model : predict the target with "linear", "pls", "svm" or a scikit-learn estimator
+    lags, target_delay, group, ordered : as for `predictor`; the first two imply model="pls"
     cluster : cluster the scores: True, a count, "dbscan" or "dbscan:RADIUS"
     rotate : "varimax" or "promax"
     supplementary : columns to place on the components without fitting them
@@ -98,7 +107,12 @@ def analyze(
         method_name=method,
         params=params,
         target=target,
-        model=model,
+        treatments=parse_treatments(preprocess),
+        model="pls" if model is None and (lags or target_delay is not None) else model,
+        group=group,
+        ordered=ordered,
+        lags=lags,
+        target_delay=target_delay,
         cluster=None if cluster is False else cluster,
         supplementary=read_options(exclude=supplementary).exclude,
         color=color,
@@ -118,20 +132,15 @@ def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:
     if settings.cluster is not None:
         from eigenlens.tasks.cluster.api import cluster_embedding
 
-        clustering = cluster_embedding(rows.with_outliers, embedding, settings.cluster, scale=scale)
+        clustering = cluster_embedding(
+            rows.with_outliers, embedding, settings.cluster, treatments_of(data.stream), scale=scale
+        )
 
     predictor = None
-    if settings.model is not None and params.target is not None:
-        from eigenlens.tasks.predict.api import predict_column
+    if settings.model is not None:
+        from eigenlens.analysis.prediction import predict_target
 
-        predictor = predict_column(
-            rows.sample,
-            params.target,
-            settings.model,
-            metric=params.metric,
-            scale=scale,
-            max_components=params.max_components,
-        )
+        predictor = predict_target(data, settings, embedding, rows)
 
     # Advice suggests commands, and no command can name a target that came as values.
     named_target = params.target if isinstance(settings.target, str) else None

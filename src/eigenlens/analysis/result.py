@@ -11,7 +11,6 @@ import polars as pl
 
 from eigenlens.analysis.report import report_page, report_parts, summary_json, summary_text
 from eigenlens.analysis.settings import AnalysisSettings
-from eigenlens.analysis.transform import scores_frame, transform_table
 from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.advice.recommend import Advice
 from eigenlens.diagnostics.sample import DiagnosticSample
@@ -21,12 +20,14 @@ from eigenlens.io.read import input_paths, read_options
 from eigenlens.io.stream import Progress
 from eigenlens.io.write import beside, write_frame
 from eigenlens.messages import tr
+from eigenlens.methods.apply import chain_frame, scored_batches, scores_frame, transform_table
 from eigenlens.methods.chain import Columns, Step, step_columns
 from eigenlens.methods.interface import Dataset, Embedding
 from eigenlens.methods.pca.report.study import Study
-from eigenlens.methods.scoring import score_table
+from eigenlens.persist.codec import is_storable
 from eigenlens.persist.file import dump_model
 from eigenlens.persist.model import Model
+from eigenlens.preprocess.tables import raw_stream, treatments_of
 from eigenlens.report.origin import Origin
 from eigenlens.report.page import Finding
 from eigenlens.report.part import Part
@@ -99,6 +100,8 @@ class Analysis:
         steps = list(self.embedding.steps)
         if self.clustering is not None:
             steps.append(self.clustering.grouping)
+        if self.predictor is not None:
+            steps.append(self.predictor.prediction)
         return tuple(steps)
 
     @property
@@ -161,7 +164,8 @@ class Analysis:
     def view(self) -> View:
         """The rows to draw, coloured as asked, or else by clusters, the target, a label or time."""
         table, embedding = self.rows.with_outliers, self.embedding
-        extra = self._step_columns(table, embedding.scores)
+        steps = [step for step in self.steps if not hasattr(step, "lags")]  # a sample has no past
+        extra = self._step_columns(steps, table, embedding.scores)
         clusters = None if self.clustering is None else pl.Series("cluster", extra["cluster"])
         times = table.schema.names("time") if table.times is not None else ()
         choices = [
@@ -183,7 +187,7 @@ class Analysis:
         -------
         The columns of `scores`, for those rows.
         """
-        return transform_table(self.to_model(), data, read_options(**reading))
+        return transform_table(self._chain(), data, read_options(**reading))
 
     def summary(self) -> str:
         """The findings and the main numbers.
@@ -221,13 +225,10 @@ class Analysis:
 
         Returns
         -------
-        What `save` writes, and `load` opens as the method's estimator.
+        What `save` writes, and `load` opens as the method's estimator. It lacks a predictor of
+        your own that plain arrays cannot stand for.
         """
-        if self.embedding.model is None:
-            raise InputError(
-                tr("{method} cannot place new rows, so it has no model", method=self._title)
-            )
-        return replace(self.embedding.model, steps=self.steps)
+        return replace(self._chain(), steps=tuple(filter(is_storable, self.steps)))
 
     def write(self, folder: PathLike, progress: Progress = None) -> list[Path]:
         """Write the report, scores, loadings and model in a folder: all of them, or none.
@@ -275,6 +276,14 @@ class Analysis:
         params = self.settings.params
         return [*self.data.paths, *input_paths(params.tags), *input_paths(params.test)]
 
+    def _chain(self) -> Model:
+        if self.embedding.model is None:
+            raise InputError(
+                tr("{method} cannot place new rows, so it has no model", method=self._title)
+            )
+        treatments = treatments_of(self.data.stream)
+        return replace(self.embedding.model, preprocessing=treatments, steps=self.steps)
+
     def _output_paths(self, folder: PathLike) -> list[Path]:
         """The files that this method has. One that it lacks must not be left from another."""
         optional = {"loadings.csv": self.embedding.loadings, "model.npz": self.embedding.model}
@@ -292,17 +301,18 @@ class Analysis:
         return [Path(folder, name) for name in OUTPUTS if name not in lacking]
 
     def _score_frames(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
-        model = self.embedding.model
-        if self.rows.sampled and model is not None:
-            for batch in self.data.stream.batches(progress):
-                yield self._frame(batch, score_table(model, batch))
+        if self.rows.sampled and self.embedding.model is not None:
+            model = self._chain()
+            for rows in scored_batches(model, raw_stream(self.data.stream), progress):
+                yield chain_frame(model, rows)
         else:
             frame = self._frame(self.rows.with_outliers, self.embedding.scores)
             yield from frame.iter_slices(_ROWS_A_WRITE)
 
     def _frame(self, table: Table, scores: Floats) -> pl.DataFrame:
-        return scores_frame(table, scores, self.embedding.names, self._step_columns(table, scores))
+        columns = self._step_columns(self.steps, table, scores)
+        return scores_frame(table, scores, self.embedding.names, columns)
 
-    def _step_columns(self, table: Table, scores: Floats) -> Columns:
+    def _step_columns(self, steps: Sequence[Step], table: Table, scores: Floats) -> Columns:
         model = self.embedding.model
-        return step_columns(self.steps, model and model.fitted, table, scores)
+        return step_columns(steps, model and model.fitted, table, scores)

@@ -10,6 +10,7 @@ from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Method, MethodParams
 from eigenlens.methods.registry import find_method
+from eigenlens.preprocess.treatments import Treatments
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,7 +24,12 @@ class AnalysisSettings:
     method_name: str
     params: MethodParams
     target: object = None
+    treatments: Treatments = ()
     model: object = None
+    group: str | None = None
+    ordered: bool | None = None
+    lags: int = 0
+    target_delay: int | None = None
     cluster: int | str | None = None
     supplementary: Sequence[str] = ()
     color: str | None = None
@@ -35,6 +41,10 @@ class AnalysisSettings:
         self._check_names()
         self._check_target()
         self._check_method()
+        if self.model is not None:
+            from eigenlens.tasks.predict.settings import check_prediction
+
+            check_prediction(self.model, self.lags, self.target_delay)
         if self.cluster is not None:
             from eigenlens.tasks.cluster.api import parse_cluster
 
@@ -78,6 +88,9 @@ class AnalysisSettings:
 
     def _check_target(self) -> None:
         supervised = {
+            setting("lags"): bool(self.lags),
+            setting("target_delay"): self.target_delay is not None,
+            setting("group"): self.group is not None,
             setting("model"): self.model is not None,
             setting("metric"): self.params.metric is not None,
             setting("n_components", "task"): self.params.n_components == "task",
@@ -105,8 +118,7 @@ class AnalysisSettings:
             "names": params.names or None,
             "test": params.test,
             "supplementary": self.supplementary or None,
-            "model": self.model,
-            "metric": params.metric,
+            "metric": params.metric if self.model is None else None,
         }
         ignored = [
             setting(keyword)
@@ -115,6 +127,8 @@ class AnalysisSettings:
         ]
         if method.scales and not params.scale:
             ignored.append(setting("scale", False))
+        if self.method_name == "cca":  # new rows may come with one view only
+            ignored += [setting("preprocess", str(t)) for t in self.treatments if not t.by_cell]
         if ignored:
             raise InputError(
                 tr(

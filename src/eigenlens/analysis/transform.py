@@ -1,20 +1,21 @@
 """Score or rebuild a table of any length with a saved model."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError, naming
-from eigenlens.io.options import ReadOptions
-from eigenlens.io.read import load_table, open_table
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.io.write import beside
 from eigenlens.messages import tr, trn
-from eigenlens.methods.chain import run_chain
-from eigenlens.methods.scoring import output_names, rebuild_table
+from eigenlens.methods.apply import chain_frame, scored_batches
+from eigenlens.methods.scoring import rebuild_table
 from eigenlens.persist.file import read_model
-from eigenlens.persist.model import Model, schema_of
+from eigenlens.persist.model import Model
+from eigenlens.preprocess.tables import TreatedStream
+from eigenlens.preprocess.treatments import untreat
 from eigenlens.table.table import Table
 
 _OTHER_COMMANDS = {"Monitor": "monitor run", "Forecaster": "forecast --load"}
@@ -43,23 +44,6 @@ def scoring_model(path: str) -> Model:
     )
 
 
-def scores_frame(
-    table: Table, scores: np.ndarray, names: Sequence[str], columns: Mapping[str, np.ndarray]
-) -> pl.DataFrame:
-    """The identifiers, times and labels, then the scores, then the steps' columns."""
-    idle = set(table.schema.names("constant", "empty"))
-    frame = beside(pl.DataFrame([c for c in table.aside if c.name not in idle]), scores, names)
-    for name, values in columns.items():
-        frame = beside(frame, values[:, None], [name])
-    return frame
-
-
-def transform_table(model: Model, data: object, reading: ReadOptions | None = None) -> pl.DataFrame:
-    """What `eigenlens transform` writes for a file, frame or array."""
-    table = load_table(data, reading, schema=schema_of(model), keep_constant=True)
-    return pl.concat(Transformer(model, open_table(table)).scores())
-
-
 class Transformer:
     """The frames to write for a stream that was opened under the model's schema."""
 
@@ -81,18 +65,29 @@ class Transformer:
 
     def scores(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
         """Each batch's scores, and what the model's steps add to them."""
-        for batch in self._stream.batches(progress):
-            rows = run_chain(self._model, batch)
+        for rows in scored_batches(self._model, self._stream, progress):
             self._counted(rows.scores)
-            yield scores_frame(rows.table, rows.scores, output_names(self._model), rows.columns)
+            yield chain_frame(self._model, rows)
+
+    def bare_scores(self, progress: Progress = None) -> Iterator[np.ndarray]:
+        """Each batch's scores alone."""
+        for rows in scored_batches(replace(self._model, steps=()), self._stream, progress):
+            yield self._counted(rows.scores)
 
     def rebuilt(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
         """The table as it came, with each variable replaced by the model's value for it."""
-        for table in self._stream.batches(progress):
+        for table in self.rebuilt_tables(progress):
+            frame = beside(table.aside, table.values, table.columns)
+            columns = {cells.name: cells for cells in frame}
+            yield pl.DataFrame([columns[name] for name in self._stream.names if name in columns])
+
+    def rebuilt_tables(self, progress: Progress = None) -> Iterator[Table]:
+        """Each batch with the model's values, in the variables' own units."""
+        treatments = self._model.preprocessing
+        for table in TreatedStream(self._stream, treatments).batches(progress):
             with naming(table.columns):
                 values = self._counted(rebuild_table(self._model, table))
-            columns = {cells.name: cells for cells in beside(table.aside, values, table.columns)}
-            yield pl.DataFrame([columns[name] for name in self._stream.names if name in columns])
+            yield replace(table, values=untreat(treatments, values, table.columns))
 
     def _counted(self, results: np.ndarray) -> np.ndarray:
         self._unscored += int(np.count_nonzero(np.isnan(results).all(axis=1)))

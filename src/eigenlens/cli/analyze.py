@@ -14,6 +14,8 @@ from eigenlens.cli.options import (
     Files,
     Json,
     MaxComponents,
+    Ordered,
+    Preprocess,
     Scale,
     TagsFile,
     option,
@@ -50,15 +52,22 @@ def command(
     ] = None,
     max_components: MaxComponents = None,
     scale: Scale = True,
+    preprocess: Preprocess = None,
     target: Annotated[
         str | None, option("COL", "A column to predict. It never enters the PCA.")
     ] = None,
     metric: Annotated[
         str | None, option("NAME", "The scikit-learn metric that scores the target.")
     ] = None,
-    model: Annotated[
-        str | None, option("NAME", "Predict the target with and without PCA: linear or svm.")
+    model: Annotated[str | None, option("NAME", "Predict the target: linear, pls or svm.")] = None,
+    lags: Annotated[int, option("N", "Predict from the N rows before each row too.")] = 0,
+    target_delay: Annotated[
+        int | None, option("N", "The target is known N rows late; its last value is an input.")
     ] = None,
+    group: Annotated[
+        str | None, option("COL", "Hold out together the rows that share a value of this column.")
+    ] = None,
+    ordered: Ordered = None,
     cluster: Annotated[
         bool,
         typer.Option(
@@ -117,6 +126,11 @@ def command(
             target=target,
             metric=metric,
             model=model,
+            preprocess=preprocess,
+            lags=lags,
+            target_delay=target_delay,
+            group=group,
+            ordered=ordered,
             cluster=clustering,
             supplementary=supplementary or (),
             rotate=rotate,

@@ -11,6 +11,7 @@ from eigenlens.cli.options import (
     Files,
     Json,
     MaxComponents,
+    Preprocess,
     Scale,
     TagsFile,
     parse_n_components,
@@ -34,6 +35,7 @@ def command(
     n_components: ComponentsText = "0.9",
     max_components: MaxComponents = None,
     scale: Scale = True,
+    preprocess: Preprocess = None,
     tags: TagsFile = None,
     json: Json = False,
     scheduler: Annotated[
@@ -49,7 +51,10 @@ def command(
     from eigenlens.io.read import TableStream, input_paths, open_table
     from eigenlens.methods.pca.from_table import fit_table
     from eigenlens.persist.file import dump_model
+    from eigenlens.preprocess.options import parse_treatments
+    from eigenlens.preprocess.tables import treated_stream
 
+    treatments = parse_treatments(preprocess)
     with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
         opening: AbstractContextManager[TableStream] = (
             open_on_cluster(files, reading, scheduler, workers)
@@ -58,7 +63,7 @@ def command(
         )
         with opening as stream, progress(tr("Fitting")) as advance:
             fit = fit_table(
-                stream,
+                treated_stream(stream, treatments),
                 parse_n_components(n_components),
                 scale=scale,
                 max_components=max_components,

@@ -36,6 +36,21 @@ TagsFile = Annotated[
         "--tags", metavar="FILE", help="A table of columns' descriptions, units and locations."
     ),
 ]
+Preprocess = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="STEP",
+        help="First apply log, sqrt, clr, snv, msc or savgol:15:2:1; repeat for several, in order. "
+        "log:A,B treats some columns.",
+    ),
+]
+Ordered = Annotated[
+    bool | None,
+    typer.Option(
+        "--ordered/--unordered",
+        help="Hold out blocks of rows, or random ones. Default: blocks if they form a series.",
+    ),
+]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 
 

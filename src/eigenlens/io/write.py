@@ -61,6 +61,12 @@ def write_frame(frames: pl.DataFrame | Iterable[pl.DataFrame], file: PathLike | 
 def beside(aside: pl.DataFrame, values: np.ndarray, names: Sequence[str]) -> pl.DataFrame:
     """The set-aside columns, then named results; an input with a result's name is renamed."""
     results = pl.DataFrame(values, schema=list(names), orient="row", nan_to_null=True)
+    return side_by_side(aside, results)
+
+
+def side_by_side(aside: pl.DataFrame, results: pl.DataFrame) -> pl.DataFrame:
+    """The same, for results that are a frame already."""
+    names = results.columns
     taken = {*names, *aside.columns}
     renamed = {}
     for name in set(names) & set(aside.columns):

@@ -3,27 +3,36 @@
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
 
 from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.devices import DeviceRows
 from eigenlens.errors import ColumnError, InputError, naming
 from eigenlens.io.distributed.engine import ClusterTable, cluster_table
 from eigenlens.messages import tr
+from eigenlens.methods.chain import gives
 from eigenlens.methods.scoring import output_names
 from eigenlens.persist.model import Model
 from eigenlens.persist.pickling import PickleMixin
+from eigenlens.preprocess.treatments import treat
 from eigenlens.table.coerce import coerce_rows, is_table
 from eigenlens.table.frames import as_rows, column_names, is_frame
-from eigenlens.table.schema import Schema
+
+if TYPE_CHECKING:
+    import polars as pl
 
 Fitted = TypeVar("Fitted")
 RowFunction = Callable[[Rows], Floats]
+
+
+def _gives(column: str) -> Callable[[Any], bool]:
+    return lambda estimator: estimator.__sklearn_is_fitted__() and gives(estimator._model, column)
 
 
 class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]):  # type: ignore[misc]
@@ -45,6 +54,41 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
         scores : (n_samples, n_components)
         """
         return self._map(self._projection(), X, self._output_names)
+
+    def apply(self, X: Any) -> "pl.DataFrame":
+        """Put an array, frame or file through every step that the model holds.
+
+        Returns
+        -------
+        frame : what `eigenlens transform` writes
+        """
+        from eigenlens.methods.apply import transform_table
+
+        return transform_table(self.to_model(), X)
+
+    @available_if(_gives("prediction"))  # type: ignore[untyped-decorator]
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict the target of a saved analysis or predictor.
+
+        Returns
+        -------
+        predicted : (n_samples,) a class or a quantity; None or NaN for a row that has none
+        """
+        from eigenlens.methods.apply import chain_column
+
+        return chain_column(self._model, X, "prediction")
+
+    @available_if(_gives("cluster"))  # type: ignore[untyped-decorator]
+    def predict_cluster(self, X: Any) -> np.ndarray:
+        """Assign rows to the clusters of a saved analysis or clustering.
+
+        Returns
+        -------
+        clusters : (n_samples,) from 0; -1 for a row in none
+        """
+        from eigenlens.methods.apply import chain_column
+
+        return chain_column(self._model, X, "cluster")
 
     @property
     def n_components_(self) -> int:
@@ -166,20 +210,20 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
         return self
 
     def _rows(self, X: Any) -> Rows:
-        """New rows, with named columns matched to the model's and NaN for its sentinels."""
+        """New rows: named columns matched to the model's, NaN for its sentinels, and treated."""
         model = self._fitted_model()
         if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f":
             rows = X if model.schema is None else model.schema.without_sentinels(X)
         else:
             rows = self._accepted(coerce_rows(X, model.inputs, device=self._in_place))
         self._check_width(rows.shape[1])
-        return rows
+        return _treated(model, rows)
 
     def _map(self, function: RowFunction, X: Any, outputs: Callable[[], list[str]]) -> Any:
         """Apply a function of rows where X lives: here, on its device, or lazily on its cluster."""
         try:
             if type(X) is not np.ndarray and (table := self._on_cluster(X)):
-                return table.map(_without_sentinels(self._model.inputs, function), outputs())
+                return table.map(_on_raw_rows(self._model, function), outputs())
             rows = self._rows(X)
             return rows.result(function(rows)) if isinstance(rows, DeviceRows) else function(rows)
         except ColumnError:
@@ -194,7 +238,7 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
         """Add up a function of rows over X."""
         with naming(self._names):
             if table := self._on_cluster(X):
-                step = _without_sentinels(self._model.inputs, function)
+                step = _on_raw_rows(self._model, function)
                 return table.reduce(lambda rows, _: step(rows), np.add)
             return function(self._rows(X))
 
@@ -242,8 +286,17 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
         return rows
 
 
-def _without_sentinels(schema: Schema, function: RowFunction) -> RowFunction:
-    return lambda rows: function(schema.without_sentinels(rows))
+def _treated(model: Model, rows: Rows) -> Rows:
+    return (
+        treat(model.preprocessing, rows, model.inputs.measurements) if model.preprocessing else rows
+    )
+
+
+def _on_raw_rows(model: Model, function: RowFunction) -> RowFunction:
+    schema, treatments = model.inputs, model.preprocessing
+    return lambda rows: function(
+        treat(treatments, schema.without_sentinels(rows), schema.measurements)
+    )
 
 
 def seed_of(random_state: Any) -> int:

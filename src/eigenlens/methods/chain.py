@@ -1,17 +1,13 @@
-"""The chain that a model holds: the method's scores, and the steps that build on them.
-
-scores.csv, `transform` and the service all take their columns from here.
-"""
+"""The chain that a model holds: preprocessing, the method's scores, and steps that add columns."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, dense
+from eigenlens.core.blocks import Floats
 from eigenlens.errors import naming
-from eigenlens.methods.scoring import score_table
 from eigenlens.persist.model import Model
 
 if TYPE_CHECKING:
@@ -34,17 +30,13 @@ class ScoredRows:
 
 
 class Step(Protocol):
-    """A frozen result that a model file can store, and that adds columns beside the scores."""
+    """A frozen result that a model file can store, and that adds columns beside the scores.
+
+    One that assigns or predicts says which by the class attribute `gives`, and one that looks back
+    in time has `lags`.
+    """
 
     def columns(self, rows: ScoredRows) -> Mapping[str, np.ndarray]: ...
-
-
-def run_chain(model: Model, table: "Table") -> ScoredRows:
-    """Put rows that were read under the model's schema through the whole chain."""
-    table = _with_other_views(table)
-    scores = score_table(model, table)
-    columns = step_columns(model.steps, model.fitted, table, scores)
-    return ScoredRows(model.fitted, table, scores, columns)
 
 
 def step_columns(steps: Iterable[Step], fitted: object, table: "Table", scores: Floats) -> Columns:
@@ -56,12 +48,17 @@ def step_columns(steps: Iterable[Step], fitted: object, table: "Table", scores: 
     return columns
 
 
-def _with_other_views(table: "Table") -> "Table":
-    """A CCA needs its first view only. Further variables join that where the rows have them."""
-    reasons = table.schema.reasons
-    others = [name for name in table.aside.columns if reasons.get(name) == "second view"]
-    if not others:
-        return table
-    values = np.column_stack([dense(table.values), *map(table.numbers, others)])
-    columns = (*table.columns, *others)
-    return replace(table, values=values, columns=columns, aside=table.aside.drop(others))
+def gives(model: Model, column: str) -> bool:
+    """Whether a model's chain gives a "prediction", or a "cluster"."""
+    return any(getattr(step, "gives", None) == column for step in model.steps)
+
+
+def lags_of(model: Model) -> Any:
+    """The `Lags` of the step that looks back in time, if there is one."""
+    found = (step.lags for step in model.steps if hasattr(step, "lags"))
+    return next((lags for lags in found if lags.reach), None)
+
+
+def unmasked(values: np.ndarray) -> np.ndarray:
+    """A step's column with None for each class that is masked."""
+    return np.array(values.tolist(), object) if np.ma.is_masked(values) else np.asarray(values)

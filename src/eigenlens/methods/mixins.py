@@ -15,6 +15,7 @@ from eigenlens.io.distributed.engine import cluster_table
 from eigenlens.messages import tr
 from eigenlens.methods.base import RowFunction
 from eigenlens.persist.model import Model
+from eigenlens.preprocess.treatments import untreat
 from eigenlens.table.frames import as_rows, column_names
 from eigenlens.table.schema import positions
 
@@ -34,7 +35,8 @@ class InverseMixin:
         -------
         rows : (n_samples, n_features), or (n_features,) for the 1-D scores of one row
         """
-        rebuild, names = self._reconstruction(), self._output_names()
+        rebuild = _in_own_units(self._fitted_model(), self._reconstruction())
+        names = self._output_names()
         if self._in_place and (table := cluster_table(X, names)):
             return table.map(rebuild, self._input_names())
         if np.ndim(X) == 1:
@@ -130,7 +132,8 @@ class AxesMixin:
         -------
         rows : (n_samples, n_features)
         """
-        return self._map(self.decomposition.impute, X, self._input_names)
+        impute = _in_own_units(self._fitted_model(), self.decomposition.impute)
+        return self._map(impute, X, self._input_names)
 
     def reconstruction_error(self, X: Any, *, by_row: bool = False) -> Any:
         """Measure what the components leave out of the centred, scaled rows.
@@ -196,6 +199,14 @@ class AxesMixin:
         found: list[int] = np.flatnonzero(self.decomposition.constant).tolist()
         names = self._fitted_model().columns
         return [names[j] for j in found] if names else found
+
+
+def _in_own_units(model: Model, function: RowFunction) -> RowFunction:
+    """Undo any preprocessing of the rows that a function gives."""
+    if not model.preprocessing:
+        return function
+    treatments, names = model.preprocessing, model.inputs.measurements
+    return lambda rows: untreat(treatments, function(rows), names)
 
 
 def _read_only(array: Floats) -> Floats:

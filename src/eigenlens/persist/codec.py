@@ -99,3 +99,12 @@ def _build(name: str, parts: dict[str, Any]) -> object:
     if unknown := arguments.keys() - {f.name for f in fields(kind)}:
         raise UnknownNameError(f"{name}.{min(unknown)}")
     return kind(**arguments)
+
+
+def is_storable(value: object) -> bool:
+    """Whether a model file can hold a value."""
+    try:
+        encode(value, {})
+    except InputError:
+        return False
+    return True

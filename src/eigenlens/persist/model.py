@@ -22,10 +22,10 @@ class Model:
     """A fitted method with its settings and the names, roles and meanings of its columns.
 
     `kind` is the public class that it loads as and `params` that class's arguments. `fitted` is
-    the method's frozen result, preprocessing included. `columns` names the inputs in the order
+    the method's frozen result, scaling included. `columns` names the inputs in the order
     that `fitted` expects; it is None after a fit on an array, and empty after one on a frame whose
-    columns are labelled 0, 1, 2, ... `summary` lets `partial_fit` carry on. `steps` add
-    columns to the scores, as `methods.chain` describes.
+    columns are labelled 0, 1, 2, ... `summary` lets `partial_fit` carry on. `preprocessing`
+    comes before `fitted` and `steps` after it, as `methods.chain` describes.
     """
 
     kind: str
@@ -38,6 +38,7 @@ class Model:
     component_names: dict[str, str] = field(default_factory=dict)
     summary: Moments | None = None
     steps: tuple[Any, ...] = ()
+    preprocessing: tuple[Any, ...] = ()
 
     @cached_property
     def inputs(self) -> Schema:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 MAX_NUMBERED_CLASSES = 10
 """Whole numbers with more distinct values than this are a quantity, unless the metric says not."""
+_MAX_CLASSES = 1000
 _BLOCK_CELLS = 1 << 16
 _REGRESSION_METRICS = (
     "r2", "explained_variance", "max_error", "neg_max_error", "neg_mean_", "neg_median_",
@@ -23,11 +24,17 @@ _REGRESSION_METRICS = (
 
 @dataclass(frozen=True, eq=False)
 class Target:
-    """One value a row, NaN where unknown: a quantity, or a position in `classes`."""
+    """One value a row, NaN where unknown: a quantity, or a position in `classes`.
+
+    `groups` numbers the rows that the user wants held out together, and `ordered` is their word
+    on holding out blocks.
+    """
 
     name: str
     values: Floats
     classes: tuple[str, ...] | None = None
+    groups: np.ndarray | None = None
+    ordered: bool | None = None
 
     @property
     def known(self) -> np.ndarray:
@@ -41,7 +48,8 @@ class Target:
 
     def take(self, rows: np.ndarray) -> "Target":
         """The target of some rows."""
-        return replace(self, values=self.values[rows])
+        groups = None if self.groups is None else self.groups[rows]
+        return replace(self, values=self.values[rows], groups=groups)
 
 
 def split_target(table: "Table", target: Any, metric: Any = None) -> tuple["Table", Target | None]:
@@ -173,7 +181,7 @@ def _checked(target: Target) -> Target:
         raise InputError(
             tr("the target {name!r} has fewer than two different values", name=target.name)
         )
-    if target.classes and len(target.classes) > max(2, len(known) // 2):
+    if target.classes and len(target.classes) > min(max(2, len(known) // 2), _MAX_CLASSES):
         raise InputError(
             tr(
                 "the target {name!r} has {n_classes:,} classes in {n_known:,} rows, too many to "

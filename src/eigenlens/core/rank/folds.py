@@ -85,10 +85,12 @@ def split_rows(
     *,
     ordered: bool = False,
     classes: np.ndarray | None = None,
+    groups: np.ndarray | None = None,
     random_state: int = 0,
 ) -> list[Split]:
     """Hold out each row once: in contiguous blocks if `ordered`, since neighbours in time are near
-    copies of each other; else at random, with `classes` spread evenly.
+    copies of each other; else at random, with `classes` spread evenly. The rows of one of the
+    `groups` go where its first row goes.
 
     >>> [split.test.tolist() for split in split_rows(6, 3, ordered=True)]
     [[0, 1], [2, 3], [4, 5]]
@@ -97,14 +99,21 @@ def split_rows(
         raise InputError(
             tr("cross-validation needs at least 4 rows, and got {n_rows}", n_rows=n_rows)
         )
-    n_folds = min(n_folds, n_rows)
+    leaders = np.arange(n_rows)
+    if groups is not None:
+        _, first, own = np.unique(groups, return_index=True, return_inverse=True)
+        leaders = first[own]
+    is_leader = leaders == np.arange(n_rows)
+    n_units = int(is_leader.sum())
+    n_folds = min(n_folds, n_units)
     if ordered:
-        fold = np.arange(n_rows) * n_folds // n_rows
+        fold = np.arange(n_units) * n_folds // n_units
     else:
-        order = np.random.default_rng(random_state).permutation(n_rows)
+        order = np.random.default_rng(random_state).permutation(n_units)
         if classes is not None:
-            order = order[np.argsort(classes[order], kind="stable")]
+            order = order[np.argsort(classes[is_leader][order], kind="stable")]
         fold = np.argsort(order) % n_folds
+    fold = fold[np.cumsum(is_leader)[leaders] - 1]
     return [Split(np.flatnonzero(fold != i), np.flatnonzero(fold == i)) for i in range(n_folds)]
 
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
 
@@ -14,10 +14,11 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from eigenlens.core.blocks import Floats, Rows
-from eigenlens.core.rank.folds import Fold, fit_folds, sample_rows, split_rows
+from eigenlens.core.rank.folds import Fold, fit_folds, sample_rows
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import setting, tr
+from eigenlens.table.holdout import plan_holdout, target_splits
 from eigenlens.table.target import Target, as_target
 
 MAX_COMPONENTS = 100
@@ -80,9 +81,8 @@ def task_curve(
     rows, target = labelled_sample(rows, target, random_state)
     metric = metric or ("r2" if target.classes is None else "balanced_accuracy")
     scorer = scorer_for(metric, target)
-    splits = split_rows(
-        rows.shape[0], ordered=ordered, classes=target.codes, random_state=random_state
-    )
+    target, _ = plan_holdout(rows, replace(target, ordered=ordered or target.ordered))
+    splits, ordered = target_splits(target, random_state=random_state), bool(target.ordered)
     most = max([max_components or MAX_COMPONENTS, *include])
     folds = list(fit_folds(rows, splits, most, scale=scale))
     most = max(fold.model.k for fold in folds)

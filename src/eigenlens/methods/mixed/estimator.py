@@ -12,6 +12,7 @@ from eigenlens.errors import naming
 from eigenlens.methods.base import Estimator, seed_of
 from eigenlens.methods.mixed.fit import MixedFit, fit_mixed
 from eigenlens.methods.multiview.fit import matching_columns
+from eigenlens.preprocess.treatments import treat
 from eigenlens.table.categories import frame_rows, text_columns
 from eigenlens.table.coerce import frame_positions
 from eigenlens.table.frames import as_frame, as_rows, column_names, is_frame
@@ -83,6 +84,8 @@ class MixedPCA(Estimator[MixedFit]):
             self._check_width(data.shape[1])
         rows = frame_rows(data, order, self.fitted.categorical)
         numbers = inputs.without_sentinels(rows.numbers)
+        variables = [inputs.measurements[j] for j in rows.order[: numbers.shape[1]]]
+        numbers = treat(self._model.preprocessing, numbers, variables)
         with naming(names and [names[j] for j in rows.order]):
             return self.fitted.scores(replace(rows, numbers=numbers))
 

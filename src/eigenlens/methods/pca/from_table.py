@@ -1,7 +1,7 @@
 """Fit a PCA to a table of any length, and say what was done."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from eigenlens.errors import listing, naming
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.messages import setting, tr
 from eigenlens.persist.model import Model
+from eigenlens.preprocess.tables import treatments_of
 from eigenlens.table.schema import Schema
 from eigenlens.table.tags import TagList, read_tags, table_tags
 
@@ -86,6 +87,7 @@ def fit_table(
     schema, columns = stream.schema, stream.columns
     params = {"n_components": n_components, "scale": scale, "max_components": max_components}
     model = Model("PCA", params, fitted, len(columns), columns, schema, table_tags(schema, tags))
+    model = replace(model, preprocessing=treatments_of(stream))
     notes = (*stream.notes, *_table_notes(stream, fitted), *fitted.notes)
     return TableFit(model, schema, stream.n_rows, stream.missing_cells, notes)
 

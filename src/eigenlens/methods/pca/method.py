@@ -9,7 +9,6 @@ from eigenlens.diagnostics.interpret.interpretation import interpret
 from eigenlens.diagnostics.outliers.unusual import find_unusual
 from eigenlens.diagnostics.sample import DiagnosticSample, diagnostic_sample
 from eigenlens.errors import InputError, listing, naming
-from eigenlens.io.read import open_table
 from eigenlens.messages import marked, tr
 from eigenlens.methods.chain import Step
 from eigenlens.methods.interface import Dataset, Embedding, Loadings, Method, MethodParams
@@ -18,6 +17,7 @@ from eigenlens.methods.pca.report.part import pca_part
 from eigenlens.methods.pca.report.study import Study
 from eigenlens.methods.pca.steps import Distances, RotatedScores
 from eigenlens.persist.model import Model, score_names
+from eigenlens.preprocess.tables import open_treated
 from eigenlens.table.table import Table
 from eigenlens.table.target import split_target
 
@@ -42,7 +42,7 @@ def _fit(data: Dataset, params: MethodParams) -> tuple[Embedding[Study], Diagnos
     test = None
     if params.test is not None:
         test = diagnostic_sample(
-            open_table(params.test, data.reading.of_all_rows(), schema=model.schema), None
+            open_treated(model, params.test, data.reading.of_all_rows()), None
         ).sample
     rows = diagnostic_sample(data.stream, fit, data.progress)
     choice = choice or _choose(rows.sample, params, fit.k)
@@ -122,7 +122,9 @@ def _diagnose(
             target=target,
             rotation=params.rotate,
         )
-        again = None if rows.sampled else read_again(data.paths, data.reading)
+        again = (
+            None if rows.sampled or model.preprocessing else read_again(data.paths, data.reading)
+        )
         checklist = run_checklist(table, model, task=choice.task, test=test, reread=again)
     unusual = found.unusual
     if rows.sampled:
@@ -145,6 +147,6 @@ PCA = Method(
     marked("Principal component analysis"),
     _fit,
     lambda embedding, view: pca_part(embedding.result, view),
-    options=("rotate", "names", "test", "supplementary", "model", "metric"),
+    options=("rotate", "names", "test", "supplementary", "metric"),
     added_columns=("T2", "SPE"),
 )

@@ -1,5 +1,6 @@
 """`cluster`, and its part in an analysis."""
 
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -11,9 +12,13 @@ from eigenlens.errors import InputError, naming
 from eigenlens.io.read import load_table
 from eigenlens.messages import setting, tr
 from eigenlens.methods.base import seed_of
+from eigenlens.methods.in_memory import model_of
 from eigenlens.methods.interface import Embedding
 from eigenlens.methods.mixed.fit import MixedFit
 from eigenlens.persist.model import Model
+from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
+from eigenlens.preprocess.tables import fit_to_table, treat_table
+from eigenlens.preprocess.treatments import Treatments
 from eigenlens.table.categories import table_rows
 from eigenlens.table.table import Table
 from eigenlens.tasks.cluster.result import Clustering, ClusterParams, above_noise, cluster_scores
@@ -29,6 +34,7 @@ def cluster(
     radius: float | None = None,
     n_components: NComponents = None,
     scale: bool = True,
+    preprocess: TreatmentSpec = None,
     random_state: Any = 0,
 ) -> Clustering:
     """Cluster the rows of an array, frame or file on their scores; the result has `.labels`.
@@ -41,6 +47,7 @@ def cluster(
     n_components : a count, a share or a rule's name; None keeps 90% of the variance in at least
         two components, or, where that takes over ten, those of them that stand above the noise
     scale : divide each column by its standard deviation
+    preprocess : steps to apply first, such as "log"
 
     Returns
     -------
@@ -54,18 +61,26 @@ def cluster(
     """
     params = ClusterParams(method, n_clusters, radius, seed_of(random_state))
     table = load_table(X, keep_constant=True)
+    treatments = fit_to_table(parse_treatments(preprocess), table)
+    treated = treat_table(treatments, table)
     with naming(table.columns):
-        rows = table.values
+        rows = treated.values
         axes = (
             _usual_axes(rows, scale)
             if n_components is None
             else fit_pca(rows, n_components, scale=scale)
         )
-        return cluster_scores(table, axes.scores(rows), params, scale=scale)
+        found = cluster_scores(treated, axes.scores(rows), params, scale=scale)
+    return _with_model(found, model_of("PCA", axes, table, scale=scale), treatments)
 
 
 def cluster_embedding(
-    table: Table, embedding: Embedding[object], spec: int | str, *, scale: bool
+    table: Table,
+    embedding: Embedding[object],
+    spec: int | str,
+    treatments: Treatments,
+    *,
+    scale: bool,
 ) -> Clustering:
     """Cluster an analysis' scores as `--cluster` asks. Of a PCA, only those above the noise."""
     scores, model = embedding.scores, embedding.model
@@ -73,7 +88,8 @@ def cluster_embedding(
         scale = fit.scale is not None
         scores = scores[:, : above_noise(table.values, fit.k, scale=scale)]
     coded = partial(_coded, model) if model and isinstance(model.fitted, MixedFit) else None
-    return cluster_scores(table, scores, parse_cluster(spec), scale=scale, coded=coded)
+    found = cluster_scores(table, scores, parse_cluster(spec), scale=scale, coded=coded)
+    return _with_model(found, model, treatments) if model else found
 
 
 def parse_cluster(spec: object) -> ClusterParams:
@@ -100,6 +116,10 @@ def parse_cluster(spec: object) -> ClusterParams:
             given=spec,
         )
     )
+
+
+def _with_model(found: Clustering, model: Model, treatments: Treatments) -> Clustering:
+    return replace(found, model=replace(model, preprocessing=treatments, steps=(found.grouping,)))
 
 
 def _coded(model: Model, table: Table) -> Floats:

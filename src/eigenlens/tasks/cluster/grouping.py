@@ -1,6 +1,7 @@
 """Fitted clusters, and the cluster that any row belongs to."""
 
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,6 +19,8 @@ class Grouping:
     The anchors are k-means' centres or DBSCAN's core rows. `silhouettes` holds the counts that
     were tried, and `reaches` each row's distance to its `neighbours`-th neighbour, ascending.
     """
+
+    gives: ClassVar[str] = "cluster"
 
     anchors: Floats
     groups: np.ndarray
@@ -41,7 +44,7 @@ class Grouping:
         return labels
 
     def columns(self, rows: ScoredRows) -> Columns:
-        return {"cluster": self.assign(rows.scores)}
+        return {self.gives: self.assign(rows.scores)}
 
     def _nearest(self, points: Floats) -> tuple[np.ndarray, Floats]:
         """Each point's nearest anchor, and its distance from that."""

@@ -12,6 +12,8 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import observed_columns, sample_rows
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
+from eigenlens.methods.apply import chain_column
+from eigenlens.persist.model import Model
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.table.table import Table
 from eigenlens.tasks.cluster.fit import (
@@ -85,10 +87,31 @@ class Clustering:
     without_pca: Quality
     agreement: float
     n_compared: int
+    model: Model | None = None
 
     @property
     def n_clusters(self) -> int:
         return self.grouping.count
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Assign the rows of an array, frame or file.
+
+        Returns
+        -------
+        A cluster for each row; -1 for a row in none.
+        """
+        return chain_column(self.to_model(), X, "cluster")
+
+    def to_model(self) -> Model:
+        """The fitted chain.
+
+        Returns
+        -------
+        What `save` writes. `load` opens it as an estimator that has `predict_cluster`.
+        """
+        if self.model is None:
+            raise InputError(tr("these clusters lie on a map, which cannot place new rows"))
+        return self.model
 
     def __repr__(self) -> str:
         return (

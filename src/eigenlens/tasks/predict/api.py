@@ -1,4 +1,4 @@
-"""`predictor`, and its part in an analysis."""
+"""`predictor`."""
 
 import warnings
 from collections.abc import Iterable
@@ -10,25 +10,41 @@ from sklearn.base import is_classifier
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.pipeline import Pipeline
 
-from eigenlens.core.blocks import is_sparse
+from eigenlens.core.blocks import Rows
+from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import SAMPLE_ROWS, observed_columns, sample_rows
+from eigenlens.core.rank.rules import USUAL_SHARE
 from eigenlens.diagnostics.choose_k.task import checked_metric
 from eigenlens.errors import ColumnError, InputError, naming
 from eigenlens.io.read import load_table
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.methods.base import seed_of
-from eigenlens.methods.pca.estimator import PCA
-from eigenlens.preprocess.signals.counts import check_count
+from eigenlens.methods.in_memory import model_of
+from eigenlens.methods.pls.fit import PLSFit
+from eigenlens.methods.scoring import output_names
+from eigenlens.persist.model import Model
+from eigenlens.persist.storage import restore
+from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
+from eigenlens.preprocess.tables import fit_to_table, treat_table
+from eigenlens.table.holdout import Holdout, group_numbers, plan_holdout
+from eigenlens.table.labels import with_label
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target, as_target, pop_target
-from eigenlens.table.time_order import time_order
-from eigenlens.tasks.predict.fit import Search, TunedModel, evaluate, tune
+from eigenlens.table.time_order import longest_step, time_order
+from eigenlens.tasks.predict.design import Basis, Design
+from eigenlens.tasks.predict.fit import Search, evaluate, tune
+from eigenlens.tasks.predict.heads import head_of
+from eigenlens.tasks.predict.lags import Lags, Past
 from eigenlens.tasks.predict.models import Family
+from eigenlens.tasks.predict.prediction import Prediction, has_values
 from eigenlens.tasks.predict.result import HeldOut, Predictor, find_stray, mapped_coefficients
+from eigenlens.tasks.predict.settings import PredictorSettings, check_prediction
 
-_USUAL_COUNTS = (1, 2, 3, 4, 6, 8, 12, 16, 24, 32, 48, 64)
 _MIN_ROWS = 15
 _MIN_OF_A_CLASS = 5  # one for each outer fold
+_MAX_CLASSES = 200
+_MAX_SCORES = 20
+_MAX_LAGGED_INPUTS, _MAX_LAGGED_CELLS = 20_000, 20_000_000
 _RARE = 0.4  # a class is rare below this part of an even share
 
 
@@ -41,22 +57,32 @@ def predictor(
     n_components: int | Iterable[int] | None = None,
     metric: Any = None,
     scale: bool = True,
+    preprocess: TreatmentSpec = None,
+    lags: int = 0,
+    target_delay: int | None = None,
+    group: Any = None,
     ordered: bool | None = None,
     random_state: Any = 0,
 ) -> Predictor:
-    """Tune and fit PCA with a classifier or regressor, and score that on rows it never saw.
+    """Tune and fit PCA or PLS with a classifier or regressor, and score that on rows it never saw.
 
     Parameters
     ----------
     X : an array, frame or file; missing values are allowed
     y : one value a row, or the name of a column of X; rows without a value are left out
-    model : "linear" (logistic or ridge regression), "svm", or a scikit-learn estimator
+    model : "linear" (logistic or ridge regression), "pls", "svm", or a scikit-learn estimator
     grid : the model's settings to try, as for GridSearchCV; the named models have their own
-    n_components : the count, or counts, to try; None tries a ladder from 1 to 64
+    n_components : the count, or counts, to try; None tries a ladder up to 64, or 30 for PLS
     metric : a scikit-learn metric's name or a scorer; None means R², accuracy, or balanced
         accuracy where a class is rare
     scale : divide each column by its standard deviation
-    ordered : hold out blocks of consecutive rows; None does so if X has a time column
+    preprocess : steps to apply first, such as "log" or ["snv", "savgol:15:2:1"]
+    lags : how many earlier rows are inputs too
+    target_delay : the target becomes known so many rows late, and its last value is an input
+    group : a column's name, or one value a row; rows that share a value are held out together,
+        as repeated rows always are
+    ordered : hold out blocks of consecutive rows; None does so if X has a time column, or rows
+        that are autocorrelated
 
     Returns
     -------
@@ -69,41 +95,128 @@ def predictor(
     >>> wine.score > 0.9, wine.coefficients.values.shape
     (True, (3, 13))
     """
-    family = Family(model, grid)
-    checked_metric(metric or "r2")
-    table, name, cells = pop_target(load_table(X, keep_constant=True), y)
-    target = as_target(cells, name, _task_hint(model, metric))
-    known = _usable_rows(table, target, ordered)
-    ordered = bool(table.schema.names("time")) if ordered is None else ordered
-    labels = cells[known]
-    table, target = table.take(known), target.take(known)
-    _check_classes(target)
-    metric = metric or _usual_metric(target)
-    family = replace(family, balanced=metric == "balanced_accuracy")
-    search = Search(family, _counts(n_components), metric, scale, ordered, seed_of(random_state))
-    title = metric if isinstance(metric, str) else getattr(metric, "__name__", "score")
-    with naming(table.columns):
-        return _fitted(table, target, labels, search, title)
+    check_prediction(model, lags, target_delay)
+    table = load_table(X, keep_constant=True, labels=[group] if isinstance(group, str) else ())
+    if not isinstance(group, str | None):
+        table, group = with_label(table, "group", group), "group"
+    settings = PredictorSettings(
+        model=model,
+        grid=grid,
+        n_components=n_components,
+        metric=metric,
+        scale=scale,
+        lags=lags,
+        target_delay=target_delay,
+        group=group,
+        ordered=ordered,
+        random_state=seed_of(random_state),
+    )
+    table, name, cells = pop_target(table, y)
+    if target_delay and name not in table.aside.columns:
+        table = with_label(table, name, cells)
+    return fit_predictor(
+        table, name, cells, settings, Basis(fit_to_table(parse_treatments(preprocess), table))
+    )
 
 
-def predict_column(
-    table: Table,
-    target: str,
-    model: object,
-    *,
-    metric: object = None,
-    scale: bool = True,
-    max_components: int | None = None,
+def fit_predictor(
+    table: Table, name: str, cells: np.ndarray, settings: PredictorSettings, basis: Basis
 ) -> Predictor:
-    """Predict an analysis' target as `--model` asks."""
-    counts = max_components and [min(count, max_components) for count in _USUAL_COUNTS]
-    return predictor(table, target, model, n_components=counts, metric=metric, scale=scale)
+    """Predict the `cells` of a column that is no variable of the raw table."""
+    checked_metric(settings.metric or "r2")
+    target = as_target(cells, name, _task_hint(settings))
+    lags = _lags(table, target, settings)
+    past = lags.past(table)
+    rows = _usable_rows(table, target, past, settings.ordered)
+    _check_classes(target := target.take(rows), settings)
+    target, holdout = plan_holdout(table.values[rows], _held_out(target, table, rows, settings))
+    metric, on_scores = settings.metric or _usual_metric(target), basis.refit is not None
+    family = Family(settings.model, settings.grid, balanced=metric == "balanced_accuracy")
+    counts, seed = settings.counts(on_scores), settings.random_state
+    search = Search(family, counts, metric, settings.scale, seed, on_scores)
+    with naming(lags.names(table.columns)):
+        return _fitted(Design(table, rows, past, basis), lags, target, cells[rows], search, holdout)
 
 
 def _fitted(
-    table: Table, target: Target, labels: np.ndarray, search: Search, metric: str
+    design: Design, lags: Lags, target: Target, labels: np.ndarray, search: Search, holdout: Holdout
 ) -> Predictor:
-    if not (seen := observed_columns(table.values)).all():
+    table, basis, n_rows = design.table, design.basis, len(design.rows)
+    names = lags.names(output_names(basis.model) if basis.refit and basis.model else table.columns)
+    most = search.family.most_rows or n_rows
+    most = min(most, _MAX_LAGGED_CELLS // len(names)) if lags.count else most
+    scored, fitted = (
+        sample_rows(n_rows, count, classes=target.codes, random_state=search.random_state)
+        for count in (min(most, SAMPLE_ROWS), most)
+    )
+    rows, tested = design.take(fitted).whole.own, design.take(scored)
+    _require_values(rows, target)
+    evaluation = evaluate(
+        tested.learned_from, target.take(scored), search, delayed=lags.target_delay is not None
+    )
+    tuned = tune(rows, target.take(fitted), search)
+    reducer = search.reduce(rows, target.take(fitted), tuned.k)
+    scores = reducer.scores(rows).astype(np.float64, copy=False)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # the scored models stopped there too
+        estimator = tuned.estimator.fit(scores, _typed(labels[fitted], target))
+    prediction = Prediction(reducer, head_of(estimator, scores), lags, search.on_scores)
+    on_columns, metric = not search.on_scores, search.metric
+    return Predictor(
+        pipeline=_pipeline(prediction, estimator, names, design),
+        prediction=prediction,
+        model=replace(_base_model(design, search), steps=(prediction,)),
+        method_title=basis.title,
+        k=reducer.k,
+        settings=tuned.settings,
+        curve=tuned.curve,
+        metric=metric if isinstance(metric, str) else getattr(metric, "__name__", "score"),
+        with_pca=HeldOut(evaluation.reduced),
+        without_pca=HeldOut(evaluation.unreduced),
+        guesses=evaluation.guesses,
+        coefficients=mapped_coefficients(estimator, reducer, names, target, evaluation.reduced)
+        if on_columns
+        else None,
+        stray=find_stray(tested.whole.own, lags, table.columns, evaluation) if on_columns else None,
+        target=target.take(scored),
+        holdout=holdout,
+        n_rows=n_rows,
+        n_tuning=min(len(fitted), search.tuning_rows(len(names))),
+        n_fitted=len(fitted),
+        schema=table.schema,
+    )
+
+
+def _base_model(design: Design, search: Search) -> Model:
+    """What scores the rows in a saved predictor: the analysis' method, or else a usual PCA."""
+    table, basis = design.table, design.basis
+    model = basis.model
+    if model is None:
+        sample = table.take(design.rows[sample_rows(len(design.rows))])
+        rows = treat_table(basis.treatments, sample).values
+        axes = fit_pca(rows, USUAL_SHARE, scale=search.scale, max_components=_MAX_SCORES)
+        model = model_of("PCA", axes, table, scale=search.scale)
+    return replace(model, preprocessing=basis.treatments)
+
+
+def _pipeline(
+    prediction: Prediction, estimator: Any, names: tuple[str, ...], design: Design
+) -> Pipeline:
+    """The first step knows the table's names, sentinels and treatments, so raw frames can go in.
+
+    Lagged inputs and a method's scores are no columns of the table, and go in as they are.
+    """
+    reducer = prediction.reducer
+    kind = "PLS" if isinstance(reducer, PLSFit) else "PCA"
+    params = {"n_components": reducer.k, "scale": bool((reducer.divisor != 1).any())}
+    model = Model(kind, params, reducer, len(names), names)
+    if names == design.table.columns and not prediction.on_scores:
+        model = replace(model, schema=design.table.schema, preprocessing=design.basis.treatments)
+    return Pipeline([(kind.lower(), restore(model)), ("model", estimator)])
+
+
+def _require_values(rows: Rows, target: Target) -> None:
+    if not (seen := observed_columns(rows)).all():
         problem = tr(
             "there is no value in {columns} where {target!r} is known; exclude that",
             columns="{columns}",
@@ -111,48 +224,39 @@ def _fitted(
         )
         raise ColumnError(problem, np.flatnonzero(~seen))
 
-    def sample(most: int | None) -> np.ndarray:
-        most = most or table.n_rows
-        return sample_rows(
-            table.n_rows, most, classes=target.codes, random_state=search.random_state
-        )
 
-    scored, fitted = sample(search.family.most_rows or SAMPLE_ROWS), sample(search.family.most_rows)
-    rows = table.values[scored]
-    evaluation = evaluate(rows, target.take(scored), search)
-    tuned = tune(table.values, target, search)
-    pipeline = _pipeline(table.take(fitted), _typed(labels[fitted], target), tuned, search.scale)
-    axes, estimator = pipeline[0].decomposition, pipeline[-1]
-    return Predictor(
-        pipeline=pipeline,
-        k=tuned.k,
-        settings=tuned.settings,
-        curve=tuned.curve,
-        metric=metric,
-        with_pca=HeldOut(evaluation.reduced),
-        without_pca=HeldOut(evaluation.unreduced),
-        guesses=evaluation.guesses,
-        coefficients=mapped_coefficients(
-            estimator, axes, table.columns, target, evaluation.reduced
-        ),
-        stray=find_stray(rows, table.columns, evaluation),
-        target=target.take(scored),
-        ordered=search.ordered,
-        n_rows=table.n_rows,
-        n_tuning=min(table.n_rows, search.family.tuning_rows(len(table.columns))),
-        n_fitted=len(fitted),
-        schema=table.schema,
+def _lags(table: Table, target: Target, settings: PredictorSettings) -> Lags:
+    if not table.columns:
+        raise InputError(
+            tr("there is no variable beside {name!r} to predict it from", name=target.name)
+        )
+    if (
+        settings.lags
+        and (n_inputs := (settings.lags + 1) * len(table.columns)) > _MAX_LAGGED_INPUTS
+    ):
+        raise InputError(
+            tr(
+                "{lags} makes {n_inputs:,} inputs, and the limit is {max_inputs:,}; take fewer "
+                "lags or columns, or average the rows over a longer step",
+                lags=setting("lags", settings.lags),
+                n_inputs=n_inputs,
+                max_inputs=_MAX_LAGGED_INPUTS,
+            )
+        )
+    times = None if table.times is None or not settings.lags else np.unique(table.times)
+    return Lags(
+        target.name, settings.lags, settings.target_delay, longest_step(times), settings.group
     )
 
 
-def _pipeline(table: Table, labels: np.ndarray, tuned: TunedModel, scale: bool) -> Pipeline:
-    """The PCA knows the table's names and sentinels, so that raw frames can go in."""
-    pca = PCA(tuned.k, scale=scale).fit(table.values)
-    pca = PCA.from_model(replace(pca.to_model(), columns=table.columns, schema=table.schema))
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # the scored models stopped there too
-        model = tuned.estimator.fit(pca.transform(table.values), labels)
-    return Pipeline([("pca", pca), ("model", model)])
+def _held_out(
+    target: Target, table: Table, rows: np.ndarray, settings: PredictorSettings
+) -> Target:
+    """The target with what the user, or the table's times, say of holding rows out."""
+    in_time = table.schema.names("time") or settings.lags or settings.target_delay
+    ordered = True if in_time and settings.ordered is None else settings.ordered
+    groups = None if settings.group is None else group_numbers(table.column(settings.group)[rows])
+    return replace(target, groups=groups, ordered=ordered)
 
 
 def _typed(labels: np.ndarray, target: Target) -> np.ndarray:
@@ -165,14 +269,9 @@ def _typed(labels: np.ndarray, target: Target) -> np.ndarray:
     return plain if plain.dtype.kind in "biu" else plain.astype(str)
 
 
-def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarray:
-    """The rows with a target and at least one value, in time order if they have times."""
-    if not table.columns:
-        raise InputError(
-            tr("there is no variable beside {name!r} to predict it from", name=target.name)
-        )
-    blank = False if is_sparse(table.values) else np.isnan(table.values).all(axis=1)
-    rows = np.flatnonzero(target.known & np.logical_not(blank))
+def _usable_rows(table: Table, target: Target, past: Past, ordered: bool | None) -> np.ndarray:
+    """The rows with a target, their past and at least one value, in time order if they have one."""
+    rows = np.flatnonzero(target.known & past.ready & has_values(table.values))
     if len(rows) < _MIN_ROWS:
         raise InputError(
             tr(
@@ -187,7 +286,25 @@ def _usable_rows(table: Table, target: Target, ordered: bool | None) -> np.ndarr
     return rows if order is None else rows[order]
 
 
-def _check_classes(target: Target) -> None:
+def _check_classes(target: Target, settings: PredictorSettings) -> None:
+    if target.classes and settings.target_delay:
+        raise InputError(
+            tr(
+                "{target_delay} is for a quantity, and {name!r} holds classes",
+                target_delay=setting("target_delay"),
+                name=target.name,
+            )
+        )
+    if target.classes and len(target.classes) > _MAX_CLASSES:
+        raise InputError(
+            tr(
+                "a classifier takes up to {max_classes} classes, and {name!r} has {n_classes:,}; "
+                "merge the rare ones",
+                max_classes=_MAX_CLASSES,
+                name=target.name,
+                n_classes=len(target.classes),
+            )
+        )
     if (
         target.codes is not None
         and np.count_nonzero(np.bincount(target.codes) >= _MIN_OF_A_CLASS) < 2
@@ -202,11 +319,11 @@ def _check_classes(target: Target) -> None:
         )
 
 
-def _task_hint(model: Any, metric: Any) -> Any:
+def _task_hint(settings: PredictorSettings) -> Any:
     """An estimator knows whether it classifies; for a named model, the metric or the values say."""
-    if isinstance(model, str):
-        return metric
-    return "accuracy" if is_classifier(model) else "r2"
+    if isinstance(settings.model, str):
+        return settings.metric
+    return "accuracy" if is_classifier(settings.model) else "r2"
 
 
 def _usual_metric(target: Target) -> str:
@@ -214,12 +331,3 @@ def _usual_metric(target: Target) -> str:
         return "r2"
     sizes = np.unique(target.codes, return_counts=True)[1]
     return "balanced_accuracy" if sizes.min() < _RARE * sizes.mean() else "accuracy"
-
-
-def _counts(n_components: Any) -> tuple[int, ...]:
-    if n_components is None:
-        return _USUAL_COUNTS
-    counts = tuple(n_components) if isinstance(n_components, Iterable) else (n_components,)
-    for count in counts or [None]:
-        check_count(tr("each count in n_components"), count, 1, 10_000)
-    return tuple(map(int, counts))

@@ -8,12 +8,15 @@ import numpy as np
 from scipy.special import stdtrit
 
 from eigenlens.core.blocks import Floats, Rows, is_sparse
-from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.missing.conditional import reciprocal
-from eigenlens.io.read import load_table
+from eigenlens.methods.apply import chain_column
+from eigenlens.persist.model import Model
+from eigenlens.table.holdout import Holdout
 from eigenlens.table.schema import Schema
 from eigenlens.table.target import Target
-from eigenlens.tasks.predict.fit import Evaluation, Trial
+from eigenlens.tasks.predict.fit import Evaluation, Reducer, Trial
+from eigenlens.tasks.predict.lags import Lags
+from eigenlens.tasks.predict.prediction import Prediction
 
 _FAR = 10.0  # training deviations
 
@@ -90,9 +93,14 @@ class Predictor:
     most `n_tuning` rows, and the pipeline was fitted on `n_fitted`. `curve` is the last search's
     best score at each k: it chose `k`, so it is optimistic, which `score` is not. `stray`
     is set where a fold did worse than a blind guess because the model had to extrapolate.
+    `prediction` is the fitted step and `model` the whole chain. `method_title` names the method
+    whose scores were the inputs, if they were.
     """
 
     pipeline: Any
+    prediction: Prediction
+    model: Model
+    method_title: str
     k: int
     settings: dict[str, Any]
     curve: dict[int, float]
@@ -103,7 +111,7 @@ class Predictor:
     coefficients: Coefficients | None
     stray: Stray | None
     target: Target
-    ordered: bool
+    holdout: Holdout
     n_rows: int
     n_tuning: int
     n_fitted: int
@@ -115,8 +123,16 @@ class Predictor:
         return self.with_pca.score
 
     @property
+    def ordered(self) -> bool:
+        """Whether the rows were held out in blocks."""
+        return self.holdout.ordered
+
+    @property
     def baseline(self) -> float:
-        """The score of always guessing the training rows' commonest class, or their mean."""
+        """The score of always guessing the training rows' commonest class, or their mean.
+
+        With a delayed target the guess is its last known value.
+        """
         return float(self.guesses.mean())
 
     @property
@@ -139,15 +155,18 @@ class Predictor:
 
         Returns
         -------
-        A class or a quantity for each row; None or NaN where all its values are missing.
+        A class or a quantity for each row; None or NaN where it is empty or lacks its past.
         """
-        scores = self.pipeline[0].transform(load_table(X, schema=self.schema).values)
-        scored = ~np.isnan(scores[:, 0])
-        predicted = np.asarray(self.pipeline[-1].predict(np.nan_to_num(scores)))
-        if scored.all():
-            return predicted
-        blank: Any = None if self.target.classes else np.nan
-        return np.where(scored, predicted, blank)
+        return chain_column(self.model, X, "prediction")
+
+    def to_model(self) -> Model:
+        """The fitted chain.
+
+        Returns
+        -------
+        What `save` writes. `load` opens it as an estimator that has `predict`.
+        """
+        return self.model
 
     def __repr__(self) -> str:
         return (
@@ -159,7 +178,7 @@ class Predictor:
 
 def mapped_coefficients(
     estimator: Any,
-    axes: Decomposition,
+    axes: Reducer,
     columns: tuple[str, ...],
     target: Target,
     trials: Sequence[Trial],
@@ -183,22 +202,25 @@ def mapped_coefficients(
     return Coefficients(columns, outputs, values, intercept, standardised, low, high)
 
 
-def find_stray(rows: Rows, columns: tuple[str, ...], evaluation: Evaluation) -> Stray | None:
+def find_stray(
+    rows: Rows, lags: Lags, columns: tuple[str, ...], evaluation: Evaluation
+) -> Stray | None:
     """Look in the folds that fell below a blind guess."""
     if is_sparse(rows):
         return None
-    furthest = np.zeros(len(columns))
+    furthest = np.zeros(rows.shape[1])
     for trial, guess in zip(evaluation.reduced, evaluation.guesses, strict=True):
         if trial.score < guess:
             standard = trial.axes.standardise(rows[trial.test][:, trial.columns])
             gain = reciprocal(np.sqrt(trial.axes.column_variances))
             distances = np.abs(np.nan_to_num(standard)).max(axis=0) * gain
             furthest[trial.columns] = np.maximum(furthest[trial.columns], distances)
+    furthest = furthest[: len(columns) * (lags.count + 1)].reshape(-1, len(columns)).max(axis=0)
     far = tuple(columns[j] for j in np.argsort(-furthest) if furthest[j] > _FAR)
     return Stray(far, float(furthest.max())) if far else None
 
 
-def _standardised(estimator: Any, axes: Decomposition) -> Floats:
+def _standardised(estimator: Any, axes: Reducer) -> Floats:
     on_columns = np.atleast_2d(estimator.coef_) @ axes.components
     return np.asarray(on_columns * np.sqrt(axes.column_variances))
 

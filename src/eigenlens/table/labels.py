@@ -1,0 +1,35 @@
+"""Add a label to a table."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError
+from eigenlens.messages import tr
+from eigenlens.table.schema import Column
+from eigenlens.table.table import Table
+from eigenlens.table.target import is_missing
+
+
+def with_label(table: Table, name: str, values: Any) -> Table:
+    """The table with one value a row as a further label, so that they travel with their rows."""
+    cells = table.of_chosen(np.asarray(values))
+    if cells.shape != (table.n_rows,):
+        raise InputError(
+            tr(
+                "{name!r} has {n_values:,} values, and the table {n_rows:,} rows",
+                name=name,
+                n_values=cells.size,
+                n_rows=table.n_rows,
+            )
+        )
+    if cells.dtype == object:
+        cells = np.array(["" if is_missing(cell) else str(cell) for cell in cells])
+    others = [column for column in table.schema.columns if column.name != name]
+    schema = replace(table.schema, columns=(*others, Column(name, "label", "target")))
+    kept = [column for column in table.aside if column.name != name]
+    return replace(
+        table, aside=pl.DataFrame([*kept, pl.Series(name, cells, nan_to_null=True)]), schema=schema
+    )
