@@ -128,7 +128,7 @@ class InputFile:
                 option=setting("encoding"),
             )
             sheet = replace(sheet, notes=(note, *sheet.notes))
-        return replace(sheet, small=options.transpose or size <= SMALL_BYTES)
+        return replace(sheet, small=bool(options.transpose) or size <= SMALL_BYTES)
 
     def _typed_sheet(self, kind: str, options: ReadOptions) -> Sheet:
         if options.transpose:

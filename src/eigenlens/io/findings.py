@@ -106,6 +106,10 @@ class Findings:
         """The oddities, as sentences."""
         return tuple(oddity_note(kind, *found) for kind, found in self._oddities.items())
 
+    def layout_notes(self) -> tuple[str, ...]:
+        """The sheets' own notes, and the oddities."""
+        return (*self._layouts.values(), *self.oddities())
+
     def doubts(self) -> tuple[str, ...]:
         """A sentence if no row so far tells day from month."""
         if not self.clock or self.clock.sure:
@@ -116,7 +120,7 @@ class Findings:
 
     def notes(self, plan: ReadPlan) -> tuple[str, ...]:
         """Everything found, as sentences."""
-        notes = [*self._layouts.values(), *self.oddities()]
+        notes = list(self.layout_notes())
         sentinels = sorted(self._sentinels)
         if self._n_sentinels:
             notes.append(

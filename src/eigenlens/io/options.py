@@ -28,7 +28,9 @@ class ReadOptions:
     sep: str | None = None
     decimal: str | None = None
     encoding: str | None = None
-    transpose: bool = False
+    transpose: bool | None = None
+    every: str | None = None
+    good_quality: tuple[str, ...] = ()
     where: tuple[str, ...] = ()
     during: tuple[str, ...] = ()
     excluding: tuple[str, ...] = ()

@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextvars import copy_context
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import starmap
 from typing import Any, TypeAlias
 
@@ -38,12 +38,18 @@ def blocks(sheet: Sheet, numeric: frozenset[int], config: ReadConfig) -> Iterato
 
     def read(i: int, piece: Any) -> Read:
         part, scoring = sheet.parse(piece, numeric), config.saved is not None
-        found = observations(part, sheet, config.options.na, keep_blank=scoring, first=i == 0)
+        found = observations(
+            part, sheet, config.options.na, keep_blank=scoring, first=i == 0, alone=False
+        )
         return *found, part.done
 
     with about(sheet.name):
         pieces = enumerate(sheet.pieces())
-        yield from _ahead(read, pieces) if numeric else starmap(read, pieces)
+        for block, oddities, done in _ahead(read, pieces) if numeric else starmap(read, pieces):
+            ended = any(oddity.kind == "second table" for oddity in oddities)
+            yield block, oddities, 1.0 if ended else done
+            if ended:
+                return
 
 
 @dataclass(frozen=True)
@@ -77,7 +83,10 @@ class Pass:
             findings.record(oddities, sheet)
             if len(block.lines):
                 findings.add(block := block.arranged(order), self.plan, sheet)
-                yield self.plan.table(block), done
+                table = self.plan.table(block)
+                if sheet.held is not None:
+                    table = replace(table, held=sheet.held[block.lines - 1][:, self.plan.measured])
+                yield table, done
 
     def _order(self, sheet: Sheet) -> list[int | None]:
         names, place = self.header.names, {name: j for j, name in enumerate(sheet.header.names)}

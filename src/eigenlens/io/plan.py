@@ -130,7 +130,7 @@ class Planner:
         day_first = clock.day_first if clock and clock.sure and clock.has_order else None
         columns = self._shown(self._described(columns, stats, sentinels, final))
         schema = Schema(columns, sentinels, sheet.header.positional, sheet.decimal, day_first)
-        schema = replace(schema, offset=clock.offset if clock else None)
+        schema = replace(schema, offset=clock.offset if clock else None, grid=sheet.grid)
         carried = (
             name for name in schema.names("constant", "empty") if name in self._config.carried
         )

@@ -22,7 +22,18 @@ from eigenlens.table.selection import RowSelection
 from eigenlens.table.table import Table
 
 __all__ = ["TableStream", "input_paths", "load_table", "open_table", "read_table"]
-_LISTS = ("columns", "exclude", "id", "time", "na", "where", "during", "excluding", "exclude_rows")
+_LISTS = (
+    "columns",
+    "exclude",
+    "id",
+    "time",
+    "na",
+    "good_quality",
+    "where",
+    "during",
+    "excluding",
+    "exclude_rows",
+)
 
 
 def read_table(source: Any, **options: Any) -> Table:
@@ -30,8 +41,9 @@ def read_table(source: Any, **options: Any) -> Table:
 
     `source` is a path, a pattern, a list of them, "-" for standard input, a data frame or an
     array. The options are the command line's: `columns`, `exclude`, `id`, `time`, `na`, `sheet`,
-    `header_row`, `sep`, `decimal`, `encoding` and `transpose`. `where`, `during`, `excluding`
-    and `exclude_rows` choose rows: by a condition, by ranges "A..B" or (A, B), and by name.
+    `header_row`, `sep`, `decimal`, `encoding`, `transpose`, `every` and `good_quality`.
+    `where`, `during`, `excluding` and `exclude_rows` choose rows: by a condition,
+    by ranges "A..B" or (A, B), and by name.
 
     Returns
     -------

@@ -18,11 +18,13 @@ from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.answers import Scale, find_scales
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.roles import declared_roles
+from eigenlens.io.layouts.pivot import pivoted
+from eigenlens.io.layouts.sideways import refuse_scatter_matrix, refuse_sideways
 from eigenlens.io.passes import Opener, Pass, blocks, opened
 from eigenlens.io.plan import Planner, ReadConfig
 from eigenlens.io.rows import Block
 from eigenlens.io.spool import spooled
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.table.schema import Schema, positions
 from eigenlens.table.table import Table, joined
 
@@ -96,7 +98,21 @@ class SheetStream(TableStream):
     """One or more sheets with the same columns. Only the first is kept open."""
 
     def __init__(self, openers: Sequence[Opener], config: ReadConfig) -> None:
+        first = openers[0]()
+        if wide := pivoted(first, openers[1:], config):
+            first, openers = wide, [lambda: wide]
+        elif config.options.every or config.options.good_quality:
+            raise InputError(
+                tr(
+                    "{name}: {every} and {good_quality} apply to an export of tag, time and value, "
+                    "and this table has a column for each variable",
+                    name=first.name,
+                    every=setting("every"),
+                    good_quality=setting("good_quality"),
+                )
+            )
         self._openers, self._config = openers, config
+        openers = [lambda: first, *openers[1:]]
         self._findings: Findings | None = None
         self._position, self._first, sample, share = _first_rows(openers, config)
         if scales := _scales(self._first, sample, config):
@@ -108,6 +124,10 @@ class SheetStream(TableStream):
         stats = ColumnStats(len(self.names), config.sentinels)
         stats.add(sample)
         self._plan = self._planner.plan(stats)
+        if not config.saved and config.options.transpose is None:
+            with about(self._first.name):
+                refuse_scatter_matrix(self._first, sample, self._plan, self._likely_rows)
+                refuse_sideways(self._first, sample, self._plan)
 
     @property
     def small(self) -> bool:

@@ -130,7 +130,8 @@ class SelectedRows(TableStream):
         for _, chosen in self._chosen(self.source.batches(progress), set()):
             if chosen.n_rows:
                 values = chosen.values if kept.all() else chosen.values[:, kept]
-                yield replace(chosen, values=values, columns=self.columns, schema=schema)
+                held = None if chosen.held is None else chosen.held[:, kept]
+                yield replace(chosen, values=values, columns=self.columns, schema=schema, held=held)
 
     def read(self, progress: Progress = None) -> Table:
         table = joined(self.batches(progress))

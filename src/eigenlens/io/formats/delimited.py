@@ -14,6 +14,7 @@ from eigenlens.io.formats.sheet import SAMPLE_CELLS, RawBlock, Sheet, check_widt
 from eigenlens.io.formats.text import Chunk, occurrences
 from eigenlens.io.infer.cells import BLANK, read_numbers, stacked
 from eigenlens.io.infer.header import find_layout
+from eigenlens.io.oddities import Oddity
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import setting, tr
 from eigenlens.table.schema import Schema
@@ -36,7 +37,7 @@ def delimited_sheet(
     rows, lines = [row for _, row in records], [line for line, _ in records]
     layout = find_layout(rows, lines, options, saved, separator)
     first = lines[layout.start] if layout.start < len(lines) else head.line + head.n_lines
-    splitter = _Splitter(separator, len(layout.header.names), layout.decimal)
+    splitter = _Splitter(separator, len(layout.header.names), layout.decimal, layout.beside)
 
     def pieces() -> Iterator[Chunk]:
         rest = (chunk.from_line(first) for chunk in chunks())
@@ -128,6 +129,11 @@ def _masked(quoted: re.Match[str]) -> str:
     return "1" if re.fullmatch(r'"[-+\d., ]*\d[-+\de%]*"', quoted[0]) else "text"
 
 
+def _is_prose(row: list[str]) -> bool:
+    numbers = sum(bool(re.fullmatch(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*", c)) for c in row)
+    return 2 * numbers < len(row) and (numbers <= 1 or row[0].startswith("#"))
+
+
 def _normalised(chunk: Chunk, separator: str) -> Chunk:
     if separator != SPACES:
         return chunk
@@ -142,6 +148,7 @@ class _Splitter:
     separator: str
     width: int
     decimal: str
+    beside: bool
 
     def split(self, chunk: Chunk, numeric: frozenset[int]) -> RawBlock:
         data = _normalised(chunk, self.separator).data
@@ -158,7 +165,7 @@ class _Splitter:
 
     def _read(self, data: bytes, n_lines: int, floats: frozenset[int]) -> pl.DataFrame | None:
         """None unless every line gives one whole row, and every float is spelled plainly."""
-        if n_lines * self.width > len(data):
+        if n_lines * self.width > len(data) or data.startswith(b"x^"):  # polars takes that for zlib
             return None
         commas = self.decimal == ","
         try:
@@ -193,15 +200,24 @@ class _Splitter:
         return frame
 
     def _read_ragged(self, chunk: Chunk) -> RawBlock:
-        rows, lines, short = [], [], []
+        rows: list[list[str]] = []
+        lines: list[int] = []
+        short, oddities, prose = [], [], 0
         for line, row in split_records(chunk, self.separator):
+            row = row[: self.width] if self.beside else row
             if len(row) <= 1 and not "".join(row).strip():
                 continue
             spaced = self.separator == SPACES and len(row) != self.width
             if spaced or any(cell.strip() for cell in row[self.width :]):
-                row = [self._as_junk_row(row, line)]
-            elif len(row) < self.width:
-                short.append(line)
+                if prose == len(row) and len(rows) > 1 and not _is_prose(row):
+                    oddities.append(
+                        Oddity("second table", lines.pop(), 1, repr(rows.pop()[0][:40]))
+                    )
+                    break
+                prose, row = len(row), [self._as_junk_row(row, line)]
+            else:
+                prose = 0
+                short += [line] * (len(row) < self.width)
             rows.append(row)
             lines.append(line)
             if len(short) * self.width > _MAX_PADDING + len(chunk.data):
@@ -215,12 +231,13 @@ class _Splitter:
                         width=self.width,
                     )
                 )
-        return RawBlock(text_frame(rows, self.width), np.array(lines, int), chunk.done, short=short)
+        return RawBlock(
+            text_frame(rows, self.width), np.array(lines, int), chunk.done, oddities, short
+        )
 
     def _as_junk_row(self, row: list[str], line: int) -> str:
         """A line of prose may have any length, and a row of numbers may not."""
-        numbers = sum(bool(re.fullmatch(r"\s*[-+]?[\d.,]+([eE][-+]?\d+)?\s*", c)) for c in row)
-        if 2 * numbers < len(row) and (numbers <= 1 or row[0].startswith("#")):
+        if _is_prose(row):
             return self.separator.join(row)
         raise InputError(
             tr(

@@ -27,7 +27,11 @@ def json_sheet(
     if not saved:
         for chunk in chunks():
             keys = _with_new_keys(keys, chunk)
-    elif not saved.positional and len(head.data) > 1e5:  # a rare key may come later
+    elif (
+        not saved.positional
+        and len(head.data) > 1e5
+        and leaves & set(keys) - set(saved.names("time"))
+    ):  # a rare key may come later
         keys = tuple(dict.fromkeys((*keys, *saved.names("measurement"))))
 
     known = set(keys)

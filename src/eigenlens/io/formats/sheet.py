@@ -8,6 +8,7 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
+from eigenlens.io.align.grid import TimeGrid
 from eigenlens.io.oddities import Oddity
 from eigenlens.messages import tr
 
@@ -56,7 +57,8 @@ class Sheet:
 
     Pieces may be parsed side by side, and the columns at `numeric` may come as floats. `typed`
     marks formats that store records, and so have no blank rows, totals or footnotes. Columns in
-    `given` are variables, and those in `index` name the rows.
+    `given` are variables, and those in `index` name the rows, and those in `labels` describe them.
+    A sheet that was made of readings has their `grid`, and marks the cells that are `held`.
     """
 
     name: str
@@ -70,6 +72,9 @@ class Sheet:
     notes: tuple[str, ...] = ()
     given: frozenset[str] = frozenset()
     index: frozenset[str] = frozenset()
+    labels: frozenset[str] = frozenset()
+    grid: TimeGrid | None = None
+    held: np.ndarray | None = None
 
     def parts(self, numeric: frozenset[int] = frozenset()) -> Iterator[RawBlock]:
         """The rows, with no piece read before it is asked for."""

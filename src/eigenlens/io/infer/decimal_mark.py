@@ -63,7 +63,12 @@ def find_decimal(
 def _sizes(header: Header, saved: Schema, width: int) -> Floats:
     """How large each column's readings were at the fit; NaN where that is not known."""
     spans = {column.name: column.span for column in saved.columns if column.span}
-    names = saved.match(header.names, positional=header.positional)
+    by_place = header.positional or saved.positional
+    names = (
+        saved.match(header.names, positional=header.positional)
+        if by_place
+        else saved.respelled(header.names)
+    )
     sizes = [max(map(abs, spans.get(name, [0.0]))) or np.nan for name in names]
     return np.array([*sizes, *[np.nan] * width][:width])
 

@@ -14,8 +14,10 @@ from eigenlens.errors import InputError
 from eigenlens.io.formats.sheet import Header, check_width, text_cells
 from eigenlens.io.infer.cells import BLANK, CENSORED, CODE, FAULT, SCALED, WORD, read_numbers
 from eigenlens.io.infer.decimal_mark import find_decimal
+from eigenlens.io.infer.names import means, words_of
 from eigenlens.io.infer.times import holds_times
 from eigenlens.io.infer.units import are_units
+from eigenlens.io.layouts.neighbours import table_width
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import setting, tr, trn
 from eigenlens.table.schema import Schema, numbered
@@ -26,12 +28,16 @@ _MAX_PREAMBLE = 50  # rows of numbers, such as "Serial,1234", that may stand abo
 
 @dataclass(frozen=True)
 class HeaderLayout:
-    """`start` is the position of the first row after the header."""
+    """`start` is the position of the first row after the header.
+
+    `beside` says that cells past the header's last name are no part of the table.
+    """
 
     header: Header
     start: int
     decimal: str
     notes: tuple[str, ...]
+    beside: bool = False
 
 
 class _Grid:
@@ -88,6 +94,10 @@ def find_layout(
     known = saved.names("measurement") if saved and not saved.positional else ()
     if not any(cell.strip() for row in rows for cell in row):
         raise InputError(tr("it is empty"))
+    notes, edge = [], None if spaced else table_width(rows)
+    if edge:
+        notes.append(_beside_note(rows, edge))
+        rows = [row[:edge] for row in rows]
     grid = _Grid(rows)
     if header_row is None:
         named = _known_row(grid, known)
@@ -106,7 +116,6 @@ def find_layout(
     start = block[-1] + 1 if block else _first_data(grid)
     best = _names_row(grid, block, spaced) if named is None or header_row is None else named
     header = _header(grid, block, best, start, spaced)
-    notes = []
     if above := [i for i in range(block[0] if block else start) if grid.filled[i]]:
         title = next(filter(None, grid.rows[above[0]]), "")[:40]
         notes.append(
@@ -139,7 +148,15 @@ def find_layout(
     decimal, doubt = options.decimal, None
     if decimal is None:
         decimal, doubt = find_decimal(rows[start:], separator, header, saved)
-    return HeaderLayout(header, start, decimal, tuple(filter(None, [*notes, doubt])))
+    return HeaderLayout(header, start, decimal, tuple(filter(None, [*notes, doubt])), bool(edge))
+
+
+def _beside_note(rows: Sequence[Sequence[str]], edge: int) -> str:
+    return tr(
+        "Left out what stands beside the table, past column {column}, starting with {cell!r}.",
+        column=edge,
+        cell=next(cell.strip() for row in rows for cell in row[edge:] if cell.strip())[:40],
+    )
 
 
 def no_header_note() -> str:
@@ -256,7 +273,7 @@ def _header_block(grid: _Grid, row: int | None, spaced: bool) -> list[int]:
     """The rows around `row` that belong to the header: groups above it, units below."""
     if row is None:
         return []
-    block = [row]
+    block, keyed = [row], _keyed_rows(grid, row)
     while not spaced and (i := block[0] - 1) >= 0 and grid.words[i] > max(grid.numbers[i], 1):
         if grid.rows[i][0].startswith(_COMMENT) or grid.lengths[i] != grid.lengths[row]:
             break
@@ -270,12 +287,30 @@ def _header_block(grid: _Grid, row: int | None, spaced: bool) -> list[int]:
         # One word all along a row is a state, such as "Stopped", beside a row's name or number.
         state = len(set(cells[1:]) - {""}) == 1 and cells[0] != "" and not are_units(cells)
         words = grid.wordy[i] and not state
-        if not (ruled or units or words or _numbers_are_names(grid, i, strict=True)):
+        metadata = i in keyed or means(words_of(cells[0]), "metadata")
+        if not (ruled or units or words or metadata or _numbers_are_names(grid, i, strict=True)):
             break
-        if grid.dated(i):
+        if grid.dated(i) and not metadata:
             break
         block.append(i)
     return block
+
+
+def _keyed_rows(grid: _Grid, header: int) -> range:
+    """The rows below the header that start with a word, where those of data start with none.
+
+    One such row before numbered ones may be a sample called Blank, unless a blank line follows.
+    """
+    if not len(first := grid.kinds[header + 1 :, 0]):
+        return range(0)
+    count = int(np.argmin((first == WORD) | (first == BLANK)))
+    end = header + 1 + count
+    if not count or (first[count:] == WORD).any() or 2 * count > len(first):
+        return range(0)
+    steps = np.diff(grid.values[end:, 0])
+    timed = grid.dated(end) or ((steps > 0).all() and means(words_of(grid.rows[header][0]), "time"))
+    numbered = (steps > 0).all() and (count > 1 or not grid.filled[end - 1])
+    return range(header + 1, end) if timed or numbered else range(0)
 
 
 def _names_row(grid: _Grid, block: list[int], spaced: bool) -> int | None:
@@ -308,9 +343,12 @@ def _header(grid: _Grid, block: list[int], best: int | None, start: int, spaced:
             )
         )
     rows = {i: [*row, *[""] * width][:width] for i, row in rows.items()}
-    names = _joined(rows[best], list(rows.values())) if len(rows) > 1 else rows[best]
+    keyed = _keyed_rows(grid, best)
+    levels = [row for i, row in rows.items() if i not in keyed or grid.wordy[keyed].all()]
+    names = _joined(rows[best], levels) if len(levels) > 1 else rows[best]
     header = distinct_names(names)
     below = [row for i, row in rows.items() if i > best and not grid.solid[i]]
+    below.sort(key=lambda row: not means(words_of(row[0]), "unit"))
     units = next((row for row in below if are_units(row) or max(map(len, row)) <= 8), [])
     wordy = next((row for row in below if row is not units), [])
     stripped = (re.sub(r"^[\[(（](.*)[\])）]$|^[-=:]+$", r"\1", unit) for unit in units)

@@ -11,6 +11,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
 from eigenlens.io.formats.sheet import RawBlock, Sheet
 from eigenlens.io.infer.cells import BLANK, WORD
+from eigenlens.io.layouts.neighbours import second_table
 from eigenlens.io.oddities import Kind, Oddity
 from eigenlens.io.rows import Block, read_block
 from eigenlens.messages import tr
@@ -26,19 +27,33 @@ _MAX_FOOTER_ROWS = 30
 
 
 def observations(
-    part: RawBlock, sheet: Sheet, na: Sequence[str], *, keep_blank: bool, first: bool = False
+    part: RawBlock,
+    sheet: Sheet,
+    na: Sequence[str],
+    *,
+    keep_blank: bool,
+    first: bool = False,
+    alone: bool = True,
 ) -> tuple[Block, list[Oddity]]:
     """The observations in a part, which may be the sheet's `first`, and what was left out.
 
     With `keep_blank`, a row of bare separators inside a text file stays, with every value missing.
+    Unless the table is known to be `alone`, the rows end where another one starts.
     """
     block, last = read_block(part, sheet.decimal, na), part.done == 1
     if sheet.typed or not len(block.lines):
         return block, list(part.oddities)
+    oddities = list(part.oddities)
+    if not alone and (end := second_table(block, sheet)) is not None:
+        oddities = [Oddity("second table", block.lines[end], 1, repr(_label(block, end)[:40]))]
+        block = block.take(np.arange(len(block.lines)) < end)
+    last = last or any(oddity.kind == "second table" for oddity in oddities)
     blank = _blank(block)
     dropped: dict[int, Kind] = {
         i: kind for i in _suspects(block, sheet) if (kind := _interruption(block, i, sheet))
     }
+    titles = (i - 1 for i, kind in dropped.items() if i and kind == "header")
+    dropped |= {i: "comment" for i in titles if i not in dropped and _is_title(block, i)}
     body = np.setdiff1d(np.flatnonzero(~blank), list(dropped), assume_unique=True)
     if last and len(body):
         footnotes = _footnotes(block, body)
@@ -49,7 +64,7 @@ def observations(
     if keep_blank and sheet.line_kind == "line":
         trailing = np.cumsum(~blank[::-1])[::-1] == 0
         blank &= last & trailing
-    oddities = [
+    oddities += [
         Oddity(kind, block.lines[i], 1, repr(_label(block, i)[:40]))
         for i, kind in sorted(dropped.items())
     ]
@@ -75,6 +90,10 @@ def _blank(block: Block) -> np.ndarray:
 
 def _label(block: Block, i: int) -> str:
     return next(filter(None, block.cells(i)), "")
+
+
+def _is_title(block: Block, i: int) -> bool:
+    return sum(map(bool, block.cells(i))) == 1 and bool((block.kinds[i] >= WORD).any())
 
 
 def _suspects(block: Block, sheet: Sheet) -> list[int]:

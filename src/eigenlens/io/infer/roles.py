@@ -10,6 +10,7 @@ import polars as pl
 
 from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
+from eigenlens.io.infer.names import means, words_of
 from eigenlens.io.infer.times import CALENDAR, calendar_part, holds_times
 from eigenlens.io.options import ReadOptions, pick_columns
 from eigenlens.messages import setting, tr
@@ -25,27 +26,6 @@ _GUESSES = {_FLAG[1], _COUNTER[1], "evenly spaced", "group number", "code", "cat
 _MAX_CODES = 30
 _COMPACT_DATE = r"^\s*(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])?(\.0)?\s*$"
 _GOOD_QUALITY = 192  # what OPC servers write beside a sound reading
-
-# These match a name in lower case with its words apart: "customerID" is "customer id".
-_ID = re.compile(
-    r"(.* )?(id|uuid|zip|zip ?code|postcode|phone|serial)|.*(编号|序号|代码|编码|学号)"
-)
-_NUMBERING = re.compile(
-    r"(.* )?(no|nr|num|number|index|idx|row|obs|sample|run)|#|unnamed.*|.*(?<!信)号"
-)
-_TIME = re.compile(
-    r"(.* )?(time|date|datetime|timestamp|epoch|unix|utc|ts|zeit|datum|cycle|elapsed)( .*)?"
-    r"|t( m?s)?|.*(时间|日期|时刻).*"
-)
-_DATE = re.compile(r"(?<!to )\bdate\b|日期")
-_OUTCOME = re.compile(
-    r"(.* )?(anomal\w*|change ?point|outlier|attack|fault|faulty|failure|alarm|flag|label|target"
-    r"|class)( (number|code|type))?|.*(标签|异常|故障|类别)"
-)
-_CATEGORY = re.compile(
-    r"(.* )?(type|group|category|channel|region|zone|site|species|sex|gender|cluster|segment|mode"
-    r"|status|state|batch|lot|shift|code|origin|season|weekday|quarter)|.*(类型|分组|组别|性别|状态|地区)"
-)
 
 
 def declared_roles(
@@ -106,8 +86,7 @@ class RoleInference:
 
     @cached_property
     def _words(self) -> list[str]:
-        spaced = (re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name) for name in self._names)
-        return [" ".join(re.split(r"[\s_.:()\[\]/-]+", name)).strip().lower() for name in spaced]
+        return list(map(words_of, self._names))
 
     def _alone(self, j: int, facts: "_Facts") -> Assignment:
         name, stats = self._names[j], facts.stats
@@ -122,11 +101,11 @@ class RoleInference:
             return "label", "text"
         if stats.whole[j] and (assignment := self._integral(j, facts)):
             return assignment
-        if 2e4 < facts.low[j] <= facts.high[j] < 6e4 and _DATE.search(self._words[j]):
+        if 2e4 < facts.low[j] <= facts.high[j] < 6e4 and means(self._words[j], "date"):
             return "time", "time"
         if stats.share("rising", j) + stats.share("flat", j) > 0.9 and facts.low[j] < facts.high[j]:
             first = j == 0 and stats.n_rows >= 20
-            if _TIME.fullmatch(self._words[j]) and (name != "T" or stats.share("even", j) > 0.9):
+            if means(self._words[j], "time") and (name != "T" or stats.share("even", j) > 0.9):
                 return "time", "time"
             if (
                 first
@@ -152,7 +131,7 @@ class RoleInference:
         if (codes <= 1 or 10 * codes < numbers) and (numbers > words + codes or readings):
             return None
         distinct = stats.whole[j] and cells.drop_nulls().n_unique() > 0.95 * len(cells)
-        if distinct or _ID.fullmatch(self._words[j]):
+        if distinct or means(self._words[j], "identifier"):
             return "identifier", "identifier"
         return "label", "mixed text" if numbers else "text"
 
@@ -161,35 +140,37 @@ class RoleInference:
         unnamed = self._names[j] in self.sheet.header.unnamed and not self.sheet.header.positional
         if (part := calendar_part(words)) and CALENDAR[part][1] <= low <= high <= CALENDAR[part][2]:
             return "time", "time"
-        if _TIME.fullmatch(words) and max(1e7, high / 2) < low:
+        if means(words, "time") and max(1e7, high / 2) < low:
             return "time", "time"
-        if _ID.fullmatch(words) or (low >= 1e9 and self._all_match(j, r"^\d+[BT]$")):
+        if means(words, "identifier") or (low >= 1e9 and self._all_match(j, r"^\d+[BT]$")):
             return "identifier", "identifier"
         ordered = max(stats.share("rising", j) + stats.share("flat", j), stats.share("down", j))
         if 1.9e5 < low < high < 2.1e7 and ordered > 0.9 and self._all_match(j, _COMPACT_DATE):
             return "time", "time"
-        numbering = _NUMBERING.fullmatch(words) or (unnamed and j == 0)
+        numbering = means(words, "numbering") or (unnamed and j == 0)
         if numbering and low < high and (unnamed or stats.share("rising", j) > 0.95):
             return "identifier", "row number"
         if high == _GOOD_QUALITY and words.endswith(("quality", "status", "质量")):
             return "label", "quality code"
-        if low >= 0 and high <= 1 and (_OUTCOME.fullmatch(words) or re.match("(is|has) ", words)):
+        if low >= 0 and high <= 1 and (means(words, "outcome") or re.match("(is|has) ", words)):
             return "label", "0/1 outcome"
         coded = high - low <= _MAX_CODES and (low <= _MAX_CODES or self._few_values(j))
-        if coded and _OUTCOME.fullmatch(words):
+        if coded and means(words, "outcome"):
             return "label", "category code"
         if low == high:
             return None
         if max(stats.share("up", j), stats.share("down", j)) >= 0.9:
-            if _TIME.fullmatch(words) or (low >= 1800 and high <= 2200):
+            if means(words, "time") or (low >= 1800 and high <= 2200):
                 return "time", "time"
             if stats.n_rows >= 20 or (stats.n_rows >= 5 and low in (0, 1)):
                 return _COUNTER
         if low >= 0 and high <= 1:
             return _FLAG
-        if coded and _CATEGORY.fullmatch(words):
+        if coded and means(words, "category"):
             return "label", "category code"
         stepwise = stats.share("up", j) + stats.share("flat", j) > 0.9999
+        if stepwise and means(words, "time"):
+            return "time", "time"
         if j == 0 and stats.n_rows >= 20 and low in (0, 1) and stepwise:
             return "identifier", "group number"
         return ("label", "code") if 20 * stats.padded[j] > facts.numbers[j] else None
@@ -237,6 +218,8 @@ class RoleInference:
             assignment = self.declared[name]
         elif self.only_declared and assignment == _MEASUREMENT:
             return "label", "unselected"
+        elif name in self.sheet.labels and assignment == _MEASUREMENT:
+            return "label", "not spectral"
         fixed = facts.low[j] == facts.high[j] and name not in self.sheet.given
         if assignment == _MEASUREMENT and fixed and not self.keep_constant:
             return "constant", "constant"

@@ -9,7 +9,8 @@ from eigenlens.messages import tr
 
 _UNIT = re.compile(
     r"[\[(（].*[\])）]|.{0,6}[%°℃℉/²³^µμΩ‰].{0,8}|-+|units?|单位|(deg|k|m|c|n|h|M|G)?"
-    r"(g|m|s|l|L|t|h|K|C|F|V|A|W|Wh|VA|J|N|Nm|Hz|Pa|bar[ag]?|psi[ag]?|ppm|ppb|rpm|mph|min|sec|pH)"
+    r"(g|m|s|l|L|t|h|K|C|F|V|A|W|Wh|VA|J|N|Nm|Hz|Pa|pH)"
+    r"|(?i:bar[ag]?|psi[ag]?|ppm|ppb|rpm|mph|min|sec|deg ?[cf])"
 )
 _RESPELLINGS = (
     (r"deg(rees?)?|[°º˚^\s._]", ""),

@@ -1,0 +1,1 @@
+"""Tables that are not laid out as one row an observation and one column a variable."""
