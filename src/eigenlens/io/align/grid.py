@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -23,6 +23,7 @@ _ROUND_STEPS = np.concatenate(
 _JITTER = 0.07  # of a step; neighbouring round steps are at least 20% apart
 _HOLD_MARGIN = 3  # times a tag's longest ordinary silence
 MIN_HOLD = 5
+FOREVER = 2**50  # rows
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,17 @@ class TimeGrid:
     def times_of(self, rows: np.ndarray) -> np.ndarray:
         """The rows' own times, as datetime64."""
         return (rows * self.step + self.offset).astype("datetime64[us]")
+
+    def on_step(self, step: int) -> "TimeGrid":
+        """The grid with another step, on which values are held for as long as before."""
+        if step == self.step:
+            return self
+        holds = {
+            tag: min(max(MIN_HOLD, rows * self.step // step), FOREVER)
+            for tag, rows in self.holds.items()
+        }
+        bridge = max((self.bridge + 1) * self.step // step - 1, 0)
+        return replace(self, step=step, offset=0, early=0, holds=holds, bridge=bridge)
 
 
 def read_span(text: object) -> int:
@@ -90,6 +102,7 @@ def learn_grid(reports: dict[str, np.ndarray], every: int | None = None) -> Time
     span = int(np.ptp(times))
     silences = {tag: round(_longest_silence(gap, span) / step) for tag, gap in gaps.items()}
     holds = {tag: max(MIN_HOLD, _HOLD_MARGIN * rows) for tag, rows in silences.items()}
+    holds |= {tag: FOREVER for tag, gap in gaps.items() if not len(gap)}  # such as a setpoint
     bridge = 0 if by_calendar else max(min(silences.values()) - 1, 0)
     return TimeGrid(step, *_phase(times, step), holds, bridge=bridge)
 
@@ -106,8 +119,14 @@ def grid_of_rows(times: np.ndarray, values: np.ndarray, tags: Sequence[str]) -> 
         column = values[order, j]
         changes = np.flatnonzero(column[1:] != column[:-1])
         rest = int(np.diff(changes, prepend=-1, append=len(column) - 1).max())
-        holds[tag] = max(grid.holds[""], _HOLD_MARGIN * rest)
+        holds[tag] = max(grid.holds[""], _HOLD_MARGIN * rest) if len(changes) else FOREVER
     return TimeGrid(grid.step, grid.offset, grid.early, holds)
+
+
+def round_step(step: int) -> int:
+    """The round step that this one differs from by jitter alone, if there is one."""
+    nearest = int(_ROUND_STEPS[np.abs(np.log(_ROUND_STEPS / step)).argmin()])
+    return step if abs(step - nearest) > _JITTER * nearest else nearest
 
 
 def _commonest_step(gaps: list[np.ndarray]) -> int:
@@ -119,9 +138,7 @@ def _commonest_step(gaps: list[np.ndarray]) -> int:
 def _usual_step(gaps: np.ndarray) -> int:
     """The median interval, or a round one near it if the intervals jitter."""
     median = int(np.quantile(gaps, 0.5, method="lower"))
-    nearest = int(_ROUND_STEPS[np.abs(np.log(_ROUND_STEPS / median)).argmin()])
-    exact = np.mean(gaps == median) > 0.5
-    return median if exact or abs(median - nearest) > _JITTER * nearest else nearest
+    return median if np.mean(gaps == median) > 0.5 else round_step(median)
 
 
 def _longest_silence(gaps: np.ndarray, span: int) -> int:

@@ -34,18 +34,17 @@ def good_codes(given: str | Iterable[object]) -> tuple[str, ...]:
 
 
 def is_good(cell: object, good: Collection[str] = ()) -> bool:
-    """No code is good. So are the `good` codes; or without any, Good and OPC DA's 192 and up.
+    """Good is no code, the word Good, and the `good` codes or else OPC DA's 192 and up.
 
     >>> [is_good(cell) for cell in (None, "Good", "GoodLocalOverride", 216, 0, 64, "Bad", 1 << 31)]
     [True, True, True, True, False, False, False, False]
     """
-    if not (code := quality_code(cell)):
+    if not (code := quality_code(cell)) or code.startswith("good"):
         return True
     if good:
         return code in good
-    if code.isdecimal():
-        return int(code) < 1 << 16 and int(code) & _OPC_DA_BITS >= _OPC_DA_GOOD
-    return code.startswith("good")
+    number = int(code) if code.isdecimal() and len(code) <= 5 else 0
+    return number < 1 << 16 and number & _OPC_DA_BITS >= _OPC_DA_GOOD
 
 
 def guess_good(counts: Mapping[object, int]) -> tuple[str, ...]:
