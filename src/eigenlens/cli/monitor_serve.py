@@ -1,20 +1,27 @@
 """`eigenlens monitor serve`."""
 
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from eigenlens.cli.console import note
+from eigenlens.cli.feed_options import takes_feeds
 from eigenlens.cli.options import parse_n_components
 from eigenlens.cli.rolling_options import RollingComponents, RollingRefresh, RollingRows
 from eigenlens.messages import tr
 
+if TYPE_CHECKING:
+    from eigenlens.service.feeds.running import FeedOptions
+
 _TRY_AGAIN = 75  # EX_TEMPFAIL
 
 
+@takes_feeds
 def command(
     model: Annotated[Path, typer.Argument(metavar="MODEL", help="A monitor, or a PCA model.")],
+    feeds: Callable[[], "FeedOptions"],
     port: Annotated[
         int, typer.Option(min=0, max=65_535, metavar="N", help="0 takes any free port.")
     ] = 8000,
@@ -101,6 +108,7 @@ def command(
         stream_models=stream_model or (),
         notify=notify or (),
         public_url=public_url,
+        feeds=feeds(),
     )
 
     def announce(address: str) -> None:

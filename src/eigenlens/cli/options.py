@@ -101,7 +101,14 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
         settings |= {k: (",".join(settings[k]),) for k in settings.keys() & {"during", "excluding"}}
         command(reading=ReadOptions(**settings), **given)
 
-    own = [p for p in inspect.signature(command).parameters.values() if p.name != "reading"]
+    return with_options(wrapped, "reading", _READING)
+
+
+def with_options(
+    wrapped: Callable[..., None], gathered: str, options: dict[str, Any]
+) -> Callable[..., None]:
+    """Show typer these options in place of the parameter that a wrapper gathers them into."""
+    own = [p for p in inspect.signature(wrapped).parameters.values() if p.name != gathered]
     added = [
         inspect.Parameter(
             name,
@@ -109,7 +116,7 @@ def reads_tables(command: Callable[..., None]) -> Callable[..., None]:
             default=False if name == "transpose" else None,
             annotation=annotation,
         )
-        for name, annotation in _READING.items()
+        for name, annotation in options.items()
     ]
     wrapped.__signature__ = inspect.Signature([*own, *added])  # type: ignore[attr-defined]
     wrapped.__annotations__ = {p.name: p.annotation for p in [*own, *added]}

@@ -43,6 +43,11 @@ class Layout(NamedTuple):
     mode_column: str | None
     by_mode: bool
 
+    @property
+    def extra_columns(self) -> tuple[str, ...]:
+        """The columns that rows need besides the sensors."""
+        return (self.mode_column,) if self.mode_column else ()
+
     def read(self, data: Any, times: Any = None, modes: Any = None) -> Readings:
         """Match a table by name, and an array by position. One mode stands for every row."""
         if isinstance(modes, str) and modes == self.mode_column:

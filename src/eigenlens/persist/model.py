@@ -15,6 +15,8 @@ class Tag:
     description: str = ""
     unit: str = ""
     location: str = ""
+    address: str = ""
+    """Its OPC UA node or MQTT topic."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,8 @@ from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
 from eigenlens.service import answers, routes
 from eigenlens.service.bodies import JSON, BoundedBody
+from eigenlens.service.feeds import routes as feeds
+from eigenlens.service.feeds.intake import Intake
 from eigenlens.service.guard import TRUSTED, Guard
 from eigenlens.service.limits import Refusal
 from eigenlens.service.metrics import Timing, new_registry
@@ -26,12 +28,13 @@ from eigenlens.service.status import blindness
 _own = APIRouter()
 
 
-def build_app(plant: Plant, title: str, token: str | None) -> ASGIApp:
+def build_app(intake: Intake, title: str, token: str | None) -> ASGIApp:
     """The whole service. FastAPI's own documentation pages are off: they load remote scripts."""
     app = FastAPI(title="eigenlens", version=__version__, docs_url=None, redoc_url=None)
+    plant, app.state.readings = intake.plant, feeds.HttpFeed(intake)
     app.state.plant, app.state.room = plant, ControlRoom(plant, title)
     app.state.registry = new_registry(plant)
-    for router in (routes.router, pages.router, _own):
+    for router in (routes.router, feeds.router, pages.router, _own):
         app.include_router(router)
     app.add_exception_handler(InputError, _refused)
     app.add_exception_handler(RequestValidationError, _refused)

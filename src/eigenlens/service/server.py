@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +20,7 @@ from eigenlens.messages import tr
 from eigenlens.monitor.rolling.estimator import RollingPCA
 from eigenlens.persist.file import read_model
 from eigenlens.service.app import build_app
+from eigenlens.service.feeds.running import FeedOptions, feeding
 from eigenlens.service.guard import check_exposure
 from eigenlens.service.limits import MAX_CONNECTIONS
 from eigenlens.service.notify.outbox import Destination
@@ -53,6 +54,7 @@ class Options:
     stream_models: Sequence[str] = ()
     notify: Sequence[str] = ()
     public_url: str | None = None
+    feeds: FeedOptions = field(default_factory=FeedOptions)
 
 
 def serve(options: Options, announce: Callable[[str], None]) -> None:
@@ -66,9 +68,10 @@ def serve(options: Options, announce: Callable[[str], None]) -> None:
         open_state(options.state) as db,
         closing(Plant(db, setup, destinations, options.rolling_folder, by_pattern)) as plant,
         _watched(plant),
+        feeding(plant, options.feeds, options.state) as (intake, links),
     ):
         config = uvicorn.Config(
-            build_app(plant, options.model.name, options.token),
+            build_app(intake, options.model.name, options.token),
             lifespan="off",
             ws="none",
             log_config=None,
@@ -85,6 +88,8 @@ def serve(options: Options, announce: Callable[[str], None]) -> None:
         plant.outbox.start(pages.rstrip("/") + "/")
         gc.freeze()  # or every full collection walks all that was imported, in some request's time
         announce(_address(host, port))
+        for link in links:
+            link.start()
         uvicorn.Server(config).run([listener])
 
 

@@ -28,6 +28,7 @@ _HEADINGS = {
     "description": r"desc\w*|meaning|comment|描述|说明|含义",
     "unit": r"(eng\w*[ _]?)?units?|uom|单位",
     "location": r"location|area|place|位置|区域",
+    "address": r"node([ _]?id)?|topic|节点|主题",
 }
 
 
@@ -53,7 +54,9 @@ def table_tags(schema: Schema, given: TagList | None = None) -> dict[str, Tag]:
     tags = {} if given is None else read_tags(given, schema.names())
     for column in schema.columns:
         tag = tags.get(column.name, Tag())
-        tag = Tag(tag.description or column.description, tag.unit or column.unit, tag.location)
+        tag = replace(
+            tag, description=tag.description or column.description, unit=tag.unit or column.unit
+        )
         if tag != Tag():
             tags[column.name] = tag
     return tags
