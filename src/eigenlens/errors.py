@@ -76,7 +76,7 @@ def import_extra(module: str, extra: str) -> ModuleType:
         raise MissingExtraError(
             tr(
                 "this needs the {extra} extra: in the eigenlens folder, run pip install "
-                "'.[{extra}]'",
+                '".[{extra}]"',
                 extra=extra,
             )
         ) from error

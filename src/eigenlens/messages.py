@@ -5,6 +5,7 @@ A sentence is written whole, with named fields, and translated by gettext where 
 
 import gettext
 import os
+import re
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -90,7 +91,20 @@ def setting(keyword: str, value: object = None) -> str:
     option = _OPTIONS.get(keyword, "--" + keyword.replace("_", "-"))
     if value is False:
         return option.replace("--", "--no-", 1)
-    return option if value is None or value is True else f"{option} {shlex.quote(str(value))}"
+    return option if value is None or value is True else f"{option} {quoted(str(value))}"
+
+
+def quoted(word: str) -> str:
+    """A word of a command, in the double quotes that cmd.exe and Unix shells both take.
+
+    >>> print(quoted("speed > 5"), quoted("温度"), quoted("a.csv"))
+    "speed > 5" 温度 a.csv
+    """
+    if re.fullmatch(r"[\w@+=:,./-]+", word):
+        return word
+    if os.name == "nt":
+        return '"{}"'.format(word.replace('"', '\\"'))
+    return shlex.quote(word) if re.search(r'["$`\\]|![^=]', word) else f'"{word}"'
 
 
 @cache

@@ -71,7 +71,7 @@ def main(arguments: list[str] | None = None) -> None:
         with as_command(), warnings.catch_warnings():
             warnings.showwarning = lambda message, *_: show_notes([message])
             try:
-                build()(arguments, prog_name="eigenlens")
+                build()(arguments, prog_name="eigenlens", windows_expand_args=False)
             except SystemExit as leaving:
                 if isinstance(leaving.__context__, BrokenPipeError):  # typer makes that status 1
                     raise BrokenPipeError from None

@@ -76,6 +76,14 @@ def _restore(file: Path, output: Path | None, as_json: bool) -> None:
     model = read_compressed(file)
     stem = Path(file.name.removesuffix(".npz").removesuffix(".pca")).stem
     output = output or Path(f"{stem}.restored.{'csv' if model.kind == TABLE_KIND else 'png'}")
+    if output.is_file() and not output.samefile(file):
+        raise InputError(
+            tr(
+                "{output} exists, and is not replaced by a lossy copy; give another name with -o, "
+                "or delete it",
+                output=output,
+            )
+        )
     restore_file(model, file, output)
     if as_json:
         show_json({"output": str(output)})

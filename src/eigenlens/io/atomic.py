@@ -15,6 +15,10 @@ from eigenlens.messages import tr
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+_REPORT = "report.html"
+_RESULTS = {"scores.csv": "analyze", "forecast.csv": "forecast", "statistics.csv": "monitor run"}
+"""The file that tells which command wrote the report beside it."""
+
 
 @contextmanager
 def replacing(path: PathLike, inputs: Iterable[PathLike] = ()) -> Iterator[Path]:
@@ -50,8 +54,7 @@ def replacing_all(
             with draft.open("rb+") as file:
                 os.fsync(file.fileno())
         with _interrupts_deferred():
-            for target, draft in moves.items():
-                draft.replace(target)
+            _replace_together(moves)
     finally:
         for draft in moves.values():
             if draft.exists():
@@ -59,15 +62,68 @@ def replacing_all(
 
 
 def refuse_overwriting(paths: Iterable[PathLike], inputs: Iterable[PathLike] = ()) -> None:
-    """Fail if an output is a folder or one of the inputs. Worth calling before a long job."""
+    """Fail if an output is a folder, an input or another command's report.
+
+    Worth calling before a long job.
+    """
     sources = [source for source in map(Path, inputs) if source.is_file()]
-    for path in map(Path, paths):
+    outputs = list(map(Path, paths))
+    for path in outputs:
+        if path.name == _REPORT and path.exists():
+            _refuse_mixing(path.parent, {output.name for output in outputs} & _RESULTS.keys())
         if path.is_dir():
             raise InputError(tr("cannot write {path}: it is a folder; give a file name", path=path))
         if path.exists() and any(path.samefile(source) for source in sources):
             raise InputError(
                 tr("the output {path} is one of the inputs; give it another name", path=path)
             )
+
+
+def _refuse_mixing(folder: Path, own: set[str]) -> None:
+    present = [name for name in _RESULTS if (folder / name).exists()]
+    if own and present and own.isdisjoint(present):
+        raise InputError(
+            tr(
+                "{folder} holds the results of `eigenlens {command}`, which would be replaced; "
+                "give another folder",
+                folder=folder,
+                command=_RESULTS[present[0]],
+            )
+        )
+
+
+def _replace_together(moves: dict[Path, Path]) -> None:
+    """Windows cannot replace a file that is open, and then the ones before it are put back."""
+    spares = {t: d.with_name(f"{d.name}.old") for t, d in list(moves.items())[:-1] if t.exists()}
+    replaced: list[Path] = []
+    try:
+        for target, spare in spares.items():
+            _duplicate(target, spare)
+        for target, draft in moves.items():
+            draft.replace(target)
+            replaced.append(target)
+    except OSError as error:
+        for done in replaced:
+            if done in spares:
+                spares[done].replace(done)
+            else:
+                done.unlink()
+        reason = tr(
+            "cannot replace it ({cause}), so no file was changed; if it is open in another "
+            "program, such as Excel, close it",
+            cause=error.strerror,
+        )
+        raise OSError(error.errno, reason, str(target)) from error
+    finally:
+        for spare in spares.values():
+            spare.unlink(missing_ok=True)
+
+
+def _duplicate(file: Path, spare: Path) -> None:
+    try:
+        spare.hardlink_to(file)
+    except OSError:  # a file system without links
+        shutil.copy2(file, spare)
 
 
 def _start(draft: Path, target: Path) -> None:

@@ -32,7 +32,7 @@ from eigenlens.io.formats.text import Chunk, chunks, file_blocks, find_encoding,
 from eigenlens.io.formats.typed import columnar_sheet
 from eigenlens.io.formats.workbook import workbook_sheet
 from eigenlens.io.options import ReadOptions
-from eigenlens.messages import setting, tr
+from eigenlens.messages import quoted, setting, tr
 from eigenlens.table.frames import as_rows
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
@@ -81,9 +81,9 @@ class InputFile:
         elif self.path.is_dir():
             raise InputError(
                 tr(
-                    "{name} is a folder; name its files, as in '{pattern}'",
+                    "{name} is a folder; name its files, as in {pattern}",
                     name=name,
-                    pattern=Path(name, "*.csv"),
+                    pattern=quoted(str(Path(name, "*.csv"))),
                 )
             )
         elif not self.path.exists():

@@ -1,7 +1,6 @@
 """What a user can say about how a table is to be read."""
 
 import re
-import shlex
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
@@ -9,7 +8,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from eigenlens.errors import InputError, listing
-from eigenlens.messages import as_command, setting, tr
+from eigenlens.messages import as_command, quoted, setting, tr
 
 _SEPARATOR_WORDS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
@@ -98,7 +97,7 @@ def command_line(command: Sequence[str], paths: Sequence[str], keywords: Mapping
     """A command for the user to copy.
 
     >>> command_line(["fit"], ["my data.csv"], {"na": ("-1", "x"), "scale": False})
-    "eigenlens fit 'my data.csv' --na=-1 --na x --no-scale"
+    'eigenlens fit "my data.csv" --na=-1 --na x --no-scale'
     """
     words = [f"./{path}" if path[:1] == "-" and path != "-" else path for path in paths]
     with as_command():
@@ -111,7 +110,7 @@ def command_line(command: Sequence[str], paths: Sequence[str], keywords: Mapping
                     words.append(f"{flag}={item}")
                 else:
                     words += [flag, str(item)]
-    return shlex.join(["eigenlens", *command, *words])
+    return " ".join(map(quoted, ["eigenlens", *command, *words]))
 
 
 def pick_columns(

@@ -1,8 +1,9 @@
 """Read a table from files, a frame or an array, whole or as a stream."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import polars as pl
@@ -136,12 +137,30 @@ def _open(source: Any, config: ReadConfig) -> TableStream:
             raise InputError(
                 tr("transpose applies to files and arrays; transpose the frame itself")
             )
+        _refuse_forked()
         return SheetStream([partial(frame_sheet, source)], config)
     return InMemoryReader([matrix_table(as_rows(source), config)])
 
 
+def _refuse_forked() -> None:
+    """polars' threads do not survive a fork, and a child would wait for them for ever."""
+    if _reading_process() != os.getpid():
+        raise RuntimeError(
+            tr(
+                "this process was forked from one that had read a table, and polars would hang in "
+                'it; start workers with multiprocessing.get_context("spawn")'
+            )
+        )
+
+
+@cache
+def _reading_process() -> int:
+    return os.getpid()
+
+
 def _open_files(files: list[InputFile], config: ReadConfig) -> TableStream:
     if (first := files[0].matrix(config.options)) is None:
+        _refuse_forked()
         return SheetStream([partial(f.sheet, config.options, config.saved) for f in files], config)
     tables = []
     for i, file in enumerate(files):

@@ -8,6 +8,7 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import input_paths, load_table
 from eigenlens.io.write import write_frame
 from eigenlens.persist.file import dump_model, read_model
+from eigenlens.persist.replacing import refuse_replacing
 from eigenlens.table.table import Table
 from eigenlens.tasks.forecast.backtest import Backtest
 from eigenlens.tasks.forecast.estimator import Forecaster
@@ -23,6 +24,8 @@ def forecast_anew(
     """Back-test the forecaster's settings, then fit it on every row and forecast."""
     outputs = [folder / name for name in (_FORECAST, _PAGE, _MODEL)] if folder else []
     refuse_overwriting(outputs, input_paths(files))
+    if folder:
+        refuse_replacing(folder / _MODEL, "Forecaster")
     table = load_table(files, reading, keep_constant=True)
     backtest = forecaster.backtest(table)
     report = _report(forecaster.fit(table), table, files, backtest)
