@@ -36,9 +36,9 @@ def contents(folder):
     ],
 )
 def test_anothers_work_stays(run, tmp_path, plant, first, second):
-    assert [run(*first.split()).code for _ in range(2)] == [0, 0]
+    assert [run(*first.split()).status for _ in range(2)] == [0, 0]
     before = contents(tmp_path)
-    assert run(*second.split()).code == 2
+    assert run(*second.split()).status == 2
     assert contents(tmp_path) == before
 
 

@@ -27,6 +27,7 @@ from eigenlens.methods.pca.report.study import Study
 from eigenlens.persist.codec import is_storable
 from eigenlens.persist.file import dump_model
 from eigenlens.persist.model import Model
+from eigenlens.persist.replacing import refuse_replacing
 from eigenlens.preprocess.tables import raw_stream, treatments_of
 from eigenlens.report.origin import Origin
 from eigenlens.report.page import Finding
@@ -238,6 +239,7 @@ class Analysis:
         The files' paths, the report's first.
         """
         paths = self._output_paths(folder)
+        refuse_replacing(Path(folder, "model.npz"))
         with replacing_all(paths, self._inputs) as drafts:
             draft = dict(zip((path.name for path in paths), drafts, strict=True))
             write_frame(self._score_frames(progress), draft["scores.csv"])

@@ -51,10 +51,12 @@ def command(
     from eigenlens.io.read import TableStream, input_paths, open_table
     from eigenlens.methods.pca.from_table import fit_table
     from eigenlens.persist.file import dump_model
+    from eigenlens.persist.replacing import refuse_replacing
     from eigenlens.preprocess.options import parse_treatments
     from eigenlens.preprocess.tables import treated_stream
 
     treatments = parse_treatments(preprocess)
+    refuse_replacing(output)
     with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
         opening: AbstractContextManager[TableStream] = (
             open_on_cluster(files, reading, scheduler, workers)

@@ -65,6 +65,7 @@ def command(
     from eigenlens.monitor.estimator import Monitor
     from eigenlens.monitor.report.text import fit_lines
     from eigenlens.persist.file import dump_model
+    from eigenlens.persist.replacing import refuse_replacing
     from eigenlens.report.terminal import paragraph
     from eigenlens.table.tags import named_by_tags
 
@@ -78,6 +79,7 @@ def command(
         windows=steps.windows, adapt=adapt, adapt_rows=adapt_rows, stale_threshold=stale,
         stale_batches=stale_batches, stale_rows=stale_rows,
     )  # fmt: skip
+    refuse_replacing(output, "Monitor")
     with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
         table = load_table(files, reading, keep_constant=True, labels=[mode] if mode else [])
         table = table if mode else named_by_tags(table, tags)

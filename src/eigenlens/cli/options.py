@@ -78,7 +78,12 @@ _READING = {
     "sep": _one(str, "CHAR", "The separator: a character, tab or space."),
     "decimal": _one(str, "CHAR", "The decimal mark: . or ,"),
     "encoding": _one(str, "NAME", "The text encoding, such as big5."),
-    "transpose": Annotated[bool, typer.Option("--transpose", help="Each line is a variable.")],
+    "transpose": Annotated[
+        bool | None,
+        typer.Option("--transpose/--no-transpose", help="Each line is a variable, or is none."),
+    ],
+    "every": _one(str, "STEP", "The rows' step for a long export, such as 30s or 15min."),
+    "good_quality": _many("CODES", "The quality codes of good readings in a long export."),
     "where": _many("COND", "Use the rows that meet a condition, such as 'speed > 5'."),
     "during": _many("A..B", "Use the rows in this range of time; may be repeated."),
     "excluding": Annotated[
@@ -113,7 +118,7 @@ def with_options(
         inspect.Parameter(
             name,
             inspect.Parameter.KEYWORD_ONLY,
-            default=False if name == "transpose" else None,
+            default=None,
             annotation=annotation,
         )
         for name, annotation in options.items()
