@@ -29,7 +29,7 @@ def refuse_replacing(path: PathLike, kind: str = "") -> None:
                 kind=old.kind,
             )
         )
-    if old.kind == "Monitor" and len(versions := old.fitted.learned.versions) > 1:
+    if old.kind == "Monitor" and len(versions := old.fitted.versions) > 1:
         raise InputError(
             tr(
                 "{path} holds a monitor with {n_versions} versions, which would be lost; give "
