@@ -1,5 +1,9 @@
+import socket
+import threading
+import time
 from contextlib import ExitStack, closing
 
+import httpx
 import polars as pl
 import pytest
 
@@ -79,3 +83,33 @@ def plant_with(model, tmp_path):
             return plant, db, post
 
         yield build
+
+
+@pytest.fixture
+def wait(monkeypatch):
+    """`wait(seconds)` moves the wall clock on."""
+    real, skipped = time.time, [0]
+    monkeypatch.setattr(time, "time", lambda: real() + sum(skipped))
+    return skipped.append
+
+
+@pytest.fixture
+def client_of():
+    """`client_of(plant)` serves a plant from a thread of this process, and gives its client."""
+    import uvicorn
+
+    from eigenlens.service.app import build_app
+
+    with ExitStack() as stack:
+
+        def connect(plant):
+            listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            app = build_app(plant, "plant.npz", None)
+            server = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None))
+            (thread := threading.Thread(target=server.run, args=([listener],))).start()
+            stack.callback(thread.join)
+            stack.callback(setattr, server, "should_exit", True)
+            address = f"http://127.0.0.1:{listener.getsockname()[1]}"
+            return stack.enter_context(httpx.Client(base_url=address, trust_env=False, timeout=60))
+
+        yield connect

@@ -57,6 +57,7 @@ class Server:
         found = re.search(r"http://127\.0\.0\.1:\d+", self.log)
         assert found, self.log
         self.address = found[0]
+        self._command += ["--port", self.address.rpartition(":")[2]]  # for a restart
         self.client = self.connect()
         return self
 
@@ -85,10 +86,14 @@ class Server:
 
 
 class Receiver:
-    """Holds a port from the start, and refuses connections to it until `listen` is called."""
+    """Holds a port from the start, and refuses connections to it until `listen` is called.
+
+    It gives the `replies`, each a status, a body and headers, and then takes alerts with `thanks`.
+    """
 
     def __init__(self):
-        self.alerts, self.statuses, self.headers = [], [], None
+        self.alerts, self.replies, self.attempts, self.headers = [], [], [], None
+        self.thanks = (204, "", {})
         self._server = HTTPServer(("127.0.0.1", 0), self._handler(), bind_and_activate=False)
         self._server.server_bind()
         self._thread = threading.Thread(target=self._server.serve_forever, args=(0.05,))
@@ -113,12 +118,16 @@ class Receiver:
         class Handler(BaseHTTPRequestHandler):
             def do_POST(self):
                 alert = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                status = receiver.statuses.pop(0) if receiver.statuses else 204
-                if status == 204:
+                receiver.attempts.append(time.monotonic())
+                if not receiver.replies:
                     receiver.headers = self.headers
                     receiver.alerts.append(alert)
+                status, body, headers = (receiver.replies or [receiver.thanks]).pop(0)
                 self.send_response(status)
+                for name, value in headers.items():
+                    self.send_header(name, value)
                 self.end_headers()
+                self.wfile.write(body.encode())
 
             def log_message(self, *_):
                 pass

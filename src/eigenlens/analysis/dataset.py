@@ -75,7 +75,7 @@ def origin_of(
         replace(stream.schema, columns=columns),
         stream.missing_cells,
         settings.scaled,
-        embedding.notes,
+        (*embedding.notes, *rows.sample.time_notes),
         rows.span,
     )
 

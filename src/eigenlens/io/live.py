@@ -213,7 +213,8 @@ def _refuse_doubtful(
         if name not in table.aside.columns or (cells := table.aside[name]).dtype != pl.String:
             continue
         unread = cells.is_not_null() & cells.cast(pl.Float64, strict=False).is_null()
-        lost = unread.to_numpy() & (True if table.times is None else np.isnat(table.times))
+        times = table.written_times
+        lost = unread.to_numpy() & (True if times is None else np.isnat(times))
         if lost.any():
             i = int(lost.argmax())
             raise InputError(

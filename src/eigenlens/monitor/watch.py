@@ -34,7 +34,7 @@ def open_monitor(path: PathLike) -> Monitor:
 def in_time_order(table: Table) -> tuple[Table, tuple[str, ...]]:
     """The table sorted by time, and a note if it was not."""
     order, notes = time_order(table.times)
-    return table if order is None else table.take(order), notes
+    return table if order is None else table.take(order), (*table.time_notes, *notes)
 
 
 @dataclass(frozen=True, eq=False)

@@ -50,7 +50,7 @@ class ServedStream:
         self.notices: list[Notice] = []
         self._db, self._id, self.uid = db, found["id"], found["uid"]
         self._snapshots, self.journal = Snapshots(db, self._id), Journal(db, self._id)
-        self.log = EventStore(self.journal, name, self.uid)
+        self.log = EventStore(self.journal, name, self.uid, setup.schema.offset)
         same_model, saved = found["model_sha256"] == setup.sha256, self._snapshots.load() or {}
         self.extras: dict[str, Any] = saved.get("extras", {}) if same_model else {}
         self.scorer = self._scorer(saved.get("monitor") if same_model else None)
@@ -135,7 +135,8 @@ class ServedStream:
                 ),
             )
         rows = self.history.between(start, end)
-        first, last = (e if isinstance(e, int) else time_text(e) for e in (start, end))
+        offset = self.setup.schema.offset
+        first, last = (e if isinstance(e, int) else time_text(e, offset) for e in (start, end))
         label = note or tr("accepted {start} to {end}", start=first, end=last)
         self._switch(monitor.accept(rows.values, rows.times, rows.modes, label))
         version = self.monitor.version
@@ -164,7 +165,8 @@ class ServedStream:
         j = self.columns.index(sensor) if sensor in self.columns else None
         if j is None or np.isnan(reading := float(self.pulse.readings[j])):
             return {"sensor": sensor, "reading": None, "time": None}
-        return {"sensor": sensor, "reading": reading, "time": time_text(self.pulse.read_at[j])}
+        time = time_text(self.pulse.read_at[j], self.setup.schema.offset)
+        return {"sensor": sensor, "reading": reading, "time": time}
 
     def summary(self) -> dict[str, Any]:
         return {
@@ -198,7 +200,7 @@ class ServedStream:
             resumed = time_text(scored.records["time"][0])
             news.insert(0, _closed(self._no_data, end=self.n_rows, end_time=resumed))
             self._no_data = None
-        events, notes = self._announce(news), [*table.notes, *scored.notes]
+        events, notes = self._announce(news), [*table.notes, *table.time_notes, *scored.notes]
         batch = Batch(self.n_rows, now(), scored.records, scored.modes, events, notes)
         self.n_rows, self.received = batch.end_row, batch.received
         self.n_alarms += int(batch.records["alarm"].sum())

@@ -1,12 +1,13 @@
 """What the pages and the alerts call a state, a kind of event, a time and an action."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Any
 from urllib.parse import urlencode
 
 from eigenlens.errors import listing
 from eigenlens.messages import marked, tr, trn
+from eigenlens.table.time_order import zone_text
 
 STATE_NAMES = {
     "alarm": marked("Alarm"),
@@ -67,17 +68,26 @@ def event_link(event: Mapping[str, Any]) -> str:
 def event_place(event: Mapping[str, Any], end: str) -> str:
     """When an event had its `start` or its `end`: a time, or else a row."""
     time = event[f"{end}_time"]
-    return data_time(time) if time else tr("row {number:,}", number=event[end])
+    if time is None:
+        return tr("row {number:,}", number=event[end])
+    return data_time(time, event.get("utc_offset_minutes"))
 
 
-def data_time(iso: object) -> str:
-    """A time of the data's own clock, to the second."""
-    return str(iso)[:19].replace("T", " ")
+def data_time(iso: str, offset: int | None = None) -> str:
+    """A time of the data's own clock, to the second. With an `offset`, one without a zone is UTC.
+
+    >>> data_time("2026-03-01T20:00:00.25"), data_time("2026-03-01T20:00:00", 480)
+    ('2026-03-01 20:00:00', '2026-03-02 04:00:00+08:00')
+    """
+    moment = datetime.fromisoformat(iso)
+    if offset is not None and moment.tzinfo is None:
+        return (moment + timedelta(minutes=offset)).isoformat(" ", "seconds") + zone_text(offset)
+    return moment.isoformat(" ", "seconds")
 
 
 def server_time(iso: str) -> str:
     """A time that the server noted, in its own time zone."""
-    return data_time(datetime.fromisoformat(iso).astimezone().isoformat())
+    return f"{datetime.fromisoformat(iso).astimezone():%Y-%m-%d %H:%M:%S}"
 
 
 def duration(seconds: float) -> str:
@@ -97,14 +107,13 @@ def duration(seconds: float) -> str:
 
 def action_text(entry: Mapping[str, Any]) -> str:
     """An entry of the journal, without its time and its comment."""
-    spelling = {
-        "severity": severity_name,
-        "until": server_time,
-        "start": data_time,
-        "end": data_time,
-    }
+    spelling = {"severity": severity_name, "until": server_time, "start": _end, "end": _end}
     fields = {key: spelling.get(key, str)(value) for key, value in entry.items()}
     text = tr(_ACTIONS[entry["action"]], **fields)
     if sensors := entry.get("sensors") or ([entry["sensor"]] if "sensor" in entry else []):
         return tr("{action} ({sensors})", action=text, sensors=listing(sensors))
     return text
+
+
+def _end(place: Any) -> str:
+    return tr("row {number:,}", number=place) if isinstance(place, int) else data_time(place)

@@ -13,10 +13,10 @@ from eigenlens.core.memory import require_memory
 from eigenlens.errors import InputError, listing
 from eigenlens.io.infer.cells import BLANK, PADDED, WORD, read_numbers
 from eigenlens.io.infer.times import Clock
-from eigenlens.messages import tr
+from eigenlens.messages import tr, trn
 from eigenlens.table.reasons import explained
 from eigenlens.table.schema import Schema
-from eigenlens.table.time_order import cuts
+from eigenlens.table.time_order import cuts, is_placeholder
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,10 +68,30 @@ class Table:
 
     @cached_property
     def times(self) -> np.ndarray | None:
-        """Each row's time as datetime64, NaT where it is unreadable; None without dates.
+        """Each row's time as datetime64, NaT where it is unknown; None without dates.
 
         Times with a zone are in UTC. Dates whose very order would be a guess are not given.
         """
+        if (written := self.written_times) is None:
+            return None
+        return np.where(is_placeholder(written), np.datetime64("NaT", "us"), written)
+
+    @property
+    def time_notes(self) -> tuple[str, ...]:
+        """A note if some dates, such as 9999-12-31, stand for a date that is not known."""
+        if (written := self.written_times) is None or not (found := is_placeholder(written)).any():
+            return ()
+        note = trn(
+            "{n:,} row is dated {date}, which was taken to mean that its time is not known.",
+            "{n:,} rows have dates like {date}, which were taken to mean that no time is known.",
+            int(found.sum()),
+            date=written[found][0].astype("datetime64[D]"),
+        )
+        return (note,)
+
+    @cached_property
+    def written_times(self) -> np.ndarray | None:
+        """As `times`, but with the dates that stand for an unknown one."""
         if self.clock is None or self.clock.is_order_guessed(self.aside):
             return None
         return self.clock.read(self.aside).to_numpy()

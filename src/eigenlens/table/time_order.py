@@ -13,6 +13,7 @@ Times = TypeVar("Times", np.ndarray, np.datetime64)
 
 _BREAK = 2.5  # times a long but ordinary step
 _ORDINARY = 0.9
+_KNOWN_DATES = np.array(["0002", "9000"], "datetime64[us]")
 
 
 def time_order(times: np.ndarray | None) -> tuple[np.ndarray | None, tuple[str, ...]]:
@@ -53,6 +54,15 @@ def _only_clock_changes(times: np.ndarray, steps: np.ndarray) -> bool:
         ):
             return False
     return True
+
+
+def is_placeholder(times: np.ndarray) -> np.ndarray:
+    """Databases write the first or the last year that they can hold for a date that is not known.
+
+    >>> is_placeholder(np.array(["0001-01-01", "1848-03-01", "9999-12-31"], "datetime64[us]"))
+    array([ True, False,  True])
+    """
+    return np.asarray((times < _KNOWN_DATES[0]) | (times >= _KNOWN_DATES[1]))
 
 
 def longest_step(times: np.ndarray | None) -> int | None:

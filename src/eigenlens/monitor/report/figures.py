@@ -27,6 +27,7 @@ from eigenlens.report.plots.figure import (
 )
 
 _MAX_BUCKETS = 700
+_OUTAGE = 5  # usual steps in time
 _HIGHEST = 1e4  # times the limit: one absurd cell must not flatten the chart
 _CHART_TITLES = {
     "sudden": marked("Sudden"),
@@ -118,14 +119,26 @@ def _shade(ax: Axes, places: np.ndarray, flagged: np.ndarray, name: str) -> None
 
 
 def thinned(places: np.ndarray, values: Floats) -> tuple[np.ndarray, Floats]:
-    """Each bucket's least and greatest value, which draws the same line with fewer points."""
-    present = np.isfinite(values)
+    """Each bucket's least and greatest value, which draws the same line with fewer points.
+
+    NaN breaks the line where values are missing, or rows are.
+    """
+    present = np.flatnonzero(np.isfinite(values))
     places, values = places[present], values[present].clip(-1e300, 1e300)
-    if len(values) <= 2 * _MAX_BUCKETS:
-        return places, values
-    starts = np.arange(0, len(values), math.ceil(len(values) / _MAX_BUCKETS))
-    extremes = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
-    return places[starts].repeat(2), np.column_stack(extremes).ravel()
+    gaps = np.flatnonzero(_gaps(present, 1.5) | _gaps(places, _OUTAGE)) + 1
+    if len(values) > 2 * _MAX_BUCKETS:
+        starts = np.union1d(np.arange(0, len(values), math.ceil(len(values) / _MAX_BUCKETS)), gaps)
+        extremes = np.minimum.reduceat(values, starts), np.maximum.reduceat(values, starts)
+        places, values = places[starts].repeat(2), np.column_stack(extremes).ravel()
+        gaps = 2 * np.searchsorted(starts, gaps)
+    return np.insert(places, gaps, places[gaps]), np.insert(values, gaps, np.nan)
+
+
+def _gaps(places: np.ndarray, usual_steps: float) -> np.ndarray:
+    """For each step: whether it is longer than so many usual ones, and wide enough to be seen."""
+    steps = np.diff(places).astype(float)
+    usual = np.median(steps) if len(steps) else 0.0
+    return np.asarray(steps > max(usual_steps * usual, steps.sum() / _MAX_BUCKETS))
 
 
 def name_places(ax: Axes, places: np.ndarray) -> None:

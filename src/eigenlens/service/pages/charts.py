@@ -11,7 +11,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.report.grid import number
-from eigenlens.service.wording import data_time
+from eigenlens.table.time_order import local_times, zone_text
 
 WIDTH, HEIGHT = 1_000, 100
 _BUCKETS, _READOUTS, _MAX_TICKS = 400, 150, 6
@@ -60,19 +60,30 @@ class Plot(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Where rows lie across a chart: by their times if those run forward, else by their numbers."""
+    """Where rows lie across a chart: by their times if those run forward, else by their numbers.
+
+    Times are shown at an `offset` from UTC, in minutes.
+    """
 
     rows: np.ndarray
     times: np.ndarray
+    offset: int | None = None
 
     @cached_property
     def timed(self) -> bool:
-        steps = np.diff(self.times)
-        return bool((steps >= np.timedelta64(0, "us")).all() and self.times[-1] > self.times[0])
+        return bool((np.diff(self._seconds) >= 0).all() and self._seconds[-1] > self._seconds[0])
 
     @cached_property
     def places(self) -> Floats:
-        return (self.times.astype(np.int64) / 1e6 if self.timed else self.rows).astype(float)
+        return self._seconds if self.timed else self.rows.astype(float)
+
+    @cached_property
+    def _seconds(self) -> Floats:
+        """A row without a time lies between its neighbours."""
+        if not (known := ~np.isnat(self.times)).any():
+            return np.zeros(len(self.rows))
+        seconds = local_times(self.times[known], self.offset).astype(np.int64) / 1e6
+        return np.asarray(np.interp(self.rows, self.rows[known], seconds))
 
     @cached_property
     def x(self) -> Floats:
@@ -97,7 +108,11 @@ class Timeline:
 
     def name(self, i: int) -> str:
         """A row's time or number, as `accept` takes it."""
-        return data_time(self.times[i]) if self.timed else str(self.rows[i])
+        if not self.timed:
+            return str(self.rows[i])
+        return str(np.datetime64(int(self.places[i]), "s")).replace("T", " ") + zone_text(
+            self.offset
+        )
 
 
 def plot(
@@ -126,8 +141,8 @@ def plot(
 
 def sparkline(health: Sequence[float]) -> tuple[str, float]:
     """The path of a health index, and the height of its limit."""
-    heights = 1 - _shares(np.log10(np.clip([1.0, *health], 0.1, 30)), -1.1, 1.6)
-    timeline = Timeline(np.arange(len(health)), np.zeros(len(health), "datetime64[us]"))
+    heights = 1 - _shares(np.log10(np.clip([1.0, *health], 0.2, 10)), -0.75, 1.05)
+    timeline = Timeline(np.arange(len(health)), np.full(len(health), "NaT", "datetime64[us]"))
     return line_path(timeline, heights[1:]), HEIGHT * float(heights[0])
 
 
@@ -173,7 +188,8 @@ def _linear_scale(values: Floats) -> tuple[Floats, list[Tick]]:
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
     room = 0.08 * (high - low) or 0.05 * abs(high) or 1.0
     low, high = low - room, high + room
-    marks = _multiples(_round_step(high - low), low, high)
+    whole = bool((values % 1 == 0).all()) and high - low > 1
+    marks = _multiples(max(_round_step(high - low), whole), low, high)
     labels = [f"{mark + 0.0:,.9g}" for mark in marks]
     return _shares(values, high, low), list(map(Tick, 100 * _shares(marks, high, low), labels))
 

@@ -114,7 +114,7 @@ def _remarks(stream: ServedStream, refused: Refused | None) -> list[Remark]:
         remarks.append(Remark(_why_blind(stream, blind), "no data"))
     if not stream.scorer.raises_alarms:
         advice = tr(
-            "This model is no monitor and raises no alarms; `eigenlens monitor fit` makes one."
+            "This model only gives scores. For alarms, serve one from: eigenlens monitor fit"
         )
         remarks.append(Remark(advice, "no alarms"))
     if sensors := stream.log.shelves.sensors:

@@ -71,7 +71,8 @@ def draw_trends(
     scorer: Watcher | Projector,
     span: Span,
     sensors: Sequence[str],
-    event: range | None = None,
+    event: range | None,
+    offset: int | None,
 ) -> Trends | None:
     """None if no row of the span is kept. An `event`'s rows are shaded, or else those in alarm."""
     columns = [history.form.columns.index(sensor) for sensor in sensors]
@@ -79,7 +80,7 @@ def draw_trends(
     if not (parts := [_charted(chunk, scorer, columns) for chunk in _chunks(history, rows)]):
         return None
     kept = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
-    timeline, stride = Timeline(kept["row"], kept["time"]), scorer.stride
+    timeline, stride = Timeline(kept["row"], kept["time"], offset), scorer.stride
     bands = [
         Line("stopped", tr("Stopped"), kept["stopped"]),
         Line("alarm", tr("Alarm"), kept["alarm"]),
@@ -117,8 +118,8 @@ def _rows_at(history: BatchHistory, span: Span) -> range:
     start, found = span.start, []
     for batch in history.newest_first():
         times = batch.times
-        if start is None and span.seconds and not np.isnat(batch.records["time"]).all():
-            start = np.nanmax(batch.records["time"]) - np.timedelta64(span.seconds, "s")
+        if start is None and span.seconds:
+            start = times[-1] - np.timedelta64(span.seconds, "s")
         inside = np.ones(len(times), bool) if start is None else times >= start
         if not inside.any():
             break

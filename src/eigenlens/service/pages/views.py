@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from copy import copy
 from dataclasses import asdict, replace
 from functools import cache
@@ -27,7 +28,7 @@ from eigenlens.service.scorers import Watcher
 from eigenlens.service.status import event_state
 from eigenlens.service.store.database import now
 from eigenlens.service.store.events import EventFilter, search_events
-from eigenlens.table.time_order import moment_after
+from eigenlens.table.time_order import local_times, moment_after
 
 _LATEST_ROWS, _EVENT_MARGIN = 600, 60
 _PAGE_EVENTS, _LATELY_CLOSED, _MAX_TRENDS = 50, 5, 8
@@ -58,7 +59,11 @@ class ControlRoom:
 
     def overview(self) -> str:
         with self._plant.stored() as db:
-            closed = list(search_events(db, EventFilter(status="closed"), limit=_LATELY_CLOSED))
+            closed = list(
+                search_events(
+                    db, EventFilter(severity="medium", status="closed"), limit=_LATELY_CLOSED
+                )
+            )
         return self._page("overview", closed=closed, couriers=self._plant.outbox.couriers)
 
     def stream(self, name: str, sensor: str, period: str, start: str, end: str) -> str:
@@ -73,9 +78,10 @@ class ControlRoom:
                 "actions": stream.journal.entries(),
                 "setup": stream.setup,
             }
+        offset = stream.setup.schema.offset
         asked = {"sensor": sensor, "period": period, "start": start, "end": end}
         trends = self._trends(
-            name, tuple(asked.values()), _span(period, start, end, n_rows), [sensor]
+            name, tuple(asked.values()), _span(period, start, end, n_rows, offset), [sensor]
         )
         return self._page(
             "stream",
@@ -85,7 +91,7 @@ class ControlRoom:
             trends=trends,
             monitor=scorer.monitor if isinstance(scorer, Watcher) else None,
             rolling=rolling and rolling_sentence(rolling),
-            k_history=_k_history(rolling.history) if rolling and rolling.ready else None,
+            k_history=_k_history(rolling.history, offset) if rolling and rolling.ready else None,
             **facts,
         )
 
@@ -106,7 +112,7 @@ class ControlRoom:
     def history(self, wanted: EventFilter, page: int) -> str:
         with self._plant.stored() as db:
             skip = (page - 1) * _PAGE_EVENTS
-            events = list(search_events(db, _checked(wanted), skip, _PAGE_EVENTS + 1))
+            events = list(search_events(db, self._checked(wanted), skip, _PAGE_EVENTS + 1))
         with self._plant.reading_all() as streams:
             choices = _choices([stream.name for stream in streams])
         paging = {"page": page, "more": len(events) > _PAGE_EVENTS, "asked": asdict(wanted)}
@@ -117,7 +123,7 @@ class ControlRoom:
         with self._plant.stored() as db:
             rows = [
                 [flat[name] for name in _EXPORTED]
-                for event in search_events(db, _checked(wanted))
+                for event in search_events(db, self._checked(wanted))
                 for flat in [event | {"sensors": "; ".join(s["sensor"] for s in event["suspects"])}]
             ]
         frame = pl.DataFrame(rows, _EXPORTED, orient="row", infer_schema_length=None)
@@ -126,6 +132,16 @@ class ControlRoom:
 
     def refusal(self, error: InputError) -> str:
         return self._page("refusal", reason=str(error))
+
+    def _checked(self, wanted: EventFilter) -> EventFilter:
+        """With its times written as the stored ones are."""
+        offset = self._plant.setup_for(wanted.stream).schema.offset
+        start, end = _moment(wanted.start, 0, offset), _moment(wanted.end, 1, offset)
+        return replace(
+            wanted,
+            start="" if start is None else str(start)[:19],
+            end="" if end is None else str(end - np.timedelta64(1, "us")),
+        )
 
     def _trends(
         self,
@@ -137,10 +153,11 @@ class ControlRoom:
     ) -> Trends | None:
         with self._plant.reading(name) as stream:
             history, scorer, n_rows = stream.history, stream.scorer, stream.n_rows
+        offset = stream.setup.schema.offset
 
         def draw() -> Trends | None:
             with self._plant.stored() as db:
-                return draw_trends(replace(history, db=db), scorer, span, sensors, event)
+                return draw_trends(replace(history, db=db), scorer, span, sensors, event, offset)
 
         last_row = min(n_rows, span.rows.stop) if span.rows else n_rows
         return self._drawings.get((stream.uid, language(), *key, *sensors), last_row, draw)
@@ -163,16 +180,13 @@ class ControlRoom:
         )
 
 
-def _span(period: str, start: str, end: str, n_rows: int) -> Span:
+def _span(period: str, start: str, end: str, n_rows: int, offset: int | None) -> Span:
     if start.isdecimal() or end.isdecimal():
         if not all(text.isdecimal() and len(text) < 19 for text in (start, end) if text):
             raise InputError(tr("start and end must both be times, or both be row numbers"))
         return Span(range(int(start or 0), int(end or n_rows) + 1))
     if start or end:
-        return Span(
-            start=moment_after(start, 0) if start else None,
-            end=moment_after(end, 1) if end else None,
-        )
+        return Span(start=_moment(start, 0, offset), end=_moment(end, 1, offset))
     if period == "all":
         return Span(range(n_rows))
     if period and period in _RANGES:
@@ -193,17 +207,20 @@ def _choices(streams: list[str]) -> dict[str, tuple[str, list[tuple[str, str]]]]
     }
 
 
-def _checked(wanted: EventFilter) -> EventFilter:
-    """With its times written as the stored ones are."""
-    start = str(moment_after(wanted.start, 0))[:19] if wanted.start else ""
-    end = str(moment_after(wanted.end, 1) - np.timedelta64(1, "us")) if wanted.end else ""
-    return replace(wanted, start=start, end=end)
+def _moment(text: str, units: int, offset: int | None) -> np.datetime64 | None:
+    """In UTC, if the plant has a zone. A time that is typed without one is in the plant's."""
+    if not text:
+        return None
+    zoned = re.search(r":\d\d(\.\d+)?(Z|[+-][\d:]+)$", text)
+    return local_times(moment_after(text, units), -offset if offset and not zoned else None)
 
 
-def _k_history(history: np.ndarray) -> Plot:
+def _k_history(history: np.ndarray, offset: int | None) -> Plot:
     line = Line("value", "k", history["k"].astype(float))
     return plot(
-        tr("Components kept at each refresh"), Timeline(history["row"], history["time"]), [line]
+        tr("Components kept at each refresh"),
+        Timeline(history["row"], history["time"], offset),
+        [line],
     )
 
 

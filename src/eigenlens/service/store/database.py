@@ -1,9 +1,10 @@
 """The state file: one SQLite database, which one server writes and anyone may read."""
 
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 
 from eigenlens.errors import InputError
@@ -91,13 +92,13 @@ def beside(path: Path, suffix: str) -> Path:
 
 def now(later: float = 0) -> str:
     """The time in UTC, or so many seconds later, as ISO text."""
-    moment = datetime.now(UTC) + timedelta(seconds=later)
+    moment = datetime.fromtimestamp(time.time() + later, UTC)
     return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
 
-def seconds_of(time: str) -> float:
+def seconds_of(iso: str) -> float:
     """A time from `now`, in seconds since 1970."""
-    return datetime.fromisoformat(time).timestamp()
+    return datetime.fromisoformat(iso).timestamp()
 
 
 def checked_format(db: sqlite3.Connection, path: Path, *, every_page: bool) -> int:

@@ -35,9 +35,10 @@ class EventStore:
     They are numbered here, since they come from successive models and from the service itself.
     """
 
-    def __init__(self, journal: Journal, name: str, uid: str) -> None:
+    def __init__(self, journal: Journal, name: str, uid: str, offset: int | None) -> None:
         self._db, self._stream, self._journal = journal.db, journal.stream, journal
         self._name, self._uid = name, uid
+        self._zone = {} if offset is None else {"utc_offset_minutes": offset}
         self.shelves = Shelves(journal)
         self._open_ids = {row["source"]: row["id"] for row in self._rows("open")}
         query = "SELECT coalesce(max(id), 0) FROM events WHERE stream = ?"
@@ -48,10 +49,10 @@ class EventStore:
         return len(self._open_ids)
 
     def described(self, event: Event) -> EventDict:
-        """An open event under the stream's own ids."""
+        """An open event under the stream's own ids, with the plant's time zone if it has one."""
         number = self._open_ids.get(event.id, 0)
         names = {"event_id": f"{self._uid}-{number}", "stream": self._name}
-        return names | event.to_dict() | {"id": number}
+        return names | event.to_dict() | {"id": number} | self._zone
 
     def standing(self) -> dict[int, Event]:
         """The open events as of their last notices, by their source's ids."""
