@@ -45,7 +45,7 @@ def test_distance_with_gaps_is_the_gaussian_conditional_on_the_cells_present():
 
     stacks = [history[i : i + 3].ravel() for i in range(58)]
     expected = [distance(stack) - distance(stack[:6]) for stack in stacks]
-    found = VectorAutoregression(covariance, 2).measure(history).distance
+    found = VectorAutoregression(covariance, 2, floor=0.0).measure(history).distance
     np.testing.assert_allclose(found, expected, rtol=1e-4, atol=1e-8)
 
 

@@ -92,6 +92,9 @@ def test_any_batching_and_any_restart_give_the_same_verdicts_and_notices(name, s
             found = np.hstack([getattr(part, field) for part in parts])
             np.testing.assert_array_equal(found, getattr(expected, field))
         notices = [outline(event) for part in parts for event in part.events]
+        np.testing.assert_allclose(np.hstack([p.health for p in parts]), expected.health, rtol=1e-6)
+        alerts = [(a.row, a.time, a.event.id) for part in parts for a in part.alerts]
+        assert alerts == [(a.row, a.time, a.event.id) for a in expected.alerts]
         assert notices == list(map(outline, expected.events))
         assert list(map(outline, live.open_events)) == list(map(outline, whole.open_events))
     assert len({(e.id, e.revision) for e in expected.events}) == len(expected.events) > 1
@@ -171,7 +174,9 @@ def test_sensor_trouble_is_an_event_of_its_own(monitor, kind, sensor, value, del
     rows[100:300, sensor] = value
     verdicts = monitor.scan(rows)
     (event,) = serious(verdicts, kind)
-    assert (event.start, event.end, event.open) == (100 + delay, 299, False)
+    assert (event.start, event.end, event.open) == (100, 299, False)
+    notice = next(e for e in monitor.stream().push_many(rows).events if e.kind == kind)
+    assert (notice.end, notice.alert) == (100 + delay, kind != "moved")
     assert [s.sensor for s in event.suspects] == [f"x{sensor + 1}"]
     assert verdicts.alarm[110:300].mean() == pytest.approx(float(alarms), abs=0.06)
     if kind != "silent":

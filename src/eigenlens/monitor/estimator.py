@@ -10,7 +10,9 @@ from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError, listing
 from eigenlens.io.align.grid import grid_of_rows
 from eigenlens.messages import tr
+from eigenlens.monitor.model.alerting import AlertSettings, Delay
 from eigenlens.monitor.model.baseline import Baseline, MonitorFit, MonitorSettings, Sensors, Version
+from eigenlens.monitor.online.events import Severity
 from eigenlens.monitor.online.inspection import Diagnosis, diagnose, expected_values
 from eigenlens.monitor.online.stream import Stream, StreamState
 from eigenlens.monitor.online.verdicts import Verdicts
@@ -22,6 +24,8 @@ from eigenlens.preprocess.signals.steps import Steps
 from eigenlens.preprocess.signals.windows import Windows
 from eigenlens.table.tags import TagList, named_by_tags, table_tags
 from eigenlens.table.time_order import time_order
+
+_WEEK = 7 * 86_400e6  # microseconds
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,14 @@ class Monitor(PickleMixin):
         The reconstruction error over which a batch is stale. None calibrates it on held-out rows.
     stale_batches, stale_rows : int
         The model is stale after this many stale batches in a row, each of this many rows.
+    on_delay : int or str, optional
+        The rows in alarm, or a time such as "10min", before a fault alerts. By default it is 10
+        rows, and a surge alerts at once.
+    off_delay : int or str, optional
+        The quiet rows, or the time, after which a fault closes. By default it is 10 rows, and a
+        fault that has alerted waits for 20 rows well inside the limits.
+    alert_severity : {"low", "medium", "high"}
+        The least severity that alerts.
 
     Examples
     --------
@@ -79,6 +91,9 @@ class Monitor(PickleMixin):
         stale_threshold: float | None = None,
         stale_batches: int = 5,
         stale_rows: int = 50,
+        on_delay: Delay = None,
+        off_delay: Delay = None,
+        alert_severity: Severity = "medium",
     ) -> None:
         if type(windows).__name__ == "WindowFeatures":  # importing it would load scikit-learn
             windows = Windows.of(**windows.get_params())
@@ -96,6 +111,7 @@ class Monitor(PickleMixin):
             stale_threshold,
             stale_batches,
             stale_rows,
+            alerts=AlertSettings(on_delay, off_delay, alert_severity),
         )
         self._fitted: _Fit | None = None
 
@@ -251,6 +267,25 @@ class Monitor(PickleMixin):
         baselines = self._fit.learned.version.baselines.values()
         rates, counts = zip(*((b.held_out_rate, b.n_rows) for b in baselines), strict=True)
         return float(np.average(rates, weights=counts))
+
+    @property
+    def false_alerts_a_row(self) -> float | None:
+        """An estimate from the training rows, scored as live rows are; None for format 1 files.
+
+        Half an alert is added, as Jeffreys' prior has it, since rows without one do not prove none.
+        """
+        baselines = self._fit.learned.version.baselines.values()
+        if any(baseline.levels is None for baseline in baselines):
+            return None
+        alerts = sum(baseline.false_alerts for baseline in baselines) + 0.5
+        stride = self.settings.alert_rules(self._fit.learned.version.step).stride
+        return alerts / sum(baseline.n_rows for baseline in baselines) / stride
+
+    @property
+    def false_alerts_a_week(self) -> float | None:
+        """The same estimate for a week of rows; None if the training rows had no times."""
+        rate, step = self.false_alerts_a_row, self._fit.learned.version.step
+        return rate * _WEEK / step if rate and step else None
 
     @property
     def notes(self) -> tuple[str, ...]:

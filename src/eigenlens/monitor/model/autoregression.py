@@ -4,7 +4,7 @@ Keeping every component of the prediction error makes this a full-rank form of d
 Storer and Georgakis, 1995), with no number of components to choose.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
@@ -16,7 +16,7 @@ from eigenlens.monitor.model.conditional import Gaussian
 
 RIDGE = 0.01
 """Added to the variances of the lagged rows in the regression, in standardised units."""
-FLOOR = 1e-6
+FLOOR = 1e-4
 """The least variance that any direction is credited with, in standardised units."""
 
 
@@ -66,6 +66,11 @@ class VectorAutoregression:
         return np.asarray(np.sqrt(self._error_covariance.diagonal().clip(0) + self.floor))
 
     @cached_property
+    def error_precisions(self) -> Floats:
+        """One over the variance of each column's error, given the other columns' errors."""
+        return _squared_lengths(self._whitening)
+
+    @cached_property
     def step_variances(self) -> Floats:
         """Of each column's change from one row to the next, for a model with lags."""
         now, before = np.arange(-self.width, 0), np.arange(-2 * self.width, -self.width)
@@ -84,6 +89,11 @@ class VectorAutoregression:
     def stack(self) -> Gaussian:
         """The law of a row with its past."""
         return Gaussian(self.precision_root.T @ self.precision_root)
+
+    def with_noise(self, variances: Floats) -> "VectorAutoregression":
+        """The model of the same rows, with independent noise added to each column."""
+        noise = np.diag(np.tile(variances, self.lags + 1))
+        return replace(self, covariance=self.covariance + noise)
 
     def measure(self, history: Floats) -> Innovations:
         """Judge each row of `history` but the first `lags`, from the cells that are present."""

@@ -1,7 +1,7 @@
 """What a monitor has learned: its settings, one baseline an operating mode, and their versions."""
 
 import hashlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from numbers import Real
 
@@ -11,24 +11,32 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
+from eigenlens.monitor.model.alerting import AlertRules, AlertSettings
 from eigenlens.monitor.model.autoregression import VectorAutoregression
-from eigenlens.monitor.model.charts import PredictiveCharts
+from eigenlens.monitor.model.charts import Memory, PredictiveCharts
 from eigenlens.monitor.model.classic import ClassicCharts
+from eigenlens.monitor.model.levels import LevelChart
+from eigenlens.monitor.model.profile import SensorProfile
+from eigenlens.monitor.model.relations import Relations
+from eigenlens.monitor.model.scaling import Scaling
 from eigenlens.monitor.online.adaptation import ADAPT_STEP
-from eigenlens.monitor.online.health import SensorProfile
 from eigenlens.monitor.report.sentences import fit_note_text, version_note
 from eigenlens.persist.model import Tag
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.preprocess.signals.steps import Carry, Prepared, Steps
 
-MAX_DEVIATIONS = 1e4  # a reading past this alarms just the same, and nothing overflows
 _MAX_READING = 1e70  # a window's fourth powers still fit in float64
 _MAX_ROWS = 10_000_000
+_NEGLIGIBLE = 0.05  # of the variance that a column's error has, given the others
 
 
 @dataclass(frozen=True)
 class MonitorSettings:
-    """The arguments of `Monitor`, checked, and the rows between two moves of an adapting centre."""
+    """The arguments of `Monitor`, checked.
+
+    An adapting centre moves once in `adapt_step` rows. With `charts_cross_modes`, the charts'
+    averages carry on through a change of mode.
+    """
 
     false_alarm_rate: float = 0.01
     method: str = "predictive"
@@ -40,6 +48,8 @@ class MonitorSettings:
     stale_batches: int = 5
     stale_rows: int = 50
     adapt_step: int = ADAPT_STEP
+    alerts: AlertSettings = field(default_factory=AlertSettings)
+    charts_cross_modes: bool = True
 
     def __post_init__(self) -> None:
         rate, threshold = self.false_alarm_rate, self.stale_threshold
@@ -74,30 +84,10 @@ class MonitorSettings:
     def classic(self) -> bool:
         return self.method == "classic"
 
-
-@dataclass(frozen=True, eq=False)
-class Scaling:
-    """The columns that are modelled, with their means and deviations in training."""
-
-    columns: np.ndarray
-    centre: Floats
-    scale: Floats
-    max_deviations: float = MAX_DEVIATIONS
-
-    def standardise(self, rows: Floats) -> Floats:
-        """One row or several."""
-        low, high, gain = self._constants
-        modelled = rows if rows.shape[-1] == len(gain) else rows[..., self.columns]
-        standard = np.maximum(modelled, low)
-        np.minimum(standard, high, out=standard)
-        standard -= self.centre
-        standard *= gain
-        return standard
-
-    @cached_property
-    def _constants(self) -> tuple[Floats, Floats, Floats]:
-        reach = self.max_deviations * self.scale
-        return self.centre - reach, self.centre + reach, 1 / self.scale
+    def alert_rules(self, step: int | None) -> AlertRules:
+        """For rows that are `step` microseconds apart."""
+        windows = self.steps.windows
+        return self.alerts.rules(step, 1 if windows is None else windows.step)
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +96,8 @@ class Baseline:
 
     `axes`, columns by k, are the leading principal axes, and `stale_limit` bounds the share of a
     batch that they leave unexplained. `held_out_rate` is the share of held-out rows that alarmed.
+    `relations` checks the columns that left the model because others determine them.
+    `false_alerts` counts the alerts that its own training rows raised.
     """
 
     scaling: Scaling
@@ -116,17 +108,61 @@ class Baseline:
     stale_limit: float
     n_rows: int
     held_out_rate: float
+    relations: Relations | None = None
+    levels: LevelChart | None = None
+    false_alerts: int = 0
+
+    @cached_property
+    def level_chart(self) -> LevelChart:
+        """Without `levels`, averages are held to the spread of single rows, which is cautious."""
+        if self.levels is not None:
+            return self.levels
+        return LevelChart(np.linalg.inv(self.predictor.row.precision), self.predictor.width + 9.0)
+
+    def memory_from(self, other: "Baseline", memory: Memory) -> Memory:
+        """The charts' memory in another mode, in this one's terms."""
+        if not (memory and isinstance(self.charts, PredictiveCharts)):
+            return ()
+        assert isinstance(other.charts, PredictiveCharts)
+        columns, others = self.scaling.columns, other.scaling.columns
+        bias = np.zeros((1, max(columns[-1], others[-1]) + 1))
+        bias[:, others] = memory[1]
+        return np.array([self.charts.taken_over(memory, other.charts)]), bias[:, columns]
+
+    def rounded_to(self, steps: Floats, *, windows: bool) -> "Baseline":
+        """The baseline for sensors that are rounded to these steps, 0 meaning as in training.
+
+        A slow reading keeps its rounding error for many rows, so the largest error is allowed for.
+        """
+        rounded = replace(self, profile=self.profile.rounded_to(steps))
+        if windows:
+            return rounded
+        if self.relations is not None:
+            rounded = replace(rounded, relations=self.relations.with_noise((steps / 2) ** 2))
+        scaling, predictor, charts = self.scaling, self.predictor, self.charts
+        noise = np.minimum(steps[scaling.columns] / 2 / scaling.scale, scaling.max_deviations) ** 2
+        noise[noise * predictor.error_precisions < _NEGLIGIBLE] = 0
+        if not (noise.any() and isinstance(charts, PredictiveCharts)):
+            return rounded
+        noisy = predictor.with_noise(noise)
+        spreads = charts.spreads * noisy.error_deviations / predictor.error_deviations
+        charts, levels = replace(charts, spreads=spreads), self.level_chart.with_noise(noise)
+        return replace(rounded, predictor=noisy, charts=charts, levels=levels)
 
 
 @dataclass(frozen=True)
 class FitNote:
-    """Something that a fit found or did. `monitor.report.sentences` words each code."""
+    """Something that a fit found or did. `monitor.report.sentences` words each code.
+
+    `span` is a period's first and last row, each as a time or else a number from 1.
+    """
 
     code: str
     sensors: tuple[str, ...] = ()
     count: int = 0
     share: float = 0.0
     mode: str = ""
+    span: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,7 +170,7 @@ class Version:
     """The baselines by mode ("" without modes), as one fit or one accepted new normal left them.
 
     A step in time of more than `longest_step` microseconds is a break. `comment` is the user's, and
-    `findings` are the fit's; model format 1 stored those as sentences.
+    `findings` are the fit's; model format 1 stored those as sentences. `step` is the usual step.
     """
 
     number: int
@@ -143,6 +179,7 @@ class Version:
     n_rows: int
     comment: str
     findings: tuple[FitNote | str, ...]
+    step: int | None = None
 
     @property
     def note(self) -> str:

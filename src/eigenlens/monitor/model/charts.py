@@ -22,6 +22,7 @@ RATE_SHARES = (0.45, 0.1, 0.45)
 """Each chart's part of the false-alarm rate. The sustained chart's is small because its alarms come
 in long runs, of which held-out rows show too few to place a limit among them."""
 CAP = 2.0  # times the way from normal to a limit
+_CALM = 0.25  # likewise
 _CAP_PASSES = 4
 _EWMA_BLOCK = 12
 
@@ -74,6 +75,25 @@ class PredictiveCharts:
         bias = bias + self.sensor_weight * (errors - bias)
         squares = bias * bias
         return (distance, level, squares.item(squares.argmax())), (np.array([level]), bias[None])
+
+    def sizes(self, ratios: Floats) -> Floats:
+        """Of statistics over their limits, each row's that is neither averaged nor capped."""
+        return ratios[:, 0]
+
+    def calm(self, statistics: Floats) -> np.ndarray:
+        """Whether each row is back near normal, and not merely under its limits."""
+        return np.asarray(statistics[:, 1] < self.typical + _CALM * (self.limits[1] - self.typical))
+
+    def settled(self, innovations: Innovations) -> Floats:
+        """The statistics that each of these errors would lead to, amid normal noise."""
+        distance = self.typical + innovations.distance
+        single = np.square(innovations.errors / self.spreads).max(axis=1)
+        return np.column_stack([distance, distance, single])
+
+    def taken_over(self, memory: Memory, other: "PredictiveCharts") -> float:
+        """Another mode's sustained statistic, as far from normal to the limit as it was there."""
+        way = (memory[0].item() - other.typical) / (other.limits[1] - other.typical)
+        return float(max(0, self.typical + way * (self.limits[1] - self.typical)))
 
     @cached_property
     def _constants(self) -> tuple[float, float, Floats]:

@@ -29,6 +29,16 @@ class ClassicCharts:
         rows = innovations.filled
         return np.array((hotelling_t2(self.pca, rows), self.pca.squared_errors(rows)[0])).T, memory
 
+    def sizes(self, ratios: Floats) -> Floats:
+        """Of statistics over their limits, each row's largest."""
+        return np.asarray(ratios.max(axis=1))
+
+    def calm(self, statistics: Floats) -> np.ndarray:
+        return np.ones(len(statistics), bool)
+
+    def settled(self, innovations: Innovations) -> Floats:
+        return self.measure(innovations, ())[0]
+
     @property
     def formulas(self) -> tuple[str, str]:
         """Each limit's formula and inputs, for checking by hand."""

@@ -91,12 +91,6 @@ class Adaptation:
         self.offset = self.offset + self.slope
         return True
 
-    def departures(self, precision: Floats) -> Floats:
-        """Each column's move in deviations: its own, or those left by the others, if that is more.
-
-        Also updates `far`.
-        """
-        unexplained = np.abs(precision @ self.offset) / np.sqrt(precision.diagonal())
-        departures = np.maximum(np.abs(self.offset), unexplained)
-        self.far = bool(departures.max() > (_NEAR if self.far else _FAR))
-        return np.asarray(departures)
+    def check_distance(self, departure: float) -> None:
+        """Update `far`, from the largest move of a column in deviations."""
+        self.far = departure > (_NEAR if self.far else _FAR)

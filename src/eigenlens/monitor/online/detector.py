@@ -1,62 +1,46 @@
 """Score an unbroken run of rows under one baseline: the step that every way of scoring shares."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from operator import le
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.monitor.model.alerting import AlertRules
 from eigenlens.monitor.model.baseline import Baseline, MonitorSettings, Sensors
-from eigenlens.monitor.model.charts import Memory, PredictiveCharts
-from eigenlens.monitor.online.adaptation import Adaptation, Staleness
+from eigenlens.monitor.model.charts import PredictiveCharts
+from eigenlens.monitor.online.adaptation import Adaptation
 from eigenlens.monitor.online.diagnosis import (
-    Contributions,
-    describe_sensor,
+    departures,
     reconstruction_contributions,
+    shifted_sensors,
 )
-from eigenlens.monitor.online.events import Change, Event, EventLog, Kind, Severity
-from eigenlens.monitor.online.faults import Fault, track
-from eigenlens.monitor.online.health import FROZEN, KINDS, SensorHealth
+from eigenlens.monitor.online.events import Change, Event
+from eigenlens.monitor.online.faults import FaultTracker, ScoredRows
+from eigenlens.monitor.online.health import FROZEN
+from eigenlens.monitor.online.rounding import Rounding
+from eigenlens.monitor.online.state import StreamState
+from eigenlens.monitor.online.trends import Trend
+from eigenlens.monitor.online.troubles import trouble_changes
 from eigenlens.monitor.online.verdicts import Verdict, Verdicts
-from eigenlens.preprocess.signals.steps import Carry
 
-_SEVERITIES: dict[Kind, Severity] = {"frozen": "high", "silent": "medium", "moved": "medium"}
-_MAX_DRIFTED = 3
-_DRIFT_RIVAL = 0.75  # of the largest departure
-
-
-@dataclass(eq=False)
-class StreamState:
-    """All that a stream remembers. Its arrays are replaced, and never changed in place.
-
-    `past` holds the standardised rows that the lags need, `carry` what smoothing and windows need,
-    and `drifts` the adaptation by mode. `fingerprint` names the version that all this belongs to.
-    """
-
-    fingerprint: str
-    health: SensorHealth
-    rows: int = 0
-    time: int | None = None
-    mode: str = ""
-    unknown_mode: bool = False
-    past: Floats | None = None
-    carry: Carry | None = None
-    memory: Memory = ()
-    fault: Fault | None = None
-    staleness: Staleness = field(default_factory=Staleness)
-    drifts: dict[str, Adaptation] = field(default_factory=dict)
-    log: EventLog = field(default_factory=EventLog)
+_BLOCK_CELLS = 1 << 17
+_MIN_BLOCK_ROWS = 128
 
 
 class Detector:
     """Advances a state by blocks of rows, writing verdicts and collecting the changes to events."""
 
-    def __init__(self, state: StreamState, sensors: Sensors, settings: MonitorSettings) -> None:
+    def __init__(
+        self, state: StreamState, sensors: Sensors, settings: MonitorSettings, rules: AlertRules
+    ) -> None:
         self.changes: list[Change] = []
-        self._state, self._sensors, self._settings = state, sensors, settings
+        self._state, self._sensors, self._settings, self._rules = state, sensors, settings, rules
         self._raw = settings.steps.smooth == 1 and settings.steps.windows is None
         self._plain = self._raw and not settings.adapt
+        self._block = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // len(sensors.names))
+        self._rounding = state.rounding = state.rounding or Rounding.fresh(len(sensors.names))
+        self._rounded: dict[Baseline, tuple[bytes, Baseline]] = {}
 
     def advance(
         self,
@@ -67,17 +51,13 @@ class Detector:
         held: np.ndarray | None = None,
     ) -> None:
         """Score rows whose verdicts go at `start` and after."""
-        state, places = self._state, range(start, start + len(rows))
-        troubled = state.health.troubled
-        if (flags := state.health.check(rows, baseline.profile, held)) is not None:
-            rows = self._report_health(rows, troubled, flags, baseline, verdicts, start)
-        if self._raw:
-            self._follow(rows, places, baseline, verdicts)
-            return
-        prepared = self._sensors.prepare(rows, state.carry)
-        state.carry = prepared.carry
-        if len(prepared.values):
-            self._follow(prepared.values, (prepared.ends + start).tolist(), baseline, verdicts)
+        for first in range(0, len(rows), self._block):
+            block = np.ascontiguousarray(rows[first : first + self._block], float)
+            for part, steps in self._rounding.stretches(block, baseline.profile.steps):
+                model, at = self._for_rounding(baseline, steps), first + part.start
+                its_held = None if held is None else held[at : first + part.stop]
+                checked = self._check_sensors(block[part], its_held, model, verdicts, start + at)
+                self._prepare(checked, model, verdicts, start + at)
 
     def score_normal_row(self, row: Floats, baseline: Baseline) -> Verdict | None:
         """The short route for the commonest row: complete, normal, and ending no batch.
@@ -89,15 +69,74 @@ class Detector:
             return None
         if state.staleness.rows + 1 == self._settings.stale_rows:
             return None
+        trend = state.trends.get(state.mode)
+        if trend is None or np.count_nonzero(self._rounding.finest > baseline.profile.steps):
+            return None
         assert isinstance(charts, PredictiveCharts), "no other charts have a memory"
         standard, limits = baseline.scaling.standardise(row), tuple(charts.limits.tolist())
         distance, errors = baseline.predictor.measure_row(standard, past)
+        if relations := baseline.relations:
+            distance += float(relations.squared_errors(row).sum())
         statistics, memory = charts.measure_row(distance, errors, state.memory)
-        if not (all(map(le, statistics, limits)) and state.health.passes(row, baseline.profile)):
+        if not all(map(le, statistics, limits)):
             return None
+        average, index = baseline.level_chart.measure_row(standard, trend.average)
+        if not (trend.is_quiet(index) and state.health.passes(row, baseline.profile)):
+            return None
+        trend.take(average, index, state.rows)
         state.past, state.memory = np.concatenate((past, standard[None]))[1:], memory
         state.staleness.count(standard, standard.dot(baseline.axes), 1)
-        return Verdict(False, True, statistics, limits, -1, (), (), statistics[1] / limits[1])
+        return Verdict(False, True, statistics, limits, -1, (), (), index)
+
+    def _for_rounding(self, baseline: Baseline, steps: Floats | None) -> Baseline:
+        if steps is None:
+            return baseline
+        if self._rounded.get(baseline, (None,))[0] != (key := steps.tobytes()):
+            windows = self._settings.steps.windows is not None
+            self._rounded[baseline] = key, baseline.rounded_to(steps, windows=windows)
+        return self._rounded[baseline][1]
+
+    def _check_sensors(
+        self,
+        rows: Floats,
+        held: np.ndarray | None,
+        baseline: Baseline,
+        verdicts: Verdicts,
+        start: int,
+    ) -> Floats:
+        """Return the rows without their stale readings, which would hide the rest of the plant.
+
+        A frozen sensor that is not lively may be truly at rest, so the charts judge its reading.
+        """
+        health, profile, first = self._state.health, baseline.profile, verdicts.first_row + start
+        before = health.troubled
+        if (troubles := health.check(rows, profile, first, held)) is None:
+            return rows
+        stale, frozen = troubles.stale, troubles.flags[:, FROZEN]
+        if before.any() or troubles.flags.any():
+            self.changes += trouble_changes(rows, first, before, troubles, profile, self._sensors)
+        if self._settings.classic:
+            return rows
+        if frozen.any():
+            stale, frozen = np.where(frozen, profile.lively, stale), frozen & profile.lively
+            stuck = np.flatnonzero(frozen.any(axis=1))
+            verdicts.alarm[start + stuck] = True
+            verdicts.suspect[start + stuck] = frozen[stuck].argmax(axis=1)
+        return np.where(stale, np.nan, rows) if stale.any() else rows
+
+    def _prepare(self, rows: Floats, baseline: Baseline, verdicts: Verdicts, start: int) -> None:
+        if self._raw:
+            self._follow(rows, range(start, start + len(rows)), baseline, verdicts)
+            return
+        state = self._state
+        prepared = self._sensors.prepare(rows, state.carry)
+        state.carry = prepared.carry
+        if len(prepared.values):
+            ends = (prepared.ends + start).tolist()
+            self._follow(prepared.values, ends, baseline, verdicts)
+            if state.cut_windows:
+                self.changes.append(Change(verdicts.first_row + ends[0], "unscored", None))
+                state.cut_windows = 0
 
     def _follow(
         self, rows: Floats, places: Sequence[int], baseline: Baseline, verdicts: Verdicts
@@ -143,12 +182,21 @@ class Detector:
             innovations = innovations.take(read)
             if not places:
                 return standard
+        if baseline.relations is not None:
+            innovations.distance[:] += baseline.relations.squared_errors(rows).sum(axis=1)
         statistics, state.memory = charts.measure(innovations, state.memory)
         at = slice(places.start, places.stop) if isinstance(places, range) else places
         verdicts.statistics[at], verdicts.limits[at] = statistics, charts.limits
-        verdicts.health[at] = statistics[:, 1] / charts.limits[1]
-        if np.count_nonzero(statistics > charts.limits) or state.fault is not None:
-            self._report_faults((rows, standard, before), statistics, places, baseline, verdicts)
+        first, over = verdicts.first_row, np.any(statistics > charts.limits, axis=1)
+        numbers = (
+            first + np.arange(at.start, at.stop) if isinstance(at, slice) else np.add(first, at)
+        )
+        if state.fault is not None or over.any():
+            cells = rows, standard, before
+            self._report_faults(
+                cells, statistics, np.flatnonzero(over), numbers, baseline, verdicts
+            )
+        verdicts.health[at] = self._report_trend(innovations.filled, numbers, over, baseline)
         scores = innovations.filled @ baseline.axes
         if verdicts.scores is not None:
             verdicts.scores[at, : scores.shape[1]] = scores
@@ -156,70 +204,53 @@ class Detector:
         for last, ratio in state.staleness.add(
             innovations.filled, scores, batch, baseline.stale_limit
         ):
-            self._report_batch(verdicts.first_row + places[last], ratio)
+            self._report_batch(first + places[last], ratio)
         return innovations.filled
 
     def _report_faults(
         self,
         cells: tuple[Floats, Floats, Floats],
         statistics: Floats,
-        places: Sequence[int],
+        over: np.ndarray,
+        numbers: np.ndarray,
         baseline: Baseline,
         verdicts: Verdicts,
     ) -> None:
-        state, limits = self._state, baseline.charts.limits
-        rows, standard, before = cells
-        over = np.flatnonzero((statistics > limits).any(axis=1))
-        contributions: Contributions | None = None
-        alarms = []
+        """`cells` holds the rows, as read and standardised, and the rows before; `over` alarm."""
+        state, charts = self._state, baseline.charts
+        block = ScoredRows(numbers.tolist(), charts.calm(statistics), [], None)
         if len(over):
-            contributions = reconstruction_contributions(
-                rows[over], standard[over], before[over], baseline
+            rows, standard, before = (part.take(over, axis=0) for part in cells)
+            found = reconstruction_contributions(
+                rows, standard, before, baseline, adapted=self._settings.adapt
             )
-            by_sensor = contributions.values.reshape(len(over), len(self._sensors.names), -1)
-            at = [places[i] for i in over.tolist()]
-            verdicts.alarm[at] = True
-            verdicts.suspect[at] = by_sensor.sum(axis=2).argmax(axis=1)
-            ratios = (statistics[over] / limits).max(axis=1)
-            alarms = list(zip(over.tolist(), ratios.tolist(), strict=True))
-        first = verdicts.first_row
-        state.fault, changes = track(
-            state.fault, alarms, first, places, contributions, self._sensors
-        )
-        self.changes += changes
+            suspects = found.by_sensor(len(self._sensors.names)).argmax(axis=1)
+            at = numbers[over] - verdicts.first_row
+            verdicts.alarm[at], verdicts.suspect[at] = True, suspects
+            ratios = statistics[over] / charts.limits
+            columns = over, ratios.max(axis=1), charts.sizes(ratios), suspects
+            alarms = list(zip(*(column.tolist() for column in columns), strict=True))
+            block = block._replace(alarms=alarms, contributions=found)
+        tracker = FaultTracker(state.fault, state.peaks, self._sensors, self._rules)
+        tracker.track(block)
+        state.fault = tracker.fault
+        self.changes += tracker.changes
 
-    def _report_health(
-        self,
-        rows: Floats,
-        before: np.ndarray,
-        flags: np.ndarray,
-        baseline: Baseline,
-        verdicts: Verdicts,
-        start: int,
+    def _report_trend(
+        self, filled: Floats, numbers: np.ndarray, over: np.ndarray, baseline: Baseline
     ) -> Floats:
-        """Return the rows without frozen readings, which would hide the rest of the plant."""
-        turns = flags != np.concatenate((before[None], flags[:-1]))
-        for i, which in np.argwhere(turns.any(axis=2)).tolist():
-            kind, flagged = KINDS[which], flags[i, which]
-            row = verdicts.first_row + start + i
-            if len(ended := np.flatnonzero(turns[i, which] & ~flagged)):
-                names = frozenset(self._sensors.names[j] for j in ended)
-                self.changes.append(Change(row, kind, None, names))
-            if begun := np.flatnonzero(turns[i, which] & flagged).tolist():
-                usual = np.clip(rows[i], baseline.profile.low, baseline.profile.high)
-                usual[usual == rows[i]] = np.nan
-                suspects = tuple(
-                    describe_sensor(j, self._sensors, rows[i, j], usual[j]) for j in begun
-                )
-                event = Event(kind, _SEVERITIES[kind], row, row, suspects=suspects, alert=True)
-                self.changes.append(Change(row, kind, event))
-        frozen = flags[:, FROZEN]
-        stuck = np.flatnonzero(frozen.any(axis=1))
-        if self._settings.classic or not len(stuck):
-            return rows
-        verdicts.alarm[start + stuck] = True
-        verdicts.suspect[start + stuck] = frozen[stuck].argmax(axis=1)
-        return np.where(frozen, np.nan, rows)
+        """Return the health indices. One event serves all modes, until the last has recovered.
+
+        A monitor that adapts takes drift to be harmless, and has the event "drifted" instead.
+        """
+        trends, mode = self._state.trends, self._state.mode
+        if (trend := trends.get(mode)) is None:
+            trend = trends[mode] = Trend.fresh(filled.shape[1])
+        indices, changes = trend.follow(filled, numbers, over, baseline, self._sensors)
+        others = (other.open for other in trends.values() if other is not trend)
+        if changes and not (self._settings.adapt or any(others)):
+            self.changes += changes
+        return indices
 
     def _report_batch(self, row: int, ratio: float) -> None:
         staleness, needed = self._state.staleness, self._settings.stale_batches
@@ -233,18 +264,11 @@ class Detector:
     def _report_drift(self, drift: Adaptation, baseline: Baseline, row: int) -> None:
         drifts = self._state.drifts.values()
         was_far = any(each.far for each in drifts)
-        departures = drift.departures(baseline.predictor.row.precision)
+        sizes = departures(drift.offset, baseline.predictor.row.precision)
+        drift.check_distance(float(sizes.max()))
         if was_far and not any(each.far for each in drifts):
             self.changes.append(Change(row, "drifted", None))
         elif drift.far and not was_far:
-            scaling, features, suspects = baseline.scaling, self._sensors.features, []
-            for j in np.argsort(-departures)[:_MAX_DRIFTED]:
-                if departures[j] >= _DRIFT_RIVAL * departures.max():
-                    sensor, feature = divmod(int(scaling.columns[j]), len(features))
-                    then = scaling.centre[j]
-                    now = then + scaling.scale[j] * drift.offset[j]
-                    suspects.append(
-                        describe_sensor(sensor, self._sensors, now, then, features[feature])
-                    )
-            event = Event("drifted", "medium", row, row, suspects=tuple(suspects), alert=True)
+            suspects = shifted_sensors(drift.offset, sizes, baseline.scaling, self._sensors)
+            event = Event("drifted", "medium", row, row, suspects=suspects, alert=True)
             self.changes.append(Change(row, "drifted", event))

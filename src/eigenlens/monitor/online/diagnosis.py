@@ -5,13 +5,14 @@ took the value that the others imply.
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.monitor.model.baseline import Baseline, Sensors
+from eigenlens.monitor.model.scaling import Scaling
 from eigenlens.monitor.online.events import Suspect
 from eigenlens.persist.model import Tag
 
@@ -20,6 +21,8 @@ _MAX_SHARES = 8
 _JUMP = 6.0**2  # a step of six deviations
 _SATURATION = 100.0
 _RIVAL = 0.5  # of the leading contribution
+_MAX_SHIFTED = 5
+_SHIFT_RIVAL = 0.75  # of the largest departure
 
 
 class Contributions(NamedTuple):
@@ -29,14 +32,26 @@ class Contributions(NamedTuple):
     readings: Floats
     expected: Floats
 
+    def by_sensor(self, n_sensors: int) -> Floats:
+        """The contributions, summed over each sensor's window features."""
+        if self.values.shape[1] == n_sensors:
+            return self.values
+        return np.asarray(self.values.reshape(len(self.values), n_sensors, -1).sum(axis=2))
+
 
 def reconstruction_contributions(
-    rows: Floats, standard: Floats, before: Floats | None, baseline: Baseline
+    rows: Floats,
+    standard: Floats,
+    before: Floats | None,
+    baseline: Baseline,
+    *,
+    adapted: bool = False,
 ) -> Contributions:
     """`standard` holds the modelled columns of `rows`, standardised about the centre in use.
 
     A slow sensor can jump without leaving its range. Its step from the standardised row `before`
-    then tells far more than the row alone does, and is counted too.
+    then tells far more than the row alone does, and is counted too. The expected values
+    are those of training, even if the centre has been `adapted`.
     """
     law, scaling = baseline.predictor.row, baseline.scaling
     own, filled = law.precision.diagonal(), standard
@@ -50,16 +65,25 @@ def reconstruction_contributions(
         if (large := jumps > _JUMP).any():
             telling = large & (jumps > 2 * found.max(axis=1, keepdims=True))
             found[telling] += jumps[telling]
-    # Going back from the reading undoes any adaptation of the centre.
-    expected = scaling.centre + scaling.scale * (scaling.standardise(rows) - surplus)
-    if len(scaling.columns) == rows.shape[1]:
-        return Contributions(found, rows, expected)
-    contributions = Contributions(np.zeros(rows.shape), rows, np.full(rows.shape, np.nan))
-    contributions.values[:, scaling.columns], contributions.expected[:, scaling.columns] = (
-        found,
-        expected,
-    )
-    return contributions
+    if adapted:  # a centre that has followed a fault would make a hot sensor look cold
+        return reconstruction_contributions(
+            rows, scaling.standardise(rows), None, baseline
+        )._replace(values=_by_column(found, rows, baseline))
+    expected = scaling.centre + scaling.scale * (standard - surplus)
+    if expected.shape != rows.shape:
+        modelled, expected = expected, np.full(rows.shape, np.nan)
+        expected[:, scaling.columns] = modelled
+    return Contributions(_by_column(found, rows, baseline), rows, expected)
+
+
+def _by_column(found: Floats, rows: Floats, baseline: Baseline) -> Floats:
+    """Contributions of the modelled columns, as those of all columns."""
+    if found.shape == rows.shape:
+        return found
+    relations = baseline.relations
+    values = np.zeros(rows.shape) if relations is None else relations.contributions(rows)
+    values[:, baseline.scaling.columns] += found
+    return values
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +92,11 @@ class ContributionTotals:
 
     total: Floats
     strongest: Floats
+
+    def shares(self, n_sensors: int) -> Floats:
+        """Each sensor's part of the total."""
+        totals = self.total.reshape(n_sensors, -1).sum(axis=1)
+        return np.asarray(totals / (totals.sum() or 1.0))
 
     @staticmethod
     def of(contributions: Contributions, rows: slice) -> "ContributionTotals":
@@ -91,8 +120,7 @@ class SensorRanking:
     def __init__(self, contributions: ContributionTotals, sensors: Sensors) -> None:
         self._strongest, self._sensors = contributions.strongest, sensors
         self._by_feature = contributions.total.reshape(len(sensors.names), -1)
-        totals = self._by_feature.sum(axis=1)
-        self.shares: Floats = totals / (totals.sum() or 1.0)
+        self.shares = contributions.shares(len(sensors.names))
         top = np.argsort(-self.shares, kind="stable")[:_MAX_SHARES]
         self._top: dict[int, float] = dict(
             zip(top.tolist(), self.shares[top].tolist(), strict=True)
@@ -116,6 +144,28 @@ class SensorRanking:
         _, reading, expected = self._strongest[:, column].tolist()
         share = float(self.shares[sensor])
         return describe_sensor(sensor, self._sensors, reading, expected, features[feature], share)
+
+
+def departures(shift: Floats, precision: Floats) -> Floats:
+    """Each column's shift in deviations: its own, or those left by the others, if that is more."""
+    unexplained = np.abs(precision @ shift) / np.sqrt(precision.diagonal())
+    return np.asarray(np.maximum(np.abs(shift), unexplained))
+
+
+def shifted_sensors(
+    shift: Floats, sizes: Floats, scaling: Scaling, sensors: Sensors, rates: Floats | None = None
+) -> tuple[Suspect, ...]:
+    """The sensors with the largest `sizes`, each with its level now and that in training."""
+    suspects: dict[int, Suspect] = {}
+    for j in np.argsort(-sizes)[:_MAX_SHIFTED]:
+        if sizes[j] >= _SHIFT_RIVAL * sizes.max():
+            sensor, feature = divmod(int(scaling.columns[j]), len(sensors.features))
+            then, scale = scaling.centre[j], scaling.scale[j]
+            now = then + scale * shift[j]
+            suspect = describe_sensor(sensor, sensors, now, then, sensors.features[feature])
+            rate = None if rates is None else float(scale * rates[j])
+            suspects.setdefault(sensor, replace(suspect, rate=rate))
+    return tuple(suspects.values())
 
 
 def describe_sensor(

@@ -1,17 +1,27 @@
-"""What an operator is told, and the log that numbers events as they open, change and close."""
+"""What an operator is told: events, their suspects, and alerts."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import asdict, dataclass, field, fields
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from eigenlens.monitor.report.sentences import event_message, suspect_text, suspect_values
 
 Kind: TypeAlias = Literal[
-    "fault", "trend", "frozen", "silent", "moved", "stale", "drifted", "unknown mode"
+    "fault",
+    "trend",
+    "frozen",
+    "silent",
+    "moved",
+    "stale",
+    "drifted",
+    "unknown mode",
+    "unscored",
+    "no data",
 ]
 Severity: TypeAlias = Literal["low", "medium", "high"]
+SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
 TimeOfRow: TypeAlias = Callable[[int], str | None]
-"""The time of a stream's row, for the rows of this batch and the one before them."""
+"""The time of a stream's row, for this batch, the row before it, and where runs began."""
 
 
 @dataclass(frozen=True)
@@ -61,7 +71,8 @@ class Event:
     `contributions` are the largest sensors' shares over its first alarmed rows. `id` is the same in
     every notice of an event, and `revision` counts those notices from 0. `mode` names the mode
     of an unknown-mode event's first row. `alert` marks a notice that should interrupt a person,
-    and `alerts` counts the event's notices that did. A clear trend has `rows_left` until its limit.
+    and `alerts` counts the event's notices that did. A clear trend has `rows_left` until rows
+    alarm, and `step_seconds` is the usual time between rows.
     """
 
     kind: Kind
@@ -81,6 +92,7 @@ class Event:
     alert: bool = False
     alerts: int = 0
     rows_left: int | None = None
+    step_seconds: float | None = None
 
     @property
     def status(self) -> str:
@@ -106,6 +118,10 @@ class Event:
         """
         plain = asdict(self) | {"status": self.status, "message": self.message}
         return {"id": self.id} | plain | {"suspects": list(plain["suspects"])}
+
+
+def at_least(severity: Severity, least: Severity) -> bool:
+    return SEVERITIES.index(severity) >= SEVERITIES.index(least)
 
 
 def event_from_dict(plain: dict[str, Any]) -> Event:
@@ -140,78 +156,3 @@ class Change(NamedTuple):
     kind: Kind
     event: Event | None
     sensors: frozenset[str] = frozenset()
-
-
-@dataclass
-class EventLog:
-    """The open events by id, the sensors that each still waits for, and the ids used so far."""
-
-    events: dict[int, Event] = field(default_factory=dict)
-    waiting: dict[int, list[str]] = field(default_factory=dict)
-    count: int = 0
-
-    def record(self, changes: list[Change], clock: TimeOfRow) -> list[tuple[int, Event]]:
-        """Apply changes. Return notices with their rows, in an order that no batching alters."""
-        notices = []
-        for change in sorted(changes, key=lambda change: (change.row, change.kind)):
-            if change.event is None:
-                issued = self._end(change, clock)
-            elif change.kind == "fault" and (known := self.of_kind("fault")):
-                issued = [self._revise(known[0], change.event, clock)]
-            else:
-                issued = [self._begin(change.event, clock)]
-            notices += ((change.row, notice) for notice in issued)
-        return notices
-
-    def of_kind(self, kind: Kind) -> list[Event]:
-        return [event for event in self.events.values() if event.kind == kind]
-
-    def standing(self, row: int, fault: Event | None, clock: TimeOfRow) -> tuple[Event, ...]:
-        """The open events as they stand at `row`, the latest. No notice is issued."""
-        return tuple(
-            _continued(event, fault if fault and event.kind == "fault" else _to(event, row), clock)
-            for event in self.events.values()
-        )
-
-    def _begin(self, event: Event, clock: TimeOfRow) -> Event:
-        self.count += 1
-        time = clock(event.start)
-        self.events[self.count] = replace(
-            event, id=self.count, start_time=time, end_time=time, alerts=int(event.alert)
-        )
-        self.waiting[self.count] = [suspect.sensor for suspect in event.suspects]
-        return self.events[self.count]
-
-    def _revise(self, known: Event, event: Event, clock: TimeOfRow) -> Event:
-        revised = replace(_continued(known, event, clock), revision=known.revision + 1)
-        self.events[known.id] = revised
-        if not revised.open:
-            del self.events[known.id], self.waiting[known.id]
-        return revised
-
-    def _end(self, change: Change, clock: TimeOfRow) -> list[Event]:
-        """Sensors that failed together share an event, which ends with the last of them."""
-        closed = []
-        for event in self.of_kind(change.kind):
-            waiting = [name for name in self.waiting[event.id] if name not in change.sensors]
-            self.waiting[event.id] = waiting
-            if not (waiting and change.sensors):
-                ended = replace(_to(event, change.row - 1), open=False)
-                closed.append(self._revise(event, ended, clock))
-        return closed
-
-
-def _to(event: Event, row: int) -> Event:
-    return replace(event, end=row, rows=row - event.start + 1, end_time=None, alert=False)
-
-
-def _continued(known: Event, event: Event, clock: TimeOfRow) -> Event:
-    end_time = event.end_time or clock(event.end)
-    return replace(
-        event,
-        id=known.id,
-        revision=known.revision,
-        start_time=known.start_time,
-        end_time=end_time,
-        alerts=known.alerts + event.alert,
-    )

@@ -1,106 +1,89 @@
 """Checks on each sensor alone: frozen, silent, or a constant that has moved."""
 
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.monitor.model.profile import SensorProfile, true_runs
 from eigenlens.monitor.online.events import Kind
-
-_MIN_ROWS = 10
-_MARGIN = 3  # times the longest run in training
-_COARSE_MARGIN = 10
-_NEVER = np.iinfo(np.int64).max
-ROUNDING_TOLERANCE = 1e-6  # a constant may pass through float32 on its way
 
 KINDS: tuple[Kind, ...] = ("frozen", "silent", "moved")
 FROZEN, SILENT, MOVED = range(len(KINDS))
+_REST_MARGIN = 10  # times the longest rest that a sensor has come back from
+_REST_MEMORY = 300  # rows
 
 
-@dataclass(frozen=True, eq=False)
-class SensorProfile:
-    """How each sensor behaved in training.
+class Troubles(NamedTuple):
+    """`flags` is rows by kinds by sensors. The others are rows by sensors.
 
-    It is frozen after `frozen_rows` equal readings in a row, and silent after `silent_rows` missing
-    ones. A sensor that normally holds still has moved when it leaves `low` to `high`, which are
-    infinite for the others.
+    `ages` counts the rows since a reading changed and `missing` those since there was one. A
+    `stale` cell repeats a reading for longer than training ever did, and so tells nothing new.
     """
 
-    frozen_rows: np.ndarray
-    silent_rows: np.ndarray
-    low: Floats
-    high: Floats
-    tolerance: float = ROUNDING_TOLERANCE
-
-    @cached_property
-    def bounds(self) -> tuple[Floats, Floats]:
-        """`low` and `high`, with room for rounding."""
-        return self.low - self.tolerance * abs(self.low), self.high + self.tolerance * abs(
-            self.high
-        )
-
-    @cached_property
-    def still(self) -> np.ndarray:
-        return np.flatnonzero(np.isfinite(self.low))
-
-    def in_range(self, rows: Floats) -> np.ndarray:
-        """For the sensors that hold still: whether each reads within its range."""
-        readings, (low, high) = rows[..., self.still], self.bounds
-        return np.asarray((readings >= low[self.still]) & (readings <= high[self.still]))
+    flags: np.ndarray
+    ages: np.ndarray
+    missing: np.ndarray
+    stale: np.ndarray
 
 
 @dataclass(eq=False)
 class SensorHealth:
-    """Each sensor's last reading, how often it has repeated since, and its missing values since.
+    """Each sensor's last reading, and how often it has repeated, been missing and aged since.
 
-    `troubled` is kinds by sensors, and `calm` says that no sensor is troubled or missing.
+    `troubled` is kinds by sensors, and `calm` says that no sensor is troubled or missing. `rests`
+    is kept for a sensor that has been frozen: the row, the run then, and the run that it may make.
     """
 
     last: Floats
     repeats: np.ndarray
     missing: np.ndarray
+    ages: np.ndarray
     troubled: np.ndarray
     calm: bool = True
+    rests: dict[int, tuple[int, int, int]] = field(default_factory=dict)
 
     @staticmethod
     def fresh(n_sensors: int) -> "SensorHealth":
         counts = np.zeros(n_sensors, np.int64)
         troubled = np.zeros((len(KINDS), n_sensors), bool)
-        return SensorHealth(np.full((1, n_sensors), np.nan), counts, counts, troubled)
+        return SensorHealth(np.full((1, n_sensors), np.nan), counts, counts, counts, troubled)
 
     def check(
-        self, rows: Floats, profile: SensorProfile, held: np.ndarray | None = None
-    ) -> np.ndarray | None:
-        """Flags, rows by kinds by sensors; None if no sensor is in trouble, or was before.
+        self, rows: Floats, profile: SensorProfile, first: int = 0, held: np.ndarray | None = None
+    ) -> Troubles | None:
+        """Check the stream's rows from `first`. None means that all is well, and was before.
 
         A `held` cell is an earlier reading carried forward, and does not count as a repeat.
         """
-        idle = np.isnan(rows)
+        missing = np.isnan(rows)
+        idle = missing.copy()
         idle[:1] |= rows[:1] == self.last
         idle[1:] |= rows[1:] == rows[:-1]
         if len(still := profile.still):
             idle[:, still] = ~profile.in_range(rows)
         if self.calm and not (idle.any() or self.repeats.any()):
-            self.last = rows[-1:].copy()
+            self.last, self.ages = rows[-1:].copy(), self.repeats
             return None
-        was_troubled = self.troubled.any()
-        unsettled = idle.any(axis=0) | (self.repeats + self.missing > 0) | self.troubled.any(axis=0)
-        flags = self._count(rows, profile, np.flatnonzero(unsettled), held)
-        return flags if was_troubled or flags.any() else None
+        unsettled = idle.any(axis=0) | (self.ages + self.missing > 0) | self.troubled.any(axis=0)
+        return self._count(rows, profile, np.flatnonzero(unsettled), first, held)
 
     def passes(self, row: Floats, profile: SensorProfile) -> bool:
         """Take one row of which there is nothing to report; otherwise change nothing."""
         if not self.calm or np.count_nonzero(np.isnan(row)):
             return False
-        repeats = (self.repeats + 1) * (row == self.last[0])
-        if np.count_nonzero(repeats + 1 >= profile.frozen_rows):
-            return False
+        same = row == self.last[0]
         if len(profile.still):
             if not profile.in_range(row).all():
                 return False
-            repeats[profile.still] = 0
-        self.last, self.repeats = row[None].copy(), repeats
+            same[profile.still] = False
+        repeats = ages = (self.repeats + 1) * same
+        if np.count_nonzero(same):
+            if np.count_nonzero(repeats >= profile.longest_runs):
+                return False
+            ages = (self.ages + 1) * same
+        self.last, self.repeats, self.ages = row[None].copy(), repeats, ages
         return True
 
     def change_mode(self) -> None:
@@ -109,91 +92,62 @@ class SensorHealth:
         self.missing = np.where(self.troubled[SILENT], self.missing, 0)
 
     def _count(
-        self, rows: Floats, profile: SensorProfile, sensors: np.ndarray, held: np.ndarray | None
-    ) -> np.ndarray:
-        latest_readings, repeats, missing = _runs(
-            rows[:, sensors],
-            self.last[:, sensors],
-            self.repeats[sensors],
-            self.missing[sensors],
-            None if held is None else held[:, sensors],
-        )
+        self,
+        rows: Floats,
+        profile: SensorProfile,
+        sensors: np.ndarray,
+        first: int,
+        held: np.ndarray | None,
+    ) -> Troubles:
+        latest, repeats, ages, missing = self._runs(rows, sensors, held)
         flags = np.zeros((len(rows), *self.troubled.shape), bool)
         flags[:, SILENT, sensors] = silent = missing >= profile.silent_rows[sensors]
-        flags[:, FROZEN, sensors] = (repeats + 1 >= profile.frozen_rows[sensors]) & ~silent
+        frozen = (repeats + 1 >= profile.frozen_rows[sensors]) & ~silent
+        for i in np.flatnonzero(frozen.any(axis=0)).tolist():
+            self._excuse_rests(int(sensors[i]), frozen[:, i], repeats[:, i] + 1, first)
+        flags[:, FROZEN, sensors] = frozen
         low, high = profile.bounds
-        flags[:, MOVED, sensors] = (latest_readings < low[sensors]) | (
-            latest_readings > high[sensors]
-        )
-        self.last = rows[-1:].copy()
-        self.repeats, self.missing = np.zeros((2, rows.shape[1]), np.int64)
-        self.last[0, sensors], self.missing[sensors] = latest_readings[-1], missing[-1]
-        self.repeats[sensors] = repeats[-1]
-        self.repeats[profile.still] = 0
+        flags[:, MOVED, sensors] = (latest < low[sensors]) | (latest > high[sensors])
+        counts, stale = np.zeros((2, *rows.shape), np.int64), np.zeros(rows.shape, bool)
+        counts[:, :, sensors] = ages, missing
+        least, most = profile.extremes[:, sensors]
+        usual = (latest >= least) & (latest <= most)
+        stale[:, sensors] = (repeats >= profile.longest_runs[sensors]) & usual
+        self.last, self.repeats = rows[-1:].copy(), np.zeros(rows.shape[1], np.int64)
+        self.last[0, sensors], self.repeats[sensors] = latest[-1], repeats[-1]
+        self.ages, self.missing = counts[:, -1].copy()
+        self.repeats[profile.still] = self.ages[profile.still] = 0
         self.troubled = flags[-1].copy()
         self.calm = not (self.missing.any() or self.troubled.any())
-        return flags
+        return Troubles(flags, counts[0], counts[1], stale)
 
+    def _excuse_rests(self, sensor: int, frozen: np.ndarray, runs: np.ndarray, first: int) -> None:
+        """A sensor that keeps coming back is holding values, as a compressed historian tag does."""
+        for start, stop in true_runs(frozen).tolist():
+            row, run, allowed = self.rests.get(sensor, (first + start, 0, 0))
+            if first + start - row > _REST_MEMORY:
+                allowed = 0
+            elif first + start - row > 1:
+                allowed = max(allowed, _REST_MARGIN * run)
+            frozen[start:stop] = runs[start:stop] >= allowed
+            self.rests[sensor] = first + stop - 1, int(runs[stop - 1]), allowed
 
-def learn_sensor_profile(rows: Floats, still: np.ndarray) -> SensorProfile:
-    """`still` marks the sensors that are watched for moving and not for freezing."""
-    frozen_rows, silent_rows = np.full((2, rows.shape[1]), _NEVER)
-    zero = np.zeros(1, np.int64)
-    for j in np.flatnonzero(~np.isnan(rows).all(axis=0)):
-        _, repeats, missing = _runs(rows[:, [j]], np.full((1, 1), np.nan), zero, zero)
-        if not still[j]:
-            margin = _COARSE_MARGIN if _is_coarse(rows[:, j]) else _MARGIN
-            frozen_rows[j] = max(_MIN_ROWS, margin * (repeats.max() + 1))
-        silent_rows[j] = max(_MIN_ROWS, _MARGIN * missing.max())
-    low, high = np.fmin.reduce(rows), np.fmax.reduce(rows)
-    return SensorProfile(
-        frozen_rows, silent_rows, np.where(still, low, -np.inf), np.where(still, high, np.inf)
-    )
-
-
-def usual_share(rows: Floats) -> Floats:
-    """The share of each column's readings that equal its median; NaN for an empty column."""
-    shares = np.full(rows.shape[1], np.nan)
-    for j, column in enumerate(rows.T):
-        if len(values := column[~np.isnan(column)]):
-            middle = np.partition(values, len(values) // 2)[len(values) // 2]
-            shares[j] = np.mean(np.abs(values - middle) <= 1e-15 * abs(middle))
-    return shares
-
-
-def resolution(values: Floats) -> float:
-    """The least difference between two readings; zero if there are no two."""
-    steps = np.diff(np.unique(values))
-    return float(np.fmin.reduce(steps)) if len(steps) else 0.0
-
-
-def _is_coarse(column: Floats) -> bool:
-    """Whether it moves by only a few of its last digit, and so may rest on one value when calm."""
-    values = column[~np.isnan(column)]
-    moves = np.abs(np.diff(values))
-    return bool(np.median(moves[moves > 0]) < 4.5 * resolution(values))
-
-
-def _runs(
-    rows: Floats,
-    last: Floats,
-    repeats: np.ndarray,
-    missing: np.ndarray,
-    held: np.ndarray | None = None,
-) -> tuple[Floats, np.ndarray, np.ndarray]:
-    """For each cell: the latest reading, how often it has repeated, and those missing since."""
-    present, latest_readings = ~np.isnan(rows), np.concatenate((last, rows))
-    position = np.arange(1, len(rows) + 1)[:, None]
-    readings, missing_runs = position, np.zeros(rows.shape, np.int64)
-    if not present.all():
-        latest = np.maximum.accumulate(position * present)
-        latest_readings[1:] = latest_readings[latest, np.arange(rows.shape[1])]
-        readings, missing_runs = (
-            np.cumsum(present, axis=0),
-            position - np.where(latest, latest, -missing),
+    def _runs(
+        self, rows: Floats, sensors: np.ndarray, held: np.ndarray | None
+    ) -> tuple[Floats, np.ndarray, np.ndarray, np.ndarray]:
+        """For each cell of these sensors: the latest reading, its repeats, age and rows missing."""
+        latest = np.concatenate((self.last, rows))[:, sensors]
+        present, position = ~np.isnan(latest[1:]), np.arange(1, len(rows) + 1)[:, None]
+        readings, missing = position, np.zeros(present.shape, np.int64)
+        if not present.all():
+            last_read = np.maximum.accumulate(position * present)
+            latest[1:] = latest[last_read, np.arange(len(sensors))]
+            missing = position - np.where(last_read, last_read, -self.missing[sensors])
+        if held is not None or not present.all():
+            readings = np.cumsum(present if held is None else present & ~held[:, sensors], axis=0)
+        changed = present & (latest[1:] != latest[:-1])
+        repeats, ages = (
+            count - np.maximum.accumulate(np.where(changed, count, -before[sensors]))
+            for count, before in ((readings, self.repeats), (position, self.ages))
         )
-    changed = present & (latest_readings[1:] != latest_readings[:-1])
-    if held is not None:
-        readings = np.cumsum(present & ~held, axis=0)
-    at_change = np.maximum.accumulate(np.where(changed, readings, -repeats))
-    return latest_readings[1:], readings - at_change, missing_runs
+        return latest[1:], repeats, ages, missing

@@ -51,8 +51,8 @@ def diagnose(readings: Readings, version: Version, sensors: Sensors) -> Diagnosi
     troubled = SensorHealth.fresh(values.shape[1]).troubled
     for mode in np.unique(modes):
         rows, baseline = values[modes == mode], version.baselines[mode]
-        if (flags := SensorHealth.fresh(values.shape[1]).check(rows, baseline.profile)) is not None:
-            troubled |= flags.any(axis=0)
+        if found := SensorHealth.fresh(values.shape[1]).check(rows, baseline.profile):
+            troubled |= found.flags.any(axis=0)
         parts += _totals(rows, baseline, sensors)
     if not parts:
         raise InputError(

@@ -3,7 +3,6 @@
 import math
 from copy import deepcopy
 from dataclasses import replace
-from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -11,17 +10,17 @@ import numpy as np
 
 from eigenlens.messages import trn
 from eigenlens.monitor.model.baseline import MonitorFit, Sensors
-from eigenlens.monitor.online.detector import Detector, StreamState
+from eigenlens.monitor.online.detector import Detector
 from eigenlens.monitor.online.events import Alert, Change, Event, TimeOfRow
 from eigenlens.monitor.online.health import SensorHealth
+from eigenlens.monitor.online.state import StreamState
 from eigenlens.monitor.online.verdicts import Verdict, Verdicts
 from eigenlens.monitor.readings import Layout, Readings
 from eigenlens.table.time_order import breaks, time_text
 
 __all__ = ["Stream", "StreamState"]
 
-_BLOCK_CELLS = 1 << 17
-_MIN_BLOCK_ROWS = 128
+_MAX_CUT_WINDOWS = 10
 
 
 class Stream:
@@ -47,11 +46,12 @@ class Stream:
                 log=state.log,
                 fault=state.fault,
             )
-        self._state, self._detector = state, Detector(state, sensors, learned.settings)
+        self._state, self._settings = state, learned.settings
+        rules = learned.settings.alert_rules(self._version.step)
+        self._detector = Detector(state, sensors, learned.settings, rules)
         baselines = self._version.baselines.values()
         self._charts = next(iter(baselines)).charts.names
         self._k = max(baseline.axes.shape[1] for baseline in baselines)
-        self._block = max(_MIN_BLOCK_ROWS, _BLOCK_CELLS // len(sensors.names))
 
     @property
     def state(self) -> StreamState:
@@ -76,13 +76,15 @@ class Stream:
         now = _microseconds(readings.times)
         follows = state.mode == ("" if readings.modes is None else readings.modes[0])
         if now is not None and state.time is not None:
-            follows &= 0 <= now - state.time <= (self._version.longest_step or math.inf)
+            follows &= 0 < now - state.time <= (self._version.longest_step or math.inf)
         baseline = self._version.baselines.get(state.mode) if follows else None
         verdict = None
         if baseline is not None:
             verdict = self._detector.score_normal_row(readings.values[0], baseline)
         if verdict is None:
             return self.score(readings).only()
+        if now is not None and (state.onsets or np.count_nonzero(state.health.ages)):
+            self._keep_onsets(readings.times, 1)
         state.rows, state.time = state.rows + 1, now
         return verdict
 
@@ -117,28 +119,23 @@ class Stream:
             self._advance(readings, 0, len(values), verdicts)
         else:
             restarts = self._restarts(readings, verdicts)
+            readings = self._with_resent_held(readings, verdicts)
             for start, stop in pairwise(sorted({0, *restarts, len(values)})):
                 if start in restarts:
                     self._restart("" if modes is None else str(modes[start]), state.rows + start)
                 self._advance(readings, start, stop, verdicts)
         if (changes := self._detector.changes) or state.fault is not None:
             self._record(changes, self._clock(times), verdicts)
+        if times is not None:
+            self._keep_onsets(times, len(values))
         state.rows += len(values)
         state.time = _microseconds(times)
         return verdicts
 
     def _advance(self, readings: Readings, start: int, stop: int, verdicts: Verdicts) -> None:
         if (baseline := self._version.baselines.get(self._state.mode)) is not None:
-            for first in range(start, stop, self._block):
-                rows = slice(first, min(stop, first + self._block))
-                held = None if readings.held is None else readings.held[rows]
-                self._detector.advance(
-                    np.ascontiguousarray(readings.values[rows], float),
-                    baseline,
-                    verdicts,
-                    first,
-                    held,
-                )
+            held = None if readings.held is None else readings.held[start:stop]
+            self._detector.advance(readings.values[start:stop], baseline, verdicts, start, held)
 
     def _restarts(self, readings: Readings, verdicts: Verdicts) -> set[int]:
         """The rows that follow a break in time, or a row of another mode."""
@@ -163,11 +160,20 @@ class Stream:
         return restarts
 
     def _restart(self, mode: str, row: int) -> None:
-        """Lags and windows start afresh. In a new mode so do the charts, whose limits differ."""
+        """Lags and windows start afresh."""
         state, changes = self._state, self._detector.changes
+        if state.carry is not None and self._settings.steps.windows is not None:
+            state.cut_windows += 1
+            if state.cut_windows == _MAX_CUT_WINDOWS:
+                changes.append(
+                    Change(row, "unscored", Event("unscored", "high", row, row, alert=True))
+                )
         state.past = state.carry = None
         if mode != state.mode:
-            state.mode, state.memory = mode, ()
+            old, new = map(self._version.baselines.get, (state.mode, mode))
+            crosses = self._settings.charts_cross_modes
+            state.memory = new.memory_from(old, state.memory) if old and new and crosses else ()
+            state.mode = mode
             state.health.change_mode()
         unknown = mode not in self._version.baselines
         if unknown != state.unknown_mode:
@@ -178,7 +184,9 @@ class Stream:
         state.unknown_mode = unknown
 
     def _record(self, changes: list[Change], clock: TimeOfRow, verdicts: Verdicts) -> None:
-        notices = self._state.log.record(changes, clock)
+        notices = self._state.log.record(
+            self._timed(changes), clock, self._settings.alerts.severity
+        )
         changes.clear()
         if (fault := self._state.fault) is not None:
             fault.end_time = fault.end_time or clock(fault.end)
@@ -186,6 +194,51 @@ class Stream:
         verdicts.alerts = tuple(
             Alert(notice, row, clock(row)) for row, notice in notices if notice.alert
         )
+
+    def _timed(self, changes: list[Change]) -> list[Change]:
+        """A trend's rates and rows left are told in time, where the rows have a usual step."""
+        seconds = self._version.step and self._version.step / 1e6
+        return [
+            change._replace(event=replace(change.event, step_seconds=seconds))
+            if change.event and change.kind == "trend"
+            else change
+            for change in changes
+        ]
+
+    def _with_resent_held(self, readings: Readings, verdicts: Verdicts) -> Readings:
+        """A row that comes again, with the same time and readings, is no sign of frozen sensors."""
+        values, times, state = readings.values, readings.times, self._state
+        if times is None:
+            return readings
+        again = times == np.concatenate((np.array([state.time], "datetime64[us]"), times[:-1]))
+        if not again.any():
+            return readings
+        before = np.concatenate((state.health.last, values[:-1]))
+        again &= ((values == before) | np.isnan(values)).all(axis=1)
+        if count := int(again.sum()):
+            verdicts.notes += (
+                trn(
+                    "{n:,} row repeats the time and readings of the row before it.",
+                    "{n:,} rows repeat the time and readings of the row before them.",
+                    count,
+                ),
+            )
+        held = np.zeros(values.shape, bool) if readings.held is None else readings.held
+        return readings._replace(held=held | again[:, None])
+
+    def _keep_onsets(self, times: np.ndarray | None, n_rows: int) -> None:
+        """Remember when each run began that may yet become a frozen or silent event."""
+        state, last = self._state, self._state.rows + n_rows - 1
+        ages = {*state.health.ages.tolist(), *(state.health.missing - 1).tolist()} - {0, -1}
+        found = {last - age: self._moment(times, last - age) for age in ages}
+        state.onsets = {row: time for row, time in found.items() if time is not None}
+
+    def _moment(self, times: np.ndarray | None, row: int) -> int | None:
+        """The time of a row of this batch, the row before it, or an onset."""
+        state = self._state
+        if row < state.rows:
+            return state.time if row == state.rows - 1 else state.onsets.get(row)
+        return None if times is None else _microseconds(times[: row - state.rows + 1])
 
     def _close_outdated(self) -> None:
         state, changes = self._state, self._detector.changes
@@ -195,15 +248,13 @@ class Stream:
         state.fault, state.fingerprint, self._outdated = None, self._version.fingerprint, False
 
     def _clock(self, times: np.ndarray | None) -> TimeOfRow:
-        return partial(_time_of, self._state.rows, self._state.time, times)
+        def clock(row: int) -> str | None:
+            moment = self._moment(times, row)
+            return None if moment is None else time_text(np.datetime64(moment, "us"))
+
+        return clock
 
 
 def _microseconds(times: np.ndarray | None) -> int | None:
     """The last row's time."""
     return None if times is None or np.isnat(times[-1]) else int(times[-1].view(np.int64))
-
-
-def _time_of(first: int, before: int | None, times: np.ndarray | None, row: int) -> str | None:
-    if row == first - 1 and before is not None:
-        return time_text(np.datetime64(before, "us"))
-    return None if row < first or times is None else time_text(times[row - first])

@@ -1,10 +1,12 @@
 """The sentences for an event, a suspect and a fit's notes, which hold only codes and numbers."""
 
 import math
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from eigenlens.errors import listing
 from eigenlens.messages import marked, tr, trn
+from eigenlens.report.wording import sentences
 
 if TYPE_CHECKING:
     from eigenlens.monitor.model.baseline import FitNote, Version
@@ -21,6 +23,11 @@ _EVENTS = {
         "before accepting a new normal."
     ),
     "drifted": marked("The adapted model has moved far from its baseline. Check {suspects}."),
+    "no data": marked("No rows are arriving, so nothing is being watched."),
+    "unscored": marked(
+        "Rows are not being scored: no window fills before a break. They come further apart than "
+        "the training rows did, or change mode too often."
+    ),
     "unknown mode": marked(
         "Rows are not being scored, as the model was not trained on the mode {mode!r}."
     ),
@@ -29,8 +36,19 @@ _FIT_NOTES = {
     "constant": marked("These hold still, so they are only watched for moving: {sensors}."),
     "empty": marked("These have no readings, so they are not watched: {sensors}."),
     "sparse": marked("These have too few readings to be modelled: {sensors}."),
+    "calculated": marked(
+        "These follow exactly from other sensors, so only that relation is watched: {sensors}."
+    ),
     "level drift": marked(
         "These never settled in training, so their level is allowed to drift: {sensors}."
+    ),
+    "excursion": marked(
+        "The {needed:,} rows from {start} to {end} are far from all others, as in a shutdown, and "
+        "were left out of training."
+    ),
+    "excursion rows": marked(
+        "Rows {start} to {end} are far from all others, as in a shutdown, and were left out of "
+        "training."
     ),
     "recentred": marked("Only the centre was moved; relearning everything takes {needed:,} rows."),
     "sorted": marked("The training rows were out of time order, and were sorted."),
@@ -49,6 +67,12 @@ _FIT_NOTES = {
     ),
 }
 _MIN_DIGITS, _MAX_DIGITS = 4, 15
+_HOUR, _DAY = 3_600, 86_400
+_TIMES_LEFT = (
+    (2 * _DAY, _DAY, marked("At this rate, alarms begin in about {left} days.")),
+    (2 * _HOUR, _HOUR, marked("At this rate, alarms begin in about {left} hours.")),
+    (0, 60, marked("At this rate, alarms begin in about {left} minutes.")),
+)
 
 
 def event_message(event: "Event") -> str:
@@ -56,7 +80,38 @@ def event_message(event: "Event") -> str:
     suspects = suspect_text(event.suspects[0]) if event.suspects else ""
     if others := [suspect.sensor for suspect in event.suspects[1:]]:
         suspects = tr("{suspect}; also {others}", suspect=suspects, others=listing(others, 3))
-    return tr(_EVENTS[event.kind], suspects=suspects, mode=event.mode)
+    message = tr(_EVENTS[event.kind], suspects=suspects, mode=event.mode)
+    return sentences(message, *_outlook(event)) if event.kind == "trend" else message
+
+
+def rate_text(suspect: "Suspect", step_seconds: float | None) -> str:
+    """A sensor's rate of change in a trend: a day or an hour, or without times in 100 rows."""
+    if suspect.rate is None:
+        return ""
+    message, rows = marked("{change} in 100 rows"), 100.0
+    if step_seconds:
+        message, rows = marked("{change} a day"), _DAY / step_seconds
+        if step_seconds < 60:
+            message, rows = marked("{change} an hour"), _HOUR / step_seconds
+    unit = "" if suspect.feature else suspect.unit
+    return tr(message, change=f"{suspect.rate * rows:+.3g} {unit}".strip())
+
+
+def _outlook(event: "Event") -> Iterator[str]:
+    if event.suspects and (rate := rate_text(event.suspects[0], event.step_seconds)):
+        yield tr("{sensor} changes by {rate}.", sensor=event.suspects[0].sensor, rate=rate)
+    if event.rows_left is None:
+        return
+    message, left = (
+        marked("At this rate, alarms begin in about {left} rows."),
+        event.rows_left * 1.0,
+    )
+    if event.step_seconds:
+        seconds = event.rows_left * event.step_seconds
+        message, left = next(
+            (text, seconds / unit) for least, unit, text in _TIMES_LEFT if seconds >= least
+        )
+    yield tr(message, left=f"{float(f'{left:.2g}'):,g}")
 
 
 def suspect_text(suspect: "Suspect") -> str:
@@ -120,7 +175,9 @@ def _fit_sentence(note: "FitNote") -> str:
                 "{n:,} rows have no mode, and were left out.",
                 note.count,
             )
-    return tr(_FIT_NOTES[note.code], sensors=sensors, needed=note.count, share=note.share)
+    start, end = note.span or ("", "")
+    message = _FIT_NOTES[note.code]
+    return tr(message, sensors=sensors, needed=note.count, share=note.share, start=start, end=end)
 
 
 def _telling_digits(reading: float, expected: float | None) -> int:

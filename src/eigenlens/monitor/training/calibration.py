@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import compress
+from numbers import Integral
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from eigenlens.core.pca import decompose
 from eigenlens.errors import InputError
 from eigenlens.messages import marked, setting, tr
 from eigenlens.monitor.model.autoregression import Innovations, VectorAutoregression
-from eigenlens.monitor.model.baseline import Baseline, FitNote, MonitorSettings, Scaling, Sensors
+from eigenlens.monitor.model.baseline import Baseline, FitNote, MonitorSettings, Sensors
 from eigenlens.monitor.model.charts import (
     RATE_SHARES,
     PredictiveCharts,
@@ -21,8 +22,12 @@ from eigenlens.monitor.model.charts import (
     upper_limit,
 )
 from eigenlens.monitor.model.classic import ClassicCharts, classic_charts
+from eigenlens.monitor.model.levels import calibrated_level_chart
+from eigenlens.monitor.model.profile import SensorProfile, learn_sensor_profile, usual_share
+from eigenlens.monitor.model.relations import Relations, find_relations
+from eigenlens.monitor.model.scaling import Scaling
 from eigenlens.monitor.online.adaptation import stale_limit
-from eigenlens.monitor.online.health import SensorProfile, learn_sensor_profile, usual_share
+from eigenlens.monitor.training.excursions import find_excursions
 from eigenlens.monitor.training.folds import N_FOLDS, HeldOutBlock, StandardisedRows, joined
 from eigenlens.monitor.training.level_drift import level_drift_variances, with_level_drift
 from eigenlens.monitor.training.spikes import find_spikes
@@ -34,12 +39,15 @@ MIN_CLASSIC_ROWS = 9
 _SPARE_ROWS = 50
 _MAX_LAGS = 2
 _STILL_SHARE = 0.98
+_MAX_STEP = 10.0  # deviations
 
 
 class TrainingRows:
     """One mode's training rows: screened, turned into columns, and scaled.
 
-    `breaks` are the positions at which the rows do not follow on from the row before.
+    `breaks` are the positions at which the rows do not follow on from the row before. `left_out`
+    holds the positions of the gross excursions. The unbroken stretches of the other rows are kept
+    `as_read`, `screened` for spikes, and as the model's columns.
     """
 
     def __init__(
@@ -47,6 +55,9 @@ class TrainingRows:
     ):
         self.notes: list[FitNote] = []
         self._sensors, self._settings = sensors, settings
+        self.left_out = [] if settings.classic or len(rows) < MIN_ROWS else find_excursions(rows)
+        rows, breaks = _without(rows, breaks, self.left_out)
+        self.as_read = np.split(rows, breaks)
         if not settings.classic and (spikes := find_spikes(rows)).any():
             rows = np.where(spikes, np.nan, rows)
             self._note("spikes", np.any(spikes, axis=0), sensors.names, int(spikes.sum()))
@@ -56,11 +67,14 @@ class TrainingRows:
         self._note("constant", still, sensors.names)
         self._note("empty", np.isnan(shares), sensors.names)
         self.profile: SensorProfile = learn_sensor_profile(rows, still)
+        self.steps = np.zeros(len(sensors.columns)) if sensors.steps.windows else self.profile.steps
         self.range = np.fmin.reduce(rows), np.fmax.reduce(rows)
-        self.stretches = [sensors.prepare(part, None).values for part in np.split(rows, breaks)]
+        self.screened = np.split(rows, breaks)
+        self.stretches = [sensors.prepare(part, None).values for part in self.screened]
         self._varying = np.repeat(shares < self._still_share, len(sensors.features))
 
-    def scaling(self) -> Scaling:
+    def scaling(self) -> tuple[Scaling, Relations | None]:
+        """The columns to model, and the relations by which those determine the rest."""
         rows = np.concatenate(self.stretches)
         read = np.count_nonzero(~np.isnan(rows), axis=0)
         varying = self._varying & (usual_share(rows) < self._still_share)
@@ -69,13 +83,13 @@ class TrainingRows:
         columns = np.flatnonzero(varying & ~sparse)
         n_rows = int(np.count_nonzero(~np.isnan(rows).all(axis=1)))
         _check_size(n_rows, len(columns), self._settings)
-        rows = rows[:, columns]
-        low = np.fmin.reduce(rows)
-        span = np.fmax.reduce(rows) - low  # so that no unit is too large or small to square
-        rows -= low
-        rows /= span
-        centre, scale = np.nanmean(rows, axis=0), np.nanstd(rows, axis=0, ddof=1)
-        return Scaling(columns, low + span * centre, span * scale)
+        scaling = _scaling(rows, columns)
+        relations = None if self._settings.classic else find_relations(rows, scaling, self.steps)
+        if relations is None:
+            return scaling, None
+        calculated = np.isin(np.arange(rows.shape[1]), relations.calculated)
+        self._note("calculated", calculated, self._sensors.columns)
+        return scaling.of_columns(~calculated[columns]), relations
 
     def history(self, scaling: Scaling) -> StandardisedRows:
         """The standardised rows, with as many lags as there are rows to support."""
@@ -94,14 +108,35 @@ class TrainingRows:
             self.notes.append(FitNote(code, tuple(compress(names, chosen)), count))
 
 
+def _without(rows: Floats, breaks: np.ndarray, spans: list[range]) -> tuple[Floats, np.ndarray]:
+    """The other rows, and the breaks among them."""
+    if not spans:
+        return rows, breaks
+    kept = np.delete(np.arange(len(rows)), np.concatenate(spans))
+    return rows[kept], np.flatnonzero((np.diff(kept) > 1) | np.isin(kept[1:], breaks)) + 1
+
+
+def _scaling(rows: Floats, columns: np.ndarray) -> Scaling:
+    rows = rows[:, columns]
+    low = np.fmin.reduce(rows)
+    span = np.fmax.reduce(rows) - low  # so that no unit is too large or small to square
+    rows -= low
+    rows /= span
+    centre, scale = np.nanmean(rows, axis=0), np.nanstd(rows, axis=0, ddof=1)
+    return Scaling(columns, low + span * centre, span * scale)
+
+
 def calibrate(
     normal: TrainingRows, sensors: Sensors, settings: MonitorSettings
 ) -> tuple[Baseline, list[FitNote]]:
     """Fit on all rows, with limits from blocks that were each scored by a model of the others."""
-    scaling = normal.scaling()
+    scaling, relations = normal.scaling()
     history = normal.history(scaling)
     folds, whole = history.folds()
     width, notes = len(scaling.columns), list(normal.notes)
+    # A mean over each column's own readings would break the relations that the covariance holds.
+    shift = 0.0 if settings.classic else whole.mean[-width:]
+    scaling = replace(scaling, centre=scaling.centre + scaling.scale * shift)
     predictor = VectorAutoregression(whole.covariance, history.lags)
     # The held-out models get no allowance for level drift. It is measured on their own rows, and
     # would make the limits too tight.
@@ -109,6 +144,8 @@ def calibrate(
         drifting = tuple(sensors.columns[j] for j in scaling.columns[variances > 0])
         notes.append(FitNote("level drift", drifting))
         predictor = with_level_drift(predictor, variances)
+    if not settings.classic:
+        predictor = _with_rounding_floor(predictor, normal.steps[scaling.columns] / scaling.scale)
     held_out = [history.innovations(fold) for fold in folds]
     pca = _pca(whole, width, settings)
     charts: PredictiveCharts | ClassicCharts
@@ -122,8 +159,19 @@ def calibrate(
         rate = _crossed_rate(statistics, settings.false_alarm_rate)
     axes = np.ascontiguousarray(pca.components[: max(1, width - 1)].T)
     limit = settings.stale_threshold or _stale_limit(folds, held_out, axes.shape[1], settings)
-    n_rows = len(StandardisedRows(history.rows, 0).usable)
-    return Baseline(scaling, predictor, charts, normal.profile, axes, limit, n_rows, rate), notes
+    read = StandardisedRows(history.rows, 0).usable
+    complete = predictor.row.completed(history.rows[read] - shift)
+    levels = calibrated_level_chart(complete, settings.false_alarm_rate)
+    return Baseline(
+        scaling, predictor, charts, normal.profile, axes, limit, len(read), rate, relations, levels
+    ), notes
+
+
+def _with_rounding_floor(predictor: VectorAutoregression, steps: Floats) -> VectorAutoregression:
+    """No sensor is predicted more finely than it is rounded, so a flickering digit is no fault."""
+    rounding = np.minimum(steps, _MAX_STEP) ** 2 / 12
+    lacking = np.maximum(rounding - 1 / predictor.error_precisions, 0)
+    return predictor.with_noise(lacking) if lacking.any() else predictor
 
 
 def min_rows(width: int, settings: MonitorSettings) -> int:
@@ -178,9 +226,12 @@ def _pca(
     """The PCA of the current row alone, about a centre that is already subtracted."""
     zeros = np.zeros(width)
     current = replace(stack, origin=zeros, offset=zeros, scatter=stack.scatter[-width:, -width:])
-    if k is None:
-        return decompose(current, settings.n_components)
-    return decompose(current, max_components=k)
+    if k is not None:
+        return decompose(current, max_components=k)
+    pca = decompose(current, settings.n_components)
+    if pca.k == width > 1 and not isinstance(settings.n_components, Integral):
+        return decompose(current, max_components=width - 1)  # SPE needs a residual
+    return pca
 
 
 def _crossed_rate(statistics: Floats, rate: float) -> float:

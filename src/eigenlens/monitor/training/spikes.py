@@ -3,20 +3,23 @@
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.monitor.online.health import resolution
+from eigenlens.monitor.model.profile import resolution, true_runs
 from eigenlens.preprocess.signals.fences import MAD_TO_SIGMA
 from eigenlens.preprocess.signals.median import rolling_median
 
 _FAR = 6.0  # robust deviations
 _APART = 1.6  # times the column's next largest departure
 _MAX_SHARE = 0.02
+_MAX_OCCASIONS = 4
+_ABSURD = 100.0  # times the column's next largest departure
 
 
 def find_spikes(rows: Floats) -> np.ndarray:
     """One bool a cell: whether it is far from its neighbours or from its column's median.
 
     A spike must also stand apart from the rest of its column's tail. Bursts of all sizes are how
-    some signals normally behave, and limits set without them would raise false alarms.
+    some signals normally behave, and limits set without them would raise false alarms. So is a peak
+    that comes again and again, unless it is absurd.
     """
     spikes = np.zeros(rows.shape, bool)
     for found, column in zip(spikes.T, rows.T, strict=True):
@@ -26,7 +29,10 @@ def find_spikes(rows: Floats) -> np.ndarray:
             mirrored = np.pad(values, 2, "reflect")[:, None]
             level = np.abs(values - np.median(values))
             local = np.abs(values - rolling_median(mirrored, 5)[4:, 0])
-            found[present] = _stand_apart(level, step) | _stand_apart(local, step)
+            apart = _stand_apart(level, step) | _stand_apart(local, step)
+            if len(true_runs(apart)) > _MAX_OCCASIONS:
+                apart &= level / _ABSURD > level[~apart].max()
+            found[present] = apart
     return spikes
 
 

@@ -8,10 +8,12 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import ColumnError, InputError, listing, naming
 from eigenlens.messages import tr
+from eigenlens.monitor.model.alerting import AlertRules
 from eigenlens.monitor.model.baseline import Baseline, FitNote, MonitorSettings, Sensors, Version
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.training.calibration import TrainingRows, calibrate, min_rows
-from eigenlens.table.time_order import breaks, longest_step, time_order
+from eigenlens.monitor.training.rehearsal import rehearsed
+from eigenlens.table.time_order import breaks, longest_step, time_order, time_text
 
 MAX_MODES = 50
 MIN_ACCEPTED_ROWS = 20
@@ -33,14 +35,18 @@ def learn_version(
     readings = readings.take(order)
     notes = [] if order is None else [FitNote("sorted")]
     step = longest_step(readings.times) if old is None else old.longest_step
+    usual = _usual_step(readings.times) if old is None else old.step
+    rules = settings.alert_rules(usual)
     baselines = {} if old is None else dict(old.baselines)
     if readings.modes is not None and (nameless := np.count_nonzero(readings.modes == "")):
         notes.append(FitNote("no mode", count=int(nameless)))
     refusals = []
-    for mode, rows, cuts in _by_mode(readings, step):
+    values = np.asarray(readings.values, np.float64)
+    for mode, places, cuts in _by_mode(readings, step):
         try:
-            normal = TrainingRows(rows, cuts, sensors, settings)
-            baselines[mode], found = _learn(normal, baselines.get(mode), sensors, settings)
+            normal = TrainingRows(values[places], cuts, sensors, settings)
+            baselines[mode], found = _learn(normal, baselines.get(mode), sensors, settings, rules)
+            found += (_excursion_note(places[span], readings.times) for span in normal.left_out)
         except InputError as error:
             in_mode = InputError(tr("in mode {mode!r}, {error}", mode=mode, error=error))
             refusals.append(in_mode if mode else error)
@@ -49,11 +55,15 @@ def learn_version(
     # An accepted range may well catch the end of another mode, which need not spoil the rest.
     if refusals and (old is None or baselines == old.baselines):
         raise refusals[0]
-    return Version(number, baselines, step, len(readings.values), comment, tuple(notes))
+    return Version(number, baselines, step, len(readings.values), comment, tuple(notes), usual)
 
 
 def _learn(
-    normal: TrainingRows, old: Baseline | None, sensors: Sensors, settings: MonitorSettings
+    normal: TrainingRows,
+    old: Baseline | None,
+    sensors: Sensors,
+    settings: MonitorSettings,
+    rules: AlertRules,
 ) -> tuple[Baseline, list[FitNote]]:
     """A refit on few rows would throw away what many rows taught, so those move the centre only."""
     if old is not None:
@@ -68,11 +78,27 @@ def _learn(
     width = baseline.predictor.width
     if not settings.classic and baseline.n_rows < _FEW_ROWS_A_COLUMN * width:
         notes.append(FitNote("few rows", count=_AMPLE_ROWS_A_COLUMN * width))
-    return baseline, notes
+    return rehearsed(baseline, normal, sensors, settings, rules), notes
+
+
+def _usual_step(times: np.ndarray | None) -> int | None:
+    """The median step between sorted rows, in microseconds."""
+    if times is None:
+        return None
+    steps = np.diff(np.unique(times[~np.isnat(times)])).astype(np.int64)
+    return int(np.median(steps)) if len(steps) else None
+
+
+def _excursion_note(rows: np.ndarray, times: np.ndarray | None) -> FitNote:
+    ends = rows[[0, -1]].tolist()
+    if times is None or np.isnat(times[ends]).any():
+        return FitNote("excursion rows", count=len(rows), span=tuple(str(i + 1) for i in ends))
+    span = tuple(str(time_text(times[i])).replace("T", " ") for i in ends)
+    return FitNote("excursion", count=len(rows), span=span)
 
 
 def _recentred(normal: TrainingRows, old: Baseline) -> Baseline:
-    scaling, rows = old.scaling, np.concatenate(normal.stretches)
+    rows = np.concatenate(normal.stretches)
     rows = rows[~np.isnan(rows).all(axis=1)]
     if len(rows) < MIN_ACCEPTED_ROWS:
         raise InputError(
@@ -83,23 +109,22 @@ def _recentred(normal: TrainingRows, old: Baseline) -> Baseline:
                 n_rows=len(rows),
             )
         )
-    # Readings minus the centre are summed, since a mean of the readings would lose digits.
-    moves = rows[:, scaling.columns] - scaling.centre
-    move = np.nansum(moves, axis=0) / np.maximum(np.count_nonzero(~np.isnan(moves), axis=0), 1)
     profile = old.profile
     low, high = normal.range
     still = np.isfinite(profile.low) & ((low < profile.low) | (high > profile.high))
     profile = replace(
         profile, low=np.where(still, low, profile.low), high=np.where(still, high, profile.high)
     )
-    return replace(old, scaling=replace(scaling, centre=scaling.centre + move), profile=profile)
+    if relations := old.relations:
+        relations = replace(relations, scaling=relations.scaling.centred_on(rows))
+    return replace(old, scaling=old.scaling.centred_on(rows), profile=profile, relations=relations)
 
 
-def _by_mode(readings: Readings, step: int | None) -> Iterator[tuple[str, Floats, np.ndarray]]:
-    """Each mode's rows, and the positions among them at which time or another mode broke in."""
-    values, cuts = np.asarray(readings.values, np.float64), breaks(readings.times, step)
+def _by_mode(readings: Readings, step: int | None) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
+    """Each mode's positions, and those among them at which time or another mode broke in."""
+    cuts = breaks(readings.times, step)
     if readings.modes is None:
-        yield "", values, cuts
+        yield "", np.arange(len(readings.values)), cuts
         return
     names = [name for name in np.unique(readings.modes).tolist() if name]
     if not 1 <= len(names) <= MAX_MODES:
@@ -115,7 +140,7 @@ def _by_mode(readings: Readings, step: int | None) -> Iterator[tuple[str, Floats
     for name in names:
         rows = np.flatnonzero(readings.modes == name)
         broken = (np.diff(rows) > 1) | np.isin(rows[1:], cuts)
-        yield name, values[rows], np.flatnonzero(broken) + 1
+        yield name, rows, np.flatnonzero(broken) + 1
 
 
 def _refuse_unusable(values: Floats, sensors: Sensors) -> None:

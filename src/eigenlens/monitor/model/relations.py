@@ -1,0 +1,98 @@
+"""Columns that others determine, such as a duplicate or a calculated difference.
+
+They tell a model nothing new, and they tie its hands: no one sensor of an exact relation can take
+the blame for a fault. So they leave the model, and only the relation itself is checked.
+"""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.core.moments import Moments
+from eigenlens.monitor.model.autoregression import FLOOR
+from eigenlens.monitor.model.scaling import Scaling
+
+_EXACT = 1e-6  # of a column's variance
+_MAX_ROUNDING = 1e-3  # likewise
+_SPARE_ROWS = 20
+_BLAME = 3.0**2
+
+
+@dataclass(frozen=True, eq=False)
+class Relations:
+    """Standardised rows times `weights` are zero: one relation for each `calculated` column.
+
+    `tolerances` are the errors that count as one deviation.
+    """
+
+    scaling: Scaling
+    weights: Floats
+    calculated: np.ndarray
+    tolerances: Floats
+
+    def squared_errors(self, rows: Floats) -> Floats:
+        """Rows by relations; zero where a term is missing."""
+        standard = self.scaling.standardise(rows)
+        missing = np.isnan(standard)
+        errors = np.where(missing, 0.0, standard) @ self.weights / self.tolerances
+        return np.asarray(np.square(errors) * (missing @ self._terms == 0))
+
+    def contributions(self, rows: Floats) -> Floats:
+        """All terms are suspect alike. Unless the model tells more, the calculated one leads."""
+        errors, found = self.squared_errors(rows), np.zeros(rows.shape)
+        found[:, self.scaling.columns] = errors @ self._terms.T
+        found[:, self.calculated] += np.minimum(errors, _BLAME)
+        return found
+
+    def with_noise(self, variances: Floats) -> "Relations":
+        """Allow for noise of these variances, one for each column of a row, in its own unit."""
+        noise = variances[self.scaling.columns] / self.scaling.scale / self.scaling.scale
+        return replace(self, tolerances=np.sqrt(self.tolerances**2 + noise @ self.weights**2))
+
+    @cached_property
+    def _terms(self) -> Floats:
+        return np.asarray(self.weights != 0, float)
+
+
+def find_relations(rows: Floats, scaling: Scaling, steps: Floats) -> Relations | None:
+    """Find the columns that earlier ones determine, to within their rounding `steps`."""
+    standard = scaling.standardise(rows)
+    chosen, complete = _complete_part(np.isnan(standard))
+    moments = Moments.of(standard[np.ix_(complete, chosen)])
+    rounding = (steps[scaling.columns] / scaling.scale)[chosen] ** 2
+    shares = _EXACT + np.minimum(rounding, _MAX_ROUNDING)
+    covariance = moments.covariance
+    determined = _determined(covariance, shares)
+    if not determined.any():
+        return None
+    free = ~determined
+    weights = np.eye(len(free))[:, determined]
+    weights[free] = -np.linalg.solve(covariance[free][:, free], covariance[free][:, determined])
+    weights[np.abs(weights) < _EXACT**0.5] = 0
+    part = scaling.of_columns(chosen)
+    part = replace(part, centre=part.centre + part.scale * moments.mean)
+    terms = np.any(weights, axis=1)
+    tolerances = np.sqrt(FLOOR * np.vecdot(weights.T, weights.T) + 4 * shares[determined])
+    return Relations(part.of_columns(terms), weights[terms], part.columns[determined], tolerances)
+
+
+def _complete_part(missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The most columns that share enough complete rows to show a relation, and those rows."""
+    order = np.argsort(missing.sum(axis=0), kind="stable")
+    complete = ~np.logical_or.accumulate(missing[:, order], axis=1)
+    needed = np.maximum(2 * np.arange(len(order)) + _SPARE_ROWS, len(missing) // 20)
+    count = max(1, np.count_nonzero(complete.sum(axis=0) >= needed))
+    return np.isin(np.arange(len(order)), order[:count]), complete[:, count - 1]
+
+
+def _determined(covariance: Floats, shares: Floats) -> np.ndarray:
+    """A Cholesky factorisation that passes over each column with no more than its share left."""
+    factor, determined = np.zeros_like(covariance), np.zeros(len(covariance), bool)
+    for j, variance in enumerate(covariance.diagonal()):
+        left = covariance[j:, j] - factor[j:, :j] @ factor[j, :j]
+        determined[j] = left[0] <= shares[j] * variance
+        if not determined[j]:
+            factor[j:, j] = left / np.sqrt(left[0])
+    return determined
