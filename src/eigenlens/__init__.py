@@ -47,7 +47,7 @@ _HOMES = {
     "Advice": "diagnostics.advice.recommend",
     "Clustering": "tasks.cluster.result",
     "Predictor": "tasks.predict.result",
-    "Backtest": "tasks.forecast.fit",
+    "Backtest": "tasks.forecast.backtest",
     "Stream": "monitor.online.stream",
     "Verdict": "monitor.online.verdicts",
     "Verdicts": "monitor.online.verdicts",
@@ -153,8 +153,8 @@ if TYPE_CHECKING:
     from eigenlens.tasks.cluster.api import cluster
     from eigenlens.tasks.cluster.result import Clustering
     from eigenlens.tasks.denoise.api import denoise
+    from eigenlens.tasks.forecast.backtest import Backtest
     from eigenlens.tasks.forecast.estimator import Forecaster
-    from eigenlens.tasks.forecast.fit import Backtest
     from eigenlens.tasks.predict.api import predictor
     from eigenlens.tasks.predict.result import Predictor
 else:

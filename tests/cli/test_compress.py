@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 from PIL import Image
 from sklearn.datasets import load_sample_image
 
+import eigenlens as el
 from eigenlens.tasks.compress.pack import pack
 from tests.planted import by_svd, low_rank
 
@@ -122,3 +123,25 @@ def test_refuses_bad_input(run, plant, photo, arguments, message):
     outcome = run("compress", *arguments)
     assert (outcome.status, message in outcome.err) == (2, True)
     assert sorted(path.name for path in Path().iterdir()) == ["cut.png", "plant.csv"]
+
+
+def test_full_quality_is_exact_for_any_numbers_and_names(run):
+    random = np.random.default_rng(0)
+    shares = [f"{share:.1f}%" for share in random.uniform(0, 100, 50)]
+    columns = {"-X": random.normal(size=50), "yield": shares, "t": random.normal(size=50).round(2)}
+    pd.DataFrame(columns).to_csv("a.csv", index=False)
+    assert run("compress", "a.csv", "--quality", "100").status == 0
+    assert run("compress", "a.csv.pca.npz", "--restore", "-o", "b.csv").status == 0
+    original, restored = el.read_table("a.csv"), el.read_table("b.csv")
+    assert restored.columns == ("-X", "yield", "t")
+    assert np.array_equal(original.values, restored.values)
+
+
+@pytest.mark.parametrize("scale", ["--scale", "--no-scale"])
+def test_a_value_whose_square_overflows_is_refused(run, scale):
+    rows = np.random.default_rng(0).normal(size=(50, 3))
+    rows[7, 1] = 1e300
+    pd.DataFrame(rows, columns=["a", "b", "c"]).to_csv("a.csv", index=False)
+    outcome = run("compress", "a.csv", scale)
+    assert outcome.status == 2
+    assert "column 'b'" in outcome.err

@@ -15,8 +15,8 @@ def raw(run):
     return frame
 
 
-def test_defaults_give_features_of_the_smoothed_rows(run, raw):
-    outcome = run("features", "raw.csv", "-o", "out.csv")
+def test_features_of_smoothed_rows(run, raw):
+    outcome = run("features", "raw.csv", "--smooth", 5, "-o", "out.csv")
     found = pd.read_csv("out.csv", parse_dates=["time"])
     smooth = raw["入口温度"].rolling(5, min_periods=1).median()
     assert found.shape == (3, 1 + 2 * 23)
@@ -59,3 +59,10 @@ def test_bad_requests_are_explained(run, raw, options, words):
     outcome = run("features", "raw.csv", *options)
     assert (outcome.status, outcome.out) == (2, "")
     assert words in outcome.err
+
+
+def test_a_vibration_keeps_its_rms(run):
+    wave = np.sin(np.arange(640)[:, None] * 2 * np.pi * 13 / 64 + [0, 1])
+    pd.DataFrame(wave, columns=["x", "y"]).to_csv("shaft.csv", index=False)
+    assert run("features", "shaft.csv", "--features", "rms", "-o", "out.csv").status == 0
+    np.testing.assert_allclose(pd.read_csv("out.csv").iloc[:, -2:], 0.5**0.5)

@@ -161,11 +161,11 @@ def test_refuses_stacked_series_and_a_short_history():
         el.Forecaster(**SMALL).fit(frame).predict(frame[:5])
 
 
-def test_a_sensor_that_was_never_negative_is_not_forecast_below_zero():
+def test_a_sensor_that_falls_through_zero_is_forecast_below_it():
     fall = np.arange(200.0, 0, -1)[:, None] + np.random.default_rng(0).normal(0, 0.05, (200, 2))
     rows = fall - [0, 50]
     forecaster = el.Forecaster(1, horizon=8).fit(rows)
-    assert_allclose(forecaster.predict(rows)[-1], [0, -57], atol=0.5)
+    assert_allclose(forecaster.predict(rows)[-1], [-7, -57], atol=0.5)
     assert forecaster.predict(rows - 20)[-1, 0] == pytest.approx(-27, abs=0.5)
 
 
@@ -175,3 +175,59 @@ def test_a_table_too_wide_for_a_model_of_all_channels_is_still_back_tested(run):
     assert done.status == 0
     assert "beats the last value" in done.out
     assert "PCA makes this model feasible" in done.out
+
+
+def sunny(days):
+    """Hourly output of three solar arrays under passing clouds, and a drifting tank level."""
+    random = np.random.default_rng(0)
+    sun = np.maximum(np.sin((np.arange(24 * days) % 24 - 6) * np.pi / 12), 0).round(9)
+    clouds = np.repeat(random.uniform(0.6, 1, 4 * days), 6)
+    level = np.cumsum(random.normal(size=24 * days))
+    return np.column_stack([np.outer(sun * clouds, [900, 1000, 1100]), level])
+
+
+def test_a_daily_cycle_is_modelled_and_measured_against_yesterday():
+    rows = sunny(30)[:-12]
+    frame = timed(rows)
+    forecaster = el.Forecaster(2, horizon=30, window=4).fit(frame)
+    forecast = forecaster.predict_frame(frame)
+    hours = forecast["when"].dt.hour().to_numpy()
+    power = forecast[:, 1].to_numpy()
+    assert (power[(hours < 6) | (hours > 18)] == 0).all()
+    assert 540 < power[hours == 12].min() <= power.max() < 900
+    test = forecaster.backtest(frame)
+    assert test.rmse["scores"] < test.rmse["same time yesterday"] < test.rmse["last value"]
+    one_ahead = (rows[-test.n_test :] - rows[-test.n_test - 24 : -24]) ** 2
+    assert_allclose(test.squares["same time yesterday"][0], one_ahead.sum(axis=0))
+
+
+def test_the_time_of_day_survives_a_long_break():
+    frame = timed(sunny(60))
+    broken = pl.concat([frame[: 24 * 15 + 5], frame[24 * 45 + 11 : -6]])
+    forecaster = el.Forecaster(2, horizon=12, window=4).fit(broken)
+    assert (forecaster.predict(broken)[1:, :3] == 0).all()
+    test = forecaster.backtest(broken)
+    assert test.n_training + test.n_test == len(broken)
+
+
+def test_rows_without_a_daily_cycle_get_none():
+    walks = np.random.default_rng(0).normal(size=(24 * 20, 30)).cumsum(axis=0)
+    assert el.Forecaster(2).fit(timed(walks)).fitted.cycle is None
+
+
+@pytest.mark.parametrize("channels", [2, 40])
+def test_the_autoregression_is_a_ridge_regression(channels):
+    from sklearn.linear_model import Ridge
+
+    from eigenlens.tasks.forecast.autoregression import LagWindows, fit_autoregression
+
+    series = sensors(80, channels, 2)
+    windows = LagWindows(series, np.arange(2, 70), 3, 1)
+    new = LagWindows(series, np.arange(70, 79), 3, 1).past
+    found = fit_autoregression(windows).predict(new)[:, 0, 0]
+    inputs, outputs = windows.past.reshape(68, -1), windows.future[:, 0, 0]
+    candidates = [
+        Ridge(68 * penalty).fit(inputs, outputs).predict(new.reshape(9, -1))
+        for penalty in np.logspace(-5, 2, 8)
+    ]
+    assert any(np.allclose(found, candidate) for candidate in candidates)

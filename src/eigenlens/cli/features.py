@@ -19,7 +19,7 @@ def command(
         str,
         typer.Option("-o", "--output", metavar="OUT", help="CSV or Parquet; - is standard output."),
     ] = "-",
-    smooth: signal.Smooth = 5,
+    smooth: signal.Smooth = 1,
     outliers: Annotated[
         str | None, typer.Option(metavar="iqr|mad", help="Move cells outside the fences to them.")
     ] = None,

@@ -23,15 +23,22 @@ _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?$"
 _UNWRITTEN = (".xls", ".ods", ".npy", ".npz", ".json", ".jsonl", ".mtx")
 
 
-def write_frame(frames: pl.DataFrame | Iterable[pl.DataFrame], file: PathLike | IO[bytes]) -> None:
+def write_frame(
+    frames: pl.DataFrame | Iterable[pl.DataFrame],
+    file: PathLike | IO[bytes],
+    *,
+    verbatim: bool = False,
+) -> None:
     """Write a frame, or a run of frames as one table. A path's suffix picks the format.
 
     A CSV file starts with the byte-order mark that Excel needs to show Chinese; an open stream,
     which another program will read, does not. Wrap a path in `atomic.replacing`.
+
+    Text that looks like a formula gets an apostrophe, unless it is to be given back `verbatim`.
     """
     parts = iter([frames] if isinstance(frames, pl.DataFrame) else frames)
     if hasattr(file, "write"):
-        _write_csv(parts, file, ",")
+        _write_csv(parts, file, ",", verbatim)
         return
     path = Path(file)
     suffixes = [suffix.lower() for suffix in path.suffixes] or [""]
@@ -55,7 +62,7 @@ def write_frame(frames: pl.DataFrame | Iterable[pl.DataFrame], file: PathLike | 
             out = stack.enter_context(gzip.GzipFile("", "wb", 3, out, mtime=0))
         if path.is_file():
             out.write(codecs.BOM_UTF8)
-        _write_csv(parts, out, "\t" if ".tsv" in suffixes[-2:] else ",")
+        _write_csv(parts, out, "\t" if ".tsv" in suffixes[-2:] else ",", verbatim)
 
 
 def beside(aside: pl.DataFrame, values: np.ndarray, names: Sequence[str]) -> pl.DataFrame:
@@ -82,13 +89,15 @@ def _as_text(cells: pl.Series) -> pl.Series:
     return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name)
 
 
-def _write_csv(parts: Iterator[pl.DataFrame], out: Any, separator: str) -> None:
+def _write_csv(parts: Iterator[pl.DataFrame], out: Any, separator: str, verbatim: bool) -> None:
     for i, part in enumerate(parts):
         if i == 0:
-            names = _as_text(pl.Series(part.columns, dtype=pl.String))
+            names = _writable(pl.Series(part.columns, dtype=pl.String), verbatim)
             header = pl.DataFrame([names.to_list()], orient="row")
             out.write(_as_csv(header, separator))
-        safe = pl.DataFrame([_writable(cells.alias(str(j))) for j, cells in enumerate(part)])
+        safe = pl.DataFrame(
+            [_writable(cells.alias(str(j)), verbatim) for j, cells in enumerate(part)]
+        )
         out.write(_as_csv(safe, separator))
     out.flush()
 
@@ -99,13 +108,13 @@ def _as_csv(frame: pl.DataFrame, separator: str) -> memoryview:
     return buffer.getbuffer()
 
 
-def _writable(column: pl.Series) -> pl.Series:
+def _writable(column: pl.Series, verbatim: bool) -> pl.Series:
     if column.dtype.is_float():
         return column.fill_nan(None) if column.is_nan().any() else column
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         column = pl.Series(column.name, cells, dtype=pl.String)
-    if column.dtype in (pl.String, pl.Categorical, pl.Enum):
+    if column.dtype in (pl.String, pl.Categorical, pl.Enum) and not verbatim:
         return _as_text(column.cast(pl.String))
     return column
 

@@ -17,6 +17,11 @@ def _column(fields: Fields) -> Fields:
     return fields | {"reason": codes.get(reason, reason)}
 
 
+def _score_forecast(fields: Fields) -> Fields:
+    """Format 1 marked sensors whose forecasts were clipped at zero, which was wrong."""
+    return {name: value for name, value in fields.items() if name != "signed"}
+
+
 def _adding(**values: Any) -> Callable[[Fields], Fields]:
     """Supply fields that a file lacks, with the values that were in force when it was written."""
     return lambda fields: values | fields
@@ -37,6 +42,7 @@ def _sensor_profile(fields: Fields) -> Fields:
 
 MIGRATIONS: dict[str, Callable[[Fields], Fields]] = {
     "Column": _column,
+    "ScoreForecast": _score_forecast,
     # Format 1 did not store the constants that a monitor's limits were calibrated with.
     "Habits": _sensor_profile,
     "Health": lambda fields: {"ages": fields["repeats"]} | fields,

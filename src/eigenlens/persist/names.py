@@ -95,6 +95,7 @@ STORED = {
     "Packed": Stored("tasks.compress.pack:Packed"),
     "PackedTable": Stored("tasks.compress.table:PackedTable", {"gaps": "missing"}),
     "Autoregression": Stored("tasks.forecast.autoregression:Autoregression"),
+    "DailyCycle": Stored("tasks.forecast.daily_cycle:DailyCycle"),
     "ScoreForecast": Stored("tasks.forecast.fit:ScoreForecast"),
     "Lstm": Stored("tasks.forecast.lstm:Lstm"),
     "KernelHead": Stored("tasks.predict.heads:KernelHead"),

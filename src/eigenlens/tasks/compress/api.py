@@ -18,6 +18,8 @@ from eigenlens.tasks.compress.pack import relative_error
 from eigenlens.tasks.compress.report import Savings, side_by_side
 from eigenlens.tasks.compress.table import TABLE_KIND, compress_table, restore_table
 
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt")
+
 
 def compress_table_file(
     table: Table,
@@ -31,7 +33,10 @@ def compress_table_file(
     """Write the compact file of a table that was read from `source`."""
     with naming(table.columns):
         model = compress_table(table, n_components, quality, scale=scale)
-    rows, restored = dense(table.values), model.fitted.values()
+    # A text file gets its own cells back. Those of other formats were never exposed as formulas.
+    model = replace(model, params={"verbatim": source.suffix.lower() in _TEXT_SUFFIXES})
+    rows = dense(table.values)
+    restored = restore_table(model)[list(table.columns)].to_numpy().astype(float)
     rmse = np.sqrt(np.nanmean((rows - restored) ** 2, axis=0))
     spread = np.nanstd(rows, axis=0)
     worst = int(np.argmax(rmse / np.where(spread > 0, spread, np.inf)))
@@ -67,7 +72,7 @@ def restore_file(model: Model, source: Path, output: Path) -> None:
     """Write the table or picture that a compact file holds."""
     with replacing(output, [source]) as draft:
         if model.kind == TABLE_KIND:
-            write_frame(restore_table(model), draft)
+            write_frame(restore_table(model), draft, verbatim=model.params.get("verbatim", False))
         else:
             images.write_picture(model.fitted.picture(), draft)
 

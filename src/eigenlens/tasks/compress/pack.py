@@ -11,8 +11,10 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import require_memory
+from eigenlens.core.moments import OUT_OF_RANGE
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import NComponents
+from eigenlens.errors import RangeError
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import fit_imputer
 
@@ -20,6 +22,7 @@ _ROUNDING_SHARE = 0.05  # at a given k, rounding may add this much to what the d
 _FINEST_ERROR = 1e-18
 _MAX_DECIMALS = 8
 _TRIES = 3
+_MAX_SPAN = 1e140  # the error is a sum of squares, which must stay finite
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,11 +64,14 @@ def pack(rows: Floats, n_components: NComponents, quality: float | None, *, scal
         tr("compressing {n_cells:,} numbers", n_cells=rows.size),
         tr("compress it in parts"),
     )
-    lowest, decimals = np.fmin.reduce(rows).astype(np.float64), _decimals(rows)
+    lowest, decimals = np.fmin.reduce(rows).astype(np.float64), decimal_places(rows)
     nothing = [_to_planes(np.empty((0, side))) for side in rows.shape]
     flat = Packed(lowest, None, np.empty(0), nothing[0], nothing[1], decimals, lowest < 0)
     if not (np.fmax.reduce(rows) > lowest).any():
         return flat
+    span = np.fmax.reduce(rows) / 2 - lowest / 2
+    if (extreme := (span > _MAX_SPAN) | ((span > 0) & (span < 1 / _MAX_SPAN))).any():
+        raise RangeError(tr(OUT_OF_RANGE), np.flatnonzero(extreme))
     complete = _completed(rows)
     axes = fit_pca(complete, n_components if quality is None else None, scale=scale)
     scores, finest = axes.scores(complete), _finest_step(axes, decimals)
@@ -115,7 +121,7 @@ def _completed(rows: Floats) -> Floats:
     return np.where(np.isnan(filled), imputer.mean, filled)
 
 
-def _decimals(rows: Floats) -> np.ndarray:
+def decimal_places(rows: Floats) -> np.ndarray:
     """The fewest decimal places that write each column exactly, or -1."""
     found = np.full(rows.shape[1], -1 if rows.dtype.kind == "f" else 0, np.int8)
     with np.errstate(all="ignore"):

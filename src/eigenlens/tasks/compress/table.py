@@ -13,7 +13,7 @@ from eigenlens.io.write import beside
 from eigenlens.messages import tr
 from eigenlens.persist.model import Model
 from eigenlens.table.table import Table
-from eigenlens.tasks.compress.pack import Packed, pack
+from eigenlens.tasks.compress.pack import Packed, decimal_places, pack
 
 TABLE_KIND = "compressed table"
 _LARGEST_WHOLE = 2.0**53
@@ -21,7 +21,10 @@ _LARGEST_WHOLE = 2.0**53
 
 @dataclass(frozen=True, eq=False)
 class PackedTable:
-    """`missing` has a bit for each cell, and `aside` is the other columns as Parquet."""
+    """`missing` has a bit for each cell, and `aside` is the other columns as Parquet.
+
+    A variable that had to come back exactly, and would not from `packed`, is in `aside` too.
+    """
 
     packed: Packed
     missing: np.ndarray
@@ -44,11 +47,17 @@ def compress_table(
         8 * cells, tr("compressing {n_cells:,} numbers", n_cells=cells), tr("compress it in parts")
     )
     rows = dense(table.values)
+    if quality == 1:
+        packed = pack(np.where(decimal_places(rows) < 0, 0.0, rows), None, quality, scale=scale)
+        inexact = np.flatnonzero(((packed.unpack() != rows) & ~np.isnan(rows)).any(axis=0))
+    else:
+        packed, inexact = pack(rows, n_components, quality, scale=scale), np.empty(0, int)
+    exact = [pl.Series(table.columns[j], rows[:, j], nan_to_null=True) for j in inexact]
     aside = io.BytesIO()
-    if table.aside.width:
-        table.aside.write_parquet(aside, compression_level=12, statistics=False)
+    if (as_they_are := pl.DataFrame([*table.aside, *exact])).width:
+        as_they_are.write_parquet(aside, compression_level=12, statistics=False)
     stored = PackedTable(
-        pack(rows, n_components, quality, scale=scale),
+        packed,
         np.packbits(np.isnan(rows).T),
         np.frombuffer(aside.getvalue(), np.uint8),
     )
@@ -61,7 +70,8 @@ def restore_table(model: Model) -> pl.DataFrame:
     names, values = model.columns or (), stored.values()
     aside = pl.read_parquet(stored.aside.tobytes()) if stored.aside.size else pl.DataFrame()
     whole = (stored.packed.decimals == 0) & (np.fmax.reduce(np.abs(values)) < _LARGEST_WHOLE)
-    frame = beside(aside, values, names).cast({names[j]: pl.Int64 for j in np.flatnonzero(whole)})
+    frame = beside(pl.DataFrame(), values, names)
+    frame = frame.cast({names[j]: pl.Int64 for j in np.flatnonzero(whole)}).with_columns(aside)
     order = [column.name for column in model.schema.columns] if model.schema else names
     present = set(frame.columns)
     return pl.DataFrame(
