@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from eigenlens.core.blocks import Floats
 from eigenlens.messages import tr
 from eigenlens.report.plots import figure as theme
 from eigenlens.report.plots.cloud import Cloud, dots
@@ -51,9 +52,13 @@ def reaches(grouping: Grouping, *, ax: Axes | None = None) -> Figure:
 
 def tuning_curve(result: Predictor, metric: str, *, ax: Axes | None = None) -> Figure:
     """The search's best score at each count of components."""
+    curve, is_pls = result.curve, result.vip is not None
+    if is_pls and result.metric == "r2":  # calibrations are judged by their error
+        variance, metric = result.target.values.var(), tr("Cross-validated RMSE")
+        curve = {k: float(np.sqrt((1 - score) * variance)) for k, score in curve.items()}
     with drawing(ax) as ax:
-        _curve(ax, result.curve, result.k)
-        if max(result.curve) > 16:
+        _curve(ax, curve, result.k)
+        if max(curve) > 16 and not is_pls:
             ax.set_xscale("log")
             log_ticks(ax.xaxis)
         else:
@@ -81,6 +86,17 @@ def coefficient_curves(found: Coefficients) -> Figure | None:
     with drawing(None, theme.WIDE) as ax:
         loading_curves(found.standardised, found.columns, found.outputs, ax=ax)
         ax.set_ylabel(tr("Coefficient"))
+    return figure_of(ax)
+
+
+def vip_curve(vip: Floats, found: Coefficients) -> Figure | None:
+    """PLS's importance of each part of a spectrum; None for other columns."""
+    if (places := spectral_axis(found.columns, found.standardised)) is None:
+        return None
+    with drawing(None, theme.WIDE) as ax:
+        ax.plot(places, vip, color=theme.BLUE)
+        ax.axhline(1, color=theme.GREY, lw=1, ls="--")
+        ax.set(xlabel=tr("Place in the spectrum"), ylabel="VIP", ylim=(0, None))
     return figure_of(ax)
 
 

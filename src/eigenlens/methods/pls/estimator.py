@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.base import RegressorMixin
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.missing.conditional import reciprocal
 from eigenlens.errors import InputError, naming
 from eigenlens.messages import tr
 from eigenlens.methods.base import Estimator, seed_of
@@ -15,7 +16,7 @@ from eigenlens.methods.mixins import InverseMixin
 from eigenlens.methods.pls.fit import PLSFit, fit_pls, joint_moments, pls_of_moments
 from eigenlens.methods.pls.steps import Responses
 from eigenlens.methods.pls.targets import labelled_rows
-from eigenlens.methods.pls.validation import MAX_COMPONENTS, fewest_enough, held_out_squares
+from eigenlens.methods.pls.validation import MAX_COMPONENTS, as_good_as_best, held_out_squares
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.table.holdout import group_numbers, plan_holdout, target_splits
 from eigenlens.table.target import Target
@@ -72,9 +73,9 @@ class PLS(RegressorMixin, InverseMixin, Estimator[PLSFit]):  # type: ignore[misc
         with naming(names):
             k = self._count()
             if self.n_components == "auto":
-                squares, sizes = self._validate(rows, targets, responses)
+                squares = self._validate(rows, targets, responses)
                 spread = targets.var(axis=0) if self.scale else np.ones(targets.shape[1])
-                k = fewest_enough(squares @ (1 / np.where(spread, spread, 1.0)), sizes)
+                k = 1 + int(as_good_as_best(squares @ reciprocal(spread)).argmax())
             fitted = fit_pls(rows, targets, k, scale=self.scale)
         return self._store(fitted, rows.shape[1], names, steps=(responses,))
 
@@ -123,10 +124,10 @@ class PLS(RegressorMixin, InverseMixin, Estimator[PLSFit]):  # type: ignore[misc
         if groups is not None and len(groups) != len(known):
             raise InputError(tr("group must have one value a row"))
         with naming(names):
-            squares, sizes = self._validate(
+            squares = self._validate(
                 rows, targets, responses, folds, None if groups is None else groups[known], ordered
             )
-        errors = np.sqrt(squares.sum(axis=0) / sizes.sum())
+        errors = np.sqrt(squares.sum(axis=0) / len(rows))
         return np.asarray(errors if responses.names or errors.shape[1] > 1 else errors[:, 0])
 
     def predict(self, X: Any) -> np.ndarray:
@@ -198,13 +199,12 @@ class PLS(RegressorMixin, InverseMixin, Estimator[PLSFit]):  # type: ignore[misc
         n_folds: int = 10,
         groups: np.ndarray | None = None,
         ordered: bool | None = None,
-    ) -> tuple[Floats, np.ndarray]:
-        """Each fold's squared errors, folds by k by targets, and how many rows it has."""
+    ) -> Floats:
+        """Each fold's squared errors, folds by k by targets."""
         target = Target("y", targets[:, 0])
         if responses.classes is not None:
             target = Target("y", targets.argmax(axis=1) * 1.0, tuple(map(str, responses.classes)))
         target, _ = plan_holdout(rows, replace(target, groups=groups, ordered=ordered))
         splits = target_splits(target, n_folds, seed_of(self.random_state))
         k = min(self._count(), rows.shape[1])
-        squares = held_out_squares(rows, targets, splits, k, scale=self.scale)
-        return squares, np.array([len(test) for _, test in splits])
+        return held_out_squares(rows, targets, splits, k, scale=self.scale)

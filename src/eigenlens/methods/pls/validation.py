@@ -36,16 +36,13 @@ def held_out_squares(
     return _padded(squares, k)
 
 
-def fewest_enough(squares: Floats, sizes: np.ndarray) -> int:
-    """The fewest components whose error is within one standard error of the least.
+def as_good_as_best(squares: Floats) -> np.ndarray:
+    """One bool a count, given folds by counts: whether it is within a standard error of the best.
 
-    `squares` is folds by k, and `sizes` counts the folds' rows. Each count is compared with the
-    best one fold by fold, as some folds are harder than others at every count.
+    They are compared fold by fold, as some folds are harder than others at every count.
     """
-    best = int(squares.sum(axis=0).argmin())
-    excess = (squares - squares[:, [best]]) / sizes.mean()
-    margins = excess.std(axis=0, ddof=1) / np.sqrt(len(squares))
-    return int(np.argmax(excess.mean(axis=0) <= margins)) + 1
+    excess = squares - squares[:, [squares.sum(axis=0).argmin()]]
+    return np.asarray(excess.mean(axis=0) <= excess.std(axis=0, ddof=1) / np.sqrt(len(squares)))
 
 
 def _by_summaries(

@@ -21,6 +21,7 @@ from eigenlens.messages import setting, tr
 from eigenlens.methods.base import seed_of
 from eigenlens.methods.in_memory import model_of
 from eigenlens.methods.pls.fit import PLSFit
+from eigenlens.methods.pls.steps import Responses
 from eigenlens.methods.scoring import output_names
 from eigenlens.persist.model import Model
 from eigenlens.persist.storage import restore
@@ -58,7 +59,7 @@ def predictor(
     metric: Any = None,
     scale: bool = True,
     preprocess: TreatmentSpec = None,
-    lags: int = 0,
+    lags: int | None = None,
     target_delay: int | None = None,
     group: Any = None,
     ordered: bool | None = None,
@@ -77,8 +78,8 @@ def predictor(
         accuracy where a class is rare
     scale : divide each column by its standard deviation
     preprocess : steps to apply first, such as "log" or ["snv", "savgol:15:2:1"]
-    lags : how many earlier rows are inputs too
-    target_delay : the target becomes known so many rows late, and its last value is an input
+    lags : how many earlier rows are inputs too; by default none, or `target_delay` up to 30
+    target_delay : the target becomes known so many rows late, and its last values are inputs
     group : a column's name, or one value a row; rows that share a value are held out together,
         as repeated rows always are
     ordered : hold out blocks of consecutive rows; None does so if X has a time column, or rows
@@ -209,7 +210,8 @@ def _pipeline(
     reducer = prediction.reducer
     kind = "PLS" if isinstance(reducer, PLSFit) else "PCA"
     params = {"n_components": reducer.k, "scale": bool((reducer.divisor != 1).any())}
-    model = Model(kind, params, reducer, len(names), names)
+    steps = (Responses(),) if isinstance(reducer, PLSFit) else ()
+    model = Model(kind, params, reducer, len(names), names, steps=steps)
     if names == design.table.columns and not prediction.on_scores:
         model = replace(model, schema=design.table.schema, preprocessing=design.basis.treatments)
     return Pipeline([(kind.lower(), restore(model)), ("model", estimator)])
@@ -231,21 +233,21 @@ def _lags(table: Table, target: Target, settings: PredictorSettings) -> Lags:
             tr("there is no variable beside {name!r} to predict it from", name=target.name)
         )
     if (
-        settings.lags
-        and (n_inputs := (settings.lags + 1) * len(table.columns)) > _MAX_LAGGED_INPUTS
+        settings.n_lags
+        and (n_inputs := (settings.n_lags + 1) * len(table.columns)) > _MAX_LAGGED_INPUTS
     ):
         raise InputError(
             tr(
                 "{lags} makes {n_inputs:,} inputs, and the limit is {max_inputs:,}; take fewer "
                 "lags or columns, or average the rows over a longer step",
-                lags=setting("lags", settings.lags),
+                lags=setting("lags", settings.n_lags),
                 n_inputs=n_inputs,
                 max_inputs=_MAX_LAGGED_INPUTS,
             )
         )
-    times = None if table.times is None or not settings.lags else np.unique(table.times)
+    times = None if table.times is None or not settings.n_lags else np.unique(table.times)
     return Lags(
-        target.name, settings.lags, settings.target_delay, longest_step(times), settings.group
+        target.name, settings.n_lags, settings.target_delay, longest_step(times), settings.group
     )
 
 
@@ -253,7 +255,7 @@ def _held_out(
     target: Target, table: Table, rows: np.ndarray, settings: PredictorSettings
 ) -> Target:
     """The target with what the user, or the table's times, say of holding rows out."""
-    in_time = table.schema.names("time") or settings.lags or settings.target_delay
+    in_time = table.schema.names("time") or settings.n_lags or settings.target_delay
     ordered = True if in_time and settings.ordered is None else settings.ordered
     groups = None if settings.group is None else group_numbers(table.column(settings.group)[rows])
     return replace(target, groups=groups, ordered=ordered)

@@ -19,10 +19,10 @@ from eigenlens.diagnostics.choose_k.task import score_folds, scorer_for
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.methods.pls.fit import PLSFit, fit_pls, indicators
-from eigenlens.methods.pls.validation import fewest_enough, held_out_squares
+from eigenlens.methods.pls.validation import as_good_as_best, held_out_squares
 from eigenlens.table.holdout import target_splits
 from eigenlens.table.target import Target
-from eigenlens.tasks.predict.models import Family, stand_in
+from eigenlens.tasks.predict.models import AveragedRegression, Family, stand_in
 
 _INNER_FOLDS = 3
 _PLS_FOLDS = 10  # they cost little, and calibration sets are small
@@ -244,17 +244,23 @@ def _unreduced(fold: Fold) -> Fold:
 
 
 def _tune_pls(rows: Rows, target: Target, search: Search) -> TunedModel:
-    """Least squares has no settings, and one pass gives its error at every count."""
+    """Least squares has no settings, and one pass gives its error at every count.
+
+    Of the counts that do as well as the best, the smallest is taken. Blocks of a series differ
+    too much to choose among them, so there their models are averaged.
+    """
     splits = target_splits(target, _PLS_FOLDS, search.random_state)
     most = min(rows.shape[1], *(max(len(train) - 1, 1) for train, _ in splits))
     counts = np.unique(np.minimum(search.counts, most))
     scale = search.scale and not search.on_scores
     squares = held_out_squares(rows, _responses(target), splits, counts[-1], scale=scale)
     squares = squares[:, counts - 1, 0]
-    k = counts[fewest_enough(squares, np.array([len(test) for _, test in splits])) - 1]
+    good = tuple(counts[as_good_as_best(squares)].tolist())
     scores = 1 - squares.sum(axis=0) / (len(target.values) * np.var(target.values))
     curve = dict(zip(counts.tolist(), scores.tolist(), strict=True))
-    return TunedModel(int(k), {}, LinearRegression(), curve)
+    if target.ordered and len(good) > 1:
+        return TunedModel(good[-1], {"averaged": good}, AveragedRegression(good), curve)
+    return TunedModel(good[0], {}, LinearRegression(), curve)
 
 
 def _best(

@@ -1,4 +1,4 @@
-"""A soft sensor's inputs: each row with those before it, and the last known lab value."""
+"""A soft sensor's inputs: each row with those before it, and the last known lab values."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,6 +9,9 @@ from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.table.holdout import group_numbers
 from eigenlens.table.table import Table
 from eigenlens.table.time_order import breaks, cuts, time_order
+
+LAB_VALUES = 3
+"""How many known values of a delayed target are used: they give its level, slope and bend."""
 
 
 @dataclass(frozen=True)
@@ -27,18 +30,22 @@ class Lags:
 
     @property
     def reach(self) -> int:
-        """How many rows back a prediction looks, an older lab value apart."""
+        """How many rows back a prediction looks, older lab values apart."""
         return max(self.count, self.target_delay or 0)
 
     def names(self, columns: Sequence[str]) -> tuple[str, ...]:
         """What the inputs are called.
 
         >>> Lags("y", 1, 8).names(["a", "b"])
-        ('a', 'b', 'a[t-1]', 'b[t-1]', 'y[t-8]')
+        ('a', 'b', 'a[t-1]', 'b[t-1]', 'y[change 2]', 'y[change 1]', 'y[last]')
         """
         earlier = [f"{name}[t-{lag}]" for lag in range(1, self.count + 1) for name in columns]
-        late = [f"{self.target}[t-{self.target_delay}]"] if self.target_delay else []
-        return (*columns, *earlier, *late)
+        lab = [*(f"change {i}" for i in range(LAB_VALUES - 1, 0, -1)), "last"]
+        return (
+            *columns,
+            *earlier,
+            *(f"{self.target}[{part}]" for part in lab if self.target_delay),
+        )
 
     def past(self, table: Table) -> "Past":
         """Find each row's predecessors, in whatever order the table has them."""
@@ -48,16 +55,17 @@ class Lags:
         group_start = np.maximum.accumulate(places * starts)
         starts[self._breaks(table, order)] = True
         ready = places - np.maximum.accumulate(places * starts) >= self.count
-        last_known = None
-        if self.target_delay:
-            values = _measured(table, self.target)[order]
-            latest = np.maximum.accumulate(np.where(np.isnan(values), -1, places))
-            latest = np.append(np.full(self.target_delay, -1), latest)[: len(places)]
-            ready &= latest >= group_start
-            last_known = values[latest]
         place = np.argsort(order)
-        last_known = None if last_known is None else last_known[place]
-        return Past(self.count, order, place, ready[place], last_known)
+        if not self.target_delay:
+            return Past(self.count, order, place, ready[place], None)
+        lab = _lab_inputs(self.measured(table)[order], self.target_delay, group_start)
+        return Past(self.count, order, place, (ready & ~np.isnan(lab[:, -1]))[place], lab[place])
+
+    def measured(self, table: Table) -> Floats:
+        """The target's values. Rows that come without its column bring none."""
+        if self.target in table.aside.columns:
+            return table.numbers(self.target)
+        return np.full(table.n_rows, np.nan)
 
     def _sequence(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
         """The rows' positions by group and then by time, and their groups in that order."""
@@ -82,15 +90,15 @@ class Lags:
 class Past:
     """A table's rows in sequence: `order` lists their positions, and `place` undoes that.
 
-    `ready` marks the rows that have all their past, and `last_known` is the target's last value
-    that had arrived by each.
+    `ready` marks the rows that have all their past, and `lab` holds what was known of the target
+    at each: its last changes, and then its last value.
     """
 
     count: int
     order: np.ndarray
     place: np.ndarray
     ready: np.ndarray
-    last_known: Floats | None
+    lab: Floats | None
 
     def windows(self, rows: np.ndarray) -> np.ndarray:
         """The position of each of these ready rows, then of those before it: rows by lags + 1."""
@@ -102,11 +110,19 @@ class Past:
         lagged = values[windows.ravel()]
         if self.count:
             lagged = dense(lagged).reshape(len(rows), -1)
-        if self.last_known is None:
+        if self.lab is None:
             return lagged
-        return np.column_stack([dense(lagged), self.last_known[rows]])
+        return np.column_stack([dense(lagged), self.lab[rows]])
 
 
-def _measured(table: Table, target: str) -> Floats:
-    """Rows that come without the target's column bring no new value of it."""
-    return table.numbers(target) if target in table.aside.columns else np.full(table.n_rows, np.nan)
+def _lab_inputs(values: Floats, delay: int, group_start: np.ndarray) -> Floats:
+    """The changes between the last values that had arrived by each row, then the very last.
+
+    A change is zero until its group has enough values, and all is NaN before the first.
+    """
+    known = np.flatnonzero(~np.isnan(values))
+    newest = np.searchsorted(known, np.arange(len(values)) - delay, side="right") - 1
+    oldest = np.searchsorted(known, group_start)
+    used = np.maximum(newest[:, None] - np.arange(LAB_VALUES)[::-1], oldest[:, None])
+    last = np.append(values[known], np.nan)[np.where((newest >= oldest)[:, None], used, -1)]
+    return np.column_stack([np.diff(last, axis=1), last[:, -1]])

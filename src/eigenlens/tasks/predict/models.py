@@ -1,7 +1,7 @@
 """scikit-learn's models, and the settings of them that are tried."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import clone, is_classifier, is_regressor
@@ -9,6 +9,7 @@ from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.model_selection import ParameterGrid
 from sklearn.svm import SVC, SVR
 
+from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
@@ -92,6 +93,20 @@ class Family:
             return SVC(class_weight=weight), {"C": [1.0, 20.0], "gamma": widths}
         spread = float(np.std(target.values)) or 1.0
         return SVR(epsilon=0.1 * spread), {"C": _times([1, 20], spread), "gamma": widths}
+
+
+class AveragedRegression(LinearRegression):  # type: ignore[misc]
+    """The mean of the least-squares models on the first k uncorrelated scores, for some counts."""
+
+    def __init__(self, counts: tuple[int, ...] = (1,)) -> None:
+        super().__init__()
+        self.counts = counts
+
+    def fit(self, X: Floats, y: Floats) -> Self:
+        super().fit(X, y)
+        self.coef_ *= np.mean(np.arange(X.shape[1]) < np.array(self.counts)[:, None], axis=0)
+        self.intercept_ = y.mean() - X.mean(axis=0) @ self.coef_
+        return self
 
 
 def stand_in(estimator: Any) -> Any:

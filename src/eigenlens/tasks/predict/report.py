@@ -1,5 +1,6 @@
 """A predictor as findings, tables and a report section."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from eigenlens.report.page import Block, Chart, Fact, Finding, Section
 from eigenlens.report.part import Part
 from eigenlens.report.wording import column_labels, sentences
 from eigenlens.table.tags import table_tags
+from eigenlens.tasks.predict.heads import ForeignHead
 from eigenlens.tasks.predict.result import Coefficients, HeldOut, Predictor
 
 _SECTION = "prediction"
@@ -38,6 +40,12 @@ _VERDICTS = {
         "{guess}."
     ),
 }
+_AGAINST_GUESS = marked(
+    "A model of the plain columns scores {without_pca}, and a blind guess {guess}."
+)
+_AGAINST_LAST_VALUE = marked(
+    "A model of the plain columns scores {without_pca}, and the last known value alone {guess}."
+)
 _MAX_CLASSES = 12
 _MAX_VARIABLES = 12
 _MAX_EXCLUDED = 20
@@ -51,7 +59,7 @@ def prediction_part(result: Predictor) -> Part:
     tone: Any = "plain" if result.beats_guessing else "warn"
     return Part(
         facts=[Fact(_score(result.score), tr("held-out {metric}", metric=_metric(result)), tone)],
-        findings=[_finding(result), *_extrapolation(result)],
+        findings=[_finding(result), *_extrapolation(result), *_unsaved(result)],
         sections=lambda: [_section(result)],
         text="\n\n".join(map(terminal.table, grids)),
         json={"prediction": _json(result)},
@@ -59,28 +67,52 @@ def prediction_part(result: Predictor) -> Part:
 
 
 def _finding(result: Predictor) -> Finding:
-    target = result.target.name
+    target, delayed = result.target.name, result.prediction.lags.target_delay
     model = {"model": _model(result), "components": counted(result.k, "component")}
     score = {"metric": _metric(result), "score": _score(result.score)}
-    rivals = {"without_pca": _score(result.without_pca.score), "guess": _score(result.baseline)}
-    if not result.beats_guessing:
-        headline = tr("{target} is not predicted reliably better than by guessing.", target=target)
-        detail = tr(
-            "On unseen rows {model} on {components} has {metric} {score}; without PCA the same "
-            "model scores {without_pca}, and a blind guess {guess}.",
-            **model,
-            **score,
-            **rivals,
+    error = ""
+    if result.rmse is not None:
+        error = tr("Its root mean squared error is {rmse}.", rmse=number(result.rmse, 3))
+    if result.beats_guessing:
+        return Finding(
+            tr(
+                "{target} is predicted with {metric} {score} on unseen rows.",
+                target=target,
+                **score,
+            ),
+            sentences(tr("That is {model} on {components}.", **model), error, _rivals(result)),
+            "warn" if result.verdict == "worse" else "good",
+            _SECTION,
         )
-        return Finding(headline, detail, "warn", _SECTION)
+    if delayed:
+        headline = marked("{target} is not predicted reliably better than by its last known value.")
+    else:
+        headline = marked("{target} is not predicted reliably better than by guessing.")
+    detail = tr("On unseen rows {model} on {components} has {metric} {score}.", **model, **score)
     return Finding(
-        tr("{target} is predicted with {metric} {score} on unseen rows.", target=target, **score),
-        sentences(
-            tr("That is {model} on {components}.", **model), tr(_VERDICTS[result.verdict], **rivals)
-        ),
-        "warn" if result.verdict == "worse" else "good",
-        _SECTION,
+        tr(headline, target=target), sentences(detail, _rivals(result)), "warn", _SECTION
     )
+
+
+def _rivals(result: Predictor) -> str:
+    scores = {"without_pca": _score(result.without_pca.score), "guess": _score(result.baseline)}
+    if result.prediction.lags.target_delay:
+        return tr(_AGAINST_LAST_VALUE, **scores)
+    if _by_pca(result) and result.beats_guessing:
+        return tr(_VERDICTS[result.verdict], **scores)
+    return tr(_AGAINST_GUESS, **scores)
+
+
+def _unsaved(result: Predictor) -> list[Finding]:
+    if not isinstance(result.prediction.head, ForeignHead):
+        return []
+    headline = tr("The model file does not hold this predictor.")
+    detail = tr(
+        "It holds plain arrays, which cannot stand for a {kind}; it does hold linear, PLS and "
+        "support vector models.",
+        kind=_model(result),
+    )
+    return [Finding(headline, detail, section=_SECTION)]
 
 
 def _extrapolation(result: Predictor) -> list[Finding]:
@@ -128,6 +160,9 @@ def _section(result: Predictor) -> Section:
                 "The effect of one standard deviation, carried back through the components."
             )
             blocks.append(Chart(along, tr("Coefficients along the spectrum"), reading))
+        if result.vip is not None and (along := figures.vip_curve(result.vip, found)) is not None:
+            reading = tr("Above 1, a part of the spectrum matters more than the average one.")
+            blocks.append(Chart(along, tr("Importance (VIP) along the spectrum"), reading))
         blocks.append(_coefficients(result, found, _MAX_VARIABLES))
     return Section(tr("Prediction"), blocks, id=_SECTION)
 
@@ -139,9 +174,11 @@ def _method(result: Predictor) -> str:
         if result.ordered
         else tr("The rows were split into {n_folds} folds.", n_folds=n_folds),
         tr(
-            "For each, missing values, scaling, PCA, k and the model's settings were learned from "
-            "the other rows alone, and the result was scored on the rows held out."
+            "For each, preprocessing, missing values, scaling, the components, their number and "
+            "the model's settings were learned from the other rows alone, and the result was "
+            "scored on the rows held out."
         ),
+        *_dependence(result),
     ]
     if scored < result.n_rows:
         told.append(
@@ -158,12 +195,37 @@ def _method(result: Predictor) -> str:
     return sentences(*told)
 
 
+def _dependence(result: Predictor) -> Iterator[str]:
+    """Which rows were kept together, and why."""
+    holdout = result.holdout
+    if holdout.autocorrelated:
+        yield tr(
+            "Neighbouring rows are alike, so they were held out in blocks; {unordered} holds them "
+            "out one by one.",
+            unordered=setting("ordered", False),
+        )
+    if holdout.n_groups:
+        yield tr("Each of the {n_groups:,} groups stayed in one fold.", n_groups=holdout.n_groups)
+    if holdout.n_repeated:
+        yield trn(
+            "{n:,} row repeats another, and stayed in its fold.",
+            "{n:,} rows repeat others, and stayed in their folds.",
+            holdout.n_repeated,
+        )
+
+
+def _by_pca(result: Predictor) -> bool:
+    return result.vip is None and not result.prediction.on_scores
+
+
 def _comparison(result: Predictor) -> Grid:
     def row(name: str, inputs: int, held_out: HeldOut) -> list[Any]:
         return [name, inputs, Figures(_score(held_out.score)), Figures(number(held_out.error, 2))]
 
     unseen = ""
-    if n_categorical := len(set(result.schema.names("label")) - {result.target.name}):
+    lags, by_pca = result.prediction.lags, _by_pca(result)
+    n_categorical = len(set(result.schema.names("label")) - {result.target.name, lags.group})
+    if n_categorical and not result.prediction.on_scores:
         unseen = trn(
             "It saw numeric variables only, and not the {n:,} categorical column.",
             "It saw numeric variables only, and not the {n:,} categorical columns.",
@@ -179,12 +241,27 @@ def _comparison(result: Predictor) -> Grid:
             tr("Standard error"),
         ],
         [
-            row(tr("with PCA"), result.k, result.with_pca),
-            row(tr("without PCA"), len(result.schema.names("measurement")), result.without_pca),
-            [tr("blind guess"), 0, Figures(_score(result.baseline)), None],
+            row(
+                tr("with PCA") if by_pca else tr(result.method_title or "PLS"),
+                result.k,
+                result.with_pca,
+            ),
+            row(
+                tr("without PCA") if by_pca else tr("plain columns"),
+                len(lags.names(result.schema.measurements)),
+                result.without_pca,
+            ),
+            [
+                tr("last known value") if lags.target_delay else tr("blind guess"),
+                0,
+                Figures(_score(result.baseline)),
+                None,
+            ],
         ],
         tr("Predicting {target} by {model}", target=result.target.name, model=_model(result)),
-        sentences(tr("The final model has {settings}.", settings=settings), unseen),
+        sentences(
+            tr("The final model has {settings}.", settings=settings), unseen, *_dependence(result)
+        ),
     )
 
 
@@ -215,9 +292,12 @@ def _coefficients(result: Predictor, found: Coefficients, most: int) -> Grid:
         span = tr(
             "{low} to {high}", low=number(found.low[i, j], 2), high=number(found.high[i, j], 2)
         )
-        name = terminal.shortened(labels[found.columns[j]], 40)
+        name = terminal.shortened(labels.get(found.columns[j], found.columns[j]), 40)
         output = [found.outputs[i]] if several else []
-        rows.append([name, *output, found.values[i, j], found.standardised[i, j], Figures(span)])
+        vip = [] if result.vip is None else [result.vip[j]]
+        rows.append(
+            [name, *output, found.values[i, j], found.standardised[i, j], Figures(span), *vip]
+        )
     if result.target.classes is None:
         effect = tr("Change in {target}, largest first.", target=result.target.name)
     elif several:
@@ -226,7 +306,13 @@ def _coefficients(result: Predictor, found: Coefficients, most: int) -> Grid:
         effect = tr("Change in the score for {name!r}, largest first.", name=found.outputs[0])
     names = [tr("Variable"), tr("Class")] if several else [tr("Variable")]
     return Grid(
-        [*names, tr("Per unit"), tr("Per standard deviation"), tr("Over the folds")],
+        [
+            *names,
+            tr("Per unit"),
+            tr("Per standard deviation"),
+            tr("Over the folds"),
+            *(["VIP"] if result.vip is not None else []),
+        ],
         rows,
         tr("Coefficients in the original variables"),
         sentences(
@@ -239,10 +325,10 @@ def _json(result: Predictor) -> dict[str, Any]:
     def scores(held_out: HeldOut) -> dict[str, Any]:
         return {"score": held_out.score, "error": held_out.error, "folds": held_out.scores}
 
-    found = result.coefficients
+    found, vip = result.coefficients, result.vip
     return {
         "target": result.target.name,
-        "model": type(result.pipeline[-1]).__name__,
+        "model": _kind(result),
         "metric": result.metric,
         "n_components": result.k,
         "settings": result.settings,
@@ -250,6 +336,12 @@ def _json(result: Predictor) -> dict[str, Any]:
         "with_pca": scores(result.with_pca),
         "without_pca": scores(result.without_pca),
         "baseline": result.baseline,
+        "rmse": result.rmse,
+        "curve": [{"n_components": k, "score": score} for k, score in result.curve.items()],
+        "ordered": result.ordered,
+        "lags": result.prediction.lags.count,
+        "target_delay": result.prediction.lags.target_delay,
+        "vip": None if vip is None or not found else dict(zip(found.columns, vip, strict=True)),
         "coefficients": found
         and {
             "outputs": found.outputs,
@@ -264,12 +356,18 @@ def _labels(result: Predictor) -> dict[str, str]:
     return dict(zip(names, column_labels(names, table_tags(result.schema)), strict=True))
 
 
+def _kind(result: Predictor) -> str:
+    return type(result.pipeline[-1]).__name__ if result.vip is None else "PLS"
+
+
 def _model(result: Predictor) -> str:
-    kind = type(result.pipeline[-1]).__name__
+    kind = _kind(result)
     return tr(_MODELS[kind]) if kind in _MODELS else kind
 
 
 def _spelled(value: object) -> str:
+    if isinstance(value, tuple):
+        return "/".join(map(str, value))
     return f"{value:g}" if isinstance(value, float) else str(value)
 
 

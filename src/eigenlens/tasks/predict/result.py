@@ -10,6 +10,7 @@ from scipy.special import stdtrit
 from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.missing.conditional import reciprocal
 from eigenlens.methods.apply import chain_column
+from eigenlens.methods.pls.fit import PLSFit
 from eigenlens.persist.model import Model
 from eigenlens.table.holdout import Holdout
 from eigenlens.table.schema import Schema
@@ -123,6 +124,20 @@ class Predictor:
         return self.with_pca.score
 
     @property
+    def vip(self) -> Floats | None:
+        """For PLS, each input's importance in the projection; above 1 is more than average."""
+        reducer = self.prediction.reducer
+        return reducer.vip if isinstance(reducer, PLSFit) else None
+
+    @property
+    def rmse(self) -> float | None:
+        """The root mean squared error on held-out rows, in the units of a quantity."""
+        if self.target.classes:
+            return None
+        errors = self.with_pca.predicted - self.target.values[self.with_pca.rows]
+        return float(np.sqrt(np.mean(errors**2)))
+
+    @property
     def ordered(self) -> bool:
         """Whether the rows were held out in blocks."""
         return self.holdout.ordered
@@ -147,6 +162,8 @@ class Predictor:
     def beats_guessing(self) -> bool:
         """Whether the score passes a blind guess's by more than chance would allow."""
         gains = self.with_pca.scores - self.guesses
+        if self.prediction.lags.target_delay:  # the guess is good, and may be beaten by a little
+            return bool(gains.mean() > _margin(gains, 0.9))
         # A few extreme targets scatter a guess's scores over the folds, though hardly their mean.
         return bool(gains.mean() > min(_margin(gains, 0.99), _margin(self.with_pca.scores, 0.99)))
 
