@@ -1,6 +1,7 @@
 """Data with a known answer, and the answer by a plain float64 SVD."""
 
 import numpy as np
+import polars as pl
 
 
 def with_singular_values(singular, n_rows, n_columns, seed=0):
@@ -33,3 +34,23 @@ def by_svd(rows, scale=False):
 def aligned(ours, theirs):
     """Flip our columns to the signs of theirs."""
     return ours * np.sign((ours * theirs).sum(axis=0))
+
+
+def indicators(n_rows=30, seed=0):
+    """Regions with three indicators of wealth and three of health; less `debt` is better."""
+    rng = np.random.default_rng(seed)
+    latent = rng.multivariate_normal([0, 0], [[1, 0.3], [0.3, 1]], n_rows)
+    values = latent[:, [0, 0, 1, 1, 1, 0]] + 0.35 * rng.standard_normal((n_rows, 6))
+    values = values * [900, 40, 2, 5, 0.1, -8] + [5000, 300, 75, 40, 1, 60]
+    frame = pl.DataFrame(values, ["output", "income", "lifespan", "beds", "parks", "debt"])
+    return frame.insert_column(0, pl.Series("region", [f"r{i}" for i in range(n_rows)]))
+
+
+def answers(n_rows=300, seed=0):
+    """Answers of 1 to 5 to four items on each of two traits, loading 0.8; a4 is reversed."""
+    rng = np.random.default_rng(seed)
+    traits = rng.multivariate_normal([0, 0], [[1, 0.3], [0.3, 1]], n_rows)
+    hidden = 0.8 * traits.repeat(4, axis=1) + 0.6 * rng.standard_normal((n_rows, 8))
+    hidden[:, 3] *= -1
+    names = [f"{trait}{i}" for trait in "ab" for i in range(1, 5)]
+    return pl.DataFrame(1 + np.digitize(hidden, [-1.3, -0.5, 0.3, 1.1]), names)

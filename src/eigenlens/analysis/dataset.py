@@ -44,7 +44,8 @@ def open_dataset(
     if color is not None and color not in settings.added_columns:
         color = _one_column(color, stream, "color")
     group = group and _one_column(group, stream, "group")
-    params = replace(settings.params, target=target)
+    reverse = _indicators(settings.params.reverse, stream)
+    params = replace(settings.params, target=target, reverse=reverse)
     settings = replace(settings, color=color, params=params, group=group)
     stream = treated_stream(stream, settings.treatments)
     return Dataset(stream, input_paths(data), reading, progress), settings
@@ -82,6 +83,21 @@ def origin_of(
 
 def _columns(patterns: Sequence[str], stream: TableStream, keyword: str) -> list[str]:
     return pick_columns(patterns, stream.names, setting(keyword), stream.schema.descriptions)
+
+
+def _indicators(patterns: Sequence[str], stream: TableStream) -> list[str]:
+    """The columns to reverse, which must be among those that are analysed."""
+    names = _columns(patterns, stream, "reverse")
+    if unused := [name for name in names if name not in stream.columns]:
+        raise InputError(
+            tr(
+                "{option} names {names}, which is not among the indicators: {indicators}",
+                option=setting("reverse"),
+                names=listing(map(repr, unused)),
+                indicators=listing(stream.columns, 12),
+            )
+        )
+    return names
 
 
 def _one_column(pattern: str, stream: TableStream, keyword: str) -> str:

@@ -13,10 +13,12 @@ from eigenlens.errors import listing
 from eigenlens.io.read import input_paths, read_options
 from eigenlens.io.stream import Progress
 from eigenlens.messages import tr
-from eigenlens.methods.interface import Dataset, MethodParams, ViewSpec
+from eigenlens.methods.interface import Dataset, ViewSpec
+from eigenlens.methods.survey_params import SurveyParams
 from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
 from eigenlens.preprocess.tables import treatments_of
 from eigenlens.table.tags import TagList
+from eigenlens.tasks.rank.result import RANKING_SHARE, rank_rows
 
 
 def analyze(
@@ -35,6 +37,9 @@ def analyze(
     ordered: bool | None = None,
     cluster: bool | int | str | None = None,
     rotate: str | None = None,
+    rank: bool = False,
+    reverse: str | Sequence[str] = (),
+    cutoff: float | None = None,
     supplementary: str | Sequence[str] = (),
     tags: TagList | None = None,
     names: Mapping[str, str] | None = None,
@@ -46,6 +51,8 @@ def analyze(
     gamma: float | str | None = None,
     alpha: float | None = None,
     n_nonzero: int | None = None,
+    extraction: str | None = None,
+    correlation: str | None = None,
     title: str | None = None,
     progress: Progress = None,
     **reading: Any,
@@ -64,7 +71,10 @@ def analyze(
     model : predict the target with "linear", "pls", "svm" or a scikit-learn estimator
     lags, target_delay, group, ordered : as for `predictor`; the first two imply model="pls"
     cluster : cluster the scores: True, a count, "dbscan" or "dbscan:RADIUS"
-    rotate : "varimax" or "promax"
+    rotate : "varimax", "quartimax", "promax", "oblimin" or "none"
+    rank, reverse : rank the rows by a composite of their scores, by default of 85% of the
+        variance; and the columns of which less is better
+    cutoff : the least loading that the sorted table shows; by default 0.3
     supplementary : columns to place on the components without fitting them
     tags : a file of the columns' descriptions, units and locations, or descriptions by column
     names : your names for components, as {"PC1": "load"}; the model keeps them
@@ -72,6 +82,7 @@ def analyze(
     color : the column to colour the scores by
     method : another method than "pca"; `views`, `kernel` and `gamma` are for those that take them
     alpha, n_nonzero : for the method "sparse", a penalty or the variables in each component
+    extraction, correlation : for the method "factor": "ml" or "paf"; "pearson" or "polychoric"
     title : the report's heading; by default, the file's name
     progress : called with the share of a long file that has been read
     reading : the options of `read_table`
@@ -86,12 +97,16 @@ def analyze(
     >>> print(analyze(load_iris().data).findings[0].headline)
     2 components hold 95.8% of the variance in 4 columns.
     """
-    params = MethodParams(
-        n_components=n_components,
+    params = SurveyParams(
+        n_components=RANKING_SHARE if rank and n_components is None else n_components,
         scale=scale,
         max_components=max_components,
         metric=metric,
         rotate=rotate,
+        extraction=extraction,
+        correlation=correlation,
+        rank=rank,
+        reverse=read_options(exclude=reverse).exclude,
         tags=tags,
         names=names or {},
         test=test,
@@ -116,12 +131,13 @@ def analyze(
         cluster=None if cluster is False else cluster,
         supplementary=read_options(exclude=supplementary).exclude,
         color=color,
+        cutoff=cutoff,
     )
     return run_analysis(*open_dataset(data, read_options(**reading), settings, progress))
 
 
 def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:
-    """The whole of `analyze`: fit the method, then cluster, predict and advise.
+    """The whole of `analyze`: fit the method, then cluster, predict, rank and advise.
 
     The libraries of the optional steps are slow to load, so only those that are asked for do.
     """
@@ -142,6 +158,8 @@ def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:
 
         predictor = predict_target(data, settings, embedding, rows)
 
+    ranking = rank_rows(data, rows, embedding, params) if params.rank else None
+
     # Advice suggests commands, and no command can name a target that came as values.
     named_target = params.target if isinstance(settings.target, str) else None
     advice = gather_advice(
@@ -153,7 +171,7 @@ def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:
     )
 
     origin = origin_of(data.stream, settings, embedding, rows)
-    return Analysis(settings, data, origin, rows, embedding, clustering, predictor, advice)
+    return Analysis(settings, data, origin, rows, embedding, clustering, predictor, ranking, advice)
 
 
 def _title(paths: Sequence[str]) -> str:

@@ -2,11 +2,13 @@
 
 from typing import TYPE_CHECKING, Any
 
+from eigenlens.analysis.tables.report import tables_part
 from eigenlens.diagnostics.advice.report import present_advice
 from eigenlens.messages import tr
 from eigenlens.report import terminal
 from eigenlens.report.page import Page
 from eigenlens.report.part import Part
+from eigenlens.tasks.rank.report import ranking_part
 
 if TYPE_CHECKING:
     from eigenlens.analysis.result import Analysis
@@ -17,6 +19,9 @@ _BULLETS = {"plain": "- ", "good": "- ", "warn": "! ", "bad": "! "}
 def report_parts(analysis: "Analysis") -> list[Part]:
     """What each step has to say, in the report's order."""
     parts = [analysis.settings.method.report(analysis.embedding, analysis.view)]
+    if analysis.ranking is not None:
+        parts.insert(0, ranking_part(analysis.ranking))
+    parts.append(tables_part(analysis.tables))
     if analysis.clustering is not None:
         from eigenlens.tasks.cluster.report import clustering_part
 
@@ -58,7 +63,7 @@ def report_page(analysis: "Analysis") -> Page:
     """The whole report. Its figures are drawn here."""
     parts, origin = analysis.parts, analysis.origin
     sections = [section for part in parts for section in part.sections()]
-    cover = parts[0].cover
+    cover = next((part.cover for part in parts if part.cover), None)
     return Page(
         title=origin.name,
         subtitle=origin.line,

@@ -11,6 +11,8 @@ import polars as pl
 
 from eigenlens.analysis.report import report_page, report_parts, summary_json, summary_text
 from eigenlens.analysis.settings import AnalysisSettings
+from eigenlens.analysis.tables.result import USUAL_CUTOFF, StandardTables
+from eigenlens.analysis.tables.workbook import write_workbook
 from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.advice.recommend import Advice
 from eigenlens.diagnostics.sample import DiagnosticSample
@@ -34,6 +36,7 @@ from eigenlens.report.page import Finding
 from eigenlens.report.part import Part
 from eigenlens.report.plots.view import View
 from eigenlens.table.table import Table
+from eigenlens.tasks.rank.result import Ranking
 
 if TYPE_CHECKING:
     from eigenlens.diagnostics.checklist.result import Checklist
@@ -44,6 +47,7 @@ if TYPE_CHECKING:
     from eigenlens.tasks.predict.result import Predictor
 
 OUTPUTS = ("report.html", "scores.csv", "loadings.csv", "model.npz")
+WORKBOOK = "results.xlsx"
 _ROWS_A_WRITE = 50_000
 
 
@@ -57,6 +61,7 @@ class Analysis:
     rows : the rows that were looked at closely: all of them, or a sample and the outliers
     embedding : the fitted method; its own result is also `analysis["pca"]`, `["robust"]`, ...
     clustering, predictor : None unless asked for; also `analysis["cluster"]` and `["predictor"]`
+    ranking : None unless asked for; also `analysis["ranking"]`
     advice : which method suits the table; also `analysis["advice"]`
     """
 
@@ -67,6 +72,7 @@ class Analysis:
     embedding: Embedding[object]
     clustering: "Clustering | None"
     predictor: "Predictor | None"
+    ranking: Ranking | None
     advice: Advice
 
     def __getitem__(self, name: str) -> Any:
@@ -74,6 +80,7 @@ class Analysis:
             self.settings.method_name: self.embedding.result,
             "cluster": self.clustering,
             "predictor": self.predictor,
+            "ranking": self.ranking,
             "advice": self.advice,
         }
         results = {step: result for step, result in steps.items() if result is not None}
@@ -103,6 +110,8 @@ class Analysis:
             steps.append(self.clustering.grouping)
         if self.predictor is not None:
             steps.append(self.predictor.prediction)
+        if self.ranking is not None:
+            steps.append(self.ranking.step)
         return tuple(steps)
 
     @property
@@ -147,6 +156,12 @@ class Analysis:
             labels = [component.label for component in rotated.components]
             frame = beside(frame, rotated.rotation.loadings.T, labels)
         return frame
+
+    @cached_property
+    def tables(self) -> StandardTables:
+        """The numbers of the workbook: descriptives, correlations, coefficients and scales."""
+        cutoff = USUAL_CUTOFF if self.settings.cutoff is None else self.settings.cutoff
+        return StandardTables(self.data, self.rows, self.embedding, self.settings.params, cutoff)
 
     @cached_property
     def plot(self) -> "Plots":
@@ -221,6 +236,11 @@ class Analysis:
             draft.write_bytes(self._page.encode(errors="replace"))
         return None
 
+    def to_excel(self, path: PathLike) -> None:
+        """Write the standard tables, the scores, and any clusters or ranking as a workbook."""
+        with replacing(path, self._inputs) as draft:
+            write_workbook(self, self._score_frames(), draft)
+
     def to_model(self) -> Model:
         """The fitted chain.
 
@@ -231,14 +251,20 @@ class Analysis:
         """
         return replace(self._chain(), steps=tuple(filter(is_storable, self.steps)))
 
-    def write(self, folder: PathLike, progress: Progress = None) -> list[Path]:
+    def write(
+        self, folder: PathLike, progress: Progress = None, *, xlsx: bool = False
+    ) -> list[Path]:
         """Write the report, scores, loadings and model in a folder: all of them, or none.
+
+        With `xlsx`, or with a ranking, results.xlsx is among them.
 
         Returns
         -------
         The files' paths, the report's first.
         """
         paths = self._output_paths(folder)
+        if xlsx or self.ranking is not None:
+            paths.append(Path(folder, WORKBOOK))
         refuse_replacing(Path(folder, "model.npz"))
         with replacing_all(paths, self._inputs) as drafts:
             draft = dict(zip((path.name for path in paths), drafts, strict=True))
@@ -246,6 +272,8 @@ class Analysis:
             draft["report.html"].write_bytes(self._page.encode(errors="replace"))
             if "loadings.csv" in draft:
                 write_frame(self.loadings, draft["loadings.csv"])
+            if WORKBOOK in draft:
+                write_workbook(self, self._score_frames(), draft[WORKBOOK])
             if "model.npz" in draft:
                 with draft["model.npz"].open("wb") as file:
                     dump_model(self.to_model(), file)

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from eigenlens.core.rank.rules import check_max_components, checked_n_components
-from eigenlens.core.rotation import ROTATIONS
+from eigenlens.core.rotation import check_rotation
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Method, MethodParams
+from eigenlens.methods.preparation import in_range
 from eigenlens.methods.registry import find_method
 from eigenlens.preprocess.treatments import Treatments
 
@@ -33,11 +34,14 @@ class AnalysisSettings:
     cluster: int | str | None = None
     supplementary: Sequence[str] = ()
     color: str | None = None
+    cutoff: float | None = None
 
     def __post_init__(self) -> None:
         checked_n_components(self.params.n_components)
         check_max_components(self.params.max_components)
-        self._check_rotation()
+        check_rotation(self.params.rotate)
+        in_range(setting("cutoff"), self.cutoff or 0, 0, 1)
+        self._check_ranking()
         self._check_names()
         self._check_target()
         self._check_method()
@@ -62,16 +66,16 @@ class AnalysisSettings:
     @property
     def added_columns(self) -> tuple[str, ...]:
         """Columns that the analysis itself makes, by which the scores can be coloured."""
-        added = self.method.added_columns
+        added = self.method.added_columns + (("composite", "rank") if self.params.rank else ())
         return added if self.cluster is None else (*added, "cluster")
 
-    def _check_rotation(self) -> None:
-        if self.params.rotate not in (None, *ROTATIONS):
+    def _check_ranking(self) -> None:
+        if self.params.reverse and not self.params.rank:
             raise InputError(
                 tr(
-                    "the rotation must be one of {rotations}; got {rotation!r}",
-                    rotations=", ".join(ROTATIONS),
-                    rotation=self.params.rotate,
+                    "{reverse} is for a ranking; add {rank}",
+                    reverse=setting("reverse"),
+                    rank=setting("rank", True),
                 )
             )
 
@@ -115,6 +119,10 @@ class AnalysisSettings:
             "alpha": params.alpha,
             "n_nonzero": params.n_nonzero,
             "rotate": params.rotate,
+            "extraction": params.extraction,
+            "correlation": params.correlation,
+            "rank": params.rank or None,
+            "cutoff": self.cutoff,
             "names": params.names or None,
             "test": params.test,
             "supplementary": self.supplementary or None,

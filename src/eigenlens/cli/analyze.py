@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eigenlens.cli.console import progress, show, show_json, show_notes
-from eigenlens.cli.folders import OUTPUT_ROOT, output_folder
+from eigenlens.cli.folders import OUTPUT_ROOT, is_workbook, output_folder
 from eigenlens.cli.options import (
     Files,
     Json,
@@ -36,7 +36,10 @@ _METHODS = ", ".join(name for name in METHODS if name != "pca")
 Folder = Annotated[
     str | None,
     option(
-        "DIR", f"The folder to write in; by default, one under {OUTPUT_ROOT}.", "-o", "--output"
+        "DIR",
+        f"The folder to write in; by default, one under {OUTPUT_ROOT}. Or an .xlsx file.",
+        "-o",
+        "--output",
     ),
 ]
 
@@ -74,7 +77,22 @@ def command(
             "--cluster", help="Cluster the scores. A count, dbscan or dbscan:RADIUS may follow."
         ),
     ] = False,
-    rotate: Annotated[str | None, option("NAME", "Add a rotation: varimax or promax.")] = None,
+    rotate: Annotated[
+        str | None,
+        option("NAME", "varimax, quartimax, promax, oblimin or none.", "--rotate", "--rotation"),
+    ] = None,
+    rank: Annotated[
+        bool, typer.Option("--rank", help="Rank the rows by a composite of their scores.")
+    ] = False,
+    reverse: Annotated[
+        list[str] | None, option("A,B", "For --rank: the indicators of which less is better.")
+    ] = None,
+    xlsx: Annotated[
+        bool, typer.Option("--xlsx", help="Also write the standard tables, as results.xlsx.")
+    ] = False,
+    cutoff: Annotated[
+        float | None, option("NUMBER", "Hide sorted loadings under this; by default, 0.3.")
+    ] = None,
     supplementary: Annotated[
         list[str] | None,
         option("A,B", "Place these columns on the components without fitting them."),
@@ -97,11 +115,17 @@ def command(
         int | None, option("N", "The variables in each component of --method sparse.")
     ] = None,
     alpha: Annotated[float | None, option("NUMBER", "Its penalty, instead of that count.")] = None,
+    extraction: Annotated[
+        str | None, option("NAME", "For --method factor: ml, or paf for principal axes.")
+    ] = None,
+    correlation: Annotated[
+        str | None, option("NAME", "For --method factor: pearson or polychoric.")
+    ] = None,
     json: Json = False,
 ) -> None:
     """Say how many components, what they mean and whether to trust them; write the report."""
     from eigenlens.analysis.pipeline import analyze
-    from eigenlens.analysis.result import OUTPUTS
+    from eigenlens.analysis.result import OUTPUTS, WORKBOOK
     from eigenlens.io.atomic import refuse_overwriting
     from eigenlens.io.read import input_paths
 
@@ -110,7 +134,9 @@ def command(
     method, inputs = method.lower(), [*paths, *filter(None, [tags, test])]
     suffix = "" if method == "pca" else f"-{method}"
     with output_folder(output, paths, suffix) as folder, progress(tr("Analysing")) as advance:
-        refuse_overwriting([folder / file for file in OUTPUTS], inputs)
+        names = (*OUTPUTS, WORKBOOK) if xlsx or rank else OUTPUTS
+        alone = is_workbook(folder)
+        refuse_overwriting([folder] if alone else [folder / file for file in names], inputs)
         analysis = analyze(
             files,
             _n_components(n_components),
@@ -133,15 +159,24 @@ def command(
             ordered=ordered,
             cluster=clustering,
             supplementary=supplementary or (),
-            rotate=rotate,
+            rotate=rotate and rotate.lower(),
+            rank=rank,
+            reverse=reverse or (),
+            cutoff=cutoff,
+            extraction=extraction and extraction.lower(),
+            correlation=correlation and correlation.lower(),
             tags=tags,
             test=test,
             color=color,
             progress=advance,
             **asdict(reading),
         )
-        written = analysis.write(folder, advance)
+        if alone:
+            analysis.to_excel(folder)
+        written = [folder] if alone else analysis.write(folder, advance, xlsx=xlsx)
     present(analysis, written, json=json)
+    if (left := folder / WORKBOOK).exists() and left not in written:
+        show_notes([tr("{path} is not from this analysis, and was left as it is.", path=left)])
 
 
 def present(analysis: "Analysis", written: Sequence[Path], *, json: bool) -> None:
@@ -157,6 +192,8 @@ def present(analysis: "Analysis", written: Sequence[Path], *, json: bool) -> Non
             report=report,
             files=", ".join(path.name for path in others),
         )
+        if others
+        else tr("Wrote {output}.", output=report)
     )
     show_notes(analysis.notes)
 

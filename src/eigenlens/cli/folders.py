@@ -31,6 +31,11 @@ def output_folder(given: str | None, inputs: Sequence[str], suffix: str = "") ->
     (folder / _SOURCE).write_bytes(source)
 
 
+def is_workbook(output: Path) -> bool:
+    """Whether -o names a workbook, which then takes the place of the folder."""
+    return output.suffix.lower() == ".xlsx" and not output.is_dir()
+
+
 def _is_free(folder: Path, source: bytes) -> bool:
     if (mark := folder / _SOURCE).is_file():
         return mark.read_bytes() == source

@@ -101,13 +101,25 @@ def check_rotation(method: str | None) -> None:
         )
 
 
-def rotate(loadings: Floats, method: str | None) -> Rotation:
-    """Rotate by name; then the largest component is first, and its largest loading positive."""
+def rotate(loadings: Floats, method: str | None, directions: Floats | None = None) -> Rotation:
+    """Rotate by name, and put the largest component first.
+
+    Each one's largest loading is positive, or else the sum of its loadings times `directions`.
+    """
     check_rotation(method)
     turned = ROTATIONS[method or NO_ROTATION](loadings)
     order = np.argsort(-np.sum(turned.loadings**2, axis=1), kind="stable")
     ordered = Rotation(turned.loadings[order], turned.matrix[:, order])
-    return ordered.signed(signs(ordered.loadings))
+    signed = ordered.signed(signs(ordered.loadings))
+    return signed if directions is None else signed.signed(sum_signs(signed.loadings * directions))
+
+
+def sum_signs(loadings: Floats) -> Floats:
+    """The sign that makes each component's loadings sum to a positive number.
+
+    Where they cancel but for rounding, the component stays as it is.
+    """
+    return np.where(loadings.sum(axis=1) < -1e-9 * np.abs(loadings).sum(axis=1), -1.0, 1.0)
 
 
 def _live(loadings: Floats) -> np.ndarray:

@@ -18,9 +18,8 @@ from eigenlens.messages import tr
 MAX_ROWS, MAX_COLUMNS = 1_048_574, 16_384
 """What a sheet holds, beside its header and a closing note."""
 _MAX_EXACT = 10**15  # Excel keeps 15 digits, and would round a longer identifier
-_MIN_WIDTH, _MAX_WIDTH = 11, 100
+_MIN_WIDTH, _MAX_WIDTH, _MAX_DIGITS = 11, 100, 28
 _HEADER = {"bold": True, "bottom": 1, "bg_color": "#EEF1F5"}
-_TIME_FORMATS = {pl.Date: "yyyy-mm-dd", pl.Datetime: "yyyy-mm-dd hh:mm:ss"}
 
 
 class Workbook:
@@ -69,16 +68,14 @@ class Workbook:
     ) -> Any:
         sheet = self._book.add_worksheet(name)
         for j, (cells, header, code) in enumerate(zip(sample, headers, formats, strict=True)):
-            numeric = cells.dtype.is_numeric()
-            code = _TIME_FORMATS.get(cells.dtype.base_type(), code or "General")  # type: ignore[arg-type]
-            shown = [header] if numeric else [header, *map(str, cells.head(500))]
-            width = min(max(_MIN_WIDTH, *(cell_len(text) + 2 for text in shown)), _MAX_WIDTH)
-            body = {"num_format": code, "text_wrap": width == _MAX_WIDTH, "valign": "top"}
-            sheet.set_column(j, j, width, self._book.add_format(body))
-            style = self._book.add_format(_HEADER | {"align": "right" if numeric else "left"})
-            _write_text(sheet, 0, j, header, style)
+            indented = {"align": "left", "indent": 1}
+            alignment = {"align": "right"} if cells.dtype.is_numeric() else indented
+            body = {"num_format": _number_format(cells, code)} | alignment
+            sheet.set_column(j, j, _width(header, cells), self._book.add_format(body))
+            _write_text(sheet, 0, j, header, self._book.add_format(_HEADER | alignment))
         sheet.freeze_panes(1, 1)
         sheet.repeat_rows(0)
+        sheet.fit_to_pages(1, 0)
         return sheet
 
 
@@ -91,6 +88,22 @@ def workbook(path: Path) -> Iterator[Workbook]:
         options = {"constant_memory": True, "tmpdir": folder, "remove_timezone": True}
         with xlsxwriter.Workbook(file, options | {"use_zip64": True}) as book:
             yield Workbook(book)
+
+
+def _number_format(cells: pl.Series, wanted: str) -> str:
+    if cells.dtype == pl.Date:
+        return "yyyy-mm-dd"
+    return "yyyy-mm-dd hh:mm:ss" if cells.dtype == pl.Datetime else wanted or "General"
+
+
+def _width(header: str, cells: pl.Series) -> int:
+    """Wide enough for the header and the first rows; Excel hides a number that does not fit."""
+    if cells.dtype.is_numeric():
+        largest: Any = cells.cast(pl.Float64).abs().max()
+        shown = [f"-{largest or 0.0:,.3f}"[:_MAX_DIGITS]]
+    else:
+        shown = list(map(str, cells.head(500)))
+    return min(max(_MIN_WIDTH, *(cell_len(text) + 3 for text in [header, *shown])), _MAX_WIDTH)
 
 
 def _rows(frame: pl.DataFrame) -> Iterator[tuple[object, ...]]:

@@ -91,6 +91,7 @@ STORED = {
     "Column": Stored("table.schema:Column"),
     "Schema": Stored("table.schema:Schema", {"fill_values": "sentinels"}),
     "Grouping": Stored("tasks.cluster.grouping:Grouping"),
+    "Composite": Stored("tasks.rank.composite:Composite"),
     "PackedImage": Stored("tasks.compress.image:PackedImage"),
     "Packed": Stored("tasks.compress.pack:Packed"),
     "PackedTable": Stored("tasks.compress.table:PackedTable", {"gaps": "missing"}),

@@ -14,6 +14,9 @@ CONVENTIONAL = np.unique(
     + [-value for value in _NINES + _LIMITS]
     + [value for value in _NINES + _LIMITS if value >= 999]
 )
+ANSWER_CODES = (-9.0, -8.0, 88.0, 97.0, 98.0, 99.0)
+"""What questionnaires write for "no answer". Anywhere but among ratings they are readings."""
+_MIN_RATING, _MAX_RATING, _MIN_ITEMS = -3, 10, 3
 _NEAR = 0.2  # of a number: 999 is a reading beside 1012 to 1014, however narrow that range is
 
 
@@ -35,6 +38,12 @@ def could_be_reading(value: float, low: Floats, high: Floats) -> np.ndarray:
     distance = np.maximum(low - value, value - high)
     near = distance <= np.maximum((high - low) / 2, _NEAR * abs(value))
     return np.asarray(near & ~((value < 0) & (low >= 0)))
+
+
+def rating_columns(low: Floats, high: Floats, whole: np.ndarray) -> np.ndarray:
+    """The columns of whole numbers on a short scale, if they are enough for a questionnaire."""
+    ratings = whole & (low >= _MIN_RATING) & (high <= _MAX_RATING) & (low < high)
+    return np.asarray(ratings & (ratings.sum() >= _MIN_ITEMS))
 
 
 class SentinelFinder:

@@ -7,7 +7,13 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.io.infer.cells import CENSORED, CODE, PADDED, WORD
 from eigenlens.io.rows import Block
-from eigenlens.table.sentinels import CONVENTIONAL, could_be_reading, stands_apart
+from eigenlens.table.sentinels import (
+    ANSWER_CODES,
+    CONVENTIONAL,
+    could_be_reading,
+    rating_columns,
+    stands_apart,
+)
 
 _GLANCE = 64  # rows that suffice to rule out order or wholeness in most columns
 _STEPS = ("all", "up", "down", "flat", "rising", "even")
@@ -44,7 +50,7 @@ class ColumnStats:
         counts = np.full(len(low), len(numbers))
         if (incomplete := np.isnan(low)).any():
             low[incomplete], high[incomplete], counts[incomplete] = _range(numbers[:, incomplete])
-        special = np.concatenate([CONVENTIONAL, self._declared])
+        special = np.concatenate([CONVENTIONAL, ANSWER_CODES, self._declared])
         suspect = np.isin(low, special) | np.isin(high, special)
         for j in np.flatnonzero(suspect).tolist():
             rest = self._without(special, numbers[:, j], j)
@@ -77,7 +83,9 @@ class ColumnStats:
         spread = self.high - self.low
         for value, counts in sorted(self.suspects.items()):
             apart = stands_apart(value, self.low, self.high)
-            if -999 < value < 1000:  # short enough to turn up once by chance
+            if value in ANSWER_CODES:
+                apart = self._ratings
+            elif -999 < value < 1000:  # short enough to turn up once by chance
                 distance = np.maximum(self.low - value, value - self.high)
                 apart &= (self.numbers >= 8) | (counts > 1) | (distance > 10 * spread)
             if (apart & among & (counts > 0)).any():
@@ -86,6 +94,8 @@ class ColumnStats:
 
     def exempt(self, value: float) -> np.ndarray:
         """The columns in which a sentinel that was found in another is a reading."""
+        if value in ANSWER_CODES:
+            return ~self._ratings & (value not in self._declared)
         return could_be_reading(value, self.low, self.high) & (value not in self._declared)
 
     def ranges(self, sentinels: tuple[float, ...]) -> tuple[Floats, Floats, np.ndarray]:
@@ -102,6 +112,10 @@ class ColumnStats:
         return (
             float(self.steps[step][j] / max(self.steps["all"][j], 1)) if self._ordered[j] else 0.0
         )
+
+    @property
+    def _ratings(self) -> np.ndarray:
+        return rating_columns(self.low, self.high, self.whole)
 
     def _without(self, special: Floats, cells: Floats, j: int) -> Floats:
         is_special = np.isin(cells, special)

@@ -108,6 +108,7 @@ def fit_factors(
     rotation: str | None = None,
     extraction: str = "ml",
     correlation: str = "pearson",
+    directions: Floats | None = None,
     max_components: int | None = None,
     max_iter: int = MAX_STEPS,
     random_state: int = 0,
@@ -132,7 +133,7 @@ def fit_factors(
         uniquenesses[varying] = found.uniquenesses
         loadings = _padded(found.loadings, k, varying)
         flips = signs(loadings)[:, None]
-        turned = rotate(loadings * flips, rotation)
+        turned = rotate(loadings * flips, rotation, directions)
     components = _padded(found.vectors, k, varying) * flips
     dof = _free(int(varying.sum()), k)
     testable = extraction == "ml" and ordinal is None and dof > 0

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from eigenlens.diagnostics.interpret.suitability import assess_suitability
 from eigenlens.messages import marked
 from eigenlens.methods.factor.fit import fit_factors
 from eigenlens.methods.factor.report import describe
@@ -13,15 +14,21 @@ from eigenlens.table.table import Table
 
 
 def _fit(table: Table, params: MethodParams) -> Embedding[FactorResult]:
-    rotation = params.rotate or "varimax"
+    options, labels = params.factor_options, params.labels(table)
     fit = fit_factors(
-        table.values, params.share_or_count, rotation=rotation, max_components=params.max_components
+        table.values,
+        params.share_or_count,
+        directions=params.directions(table.columns) if params.rank else None,
+        max_components=params.max_components,
+        **options,
     )
-    model = model_of("FactorAnalysis", fit, table, rotation=rotation)
+    model = model_of("FactorAnalysis", fit, table, **options)
+    suitability = assess_suitability(fit.axes, table.values, labels)
+    result = FactorResult(fit, options["rotation"], options["extraction"], suitability)
     return replace(
-        embed(FactorResult(fit, rotation), model, table),
+        embed(result, model, table),
         shares=fit.ratios,
-        loadings=Loadings(fit.rotation.loadings, params.labels(table)),
+        loadings=Loadings(fit.rotation.loadings, labels),
     )
 
 
@@ -29,6 +36,12 @@ FACTOR = Method(
     marked("Factor analysis"),
     in_memory(_fit),
     standard_report(describe),
-    options=("rotate",),
+    options=(
+        "rotate",
+        "extraction",
+        "correlation",
+        "rank",
+        "cutoff",
+    ),
     scales=True,
 )

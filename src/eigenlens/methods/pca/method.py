@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from eigenlens.core.rotation import sum_signs
 from eigenlens.diagnostics.checklist.api import read_again
 from eigenlens.diagnostics.checklist.checks import run_checklist
 from eigenlens.diagnostics.choose_k.rules import Choice, choose_components
@@ -38,7 +39,10 @@ def _fit(data: Dataset, params: MethodParams) -> tuple[Embedding[Study], Diagnos
         progress=data.progress,
     )
     fit = found.fitted
-    model = replace(found.model, component_names=_component_names(params, fit.k))
+    if params.rank:  # so that more of any component is better
+        flips = sum_signs(fit.loadings * params.directions(data.stream.columns))
+        fit = replace(fit, components=fit.components * flips[:, None])
+    model = replace(found.model, fitted=fit, component_names=_component_names(params, fit.k))
     test = None
     if params.test is not None:
         test = diagnostic_sample(
@@ -90,7 +94,7 @@ def _steps(study: Study) -> tuple[Step, ...]:
 def _component_names(params: MethodParams, k: int) -> dict[str, str]:
     """The user's names for components, which must be ones that the model has."""
     labels = score_names(k)
-    if params.rotate:
+    if params.rotation:
         labels += [f"RC{i + 1}" for i in range(k)]
     if unknown := [label for label in params.names if label not in labels]:
         raise InputError(
@@ -120,7 +124,7 @@ def _diagnose(
             tags=model.tags,
             component_names=model.component_names,
             target=target,
-            rotation=params.rotate,
+            rotation=params.rotation,
         )
         again = (
             None if rows.sampled or model.preprocessing else read_again(data.paths, data.reading)
@@ -147,6 +151,6 @@ PCA = Method(
     marked("Principal component analysis"),
     _fit,
     lambda embedding, view: pca_part(embedding.result, view),
-    options=("rotate", "names", "test", "supplementary", "metric"),
+    options=("rotate", "rank", "cutoff", "names", "test", "supplementary", "metric"),
     added_columns=("T2", "SPE"),
 )

@@ -1,0 +1,1 @@
+"""The tables that analysts hand in, on the page and in a workbook."""

@@ -1,0 +1,1 @@
+"""Rank rows by a composite of their scores."""
