@@ -70,7 +70,7 @@ class Transformer:
             yield chain_frame(self._model, rows)
 
     def bare_scores(self, progress: Progress = None) -> Iterator[np.ndarray]:
-        """Each batch's scores alone."""
+        """Each batch's scores alone, as an array."""
         for rows in scored_batches(replace(self._model, steps=()), self._stream, progress):
             yield self._counted(rows.scores)
 

@@ -18,7 +18,8 @@ from eigenlens.messages import as_command, tr
 
 # Each names a module here with a function `command`, which imports what it needs when it runs.
 _COMMANDS = (
-    "demo", "analyze", "fit", "transform", "check", "explain", "features", "forecast", "compress",
+    "demo", "analyze", "fit", "transform", "export", "check", "explain", "features", "forecast",
+    "compress",
 )  # fmt: skip
 _MONITOR_COMMANDS = ("review", "fit", "run", "accept", "restore", "serve", "backup", "recover")
 

@@ -48,6 +48,7 @@ Ordered = Annotated[
     bool | None,
     typer.Option(
         "--ordered/--unordered",
+        " /--no-ordered",
         help="Hold out blocks of rows, or random ones. Default: blocks if they form a series.",
     ),
 ]

@@ -19,18 +19,21 @@ def command(
     output: Annotated[
         str,
         typer.Option(
-            "-o", "--output", metavar="OUT", help="A .csv, .tsv, .csv.gz or .parquet file, or -."
+            "-o",
+            "--output",
+            metavar="OUT",
+            help="A .csv, .tsv, .csv.gz, .parquet or .xlsx file, a .npy of the scores alone, or -.",
         ),
     ] = "-",
     reconstruct: Annotated[
         bool, typer.Option("--reconstruct", help="Write the rebuilt table instead of the scores.")
     ] = False,
 ) -> None:
-    """Score new rows with a saved model, in bounded memory."""
+    """Give new rows the scores, clusters and predictions of a saved model."""
     from eigenlens.analysis.transform import Transformer, scoring_model
     from eigenlens.io.atomic import replacing
     from eigenlens.io.read import input_paths, open_table
-    from eigenlens.io.write import write_frame
+    from eigenlens.io.write import write_array, write_frame
     from eigenlens.persist.model import schema_of
 
     saved = scoring_model(model)
@@ -41,5 +44,10 @@ def command(
     else:
         inputs = [model, *input_paths(files)]
         with replacing(output, inputs) as draft, progress(tr("Scoring")) as bar:
-            write_frame(frames(bar), draft)
+            if not output.lower().endswith(".npy"):
+                write_frame(frames(bar), draft)
+            elif reconstruct:
+                write_array((table.values for table in transformer.rebuilt_tables(bar)), draft)
+            else:
+                write_array(transformer.bare_scores(bar), draft)
     show_notes(transformer.notes)

@@ -65,6 +65,20 @@ def write_frame(
         _write_csv(parts, out, "\t" if ".tsv" in suffixes[-2:] else ",", verbatim)
 
 
+def write_array(blocks: Iterable[np.ndarray], path: PathLike) -> None:
+    """Write blocks of rows as one .npy file. NumPy's header leaves room for the count to grow."""
+    parts = iter(blocks)
+    first, n_rows = next(parts), 0
+    header = np.lib.format.header_data_from_array_1_0(np.ascontiguousarray(first))
+    with Path(path).open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, header)
+        for part in chain([first], parts):
+            file.write(part.astype(first.dtype, copy=False).tobytes())
+            n_rows += len(part)
+        file.seek(0)
+        np.lib.format.write_array_header_1_0(file, header | {"shape": (n_rows, first.shape[1])})
+
+
 def beside(aside: pl.DataFrame, values: np.ndarray, names: Sequence[str]) -> pl.DataFrame:
     """The set-aside columns, then named results; an input with a result's name is renamed."""
     results = pl.DataFrame(values, schema=list(names), orient="row", nan_to_null=True)

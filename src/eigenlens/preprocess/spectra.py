@@ -40,6 +40,16 @@ def savitzky_golay(spectra: Floats, window: int, degree: int, derivative: int) -
     return np.where(np.isnan(spectra), np.nan, np.hstack(parts))
 
 
+def savitzky_golay_taps(
+    n_columns: int, window: int, degree: int, derivative: int
+) -> tuple[np.ndarray, Floats]:
+    """The same filter as the columns that each result is made of, and their weights."""
+    columns = np.arange(n_columns)
+    starts = np.clip(columns - window // 2, 0, n_columns - window)
+    weights = _polynomial_weights(window, degree, derivative)[columns - starts]
+    return starts[:, None] + np.arange(window), weights
+
+
 def bridged(spectra: Floats) -> Floats:
     """The spectra with a straight line across each run of missing values."""
     missing = np.isnan(spectra)

@@ -4,12 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats
+from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.limits import hotelling_t2
+from eigenlens.core.limits import hotelling_t2, spe_limit, t2_limit
 from eigenlens.core.missing.conditional import reciprocal
+from eigenlens.core.rank.folds import fit_folds, sample_rows, split_rows
 from eigenlens.core.rotation import Rotation
+from eigenlens.diagnostics.outliers.unusual import ALPHA, RowLimits
 from eigenlens.methods.chain import Columns, ScoredRows
+
+_AMPLE_ROWS = 100  # a component; held-out residuals are then about 2% larger
+_MIN_ROWS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +42,34 @@ class Distances:
     t2_limit: float
     spe_limit: float
 
+    @classmethod
+    def of(cls, fit: Decomposition, rows: Rows | None = None) -> "Distances":
+        """The limits that a new row like the fitted `rows` passes at 1% each.
+
+        A new row lies further off the components than those that they were fitted to, in a wide
+        table many times as far. Held-out rows show by how much.
+        """
+        rank = int(np.count_nonzero(fit.variances))
+        along, across = t2_limit(rank, fit.n_rows, ALPHA, fitted=False), None
+        if rows is not None:
+            rows = rows[sample_rows(rows.shape[0])]
+            across = RowLimits.of(fit, fit.spe(rows)).spe
+            across = across and across * _inflation(fit, rows)
+        elif fit.spectrum is not None:
+            across = spe_limit(fit.spectrum[fit.k :], ALPHA)
+        return cls(along or np.inf, across or np.inf)
+
     def columns(self, rows: ScoredRows) -> Columns:
         values = rows.table.values
         t2, spe = hotelling_t2(rows.fitted, values), rows.fitted.spe(values)
         return {"T2": t2, "SPE": spe, "outside": (t2 > self.t2_limit) | (spe > self.spe_limit)}
+
+
+def _inflation(fit: Decomposition, rows: Rows) -> float:
+    """A typical held-out row's SPE over a typical fitted row's."""
+    if not _MIN_ROWS <= fit.n_rows < _AMPLE_ROWS * fit.k:
+        return 1.0
+    folds = fit_folds(rows, split_rows(rows.shape[0]), fit.k, scale=fit.scale is not None)
+    held_out = np.concatenate([fold.model.spe(fold.take(fold.test)) for fold in folds])
+    fitted = float(np.nanmedian(fit.spe(rows)))
+    return max(float(np.nanmedian(held_out)) / fitted, 1.0) if fitted else 1.0
