@@ -99,12 +99,13 @@ def client_of():
     import uvicorn
 
     from eigenlens.service.app import build_app
+    from eigenlens.service.feeds.intake import FeedSettings, Intake
 
     with ExitStack() as stack:
 
         def connect(plant):
             listener = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
-            app = build_app(plant, "plant.npz", None)
+            app = build_app(Intake(plant, FeedSettings()), "plant.npz", None)
             server = uvicorn.Server(uvicorn.Config(app, lifespan="off", ws="none", log_config=None))
             (thread := threading.Thread(target=server.run, args=([listener],))).start()
             stack.callback(thread.join)

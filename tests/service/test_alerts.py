@@ -147,7 +147,6 @@ def test_a_chat_gets_an_alert_after_refusing_it(plant_with, people, receiver, ca
     assert "s3cret" not in "".join(db.iterdump())
     settled(plant)
     (sent,) = [json.dumps(alert, ensure_ascii=False) for alert in receiver.alerts]
-    print(sent)
     assert f"a #{event['id']}" in sent.replace("\\\\", "")
     assert "pages.test/?stream=a" in sent.replace("\\\\", "")
     assert ("are waiting" in caplog.text, "s3cret" in caplog.text) == (True, False)

@@ -1,8 +1,10 @@
+import asyncio
 import json
 import sqlite3
 import threading
 from contextlib import closing, suppress
 from pathlib import Path
+from unittest.mock import patch
 
 import httpx
 import numpy as np
@@ -158,3 +160,30 @@ def test_a_version_1_state_carries_on(serve, receiver, tmp_path):
         assert ours["statistics"] == pytest.approx(theirs["statistics"])
     assert server.get("/streams/line/rolling")["history"] == known["history"]
     assert server.get("/streams/line/versions")["version"] == 2
+
+
+def test_waiting_requests_share_a_sync_and_a_refused_one_spoils_none(plant_with):
+    plant, db, post = plant_with()
+    statements, held = [], threading.Event()
+    db.set_trace_callback(statements.append)
+
+    def refused():
+        with plant.changing("a") as stream:
+            stream.n_rows = 999
+            stream.save()
+            stream.restore(7)
+
+    async def together():
+        works = [lambda: post(FAULTY[:1]), refused, lambda: post(FAULTY[1:2])]
+        first = asyncio.ensure_future(plant.scoring("a", held.wait))
+        rest = asyncio.gather(*(plant.scoring("a", w) for w in works), return_exceptions=True)
+        await asyncio.sleep(0)
+        held.set()
+        return await first and await rest
+
+    with patch("eigenlens.service.store.commits._GROUP_SECONDS", 60):
+        one, error, two = asyncio.run(together())
+    assert (one.first_row, type(error), two.first_row) == (0, el.InputError, 1)
+    assert statements.count("COMMIT") == 1
+    with plant.stored() as stored:
+        assert stored.execute("SELECT n_rows FROM streams").fetchone()[0] == 2

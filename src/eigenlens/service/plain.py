@@ -24,7 +24,7 @@ _OBJECTS = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw])
 
 def plain_json(body: bytes, schema: Schema, *, lines: bool = False) -> Table | None:
     """One object, a list of objects or JSON Lines, in which every object has the first's keys."""
-    columns = schema.names("measurement")
+    columns = schema.measurements
     try:
         others = _others(_first_keys(body, lines), schema)
         if others is None:
@@ -92,7 +92,7 @@ def _frame_table(frame: pl.DataFrame, schema: Schema) -> Table | None:
 
 def _others(header: list[str], schema: Schema) -> list[str] | None:
     """The columns that are no measurements, if every measurement is there once."""
-    measured, present = set(schema.names("measurement")), set(header)
+    measured, present = set(schema.measurements), set(header)
     if (
         len(present) < len(header)
         or not measured <= present
@@ -105,7 +105,7 @@ def _others(header: list[str], schema: Schema) -> list[str] | None:
 def _table(
     values: np.ndarray, header: list[str], aside: pl.DataFrame, schema: Schema
 ) -> Table | None:
-    columns, place = schema.names("measurement"), {name: j for j, name in enumerate(header)}
+    columns, place = schema.measurements, {name: j for j, name in enumerate(header)}
     values = values.take([place[name] for name in columns], axis=1)
     if np.isinf(values).any():
         return None

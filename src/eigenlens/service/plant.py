@@ -4,15 +4,12 @@ import asyncio
 import logging
 import secrets
 import sqlite3
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager, suppress
-from contextvars import copy_context
 from fnmatch import fnmatchcase
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
@@ -20,24 +17,22 @@ from eigenlens.service.limits import MAX_STREAMS, Refusal, check_name
 from eigenlens.service.notify.outbox import Destination, Outbox
 from eigenlens.service.setup import Setup
 from eigenlens.service.status import Feed, Refused
-from eigenlens.service.store.database import now, read_only, transaction
+from eigenlens.service.store.commits import Answer, Commits
+from eigenlens.service.store.database import now, read_only
 from eigenlens.service.store.events import EventDict
 from eigenlens.service.store.history import Batch
 from eigenlens.service.stream import ServedStream
 from eigenlens.table.table import Table
 
-Answer = TypeVar("Answer")
 Listener = Callable[[str, Batch | None, list[EventDict]], None]
 """Is told a stream's name, its latest batch if one came, and its notices, once they are stored."""
-_PROBE_BYTES = 1 << 20
 _log = logging.getLogger(__name__)
 
 
 class Plant:
     """The database is the truth, and the streams in memory are a cache of it.
 
-    `by_pattern` gives the streams whose names match a model of their own. `failure` is why the last
-    attempt to store something failed, until one succeeds.
+    `by_pattern` gives the streams whose names match a model of their own.
     """
 
     def __init__(
@@ -49,24 +44,23 @@ class Plant:
         by_pattern: Mapping[str, Setup] | None = None,
     ) -> None:
         self.setup, self.by_pattern = setup, by_pattern or {}
-        self.failure: sqlite3.DatabaseError | None = None
         self.refused: dict[str, Refused] = {}
         self.feeds: list[Feed] = []
         self.listeners: list[Listener] = []
         self._db, self._rolling_folder = db, rolling_folder
         self._path = Path(db.execute("PRAGMA database_list").fetchone()["file"])
-        self._lock = threading.RLock()
         self._loaded: dict[str, ServedStream] = {}
-        # One thread parses and scores, so that only one body at a time is blown up into objects.
-        self._scoring = ThreadPoolExecutor(1, "scoring")
+        self._commits = Commits(db, self._loaded.clear)
+        self._lock = self._commits.lock
         self.outbox = Outbox(db, self._lock, destinations)
-        with self._storing():
+        with self._commits.transaction():
             for name in self._names():
                 self._queue(self._stream(name))
 
     @property
     def problem(self) -> str:
-        return tr("the state cannot be stored: {error}", error=self.failure) if self.failure else ""
+        """Why the last attempt to store something failed, until one succeeds."""
+        return self._commits.problem
 
     def setup_for(self, name: str) -> Setup:
         """The model of the first pattern that the name matches, or else the default."""
@@ -74,9 +68,9 @@ class Plant:
         return next(matching, self.setup)
 
     async def scoring(self, name: str, work: Callable[[], Answer]) -> Answer:
-        """Do a request's work for a stream on the scoring thread."""
+        """Do a request's work for a stream on the scoring thread, and wait until it is on disk."""
         with self.receiving(name):
-            return await asyncio.wrap_future(self._scoring.submit(copy_context().run, work))
+            return await asyncio.wrap_future(self._commits.submit(work))
 
     @contextmanager
     def receiving(self, name: str) -> Iterator[None]:
@@ -100,23 +94,22 @@ class Plant:
     @contextmanager
     def changing(self, name: str, *, create: bool = False) -> Iterator[ServedStream]:
         """Hold a stream for one transaction, which also saves it and queues its alerts."""
-        with self._lock:
+        with self._commits.transaction():
             try:
-                with self._storing():
-                    stream = self._stream(name, create)
-                    refreshes = stream.rolling and stream.rolling.history
-                    yield stream
-                    stream.save()
-                    notices = self._queue(stream)
+                stream = self._stream(name, create)
+                refreshes = stream.rolling and stream.rolling.history
+                yield stream
+                stream.save()
+                notices = self._queue(stream)
             except BaseException:
                 self._loaded.pop(name, None)
                 raise
             batches, stream.batches = stream.batches, []
-            if batches or notices:
-                for listener in self.listeners:
-                    listener(name, batches[-1] if batches else None, notices)
+            for listener in self.listeners if batches or notices else ():
+                latest = batches[-1] if batches else None
+                self._commits.after_commit(partial(listener, name, latest, notices))
             if stream.rolling and stream.rolling.ready and stream.rolling.history is not refreshes:
-                self._publish(stream)
+                self._commits.after_commit(partial(self._publish, stream))
 
     @contextmanager
     def reading(self, name: str) -> Iterator[ServedStream]:
@@ -139,7 +132,7 @@ class Plant:
         with self._lock:
             if self.refused.pop(name, None) and name not in self._names():
                 return
-            with self._storing():
+            with self._commits.transaction():
                 self._stream(name)
                 self._db.execute("DELETE FROM streams WHERE name = ?", (name,))
             del self._loaded[name]
@@ -150,11 +143,7 @@ class Plant:
     def keep_watch(self, *, expect_rows: bool = True) -> None:
         """Try a full disk again, report streams that are silent, and end shelves that are due."""
         with self._lock, suppress(Refusal):
-            if isinstance(self.failure, sqlite3.OperationalError):
-                with self._storing():
-                    self._db.execute("INSERT INTO probe VALUES (zeroblob(?))", (_PROBE_BYTES,))
-                with self._storing():
-                    self._db.execute("DELETE FROM probe")
+            self._commits.try_again()
             for name in self._names():
                 stream = self._stream(name)
                 if expect_rows and stream.is_overdue(time.time()):
@@ -165,21 +154,8 @@ class Plant:
                         stream.unshelve(expired)
 
     def close(self) -> None:
-        self._scoring.shutdown()
+        self._commits.close()
         self.outbox.stop()
-
-    @contextmanager
-    def _storing(self) -> Iterator[None]:
-        try:
-            with transaction(self._db):
-                yield
-        except sqlite3.DatabaseError as error:
-            known, self.failure = self.problem, error
-            if self.problem != known:
-                _log.error(tr("Refusing requests, as {problem}", problem=self.problem))
-            later = tr("{problem}; send the request again later", problem=self.problem)
-            raise Refusal(503, later) from error
-        self.failure = None
 
     def _queue(self, stream: ServedStream) -> list[EventDict]:
         notices, stream.notices = stream.notices, []

@@ -17,12 +17,13 @@ class Window:
     """Closed blocks, oldest first, and the rows of the open one.
 
     `level` is each column's mean in the last block that had a reading of it, or NaN before one.
+    A block with fewer rows than columns is kept as its rows, which are smaller than its moments.
     With `pairwise`, a block's products are scaled up for the rows that lack either value.
     """
 
     length: int
     pairwise: bool
-    blocks: tuple[Moments, ...]
+    blocks: tuple[Moments | Floats, ...]
     pending: Floats
     level: Floats
 
@@ -50,27 +51,35 @@ class Window:
         if not self.blocks:
             return None
         window = self._closing(self.pending) if len(self.pending) else self
-        return reduce(Moments.merge, window.blocks)
+        return reduce(Moments.merge, map(window._summary, window.blocks))
 
     def _closing(self, rows: Floats) -> "Window":
-        present = ~np.isnan(rows)
-        if present.all():
-            block = Moments.of(np.ascontiguousarray(rows))
-        else:
-            block = self._with_missing(rows, present)
-        level = np.where(present.any(axis=0), block.mean, self.level)
-        blocks = self.blocks
+        absent = np.isnan(rows).all(axis=0)
+        rows = np.where(absent, self.level, rows)
+        summary = self._summary(rows)
+        level, blocks = np.where(absent, self.level, summary.mean), self.blocks
         if (woken := np.isnan(self.level) & ~np.isnan(level)).any():
             # Until its first reading a column counts as still at that level, not as a jump to it.
-            blocks = tuple(replace(b, origin=np.where(woken, level, b.origin)) for b in blocks)
-        room = (self.length - block.count) // self.block_rows
+            blocks = tuple(
+                replace(b, origin=np.where(woken, level, b.origin))
+                if isinstance(b, Moments)
+                else np.where(woken, level, b)
+                for b in blocks
+            )
+        room = (self.length - len(rows)) // self.block_rows
+        block = rows if len(rows) < len(level) else summary
         return replace(self, blocks=(*blocks[max(0, len(blocks) - room) :], block), level=level)
+
+    def _summary(self, block: Moments | Floats) -> Moments:
+        if isinstance(block, Moments):
+            return block
+        present = ~np.isnan(block)
+        return Moments.of(block) if present.all() else self._with_missing(block, present)
 
     def _with_missing(self, rows: Floats, present: np.ndarray) -> Moments:
         """Missing values take the block's mean, so that no earlier model leaves its mark."""
         seen = present.astype(np.float64)
-        first = rows[present.argmax(axis=0), np.arange(rows.shape[1])]
-        first = np.where(np.isnan(first), np.nan_to_num(self.level), first)
+        first = np.nan_to_num(rows[present.argmax(axis=0), np.arange(rows.shape[1])])
         steps = np.where(present, rows - first, 0.0).sum(axis=0) / np.maximum(seen.sum(axis=0), 1)
         block = Moments.of(np.where(present, rows, first + steps))
         if not self.pairwise:

@@ -36,7 +36,7 @@ def open_state(path: Path) -> Iterator[sqlite3.Connection]:
             opened.callback(db.close)
             db.executescript(
                 f"PRAGMA page_size = {_PAGE_BYTES}; PRAGMA journal_mode = WAL;"
-                "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON;"
+                "PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON; PRAGMA temp_store = MEMORY;"
                 f"PRAGMA journal_size_limit = {32 << 20}; PRAGMA secure_delete = FAST"
             )
             upgrade(db, version)
@@ -63,14 +63,6 @@ def read_only(path: Path) -> Iterator[sqlite3.Connection]:
         db.row_factory = sqlite3.Row
         db.execute("BEGIN")
         yield db
-
-
-@contextmanager
-def transaction(db: sqlite3.Connection) -> Iterator[None]:
-    """Everything in the block reaches the disk before it ends, or nothing does."""
-    db.execute("BEGIN")
-    with db:
-        yield
 
 
 @contextmanager
