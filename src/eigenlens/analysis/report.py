@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
+from eigenlens.analysis.preprocessing import preprocessing_parts
 from eigenlens.analysis.tables.report import tables_part
 from eigenlens.diagnostics.advice.report import present_advice
 from eigenlens.messages import tr
@@ -30,6 +31,7 @@ def report_parts(analysis: "Analysis") -> list[Part]:
         from eigenlens.tasks.predict.report import prediction_part
 
         parts.append(prediction_part(analysis.predictor))
+    parts += preprocessing_parts(analysis)
     return [*parts, present_advice(analysis.advice, analysis.settings.method_name)]
 
 

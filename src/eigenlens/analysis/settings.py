@@ -29,7 +29,7 @@ class AnalysisSettings:
     model: object = None
     group: str | None = None
     ordered: bool | None = None
-    lags: int = 0
+    lags: int | None = None
     target_delay: int | None = None
     cluster: int | str | None = None
     supplementary: Sequence[str] = ()
@@ -92,7 +92,7 @@ class AnalysisSettings:
 
     def _check_target(self) -> None:
         supervised = {
-            setting("lags"): bool(self.lags),
+            setting("lags"): self.lags is not None,
             setting("target_delay"): self.target_delay is not None,
             setting("group"): self.group is not None,
             setting("model"): self.model is not None,

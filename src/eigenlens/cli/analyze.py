@@ -63,9 +63,9 @@ def command(
         str | None, option("NAME", "The scikit-learn metric that scores the target.")
     ] = None,
     model: Annotated[str | None, option("NAME", "Predict the target: linear, pls or svm.")] = None,
-    lags: Annotated[int, option("N", "Predict from the N rows before each row too.")] = 0,
+    lags: Annotated[int | None, option("N", "Predict from the N rows before each row too.")] = None,
     target_delay: Annotated[
-        int | None, option("N", "The target is known N rows late; its last value is an input.")
+        int | None, option("N", "The target is known N rows late; its last values are inputs.")
     ] = None,
     group: Annotated[
         str | None, option("COL", "Hold out together the rows that share a value of this column.")

@@ -13,12 +13,13 @@ _SECTION = "preprocessing"
 
 def treatments_part(treatments: Treatments) -> Part:
     """Say which steps came first, as every value in the report is a treated one."""
-    steps = list(map(str, treatments))
+    if not (steps := list(map(str, treatments))):
+        return Part(json={"preprocess": steps})
     finding = Finding(
         tr("The variables were preprocessed: {steps}.", steps=series(steps)),
         tr("Their values in this report are the treated ones. The saved model takes raw rows."),
     )
-    return Part(findings=[finding] if steps else [], json={"preprocess": steps})
+    return Part(findings=[finding], json={"preprocess": steps})
 
 
 def suggestion_part(suggestion: Suggestion, command: str, target: str | None) -> Part:

@@ -64,7 +64,7 @@ def _fit(data: Dataset, params: MethodParams) -> tuple[Embedding[Study], Diagnos
         spectrum=study.choice.ratios,
         loadings=Loadings(fit.loadings, study.table.columns),
         meanings=[component.name for component in study.interpretation.components],
-        steps=_steps(study),
+        steps=_steps(study, rows.sample),
         best_label=study.telling_label,
         notes=(*found.notes, *notes),
     )
@@ -85,8 +85,8 @@ def _choose(rows: Table, params: MethodParams, kept: int | None = None) -> Choic
         )
 
 
-def _steps(study: Study) -> tuple[Step, ...]:
-    distances = Distances(*study.unusual.limits.bounds)
+def _steps(study: Study, sample: Table) -> tuple[Step, ...]:
+    distances = Distances.of(study.fit, sample.values)
     rotated = study.interpretation.rotated
     return (RotatedScores(rotated.rotation), distances) if rotated else (distances,)
 
