@@ -73,6 +73,15 @@ def test_an_output_named_xlsx_is_a_workbook(run, tmp_path):
     assert pd.read_excel("s.xlsx").columns.tolist() == ["region", "PC1", "PC2"]
 
 
+def test_a_forecast_and_a_monitors_statistics_can_be_workbooks(run):
+    indicators(400).drop("region").write_csv("t.csv")
+    assert run("forecast", "t.csv", "--horizon", "3", "-o", "f.xlsx").status == 0
+    assert len(pd.read_excel("f.xlsx")) == 3
+    run("monitor", "fit", "t.csv", "-o", "m.npz")
+    assert run("monitor", "run", "m.npz", "t.csv", "-o", "m.xlsx").status == 0
+    assert len(pd.read_excel("m.xlsx")["alarm"]) == 400
+
+
 def test_cells_keep_their_kinds(tmp_path):
     numbers = [1.5, np.nan, None, np.inf, 0.0, 1e-300, -2.0]
     days = [dt.date(1850, 1, 1), *[dt.date(2024, 2, 29)] * 6]

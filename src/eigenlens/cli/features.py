@@ -17,7 +17,9 @@ def command(
     reading: ReadOptions,
     output: Annotated[
         str,
-        typer.Option("-o", "--output", metavar="OUT", help="CSV or Parquet; - is standard output."),
+        typer.Option(
+            "-o", "--output", metavar="OUT", help="CSV, Parquet or .xlsx; - is standard output."
+        ),
     ] = "-",
     smooth: signal.Smooth = 1,
     outliers: Annotated[

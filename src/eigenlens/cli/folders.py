@@ -5,9 +5,14 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from eigenlens.errors import InputError
+from eigenlens.io.atomic import PathLike, replacing
 from eigenlens.messages import tr
+
+if TYPE_CHECKING:
+    import polars as pl
 
 OUTPUT_ROOT = Path("eigenlens-output")
 _SOURCE = ".source"
@@ -34,6 +39,15 @@ def output_folder(given: str | None, inputs: Sequence[str], suffix: str = "") ->
 def is_workbook(output: Path) -> bool:
     """Whether -o names a workbook, which then takes the place of the folder."""
     return output.suffix.lower() == ".xlsx" and not output.is_dir()
+
+
+def write_table(frame: "pl.DataFrame", output: Path, inputs: Sequence[PathLike]) -> str:
+    """Write a command's main table in place of its folder, and return the sentence that says so."""
+    from eigenlens.io.write import write_frame
+
+    with replacing(output, inputs) as draft:
+        write_frame(frame, draft)
+    return tr("Wrote {output}.", output=output)
 
 
 def _is_free(folder: Path, source: bytes) -> bool:

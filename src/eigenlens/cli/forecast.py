@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli.console import note, show, show_json, show_notes
+from eigenlens.cli.folders import is_workbook, write_table
 from eigenlens.cli.options import (
     ComponentsText,
     Files,
@@ -24,7 +25,10 @@ def command(
     output: Annotated[
         Path | None,
         typer.Option(
-            "-o", "--output", metavar="DIR", help="Write forecast.csv, report.html and model.npz."
+            "-o",
+            "--output",
+            metavar="DIR",
+            help="Write forecast.csv, report.html and model.npz; or one .xlsx file.",
         ),
     ] = None,
     n_components: ComponentsText = "0.9",
@@ -46,9 +50,11 @@ def command(
     reading: ReadOptions,
 ) -> None:
     """Forecast every sensor through the scores, with a back-test against simpler forecasts."""
+    from eigenlens.io.read import input_paths
     from eigenlens.tasks.forecast.api import forecast_anew, forecast_with
     from eigenlens.tasks.forecast.estimator import Forecaster
 
+    folder = None if output is None or is_workbook(output) else output
     if saved is None:
         forecaster = Forecaster(
             parse_n_components(n_components),
@@ -58,15 +64,17 @@ def command(
             scale=scale,
             random_state=seed,
         )
-        report = forecast_anew(forecaster, files, reading, output)
+        report = forecast_anew(forecaster, files, reading, folder)
     else:
-        report = forecast_with(saved, files, reading, output)
+        report = forecast_with(saved, files, reading, folder)
+    if output and folder is None:
+        note(write_table(report.forecast, output, input_paths(files)))
     if as_json:
         show_json(report.to_dict())
         return
     show_notes(report.notes)
     show(report.text())
-    if output is None:
+    if folder is None:
         return
     if saved is None:
         note(tr("Wrote forecast.csv, report.html and model.npz in {folder}.", folder=output))

@@ -10,7 +10,7 @@ import typer
 
 from eigenlens.cli.analyze import Folder
 from eigenlens.cli.console import note, show, show_json, show_notes
-from eigenlens.cli.folders import output_folder
+from eigenlens.cli.folders import is_workbook, output_folder, write_table
 from eigenlens.cli.options import Files, Json, parse_n_components, reads_tables
 from eigenlens.cli.rolling_options import RollingComponents, RollingRefresh, RollingRows
 from eigenlens.errors import InputError
@@ -51,7 +51,7 @@ def command(
     from eigenlens.io.atomic import refuse_overwriting
     from eigenlens.io.read import input_paths, load_table
     from eigenlens.monitor.rolling.estimator import RollingPCA
-    from eigenlens.monitor.watch import OUTPUTS, Watch, open_monitor
+    from eigenlens.monitor.watch import OUTPUTS, Watch, open_monitor, statistics_frame
     from eigenlens.report.rolling import rolling_section, rolling_sentence
     from eigenlens.report.wording import series
 
@@ -74,16 +74,21 @@ def command(
         window.flush()
     with output_folder(output, inputs[1:], "-monitor") as folder:
         further = [] if window is None else [rolling_section(window)]
-        watch.write(folder, Path(inputs[1]).name, inputs, further)
+        if is_workbook(folder):
+            wrote = write_table(
+                statistics_frame(monitor, watch.table, watch.verdicts), folder, inputs
+            )
+        else:
+            watch.write(folder, Path(inputs[1]).name, inputs, further)
+            wrote = tr(
+                "Wrote {report}, with {files} beside it.",
+                report=folder / OUTPUTS[0],
+                files=series(OUTPUTS[1:]),
+            )
     if json:
         show_json(watch.to_dict())
         return
     rolled = [] if window is None else [rolling_sentence(window)]
-    wrote = tr(
-        "Wrote {report}, with {files} beside it.",
-        report=folder / OUTPUTS[0],
-        files=series(OUTPUTS[1:]),
-    )
     show("\n\n".join([watch.summary(), *rolled, wrote]))
     show_notes(watch.notes)
 
@@ -95,6 +100,8 @@ def _follow(
     from eigenlens.io.write import write_frame
     from eigenlens.monitor.watch import OUTPUTS, statistics_frame
 
+    if folder and is_workbook(folder):
+        raise InputError(tr("a feed cannot be written to a workbook; give -o a folder"))
     batches = _announced(monitor, reading, window)
     if folder is None:
         for _ in batches:
