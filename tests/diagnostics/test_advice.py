@@ -40,7 +40,7 @@ def test_a_swiss_roll_calls_for_a_nonlinear_method(seed, n_rows, noise):
 
 @each_seed
 @pytest.mark.parametrize("kind", ["scattered", "clustered", "clustered, on a round cloud"])
-def test_contaminated_gaussians_call_for_robust_pca(seed, kind):
+def test_scattered_outliers_call_for_robust_pca_and_a_group_for_clustering(seed, kind):
     rng = np.random.default_rng(seed + 100)
     rows = rng.standard_normal((500, 8)) if "round" in kind else gaussian(500, 8, seed)
     if kind == "scattered":
@@ -48,7 +48,12 @@ def test_contaminated_gaussians_call_for_robust_pca(seed, kind):
     else:
         rows[:40] += 6 * rows.std(axis=0) * rng.choice([-1, 1], 8)
     advice = el.advise(rows)
-    assert (advice.method, advice.command) == ("robust", "el.analyze(data, method='robust')")
+    if kind == "scattered":
+        assert (advice.method, advice.command) == ("robust", "el.analyze(data, method='robust')")
+    else:
+        assert (advice.method, advice.command) == ("cluster", "el.analyze(data, cluster=True)")
+        assert "40 rows form a group" in str(advice)
+        assert "robust" not in str(advice)
 
 
 @each_seed

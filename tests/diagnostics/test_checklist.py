@@ -179,9 +179,11 @@ def test_the_command_reports_by_its_exit_status(run):
         assert (outcome.status, outcome.err.startswith("Error: ")) == (2, True)
 
 
-def test_other_models_are_refused():
-    with pytest.raises(el.InputError, match="KernelPCA model"):
-        el.check(HEALTHY, el.KernelPCA(2).fit(HEALTHY))
+def test_other_models_get_the_items_that_apply_or_are_refused():
+    found = el.check(HEALTHY, el.KernelPCA(2).fit(HEALTHY))
+    assert [one.number for one in found.items if one.status == "pass"] == [2, 6]
+    with pytest.raises(el.InputError, match="Monitor model"):
+        el.check(HEALTHY, el.Monitor().fit(HEALTHY))
     with pytest.raises(el.InputError, match="target="):
         el.check(HEALTHY, HEALTHY[:, 0])
 

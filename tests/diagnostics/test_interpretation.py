@@ -244,7 +244,7 @@ def test_signal_in_a_discarded_direction_is_found(classes):
     lost, safe = (as_target(noisy[:, j] > 0 if classes else noisy[:, j]) for j in (3, 0))
     (missed,) = explained(rows, 2, False, target=lost).target.missed
     assert (missed.label, missed.phrase) == ("PC4", "mostly x4")
-    assert target_warnings(explained(rows, 2, False, target=safe).target) == []
+    assert target_warnings(explained(rows, 2, False, target=safe).target, too_few=True) == []
 
 
 @pytest.mark.parametrize(

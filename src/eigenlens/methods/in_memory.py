@@ -12,9 +12,10 @@ from eigenlens.diagnostics.sample import DiagnosticSample, diagnostic_sample
 from eigenlens.errors import naming
 from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Dataset, Embedding, MethodParams, Result
+from eigenlens.methods.review import checklist_of, fit_with_choice
 from eigenlens.methods.scoring import Scorer, output_names, score_table
 from eigenlens.persist.model import Model
-from eigenlens.table.categories import category_names
+from eigenlens.table.categories import filled_categories
 from eigenlens.table.table import Table
 from eigenlens.table.tags import table_tags
 
@@ -34,16 +35,17 @@ def in_memory(
         rows = diagnostic_sample(stream, None, data.progress)
         table = rows.sample if sparse else _dense(rows.sample)
         with naming(table.columns):
-            embedding = fit(table, params)
+            embedding = fit_with_choice(fit, table, params)
         model = embedding.model
         if model is not None:
             model = replace(model, tags=table_tags(stream.schema, params.tags))
             model = _without_row_names(model, stream.names) if rows.sampled else model
         notes = [_sampling_note(stream.n_rows, table.n_rows, model)] if rows.sampled else []
         label = _best_label(table, embedding.scores)
-        return replace(
-            embedding, model=model, best_label=label, notes=(*stream.notes, *notes)
-        ), rows
+        embedding = replace(embedding, model=model, best_label=label, notes=(*stream.notes, *notes))
+        with naming(table.columns):
+            checklist = checklist_of(embedding, table, data, params)
+        return replace(embedding, checklist=checklist), rows
 
     return fit_dataset
 
@@ -106,5 +108,7 @@ def _best_label(table: Table, scores: Floats) -> str | None:
         sums = np.array([np.bincount(groups, axis) for axis in centred.T])
         return float(np.sum(sums**2 / np.maximum(np.bincount(groups), 1)))
 
-    labels = [name for name in category_names(table) if table.aside[name].n_unique() <= _MAX_GROUPS]
+    labels = [
+        name for name in filled_categories(table) if table.aside[name].n_unique() <= _MAX_GROUPS
+    ]
     return max(labels, key=between_groups, default=None)

@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from typing import Generic, TypeVar
 
 import numpy as np
+import polars as pl
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.rules import NComponents
+from eigenlens.diagnostics.checklist.result import Checklist
+from eigenlens.diagnostics.choose_k.rules import Choice
 from eigenlens.diagnostics.sample import DiagnosticSample
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.stream import Progress, TableStream
@@ -113,6 +116,9 @@ class Embedding(Generic[Result_co]):
     steps : what gives the columns that scores.csv holds besides the scores
     best_label : the label that the first components show best
     notes : what was decided while fitting
+    choice, checklist : the recommended k, and the checks of a method that has a model
+    rule_counts : the k by each rule, of a method that has rules of its own
+    tables : further files to write, by name
     """
 
     result: Result_co
@@ -127,6 +133,10 @@ class Embedding(Generic[Result_co]):
     steps: tuple[Step, ...] = ()
     best_label: str | None = None
     notes: tuple[str, ...] = ()
+    choice: Choice | None = None
+    checklist: Checklist | None = None
+    rule_counts: Mapping[str, int] = field(default_factory=dict)
+    tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
 
     @property
     def plain_pca(self) -> Decomposition | None:

@@ -8,10 +8,14 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from eigenlens.core.blocks import dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
-from eigenlens.core.rank.folds import observed_columns
-from eigenlens.diagnostics.interpret.quality import variable_quality
+from eigenlens.core.rank.folds import SAMPLE_ROWS, observed_columns
+from eigenlens.diagnostics.checklist.axes import own_axes, principal_axes
+from eigenlens.diagnostics.interpret.quality import safe_divide, variable_quality
+from eigenlens.diagnostics.interpret.suitability import dense_sample
+from eigenlens.diagnostics.outliers.unusual import Unusual, find_unusual
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Embedding
@@ -19,7 +23,11 @@ from eigenlens.methods.pca.report.study import Study
 from eigenlens.report.grid import percent
 from eigenlens.report.plots import loadings, residuals, scores, variance
 from eigenlens.report.plots.cloud import Cloud, Colouring
+from eigenlens.report.plots.figure import RED
 from eigenlens.report.plots.view import View
+from eigenlens.report.wording import column_labels
+from eigenlens.table.spectrum import spectral_axis
+from eigenlens.table.table import Table
 
 Pair = tuple[int, int]
 
@@ -28,7 +36,7 @@ class Plots:
     """Each method returns a matplotlib figure, and draws on `ax` if it is given one.
 
     `color` is a column's name, one value a row, or False for none. `components` count from 1.
-    After a method other than PCA, the scores, and any shares and loadings, can be drawn.
+    The pictures of errors need a method that rebuilds rows, and `loadings` one that has them.
     """
 
     def __init__(self, view: View, result: Study | Embedding[object]) -> None:
@@ -46,15 +54,34 @@ class Plots:
 
     def against_k(self, *, ax: Axes | None = None) -> Figure:
         """The variance kept, the held-out error and any task's score, against k."""
-        choice = self._study.choice
-        held_out, task = choice.holdout, choice.task
+        choice = self._result.choice
+        if choice is None or not len(choice.ratios):
+            raise InputError(tr("this method's components have no shares of variance to draw"))
+        held_out, task, recall = choice.holdout, choice.task, choice.recall
         return variance.against_k(
             choice.ratios,
-            self._study.fit.k,
+            self._view.scores.shape[1],
             (held_out.counts, held_out.errors) if held_out else None,
             (task.metric, task.counts, task.scores, task.errors) if task else None,
+            (recall.counts, recall.recalls) if recall else None,
             ax=ax,
         )
+
+    def target(self, *, ax: Axes | None = None) -> Figure:
+        """Each column's correlation with a numeric target: along the spectrum, if they are one."""
+        study = self._study
+        if (found := study.interpretation.target) is None or found.correlations is None:
+            raise InputError(
+                tr("this picture needs a quantity as {target}", target=setting("target"))
+            )
+        draw = loadings.loading_curves if study.is_spectrum else loadings.heat_map
+        figure = draw(found.correlations[None], study.labels, [found.name], ax=ax)
+        places = spectral_axis(study.labels, study.fit.loadings)
+        if found.band and places is not None:
+            axes, band = ax or figure.axes[0], places[found.band.span]
+            axes.axvspan(np.nanmin(band), np.nanmax(band), color=RED, alpha=0.15, lw=0)
+            axes.set_ylabel(tr("Correlation"))
+        return figure
 
     def scores(
         self,
@@ -99,6 +126,8 @@ class Plots:
 
     def arrows(self, *, components: Pair = (1, 2), ax: Axes | None = None) -> Figure:
         """Each column's correlation with two components; supplementary ones are dashed."""
+        if isinstance(self._result, Embedding):
+            return loadings.loading_arrows(self._correlations(components), None, ax=ax)
         fit, chosen, labels = self._axes(components)
         cloud = Cloud(variable_quality(fit).correlations[chosen].T, self._study.labels, labels)
         others = self._study.interpretation.supplementary if fit is self._study.fit else ()
@@ -110,13 +139,16 @@ class Plots:
         self, color: Any = None, *, components: Pair = (1, 2), ax: Axes | None = None
     ) -> Figure:
         """The rows, under the arrows of the leading columns."""
-        fit, chosen, _ = self._axes(components)
-        columns = Cloud(fit.loadings[chosen].T, self._study.labels)
+        if isinstance(self._result, Embedding):
+            columns = self._correlations(components)
+        else:
+            fit, chosen, _ = self._axes(components)
+            columns = Cloud(fit.loadings[chosen].T, self._study.labels)
         return loadings.biplot(self._rows(components), columns, self._colour(color), ax=ax)
 
     def outliers(self, *, ax: Axes | None = None) -> Figure:
         """Each row's T² and SPE against their limits."""
-        unusual = self._study.unusual
+        unusual = self._unusual
         labels = [tr("T²: how extreme"), tr("SPE: how far off the pattern")]
         spe = unusual.spe * (unusual.limits.spe is not None)  # without a limit it is only rounding
         cloud = Cloud(np.column_stack([unusual.t2, spe]), self._view.names, labels, self._worst)
@@ -124,17 +156,20 @@ class Plots:
 
     def errors(self, *, components: Pair = (1, 2), ax: Axes | None = None) -> Figure:
         """The rows on two components, coloured by their reconstruction error."""
-        return residuals.error_map(self._rows(components), self._study.unusual.spe, ax=ax)
+        return residuals.error_map(self._rows(components), self._unusual.spe, ax=ax)
 
     def error_histogram(self, *, ax: Axes | None = None) -> Figure:
         """How the rows' reconstruction errors are spread."""
-        unusual = self._study.interpretation.unusual
+        result = self._result
+        unusual = result.interpretation.unusual if isinstance(result, Study) else self._unusual
         return residuals.error_histogram(unusual.spe, unusual.limits.spe, ax=ax)
 
     def error_by_column(self, *, ax: Axes | None = None) -> Figure:
         """The columns that the components rebuild worst."""
-        shares = self._study.interpretation.errors.by_variable
-        return residuals.share_bars(self._study.labels, shares, tr("Variance left out"), ax=ax)
+        fit, table = self._principal
+        shares = np.maximum(1 - variable_quality(fit).cos2.sum(axis=0), 0.0) * ~fit.constant
+        names = self._result.labels if isinstance(self._result, Study) else table.columns
+        return residuals.share_bars(names, shares, tr("Variance left out"), ax=ax)
 
     @property
     def dimensions(self) -> int:
@@ -148,6 +183,39 @@ class Plots:
                 tr("this picture is for PCA alone; use {pca}", pca=setting("method", "pca"))
             )
         return self._result
+
+    @cached_property
+    def _principal(self) -> tuple[Decomposition, Table]:
+        """The PCA that gives the scores, and the rows as it sees them."""
+        result, table = self._result, self._view.table
+        if isinstance(result, Study):
+            return result.fit, table
+        if result.model is None or own_axes(result.model) is None:
+            raise InputError(tr("this picture needs a method that rebuilds rows from their scores"))
+        axes = principal_axes(result.model, table)
+        return axes.model, axes.code(table)
+
+    @cached_property
+    def _unusual(self) -> Unusual:
+        if isinstance(self._result, Study):
+            return self._result.unusual
+        fit, table = self._principal
+        return find_unusual(table, fit)
+
+    def _correlations(self, components: Pair) -> Cloud:
+        """Of the columns with two scores of any method; for a category, of each level."""
+        result, table, rows = self._result, self._view.table, self._rows(components)
+        assert isinstance(result, Embedding)
+        if result.model is not None and own_axes(result.model) is not None:
+            table = self._principal[1]
+        placed = np.flatnonzero(np.isfinite(rows.points).all(axis=1))
+        placed = placed[dense_sample(len(placed), len(table.columns), SAMPLE_ROWS)]
+        cells = np.ma.masked_invalid(dense(table.values[placed]))
+        cells, points = (cells - cells.mean(axis=0)).filled(0.0), rows.points[placed]
+        points = points - points.mean(axis=0)
+        sizes = np.outer(np.linalg.norm(cells, axis=0), np.linalg.norm(points, axis=0))
+        names = column_labels(table.columns, result.model.tags if result.model else None)
+        return Cloud(safe_divide(cells.T @ points, sizes), names, rows.axis_labels)
 
     @property
     def _worst(self) -> list[int]:

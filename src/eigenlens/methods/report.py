@@ -7,14 +7,26 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.diagnostics.checklist.result import verdict
+from eigenlens.diagnostics.choose_k.report import against_recommended, explanation
+from eigenlens.diagnostics.interpret.report import label_findings
+from eigenlens.diagnostics.interpret.supplementary import label_columns, place_labels
 from eigenlens.messages import marked, tr, trn
 from eigenlens.methods.interface import Embedding, Loadings, Result
+from eigenlens.methods.review_report import (
+    COUNT,
+    TRUST,
+    checklist_grid,
+    rules_details,
+    supplementary_blocks,
+)
 from eigenlens.report import terminal
-from eigenlens.report.grid import Bar, Cell, Figures, Grid, percent
+from eigenlens.report.grid import Bar, Cell, Figures, Grid, Tone, percent
 from eigenlens.report.page import Block, Chart, Fact, Finding, Section
 from eigenlens.report.part import Part
 from eigenlens.report.plots.view import View
 from eigenlens.report.wording import sentences, series
+from eigenlens.table.spectrum import spectral_axis
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -22,6 +34,7 @@ if TYPE_CHECKING:
 RESULT, ROWS = "result", "rows"
 """The ids of the two sections, to which findings link."""
 MAX_LISTED = 10
+_MAX_REACH = 5  # interquartile ranges from the middle of a map
 _MAX_LEADERS, _LINE_WIDTH = 4, 72
 
 
@@ -57,20 +70,72 @@ def standard_report(
             facts.append(Fact(percent(float(shares.sum())), tr(report.share_label)))
             grids.insert(0, _components(embedding, shares, tr(report.share_caption)))
             json["explained_variance_ratio"] = shares.tolist()
+        outside = [v for v in label_columns(view.table) if v.name not in embedding.columns]
+        labels = place_labels(view.table, np.asarray(view.scores, np.float64), outside)
+        placed = label_findings(*labels, embedding.names, view.table.n_rows, ROWS)
         return Part(
             facts=[*facts, *report.facts],
-            findings=report.findings,
+            findings=[*report.findings, *_count(embedding), *placed, *_verdict(embedding)],
             sections=lambda: [
                 Section(
                     tr("What the method found"), [report.about, *grids, *report.charts()], id=RESULT
                 ),
-                Section(tr("Rows and columns"), _pictures(embedding, view, report), id=ROWS),
+                Section(
+                    tr("Rows and columns"),
+                    [
+                        *_pictures(embedding, view, report),
+                        *supplementary_blocks(*labels, embedding.names),
+                    ],
+                    id=ROWS,
+                ),
+                *_review(embedding, view),
             ],
             text="\n\n".join(map(terminal.table, grids)),
-            json=json,
+            json=json | _review_json(embedding),
         )
 
     return present
+
+
+def _count(embedding: Embedding[object]) -> list[Finding]:
+    """A method that has no variance to share out has no k to recommend either."""
+    choice, k = embedding.choice, len(embedding.names)
+    if choice is None or embedding.shares is None:
+        return []
+    if choice.k != k:
+        kept = trn("{n:,} component was kept.", "{n:,} components were kept.", k)
+        return [Finding(kept, against_recommended(choice, k), section=COUNT)]
+    headline = tr("The number of components, {k}, is the recommended one.", k=k)
+    tone: Tone = "warn" if choice.only_noise else "plain"
+    return [Finding(headline, explanation(choice.grounds), tone, COUNT)]
+
+
+def _verdict(embedding: Embedding[object]) -> list[Finding]:
+    """A pass is worth saying only if most items apply to the method."""
+    if (checklist := embedding.checklist) is None:
+        return []
+    n_checked = sum(item.status != "not checked" for item in checklist.items)
+    telling = not checklist.passed or 2 * n_checked > len(checklist.items)
+    return [verdict(checklist, TRUST)] if telling else []
+
+
+def _review(embedding: Embedding[object], view: View) -> list[Section]:
+    from eigenlens.methods.plots import Plots
+
+    choice, sections = embedding.choice, []
+    if choice is not None and embedding.shares is not None:
+        scree = Chart(Plots(view, embedding).scree(), tr("Scree plot"))
+        blocks = [Finding(choice.reason), scree, rules_details(choice) if choice.votes else None]
+        sections.append(Section(tr("How many components"), blocks, id=COUNT))
+    if embedding.checklist is not None:
+        grid = checklist_grid(embedding.checklist)
+        sections.append(Section(tr("Can the model be trusted"), [grid], id=TRUST))
+    return sections
+
+
+def _review_json(embedding: Embedding[object]) -> dict[str, object]:
+    results = {"choice": embedding.choice, "checklist": embedding.checklist}
+    return {key: result.to_dict() for key, result in results.items() if result is not None}
 
 
 def cautions(notes: Sequence[str]) -> list[Finding]:
@@ -115,17 +180,38 @@ def _components(embedding: Embedding[object], shares: Floats, caption: str) -> G
     return Grid(headers[: len(rows[0])], rows, caption=caption, half=not loadings)
 
 
+def _within_sight(points: Floats) -> tuple[Floats, str]:
+    """Leave out the few rows that would shrink all the others to a dot, and say so."""
+    low, high = np.nanquantile(points, [0.25, 0.75], axis=0)
+    reach = _MAX_REACH * np.max(high - low)
+    far = (np.abs(points - (low + high) / 2) > reach).any(axis=1)
+    if not 0 < far.mean() <= 0.25:
+        return points, ""
+    beyond = trn(
+        "{n:,} row lies beyond the edges.", "{n:,} rows lie beyond the edges.", int(far.sum())
+    )
+    return np.where(far[:, None], np.nan, points), beyond
+
+
 def _pictures(embedding: Embedding[object], view: View, report: MethodReport) -> list[Block]:
+    from eigenlens.methods.plots import Plots
     from eigenlens.report.plots.loadings import loading_map
 
     names = embedding.names
     pairs = [[0]] if len(names) == 1 else [[0, 1], [1, 2]][: len(names) - 1]
     blocks: list[Block] = []
     for pair in pairs:
-        figure = row_map(view, view.scores[:, pair], [view.axis_labels[j] for j in pair])
+        points, beyond = _within_sight(view.scores[:, pair])
+        figure = row_map(view, points, [view.axis_labels[j] for j in pair])
         title = tr("The rows on {components}", components=series(names[j] for j in pair))
-        blocks.append(Chart(figure, title, "" if blocks else tr(report.scores_caption)))
+        blocks.append(
+            Chart(figure, title, sentences("" if blocks else tr(report.scores_caption), beyond))
+        )
     if loadings := embedding.loadings and embedding.loadings.distinct:
         figure = loading_map(loadings.values, loadings.variables, names)
         blocks.append(Chart(figure, tr("What each axis is made of"), report.loadings_caption))
+        if len(names) > 1 and spectral_axis(loadings.variables, loadings.values) is None:
+            reading = tr("A row that lies in an arrow's direction has a high value in that column.")
+            title = tr("Scores with the leading columns")
+            blocks.append(Chart(Plots(view, embedding).biplot(), title, reading))
     return blocks

@@ -45,6 +45,16 @@ def category_names(table: "Table") -> list[str]:
     return [name for name in present if 1 < table.aside[name].n_unique() <= most]
 
 
+def is_filled(table: "Table", name: str) -> bool:
+    """Whether at least half of the rows have this label, as a remark or an event column has not."""
+    return 2 * table.aside[name].null_count() <= table.n_rows
+
+
+def filled_categories(table: "Table") -> list[str]:
+    """The categories that most rows have."""
+    return [name for name in category_names(table) if is_filled(table, name)]
+
+
 def table_rows(table: "Table", names: Sequence[str], categorical: Collection[int]) -> MixedRows:
     """These columns of a table, of which those at the `categorical` positions are categories."""
     numeric = [name for j, name in enumerate(names) if j not in categorical]

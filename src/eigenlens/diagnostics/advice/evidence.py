@@ -9,25 +9,22 @@ from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import sample_rows
-from eigenlens.diagnostics.interpret.bootstrap import tied_runs
 from eigenlens.diagnostics.interpret.target_signal import locate_signal
 from eigenlens.diagnostics.neighbourhoods import NEIGHBOURHOOD_ROWS, NEIGHBOURS, Neighbourhoods
-from eigenlens.diagnostics.outliers.sensitivity import angle, far_rows
+from eigenlens.diagnostics.outliers.sensitivity import OutlierSensitivity
 from eigenlens.diagnostics.statement import Statement
-from eigenlens.errors import InputError
 from eigenlens.methods.kernel.fit import fit_kernel
 from eigenlens.methods.kernel.kernels import Kernel
-from eigenlens.methods.robust.fit import fit_robust
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target
 
 _SPARSE_SHARE, _SPARSE_COLUMNS = 0.8, 30
 _MISSING_SHARE = 0.05
-_LEADING = 3  # the axes that people look at, and so the ones that outliers must not own
-_MIN_ANGLE = 5.0
-_MIN_ROWS, _MIN_ROWS_FOR_SHAPE = 15, 100
+_MIN_ROWS_FOR_SHAPE = 100
+_FLAT_SHARE = 0.95  # of the variance; what bends out of a flat space that holds this hardly shows
 _KEPT_NEIGHBOURS = 0.6
-_NEARLY_AS_GOOD = 0.99
+_SPIKY = 8  # a kurtosis; a Gaussian's is 3, and that of a bend less
+_NEARLY_AS_GOOD, _MIN_EXPLAINED = 0.99, 0.85
 _MAX_SELECTED = 20
 
 
@@ -72,34 +69,15 @@ def missing_values(table: Table) -> Indication:
     return Indication(Statement("missing"), found, "probabilistic" if many else None)
 
 
-def outliers(standard: Floats, k: int, *, scale: bool) -> Indication:
+def outliers(found: OutlierSensitivity | None) -> Indication:
     question = Statement("outliers")
-    n_rows, n_columns = standard.shape
-    if n_rows < _MIN_ROWS or n_columns < 2:
+    if found is None:
         return Indication(question, [Statement("too small")])
-    k = min(k, n_rows // 3, n_columns - 1)
-    far = far_rows(standard, k, scale=scale)
-    if not far.any():
-        return Indication(question, [Statement("no outliers")])
-    n_far = int(far.sum())
-    count = Statement("outliers", n=n_far, n_rows=n_rows)
-    leading = min(k, _LEADING)
-    try:
-        robust = fit_robust(standard, leading + 1, scale=scale).axes
-    except InputError:
-        return Indication(question, [count, Statement("rest alike")])
-    classical = fit_pca(standard, leading, scale=scale)
-    size, turn = _largest_angle(classical, robust)
-    scores = classical.scores(standard)
-    owned = 1 - scores[~far].var(axis=0) / np.maximum(scores.var(axis=0), 1e-300)
-    if turn > _MIN_ANGLE and owned.max() > 0.1:
-        differ = Statement("axis differs" if size == 1 else "span differs", angle=turn, last=size)
-        gist = [count, Statement("axes turn", n=n_far, angle=turn)]
-        return Indication(question, [count, differ], "robust", gist=gist)
-    if owned[0] > 0.4:
-        dominate = Statement("outliers dominate", share=owned[0])
-        return Indication(question, [count, dominate], "robust")
-    return Indication(question, [count, Statement("axes hold")])
+    if found.group:
+        return Indication(question, [Statement("group", rows=found.rows)], "cluster")
+    if influence := found.influence:
+        return Indication(question, [influence], "robust")
+    return Indication(question, [Statement("axes hold" if found.rows else "no outliers")])
 
 
 def curvature(standard: Floats) -> Indication:
@@ -121,8 +99,11 @@ def curvature(standard: Floats) -> Indication:
             n_neighbours=NEIGHBOURS,
         )
     ]
-    if kept >= _KEPT_NEIGHBOURS:
+    if kept >= _KEPT_NEIGHBOURS or linear.ratios[:k].sum() >= _FLAT_SHARE:
         return Indication(question, found)
+    left = linear.truncated(k).residuals(rows)
+    if np.mean(left**4) > _SPIKY * np.mean(left**2) ** 2:
+        return Indication(question, [*found, Statement("spiky")])
     # Few rows make any cloud look thin, so the yardstick is a Gaussian of the same spectrum.
     noise = np.random.default_rng(0).standard_normal((len(rows), linear.k))
     flat = Neighbourhoods(noise * np.sqrt(linear.variances)).dimension
@@ -167,7 +148,7 @@ def selection(standard: Floats, k: int, names: list[str]) -> Indication:
             "selected", n=len(picked), columns=picked, share=share, pca_share=best, components=k
         )
     ]
-    if share < _NEARLY_AS_GOOD * best:
+    if share < max(_NEARLY_AS_GOOD * best, _MIN_EXPLAINED):
         return Indication(question, found)
     return Indication(question, found, "select", picked)
 
@@ -186,11 +167,3 @@ def select_columns(rows: Floats, k: int) -> tuple[list[int], float]:
         chosen.append(best := int(gains.argmax()))
         left = left - np.outer(left[:, best], left[:, best] @ left / squares[best])
     return sorted(chosen), 1 - float(np.sum(left**2)) / total
-
-
-def _largest_angle(classical: Decomposition, robust: Decomposition) -> tuple[int, float]:
-    """The largest angle between leading subspaces; those that split a tie are arbitrary."""
-    ends = np.cumsum([len(run) for run in tied_runs(robust.variances, robust.n_rows, 0.8)])
-    sizes = [int(size) for size in ends if size <= classical.k]
-    angles = [(j, angle(classical.components[:j], robust.components[:j])) for j in sizes]
-    return max(angles, key=lambda pair: pair[1], default=(1, 0.0))

@@ -1,5 +1,6 @@
 """Which method suits a table, on what evidence, and what to run next."""
 
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
@@ -13,18 +14,21 @@ from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.advice import evidence as measure
 from eigenlens.diagnostics.advice.evidence import Indication
 from eigenlens.diagnostics.advice.sentences import ANSWERS, QUESTIONS, REMEDIES
+from eigenlens.diagnostics.outliers.sensitivity import OutlierSensitivity, outlier_sensitivity
 from eigenlens.diagnostics.statement import Statement, worded
-from eigenlens.errors import InputError, naming
+from eigenlens.errors import ColumnError, InputError, naming
 from eigenlens.io.options import ReadOptions, command_line
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import blank
 from eigenlens.report.wording import sentences
-from eigenlens.table.categories import category_names
+from eigenlens.table.categories import filled_categories
+from eigenlens.table.spectrum import spectral_axis
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target, as_target
 
 SAMPLE_ROWS, _SAMPLE_CELLS, _MIN_SAMPLE = 2000, 400_000, 200
 _MAX_LABELS, _MAX_CLASSES = 3, 20
+_ALWAYS_SCALED = ("mixed", "lda")
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class MethodTrial:
 
 @dataclass(frozen=True)
 class Recommendation:
-    """A `method` of `analyze`, or "stream" or "select", with the evidence and what to run."""
+    """A `method` of `analyze`, "stream", "select" or "cluster", with its evidence and command."""
 
     method: str
     title: str
@@ -108,9 +112,12 @@ class Invocation:
             options["exclude"] = (*reading.exclude, target)
         elif target is not None:
             options["target"] = target
-        if method not in ("pca", "stream", "select"):
+        if method == "cluster":
+            options["cluster"] = True
+        elif method not in ("pca", "stream", "select"):
             options = {"method": method, **options}
-        options |= {} if self.scale else {"scale": False}
+        if not self.scale and method not in _ALWAYS_SCALED:
+            options["scale"] = False
         if not self.paths:
             arguments = ["data", *(f"{name}={value!r}" for name, value in options.items())]
             return f"el.analyze({', '.join(arguments)})"
@@ -124,11 +131,15 @@ def gather_advice(
     invocation: Invocation,
     *,
     fit: Decomposition | None = None,
+    far: OutlierSensitivity | None = None,
     target: Target | None = None,
     n_rows: int | None = None,
 ) -> Advice:
-    """Measure a table, or a sample of its `n_rows`. `fit` is its plain PCA, if there is one yet."""
-    labels = [name for name in category_names(table) if target is None or name != target.name]
+    """Measure a table, or a sample of its `n_rows`.
+
+    `fit` is its plain PCA, and `far` what outliers do to that, if those are known yet.
+    """
+    labels = [name for name in filled_categories(table) if target is None or name != target.name]
     evidence = [measure.categories(len(labels), len(table.columns))]
     most = min(SAMPLE_ROWS, max(_MIN_SAMPLE, _SAMPLE_CELLS // max(len(table.columns), 1)))
     chosen = sample_rows(table.n_rows, most)
@@ -138,8 +149,10 @@ def gather_advice(
         evidence.append(_size(n_rows or table.n_rows, table, bool(invocation.paths)))
     if len(table.columns) > 1 and not any(found.method == "svd" for found in evidence):
         sample, known = table.take(chosen), target and target.take(chosen)
-        with naming(table.columns):
-            evidence += _geometry(sample, fit, invocation.scale, _classes(sample, known, labels))
+        with naming(table.columns), suppress(ColumnError):  # nothing varies, so there is no shape
+            fit = fit or fit_pca(table.values, "auto", scale=invocation.scale)
+            evidence.append(measure.outliers(far or outlier_sensitivity(fit, table)))
+            evidence += _geometry(sample, fit, _classes(sample, known, labels), select=not target)
     trials = tuple(map(_trial, evidence))
     return Advice(_recommended(trials, invocation), trials, len(chosen))
 
@@ -153,23 +166,19 @@ def _size(n_rows: int, table: Table, from_file: bool) -> Indication:
 
 
 def _geometry(
-    sample: Table, fit: Decomposition | None, scale: bool, targets: list[Target]
+    sample: Table, fit: Decomposition, targets: list[Target], *, select: bool
 ) -> list[Indication]:
-    rows = dense(sample.values)
-    varying = np.fmax.reduce(rows, axis=0) > np.fmin.reduce(rows, axis=0)
-    if not varying.any():
-        return []
-    names = tuple(name for name, used in zip(sample.columns, varying, strict=True) if used)
-    if fit is None or not varying.all():
-        rows = rows[:, varying]
-        fit = fit_pca(rows, 0.9, scale=scale)
-    standard = fit.standardise(fit.impute(rows[~blank(rows)]))
-    return [
-        measure.outliers(standard, fit.k, scale=scale),
+    """Columns that explain most of the variance are no answer to a target, nor in a spectrum."""
+    rows, names = dense(sample.values), sample.columns
+    standard = fit.standardise(fit.impute(rows[~blank(rows)]))[:, ~fit.constant]
+    found = [
         measure.curvature(standard),
         *(measure.separation(fit, rows, target, names) for target in targets),
-        measure.selection(standard, fit.k, list(names)),
     ]
+    if select and spectral_axis(names, fit.loadings) is None:
+        varying = [names[j] for j in np.flatnonzero(~fit.constant)]
+        found.append(measure.selection(standard, fit.k, varying))
+    return found
 
 
 def _classes(sample: Table, target: Target | None, labels: list[str]) -> list[Target]:

@@ -1,5 +1,7 @@
 """The advice on methods, as a part of every report."""
 
+from collections.abc import Collection, Sequence
+
 from eigenlens.diagnostics.advice.recommend import Advice, Recommendation
 from eigenlens.messages import tr
 from eigenlens.report import terminal
@@ -9,39 +11,60 @@ from eigenlens.report.part import Part
 from eigenlens.report.wording import sentences
 
 _SECTION = "advice"
+_OWN_SECTIONS = ("result", "rows")  # where another method says what it achieved
 _KIN = {"umap": "tsne"}
 _OTHER_QUESTIONS = ("factor", "cca", "multiview", "lda")  # which plain PCA does not answer
 
 
-def present_advice(advice: Advice, in_use: str) -> Part:
-    """`in_use` is the method of the report, which needs no command."""
-    needless = {in_use, _KIN.get(in_use), "pca" if in_use in _OTHER_QUESTIONS else None}
+def present_advice(
+    advice: Advice, in_use: str, others: Sequence[Finding] = (), *, clustered: bool = False
+) -> Part:
+    """`in_use` is the method of the report, which needs no command. `others` are its findings."""
+    needless = {
+        "cluster" if clustered else None,
+        in_use,
+        _KIN.get(in_use),
+        "pca" if in_use in _OTHER_QUESTIONS else None,
+    }
+    untried = [one for one in advice.recommendations if one.method not in needless]
+    lines = []
+    for one in untried:
+        lines += [terminal.paragraph(tr("For {method}:", method=one.title)), f"  {one.command}"]
+    return Part(
+        findings=_findings(advice, in_use, needless, others),
+        sections=lambda: [_section(advice, untried)],
+        text="\n".join(lines),
+        json={"advice": advice.to_dict()},
+    )
 
+
+def _findings(
+    advice: Advice, in_use: str, needless: Collection[str | None], others: Sequence[Finding]
+) -> list[Finding]:
+    """Approval is withheld beside a warning, and evidence that a finding has is not repeated."""
     best = advice.recommendations[0]
+    tones = {finding.tone for finding in others}
+    told = any(best.evidence in str(finding) for finding in others)
+    evidence = best.benefit if told or not best.evidence else best.evidence
+    if best.method == "cluster" and told:
+        return []
     if best.method == "pca" and in_use in _OTHER_QUESTIONS:
         finding = Finding(tr("A linear method suits this table."), best.benefit, "good", _SECTION)
     elif best.method in needless or (best.method, in_use) == ("stream", "pca"):
         headline = tr("This table suits {method}.", method=best.title)
-        finding = Finding(headline, best.evidence or best.benefit, "good", _SECTION)
+        finding = Finding(headline, evidence, "good", _SECTION)
     elif best.method == "pca":
-        finding = Finding(tr("Plain PCA may be enough."), best.benefit, section=_SECTION)
+        helped = any(found.tone == "good" and found.section in _OWN_SECTIONS for found in others)
+        enough = Finding(tr("Plain PCA may be enough."), best.benefit, section=_SECTION)
+        return [] if helped or "warn" in tones else [enough]
     elif best.method == "probabilistic":  # missing values do no harm, so this is no warning
         detail = sentences(
             best.evidence, tr("They are allowed for; {method} adds error bars.", method=best.title)
         )
         finding = Finding(tr("Consider {method}.", method=best.title), detail, section=_SECTION)
     else:
-        finding = Finding(tr("Try {method}.", method=best.title), best.evidence, "warn", _SECTION)
-    others = [one for one in advice.recommendations if one.method not in needless]
-    lines = []
-    for one in others:
-        lines += [terminal.paragraph(tr("For {method}:", method=one.title)), f"  {one.command}"]
-    return Part(
-        findings=[finding],
-        sections=lambda: [_section(advice, others)],
-        text="\n".join(lines),
-        json={"advice": advice.to_dict()},
-    )
+        finding = Finding(tr("Try {method}.", method=best.title), evidence, "warn", _SECTION)
+    return [] if best.method == "pca" and tones & {"warn", "bad"} else [finding]
 
 
 def _section(advice: Advice, others: list[Recommendation]) -> Section:

@@ -1,5 +1,6 @@
 """The advice's questions, answers and remedies."""
 
+from eigenlens.diagnostics.outliers.report import INFLUENCES
 from eigenlens.diagnostics.statement import Templates
 from eigenlens.messages import marked, tr, trn
 from eigenlens.report.grid import counted
@@ -37,30 +38,14 @@ ANSWERS: Templates = {
     ),
     "too small": marked("The table is too small to tell."),
     "no outliers": marked("No row lies far from the rest."),
-    "outliers": lambda n, n_rows: trn(
-        "{n:,} of {n_rows:,} rows lies far from the rest.",
-        "{n:,} of {n_rows:,} rows lie far from the rest.",
-        n,
-        n_rows=n_rows,
-    ),
-    "rest alike": marked("Most others are all alike."),
-    "axis differs": marked("The robust and classical axes differ by {angle:.0f}° in PC1."),
-    "span differs": marked(
-        "The robust and classical axes differ by {angle:.0f}° in the span of PC1 to PC{last}."
-    ),
-    "axes turn": lambda n, angle: trn(
-        "Without it the leading axes turn by {angle:.0f}°.",
-        "Without such rows the leading axes turn by {angle:.0f}°.",
-        n,
-        angle=angle,
-    ),
-    "outliers dominate": marked("Such rows make {share} of the first component's variance."),
-    "axes hold": marked("The leading axes hardly depend on that."),
+    **INFLUENCES,
+    "axes hold": marked("The leading axes hardly depend on the rows furthest out."),
     "few distinct": marked("Under {min_rows} distinct rows are too few to tell."),
     "dimension": marked(
         "The intrinsic dimension is about {dimension:.1f}, and a projection on {components} keeps "
         "{share} of each row's {n_neighbours} nearest neighbours."
     ),
+    "spiky": marked("What it leaves is spikes, and no bend."),
     "flat dimension": marked("A flat cloud of the same spread would measure {dimension:.1f}."),
     "kernel": marked("Kernel PCA keeps {share}."),
     "curved": marked(
@@ -96,6 +81,7 @@ REMEDIES = {
         marked("LDA"),
         marked("It seeks the directions that part the classes, whatever their variance."),
     ),
+    "cluster": (marked("clustering"), marked("It keeps the group, and says what sets it apart.")),
     "robust": (marked("robust PCA"), marked("It fits the regular rows and names the others.")),
     "kernel": (marked("kernel PCA"), marked("It is non-linear, and can still score new rows.")),
     "tsne": (

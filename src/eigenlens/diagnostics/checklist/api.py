@@ -4,18 +4,20 @@ from collections.abc import Sequence
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
 from eigenlens.core.blocks import is_sparse
+from eigenlens.core.rank.folds import observed_columns
 from eigenlens.core.rank.rules import (
     NComponents,
     check_max_components,
     checked_n_components,
 )
-from eigenlens.diagnostics.checklist.checks import Reread, axes_of, run_checklist
+from eigenlens.diagnostics.checklist.axes import principal_axes, require_scores
+from eigenlens.diagnostics.checklist.checks import Reread, run_checklist
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.rules import resolve_n_components
 from eigenlens.diagnostics.interpret.quality import safe_divide
@@ -32,6 +34,9 @@ from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
 from eigenlens.table.tags import TagList, table_tags
 from eigenlens.table.target import Target, split_target
+
+if TYPE_CHECKING:
+    from eigenlens.diagnostics.choose_k.task import TaskCurve
 
 
 def check(
@@ -55,7 +60,7 @@ def check(
     Parameters
     ----------
     data : a file, a frame or an array
-    model : a fitted PCA or its file, instead of `n_components`, `scale` and `max_components`.
+    model : a fitted estimator or its file, instead of `n_components`, `scale` and `max_components`.
         `data` may be the rows that it was fitted on, or new ones.
     target, metric : a column's name or one value a row, and a scikit-learn metric, for item 3
     test : held-out rows for item 4, which otherwise splits `data`
@@ -79,6 +84,7 @@ def check(
     if data is None:
         raise InputError(tr("checking a model takes a table too: its training rows, or new ones"))
     check_max_components(max_components)
+    automatic = model is None and n_components == "auto"
     options, saved = read_options(**reading), None if model is None else _opened(model, tags)
     stream = _stream(data, options, saved, target)
     # A target given as values belongs to every row, so only a named one allows a sample.
@@ -86,7 +92,7 @@ def check(
         diagnostic_sample(stream, None).sample if isinstance(target, str | None) else stream.read()
     )
     table, wanted = split_target(rows, target, metric)
-    if saved is not None and len(table.columns) < saved.n_columns:
+    if saved is not None and len(table.columns) < len(rows.columns):
         raise InputError(tr("the target is one of the model's own columns; fit again without it"))
     shared: dict[str, Any] = {"ordered": ordered, "random_state": seed}
     new, notes = saved is not None and not _fitted_on(saved, table, stream.n_rows), stream.notes
@@ -115,7 +121,8 @@ def check(
         checklist = run_checklist(
             table,
             saved,
-            task=_task(table, saved, wanted, metric, **shared),
+            task=task_of(table, saved, wanted, metric, **shared),
+            recommended=saved.fitted.k if automatic else 0,
             test=table if new else test,
             reread=again,
             strict=strict,
@@ -147,7 +154,7 @@ def _opened(model: Any, tags: TagList | None) -> Model:
             )
         )
     saved: Model = model.to_model() if hasattr(model, "to_model") else read_model(model)
-    axes_of(saved)
+    require_scores(saved)
     schema = schema_of(saved)
     return replace(saved, schema=schema, tags=saved.tags | table_tags(schema, tags))
 
@@ -160,9 +167,12 @@ def _stream(data: Any, options: ReadOptions, saved: Model | None, target: Any) -
 
 def _fitted_on(saved: Model, table: Table, n_rows: int) -> bool:
     """Whether a table, or this sample of its `n_rows`, has the model's count of rows and mean."""
-    axes, sampled = axes_of(saved), table.n_rows < n_rows
-    if saved.kind == "RobustPCA":  # its centre and count are those of the rows that it trusted
+    found, sampled = principal_axes(saved, table), table.n_rows < n_rows
+    if found.robust or not found.own:  # a robust centre is that of the rows that were trusted
         return True
+    axes, table = found.model, found.code(table)
+    if not observed_columns(table.values).all():
+        return False
     cells = table.values if is_sparse(table.values) else np.ma.masked_invalid(table.values)
     counts = np.full(len(axes.mean), table.n_rows) if is_sparse(cells) else cells.count(axis=0)
     empty = 0 if is_sparse(cells) else np.mean(cells.count(axis=1) == 0) * n_rows
@@ -175,26 +185,29 @@ def _fitted_on(saved: Model, table: Table, n_rows: int) -> bool:
     return not (offsets > slack).any()
 
 
-def _task(
+def task_of(
     table: Table,
     saved: Model,
     target: Target | None,
     metric: Any,
-    ordered: bool | None,
-    random_state: int,
-) -> Any:
-    if target is None:
+    ordered: bool | None = None,
+    random_state: int = 0,
+    max_components: int | None = None,
+) -> "TaskCurve | None":
+    """A target's score against k, with the model's own k among those tried."""
+    if target is None or 3 not in (found := principal_axes(saved, table)).items:
         return None
     from eigenlens.diagnostics.choose_k.task import task_curve
 
-    axes = axes_of(saved)
-    rows, in_time, ordered = in_order(table, ordered, target)
+    axes = found.model
+    rows, in_time, ordered = in_order(found.code(table), ordered, target)
     return task_curve(
         rows,
         in_time or target,
         scale=axes.scale is not None,
         metric=metric,
         ordered=ordered,
+        max_components=max_components,
         include=[axes.k],
         random_state=random_state,
     )

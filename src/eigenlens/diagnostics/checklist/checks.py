@@ -1,31 +1,36 @@
 """The deployment checklist: seven measurements of whether a PCA is fit for use."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from eigenlens.core.blocks import Rows, dense, is_sparse
+from eigenlens.core.blocks import Rows, dense
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.rank.folds import SAMPLE_ROWS
+from eigenlens.core.rank.folds import SAMPLE_ROWS, observed_columns
 from eigenlens.diagnostics.checklist import generalisation, report
-from eigenlens.diagnostics.checklist.result import Checklist, CheckOutcome, Item
+from eigenlens.diagnostics.checklist.axes import principal_axes
+from eigenlens.diagnostics.checklist.result import Checklist, CheckOutcome, Item, Status
 from eigenlens.diagnostics.interpret.describe import describe_components
 from eigenlens.diagnostics.interpret.quality import safe_divide
-from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, dense_sample
-from eigenlens.diagnostics.outliers.sensitivity import outlier_sensitivity
+from eigenlens.diagnostics.interpret.suitability import dense_sample
+from eigenlens.diagnostics.outliers.sensitivity import (
+    MAX_ANGLE,
+    MIN_ROWS,
+    OutlierSensitivity,
+    outlier_sensitivity,
+)
 from eigenlens.diagnostics.statement import Statement, worded
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import open_table
 from eigenlens.messages import tr
+from eigenlens.methods.scoring import score_table
 from eigenlens.persist.file import dump_model, read_model
 from eigenlens.persist.model import Model
 from eigenlens.report.wording import (
     column_labels,
-    row_label,
-    row_labels,
 )
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
@@ -35,10 +40,10 @@ if TYPE_CHECKING:
 
 Reread: TypeAlias = tuple[Sequence[str], ReadOptions]
 """A table's files, and the options that it was read with."""
-MAX_SPREAD, MAX_RATIO, MAX_ANGLE = 100.0, 1.2, 5.0
+MAX_SPREAD, MAX_RATIO = 100.0, 1.2
+_MAX_EXCLUDED = 5  # more far rows than this are a tail, and others take their place
 _MAX_LOST = 0.15  # of what the best k gains over a guess
 _MAX_VAGUE = 0.2  # of the kept variance, in components that cannot be named
-_MIN_ROWS = 10
 _REPLAYED_ROWS = 1000
 
 
@@ -47,6 +52,7 @@ def run_checklist(
     saved: Model,
     *,
     task: "TaskCurve | None" = None,
+    recommended: int = 0,
     test: Table | None = None,
     reread: Reread | None = None,
     strict: bool = False,
@@ -56,51 +62,59 @@ def run_checklist(
     """Check a model against the table that it was fitted on, or a sample of that.
 
     Where only new rows are at hand, give them as both `table` and `test`. `reread` is the table's
-    source, to be read again through the reloaded model.
+    source, to be read again through the reloaded model. No advice goes under the `recommended` k.
     """
-    model, labels = axes_of(saved), column_labels(table.columns, saved.tags)
-    rows, _, ordered = in_order(table, ordered)
-    robust = saved.kind == "RobustPCA"
+    axes = principal_axes(saved, table)
+    model, coded = axes.model, axes.code(table)
+    labels = column_labels(coded.columns, saved.tags)
+    rows, _, ordered = in_order(coded, ordered)
     training = None if test is table else rows
-    held_out = None if test is None else test.values
-    outcomes = [
-        _centred(model, rows, labels, robust=robust),
-        _scaling(model, labels),
-        _task(model.k, task),
-        _skipped("robust error")
-        if robust
-        else _held_out(model, training, held_out, labels, ordered, random_state),
-        _nameable(model, labels, saved.component_names),
-        _replayed(saved, table, reread),
-        CheckOutcome("pass", [Statement("robust")])
-        if robust
-        else _outliers(model, table, strict, random_state),
+    held_out = None if test is None else axes.code(test).values
+    far = outlier_sensitivity(model, coded, random_state) if 7 in axes.items else None
+    checks: list[Callable[[], CheckOutcome]] = [
+        lambda: _centred(model, rows, labels, robust=axes.robust),
+        lambda: _scaling(model, labels, scaled=axes.scaled),
+        lambda: _task(model.k, task),
+        lambda: _held_out(model, training, held_out, labels, ordered, random_state),
+        lambda: _nameable(model, labels, saved.component_names, recommended),
+        lambda: _replayed(saved, table, reread),
+        lambda: _outliers(far, table.n_rows, strict),
     ]
-    items = tuple(_item(number, outcome) for number, outcome in enumerate(outcomes, 1))
-    kept, scaled = 1 - model.unexplained, model.scale is not None
-    return Checklist(items, report.subject(model.n_rows, len(labels), model.k, kept, scaled=scaled))
-
-
-def axes_of(saved: Model) -> Decomposition:
-    """The principal axes in a model of a kind that the checklist is about."""
-    parts = [saved.fitted, *getattr(saved.fitted, "__dict__", {}).values()]
-    found = [part for part in parts if isinstance(part, Decomposition)]
-    if not found or saved.kind not in ("PCA", "RobustPCA", "ProbabilisticPCA", "TruncatedSVD"):
-        raise InputError(
-            tr(
-                "the checklist is for the axes of a PCA, and this is a {kind} model; check the "
-                "table alone, or a model from `eigenlens fit`",
-                kind=saved.kind,
-            )
-        )
-    return found[0]
+    outcomes = {
+        number: check() if number in axes.items else _skipped("not for this method")
+        for number, check in enumerate(checks, 1)
+    }
+    if axes.robust:
+        outcomes |= {4: _skipped("robust error"), 7: CheckOutcome("pass", [Statement("robust")])}
+    if empty := _empty_columns(table, saved) or (test and _empty_columns(test, saved)):
+        outcomes[1] = empty
+    items = tuple(_item(number, outcome) for number, outcome in outcomes.items())
+    kept = 1 - model.unexplained if axes.own else None
+    subject = report.subject(
+        model.n_rows, saved.n_columns, saved.fitted.k, kept, scaled=axes.scaled
+    )
+    return Checklist(items, subject, outliers=far)
 
 
 def _item(number: int, outcome: CheckOutcome) -> Item:
     title = tr(report.TITLES[number - 1])
     measured = worded(outcome.found, report.FOUND)
     action = worded(outcome.actions, report.ACTIONS)
-    return Item(number, title, outcome.status, measured, action, outcome.value, outcome.limit)
+    fault = tr(report.FAULTS[outcome.found[0].code]) if outcome.status == "fail" else ""
+    numbers = outcome.value, outcome.limit
+    return Item(number, title, outcome.status, measured, action, *numbers, fault)
+
+
+def _empty_columns(table: Table, saved: Model) -> CheckOutcome | None:
+    """Scores from the remaining columns look calm, whatever the empty ones would have said."""
+    empty = [table.columns[j] for j in np.flatnonzero(~observed_columns(table.values))]
+    n_columns = len(table.columns)
+    if not empty and len(unused := table.schema.names("empty")) > n_columns:
+        empty, n_columns = list(unused), n_columns + len(unused)
+    if not empty:
+        return None
+    found = Statement("empty", labels=column_labels(empty, saved.tags), n_columns=n_columns)
+    return CheckOutcome("fail", [found], [Statement("restore columns")], len(empty), 0)
 
 
 def _skipped(code: str, **fields: object) -> CheckOutcome:
@@ -129,11 +143,11 @@ def _centred(model: Decomposition, rows: Rows, labels: list[str], *, robust: boo
     )
 
 
-def _scaling(model: Decomposition, labels: list[str]) -> CheckOutcome:
+def _scaling(model: Decomposition, labels: list[str], *, scaled: bool) -> CheckOutcome:
     varying = np.flatnonzero(~model.constant)
     deviations = np.sqrt(model.column_variances[varying])
     spread = float(deviations.max() / deviations.min())
-    if model.scale is not None:
+    if scaled:
         return CheckOutcome("pass", [Statement("standardised")], (), spread)
     if spread < MAX_SPREAD:
         return CheckOutcome("pass", [Statement("even units", ratio=spread)], (), spread, MAX_SPREAD)
@@ -153,11 +167,10 @@ def _task(k: int, task: "TaskCurve | None") -> CheckOutcome:
     least = top - float(task.errors[best]) - _MAX_LOST * (top - task.baseline)
     code = "lower score" if score < top else "best score"
     found = [Statement(code, score=score, components=k, best_k=task.counts[best], **about)]
-    keep_more = Statement("keep more", components=task.k)
+    keep = Statement("keep", components=task.k, k=task.k)
     if score < least:
-        action = keep_more if task.k > k else Statement("choose by task")
-        return CheckOutcome("fail", found, [action], score, least)
-    actions = [keep_more, Statement("slightly better")] if task.k > k else []
+        return CheckOutcome("fail", found, [keep], score, least)
+    actions = [keep, Statement("slightly better")] if task.k > k else []
     return CheckOutcome("pass", found, actions, score, least)
 
 
@@ -171,7 +184,7 @@ def _held_out(
 ) -> CheckOutcome:
     if model.unexplained < 1e-20:
         return _skipped("no error")
-    splittable = train is not None and train.shape[0] >= _MIN_ROWS
+    splittable = train is not None and train.shape[0] >= MIN_ROWS
     if test is not None:
         excess = generalisation.new_rows_excess(model, train, test)
         n_train, n_test, how = model.n_rows, test.shape[0], "new rows"
@@ -183,7 +196,7 @@ def _held_out(
         n_train = n_test * (generalisation.N_SPLITS - 1) // generalisation.N_SPLITS
         how = "blocks" if ordered else "splits"
     else:
-        return _skipped("cannot split", min_rows=_MIN_ROWS)
+        return _skipped("cannot split", min_rows=MIN_ROWS)
     if excess is None:
         return _skipped("cannot test", components=model.k)
     ratio = excess.ratio
@@ -211,7 +224,9 @@ def _held_out(
     return CheckOutcome("fail", found, [action], ratio, max(limit, MAX_RATIO))
 
 
-def _nameable(model: Decomposition, labels: list[str], names: dict[str, str]) -> CheckOutcome:
+def _nameable(
+    model: Decomposition, labels: list[str], names: dict[str, str], recommended: int
+) -> CheckOutcome:
     described = [part for part in describe_components(model, labels, names) if part.leading]
     vague = [part for part in described if not part.nameable]
     if not vague:
@@ -221,7 +236,10 @@ def _nameable(model: Decomposition, labels: list[str], names: dict[str, str]) ->
     before = described.index(vague[0])
     fewer = Statement("keep fewer", components=before) if before else Statement("fewer columns")
     held = sum(part.share for part in vague) / float(model.ratios.sum())
-    actions = [fewer, Statement("name it")]
+    name = Statement("name it", label=vague[0].label)
+    if before < recommended:
+        return CheckOutcome("advice", [found], [name], held, _MAX_VAGUE)
+    actions = [fewer, name]
     return CheckOutcome(
         "fail" if held > _MAX_VAGUE else "advice", [found], actions, held, _MAX_VAGUE
     )
@@ -235,13 +253,13 @@ def _replayed(saved: Model, table: Table, reread: Reread | None) -> CheckOutcome
         if reread is not None and reloaded.schema is not None:
             raw = next(iter(open_table(*reread, schema=reloaded.schema).batches()))
         n = min(raw.n_rows, table.n_rows, _REPLAYED_ROWS)
-        model = axes_of(saved)
-        again, scores = axes_of(reloaded).scores(raw.values[:n]), model.scores(table.values[:n])
+        again = score_table(reloaded, raw.take(slice(n)))
+        scores = score_table(saved, table.take(slice(n)))
     except InputError as error:
         return CheckOutcome("fail", [Statement("replay failed", error=error)], refit)
     comparable = np.isnan(again) == np.isnan(scores)
     differences = np.where(comparable, np.nan_to_num(again - scores), np.inf)
-    worst = float(np.abs(differences).max() / np.sqrt(model.variances[0]))
+    worst = float(np.abs(differences).max() / (np.nanstd(scores[:, 0]) or 1.0))
     limit = 1e-4 if np.float32 in (again.dtype, scores.dtype) else 1e-9
     if worst <= limit:
         return CheckOutcome("pass", [Statement("same scores", n_rows=n)], (), worst, limit)
@@ -249,28 +267,24 @@ def _replayed(saved: Model, table: Table, reread: Reread | None) -> CheckOutcome
     return CheckOutcome("fail", [found], refit, worst, limit)
 
 
-def _outliers(model: Decomposition, table: Table, strict: bool, random_state: int) -> CheckOutcome:
-    if table.n_rows < _MIN_ROWS:
-        return _skipped("cannot plant", min_rows=_MIN_ROWS)
-    if is_sparse(table.values) and len(table.columns) > MAX_COLUMNS:
-        return _skipped("sparse")
-    angles = outlier_sensitivity(model, table.values, random_state)
-    if angles is None:
-        return _skipped("no leader")
-    if angles.own > max(MAX_ANGLE, angles.sampling_angle):
-        names = row_labels(table)
-        rows = [row_label(names, i) for i in angles.outliers.tolist()]
-        found = Statement(
-            "own outliers",
-            n_tied=angles.size,
-            angle=angles.own,
-            n_outliers=len(rows),
-            n_rows=angles.n_rows,
+def _outliers(found: OutlierSensitivity | None, n_rows: int, strict: bool) -> CheckOutcome:
+    if found is None:
+        return (
+            _skipped("cannot plant", min_rows=MIN_ROWS) if n_rows < MIN_ROWS else _skipped("sparse")
         )
-        action = Statement("remove outliers", rows=rows)
-        return CheckOutcome("fail", [found], [action], angles.own, MAX_ANGLE)
-    found = Statement("planted outliers", n_tied=angles.size, angle=angles.planted)
-    if angles.planted < MAX_ANGLE:
-        return CheckOutcome("pass", [found], (), angles.planted, MAX_ANGLE)
+    if influence := found.influence:
+        status: Status = "fail" if found.turns_leader or strict else "advice"
+        angle = found.own and found.own.angle
+        if found.group:
+            measured = [Statement("group", rows=found.rows), influence]
+            return CheckOutcome(status, measured, [Statement("see group")], angle, MAX_ANGLE)
+        few = len(found.keys) <= _MAX_EXCLUDED
+        action = Statement("exclude outliers", keys=found.keys) if few else Statement("use robust")
+        return CheckOutcome(status, [influence], [action], angle, MAX_ANGLE)
+    if (planted := found.planted) is None:
+        return _skipped("no leader")
+    measured = [Statement("planted outliers", n_tied=planted.size, angle=planted.angle)]
+    if planted.angle < MAX_ANGLE:
+        return CheckOutcome("pass", measured, (), planted.angle, MAX_ANGLE)
     actions = [Statement("expect outliers")]
-    return CheckOutcome("fail" if strict else "advice", [found], actions, angles.planted, MAX_ANGLE)
+    return CheckOutcome("fail" if strict else "advice", measured, actions, planted.angle, MAX_ANGLE)

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from eigenlens.diagnostics.outliers.report import INFLUENCES
 from eigenlens.diagnostics.statement import Templates
 from eigenlens.errors import listing
 from eigenlens.messages import marked, setting, tr, trn
@@ -16,16 +17,19 @@ TITLES = (
     marked("The saved model reproduces the scores"),
     marked("Outliers do not turn the leading axis"),
 )
-FAULTS = (
-    marked("a column is off centre"),
-    marked("the columns' units distort it"),
-    marked("it loses too much of the target"),
-    marked("it fits unseen rows worse"),
-    marked("some components cannot be named"),
-    marked("its saved copy gives other scores"),
-    marked("outliers turn its leading axis"),
-)
-"""What is wrong with a model that fails each item."""
+FAULTS = {
+    "empty": marked("columns are empty"),
+    "off centre": marked("a column is off centre"),
+    "uneven units": marked("the columns' units distort it"),
+    "lower score": marked("it loses too much of the target"),
+    **dict.fromkeys(("new rows", "blocks", "splits"), marked("it fits unseen rows worse")),
+    "vague": marked("some components cannot be named"),
+    **dict.fromkeys(("replay failed", "other scores"), marked("its saved copy gives other scores")),
+    **dict.fromkeys(("turn", "dominate"), marked("outliers turn its leading axis")),
+    "group": marked("a separate group of rows turns its leading axis"),
+    "planted outliers": marked("outliers would turn its leading axis"),
+}
+"""What is wrong with a model that fails an item, by the code of what was found."""
 _STATUS_WORDS = {
     "pass": marked("pass"),
     "fail": marked("fail"),
@@ -34,6 +38,14 @@ _STATUS_WORDS = {
 }
 
 FOUND: Templates = {
+    "not for this method": marked("This check does not apply to the method."),
+    "empty": lambda labels, n_columns: trn(
+        "{n:,} of {n_columns:,} columns has no value in these rows: {labels}.",
+        "{n:,} of {n_columns:,} columns have no value in these rows: {labels}.",
+        len(labels),
+        n_columns=n_columns,
+        labels=listing(labels),
+    ),
     "centred": marked("The model subtracts each column's mean."),
     "nearly centred": marked(
         "Every column's mean is within {offset:.2g} standard deviations of the model's."
@@ -97,11 +109,7 @@ FOUND: Templates = {
     "cannot plant": marked("Replacing a tenth of the rows takes {min_rows} of them."),
     "sparse": marked("Outliers in every cell would fill in this sparse table."),
     "no leader": marked("No component leads the others, so there is no axis to turn."),
-    "own outliers": lambda n_tied, **fields: tr(
-        "The table's own outliers turn {axis} by {angle:.1f}°: {n_outliers:,} of {n_rows:,} rows.",
-        axis=_axis(n_tied),
-        **fields,
-    ),
+    **INFLUENCES,
     "planted outliers": lambda n_tied, angle: tr(
         "With a tenth of the rows made outliers, {axis} turns by {angle:.1f}°.",
         axis=_axis(n_tied),
@@ -119,19 +127,14 @@ ACTIONS: Templates = {
         "should count for little.",
         setting=setting("scale", False),
     ),
-    "keep more": lambda components: tr(
-        "Keep {components} ({setting}).",
-        components=components,
-        setting=setting("n_components", "task"),
-    ),
-    "choose by task": lambda: tr(
-        "Choose k with {setting}.", setting=setting("n_components", "task")
+    "keep": lambda components, k: tr(
+        "Keep {components} ({setting}).", components=components, setting=setting("n_components", k)
     ),
     "slightly better": marked("That would score a little better."),
     "few rows": marked("The cause is too few rows, not drift."),
     "rare values": lambda column: tr(
         "The cause is too few rows to cover rare values, most of all in {column}. Fit on more "
-        "rows, or keep fewer components.",
+        "rows.",
         column=spoken(column),
     ),
     "drift": lambda column: tr(
@@ -143,15 +146,30 @@ ACTIONS: Templates = {
     "fewer columns": marked(
         "Choose the columns more narrowly, as a component like that is usually noise."
     ),
-    "name it": marked("If you know what it means, name it."),
+    "name it": lambda label: tr(
+        "If you know what {label} means, name it (analyze with {setting}).",
+        label=label,
+        setting=setting("names"),
+    ),
     "refit": marked(
         "Do not deploy this model. Fit it again from a file that does not change meanwhile."
     ),
-    "remove outliers": lambda rows: tr(
-        "Correct or remove the outliers ({rows}), take logarithms of skewed columns, or use the "
-        "robust method (analyze with {setting}).",
-        rows=listing(rows, 3),
-        setting=setting("method", "robust"),
+    "exclude outliers": lambda keys: tr(
+        "If those rows are errors, correct them or leave them out ({exclude}); if not, use the "
+        "robust method (analyze with {robust}).",
+        exclude=setting("exclude_rows", ",".join(keys)),
+        robust=setting("method", "robust"),
+    ),
+    "use robust": lambda: tr(
+        "Use the robust method (analyze with {setting}).", setting=setting("method", "robust")
+    ),
+    "see group": lambda: tr(
+        "See what sets the group apart (analyze with {setting}), and fit it on its own if it is "
+        "another population.",
+        setting=setting("cluster", True),
+    ),
+    "restore columns": marked(
+        "Restore those readings, or fit a model of the columns that are left."
     ),
     "expect outliers": lambda: tr(
         "The table's own rows leave that axis in place. If wild rows may come, use the robust "
@@ -161,8 +179,14 @@ ACTIONS: Templates = {
 }
 
 
-def subject(n_rows: int, n_columns: int, k: int, kept: float, *, scaled: bool) -> str:
-    """The model that was checked, in one line."""
+def subject(n_rows: int, n_columns: int, k: int, kept: float | None, *, scaled: bool) -> str:
+    """The model that was checked, in one line. Not every method `kept` a share of variance."""
+    if kept is None:
+        return tr(
+            "A model of {n_columns:,} columns in {components}.",
+            n_columns=n_columns,
+            components=components(k),
+        )
     template = (
         marked(
             "A model of {n_rows:,} rows and {n_columns:,} scaled columns, keeping {share} of the "

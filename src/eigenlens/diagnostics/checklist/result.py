@@ -6,7 +6,11 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
 from eigenlens.diagnostics.checklist.report import conclusion, status_word
+from eigenlens.diagnostics.outliers.sensitivity import OutlierSensitivity
 from eigenlens.diagnostics.statement import Statement
+from eigenlens.messages import tr
+from eigenlens.report.page import Finding
+from eigenlens.report.wording import series
 
 Status: TypeAlias = Literal["pass", "fail", "advice", "not checked"]
 
@@ -26,7 +30,8 @@ class CheckOutcome:
 class Item:
     """One item of the checklist, in words, and as a `value` against its `limit` if it has one.
 
-    `measured` gives the reason if the item was not checked. `action` says what to do.
+    `measured` gives the reason if the item was not checked. `action` says what to do, and
+    `fault` what is wrong with a model that fails.
     """
 
     number: int
@@ -36,6 +41,7 @@ class Item:
     action: str = ""
     value: float | None = None
     limit: float | None = None
+    fault: str = ""
 
     def __str__(self) -> str:
         word = status_word(self.status)
@@ -48,11 +54,15 @@ class Item:
 
 @dataclass(frozen=True, repr=False)
 class Checklist:
-    """Seven items, and a line on the model that they are about. True if none failed."""
+    """Seven items, and a line on the model that they are about. True if none failed.
+
+    `outliers` is the measurement behind the last item.
+    """
 
     items: tuple[Item, ...]
     subject: str
     notes: tuple[str, ...] = ()
+    outliers: OutlierSensitivity | None = None
 
     @property
     def passed(self) -> bool:
@@ -78,3 +88,13 @@ class Checklist:
 
     def __repr__(self) -> str:
         return "\n".join([self.subject, "", *map(str, self.items), "", self.sentence])
+
+
+def verdict(checklist: Checklist, section: str) -> Finding:
+    """Whether the model is ready, and if not, why and the first thing to do."""
+    failed = [item for item in checklist.items if item.status == "fail"]
+    if not failed:
+        return Finding(tr("The model passes the deployment checklist."), "", "good", section)
+    faults = series(item.fault for item in failed)
+    headline = tr("The model is not ready to deploy: {faults}.", faults=faults)
+    return Finding(headline, failed[0].action, "bad", section)

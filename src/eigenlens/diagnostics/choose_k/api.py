@@ -75,7 +75,7 @@ def choose_k(
     notes = (*table.notes, *model.notes, *relation_sentences(choice.relations, table.columns))
     if wanted is not None:
         signal = locate_signal(model, table.values, wanted, table.columns)
-        notes += tuple(map(str, target_warnings(signal)))
+        notes += tuple(map(str, target_warnings(signal, too_few=False)))
     return replace(choice, notes=notes)
 
 

@@ -1,13 +1,19 @@
 """The sentences on the number of components: each rule's note, and the recommendation's reason."""
 
 from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
 
 from eigenlens.core.rank.relations import Relation
+from eigenlens.diagnostics.neighbourhoods import NEIGHBOURS, RecallCurve
 from eigenlens.diagnostics.statement import Statement, Templates, worded
 from eigenlens.errors import listing
-from eigenlens.messages import marked, tr, trn
-from eigenlens.report.wording import components, sentences, series, spoken
+from eigenlens.messages import marked, setting, tr, trn
+from eigenlens.report.wording import components, percentage, sentences, series, spoken
 
+if TYPE_CHECKING:
+    from eigenlens.diagnostics.choose_k.rules import Choice
+
+_POOR_RECALL = 0.6
 _RULE_NAMES = {
     "mle": marked("Minka's rule"),
     "parallel": marked("parallel analysis"),
@@ -40,7 +46,6 @@ _NOTES: Templates = {
     "parallel": marked("stands out from what independent columns would give"),
     "gavish-donoho": marked("above the optimal threshold for noise"),
     "gcv": marked("predicts each cell best from the others in its row"),
-    "permutation": marked("stands out from what shuffled columns give"),
     "holdout": marked("predicts held-out cells best"),
     "task": marked("near the best {metric}"),
     "budget": marked("the most that may be kept"),
@@ -78,8 +83,7 @@ _GROUNDS: Templates = {
     ),
     "clustering": marked("Clusters can part along weaker components too, so those are kept."),
     "search": marked("That keeps {share} of each row's nearest neighbours."),
-    "permutation": marked("No more stand out from what shuffled columns give."),
-    "elbow": marked("That is where the scree plot bends."),
+    "shuffled": marked("No more stand out from what shuffled columns give."),
     "all computed": _for_purpose(
         marked(
             "That is all that were computed, and the {share} of the variance that is customary "
@@ -111,7 +115,7 @@ _RELATIONS = {
     "copy": marked("{column} repeats {others}."),
     "sum": marked("{column} is the sum of {others}."),
     "mean": marked("{column} is the mean of {others}."),
-    "constant sum": marked("{others} add up to {total:.3g} in every row."),
+    "constant sum": marked("{others} add up to about {total:.3g} in every row."),
     "formula": marked("{column} can be computed from {others}."),
 }
 _MAX_NAMED = 6
@@ -143,3 +147,34 @@ def explanation(grounds: Sequence[Statement]) -> str:
 def recommendation(k: int, grounds: Sequence[Statement]) -> str:
     """How many components to keep, and why."""
     return sentences(tr("Keep {components}.", components=components(k)), explanation(grounds))
+
+
+def against_recommended(choice: "Choice", kept: int) -> str:
+    """How the k that was `kept` stands to the recommended one."""
+    if choice.only_noise:
+        return explanation(choice.grounds)
+    if choice.k == kept:
+        return tr("That is the recommended number.")
+    how = setting("n_components", "auto")
+    if choice.k > len(choice.ratios):
+        return tr("The recommended number is {k} ({setting}).", k=choice.k, setting=how)
+    return tr(
+        "The recommended number is {k}, holding {share} ({setting}).",
+        k=choice.k,
+        share=percentage(float(choice.ratios[: choice.k].sum())),
+        setting=how,
+    )
+
+
+def recall_sentence(recall: RecallCurve | None, kept: int) -> str:
+    """What a search for similar rows would lose, if that is much; else empty."""
+    if recall is None or recall.k <= kept or recall.at(kept) >= _POOR_RECALL:
+        return ""
+    return tr(
+        "A search for similar rows would find {share} of each row's {n_neighbours} nearest "
+        "neighbours with these, and {better_share} with {k}.",
+        share=percentage(recall.at(kept)),
+        n_neighbours=NEIGHBOURS,
+        better_share=percentage(recall.at(recall.k)),
+        k=recall.k,
+    )

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_whole
@@ -34,7 +36,7 @@ CUSTOMARY_SHARES = {
     "search": 0.9,
 }
 """The share of the variance that is usually kept, by purpose."""
-SHARES = (0.7, 0.8, 0.85, 0.9, 0.95)
+_SHARES = (0.7, 0.8, 0.85, 0.9, 0.95)
 _MODEL_RULES = ("elbow", "kaiser", "mle", "parallel", "gavish-donoho", "gcv")
 _FEW_COMPONENTS = 10  # more scores of mere noise than this would blur every distance
 
@@ -87,6 +89,11 @@ class Choice:
         """The recommendation and its `grounds`, in words."""
         return recommendation(self.k, self.grounds)
 
+    @property
+    def only_noise(self) -> bool:
+        """Whether no component stands out from noise."""
+        return any(ground.code == "only noise" for ground in self.grounds)
+
     def __getitem__(self, rule: str) -> int | None:
         return {vote.rule: vote.k for vote in self.votes}[rule]
 
@@ -109,7 +116,14 @@ class Choice:
             kept = "" if vote.share is None else f"{vote.share:.1%}"
             k = "-" if vote.k is None else vote.k
             lines.append(f"{vote.rule:<14}{k:>5}{kept:>10}  {vote.note}")
-        return "\n".join([*map(str.rstrip, lines), "", self.reason, *self.notes])
+        return "\n".join([*map(str.rstrip, lines), "", *self._recalls(), self.reason, *self.notes])
+
+    def _recalls(self) -> list[str]:
+        if self.recall is None:
+            return []
+        pairs = zip(self.recall.counts, self.recall.recalls, strict=True)
+        curve = tr(", ").join(f"{k}: {recall:.2f}" for k, recall in pairs)
+        return [tr("Recall of nearest neighbours, by k: {curve}.", curve=curve), ""]
 
 
 def resolve_n_components(
@@ -161,7 +175,7 @@ def choose_components(
     ratios = whole.ratios if whole.spectrum is None else whole.spectrum / whole.total_variance
     estimate = estimate_rank(whole, CUSTOMARY_SHARES[purpose])
     holdout, holdout_vote = _holdout(rows, leave_one_out, settings)
-    votes = [*share_votes(ratios), *_model_votes(whole, estimate), holdout_vote]
+    votes = [*_share_votes(ratios), *_model_votes(whole, estimate), holdout_vote]
     k, grounds = estimate.k, _grounds(estimate, ratios, purpose)
     if purpose == "clustering" and k < (needed := _for_clustering(ratios, estimate.counts)):
         k, grounds = needed, [Statement("clustering")]
@@ -181,21 +195,48 @@ def choose_components(
         votes.append(Vote("budget", max_components, None, [Statement("budget")]))
         if k > max_components:
             k, grounds = max_components, [Statement("budget", k=k), *grounds]
-    shown = with_shares(votes, ratios)
+    shown = _with_shares(votes, ratios)
     return Choice(k, grounds, purpose, shown, ratios, holdout, task, recall, estimate.relations)
 
 
-def share_votes(ratios: Floats) -> list[Vote]:
+def method_choice(
+    k: int,
+    counts: Mapping[str, int],
+    ratios: Floats | None,
+    task: "TaskCurve | None",
+    purpose: str | None,
+) -> Choice:
+    """The choice for another method than PCA, from the k that its own rule "auto" gives.
+
+    A method has `counts` by other rules only where those of a PCA would be wrong.
+    """
+    ratios = np.zeros(0) if ratios is None else ratios
+    votes = [vote for vote in _share_votes(ratios) if vote.k] if len(ratios) else []
+    votes += [Vote(rule, count, None, [Statement(rule)]) for rule, count in counts.items()]
+    grounds = [Statement("shuffled")] if counts else []
+    if counts.get("parallel") == 0:
+        grounds = [Statement("only noise")]
+    if purpose == "clustering" and k == 1 < len(ratios):
+        k, grounds = 2, [Statement("clustering")]
+    if task is not None:
+        votes.append(Vote("task", task.k, None, [Statement("task", metric=task.metric)]))
+        k, grounds = _with_task(task, k, grounds, purpose or "exploring")
+    return Choice(
+        k, grounds, purpose or "exploring", _with_shares(votes, ratios), ratios, task=task
+    )
+
+
+def _share_votes(ratios: Floats) -> list[Vote]:
     """How many components each customary share of the variance takes."""
     votes = []
-    for share in SHARES:
+    for share in _SHARES:
         rule, k = f"{share:.0%}", reach_share(ratios, 1.0, share)
         remark = Statement(rule) if k else Statement("beyond computed", components=len(ratios))
         votes.append(Vote(rule, k, None, [remark]))
     return votes
 
 
-def with_shares(votes: Sequence[Vote], ratios: Floats) -> tuple[Vote, ...]:
+def _with_shares(votes: Sequence[Vote], ratios: Floats) -> tuple[Vote, ...]:
     """The votes, each with the share of the variance that its k keeps, where that is known."""
 
     def share(k: int | None) -> float | None:

@@ -124,7 +124,7 @@ def _leaders(
         if len(spans) == _MAX_LEADERS - 1 and len({relative[j] > 0 for j, _ in spans}) == 1:
             opposed = left * (relative * relative[spans[0][0]] < 0)
             peak = int(opposed.argmax()) if opposed.max() > 0.5 else peak
-        span = _band(left * np.sign(relative), peak) if spectral else slice(peak, peak + 1)
+        span = band_about(left * np.sign(relative), peak) if spectral else slice(peak, peak + 1)
         spans.append((peak, span))
         left[span] = 0.0
     return tuple(
@@ -143,9 +143,9 @@ def _band_label(labels: Sequence[str]) -> str:
     return labels[0] if len(labels) == 1 else interval(labels[0], labels[-1])
 
 
-def _band(curve: Floats, peak: int) -> slice:
-    """The run of columns about a peak that reach a third of its height."""
-    low = np.flatnonzero(curve / curve[peak] < 1 / 3)
+def band_about(curve: Floats, peak: int, height: float = 1 / 3) -> slice:
+    """The run of columns about a peak that reach this share of its height."""
+    low = np.flatnonzero(curve / curve[peak] < height)
     return slice(
         int(low[low < peak].max(initial=-1)) + 1, int(low[low > peak].min(initial=len(curve)))
     )

@@ -20,8 +20,7 @@ from eigenlens.diagnostics.interpret.supplementary import (
     SupplementaryCategory,
     SupplementaryVariable,
     label_columns,
-    supplementary_category,
-    supplementary_variable,
+    place_labels,
 )
 from eigenlens.diagnostics.interpret.target_signal import TargetFindings, locate_signal
 from eigenlens.diagnostics.outliers.unusual import Unusual, find_unusual
@@ -77,11 +76,12 @@ def interpret(
     by_variable = np.maximum(1 - variables.cos2.sum(axis=0), 0.0) * ~model.constant
     by_group = _errors_by_group(model, rows, groups) if groups else {}
     in_time, _, ordered = in_order(table, None)
+    supplementary, categories = place_labels(table, scores, others, model)
     return Interpretation(
         components=describe_components(model, labels, component_names),
         variables=variables,
-        supplementary=tuple(supplementary_variable(scores, v) for v in others if not v.classes),
-        categories=tuple(supplementary_category(model, rows, scores, group) for group in groups),
+        supplementary=supplementary,
+        categories=categories,
         rotated=rotated,
         unusual=unusual,
         errors=ReconstructionErrors(model.unexplained, unusual.spe, by_variable, by_group),

@@ -1,5 +1,7 @@
 """The sentences on a PCA's stability, its suitability, its other columns and its target."""
 
+from collections.abc import Sequence
+
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.diagnostics.interpret.bootstrap import MIN_ROWS, Stability
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, Suitability
@@ -11,9 +13,10 @@ from eigenlens.diagnostics.interpret.target_signal import TargetFindings
 from eigenlens.errors import listing
 from eigenlens.messages import marked, setting, tr, trn
 from eigenlens.report.page import Finding
-from eigenlens.report.wording import components, interval, percentage, sentences, series
+from eigenlens.report.wording import interval, percentage, sentences, series, spoken
 
-_MIN_KEPT, _MIN_PLOTTED = 0.8, 0.4
+_MIN_PLOTTED = 0.4
+_TELLING_SHARE = 0.3  # of a component's variance, for a label to be worth a finding
 _SIGNIFICANT = 0.05
 _RESAMPLINGS = {
     "rows": marked("95% intervals from {n_draws} bootstrap resamples of {n_groups:,} rows."),
@@ -63,27 +66,33 @@ def first_tie(stability: Stability) -> str:
     )
 
 
-def variable_sentence(variable: SupplementaryVariable) -> str:
+def variable_sentence(variable: SupplementaryVariable, names: Sequence[str]) -> str:
     """The component that a supplementary variable follows best."""
     i = int(variable.cos2.argmax())
     return tr(
-        "The column {name} follows PC{number} most closely (r = {correlation:.2f}).",
+        "The column {name} follows {component} most closely (r = {correlation:.2f}).",
         name=variable.name,
-        number=i + 1,
+        component=names[i],
         correlation=variable.correlations[i],
     )
 
 
-def category_sentence(category: SupplementaryCategory) -> str:
+def category_sentence(category: SupplementaryCategory, names: Sequence[str]) -> str:
     """The component that parts a category's levels best."""
+    if category.p_value >= _SIGNIFICANT:
+        return tr(
+            "On these {n_rows:,} rows, the levels of {name} differ by no more than chance gives.",
+            n_rows=category.n_rows,
+            name=category.name,
+        )
     i = int(category.eta2.argmax())
     order = category.centres[:, i].argsort()
     return tr(
-        "The column {name} accounts for {share} of PC{number}, on which {highest} scores highest "
+        "The column {name} accounts for {share} of {component}, on which {highest} scores highest "
         "and {lowest} lowest.",
         name=category.name,
         share=percentage(category.eta2[i]),
-        number=i + 1,
+        component=names[i],
         highest=category.levels[order[-1]],
         lowest=category.levels[order[0]],
     )
@@ -103,21 +112,53 @@ def suitability_sentences(found: Suitability) -> list[str]:
     return [_suitability(found), closest]
 
 
-def suitability_warnings(found: Suitability, model: Decomposition) -> list[Finding]:
-    """That the columns are uncorrelated, or that the components keep little."""
-    warnings = []
-    if found.bartlett is not None and found.bartlett.p_value > _SIGNIFICANT:
-        warnings.append(Finding(_suitability(found), "", "warn"))
-    kept = 1 - model.unexplained
-    if kept < _MIN_KEPT - 1e-12:
-        headline = tr(
-            "Only {share} of the variance is kept by {components}.",
-            share=percentage(kept),
-            components=components(model.k),
+def suitability_warnings(found: Suitability) -> list[Finding]:
+    """That the columns are uncorrelated, if so."""
+    uncorrelated = found.bartlett is not None and found.bartlett.p_value > _SIGNIFICANT
+    return [Finding(_suitability(found), "", "warn")] if uncorrelated else []
+
+
+def label_findings(
+    variables: Sequence[SupplementaryVariable],
+    categories: Sequence[SupplementaryCategory],
+    names: Sequence[str],
+    n_rows: int,
+    section: str,
+) -> list[Finding]:
+    """The column outside the fit that the components show best, if most rows bear that out."""
+    placed = [(c, c.eta2, category_sentence(c, names)) for c in categories]
+    telling = [
+        (float(shares.max()), sentence)
+        for label, shares, sentence in [
+            *placed,
+            *((v, v.cos2, variable_sentence(v, names)) for v in variables),
+        ]
+        if shares.max() >= _TELLING_SHARE
+        and label.p_value < _SIGNIFICANT
+        and 2 * label.n_rows >= n_rows
+    ]
+    return [Finding(max(telling)[1], section=section)] if telling else []
+
+
+def band_sentence(found: TargetFindings, labels: Sequence[str], *, spectral: bool) -> str:
+    """The column, or the band of a spectrum, that follows a quantity best; empty if none does."""
+    if (band := found.band) is None:
+        return ""
+    about = {"target": found.name, "correlation": band.correlation}
+    if spectral and len(names := labels[band.span]) > 1:
+        return tr(
+            "{target} follows the band from {first} to {last} most closely (r = {correlation:.2f} "
+            "at {peak}).",
+            first=names[0],
+            last=names[-1],
+            peak=labels[band.peak],
+            **about,
         )
-        detail = tr("Keep more if the scores are to stand in for the data.")
-        warnings.append(Finding(headline, detail, "warn"))
-    return warnings
+    return tr(
+        "Of the columns, {target} follows {column} most closely (r = {correlation:.2f}).",
+        column=spoken(labels[band.peak]),
+        **about,
+    )
 
 
 def score_plot_notes(model: Decomposition, section: str) -> list[Finding]:
@@ -131,20 +172,20 @@ def score_plot_notes(model: Decomposition, section: str) -> list[Finding]:
     return [Finding(headline, tr("Rows that lie close in it may still differ."), section=section)]
 
 
-def target_warnings(found: TargetFindings) -> list[Finding]:
-    """Any columns that give the target away, then any discarded direction that holds it."""
+def target_warnings(found: TargetFindings, *, too_few: bool) -> list[Finding]:
+    """Columns that give the target away, and, if `too_few` were kept, a direction that holds it."""
     warnings = [_leak(found)] if found.leaks else []
-    return [*warnings, _missed_direction(found)] if found.missed else warnings
+    return [*warnings, _missed_direction(found)] if found.missed and too_few else warnings
 
 
-def target_summary(found: TargetFindings) -> str:
+def target_summary(found: TargetFindings, *, too_few: bool) -> str:
     """The warnings on a target, or else how much of it the components explain."""
     explained = tr(
         "The kept components explain {share} of {target}.",
         share=percentage(found.kept),
         target=found.name,
     )
-    return "\n".join(map(str, target_warnings(found))) or explained
+    return "\n".join(map(str, target_warnings(found, too_few=too_few))) or explained
 
 
 def _suitability(found: Suitability) -> str:
@@ -217,8 +258,7 @@ def _missed_direction(found: TargetFindings) -> Finding:
         kept_share=percentage(found.kept),
     )
     detail = tr(
-        "It is {description}, with only {share} of the variance. Choose k by the task "
-        "({setting}), or use a supervised method.",
+        "It is {description}, with only {share} of the variance. Choose k by the task ({setting}).",
         description=lost.phrase,
         share=percentage(lost.variance_share),
         setting=setting("n_components", "task"),

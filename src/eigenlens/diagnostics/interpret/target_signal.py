@@ -1,7 +1,7 @@
 """Where a target's signal lies: in columns that give it away, or in discarded directions."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import betaincc
@@ -10,15 +10,18 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import SAMPLE_ROWS
-from eigenlens.diagnostics.interpret.describe import describe_components
+from eigenlens.diagnostics.interpret.describe import band_about, describe_components
 from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, correlations, dense_sample
+from eigenlens.diagnostics.interpret.supplementary import supplementary_variable
 from eigenlens.table.target import Target
 
 _COPY, _FORMULA = 0.99, 0.9995  # shares of the target that one column, or several, reproduce
 _MIN_MISSED = 0.1
 _MAX_DIRECTIONS = 300
 _MIN_ROWS = 10
+_SIGNIFICANT = 0.01
+_BAND_HEIGHT = 0.95  # of the peak's correlation
 
 
 @dataclass(frozen=True)
@@ -32,10 +35,20 @@ class MissedDirection:
 
 
 @dataclass(frozen=True)
+class Band:
+    """The `peak` column that follows a target best, and in a spectrum the `span` about it."""
+
+    peak: int
+    span: slice
+    correlation: float
+
+
+@dataclass(frozen=True, eq=False)
 class TargetFindings:
     """`leaks` are columns that reproduce the target, each alone or, if `jointly`, by a formula.
 
     `kept` is the share of the target's variance that a linear fit on the kept scores explains.
+    A quantity has its `correlations` with the columns, and a `band` if chance cannot explain one.
     """
 
     name: str
@@ -43,6 +56,8 @@ class TargetFindings:
     jointly: bool
     kept: float
     missed: tuple[MissedDirection, ...]
+    correlations: Floats | None = None
+    band: Band | None = None
 
 
 def locate_signal(
@@ -55,10 +70,21 @@ def locate_signal(
     if len(known) < _MIN_ROWS or np.ptp(target.values) == 0:
         return TargetFindings(target.name, (), False, 0.0, ())
     response = _response(target)
-    leaks, jointly = _leaks(model.standardise(rows), target, response)
+    standard = model.standardise(rows)
+    leaks, jointly = _leaks(standard, target, response)
     kept = _explained(np.nan_to_num(model.scores(rows, whiten=True)), response)
     missed = _missed(model, rows, response, labels, kept)
-    return TargetFindings(target.name, tuple(labels[j] for j in leaks), jointly, kept, missed)
+    found = TargetFindings(target.name, tuple(labels[j] for j in leaks), jointly, kept, missed)
+    if target.classes is not None:
+        return found
+    by_column = supplementary_variable(np.nan_to_num(standard), target)
+    band = _band(by_column.correlations) if by_column.p_value < _SIGNIFICANT else None
+    return replace(found, correlations=by_column.correlations, band=band)
+
+
+def _band(by_column: Floats) -> Band:
+    peak = int(np.abs(by_column).argmax())
+    return Band(peak, band_about(by_column, peak, _BAND_HEIGHT), float(by_column[peak]))
 
 
 def _response(target: Target) -> Floats:

@@ -1,17 +1,117 @@
 """The sentences on unusual rows, and on the limits that they pass."""
 
-import numpy as np
+from collections.abc import Sequence
 
-from eigenlens.diagnostics.outliers.unusual import MIN_CAUSE, Cause, RowLimits, UnusualRow
-from eigenlens.messages import marked, tr
+import numpy as np
+from scipy.special import bdtrc
+
+from eigenlens.diagnostics.outliers.sensitivity import OutlierSensitivity
+from eigenlens.diagnostics.outliers.unusual import MIN_CAUSE, Cause, RowLimits, Unusual, UnusualRow
+from eigenlens.diagnostics.statement import Statement, Templates, worded
+from eigenlens.errors import listing
+from eigenlens.messages import marked, setting, tr, trn
 from eigenlens.report.grid import number
-from eigenlens.report.wording import spoken
+from eigenlens.report.page import Finding
+from eigenlens.report.wording import sentences, series, spoken
 
 _KINDS = {
     "extreme": marked("extreme"),
     "off the pattern": marked("off the pattern"),
     "extreme and off the pattern": marked("extreme and off the pattern"),
 }
+_MAX_NAMED = 3
+_FAR = 3  # times its limit: further than chance takes one row in a million
+_SIGNIFICANT = 0.05
+
+INFLUENCES: Templates = {
+    "turn": lambda rows, size, angle: tr(
+        "Leaving out {rows} turns {axes} by {angle:.0f}°.",
+        rows=named_rows(rows),
+        axes=leading_axes(size),
+        angle=angle,
+    ),
+    "dominate": lambda rows, share: trn(
+        "{rows} makes {share} of PC1's variance.",
+        "{rows} make {share} of PC1's variance.",
+        len(rows),
+        rows=named_rows(rows),
+        share=share,
+    ),
+    "group": lambda rows: tr(
+        "{n:,} rows form a group of their own, well apart from the rest: {rows}.",
+        n=len(rows),
+        rows=listing(rows, _MAX_NAMED),
+    ),
+}
+
+
+def named_rows(rows: Sequence[str]) -> str:
+    """Some far rows by name. They have no count, which would compete with that of unusual rows."""
+    if len(rows) <= _MAX_NAMED:
+        return series(rows)
+    return tr("{rows} and the others furthest out", rows=tr(", ").join(rows[:_MAX_NAMED]))
+
+
+def leading_axes(size: int) -> str:
+    """PC1, or the space of the first components."""
+    return "PC1" if size == 1 else tr("the space of PC1 to PC{last}", last=size)
+
+
+def beyond_chance(count: int, n_rows: int, rate: float) -> bool:
+    """Whether so many rows pass limits that healthy ones pass at this rate.
+
+    The limits are exact only for Gaussian rows, so a long table may miss their rate by a half.
+    """
+    return count > max(1.5 * rate * n_rows, 1) and bool(
+        bdtrc(count - 1, n_rows, rate) < _SIGNIFICANT
+    )
+
+
+def unusual_finding(
+    unusual: Unusual, count: int, n_rows: int, far: OutlierSensitivity | None, section: str
+) -> Finding:
+    """The one statement on unusual rows: how many, the worst, and what they do to the axes."""
+    influence = far and far.influence
+    effect = worded([influence], INFLUENCES) if influence else ""
+    if far and far.group:
+        headline = worded([Statement("group", rows=far.rows)], INFLUENCES)
+        see = tr("See what sets them apart with {cluster}.", cluster=setting("cluster", True))
+        return Finding(headline, see, "warn", section)
+    if not unusual.limits.chance:
+        few = tr("There are too few rows for this many components to tell which are unusual.")
+        return Finding(effect or few, "", "warn" if effect else "plain", section)
+    if not count or not unusual.rows:
+        if far and far.rows:
+            hidden = tr("Some rows lie far from the rest, and widen the limits enough to hide.")
+            named = tr("They are {rows}.", rows=named_rows(far.rows))
+            return Finding(hidden, effect or named, "warn", section)
+        return Finding(tr("No row is unusual."), "", "good", section)
+    worst, expected = unusual.rows[0], unusual.limits.chance * n_rows
+    detail = tr("The furthest out is {row}: {cause}.", row=worst.name, cause=blame(worst, 1))
+    if beyond_chance(count, n_rows, unusual.limits.chance):
+        headline = tr(
+            "{n:,} of {n_rows:,} rows are unusual, where chance would give about {expected:,.0f}.",
+            n=count,
+            n_rows=n_rows,
+            expected=max(expected, 1),
+        )
+    elif worst.excess > _FAR or (far and far.rows):
+        headline = trn(
+            "{n:,} of {n_rows:,} rows is unusual, and lies further out than chance would take it.",
+            "{n:,} of {n_rows:,} rows are unusual, and some lie further out than chance would "
+            "take them.",
+            count,
+            n_rows=n_rows,
+        )
+    else:
+        headline = trn(
+            "{n:,} of {n_rows:,} rows is unusual, as chance allows.",
+            "{n:,} of {n_rows:,} rows are unusual, as chance allows.",
+            count,
+            n_rows=n_rows,
+        )
+        return Finding(headline, detail, section=section)
+    return Finding(headline, sentences(detail, effect), "warn", section)
 
 
 def outlier_kind(row: UnusualRow) -> str:

@@ -1,69 +1,136 @@
-"""How far outliers, planted or the table's own, turn the leading component."""
+"""How far outliers, planted or the table's own, turn the leading components.
+
+The checklist, the advice and the findings all speak from this one measurement.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.blocks import Floats, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.eigen import singular_pairs
 from eigenlens.core.limits import hotelling_t2
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import SAMPLE_ROWS
 from eigenlens.diagnostics.interpret.bootstrap import tied_runs
-from eigenlens.diagnostics.interpret.suitability import dense_sample
+from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, dense_sample
+from eigenlens.diagnostics.outliers.group import separate_group
+from eigenlens.diagnostics.statement import Statement
+from eigenlens.messages import speaking
+from eigenlens.report.wording import row_label, row_labels
+from eigenlens.table.table import Table
 
 PLANTED_SHARE, PLANTED_DEVIATIONS = 0.1, 5.0
+MAX_ANGLE = 5.0
+MIN_ROWS = 10
+_LEADING = 3  # the axes that people look at, and so the ones that outliers must not own
+_SOME_SHARE, _DOMINANT_SHARE = 0.1, 0.4  # of a component's variance
 _MAX_TIED = 20
 _NEAR_TIE = 0.9
 _CORE = 0.75  # the share of rows, nearest the median, by which the others are judged
 _FENCE = 5.0  # robust deviations; Gaussian rows almost never get that far
 
 
-@dataclass(frozen=True, eq=False)
-class OutlierSensitivity:
-    """Angles in degrees, for the leading `size` components: more than one where eigenvalues tie.
-
-    `planted` is the turn that planted outliers give, and `own` that on dropping the rows at the
-    positions `outliers`, furthest first. `sampling_angle` is the usual turn between samples.
-    """
+@dataclass(frozen=True)
+class Turn:
+    """The space of the first `size` components turns by `angle` degrees."""
 
     size: int
-    planted: float
-    own: float
-    sampling_angle: float
-    outliers: np.ndarray
-    n_rows: int
+    angle: float
+
+
+@dataclass(frozen=True, eq=False)
+class OutlierSensitivity:
+    """What the far rows of a table do to its axes, and what planted ones would.
+
+    Attributes
+    ----------
+    rows, keys : the far rows' labels, furthest first, and the same as `exclude_rows` takes them
+    group : whether they lie together, as a population of their own
+    share : how much of PC1's variance they make
+    own : the first turn on leaving them out that sampling cannot explain, if any
+    planted : the turn that planted outliers give the leading axis; None if no axis leads
+    """
+
+    rows: tuple[str, ...]
+    keys: tuple[str, ...]
+    group: bool
+    share: float
+    own: Turn | None
+    planted: Turn | None
+
+    @property
+    def influence(self) -> Statement | None:
+        """What the far rows do to the axes; None if that is little."""
+        if self.own is not None:
+            return Statement("turn", rows=self.rows, size=self.own.size, angle=self.own.angle)
+        if self.share > _DOMINANT_SHARE:
+            return Statement("dominate", rows=self.rows, share=self.share)
+        return None
+
+    @property
+    def turns_leader(self) -> bool:
+        """Whether the table's own rows turn the leading axis, and not only later ones."""
+        return bool(self.own and self.planted and self.own.size == self.planted.size)
 
 
 def outlier_sensitivity(
-    model: Decomposition, rows: Rows, random_state: int = 0
+    model: Decomposition, table: Table, random_state: int = 0
 ) -> OutlierSensitivity | None:
-    """Refit a sample with and without outliers. None if no direction leads."""
-    positions = dense_sample(rows.shape[0], rows.shape[1], SAMPLE_ROWS, random_state)
-    standard = model.standardise(model.impute(rows[positions]))[:, ~model.constant]
+    """Refit a sample with and without outliers. None for few rows, or a large sparse table."""
+    if table.n_rows < MIN_ROWS or (is_sparse(table.values) and len(table.columns) > MAX_COLUMNS):
+        return None
+    positions = dense_sample(table.n_rows, len(table.columns), SAMPLE_ROWS, random_state)
+    standard = model.standardise(model.impute(table.values[positions]))[:, ~model.constant]
     scored = ~np.isnan(standard[:, 0])
     standard, positions, scale = standard[scored], positions[scored], model.scale is not None
+    if len(standard) < MIN_ROWS or not np.ptp(standard, axis=0).any():
+        return None
 
     def refit(changed: Floats) -> Decomposition:
         return fit_pca(changed, scale=scale, max_components=_MAX_TIED + 1)
 
-    base, n = refit(standard), len(standard)
-    far = far_rows(standard, _leading(base), scale=scale)
+    base, (n, p) = refit(standard), standard.shape
+    k = max(1, min(model.k, n // 3, p - 1, _LEADING))
+    far = far_rows(standard, k, scale=scale)
+    if not np.ptp(standard[~far], axis=0).any():  # the far rows are all that there is to analyse
+        far[:] = False
+    if (group := separate_group(standard, far)) is not None:
+        far = group
     # Outliers can make or break a tie, so it is the other rows that say what leads.
-    clean = refit(standard[~far]) if far.any() and np.ptp(standard[~far], axis=0).any() else base
-    size = _leading(clean)
-    if size >= min(clean.k, n - 1):
-        return None
-    planted, own = (
-        angle(base.components[:size], other.components[:size])
-        for other in (refit(contaminated(standard, random_state)), clean)
-    )
-    last, others = clean.variances[size - 1], clean.variances[size:]
-    tangent = np.sqrt(np.sum(last * others / (last - others) ** 2) / n)
-    sampling_angle = float(np.degrees(np.arctan(tangent)))
+    clean = refit(standard[~far]) if far.any() else base
+    scores = base.scores(standard)[:, :k]
+    shares = 1 - (scores[~far].var(axis=0) * (~far).mean()) / np.maximum(scores.var(axis=0), 1e-300)
+    size, planted = _leading(clean), None
+    if size < min(clean.k, n - 1):
+        spoiled = refit(contaminated(standard, random_state))
+        planted = Turn(size, angle(base.components[:size], spoiled.components[:size]))
+    last = max(size, k if shares.max() > _SOME_SHARE else 0)
+    own = _own_turn(base, clean, last) if planted else None
     outliers = positions[far][np.argsort(-(standard[far] ** 2).sum(axis=1), kind="stable")]
-    return OutlierSensitivity(size, planted, own, sampling_angle, outliers, n)
+    labels = _labels(table, outliers)
+    with speaking("en"):
+        keys = _labels(table, outliers)
+    return OutlierSensitivity(labels, keys, group is not None, float(shares[0]), own, planted)
+
+
+def _labels(table: Table, rows: np.ndarray) -> tuple[str, ...]:
+    names = row_labels(table) if len(rows) else None
+    return tuple(row_label(names, row) for row in rows.tolist())
+
+
+def _own_turn(base: Decomposition, clean: Decomposition, last: int) -> Turn | None:
+    """Spaces that split a tie are arbitrary, so only those that end with a run are compared."""
+    for run in tied_runs(clean.variances, clean.n_rows, _NEAR_TIE)[:-1]:
+        if (size := run[-1] + 1) > last:
+            break
+        edge, others = clean.variances[size - 1], clean.variances[size:]
+        tangent = np.sqrt(np.sum(edge * others / (edge - others) ** 2) / base.n_rows)
+        turn = angle(base.components[:size], clean.components[:size])
+        if turn > max(MAX_ANGLE, np.degrees(np.arctan(tangent))):
+            return Turn(size, turn)
+    return None
 
 
 def _leading(fit: Decomposition) -> int:

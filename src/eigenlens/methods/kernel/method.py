@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from eigenlens.diagnostics.interpret.supplementary import label_columns
 from eigenlens.messages import marked
 from eigenlens.methods.in_memory import embed, in_memory, model_of
 from eigenlens.methods.interface import Embedding, Method, MethodParams
@@ -26,7 +27,8 @@ def _fit(table: Table, params: MethodParams) -> Embedding[KernelResult]:
     model = model_of(
         "KernelPCA", fit, table, kernel=fit.kernel.name, gamma=fit.kernel.gamma, scale=params.scale
     )
-    return replace(embed(compare_with_pca(fit, table.values), model, table), shares=fit.ratios)
+    result = compare_with_pca(fit, table.values, label_columns(table))
+    return replace(embed(result, model, table), shares=fit.ratios)
 
 
 KERNEL = Method(

@@ -62,6 +62,13 @@ class MixedFit:
         """Where each column lies in the coded table."""
         return _columns(self.n_numeric, self.levels)
 
+    def coded_names(self, names: Sequence[str]) -> list[str]:
+        """What to call the coded table's columns, given the names of the table's."""
+        coded = [name for j, name in enumerate(names) if j not in self.categorical]
+        for j, levels in zip(self.categorical, self.levels, strict=True):
+            coded += [f"{names[j]} = {level or '(empty)'}" for level in levels]
+        return coded
+
     def scores(self, rows: MixedRows) -> Floats:
         """A level that the fit never saw says nothing: its column counts as average."""
         return self.axes.scores(_encoded(rows, self.levels, self.axes.mean))

@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+from eigenlens.core.mixed_rows import MixedRows
+from eigenlens.core.pca import fit_pca
 from eigenlens.diagnostics.interpret.quality import variable_quality
 from eigenlens.errors import naming
 from eigenlens.messages import marked
 from eigenlens.methods.in_memory import embed, in_memory, model_of
 from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParams
-from eigenlens.methods.mixed.fit import fit_mixed
+from eigenlens.methods.mixed.fit import MixedFit, fit_mixed
+from eigenlens.methods.mixed.rank import RULES, mixed_count
 from eigenlens.methods.mixed.report import describe
 from eigenlens.methods.mixed.result import MixedResult
 from eigenlens.methods.report import standard_report
@@ -25,18 +28,28 @@ def _fit(table: Table, params: MethodParams) -> Embedding[MixedResult]:
     model = model_of("MixedPCA", fit, table, categorical=categories)
     model = replace(model, n_columns=len(names), columns=names)
     result = MixedResult(fit, params.labels(table, names))
-    return replace(embed(result, model, table), shares=fit.axes.ratios, loadings=_loadings(result))
+    return replace(
+        embed(result, model, table),
+        shares=fit.axes.ratios,
+        spectrum=None if fit.axes.spectrum is None else fit.axes.spectrum / fit.axes.total_variance,
+        loadings=_loadings(result),
+        rule_counts=_rule_counts(fit, rows) if params.automatic else {},
+    )
+
+
+def _rule_counts(fit: MixedFit, rows: MixedRows) -> dict[str, int]:
+    coded = fit.standardise(rows)
+    whole = fit_pca(coded)
+    return {rule: mixed_count(rule, whole, coded, fit.spans) for rule in RULES if rule != "auto"}
 
 
 def _loadings(result: MixedResult) -> Loadings:
     """The correlations of the numbers, then of the levels. Of two levels, one mirrors the other."""
-    fit, redundant = result.fit, []
-    variables = [label for j, label in enumerate(result.labels) if j not in fit.categorical]
-    for category, levels in result.levels.items():
-        if len(levels) == 2:
-            redundant.append(len(variables))
-        variables += [f"{category} = {level or '(empty)'}" for level in levels]
-    return Loadings(variable_quality(fit.axes).correlations, variables, redundant)
+    fit = result.fit
+    redundant = [span.start for span in fit.spans if span.stop - span.start == 2]
+    return Loadings(
+        variable_quality(fit.axes).correlations, fit.coded_names(result.labels), redundant
+    )
 
 
 MIXED = Method(

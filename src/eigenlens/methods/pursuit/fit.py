@@ -23,6 +23,7 @@ from eigenlens.methods.preparation import (
     require_observed,
     robust_centre_and_spread,
 )
+from eigenlens.methods.pursuit.polish import polished
 from eigenlens.methods.truncated.fit import fit_truncated, leading_singular_pairs
 
 _TOLERANCE = 1e-7
@@ -98,7 +99,7 @@ def pursue(
     divisor = 1.0 if spread is None else spread
     target = np.nan_to_num((values - centre) / divisor)
     unit = np.abs(target).max() or 1.0
-    low_rank, sparse, rank, steps = _separate(target / unit, weight, observed, random_state)
+    low_rank, rank, steps = _separate(target / unit, weight, observed, random_state)
     if not rank:
         raise InputError(
             tr(
@@ -108,25 +109,28 @@ def pursue(
                 n_columns=len(centre),
             )
         )
-    low_rank *= unit
-    n_components = None if n_components == "auto" else n_components
+    low_rank, rank = polished(target, low_rank * unit, observed, rank, centred=scale)
+    sparse = (target - low_rank) * observed
+    if scale:
+        offset = low_rank.mean(axis=0)
+        centre, low_rank = centre + offset * divisor, low_rank - offset
     cap = max_components if isinstance(n_components, int) else min(rank, max_components or rank)
     axes = fit_truncated(
         low_rank, n_components or rank, max_components=cap, random_state=random_state
     ).axes
     fit = PursuitFit(in_units(axes, centre, spread), rank)
-    return LowRankSplit(low_rank * divisor + centre, sparse * observed * unit * divisor, steps, fit)
+    return LowRankSplit(low_rank * divisor + centre, sparse * divisor, steps, fit)
 
 
 def _separate(
     target: Floats, weight: float, observed: np.ndarray, random_state: int
-) -> tuple[Floats, Floats, int, int]:
+) -> tuple[Floats, int, int]:
     size = np.linalg.norm(target)
     complete = observed.all()
     low_rank: Floats = np.zeros(target.shape)
-    sparse, rank, steps = np.zeros(target.shape), 0, 0
+    rank = steps = 0
     if not size:
-        return low_rank, sparse, rank, steps
+        return low_rank, rank, steps
     largest = np.sqrt(leading_singular_pairs(target, lambda _: 1, 1, random_state)[0][0])
     threshold = largest / 1.25
     dual = target * (threshold / max(largest, np.abs(target).max() / weight))
@@ -144,7 +148,7 @@ def _separate(
         growth = _GROWTH if threshold > _TOLERANCE * largest else 1.0
         dual = cleaned / growth
         threshold = threshold / growth
-    return low_rank, sparse, rank, steps
+    return low_rank, rank, steps
 
 
 def _shrunk(

@@ -11,6 +11,7 @@ from eigenlens.report.page import Block, Chart, Fact, Finding
 from eigenlens.report.plots.view import View
 from eigenlens.report.wording import sentences
 
+CORRUPTED_CELLS = "corrupted_cells.csv"
 _MAX_BARS = 12
 
 
@@ -68,7 +69,12 @@ def _corruption(embedding: Embedding[PursuitResult], view: View) -> Finding:
         column=variable_labels(embedding)[column],
         row=view.name(row),
     )
-    return Finding(headline, sentences(rank, worst), "warn", RESULT)
+    return Finding(
+        headline,
+        sentences(rank, worst, tr("{file} lists them all.", file=CORRUPTED_CELLS)),
+        "warn",
+        RESULT,
+    )
 
 
 def _high_rank(rank: int, full_rank: int) -> list[Finding]:

@@ -6,8 +6,7 @@ import numpy as np
 
 from eigenlens.methods.preparation import robust_centre_and_spread
 from eigenlens.methods.pursuit.fit import LowRankSplit
-
-_GROSS = 5.0  # robust deviations of the corrections, most of which only take up noise
+from eigenlens.methods.pursuit.polish import gross_cells
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +18,7 @@ class PursuitResult:
 
 
 def find_corruption(split: LowRankSplit) -> PursuitResult:
-    """In a noisy table nearly every cell gets a small correction; only gross ones count."""
-    corrections = np.abs(split.sparse)
-    spread = robust_centre_and_spread(split.low_rank)[1]
-    noise = 1.48 * np.quantile(corrections, 0.8, axis=0)
-    gross = corrections > np.maximum(_GROSS * noise, 0.01 * spread)
-    order = np.argsort(-(corrections / spread)[gross], kind="stable")
-    return PursuitResult(split, np.argwhere(gross)[order])
+    """List the grossly corrected cells, the furthest from their columns' usual spread first."""
+    gross = gross_cells(split.sparse, split.low_rank)
+    sizes = np.abs(split.sparse) / robust_centre_and_spread(split.low_rank)[1]
+    return PursuitResult(split, np.argwhere(gross)[np.argsort(-sizes[gross], kind="stable")])

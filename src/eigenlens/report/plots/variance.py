@@ -74,13 +74,15 @@ def against_k(
     k: int,
     held_out: tuple[np.ndarray, Floats] | None = None,
     task: tuple[str, np.ndarray, Floats, Floats] | None = None,
+    recall: tuple[np.ndarray, Floats] | None = None,
     *,
     ax: Axes | None = None,
 ) -> Figure:
     """The variance kept, the held-out error and a task's score, each against k.
 
     `held_out` is the counts tried and the error at each. `task` is a metric's name, the counts
-    tried, and the mean score and its standard error at each.
+    tried, and the mean score and its standard error at each. `recall` is some counts, and the
+    share of nearest neighbours that each keeps.
     """
     tried = max(0 if held_out is None else held_out[0].max(), 0 if task is None else task[1].max())
     kept = np.cumsum(shares[: max(tried, k + 2, 8)])
@@ -92,6 +94,10 @@ def against_k(
             counts, errors = held_out
             lines.append(_curve(ax, counts, errors, tr("held-out error"), RED, "s"))
             top = float(np.clip(errors.max(), 1, max(1.5, 1.2 * errors.min())))
+        if recall is not None:
+            shown = recall[0] <= 4 * len(kept)
+            counts, shares = recall[0][shown], recall[1][shown]
+            lines.append(_curve(ax, counts, shares, tr("neighbours kept"), INK, "d"))
         ax.set_ylim(0, 1.05 * top)
         ax.axvline(k, color=MUTED, lw=0.8, ls=":")
         if task is not None:

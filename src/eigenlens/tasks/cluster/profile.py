@@ -1,5 +1,6 @@
 """What sets each cluster apart, in the original variables and units."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -7,6 +8,7 @@ import polars as pl
 
 from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.moments import Moments
+from eigenlens.diagnostics.interpret.supplementary import label_columns
 from eigenlens.table.table import Table
 
 _MAX_LEVELS = 30
@@ -25,8 +27,25 @@ class Trait:
 
 
 @dataclass(frozen=True, eq=False)
+class Breakdown:
+    """The share of one `level` of a label, in all rows and in each cluster; or a number's mean.
+
+    Both are over the rows that have the label.
+    """
+
+    column: str
+    level: str | None
+    is_target: bool
+    overall: float
+    by_cluster: Floats
+
+
+@dataclass(frozen=True, eq=False)
 class Profile:
-    """Each cluster's size, its `means` (clusters by columns) and its traits, strongest first."""
+    """Each cluster's size, its `means` (clusters by columns) and its traits, strongest first.
+
+    `labels` breaks down the target, and then each other column outside the variables.
+    """
 
     columns: tuple[str, ...]
     sizes: np.ndarray
@@ -34,6 +53,7 @@ class Profile:
     overall: Floats
     deviations: Floats
     traits: tuple[tuple[Trait, ...], ...]
+    labels: tuple[Breakdown, ...] = ()
 
     @property
     def contrasts(self) -> Floats:
@@ -76,7 +96,19 @@ def profile(table: Table, labels: np.ndarray, count: int) -> Profile:
         overall,
         _deviations(table.values, overall),
         tuple(tuple(trait for group, trait in traits if group == i) for i in range(count)),
+        tuple(sorted(_breakdowns(table, labels, count), key=lambda found: not found.is_target)),
     )
+
+
+def _breakdowns(table: Table, labels: np.ndarray, count: int) -> Iterator[Breakdown]:
+    for column in label_columns(table):
+        is_target = table.schema.reasons[column.name] == "target"
+        cells = column.values[:, None]
+        if column.classes:
+            cells = np.where(np.isnan(cells), np.nan, cells == np.arange(len(column.classes)))
+        overall, means = _means(cells, np.zeros_like(labels), 1)[0], _means(cells, labels, count)
+        for j, level in enumerate(column.classes or [None]):
+            yield Breakdown(column.name, level, is_target, float(overall[j]), means[:, j])
 
 
 def _means(rows: Rows, labels: np.ndarray, count: int) -> Floats:

@@ -13,7 +13,7 @@ from eigenlens.report.page import Chart, Details, Fact, Finding, Section
 from eigenlens.report.part import Part
 from eigenlens.report.wording import sentences
 from eigenlens.tasks.cluster.fit import SEARCH_ROWS, SILHOUETTE_ROWS, UNASSIGNED
-from eigenlens.tasks.cluster.profile import Profile
+from eigenlens.tasks.cluster.profile import Breakdown, Profile
 from eigenlens.tasks.cluster.result import Clustering, Quality
 
 _SECTION = "clusters"
@@ -22,15 +22,21 @@ _WEAK, _CLEAR = 0.25, 0.5  # the customary readings of a mean silhouette
 _NOTABLE = 0.3
 _MAX_CLUSTERS = 12
 _MAX_VARIABLES = 40
+_MAX_LINES = 12
 
 
 def clustering_part(result: Clustering, n_scores: int) -> Part:
     """Present a clustering of the first `result.k` of an analysis' `n_scores` scores."""
     return Part(
         facts=[Fact(f"{result.n_clusters}", trn("cluster", "clusters", result.n_clusters))],
-        findings=[_finding(result)],
+        findings=[_finding(result), *_target_finding(result)],
         sections=lambda: [_section(result, n_scores)],
-        text="\n\n".join(map(terminal.table, [_summary(result), *_comparison(result)])),
+        text="\n\n".join(
+            map(
+                terminal.table,
+                [_summary(result), *_by_cluster(result, _MAX_LINES), *_comparison(result)],
+            )
+        ),
         json={"clusters": _json(result)},
     )
 
@@ -119,7 +125,14 @@ def _section(result: Clustering, n_scores: int) -> Section:
     means = (
         Details(tr("Means in the original units"), [_means(profile)]) if result.n_clusters else None
     )
-    blocks = [_method(result, n_scores), _summary(result), *charts, *_comparison(result), means]
+    blocks = [
+        _method(result, n_scores),
+        _summary(result),
+        *_by_cluster(result),
+        *charts,
+        *_comparison(result),
+        means,
+    ]
     return Section(tr("Clusters"), blocks, id=_SECTION)
 
 
@@ -168,6 +181,65 @@ def _summary(result: Clustering) -> Grid:
         rows.append([tr("none"), strays, Bar(strays / total), why])
     headers = [tr("Cluster"), tr("Rows"), tr("Share"), tr("What stands out (all rows in brackets)")]
     return Grid(headers, rows, tr("The clusters"))
+
+
+def _by_cluster(result: Clustering, max_lines: int | None = None) -> list[Grid]:
+    """The target and each category by cluster. A short list has the lines that differ most."""
+    lines = result.profile.labels
+    if not lines or result.n_clusters < 2:
+        return []
+    caption = ""
+    if max_lines and len(lines) > max_lines:
+        telling = sorted(lines, key=lambda line: (not line.is_target, -_range(line)))[:max_lines]
+        lines = tuple(line for line in lines if line in telling)
+        caption = tr("These are the lines that differ most; the report has them all.")
+    numbers = range(min(result.n_clusters, _MAX_CLUSTERS))
+    headers = [tr("Column"), tr("All rows"), *(tr("Cluster {number}", number=i) for i in numbers)]
+    rows: list[list[Any]] = [
+        [
+            _heading(line),
+            *(Figures(_value(line, v)) for v in (line.overall, *line.by_cluster[numbers])),
+        ]
+        for line in lines
+    ]
+    return [Grid(headers, rows, tr("The other columns, by cluster"), caption)]
+
+
+def _target_finding(result: Clustering) -> list[Finding]:
+    """The target's range over the clusters: of its mean, or of its most uneven class."""
+    lines = [line for line in result.profile.labels if line.is_target]
+    lines = [line for line in lines if np.isfinite(line.by_cluster).sum() > 1]
+    if not lines:
+        return []
+    line = max(lines, key=lambda line: (round(_range(line), 9), -line.overall))
+    high, low = int(np.nanargmax(line.by_cluster)), int(np.nanargmin(line.by_cluster))
+    headline = tr(
+        "By cluster, {heading} ranges from {least} in cluster {low} to {most} in cluster {high}.",
+        heading=_heading(line),
+        least=_value(line, line.by_cluster[low]),
+        low=low,
+        most=_value(line, line.by_cluster[high]),
+        high=high,
+    )
+    return [Finding(headline, section=_SECTION)]
+
+
+def _range(line: Breakdown) -> float:
+    """How far a level's share differs between clusters. A mean has no such scale."""
+    shares = line.by_cluster[np.isfinite(line.by_cluster)]
+    return float(np.ptp(shares)) if line.level is not None and len(shares) else 1.0
+
+
+def _heading(line: Breakdown) -> str:
+    if line.level is None:
+        return tr("mean {column}", column=line.column)
+    return f"{line.column} = {line.level}"
+
+
+def _value(line: Breakdown, value: float) -> str:
+    if math.isnan(value):
+        return "–"
+    return number(value, 3) if line.level is None else percent(value, 0)
 
 
 def _description(profile: Profile, i: int) -> str:
@@ -255,6 +327,7 @@ def _json(result: Clustering) -> dict[str, Any]:
         "radius": result.grouping.radius,
         "sizes": profile.sizes,
         "means": dict(zip(profile.columns, profile.means.T, strict=True)),
+        "labels": [asdict(line) for line in profile.labels],
         "with_pca": asdict(result.with_pca),
         "without_pca": asdict(result.without_pca),
         "agreement": result.agreement,

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from eigenlens.diagnostics.interpret.describe import Component, RotatedComponents
-from eigenlens.diagnostics.interpret.report import bootstrap_method, first_tie
+from eigenlens.diagnostics.interpret.report import band_sentence, bootstrap_method, first_tie
 from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import MEANING, Study
 from eigenlens.methods.plots import Plots
@@ -26,6 +26,7 @@ def sections(study: Study, plots: Plots) -> list[Section]:
         ),
         _described(found.components, first_tie(found.stability)),
         *_pictures(study, plots),
+        *_target(study, plots),
         Details(tr("The leading columns in numbers"), [_leaders(study)]),
     ]
     rotated = [_rotated(study, found.rotated)] if found.rotated else []
@@ -67,6 +68,15 @@ def _pictures(study: Study, plots: Plots) -> list[Block]:
         )
         charts.append(Chart(plots.radar(), tr("The first three components"), reading))
     return charts
+
+
+def _target(study: Study, plots: Plots) -> list[Block]:
+    found = study.interpretation.target
+    if found is None or found.band is None:
+        return []
+    title = tr("What goes with {target}", target=found.name)
+    reading = band_sentence(found, study.labels, spectral=study.is_spectrum)
+    return [Chart(plots.target(), title, reading)]
 
 
 def _how_to_read(study: Study) -> str:

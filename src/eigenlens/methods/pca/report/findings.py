@@ -1,38 +1,45 @@
 """What heads the report of a PCA: four numbers, and its conclusions in a few sentences."""
 
-import math
-
-from eigenlens.diagnostics.checklist.report import FAULTS
+from eigenlens.diagnostics.checklist.result import verdict
+from eigenlens.diagnostics.choose_k.report import (
+    against_recommended,
+    recall_sentence,
+    relation_sentences,
+)
 from eigenlens.diagnostics.interpret.describe import Component
 from eigenlens.diagnostics.interpret.report import (
-    category_sentence,
+    band_sentence,
+    label_findings,
     score_plot_notes,
     suitability_warnings,
     target_warnings,
-    variable_sentence,
 )
-from eigenlens.diagnostics.outliers.report import blame
+from eigenlens.diagnostics.outliers.report import unusual_finding
 from eigenlens.messages import setting, tr, trn
-from eigenlens.methods.pca.report.study import COUNT, MEANING, ROWS, TRUST, UNUSUAL, Study
-from eigenlens.report.grid import Tone, counted, percent
+from eigenlens.methods.pca.report.study import MEANING, ROWS, UNUSUAL, Study
+from eigenlens.methods.review_report import COUNT, TRUST
+from eigenlens.persist.model import score_names
+from eigenlens.report.grid import counted, percent
 from eigenlens.report.page import Fact, Finding
 from eigenlens.report.plots.view import View
-from eigenlens.report.wording import percentage, sentences, series
+from eigenlens.report.wording import percentage, sentences
 
 _LONGEST_HEADLINE = 70
-_TELLING_SHARE = 0.3  # of a component's variance, for a label to be worth a finding
-_FAR = 3  # times its limit: further than chance takes one row in a million
+_MAX_RELATIONS = 3
 
 
 def findings(study: Study, view: View) -> list[Finding]:
     """How many components, what they mean, what is amiss, and the verdict."""
     return [
         _count(study),
-        _meaning(study),
+        *([] if study.choice.only_noise else [_meaning(study)]),
+        *_relations(study),
         *_labels(study),
         *_cautions(study),
-        _unusual(study, view),
-        _verdict(study),
+        unusual_finding(
+            study.unusual, study.n_flagged, view.n_rows, study.checklist.outliers, UNUSUAL
+        ),
+        verdict(study.checklist, TRUST),
     ]
 
 
@@ -66,22 +73,12 @@ def _count(study: Study) -> Finding:
         share=percent(1 - fit.unexplained),
         columns=counted(len(fit.mean), "column"),
     )
-    how = setting("n_components", choice.k)
     if choice.k == fit.k == len(fit.mean):
         detail = tr("That is one for each column, so PCA shortens nothing here.")
-    elif choice.k == fit.k:
-        detail = tr("That is also the recommended number.")
-    elif choice.k > len(choice.ratios):
-        detail = tr("The recommended number is {k} ({setting}).", k=choice.k, setting=how)
     else:
-        kept = percentage(float(choice.ratios[: choice.k].sum()))
-        detail = tr(
-            "The recommended number is {k}, holding {share} ({setting}).",
-            k=choice.k,
-            share=kept,
-            setting=how,
-        )
-    return Finding(headline, detail, section=COUNT)
+        detail = against_recommended(choice, fit.k)
+    detail = sentences(detail, recall_sentence(choice.recall, fit.k))
+    return Finding(headline, detail, "warn" if choice.only_noise else "plain", COUNT)
 
 
 def _meaning(study: Study) -> Finding:
@@ -111,18 +108,29 @@ def _holding(component: Component) -> str:
     )
 
 
+def _relations(study: Study) -> list[Finding]:
+    told = relation_sentences(study.choice.relations, study.labels)
+    if not told:
+        return []
+    first, *others = told[:_MAX_RELATIONS]
+    more = len(told) - _MAX_RELATIONS
+    rest = trn("There is {n:,} more such relation.", "There are {n:,} more such relations.", more)
+    return [Finding(first, sentences(*others, rest if more > 0 else ""), section=TRUST)]
+
+
 def _labels(study: Study) -> list[Finding]:
-    found = study.interpretation
-    placed = [(float(c.eta2.max()), category_sentence(c)) for c in found.categories]
-    placed += [(float(v.cos2.max()), variable_sentence(v)) for v in found.supplementary]
-    held, sentence = max(placed, default=(0.0, ""))
-    return [Finding(sentence, section=ROWS)] if held >= _TELLING_SHARE else []
+    found, names = study.interpretation, score_names(study.fit.k)
+    told = label_findings(found.supplementary, found.categories, names, len(found.unusual.t2), ROWS)
+    if found.target and not found.target.leaks:
+        band = band_sentence(found.target, study.labels, spectral=study.is_spectrum)
+        told += [Finding(band, section=MEANING)] if band else []
+    return told
 
 
 def _cautions(study: Study) -> list[Finding]:
     found, fit = study.interpretation, study.fit
-    warnings = target_warnings(found.target) if found.target else []
-    warnings += suitability_warnings(found.suitability, fit)
+    warnings = target_warnings(found.target, too_few=study.too_few) if found.target else []
+    warnings += suitability_warnings(found.suitability)
     for note in fit.notes:
         capitalised = note[:1].upper() + note[1:].rstrip(".。")
         warnings.append(Finding(tr("{description}.", description=capitalised), "", "warn"))
@@ -133,55 +141,3 @@ def _cautions(study: Study) -> list[Finding]:
         )
         warnings.append(Finding(tr("The columns look like a spectrum."), remedy, "warn"))
     return [*warnings, *score_plot_notes(fit, ROWS)]
-
-
-def _unusual(study: Study, view: View) -> Finding:
-    unusual, count = study.unusual, study.n_flagged
-    expected = unusual.limits.chance * study.fit.n_rows
-    if not expected:
-        few = tr("There are too few rows for this many components to tell which are unusual.")
-        return Finding(few, section=UNUSUAL)
-    if not count or not unusual.rows:
-        return Finding(tr("No row is unusual."), "", "good", UNUSUAL)
-    worst = unusual.rows[0]
-    headline, tone = _against_chance(count, view.n_rows, expected, worst.excess)
-    detail = tr("The furthest out is {row}: {cause}.", row=worst.name, cause=blame(worst, 1))
-    return Finding(headline, detail, tone, UNUSUAL)
-
-
-def _against_chance(count: int, n_rows: int, expected: float, excess: float) -> tuple[str, Tone]:
-    # The limits are exact only for Gaussian rows, so a long table may miss their rate by a half.
-    if count > max(expected + 3 * math.sqrt(expected) + 1, 1.5 * expected):
-        chance = tr("about {n:,.0f}", n=expected) if expected >= 0.75 else tr("none or one")
-        return tr(
-            "{n:,} of {n_rows:,} rows are unusual, where chance would give {expected}.",
-            n=count,
-            n_rows=n_rows,
-            expected=chance,
-        ), "warn"
-    if excess > _FAR:
-        return trn(
-            "{n:,} of {n_rows:,} rows is unusual, and one or more far beyond chance.",
-            "{n:,} of {n_rows:,} rows are unusual, and one or more far beyond chance.",
-            count,
-            n_rows=n_rows,
-        ), "warn"
-    return trn(
-        "{n:,} of {n_rows:,} rows is unusual, as chance allows.",
-        "{n:,} of {n_rows:,} rows are unusual, as chance allows.",
-        count,
-        n_rows=n_rows,
-    ), "plain"
-
-
-def _verdict(study: Study) -> Finding:
-    failed = [item for item in study.checklist.items if item.status == "fail"]
-    if not failed:
-        return Finding(tr("The model passes the deployment checklist."), "", "good", TRUST)
-    faults = series(tr(FAULTS[item.number - 1]) for item in failed)
-    return Finding(
-        tr("The model is not ready to deploy: {faults}.", faults=faults),
-        failed[0].action,
-        "bad",
-        TRUST,
-    )

@@ -1,20 +1,18 @@
 """The report's sections on the model itself: how many components, and whether to trust it."""
 
-from eigenlens.diagnostics.checklist.report import status_word
-from eigenlens.diagnostics.checklist.result import Checklist, Status
 from eigenlens.diagnostics.interpret.report import (
     bootstrap_method,
     suitability_sentences,
     target_summary,
 )
 from eigenlens.messages import tr
-from eigenlens.methods.pca.report.study import COUNT, TRUST, Study
+from eigenlens.methods.pca.report.study import Study
 from eigenlens.methods.plots import Plots
-from eigenlens.report.grid import Badge, Bar, Cell, Figures, Grid, Tone, number, percent
+from eigenlens.methods.review_report import COUNT, TRUST, checklist_grid, rules_details
+from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Finding, Section
 from eigenlens.report.wording import interval, sentences
 
-_TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "advice": "warn"}
 _MAX_EIGENVALUES = 20
 
 
@@ -40,10 +38,10 @@ def _count(study: Study, plots: Plots) -> list[Block]:
         reading.append(
             tr("The task is to predict {target}, and higher is better.", target=choice.task.target)
         )
-    rules: list[list[Cell]] = [
-        [vote.rule, vote.k, None if vote.share is None else Bar(vote.share), vote.note]
-        for vote in choice.votes
-    ]
+    if choice.recall:
+        reading.append(
+            tr("Neighbours kept are what a search for similar rows would still find in the scores.")
+        )
     return [
         Finding(headline, sentences(why, tr("This model keeps {k}.", k=study.fit.k))),
         Chart(
@@ -52,9 +50,7 @@ def _count(study: Study, plots: Plots) -> list[Block]:
             tr("Where the bars level off, the rest is mostly noise."),
         ),
         Chart(plots.against_k(), tr("What each further component brings"), sentences(*reading)),
-        Details(
-            tr("What each rule says"), [Grid([tr("Rule"), "k", tr("Variance"), tr("Note")], rules)]
-        ),
+        rules_details(choice),
         Details(tr("Eigenvalues"), [_eigenvalues(study)]),
     ]
 
@@ -89,26 +85,14 @@ def _trust(study: Study) -> list[Block]:
     suitability = found.suitability
     remarks = suitability_sentences(suitability)
     if found.target:
-        remarks.append(target_summary(found.target))
+        remarks.append(target_summary(found.target, too_few=study.too_few))
     pairs: list[list[Cell]] = [
         [pair.first, pair.second, Figures(f"{pair.correlation:.3f}")]
         for pair in suitability.collinear
     ]
     collinear = Grid([tr("Column"), tr("Nearly repeats"), tr("Correlation")], pairs)
     return [
-        _checklist(study.checklist),
+        checklist_grid(study.checklist),
         Bullets(remarks),
         Details(tr("The most collinear columns"), [collinear]) if len(pairs) > 1 else None,
     ]
-
-
-def _checklist(checklist: Checklist) -> Grid:
-    rows: list[list[Cell]] = [
-        [
-            f"{item.number}. {item.title}",
-            Badge(status_word(item.status), _TONES.get(item.status, "plain")),
-            sentences(item.measured, item.action),
-        ]
-        for item in checklist.items
-    ]
-    return Grid([tr("Check"), tr("Result"), tr("What was measured, and what to do")], rows)

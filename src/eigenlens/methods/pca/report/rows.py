@@ -3,14 +3,14 @@
 import numpy as np
 
 from eigenlens.diagnostics.interpret.quality import row_quality
-from eigenlens.diagnostics.interpret.report import category_sentence
-from eigenlens.diagnostics.interpret.supplementary import SupplementaryCategory
 from eigenlens.diagnostics.outliers.report import blame, limit_sentences, outlier_kind
 from eigenlens.diagnostics.outliers.unusual import ALPHA
 from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import ROWS, UNUSUAL, Study
 from eigenlens.methods.plots import Plots
-from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
+from eigenlens.methods.review_report import supplementary_blocks
+from eigenlens.persist.model import score_names
+from eigenlens.report.grid import Cell, Figures, Grid, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Section
 from eigenlens.report.plots.cloud import MAX_POINTS
 from eigenlens.report.plots.view import View
@@ -18,7 +18,6 @@ from eigenlens.report.wording import percentage, sentences, spoken
 
 _SHOWN = 3  # components in a table
 _SHOWN_ROWS = 5
-_MAX_LABELS = 4
 
 
 def sections(study: Study, view: View, plots: Plots) -> list[Section]:
@@ -65,46 +64,11 @@ def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
                 reading, tr("Lines are means over short spells, and bands their range.")
             )
         blocks.append(Chart(plots.trend(), tr("Scores over time"), reading))
-    if labels := _labels(study):
-        blocks.append(Details(tr("Columns that took no part in the fit"), labels))
+    found, names = study.interpretation, score_names(study.fit.k)
+    blocks += supplementary_blocks(
+        found.supplementary, found.categories, names, found.errors.by_group
+    )
     return [*blocks, Details(tr("The rows that weigh most"), [_weightiest(study, view)])]
-
-
-def _labels(study: Study) -> list[Block]:
-    found, k = study.interpretation, min(study.fit.k, _SHOWN)
-    telling = sorted(found.categories, key=lambda category: -category.eta2.max())
-    blocks: list[Block] = [_category(study, category) for category in telling[:_MAX_LABELS]]
-    if found.supplementary:
-        rows: list[list[Cell]] = [
-            [variable.name, *(Figures(f"{r:z.2f}") for r in variable.correlations[:k])]
-            for variable in found.supplementary
-        ]
-        headers = [tr("Column"), *(f"PC{i + 1}" for i in range(k))]
-        blocks.append(Grid(headers, rows, tr("Correlations with the components")))
-    return blocks
-
-
-def _category(study: Study, category: SupplementaryCategory) -> Grid:
-    k = min(study.fit.k, _SHOWN)
-    errors = study.interpretation.errors.by_group.get(category.name, {})
-    rows: list[list[Cell]] = [
-        [
-            level,
-            int(count),
-            *(Figures(number(c, 3)) for c in centre[:k]),
-            Bar(errors.get(level, np.nan)),
-        ]
-        for level, count, centre in zip(
-            category.levels, category.counts, category.centres, strict=True
-        )
-    ]
-    headers = [
-        category.name,
-        tr("Rows"),
-        *(tr("Mean PC{number}", number=i + 1) for i in range(k)),
-        tr("Reconstruction error"),
-    ]
-    return Grid(headers, rows, caption=category_sentence(category))
 
 
 def _weightiest(study: Study, view: View) -> Grid:

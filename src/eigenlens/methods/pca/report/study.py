@@ -15,7 +15,7 @@ from eigenlens.report.wording import column_labels, components
 from eigenlens.table.spectrum import spectral_axis
 from eigenlens.table.table import Table
 
-MEANING, ROWS, UNUSUAL, COUNT, TRUST = "meaning", "rows", "unusual", "count", "trust"
+MEANING, ROWS, UNUSUAL = "meaning", "rows", "unusual"
 """The ids of the report's sections."""
 
 
@@ -49,6 +49,11 @@ class Study:
         """What is recommended, and why."""
         headline = tr("Recommended: {components}.", components=components(self.choice.k))
         return headline, explanation(self.choice.grounds)
+
+    @property
+    def too_few(self) -> bool:
+        """Whether fewer components were kept than are recommended."""
+        return self.fit.k < self.choice.k
 
     @property
     def worst(self) -> list[int]:

@@ -1,0 +1,34 @@
+"""Tell a small population of its own from scattered outliers and from a long tail."""
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+
+MIN_ROWS = 5
+_MAX_SHARE = 0.3
+_MIN_SEPARATION = 5.0  # pooled standard deviations between the two centres (Ashman's D)
+_MAX_SPREAD = 3.0  # times that of the other rows
+_MIN_COVERED = 0.7  # of the far rows
+
+
+def separate_group(standard: Floats, far: np.ndarray) -> np.ndarray | None:
+    """One bool a row for a compact group that holds most of the `far` rows, if there is one.
+
+    Rows that differ only by one value in one column hold a code or a fault, and are no group.
+    """
+    if far.sum() < MIN_ROWS:
+        return None
+    spread = np.maximum(standard[~far].std(axis=0), 0.01 * standard.std(axis=0) + 1e-300)
+    rows = (standard - standard[~far].mean(axis=0)) / spread
+    centre = np.median(rows[far], axis=0)
+    along = rows @ centre
+    members: np.ndarray = along > centre @ centre / 2
+    size = members.sum()
+    if not MIN_ROWS <= size <= _MAX_SHARE * len(rows) or members[far].mean() < _MIN_COVERED:
+        return None
+    ours, others = along[members], along[~members]
+    apart = ours.mean() - others.mean() > _MIN_SEPARATION * np.sqrt((ours.var() + others.var()) / 2)
+    compact = np.median(((rows[members] - centre) ** 2).sum(axis=1)) < _MAX_SPREAD**2 * len(centre)
+    chief = int(np.abs(centre).argmax())
+    coded = centre[chief] ** 2 > centre @ centre / 2 and not np.ptp(rows[members, chief])
+    return members if apart and compact and not coded else None

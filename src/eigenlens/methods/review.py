@@ -1,0 +1,68 @@
+"""What every method is asked besides its fit: the recommended k, and the checklist."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from eigenlens.diagnostics.checklist.api import task_of
+from eigenlens.diagnostics.checklist.checks import run_checklist
+from eigenlens.diagnostics.checklist.result import Checklist
+from eigenlens.diagnostics.choose_k.rules import method_choice
+from eigenlens.diagnostics.sample import diagnostic_sample
+from eigenlens.errors import InputError
+from eigenlens.io.read import open_table
+from eigenlens.methods.interface import Dataset, Embedding, MethodParams, Result
+from eigenlens.table.table import Table
+
+if TYPE_CHECKING:
+    from eigenlens.diagnostics.choose_k.task import TaskCurve
+
+
+def fit_with_choice(
+    fit: Callable[[Table, MethodParams], Embedding[Result]], table: Table, params: MethodParams
+) -> Embedding[Result]:
+    """Fit the k that was asked for, or else the recommended one, which a target can decide."""
+    asked = automatic = fit(table, params)
+    if not params.automatic:
+        if asked.model is None:  # a map has two or three dimensions, whatever the table
+            return asked
+        automatic = fit(table, replace(params, n_components=None))
+    task = _task(table, asked, params)
+    choice = method_choice(
+        len(automatic.names),
+        automatic.rule_counts,
+        automatic.shares if automatic.spectrum is None else automatic.spectrum,
+        task,
+        params.purpose,
+    )
+    if params.automatic and choice.k != len(asked.names):
+        try:
+            asked = fit(table, replace(params, n_components=choice.k))
+        except InputError:  # the method cannot keep that many
+            choice = replace(choice, k=len(asked.names), grounds=(), task=None)
+    return replace(asked, choice=choice)
+
+
+def checklist_of(
+    embedding: Embedding[object], table: Table, data: Dataset, params: MethodParams
+) -> Checklist | None:
+    """None for a method without a model."""
+    model, choice, test = embedding.model, embedding.choice, None
+    if model is None or choice is None:
+        return None
+    if params.test is not None:
+        stream = open_table(params.test, data.reading.of_all_rows(), schema=model.schema)
+        test = diagnostic_sample(stream, None).sample
+    return run_checklist(table, model, task=choice.task, recommended=choice.k, test=test)
+
+
+def _task(table: Table, embedding: Embedding[object], params: MethodParams) -> "TaskCurve | None":
+    """A target with too few rows to score only colours the plots."""
+    with suppress(InputError):
+        if embedding.model is not None:
+            target = params.target_of(table)
+            return task_of(
+                table, embedding.model, target, params.metric, max_components=params.max_components
+            )
+    return None
