@@ -69,12 +69,14 @@ class Feed:
 
 
 @contextmanager
-def serving(folder: Path) -> Iterator[tuple[HTTPConnection, psutil.Process]]:
+def serving(folder: Path, *options: str) -> Iterator[tuple[HTTPConnection, psutil.Process]]:
     times = pl.Series("time", (START + np.arange(5_000)).astype("datetime64[us]"))
     el.save(el.Monitor().fit(simulated(5_000, 1).insert_column(0, times)), folder / "plant.npz")
     command = [sys.executable, "-m", "eigenlens", "monitor", "serve", "plant.npz", "--port", "0"]
     plain = {name: value for name, value in os.environ.items() if "EIGENLENS" not in name}
-    with subprocess.Popen(command, cwd=folder, env=plain, stderr=subprocess.PIPE) as server:
+    with subprocess.Popen(
+        [*command, *options], cwd=folder, env=plain, stderr=subprocess.PIPE
+    ) as server:
         try:
             port = int(re.findall(rb"127\.0\.0\.1:(\d+)", server.stderr.readline())[0])
             with closing(HTTPConnection("127.0.0.1", port, timeout=60)) as line:

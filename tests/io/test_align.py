@@ -102,6 +102,11 @@ def test_a_wrong_date_does_not_make_the_rest_late(tags):
     assert_array_equal(values[times.astype(int) < 1000, 2], range(20))
 
 
+def test_a_feed_that_starts_on_a_wrong_date_recovers():
+    values = live(steps([10**9]) + steps(range(20)), TimeGrid(10))[1]
+    assert_array_equal(values[:, 2], range(20))
+
+
 def test_memory_is_constant():
     aligner = Aligner(TimeGrid(10**6), TAGS)
     for start in range(0, 3000, 100):

@@ -8,38 +8,87 @@ import typer
 
 import eigenlens
 from eigenlens.cli.analyze import Folder, present
-from eigenlens.cli.console import show
+from eigenlens.cli.console import note, show
 from eigenlens.cli.folders import OUTPUT_ROOT
+from eigenlens.cli.monitor_serve import SERVE_MODULES
 from eigenlens.cli.options import Json
+from eigenlens.errors import import_extra
 from eigenlens.messages import tr
 
 
 class Demo(StrEnum):
     IRIS = "iris"
     PLANT = "plant"
+    LIVE = "live"
 
 
 def command(
     which: Annotated[
         Demo,
         typer.Argument(
-            metavar="[iris|plant]", help="Analyse the Iris flowers, or monitor a simulated plant."
+            metavar="[iris|plant|live]",
+            help="Analyse the Iris flowers, monitor a simulated plant, or watch that live.",
         ),
     ] = Demo.IRIS,
     output: Folder = None,
     json: Json = False,
+    port: Annotated[
+        int, typer.Option(min=0, max=65_535, metavar="N", help="For live; 0 takes any free port.")
+    ] = 8000,
 ) -> None:
     """Do the main job on built-in data."""
     folder = Path(output) if output else OUTPUT_ROOT / f"demo-{which}"
+    if json and which is not Demo.IRIS:
+        raise typer.BadParameter(tr("it is for the iris demo"), param_hint="--json")
+    if which is Demo.LIVE:
+        if output:
+            raise typer.BadParameter(tr("the live demo keeps no files"), param_hint="--output")
+        _live(port)
+        return
     if which is Demo.PLANT:
-        if json:
-            raise typer.BadParameter(tr("it is for the iris demo"), param_hint="--json")
         from eigenlens.monitor.demo import demo_plant
 
         show(demo_plant(folder))
         return
     analysis = eigenlens.analyze(_flowers(), title=tr("Iris flowers"))
     present(analysis, analysis.write(folder), json=json)
+
+
+def _live(port: int) -> None:
+    from tempfile import TemporaryDirectory
+
+    for module in SERVE_MODULES:
+        import_extra(module, "serve")
+    from eigenlens.monitor.rolling.estimator import RollingPCA
+    from eigenlens.service.feeds.running import FeedOptions
+    from eigenlens.service.feeds.simulator import fit_simulated
+    from eigenlens.service.server import Options, serve
+
+    def announce(address: str) -> None:
+        note(
+            tr(
+                "Open {address} to see the control room. Two simulated lines report tag by tag, "
+                "and a probe of line2 starts to drift. Ctrl-C ends it.",
+                address=address,
+            )
+        )
+
+    with TemporaryDirectory() as folder:
+        model, state = Path(folder, "simulated.npz"), Path(folder, "simulated.state")
+        fit_simulated(model)
+        options = Options(
+            model=model,
+            state=state,
+            host="127.0.0.1",
+            port=port,
+            token=None,
+            webhook=None,
+            kept_rows=20_000,
+            rolling_folder=None,
+            rolling=RollingPCA,
+            feeds=FeedOptions(simulated=True),
+        )
+        serve(options, announce)
 
 
 def _flowers() -> Any:

@@ -15,6 +15,7 @@ from eigenlens.messages import tr
 if TYPE_CHECKING:
     from eigenlens.service.feeds.running import FeedOptions
 
+SERVE_MODULES = ("fastapi", "msgspec", "prometheus_client", "uvicorn")
 _TRY_AGAIN = 75  # EX_TEMPFAIL
 
 
@@ -82,8 +83,7 @@ def command(
 
     from eigenlens.errors import import_extra
 
-    needed = ("fastapi", "msgspec", "prometheus_client", "uvicorn")
-    for module in (*needed, "apprise") if notify else needed:
+    for module in (*SERVE_MODULES, "apprise") if notify else SERVE_MODULES:
         import_extra(module, "serve")
     from eigenlens.monitor.rolling.estimator import RollingPCA
     from eigenlens.service.server import AddressUnavailable, Options, serve

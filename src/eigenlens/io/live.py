@@ -20,6 +20,7 @@ from eigenlens.io.formats.text import Chunk, chunks, find_encoding
 from eigenlens.io.infer.cells import BLANK, WORD
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.junk_rows import observations
+from eigenlens.io.infer.times import holds_times
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.plan import Planner, ReadConfig, ReadPlan, named_as_saved
 from eigenlens.io.rows import Block
@@ -28,7 +29,6 @@ from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table, joined
 
 _MAX_HEAD_LINES = 50
-_ROWS_TO_OUTVOTE = 8
 
 
 def live_tables(
@@ -109,9 +109,8 @@ def _has_data(name: str, head: Chunk, options: ReadOptions, schema: Schema) -> b
         if part is None or not len(part.lines):
             return False
         if not sheet.header.positional:
-            # A row that is longer than the header may be torn, as the next few will tell.
-            overlong = sheet.header.names[-1] in sheet.header.unnamed and part.frame[0, -1]
-            doubtful = overlong and len(part.lines) < _ROWS_TO_OUTVOTE
+            # A first row that is longer than the header may be torn, as the second will tell.
+            doubtful = sheet.header.unnamed and len(part.lines) == 1
             return bool(named_as_saved(sheet, schema)) and not doubtful
     except InputError:
         pass
@@ -211,6 +210,8 @@ def _refuse_doubtful(
             )
     for name in plan.schema.names("time")[:1]:
         if name not in table.aside.columns or (cells := table.aside[name]).dtype != pl.String:
+            continue
+        if table.times is None and holds_times(cells):  # times of day, without a date
             continue
         unread = cells.is_not_null() & cells.cast(pl.Float64, strict=False).is_null()
         times = table.written_times

@@ -22,7 +22,7 @@ AREAS = (
     "column", "reboiler", "product cooler",
 )  # fmt: skip
 _PROBES = 16
-_NORMAL_ROWS, _NEW_ROWS, _DRIFT_START = 4_320, 1_440, 720
+_NORMAL_ROWS, _NEW_ROWS, DRIFT_START = 4_320, 1_440, 720
 _DRIFT = 4.0  # °C by the last row
 _COOLING_INLET = AREAS.index("cooling") * _PROBES
 
@@ -65,7 +65,7 @@ def simulated_plant(random_state: int) -> tuple[pl.DataFrame, pl.DataFrame, pl.D
     """Three normal days, a day with a drifting cooling-inlet probe, and the tag list."""
     random, tags = np.random.default_rng(random_state), _tags()
     rows = _temperatures(random, _NORMAL_ROWS + _NEW_ROWS)
-    drifting = _NEW_ROWS - _DRIFT_START
+    drifting = _NEW_ROWS - DRIFT_START
     rows[-drifting:, _COOLING_INLET] += np.linspace(0, _DRIFT, drifting)
     spiked = np.arange(60, len(rows), 450)
     rows[spiked, random.integers(rows.shape[1], size=len(spiked))] += 25

@@ -3,8 +3,11 @@
 import asyncio
 import codecs
 import io
+from dataclasses import replace
 from typing import Any
 
+import numpy as np
+import polars as pl
 from pydantic_core import from_json
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import JSONResponse
@@ -69,6 +72,15 @@ def parse_rows(body: bytes, kind: str, schema: Schema) -> Table:
         raise _too_many_rows()
     table = _csv_rows(body, schema) if kind == CSV else _json_rows(body, kind, schema)
     _check_count(table.n_rows)
+    return _without_bad_rows(table, schema)
+
+
+def _without_bad_rows(table: Table, schema: Schema) -> Table:
+    """A row whose quality is Bad or Uncertain is missing. A number there may be a product's."""
+    for cells in table.aside:
+        if cells.name.lower() == "quality" and cells.name not in schema.names():
+            bad = cells.cast(pl.String).str.contains(r"(?i)^\s*(bad|uncertain)").fill_null(False)
+            table = replace(table, values=np.where(bad.to_numpy()[:, None], np.nan, table.values))
     return table
 
 
@@ -136,6 +148,8 @@ def _refuse_omissions(records: list[Any], schema: Schema) -> None:
             raise InputError(
                 tr("row {number} must be an object keyed by column name", number=number)
             )
+    if {"tag", "value"} <= records[0].keys() - set(schema.names()):
+        raise InputError(tr("readings of tag, time and value go to /streams/NAME/readings"))
     sent = {name for name in schema.names("measurement") if any(name in r for r in records)}
     for number, record in enumerate(records, 1):
         if lacking := sent - record.keys():

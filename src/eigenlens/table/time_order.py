@@ -74,6 +74,11 @@ def longest_step(times: np.ndarray | None) -> int | None:
     return int(_BREAK * np.quantile(steps, _ORDINARY, method="lower")) if len(steps) else None
 
 
+def ordinary_step(longest: int) -> int:
+    """The step from which `longest_step` got this result."""
+    return round(longest / _BREAK)
+
+
 def breaks(times: np.ndarray | None, longest: int | None) -> np.ndarray:
     """The positions of rows that come too long after the row before, or earlier than it."""
     if times is None:

@@ -142,13 +142,20 @@ class OpcUaServer:
 
     def close(self):
         if self.server is not None:
-            self._do(self.server.stop())
+            self._do(self._stop())
         self._loop.call_soon_threadsafe(self._loop.stop)
         self._thread.join()
         self._loop.close()
 
     def _do(self, work):
         return asyncio.run_coroutine_threadsafe(work, self._loop).result(120)
+
+    async def _stop(self):
+        await self.server.stop()
+        others = asyncio.all_tasks() - {asyncio.current_task()}
+        for task in others:
+            task.cancel()
+        await asyncio.gather(*others, return_exceptions=True)
 
     async def _start(self, first_row, secure, users):
         from asyncua import Server, ua

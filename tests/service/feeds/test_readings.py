@@ -10,6 +10,7 @@ from numpy.testing import assert_allclose
 import eigenlens as el
 from tests.service.feeds.plants import as_readings, assert_as_its_wide_file, metric, totals
 from tests.service.serving import SENSORS, simulated
+from tests.stored.fixtures import HERE
 
 
 def send(server, stream, readings, key=None, status=200):
@@ -134,3 +135,49 @@ def test_a_mode_is_a_tag_that_stays_until_it_changes(serve, tmp_path):
     changes = [{"tag": "state", "time": new["time"][i], "value": new["state"][i]} for i in (0, 20)]
     answer = send(serve(tmp_path / "m.npz"), "line", changes + as_readings(new.to_dicts()))
     assert_allclose(statistics([answer]), monitor.scan(new).statistics[:37])
+
+
+@pytest.mark.parametrize("level", [0.0, "0"])
+def test_a_whole_row_of_bad_quality_is_no_fault(server, level):
+    rows = [row | {"quality": "Good"} for row in simulated(3, 2)]
+    rows[1] |= {"level": level, "quality": "Bad"}
+    said = server.post(f"badrow{level}", rows)["rows"]
+    assert [(row["scored"], row["alarm"]) for row in said] == [
+        (True, False),
+        (False, False),
+        (True, False),
+    ]
+    misdirected = server.client.post("/streams/badrow/rows", json=as_readings(rows))
+    assert "/readings" in misdirected.json()["detail"]
+
+
+def test_a_model_of_an_export_sees_the_same_rows_live(serve, tmp_path):
+    def export(rows, name, slow):
+        """One tag is slow, and a code of 1 is good."""
+        readings = [
+            each
+            | {
+                "time": each["time"][:-2] + f"{i % 7:02}",
+                "quality": int(i % 97 != 50 or each["tag"] == "level"),
+            }
+            for i, each in enumerate(as_readings(rows))
+            if each["tag"] != "level" or i // 6 % slow == 0
+        ]
+        pl.DataFrame(readings).write_csv(tmp_path / name)
+        return readings
+
+    export(simulated(900, 1), "normal.csv", slow=8)
+    readings = export(simulated(120, 2), "new.csv", slow=24)
+    el.save(monitor := el.Monitor().fit(tmp_path / "normal.csv"), tmp_path / "m.npz")
+    verdicts, server = monitor.scan(tmp_path / "new.csv"), serve(tmp_path / "m.npz")
+    answers = [send(server, "line", readings[i : i + 50]) for i in range(0, len(readings), 50)]
+    assert_allclose(statistics(answers), verdicts.statistics[:117])
+    events = [event["kind"] for answer in answers for event in answer["events"]]
+    assert not {"frozen", "silent"} & {*events, *(event.kind for event in verdicts.events)}
+    assert answers[-1]["totals"]["bad"] == sum(each["quality"] == 0 for each in readings) > 0
+
+
+def test_a_model_of_format_1_takes_readings(serve):
+    server = serve(HERE / "model_1" / "monitor.npz")
+    modes = [{"tag": "mode", "time": "2026-03-01T00:00:00", "value": "idle"}]
+    assert len(send(server, "line", modes + as_readings(simulated(9, 2)))["rows"]) >= 6

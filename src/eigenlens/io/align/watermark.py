@@ -13,7 +13,8 @@ class Watermark:
     """`row` is the latest row reached. One tag with a wrong clock must not make the others late.
 
     So a leap counts once two tags have made it; `leap_row` and `leap_tag` are the first one's. A
-    long leap from the row `left` is taken back if two tags then carry on from there.
+    long leap from the row `left` is taken back if two tags then carry on from there. Until it has
+    `moved` on from its first row, two tags may take it back to any time.
     """
 
     row: int = NEVER
@@ -21,6 +22,7 @@ class Watermark:
     leap_tag: int = -1
     left: int = NEVER
     back_tag: int = -1
+    moved: bool = False
 
     def follow(
         self, rows: np.ndarray, tags: np.ndarray, wait: int, n_tags: int
@@ -31,7 +33,8 @@ class Watermark:
             if row > self.row:
                 self._advance(row, tag, alone=row - self.row <= max(wait, 1) or n_tags == 1)
             elif row < self.row - wait:
-                if self.left < row <= self.left + _LONG_LEAP // 2:
+                resumes = self.left < row <= self.left + _LONG_LEAP // 2
+                if resumes or (not self.moved and row < self.row - _LONG_LEAP):
                     if self.back_tag not in (-1, tag) or n_tags == 1:
                         self.row, self.left, self.leap_row = self.left, NEVER, NEVER
                         return i, late
@@ -48,5 +51,6 @@ class Watermark:
                 self.row = max(before, min(row, self.leap_row))
             if row > self.leap_row:
                 self.leap_row, self.leap_tag = row, tag
+        self.moved |= NEVER < before < self.row
         if self.row - before > _LONG_LEAP:
             self.left, self.back_tag = before, -1

@@ -11,7 +11,7 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.io.align.aligner import WAIT, AlignedRows, Aligner, TagReadings
-from eigenlens.io.align.grid import FOREVER, SECOND, TimeGrid
+from eigenlens.io.align.grid import FOREVER, SECOND, TimeGrid, round_step
 from eigenlens.io.align.quality import is_good
 from eigenlens.io.align.watermark import NEVER
 from eigenlens.io.infer.times import Clock
@@ -24,6 +24,7 @@ from eigenlens.service.status import FeedStatus
 from eigenlens.service.store.history import Batch
 from eigenlens.service.stream import ServedStream
 from eigenlens.table.table import Table
+from eigenlens.table.time_order import ordinary_step
 
 COUNTS = ("readings", "bad", "late", "repeated", "unknown", "unreadable")
 """`bad` readings are among the `readings` that were taken, or among the late or repeated ones."""
@@ -200,6 +201,8 @@ def _grid(
 ) -> TimeGrid:
     """A state such as the operating mode stays as it is until it is reported anew."""
     grid = setup.schema.grid
+    if grid is None and monitor and (longest := monitor.versions[0].longest_step):
+        grid = TimeGrid(round_step(ordinary_step(longest)))  # model format 1 has no grid
     if settings.every:
         grid = TimeGrid(settings.every) if grid is None else grid.on_step(settings.every)
     if grid is None:

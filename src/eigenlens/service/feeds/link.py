@@ -67,8 +67,8 @@ class Link(ABC):
 
     kind: ClassVar[str]
 
-    def __init__(self, intake: Intake, address: Address) -> None:
-        self.intake, self.address = intake, address
+    def __init__(self, intake: Intake, peer: str) -> None:
+        self.intake, self._peer = intake, peer
         self.stopping = threading.Event()
         self.problem = ""
         self._connected, self._pause = False, _FIRST_PAUSE
@@ -89,18 +89,16 @@ class Link(ABC):
 
     def status(self) -> FeedStatus:
         counted = self.intake.status(self.kind)
-        return replace(
-            counted, address=str(self.address), connected=self._connected, problem=self.problem
-        )
+        return replace(counted, address=self._peer, connected=self._connected, problem=self.problem)
 
     def connected(self) -> None:
         self._connected, self._pause, self.problem = True, _FIRST_PAUSE, ""
-        _log.warning(tr("Connected to {address}.", address=self.address))
+        _log.warning(tr("Connected to {address}.", address=self._peer))
 
     def report(self, problem: str) -> None:
         """Show a problem, and log it unless it is the one that stands."""
         if problem != self.problem:
-            _log.warning(tr("{address}: {problem}", address=self.address, problem=problem))
+            _log.warning(tr("{address}: {problem}", address=self._peer, problem=problem))
         self.problem = problem
 
     def _keep_up(self) -> None:

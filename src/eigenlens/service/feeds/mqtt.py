@@ -52,7 +52,8 @@ class MqttFeed(Link):
         topics: Sequence[str],
         publish: str | None,
     ) -> None:
-        super().__init__(intake, address)
+        super().__init__(intake, str(address))
+        self.address = address
         topics = topics or [address.path.removeprefix("/") or "#"]
         self._patterns = [TopicPattern(topic, stream) for topic in topics]
         self._client_id, self._outlet, self._tls = client_id, publish, _tls(address)
@@ -125,12 +126,11 @@ class MqttFeed(Link):
 
     def _receive(self, client: paho.Client) -> None:
         """Wait a moment for a message, and then take all that follow it at once."""
-        count, patience = -1, 0.1
-        while count < len(self._arrived) < _IN_FLIGHT:
-            count = len(self._arrived)
-            if code := client.loop(patience):
-                raise ConnectionError(paho.error_string(code))
-            patience = 0
+        count, code = 0, client.loop(0.1)
+        while not code and count < len(self._arrived) < _IN_FLIGHT:
+            count, code = len(self._arrived), client.loop_read()
+        if code:
+            raise ConnectionError(paho.error_string(code))
 
     def _route_of(self, topic: str) -> tuple[str, str, tuple[str, ...]] | None:
         """A topic's stream and tag, and the names that a row's time may have there."""

@@ -37,7 +37,8 @@ class OpcUaFeed(Link):
     kind = "opcua"
 
     def __init__(self, intake: Intake, address: Address, stream: str) -> None:
-        super().__init__(intake, address)
+        super().__init__(intake, str(address))
+        self.address = address
         check_name(stream)
         trusted, own, key = address.certificates
         if (trusted or own or key) and not (own and key):
@@ -135,9 +136,10 @@ class OpcUaFeed(Link):
         """Read the history from the first row that is still open to the server's latest values."""
         grid, plant, name = self._inlet.grid, self.intake.plant, self._stream
         with plant.changing(name, create=True) as stream:
-            first = self._inlet.aligner(stream).state.next_row
-        if first == NEVER:
+            state = self._inlet.aligner(stream).state
+        if state.watermark.row == NEVER:
             return
+        first = max(state.next_row, state.watermark.row - self._inlet.wait)
         latest = max(map(_time, await client.read_attributes(self._tags)))
         end = (latest - (grid.offset - grid.early)) // grid.step + 1
         size, nodes = max(_FILL_CELLS // len(self._tags), 1), dict(self._tags)
@@ -157,7 +159,8 @@ class OpcUaFeed(Link):
 
     def _freshened(self, arrived: list[Reading], heard: set[str]) -> list[Reading]:
         """A node's first value is its present one, though a setpoint's may be dated months ago."""
-        now = max((float(reading.time) for reading in arrived), default=0)
+        latest = {reading.tag: float(reading.time) for reading in arrived}
+        now = min(sorted(latest.values())[-2:], default=0)  # one node's clock may be wrong
         for reading in arrived:
             if reading.tag not in heard:
                 heard.add(reading.tag)

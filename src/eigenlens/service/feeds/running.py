@@ -40,6 +40,7 @@ class FeedOptions:
     publish: str | None = None
     client_id: str | None = None
     opcua: Peer | None = None
+    simulated: bool = False
 
 
 @contextmanager
@@ -81,6 +82,10 @@ def _links(intake: Intake, options: FeedOptions, state: Path) -> Iterator[Link]:
 
         address = Address.of(peer.url, opcua.PORTS, peer.password, peer.certificates)
         yield opcua.OpcUaFeed(intake, address, options.stream)
+    if options.simulated:
+        from eigenlens.service.feeds.simulator import Simulator
+
+        yield Simulator(intake)
 
 
 def _client_id(state: Path) -> str:
