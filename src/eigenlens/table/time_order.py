@@ -145,7 +145,7 @@ def shown_time(time: np.datetime64, offset: int | None = None) -> str:
     >>> shown_time(np.datetime64("2025-01-31", "us"), 480)
     '2025-01-31 08:00+08:00'
     """
-    text = time_text(local_times(np.datetime64(time, "us"), offset))
+    text = time_text(local_times(time.astype("datetime64[us]"), offset))
     return text.replace("T", " ").removesuffix(":00") + zone_text(offset) if text else ""
 
 

@@ -1,6 +1,7 @@
 """Answers on an ordered scale, such as Disagree, Neutral, Agree, and their codes from 1."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -35,6 +36,7 @@ _FREQUENCIES = {
 }  # fmt: skip
 _MIDDLE = "neutral|undecided|neither|unsure|notsure|uncertain|一般|中立|不确定|说不清|不一定|普通"
 _NO_ANSWER = r"dontknow|donotknow|notapplicable|noopinion|prefernotto\w+|不知道|不适用|不清楚"
+_MAX_STRAYS = 0.2  # of the cells; they count as missing, as any text among numbers does
 _MIN_ITEMS = 2  # one such column among measurements is a category
 
 
@@ -104,7 +106,8 @@ def _vocabulary() -> dict[str, tuple[str, int]]:
 
 
 def _letters(text: str) -> str:
-    letters = re.sub(r"[\W\d_]", "", re.sub(r"^\s*[A-G][.、．]", "", text)).casefold()
+    text = unicodedata.normalize("NFKC", text)
+    letters = re.sub(r"[\W\d_]", "", re.sub(r"^\s*[A-G][.、]", "", text)).casefold()
     return "neither" if letters.startswith(("neither", "既不")) else letters
 
 
@@ -113,11 +116,14 @@ def _answers(cells: pl.Series) -> set[tuple[str, int]]:
         return set()
     if not any(answer(cell) for cell in cells.drop_nulls().head(5)):
         return set()
-    spellings = cells.cast(pl.String).drop_nulls().unique()
-    kinds = read_numbers(spellings)[1]
-    given = spellings.filter((kinds != BLANK) & (kinds != MISSING))
-    found = [answer(text) for text in given if not re.fullmatch(_NO_ANSWER, _letters(text))]
-    return {each for each in found if each} if all(found) else set()
+    text = cells.cast(pl.String).drop_nulls()
+    kinds = read_numbers(text)[1]
+    given = dict(text.filter(kinds > MISSING).alias("cell").value_counts().rows())
+    given = {cell: n for cell, n in given.items() if not re.fullmatch(_NO_ANSWER, _letters(cell))}
+    strays = sum(n for cell, n in given.items() if not answer(cell))
+    if (kinds < BLANK).any() or strays > _MAX_STRAYS * sum(given.values()):
+        return set()
+    return set(filter(None, map(answer, given)))
 
 
 def _scale(given: set[int]) -> Scale:

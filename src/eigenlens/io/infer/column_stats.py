@@ -96,7 +96,8 @@ class ColumnStats:
         """The columns in which a sentinel that was found in another is a reading."""
         if value in ANSWER_CODES:
             return ~self._ratings & (value not in self._declared)
-        return could_be_reading(value, self.low, self.high) & (value not in self._declared)
+        near = could_be_reading(value, self.low, self.high)
+        return np.zeros_like(near) if value in self._declared else near
 
     def ranges(self, sentinels: tuple[float, ...]) -> tuple[Floats, Floats, np.ndarray]:
         """Each column's least and greatest number and how many it has, without the sentinels."""

@@ -1,29 +1,31 @@
 """Find, in the first rows of a text file or a sheet, the names, the units and the first data."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.io.formats.sheet import Header, check_width, text_cells
-from eigenlens.io.infer.cells import BLANK, CENSORED, CODE, FAULT, SCALED, WORD, read_numbers
+from eigenlens.io.formats.sheet import Header
+from eigenlens.io.infer.cells import BLANK
 from eigenlens.io.infer.decimal_mark import find_decimal
+from eigenlens.io.infer.header_rows import (
+    SampleGrid,
+    first_data,
+    guessed_row,
+    header_block,
+    keyed_rows,
+    known_row,
+    names_row,
+)
 from eigenlens.io.infer.names import means, words_of
-from eigenlens.io.infer.times import holds_times
 from eigenlens.io.infer.units import are_units
 from eigenlens.io.layouts.neighbours import table_width
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import setting, tr, trn
 from eigenlens.table.schema import Schema, numbered
-
-_COMMENT = ("#", "//")
-_MAX_PREAMBLE = 50  # rows of numbers, such as "Serial,1234", that may stand above a header
 
 
 @dataclass(frozen=True)
@@ -38,45 +40,6 @@ class HeaderLayout:
     decimal: str
     notes: tuple[str, ...]
     beside: bool = False
-
-
-class _Grid:
-    """The sample's cells, and which of its rows look like data and which like names."""
-
-    def __init__(self, rows: Sequence[Sequence[str]]) -> None:
-        self.rows = [[_clean(cell) for cell in row] for row in rows]
-        self.lengths = np.array([len(row) for row in rows])
-        check_width(self.lengths.max())
-        cells = read_numbers(text_cells(self.rows, max(self.lengths.max(), 1)))
-        self.values, self.kinds = (found.reshape(len(rows), -1) for found in cells)
-        # Names such as 3M and <18 are spelled as numbers are.
-        scaled = self.kinds == SCALED
-        self.kinds[scaled & (scaled.sum(axis=0) == 1) & (len(rows) > 2)] = CODE
-        self.kinds[self.kinds == CENSORED] = FAULT
-        self.values[(self.kinds >= BLANK) | (np.abs(self.values) > 1e300)] = np.nan
-        self.number, self.text = self.kinds < BLANK, self.kinds >= WORD
-        self.filled = (self.kinds != BLANK).sum(axis=1)
-        counts = self.number.sum(axis=1)
-        self.width = int(np.bincount(self.lengths, counts + 1e-3 * self.filled).argmax())
-        body = (self.lengths >= self.width) & (counts > 0)
-        self.numeric = self.number[body].sum(axis=0) > self.text[body].sum(axis=0)
-        self.numbers = self.number[:, self.numeric].sum(axis=1)
-        self.words = self.text[:, self.numeric].sum(axis=1)
-        usual = np.median(self.numbers[body]) if body.any() else 1
-        self.solid = (2 * self.numbers > usual) & (self.numbers >= self.words)
-
-    @cached_property
-    def wordy(self) -> np.ndarray:
-        """The rows that have words where the others have numbers."""
-        return np.asarray((self.words > self.numbers) & (2 * self.words >= self.numeric.sum()))
-
-    def distinct(self, i: int) -> int:
-        return len(set(self.rows[i]) - {""})
-
-    def dated(self, i: int) -> bool:
-        """Whether a row has a time in a column of text, as data has and units have not."""
-        cells = np.flatnonzero((self.kinds[i] == CODE) & ~self.numeric)[:3]
-        return any(holds_times(pl.Series([self.rows[i][j]])) for j in cells)
 
 
 def find_layout(
@@ -98,14 +61,14 @@ def find_layout(
     if edge:
         notes.append(_beside_note(rows, edge))
         rows = [row[:edge] for row in rows]
-    grid = _Grid(rows)
+    grid = SampleGrid(rows)
     if header_row is None:
-        named = _known_row(grid, known)
-        block = _header_block(grid, _guessed_row(grid) if named is None else named, spaced)
+        named = known_row(grid, known)
+        block = header_block(grid, guessed_row(grid) if named is None else named, spaced)
     elif header_row == 0:
         named, block = None, []
     elif header_row in lines and grid.filled[named := lines.index(header_row)]:
-        block = [i for i in _header_block(grid, named, spaced) if i >= named]
+        block = [i for i in header_block(grid, named, spaced) if i >= named]
     else:
         raise InputError(
             tr(
@@ -113,8 +76,8 @@ def find_layout(
                 header_row=setting("header_row", header_row),
             )
         )
-    start = block[-1] + 1 if block else _first_data(grid)
-    best = _names_row(grid, block, spaced) if named is None or header_row is None else named
+    start = block[-1] + 1 if block else first_data(grid)
+    best = names_row(grid, block, spaced) if named is None or header_row is None else named
     header = _header(grid, block, best, start, spaced)
     if above := [i for i in range(block[0] if block else start) if grid.filled[i]]:
         title = next(filter(None, grid.rows[above[0]]), "")[:40]
@@ -190,142 +153,9 @@ def distinct_names(cells: Sequence[str]) -> Header:
     return Header(tuple(names), unnamed)
 
 
-def _clean(cell: str) -> str:
-    if not cell.isascii():
-        cell = unicodedata.normalize("NFC", re.sub("[\ufeff\u200b]", "", cell))
-    return " ".join(cell.split())
-
-
-def _known_row(grid: _Grid, known: Sequence[str]) -> int | None:
-    wanted = set(known)
-    return next((i for i, r in enumerate(grid.rows) if 2 * len(wanted & {*r}) > len(wanted)), None)
-
-
-def _guessed_row(grid: _Grid) -> int | None:
-    """A row of the header: the last one of words that has the bulk of the data below it."""
-    if not grid.solid.any():
-        return int(np.argmax(2 * grid.filled > grid.filled.max()))
-    found: int | None = None
-    before = np.cumsum(grid.solid)
-    for i in np.flatnonzero(grid.wordy).tolist():
-        if found is None:
-            fits = before[i] == 0 or (before[i] <= _MAX_PREAMBLE and _has_names(grid, i))
-        else:
-            fresh = grid.rows[i] not in grid.rows[:i] and _has_names(grid, i)
-            apart = grid.numbers[found + 1 : i].any() or not grid.filled[found:i].all()
-            other = grid.filled[i] != grid.filled[found] and before[i] <= _MAX_PREAMBLE
-            fits = fresh and apart and (other or before[i] <= before[found] + 2)
-        if fits and 2 * before[i] < before[-1]:
-            found = int(i)
-    if found is not None:
-        return found
-    first = _first_data(grid)
-    if _numbers_are_names(grid, first):
-        return first
-    above = np.flatnonzero(grid.filled[:first])
-    if len(above) and (grid.words[above[-1]] > 1 or 2 * grid.filled[above[-1]] > grid.width):
-        return None if grid.dated(above[-1]) else int(above[-1])
-    return None
-
-
-def _has_names(grid: _Grid, i: int) -> bool:
-    varied = 2 * grid.distinct(i) > grid.filled[i] + 1 and 2 * grid.filled[i] > grid.width
-    return bool(varied and not are_units(grid.rows[i]) and not grid.dated(i))
-
-
-def _first_data(grid: _Grid) -> int:
-    """The first full row of numbers, or an incomplete row that stands right above it."""
-    first = int(np.argmax(grid.solid & (grid.lengths >= grid.width)))
-    while first and grid.lengths[first - 1] >= grid.width and not grid.words[first - 1]:
-        missing = (grid.kinds[first - 1] > BLANK) & (grid.kinds[first - 1] <= FAULT)
-        if not (grid.numbers[first - 1] or missing.any() or grid.dated(first - 1)):
-            break
-        if grid.text[first - 1, 0] and not grid.text[first, 0]:
-            break
-        first -= 1
-    return first
-
-
-def _numbers_are_names(grid: _Grid, i: int, *, strict: bool = False) -> bool:
-    """Wavelengths, years and 0, 1, 2, ... run in an order that the rows below them lack."""
-    below = i + 1 + np.flatnonzero(grid.solid[i + 1 :])[:30]
-    row, rest = grid.values[i, grid.number[i]], grid.values[below][:, grid.number[i]]
-    if not len(below) or len(row) < 2 or len(set(row)) < len(row):
-        return False
-    steps = np.diff(np.vstack([row, rest]), axis=1)
-    ordered = np.all(steps > 0, axis=1) | np.all(steps < 0, axis=1)
-    even = ordered & (np.ptp(steps, axis=1) <= 0.02 * np.abs(steps[:, 0]))
-    apart = ((row > np.fmax.reduce(rest)) | (row < np.fmin.reduce(rest))).mean() > 0.9
-    whole = bool((row % 1 == 0).all() and (rest % 1 > 0).mean() > 0.5)
-    if even[0] and not even[1:].any() and (len(row) >= 5 or (whole and not strict)):
-        return bool(len(row) > 2 or row.tolist() == [0, 1]) and (not strict or apart)
-    if strict:
-        return False
-    titled = (grid.text[i] & grid.number[below].all(axis=0)).any()
-    titled |= grid.dated(below[0]) and grid.text[i].any() and not grid.dated(i)
-    corner = np.flatnonzero(grid.kinds[i, : grid.width] == BLANK).tolist() == [0]
-    cornered = corner and (grid.kinds[below, 0] != BLANK).all()
-    unlike = ordered[0] and len(row) >= 8 and not ordered[1:].any()
-    return bool(titled or unlike or (cornered and ordered[0]) or (whole and apart and len(row) > 3))
-
-
-def _header_block(grid: _Grid, row: int | None, spaced: bool) -> list[int]:
-    """The rows around `row` that belong to the header: groups above it, units below."""
-    if row is None:
-        return []
-    block, keyed = [row], _keyed_rows(grid, row)
-    while not spaced and (i := block[0] - 1) >= 0 and grid.words[i] > max(grid.numbers[i], 1):
-        if grid.rows[i][0].startswith(_COMMENT) or grid.lengths[i] != grid.lengths[row]:
-            break
-        block.insert(0, i)
-    for i in range(row + 1, len(grid.rows)):
-        cells = grid.rows[i]
-        if not grid.filled[i] or cells[0].startswith(_COMMENT):
-            continue
-        ruled = all(re.fullmatch(r"[-=:+_]+|", cell) for cell in cells)
-        units = are_units(cells) and grid.words[i] and (grid.values[i, grid.number[i]] == 1).all()
-        # One word all along a row is a state, such as "Stopped", beside a row's name or number.
-        state = len(set(cells[1:]) - {""}) == 1 and cells[0] != "" and not are_units(cells)
-        words = grid.wordy[i] and not state
-        metadata = i in keyed or means(words_of(cells[0]), "metadata")
-        if not (ruled or units or words or metadata or _numbers_are_names(grid, i, strict=True)):
-            break
-        if grid.dated(i) and not metadata:
-            break
-        block.append(i)
-    return block
-
-
-def _keyed_rows(grid: _Grid, header: int) -> range:
-    """The rows below the header that start with a word, where those of data start with none.
-
-    One such row before numbered ones may be a sample called Blank, unless a blank line follows.
-    """
-    if not len(first := grid.kinds[header + 1 :, 0]):
-        return range(0)
-    count = int(np.argmin((first == WORD) | (first == BLANK)))
-    end = header + 1 + count
-    if not count or (first[count:] == WORD).any() or 2 * count > len(first):
-        return range(0)
-    steps = np.diff(grid.values[end:, 0])
-    timed = grid.dated(end) or ((steps > 0).all() and means(words_of(grid.rows[header][0]), "time"))
-    numbered = (steps > 0).all() and (count > 1 or not grid.filled[end - 1])
-    return range(header + 1, end) if timed or numbered else range(0)
-
-
-def _names_row(grid: _Grid, block: list[int], spaced: bool) -> int | None:
-    """The first row that tells nearly as many columns apart as any other."""
-
-    def merit(i: int) -> int:
-        fits = not any(grid.rows[i][grid.width :])
-        return fits * (grid.distinct(i) - (0 if grid.solid[i] else int(grid.numbers[i])))
-
-    rows = [i for i in block if i == block[0] or not are_units(grid.rows[i])]
-    most = max(map(merit, rows), default=0)
-    return next((i for i in rows[:: -1 if spaced else 1] if merit(i) >= 0.9 * most), None)
-
-
-def _header(grid: _Grid, block: list[int], best: int | None, start: int, spaced: bool) -> Header:
+def _header(
+    grid: SampleGrid, block: list[int], best: int | None, start: int, spaced: bool
+) -> Header:
     if best is None:
         ends_blank = grid.width > 1 and (grid.kinds[start:, grid.width - 1] == BLANK).all()
         return distinct_names([""] * (grid.width - ends_blank))
@@ -343,7 +173,7 @@ def _header(grid: _Grid, block: list[int], best: int | None, start: int, spaced:
             )
         )
     rows = {i: [*row, *[""] * width][:width] for i, row in rows.items()}
-    keyed = _keyed_rows(grid, best)
+    keyed = keyed_rows(grid, best)
     levels = [row for i, row in rows.items() if i not in keyed or grid.wordy[keyed].all()]
     names = _joined(rows[best], levels) if len(levels) > 1 else rows[best]
     header = distinct_names(names)
@@ -362,7 +192,7 @@ def _header(grid: _Grid, block: list[int], best: int | None, start: int, spaced:
     )
 
 
-def _aligned(grid: _Grid, i: int, start: int, spaced: bool) -> list[str]:
+def _aligned(grid: SampleGrid, i: int, start: int, spaced: bool) -> list[str]:
     """A header row's cells, each above its own column."""
     cells = list(grid.rows[i])
     if cells[0].startswith("# ") or (spaced and cells[0] == "#" and len(cells) > grid.width):

@@ -4,9 +4,11 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
+import polars as pl
 
 from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.cells import WORD
+from eigenlens.io.infer.times import holds_times
 from eigenlens.io.rows import Block
 
 _MAX_WIDTH = 2000
@@ -66,11 +68,12 @@ def _labels_a_number(cells: Sequence[str]) -> bool:
 def _carries_on(block: Block, above: np.ndarray, first: int, titled: bool) -> bool:
     """Whether the rows below a repeated header go on from those above, as after a logger's restart.
 
-    They do not if their times are of another kind, or start again under a title of their own.
+    Under a title of their own, they do so only if their times or numbers do.
     """
-    keys, key = block.frame.to_series(0).gather(above).to_list(), block.cells(first)[0]
-    lengths = {len(str(cell).strip()) for cell in keys}
-    periods = str(keys[0]).strip().isdigit() and len(lengths) == 1 and min(lengths) >= 4
-    if periods and abs(len(key) - min(lengths)) > 1:
-        return False
-    return not (titled and key == str(keys[0]).strip())
+    start, last, then = (block.cells(int(i)) for i in (above[0], above[-1], first))
+    if holds_times(pl.Series([last[0], then[0]])):
+        return not titled or then[0] != start[0]
+    keys = block.numbers[[*above, first], 0]
+    if (np.diff(keys[:-1]) > 0).all() and len(start[0]) > len(then[0]) + 1:
+        return False  # years below months
+    return not titled or bool((np.diff(keys) > 0).all())

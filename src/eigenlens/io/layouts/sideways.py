@@ -135,11 +135,12 @@ def _rows_of_variables(sheet: Sheet, sample: Block, plan: ReadPlan, values: Floa
 
 def _magnitudes(values: Floats) -> tuple[float, bool]:
     """By how many orders the rows differ in size, and whether nearly all columns are alike."""
-    sizes = np.abs(values)
-    sizes = np.ma.masked_where(~(sizes > 0) | np.isinf(sizes), sizes)
-    if len(logs := np.ma.log10(sizes[2 * sizes.count(axis=1) > sizes.shape[1]])) < _MIN_COLUMNS:
+    sized = np.isfinite(values) & (values != 0)
+    logs = np.log10(np.abs(np.where(sized, values, np.nan)))[sized.mean(axis=1) > 0.5]
+    if len(logs) < _MIN_COLUMNS:
         return 0, False
-    rows = np.ma.median(logs, axis=1).filled()
-    departures = np.ma.median(np.abs(logs - rows[:, None]), axis=0).filled(0)
+    logs = logs[:, ~np.isnan(logs).all(axis=0)]
+    rows = np.nanmedian(logs, axis=1)
+    departures = np.nanmedian(np.abs(logs - rows[:, None]), axis=0)
     low, high = np.quantile(rows, [0.1, 0.9])
     return float(high - low), bool(np.mean(departures < _ALIKE) >= 0.75)
