@@ -159,7 +159,7 @@ class VectorAutoregression:
 
     @cached_property
     def _whitening(self) -> Floats:
-        return _inverse_root(self._error_covariance, self.floor)
+        return inverse_root(self._error_covariance, self.floor)
 
 
 def stacked(history: Floats, rows: np.ndarray, lags: int) -> Floats:
@@ -178,11 +178,11 @@ def _squared_lengths(rows: Floats) -> Floats:
 
 def floored_inverse(covariance: Floats, floor: float) -> Floats:
     """The precision, which exists even where sensors duplicate each other."""
-    root = _inverse_root(covariance, floor)
+    root = inverse_root(covariance, floor)
     return root @ root.T
 
 
-def _inverse_root(covariance: Floats, floor: float) -> Floats:
+def inverse_root(covariance: Floats, floor: float) -> Floats:
     """The principal axes, every one of them, each divided by its deviation."""
     values, axes = eigenpairs(covariance)
     return np.ascontiguousarray(axes.T / np.sqrt(values.clip(0) + floor))

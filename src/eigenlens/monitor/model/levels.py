@@ -11,19 +11,22 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.eigen import eigenpairs
-from eigenlens.monitor.model.autoregression import FLOOR
+from eigenlens.monitor.model.autoregression import FLOOR, inverse_root
 from eigenlens.monitor.model.charts import ewma, upper_limit
 from eigenlens.monitor.training.folds import N_FOLDS
 
-LEVEL_WEIGHT = 0.1
-_RATE_SHARE = 0.1  # of the false-alarm rate
+LEVEL_WEIGHT = 0.2
 _FEW_ROWS = 200  # so few show only half of how far the averages will go
-_REACH = 3.0  # times the wandering that training showed
+_REACH = 2.0  # times the wandering that training showed
 
 
 @dataclass(frozen=True, eq=False)
 class LevelChart:
-    """The `covariance` of the averaged standardised rows, and the `limit` of their T²."""
+    """The `covariance` of the averaged standardised rows, and the `limit` of their squared size.
+
+    The size is the 4-norm of the whitened principal scores. Wear moves along few axes, and T²
+    would dilute it among all the others.
+    """
 
     covariance: Floats
     limit: float
@@ -31,20 +34,20 @@ class LevelChart:
 
     @cached_property
     def whitening(self) -> Floats:
-        """Averages times this have the health index as their length."""
-        return np.linalg.cholesky(np.linalg.inv(self.covariance * self.limit))
+        """The principal axes, each divided by the score at which it would reach the limit."""
+        return inverse_root(self.covariance * self.limit, 0.0)
 
     def measure(self, rows: Floats, last: Floats) -> tuple[Floats, Floats]:
         """The averages, carrying on from `last`, and their health indices."""
         averages = ewma(rows, self.weight, last[None])
-        whitened = averages @ self.whitening
-        return averages, np.sqrt(np.vecdot(whitened, whitened))
+        squares = np.square(averages @ self.whitening)
+        return averages, np.sqrt(np.sqrt(np.vecdot(squares, squares)))
 
     def measure_row(self, row: Floats, last: Floats) -> tuple[Floats, float]:
         """`measure` for one row, in a third of the calls."""
         average = last + self.weight * (row - last)
-        whitened = average.dot(self.whitening)
-        return average, math.sqrt(whitened.dot(whitened))
+        squares = np.square(average.dot(self.whitening))
+        return average, math.sqrt(math.sqrt(squares.dot(squares)))
 
     def with_noise(self, variances: Floats) -> "LevelChart":
         return replace(self, covariance=self.covariance + np.diag(variances))
@@ -57,7 +60,7 @@ def calibrated_level_chart(rows: Floats, rate: float) -> LevelChart:
         others = np.concatenate(blocks[:i] + blocks[i + 1 :])
         chart = LevelChart(_level_covariance(others), 1.0)
         indices.append(chart.measure(block - others.mean(axis=0), np.zeros(rows.shape[1]))[1])
-    limit = upper_limit(np.concatenate(indices) ** 2, _RATE_SHARE * rate)
+    limit = upper_limit(np.concatenate(indices) ** 2, rate)
     return LevelChart(_level_covariance(rows), limit * (1 + _FEW_ROWS / len(rows)) ** 2)
 
 

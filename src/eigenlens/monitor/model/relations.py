@@ -83,7 +83,7 @@ def _complete_part(missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     order = np.argsort(missing.sum(axis=0), kind="stable")
     complete = ~np.logical_or.accumulate(missing[:, order], axis=1)
     needed = np.maximum(2 * np.arange(len(order)) + _SPARE_ROWS, len(missing) // 20)
-    count = max(1, np.count_nonzero(complete.sum(axis=0) >= needed))
+    count = max(1, int(np.count_nonzero(complete.sum(axis=0) >= needed)))
     return np.isin(np.arange(len(order)), order[:count]), complete[:, count - 1]
 
 

@@ -153,5 +153,5 @@ def _rows_left(level: Floats, ramp: Ramp, baseline: Baseline) -> int | None:
     span = baseline.predictor.lags + 1
     steady = np.repeat(level + np.outer(ahead, ramp.rates), span, axis=0)
     innovations = baseline.predictor.measure(steady).take(np.arange(len(ahead)) * span)
-    over = (baseline.charts.settled(innovations) > baseline.charts.limits).any(axis=1)
+    over = np.any(baseline.charts.settled(innovations) > baseline.charts.limits, axis=1)
     return round(ahead[over.argmax()]) if over.any() and not over[0] else None

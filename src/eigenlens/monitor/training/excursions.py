@@ -50,11 +50,12 @@ def _sizes(rows: Floats) -> Floats:
     standard[missing] = 0
     sizes = np.vecdot(standard, standard)
     if not varying.any():
-        return sizes
+        return np.zeros(len(rows))
     core = Moments.of(standard[::stride][sizes[::stride] <= np.quantile(sizes[::stride], _CORE)])
     root = np.linalg.cholesky(np.linalg.inv(core.covariance + _RIDGE * np.eye(len(core.mean))))
     whitened = (standard - core.mean) @ root
     # A missing value breaks the relations, so such a row is judged by its levels alone.
     distances = np.vecdot(whitened, whitened)
     by_levels = sizes / np.quantile(sizes, _CORE)
-    return np.where(missing.any(axis=1), by_levels, distances / np.quantile(distances, _CORE))
+    by_distance = distances / np.quantile(distances, _CORE)
+    return np.asarray(np.where(missing.any(axis=1), by_levels, by_distance))
