@@ -184,11 +184,21 @@ def _sweep(points: Floats, gamma: float) -> Floats:
     return turned[:, n_points:].T
 
 
+def _cubic_term(points: Floats) -> Callable[[Floats], Floats]:
+    """`points.T @ (points @ matrix) ** 3`. Many points on few axes give it by their moments."""
+    n_points, k = points.shape
+    if n_points <= k**3:
+        return lambda matrix: points.T @ ((turned := points @ matrix) * turned * turned)
+    pairs = (points[:, :, None] * points[:, None, :]).reshape(n_points, k * k)
+    moments = (pairs.T @ pairs).reshape(k, k, k, k)
+    return lambda matrix: np.einsum("abcj,bj,cj->aj", moments @ matrix, matrix, matrix)
+
+
 def _climb(points: Floats, matrix: Floats, gamma: float) -> Floats:
+    cubic, scatter = _cubic_term(points), points.T @ points
     for _ in range(_MAX_STEPS):
-        turned = points @ matrix
-        squares = turned * turned
-        gradient = points.T @ (turned * (squares - gamma * squares.mean(axis=0)))
+        linear = scatter @ matrix
+        gradient = cubic(matrix) - gamma * linear * np.sum(matrix * linear, axis=0) / len(points)
         # The pull towards the present rotation stops the step from overshooting for ever.
         pull = 0.5 * np.linalg.norm(gradient) / np.sqrt(len(matrix)) + 1e-9
         left, _, right = np.linalg.svd(gradient + pull * matrix)
