@@ -28,6 +28,15 @@ Features = Annotated[
 Amplitudes = Annotated[int, typer.Option(metavar="N", help="How many FFT amplitudes fft gives.")]
 Wavelet = Annotated[str, typer.Option(metavar="NAME", help="For bands and coefficients.")]
 Level = Annotated[int, typer.Option(metavar="N", help="Wavelet-packet depth: 2^N bands.")]
+Outliers = Annotated[
+    str | None, typer.Option(metavar="iqr|mad", help="Move cells outside the fences to them.")
+]
+Width = Annotated[
+    float | None, typer.Option(metavar="X", help="How far out: 1.5 IQRs, or 3.5 deviations.")
+]
+Drop = Annotated[
+    bool, typer.Option("--drop", help="Leave out the rows outside the fences instead.")
+]
 
 
 def chosen_steps(

@@ -93,10 +93,11 @@ def load_table(
     schema: Schema | None = None,
     keep_constant: bool = False,
     labels: Sequence[str] = (),
+    carried: Sequence[str] = (),
 ) -> Table:
     """Read a whole table; `open_table` describes the arguments."""
     return open_table(
-        source, options, schema=schema, keep_constant=keep_constant, labels=labels
+        source, options, schema=schema, keep_constant=keep_constant, labels=labels, carried=carried
     ).read()
 
 
@@ -107,17 +108,21 @@ def open_table(
     schema: Schema | None = None,
     keep_constant: bool = False,
     labels: Sequence[str] = (),
+    carried: Sequence[str] = (),
 ) -> TableStream:
     """Open a table to be read in batches.
 
     With `schema`, its roles and sentinels are reused, and the variables come in its order.
     `keep_constant` leaves constant columns among the variables, and `labels` are set aside.
+    `carried` columns are read even if they are constant or empty.
     """
-    config = ReadConfig(options or ReadOptions(), schema, keep_constant, tuple(labels))
+    config = ReadConfig(
+        options or ReadOptions(), schema, keep_constant, tuple(labels), tuple(carried)
+    )
     if (selection := RowSelection.of(config.options)) is None:
         return _open(source, config)
     compared = selection.where.columns if selection.where else ()
-    whole = _open(source, replace(config, keep_constant=True, carried=compared))
+    whole = _open(source, replace(config, keep_constant=True, carried=(*carried, *compared)))
     return SelectedRows.of(whole, selection, settle_roles=not schema, keep_constant=keep_constant)
 
 

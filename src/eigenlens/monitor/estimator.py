@@ -1,6 +1,7 @@
 """`Monitor`: learn a plant's normal behaviour, alarm when it leaves it, and name the sensor."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -8,31 +9,31 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.errors import InputError, listing
-from eigenlens.io.align.grid import grid_of_rows
+from eigenlens.io.read import read_options
 from eigenlens.messages import tr
+from eigenlens.monitor.backtest.score import AlertRecord, compare_alerts
 from eigenlens.monitor.model.alerting import AlertSettings, Delay
 from eigenlens.monitor.model.baseline import Baseline, MonitorFit, MonitorSettings, Sensors, Version
 from eigenlens.monitor.online.events import Severity
 from eigenlens.monitor.online.inspection import Diagnosis, diagnose, expected_values
 from eigenlens.monitor.online.stream import Stream, StreamState
 from eigenlens.monitor.online.verdicts import Verdicts
-from eigenlens.monitor.readings import Layout, Readings, mode_names, training_table
-from eigenlens.monitor.training.versions import learn_version
+from eigenlens.monitor.operation.fleet import FleetStream
+from eigenlens.monitor.operation.live import operated
+from eigenlens.monitor.operation.plan import Operation
+from eigenlens.monitor.operation.training import learn_operated
+from eigenlens.monitor.readings import Layout, Readings, mode_names
+from eigenlens.monitor.training.first_fit import FittedMonitor, TrainingParams, first_fit
 from eigenlens.persist.model import Model, Tag
 from eigenlens.persist.pickling import Attributes, PickleMixin
 from eigenlens.preprocess.signals.steps import Steps
 from eigenlens.preprocess.signals.windows import Windows
-from eigenlens.table.tags import TagList, named_by_tags, table_tags
+from eigenlens.table.coerce import coerce
+from eigenlens.table.selection import RowSelection
+from eigenlens.table.tags import TagList
 from eigenlens.table.time_order import time_order
 
 _WEEK = 7 * 86_400e6  # microseconds
-
-
-@dataclass(frozen=True, eq=False)
-class _Fit:
-    learned: MonitorFit
-    layout: Layout
-    sensors: Sensors
 
 
 class Monitor(PickleMixin):
@@ -113,7 +114,7 @@ class Monitor(PickleMixin):
             stale_rows,
             alerts=AlertSettings(on_delay, off_delay, alert_severity),
         )
-        self._fitted: _Fit | None = None
+        self._fitted: FittedMonitor | None = None
 
     def __repr__(self) -> str:
         state = f"{len(self.sensors):,} sensors" if self._fitted else "not fitted"
@@ -125,28 +126,41 @@ class Monitor(PickleMixin):
         times: Any = None,
         modes: Any = None,
         tags: TagList | None = None,
+        *,
+        running: str | None = None,
+        startup: int | str | None = None,
+        inputs: str | Sequence[str] = (),
+        asset: str | None = None,
+        outliers: str | None = None,
+        width: float | None = None,
+        drop: bool = False,
+        **reading: Any,
     ) -> Self:
         """Learn from normal rows: an array, a frame, a `Table` or a file.
 
-        `modes` is a column's name or one value a row, and each mode gets a model of its own.
-        `tags` is a tag list's file, or descriptions by sensor. A file also names the sensors of a
-        table without a header.
+        Parameters
+        ----------
+        modes : a column's name, one value a row, or "auto"; each mode gets a model of its own
+        tags : a tag list's file, or tags or descriptions by sensor. A file also names the sensors
+            of a table without a header.
+        running : a condition, such as "speed > 5"; rows that do not meet it are stopped
+        startup : the rows, or a time such as "30min", that are not judged after a stop; by default
+            as many as the starts in training took to settle
+        inputs : load, ambient and set points, given which the other sensors are judged
+        asset : the column that names the machine, in a fleet's table
+        outliers, width, drop : clip the training rows to "iqr" or "mad" fences, or drop rows
+        reading : the options of `read_table`, such as `during` and `where`
 
         Returns
         -------
         self : the fitted monitor
         """
-        column = modes if isinstance(modes, str) else None
-        table, modes = training_table(normal, modes)
-        table = table if column else named_by_tags(table, tags)
-        layout = Layout(table.columns, table.schema, column, modes is not None)
-        sensors = Sensors(table.columns, table_tags(table.schema, tags), self.settings.steps)
-        readings = layout.read(table, times, modes)
-        version = learn_version(readings, sensors, self.settings)
-        if table.schema.grid is None and readings.times is not None:
-            grid = grid_of_rows(readings.times, readings.values, table.columns)
-            layout = layout._replace(schema=replace(table.schema, grid=grid))
-        self._fitted = _Fit(MonitorFit(self.settings, (version,), 1, column), layout, sensors)
+        names = read_options(columns=inputs).columns
+        params = TrainingParams(modes, tags, running, startup, names, asset, outliers, width, drop)
+        self._fitted = first_fit(
+            params.table(normal, read_options(**reading)), times, params, self.settings
+        )
+        self.settings = self._fitted.learned.settings
         return self
 
     def scan(self, data: Any, times: Any = None, modes: Any = None) -> Verdicts:
@@ -165,7 +179,8 @@ class Monitor(PickleMixin):
         order, notes = time_order(readings.times)
         verdicts = live.score(readings.take(order))
         final = {event.id: event for event in (*verdicts.events, *live.open_events)}
-        verdicts.events, verdicts.notes = tuple(final.values()), notes
+        verdicts.events, verdicts.notice_rows = tuple(final.values()), ()
+        verdicts.notes = (*notes, *verdicts.notes)
         return verdicts if order is None else verdicts.take(np.argsort(order))
 
     def stream(self, state: StreamState | None = None) -> Stream:
@@ -177,7 +192,33 @@ class Monitor(PickleMixin):
         -------
         stream : a `Stream`, which scores rows as they are pushed
         """
-        return Stream(self._fit.learned, self._fit.layout, self._fit.sensors, state)
+        return (FleetStream if self.operation.asset_column else Stream)(*self._fit, state)
+
+    def backtest(self, data: Any, faults: Any) -> AlertRecord:
+        """Scan a table, and compare the alerts with the faults that are known.
+
+        `faults` is the name of a column of 0 and 1, or a file or frame with each fault's `start`,
+        and if known its `end`, a description and its machine.
+
+        Returns
+        -------
+        record : an `AlertRecord` of the faults caught and missed, lead times and false alerts
+        """
+        table = coerce(data, self.layout.schema)
+        table = table if (order := time_order(table.times)[0]) is None else table.take(order)
+        readings = self.layout.read(table)
+        return compare_alerts(
+            faults, table, readings, self._scan(readings), self.operation.asset_column
+        )
+
+    def modes_of(self, data: Any) -> np.ndarray:
+        """Give rows to the operating modes, as scoring does.
+
+        Returns
+        -------
+        modes : (n_samples,) names; empty ones for a monitor without modes
+        """
+        return self.layout.read(data).mode_names
 
     def diagnose(self, data: Any, modes: Any = None) -> Diagnosis:
         """Rank the sensors over some rows; the first 10 to 20 of an alarm serve best.
@@ -186,7 +227,7 @@ class Monitor(PickleMixin):
         -------
         diagnosis : a `Diagnosis`, with the likeliest sensor first
         """
-        readings = self._fit.layout.read(data, None, modes)
+        readings = self._operated(self._fit.layout.read(data, None, modes))
         ordered = readings.take(time_order(readings.times)[0])
         return diagnose(ordered, self._fit.learned.version, self._fit.sensors)
 
@@ -197,8 +238,15 @@ class Monitor(PickleMixin):
         -------
         expected : (n_samples, n_sensors), NaN where there is no estimate
         """
-        readings = self._fit.layout.read(data, None, modes)
-        return expected_values(readings, self._fit.learned.version, self._fit.sensors)
+        return self._expected(self._fit.layout.read(data, None, modes))
+
+    def _expected(self, readings: Readings) -> Floats:
+        return expected_values(
+            self._operated(readings), self._fit.learned.version, self._fit.sensors
+        )
+
+    def _operated(self, readings: Readings) -> Readings:
+        return operated(readings, self.operation, self._fit.learned.version, self._fit.sensors)
 
     def accept(self, rows: Any, times: Any = None, modes: Any = None, note: str = "") -> "Monitor":
         """Make these rows the new normal.
@@ -211,8 +259,14 @@ class Monitor(PickleMixin):
         """
         learned, readings = self._fit.learned, self._fit.layout.read(rows, times, modes)
         number = len(learned.versions) + 1
-        new = learn_version(
-            readings, self._fit.sensors, self.settings, learned.version, number, note
+        new = learn_operated(
+            self.operation,
+            readings,
+            self._fit.sensors,
+            self.settings,
+            learned.version,
+            number,
+            note,
         )
         return self._with(replace(learned, versions=(*learned.versions, new), current=number))
 
@@ -291,7 +345,7 @@ class Monitor(PickleMixin):
     def notes(self) -> tuple[str, ...]:
         """What the fit of the version in use found and did, and the columns that it set aside."""
         schema = self.layout.schema
-        used = (*schema.names("time"), self.mode_column or "")
+        used = (*schema.names("time"), *self.layout.extra_columns)
         aside = schema.described_aside(without=used)
         notes = self._fit.learned.version.notes
         if not aside:
@@ -326,6 +380,16 @@ class Monitor(PickleMixin):
         return self._fit.learned.mode_column
 
     @property
+    def operation(self) -> Operation:
+        """The `running` condition, `startup_rows`, `inputs` and `asset_column`."""
+        return self._fit.learned.operation
+
+    @property
+    def selection(self) -> RowSelection | None:
+        """Which of its table's rows the first fit used; None for all."""
+        return self.layout.schema.selection
+
+    @property
     def version(self) -> int:
         """The number of the version in use, from 1."""
         return self._fit.learned.current
@@ -356,9 +420,14 @@ class Monitor(PickleMixin):
         assert model.columns is not None
         assert model.schema is not None
         by_mode = "" not in learned.version.baselines
-        layout = Layout(model.columns, model.schema, learned.mode_column, by_mode)
+        layout = Layout(
+            model.columns, model.schema, learned.mode_column, by_mode, learned.operation
+        )
         sensors = Sensors(model.columns, model.tags, learned.settings.steps)
-        monitor.settings, monitor._fitted = learned.settings, _Fit(learned, layout, sensors)
+        monitor.settings, monitor._fitted = (
+            learned.settings,
+            FittedMonitor(learned, layout, sensors),
+        )
         return monitor
 
     def _pickled_attributes(self) -> Attributes:
@@ -372,7 +441,7 @@ class Monitor(PickleMixin):
         return Monitor.from_model(replace(self.to_model(), fitted=learned))
 
     @property
-    def _fit(self) -> _Fit:
+    def _fit(self) -> FittedMonitor:
         if self._fitted is None:
             raise InputError(tr("this Monitor has not learned what is normal yet; call fit first"))
         return self._fitted

@@ -1,5 +1,6 @@
 """Whatever a user hands to the monitor, as rows of sensors with their times and modes."""
 
+from collections.abc import Callable, Container, Sequence
 from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple
@@ -7,25 +8,71 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.core.blocks import Floats, dense
-from eigenlens.errors import InputError
-from eigenlens.io.read import load_table
+from eigenlens.errors import InputError, listing
+from eigenlens.io.options import ReadOptions
+from eigenlens.io.read import input_paths, load_table
 from eigenlens.messages import tr
+from eigenlens.monitor.operation.plan import Operation
 from eigenlens.table.coerce import coerce, coerce_row, coerce_rows, coerce_times, is_record
 from eigenlens.table.frames import as_frame, as_rows, column_names, is_frame
 from eigenlens.table.schema import Schema
 from eigenlens.table.table import Table
+from eigenlens.table.time_order import breaks, cuts, time_order
 
 
 class Readings(NamedTuple):
     """Rows in the sensors' order, and for each a time and a mode's name where there are any.
 
-    `held` marks the cells that carry an earlier reading forward.
+    `held` marks the cells that carry an earlier reading forward. `stopped` rows do not meet the
+    running condition, and the `undecided` among them only lack a value of it. `assets` names each
+    row's machine, and `places` its position among rows of which some were left out. The model
+    judges the values less their `corrections`, which are NaN for a cell that it is not to judge.
     """
 
     values: Floats
     times: np.ndarray | None = None
     modes: np.ndarray | None = None
     held: np.ndarray | None = None
+    stopped: np.ndarray | None = None
+    undecided: np.ndarray | None = None
+    assets: np.ndarray | None = None
+    places: np.ndarray | None = None
+    corrections: Floats | None = None
+
+    @property
+    def mode_names(self) -> np.ndarray:
+        """Each row's mode; "" without modes."""
+        return np.full(len(self.values), "") if self.modes is None else self.modes
+
+    @property
+    def halted(self) -> np.ndarray:
+        """The rows at which the plant is known to stand."""
+        if self.stopped is None:
+            return np.zeros(len(self.values), bool)
+        return self.stopped if self.undecided is None else self.stopped & ~self.undecided
+
+    def numbered(self) -> "Readings":
+        """With `places`, so that taking some rows leaves cuts."""
+        return self._replace(places=np.arange(len(self.values))) if self.places is None else self
+
+    def order(self) -> np.ndarray | None:
+        """The positions that sort the rows by machine and time, or None if they are in order."""
+        order = time_order(self.times)[0]
+        if self.assets is None:
+            return order
+        order = np.arange(len(self.assets)) if order is None else order
+        order = order[np.argsort(self.assets[order], kind="stable")]
+        return order if (np.diff(order) < 0).any() else None
+
+    def asset_starts(self) -> np.ndarray:
+        """Among sorted rows, where another machine's begin."""
+        assets = np.empty(0) if self.assets is None else self.assets
+        return np.flatnonzero(assets[1:] != assets[:-1]) + 1
+
+    def breaks(self, longest_step: int | None) -> np.ndarray:
+        """Among sorted rows, those that do not follow on from the row before."""
+        found = breaks(self.times, longest_step), cuts(self.places, self.times), self.asset_starts()
+        return np.unique(np.concatenate(found))
 
     def take(self, rows: np.ndarray | None) -> "Readings":
         """Some rows, or for None all of them."""
@@ -42,11 +89,18 @@ class Layout(NamedTuple):
     schema: Schema
     mode_column: str | None
     by_mode: bool
+    operation: Operation = Operation()
 
     @property
     def extra_columns(self) -> tuple[str, ...]:
         """The columns that rows need besides the sensors."""
-        return (self.mode_column,) if self.mode_column else ()
+        running = self.operation.running
+        names = (
+            self.mode_column,
+            self.operation.asset_column,
+            *(running.columns if running else ()),
+        )
+        return tuple(dict.fromkeys(name for name in names if name and name not in self.sensors))
 
     def read(self, data: Any, times: Any = None, modes: Any = None) -> Readings:
         """Match a table by name, and an array by position. One mode stands for every row."""
@@ -54,12 +108,14 @@ class Layout(NamedTuple):
             modes = None
         data = as_frame(data)
         if not isinstance(data, str | PathLike | Table) and column_names(data) is None:
-            return self._checked(dense(_numbers(data, self.schema)), times, modes)
+            return self._operated(self._checked(dense(_numbers(data, self.schema)), times, modes))
         table = coerce(data, self.schema)
         if modes is None and self.mode_column and self.mode_column in table.aside.columns:
             modes = table.column(self.mode_column)
         times = table.times if times is None else times
-        return self._checked(dense(table.values), times, modes)._replace(held=table.held)
+        readings = self._checked(dense(table.values), times, modes)
+        readings = readings._replace(held=table.held, places=table.places)
+        return self._operated(readings, table.aside.columns, table.column)
 
     def read_row(self, row: Any, time: Any = None, mode: Any = None) -> Readings:
         """One row: values in the sensors' order, or a mapping or series by name."""
@@ -75,7 +131,43 @@ class Layout(NamedTuple):
             if time is None and len(clocks := self.schema.names("time")) == 1:
                 time = row.get(clocks[0])
             mode = row.get(self.mode_column) if mode is None else mode
-        return self._checked(values[None], time, mode)
+            readings = self._checked(values[None], time, mode)
+            return self._operated(readings, row, lambda name: np.array([row[name]], object))
+        return self._operated(self._checked(values[None], time, mode))
+
+    def _operated(
+        self,
+        readings: Readings,
+        present: Container[str] = (),
+        column: Callable[[str], np.ndarray] = np.array,
+    ) -> Readings:
+        """Add the stops and the machines. `column` reads the further columns that are `present`."""
+        if self.operation.plain:
+            return readings
+        running, asset = self.operation.running, self.operation.asset_column
+        if absent := [
+            name for name in self.extra_columns if name != self.mode_column and name not in present
+        ]:
+            raise InputError(
+                tr(
+                    "besides the sensors, the monitor needs {columns}; give rows with named "
+                    "columns that include them",
+                    columns=listing(map(repr, absent)),
+                )
+            )
+        if running is not None:
+            cells = {
+                name: readings.values[:, self.sensors.index(name)].astype(float)
+                if name in self.sensors
+                else column(name)
+                for name in running.columns
+            }
+            readings = readings._replace(
+                stopped=~running.met(cells), undecided=~running.known(cells)
+            )
+        if asset is not None:
+            readings = readings._replace(assets=mode_names(column(asset), len(readings.values)))
+        return readings
 
     def _checked(self, values: Floats, times: Any, modes: Any) -> Readings:
         if values.shape[1] != len(self.sensors):
@@ -87,6 +179,8 @@ class Layout(NamedTuple):
                     n_values=values.shape[1],
                 )
             )
+        if self.operation.found_modes is not None and np.ndim(modes) == 0:
+            modes = self.operation.found_modes.assign(values)
         if self.by_mode and modes is None:
             raise InputError(self._modes_needed())
         return Readings(
@@ -104,13 +198,14 @@ class Layout(NamedTuple):
         )
 
 
-def training_table(data: Any, modes: Any) -> tuple[Table, Any]:
-    """The table to learn from, with a mode column taken out of the sensors, and the modes."""
+def training_table(
+    data: Any, reading: ReadOptions, labels: Sequence[str], carried: Sequence[str]
+) -> Table:
+    """The table to learn from, with its `labels` out of the sensors, and `carried` at hand."""
     data = as_frame(data)
-    if not isinstance(data, str | PathLike | Table) and not is_frame(data):
+    if not input_paths(data) and not isinstance(data, Table) and not is_frame(data):
         data = _numbers(data)
-    table = load_table(data, keep_constant=True, labels=[modes] if isinstance(modes, str) else [])
-    return table.pop(modes) if isinstance(modes, str) else (table, modes)
+    return load_table(data, reading, keep_constant=True, labels=labels, carried=carried)
 
 
 def mode_names(modes: Any, n_rows: int) -> np.ndarray:

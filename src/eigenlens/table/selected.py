@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
-import polars as pl
 
 from eigenlens.core.blocks import is_sparse
 from eigenlens.errors import InputError, listing
@@ -134,14 +133,7 @@ class SelectedRows(TableStream):
                 yield replace(chosen, values=values, columns=self.columns, schema=schema, held=held)
 
     def read(self, progress: Progress = None) -> Table:
-        table = joined(self.batches(progress))
-        aside = pl.DataFrame([c for c in table.aside if c.name not in self._unused])
-        return replace(table, aside=aside, notes=self.notes)
-
-    @cached_property
-    def _unused(self) -> tuple[str, ...]:
-        """Columns that travelled only for the condition's sake."""
-        return self.schema.names("constant", "empty") if self.settle_roles else ()
+        return replace(joined(self.batches(progress)), notes=self.notes)
 
     @cached_property
     def _kept(self) -> np.ndarray:

@@ -11,7 +11,7 @@ from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions, named_column
 from eigenlens.messages import setting, tr
 from eigenlens.table.conditions import Condition, parse_condition
-from eigenlens.table.time_order import moment_after
+from eigenlens.table.time_order import local_times, moment_after
 
 if TYPE_CHECKING:
     from eigenlens.table.table import Table
@@ -91,7 +91,9 @@ def condition_cells(condition: Condition, table: "Table") -> dict[str, np.ndarra
     """The columns that a condition compares."""
     clock = table.clock.columns if table.clock else ()
     return {
-        name: table.times if table.times is not None and clock == (name,) else table.column(name)
+        name: shown_places(table)
+        if table.times is not None and clock == (name,)
+        else table.column(name)
         for name in condition.columns
     }
 
@@ -105,6 +107,13 @@ def row_places(table: "Table") -> np.ndarray:
     return counters[0] if counted else table.row_numbers
 
 
+def shown_places(table: "Table") -> np.ndarray:
+    """The same, with times as the table's own clock shows them."""
+    return (
+        row_places(table) if table.times is None else local_times(table.times, table.schema.offset)
+    )
+
+
 def within(table: "Table", text: str, keyword: str) -> np.ndarray:
     """The rows in a range A..B, with both ends. Either may be left out, and A alone is A..A.
 
@@ -113,8 +122,10 @@ def within(table: "Table", text: str, keyword: str) -> np.ndarray:
     first, dots, last = (part.strip() for part in text.partition(".."))
     last, option = last if dots else first, setting(keyword)
     if table.times is not None:
-        start = moment_after(first, 0) if first else np.datetime64("0001", "us")
-        end = moment_after(last, 1) if last else np.datetime64("9999", "us")
+        start = (
+            moment_after(first, 0, table.schema.offset) if first else np.datetime64("0001", "us")
+        )
+        end = moment_after(last, 1, table.schema.offset) if last else np.datetime64("9999", "us")
         empty, inside = start >= end, (table.times >= start) & (table.times < end)
     else:
         try:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import polars as pl
 
@@ -14,10 +14,12 @@ from eigenlens.errors import InputError, listing
 from eigenlens.io.atomic import PathLike
 from eigenlens.io.files import InputFile, about
 from eigenlens.io.formats.sheet import Sheet
+from eigenlens.io.formats.typed import frame_sheet
 from eigenlens.io.infer.header import no_header_note
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
 from eigenlens.persist.model import Tag
+from eigenlens.table.frames import as_frame
 from eigenlens.table.schema import Schema, numbered
 from eigenlens.table.table import Table
 
@@ -29,6 +31,13 @@ _HEADINGS = {
     "unit": r"(eng\w*[ _]?)?units?|uom|单位",
     "location": r"location|area|place|位置|区域",
     "address": r"node([ _]?id)?|topic|节点|主题",
+    "direction": r"(alert[ _]?|alarm[ _]?)?direction|方向|报警方向",
+    "least_deviation": r"(min\w*?|least|smallest)[ _.]*dev\w*|deviation|deadband|最小偏差|死区",
+}
+_DIRECTIONS = {
+    "high": r"high|up|above|高|偏高",
+    "low": r"low|down|below|低|偏低",
+    "": r"|both|any|双向",
 }
 
 
@@ -95,17 +104,46 @@ def _listed(given: PathLike) -> list[tuple[str, Tag]]:
         else:
             raise InputError(
                 tr(
-                    "a tag list has a header and a column of names, then any of description, unit "
-                    "and location; this one has {names}",
+                    "a tag list has a header and a column of names, then any of description, unit, "
+                    "location, direction and least_deviation; this one has {names}",
                     names=listing(map(repr, first.header.names)),
                 )
             )
         key = min(set(range(len(sheet.header.names))) - set(places.values()))
-        frames = (part.frame.cast(pl.String) for part in sheet.parts(frozenset()))
-        rows = [[" ".join((c or "").split()) for c in row] for f in frames for row in f.rows()]
-        return [
-            (row[key], Tag(**{f: row[j] for f, j in places.items()})) for row in rows if any(row)
-        ]
+        rows = _text_rows(sheet)
+        return [(row[key], _tag(row[key], {f: row[j] for f, j in places.items()})) for row in rows]
+
+
+def text_table(given: Any) -> pl.DataFrame:
+    """A small list under a header, from a file or a frame, as text with null for an empty cell."""
+    if isinstance(given, str | os.PathLike):
+        sheet = InputFile(os.fspath(given)).sheet(ReadOptions(header_row=1), None)
+    else:
+        sheet = frame_sheet(as_frame(given))
+    cells = [[cell or None for cell in row] for row in _text_rows(sheet)]
+    return pl.DataFrame(cells, dict.fromkeys(sheet.header.names, pl.String), orient="row")
+
+
+def _text_rows(sheet: Sheet) -> list[list[str]]:
+    frames = (part.frame.cast(pl.String) for part in sheet.parts(frozenset()))
+    rows = ([" ".join((c or "").split()) for c in row] for f in frames for row in f.rows())
+    return [row for row in rows if any(row)]
+
+
+def _tag(name: str, cells: dict[str, str]) -> Tag:
+    word, least = cells.pop("direction", ""), cells.pop("least_deviation", "") or "0"
+    directions = [d for d, pattern in _DIRECTIONS.items() if re.fullmatch(pattern, word.lower())]
+    if not directions or not re.fullmatch(r"(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", least):
+        raise InputError(
+            tr(
+                "a direction is high, low or both, and a least deviation a number from 0; "
+                "{name!r} has {direction!r} and {least_deviation!r}",
+                name=name,
+                direction=word,
+                least_deviation=least,
+            )
+        )
+    return Tag(**cells, direction=directions[0], least_deviation=float(least.replace(",", ".")))
 
 
 def _below_a_title(file: InputFile) -> Iterator[Sheet]:

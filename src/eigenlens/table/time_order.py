@@ -106,15 +106,17 @@ def cuts(places: np.ndarray | None, times: np.ndarray | None) -> np.ndarray:
     return np.flatnonzero((skipped != 1) & ~(steps < 1.5 * usual)) + 1
 
 
-def moment_after(text: str, units: int) -> np.datetime64:
-    """An ISO time plus so many of its last unit, from years to seconds. An offset gives UTC.
+def moment_after(text: str, units: int, offset: int | None = None) -> np.datetime64:
+    """An ISO time plus so many of its last unit, from years to seconds, in UTC.
+
+    One without a zone is taken at the `offset`, in minutes.
 
     >>> str(moment_after("2025-01-31", 1)), str(moment_after("2025-01-31 08:00+08:00", 1))
     ('2025-02-01T00:00:00.000000', '2025-01-31T00:01:00.000000')
     """
     text = re.sub(r"(?<=[- T])\d(?!\d)", r"0\g<0>", text.strip().replace("/", "-"))  # 2025/1/5 8:00
     if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
-        return np.datetime64(np.datetime64(text) + units, "us")
+        return np.datetime64(np.datetime64(text) + units, "us") - np.timedelta64(offset or 0, "m")
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:
@@ -125,7 +127,8 @@ def moment_after(text: str, units: int) -> np.datetime64:
     digits = sum(map(str.isdigit, clock[1])) if clock else 0
     unit = {0: 86_400e6, 2: 3_600e6, 4: 60e6, 6: 1e6}.get(digits, 1)
     naive = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
-    return np.datetime64(naive, "us") + np.timedelta64(int(units * unit), "us")
+    zone = np.timedelta64(0 if moment.tzinfo else offset or 0, "m")
+    return np.datetime64(naive, "us") + np.timedelta64(int(units * unit), "us") - zone
 
 
 def time_text(time: np.datetime64, offset: int | None = None) -> str | None:

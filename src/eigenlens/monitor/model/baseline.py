@@ -20,6 +20,7 @@ from eigenlens.monitor.model.profile import SensorProfile
 from eigenlens.monitor.model.relations import Relations
 from eigenlens.monitor.model.scaling import Scaling
 from eigenlens.monitor.online.adaptation import ADAPT_STEP
+from eigenlens.monitor.operation.plan import Compensation, Operation
 from eigenlens.monitor.report.sentences import fit_note_text, version_note
 from eigenlens.persist.model import Tag
 from eigenlens.preprocess.signals.counts import check_count
@@ -171,6 +172,7 @@ class Version:
 
     A step in time of more than `longest_step` microseconds is a break. `comment` is the user's, and
     `findings` are the fit's; model format 1 stored those as sentences. `step` is the usual step.
+    With a `compensation`, the baselines are those of the readings that it has corrected.
     """
 
     number: int
@@ -180,6 +182,7 @@ class Version:
     comment: str
     findings: tuple[FitNote | str, ...]
     step: int | None = None
+    compensation: Compensation | None = None
 
     @property
     def note(self) -> str:
@@ -208,6 +211,7 @@ class MonitorFit:
     versions: tuple[Version, ...]
     current: int
     mode_column: str | None
+    operation: Operation = field(default_factory=Operation)
 
     @property
     def version(self) -> Version:
@@ -225,7 +229,7 @@ class Sensors:
     @cached_property
     def features(self) -> tuple[str, ...]:
         """What each sensor's columns are called: one empty name without windows."""
-        return ("",) if self.steps.windows is None else tuple(self.steps.windows.labels)
+        return self.steps.labels
 
     @cached_property
     def columns(self) -> list[str]:

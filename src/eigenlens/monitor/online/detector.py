@@ -18,6 +18,7 @@ from eigenlens.monitor.online.diagnosis import (
 from eigenlens.monitor.online.events import Change, Event
 from eigenlens.monitor.online.faults import FaultTracker, ScoredRows
 from eigenlens.monitor.online.health import FROZEN
+from eigenlens.monitor.online.relevance import muted, relevant_alarms
 from eigenlens.monitor.online.rounding import Rounding
 from eigenlens.monitor.online.state import StreamState
 from eigenlens.monitor.online.trends import Trend
@@ -29,12 +30,17 @@ _MIN_BLOCK_ROWS = 128
 
 
 class Detector:
-    """Advances a state by blocks of rows, writing verdicts and collecting the changes to events."""
+    """Advances a state by blocks of rows, writing verdicts and collecting the changes to events.
+
+    The sensors are checked as they read. The charts see them less the batch's `corrections`.
+    """
 
     def __init__(
         self, state: StreamState, sensors: Sensors, settings: MonitorSettings, rules: AlertRules
     ) -> None:
         self.changes: list[Change] = []
+        self.corrections: Floats | None = None
+        self._choosy = any(tag.direction or tag.least_deviation for tag in sensors.tags.values())
         self._state, self._sensors, self._settings, self._rules = state, sensors, settings, rules
         self._raw = settings.steps.smooth == 1 and settings.steps.windows is None
         self._plain = self._raw and not settings.adapt
@@ -125,6 +131,8 @@ class Detector:
         return np.where(stale, np.nan, rows) if stale.any() else rows
 
     def _prepare(self, rows: Floats, baseline: Baseline, verdicts: Verdicts, start: int) -> None:
+        if self.corrections is not None:
+            rows = rows - self.corrections[start : start + len(rows)]
         if self._raw:
             self._follow(rows, range(start, start + len(rows)), baseline, verdicts)
             return
@@ -227,6 +235,12 @@ class Detector:
             suspects = found.by_sensor(len(self._sensors.names)).argmax(axis=1)
             at = numbers[over] - verdicts.first_row
             verdicts.alarm[at], verdicts.suspect[at] = True, suspects
+            if self._choosy:
+                counted, found = relevant_alarms(found, standard, baseline, self._sensors)
+                over, at = over[counted], at[counted]
+                suspects = found.by_sensor(len(self._sensors.names)).argmax(axis=1)
+            if self.corrections is not None and self._settings.steps.windows is None:
+                found = found.uncorrected(self.corrections[at])
             ratios = statistics[over] / charts.limits
             columns = over, ratios.max(axis=1), charts.sizes(ratios), suspects
             alarms = list(zip(*(column.tolist() for column in columns), strict=True))
@@ -249,7 +263,7 @@ class Detector:
         indices, changes = trend.follow(filled, numbers, over, baseline, self._sensors)
         others = (other.open for other in trends.values() if other is not trend)
         if changes and not (self._settings.adapt or any(others)):
-            self.changes += changes
+            self.changes += (muted(change, self._sensors) for change in changes)
         return indices
 
     def _report_batch(self, row: int, ratio: float) -> None:

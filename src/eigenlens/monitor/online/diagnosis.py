@@ -32,6 +32,10 @@ class Contributions(NamedTuple):
     readings: Floats
     expected: Floats
 
+    def uncorrected(self, corrections: Floats) -> "Contributions":
+        """With the readings as the sensors gave them, and the expected values to match."""
+        return Contributions(self.values, self.readings + corrections, self.expected + corrections)
+
     def by_sensor(self, n_sensors: int) -> Floats:
         """The contributions, summed over each sensor's window features."""
         if self.values.shape[1] == n_sensors:

@@ -17,6 +17,7 @@ Kind: TypeAlias = Literal[
     "unknown mode",
     "unscored",
     "no data",
+    "input range",
 ]
 Severity: TypeAlias = Literal["low", "medium", "high"]
 SEVERITIES: tuple[Severity, ...] = ("low", "medium", "high")
@@ -72,7 +73,7 @@ class Event:
     every notice of an event, and `revision` counts those notices from 0. `mode` names the mode
     of an unknown-mode event's first row. `alert` marks a notice that should interrupt a person,
     and `alerts` counts the event's notices that did. A clear trend has `rows_left` until rows
-    alarm, and `step_seconds` is the usual time between rows.
+    alarm, and `step_seconds` is the usual time between rows. `asset` names a fleet's machine.
     """
 
     kind: Kind
@@ -93,6 +94,7 @@ class Event:
     alerts: int = 0
     rows_left: int | None = None
     step_seconds: float | None = None
+    asset: str = ""
 
     @property
     def status(self) -> str:

@@ -38,8 +38,8 @@ class Diagnosis:
 
 def diagnose(readings: Readings, version: Version, sensors: Sensors) -> Diagnosis:
     """Rows of several modes are each judged by their own baseline."""
-    values = np.asarray(readings.values, np.float64)
-    modes = np.full(len(values), "") if readings.modes is None else readings.modes
+    readings = readings.take(np.flatnonzero(~readings.halted))
+    values, modes = np.asarray(readings.values, np.float64), readings.mode_names
     if unknown := sorted(set(modes.tolist()) - set(version.baselines)):
         raise InputError(
             tr(
@@ -53,7 +53,7 @@ def diagnose(readings: Readings, version: Version, sensors: Sensors) -> Diagnosi
         rows, baseline = values[modes == mode], version.baselines[mode]
         if found := SensorHealth.fresh(values.shape[1]).check(rows, baseline.profile):
             troubled |= found.flags.any(axis=0)
-        parts += _totals(rows, baseline, sensors)
+        parts += _totals(rows, _corrections(readings)[modes == mode], baseline, sensors)
     if not parts:
         raise InputError(
             tr("there is nothing to diagnose: give rows with readings, a window at least")
@@ -76,7 +76,8 @@ def expected_values(readings: Readings, version: Version, sensors: Sensors) -> F
         raise InputError(
             tr("a monitor of windows expects values of their features, and not of rows")
         )
-    values = sensors.prepare(np.asarray(readings.values, np.float64), None).values
+    corrections = _corrections(readings)
+    values = sensors.prepare(readings.values - corrections, None).values
     expected = np.full(values.shape, np.nan)
     for mode, baseline in version.baselines.items():
         rows = slice(None) if readings.modes is None else readings.modes == mode
@@ -84,17 +85,25 @@ def expected_values(readings: Readings, version: Version, sensors: Sensors) -> F
         expected[rows] = reconstruction_contributions(
             values[rows], standard, None, baseline
         ).expected
-    return expected
+    return np.asarray(expected + corrections)
 
 
-def _totals(rows: Floats, baseline: Baseline, sensors: Sensors) -> list[ContributionTotals]:
-    rows = sensors.prepare(rows, None).values
+def _corrections(readings: Readings) -> Floats:
+    return (
+        np.zeros((len(readings.values), 1))
+        if readings.corrections is None
+        else readings.corrections
+    )
+
+
+def _totals(
+    rows: Floats, corrections: Floats, baseline: Baseline, sensors: Sensors
+) -> list[ContributionTotals]:
+    rows = sensors.prepare(rows - corrections, None).values
     standard = baseline.scaling.standardise(rows)
     if np.isnan(standard).all():
         return []
     before = np.vstack([standard[:1], standard[:-1]])
-    return [
-        ContributionTotals.of(
-            reconstruction_contributions(rows, standard, before, baseline), slice(None)
-        )
-    ]
+    found = reconstruction_contributions(rows, standard, before, baseline)
+    found = found if sensors.steps.windows else found.uncorrected(corrections)
+    return [ContributionTotals.of(found, slice(None))]

@@ -34,6 +34,12 @@ class EventLog:
             notices += ((change.row, notice) for notice in issued)
         return notices
 
+    def mirror(self, notice: Event) -> None:
+        """Keep track of a notice that another log issued."""
+        self.events[notice.id], self.waiting[notice.id] = notice, []
+        if not notice.open:
+            del self.events[notice.id], self.waiting[notice.id]
+
     def of_kind(self, kind: Kind) -> list[Event]:
         return [event for event in self.events.values() if event.kind == kind]
 

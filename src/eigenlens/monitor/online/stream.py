@@ -15,6 +15,7 @@ from eigenlens.monitor.online.events import Alert, Change, Event, TimeOfRow
 from eigenlens.monitor.online.health import SensorHealth
 from eigenlens.monitor.online.state import StreamState
 from eigenlens.monitor.online.verdicts import Verdict, Verdicts
+from eigenlens.monitor.operation.live import Operator
 from eigenlens.monitor.readings import Layout, Readings
 from eigenlens.table.time_order import breaks, time_text
 
@@ -49,6 +50,9 @@ class Stream:
         self._state, self._settings = state, learned.settings
         rules = learned.settings.alert_rules(self._version.step)
         self._detector = Detector(state, sensors, learned.settings, rules)
+        self._operator = None
+        if not learned.operation.plain:
+            self._operator = Operator(state.operating, learned.operation, self._version, sensors)
         baselines = self._version.baselines.values()
         self._charts = next(iter(baselines)).charts.names
         self._k = max(baseline.axes.shape[1] for baseline in baselines)
@@ -65,6 +69,11 @@ class Stream:
         fault = None if state.fault is None else state.fault.event()
         return state.log.standing(state.rows - 1, fault, self._clock(None))
 
+    @property
+    def stopped(self) -> bool:
+        """Whether the plant stood, or was starting, at the latest row."""
+        return self._state.stopped
+
     def push(self, row: Any, time: Any = None, mode: Any = None) -> Verdict:
         """Score one row: values in the sensors' order, or a mapping by name.
 
@@ -73,13 +82,13 @@ class Stream:
         verdict : the row's `Verdict`
         """
         state, readings = self._state, self._layout.read_row(row, time, mode)
-        now = _microseconds(readings.times)
+        now = last_time(readings.times)
         follows = state.mode == ("" if readings.modes is None else readings.modes[0])
         if now is not None and state.time is not None:
             follows &= 0 < now - state.time <= (self._version.longest_step or math.inf)
         baseline = self._version.baselines.get(state.mode) if follows else None
         verdict = None
-        if baseline is not None:
+        if baseline is not None and self._operator is None:
             verdict = self._detector.score_normal_row(readings.values[0], baseline)
         if verdict is None:
             return self.score(readings).only()
@@ -115,22 +124,48 @@ class Stream:
             return verdicts
         if self._outdated:
             self._close_outdated()
-        if times is None and modes is None:
+        if times is None and modes is None and self._operator is None:
             self._advance(readings, 0, len(values), verdicts)
         else:
             restarts = self._restarts(readings, verdicts)
             readings = self._with_resent_held(readings, verdicts)
-            for start, stop in pairwise(sorted({0, *restarts, len(values)})):
-                if start in restarts:
-                    self._restart("" if modes is None else str(modes[start]), state.rows + start)
-                self._advance(readings, start, stop, verdicts)
+            self._score_runs(self._operated(readings, verdicts), restarts, verdicts)
         if (changes := self._detector.changes) or state.fault is not None:
             self._record(changes, self._clock(times), verdicts)
         if times is not None:
             self._keep_onsets(times, len(values))
         state.rows += len(values)
-        state.time = _microseconds(times)
+        state.time = last_time(times)
         return verdicts
+
+    def _operated(self, readings: Readings, verdicts: Verdicts) -> Readings:
+        """Mark the stops, and correct the readings for the inputs and the machine."""
+        if self._operator is None:
+            return readings
+        state, times = self._state, readings.times
+        if times is not None:
+            times = np.concatenate((np.array([state.time], "datetime64[us]"), times))
+        gaps = breaks(times, self._version.longest_step) - 1
+        readings, changes = self._operator.apply(readings, gaps, state.rows)
+        self._detector.corrections = readings.corrections
+        self._detector.changes += changes
+        if readings.stopped is not None:
+            verdicts.stopped[:], state.stopped = readings.stopped, bool(readings.stopped[-1])
+        return readings
+
+    def _score_runs(self, readings: Readings, restarts: set[int], verdicts: Verdicts) -> None:
+        """A stop is passed over, so an open fault waits for the plant to run again."""
+        state, halted, modes = self._state, readings.halted, readings.modes
+        turns = () if readings.stopped is None else (np.flatnonzero(np.diff(halted)) + 1).tolist()
+        for start, stop in pairwise(sorted({0, *restarts, *turns, len(halted)})):
+            if halted[start]:
+                state.past = state.carry = None
+                continue
+            mode = "" if modes is None else str(modes[start])
+            if start in restarts or mode != state.mode:
+                self._restart(mode, state.rows + start)
+            self._advance(readings, start, stop, verdicts)
+        verdicts.alarm[verdicts.stopped], verdicts.suspect[verdicts.stopped] = False, -1
 
     def _advance(self, readings: Readings, start: int, stop: int, verdicts: Verdicts) -> None:
         if (baseline := self._version.baselines.get(self._state.mode)) is not None:
@@ -191,6 +226,7 @@ class Stream:
         if (fault := self._state.fault) is not None:
             fault.end_time = fault.end_time or clock(fault.end)
         verdicts.events = tuple(notice for _, notice in notices)
+        verdicts.notice_rows = tuple(row for row, _ in notices)
         verdicts.alerts = tuple(
             Alert(notice, row, clock(row)) for row, notice in notices if notice.alert
         )
@@ -238,7 +274,7 @@ class Stream:
         state = self._state
         if row < state.rows:
             return state.time if row == state.rows - 1 else state.onsets.get(row)
-        return None if times is None else _microseconds(times[: row - state.rows + 1])
+        return None if times is None else last_time(times[: row - state.rows + 1])
 
     def _close_outdated(self) -> None:
         state, changes = self._state, self._detector.changes
@@ -255,6 +291,6 @@ class Stream:
         return clock
 
 
-def _microseconds(times: np.ndarray | None) -> int | None:
+def last_time(times: np.ndarray | None) -> int | None:
     """The last row's time."""
     return None if times is None or np.isnat(times[-1]) else int(times[-1].view(np.int64))

@@ -9,6 +9,8 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.monitor.online.events import Alert, Event
 
+ROW_FIELDS = ("alarm", "statistics", "limits", "suspect", "health", "stopped", "scores")
+
 
 class Verdict(NamedTuple):
     """The verdict on one row; see `Verdicts`."""
@@ -22,6 +24,7 @@ class Verdict(NamedTuple):
     notes: tuple[str, ...]
     health: float = math.nan
     alerts: tuple[Alert, ...] = ()
+    stopped: bool = False
 
 
 @dataclass(eq=False, repr=False)
@@ -38,7 +41,8 @@ class Verdicts:
     person, and is the same from either.
 
     `health` is the health index: how far the plant has lately been from normal, with 1 as the limit
-    and no ceiling.
+    and no ceiling. A `stopped` row, at which the plant stood or was starting, is not scored.
+    `notice_rows` holds the row at which a stream issued each notice.
     """
 
     charts: tuple[str, ...]
@@ -48,10 +52,12 @@ class Verdicts:
     limits: Floats
     suspect: np.ndarray
     health: Floats
+    stopped: np.ndarray
     scores: Floats | None = None
     events: tuple[Event, ...] = ()
     notes: tuple[str, ...] = ()
     alerts: tuple[Alert, ...] = ()
+    notice_rows: tuple[int, ...] = ()
 
     @staticmethod
     def blank(charts: tuple[str, ...], first_row: int, n_rows: int, k: int | None) -> "Verdicts":
@@ -64,8 +70,10 @@ class Verdicts:
         statistics, limits = np.full((2, n_rows, len(charts)), np.nan)
         alarm, suspect = np.zeros(n_rows, bool), np.full(n_rows, -1)
         scores = None if k is None else np.full((n_rows, k), np.nan)
-        health = np.full(n_rows, np.nan)
-        return Verdicts(charts, first_row, alarm, statistics, limits, suspect, health, scores)
+        health, stopped = np.full(n_rows, np.nan), np.zeros(n_rows, bool)
+        return Verdicts(
+            charts, first_row, alarm, statistics, limits, suspect, health, stopped, scores
+        )
 
     @property
     def scored(self) -> np.ndarray:
@@ -85,8 +93,9 @@ class Verdicts:
         -------
         verdicts : `Verdicts` of those rows, with all of the events
         """
-        names = ("alarm", "statistics", "limits", "suspect", "health", "scores")
-        parts = {name: part[rows] for name in names if (part := getattr(self, name)) is not None}
+        parts = {
+            name: part[rows] for name in ROW_FIELDS if (part := getattr(self, name)) is not None
+        }
         return replace(self, **parts)
 
     def only(self) -> Verdict:
@@ -108,4 +117,5 @@ class Verdicts:
             self.notes,
             self.health.item(),
             self.alerts,
+            self.stopped.item(),
         )

@@ -28,6 +28,9 @@ _EVENTS = {
         "Rows are not being scored: no window fills before a break. They come further apart than "
         "the training rows did, or change mode too often."
     ),
+    "input range": marked(
+        "An input is outside the range of training, so only large faults can be seen: {suspects}."
+    ),
     "unknown mode": marked(
         "Rows are not being scored, as the model was not trained on the mode {mode!r}."
     ),
@@ -51,6 +54,19 @@ _FIT_NOTES = {
         "training."
     ),
     "recentred": marked("Only the centre was moved; relearning everything takes {needed:,} rows."),
+    "stopped": marked("Rows left out as stopped or starting: {needed:,}."),
+    "redundant": marked(
+        "These follow from the inputs and other sensors, so they are not judged: {sensors}."
+    ),
+    "offsets": marked("Only the offsets of these rows' machines were renewed."),
+    "found modes": marked("The modes were found from the data, and differ most in {sensors}."),
+    "one mode": marked("The rows form no separate clusters, so there is one mode."),
+    "clipped": marked("Cells moved to the fences: {needed:,}."),
+    "dropped": marked("Rows left out for a cell outside the fences: {needed:,}."),
+    "reduced": marked(
+        "{needed:,} features are too many for these windows, so a PCA of each sensor's own reduced "
+        "them to its pattern: how unusual they are together."
+    ),
     "sorted": marked("The training rows were out of time order, and were sorted."),
     "not renewed": marked("Left as it was, since the range has too few usable rows of it."),
     "classic alarms": marked(
@@ -81,6 +97,8 @@ def event_message(event: "Event") -> str:
     if others := [suspect.sensor for suspect in event.suspects[1:]]:
         suspects = tr("{suspect}; also {others}", suspect=suspects, others=listing(others, 3))
     message = tr(_EVENTS[event.kind], suspects=suspects, mode=event.mode)
+    if event.asset:
+        message = tr("{asset}: {message}", asset=event.asset, message=message)
     return sentences(message, *_outlook(event)) if event.kind == "trend" else message
 
 

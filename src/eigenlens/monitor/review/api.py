@@ -16,17 +16,17 @@ from eigenlens.monitor.review.proposal import baseline_ranges, fit_command
 from eigenlens.monitor.review.result import (
     Departure,
     Period,
-    Place,
     Review,
     SensorProblem,
     Spell,
     Timeline,
+    plain_place,
 )
 from eigenlens.table.conditions import Comparison, Condition, parse_condition
-from eigenlens.table.selection import condition_cells, on_columns, row_places
+from eigenlens.table.selection import condition_cells, on_columns, shown_places
 from eigenlens.table.stacked import refuse_stacked
 from eigenlens.table.table import Table
-from eigenlens.table.time_order import breaks, longest_step, time_order, time_text
+from eigenlens.table.time_order import breaks, longest_step, time_order
 
 MAX_SENSORS = 2000
 _MAX_DEPARTURES = 3
@@ -59,10 +59,12 @@ def review(
     """
     options, paths = read_options(**reading), input_paths(data)
     condition = None if running is None else parse_condition(running)
-    table = load_table(data, options, keep_constant=True)
+    table = load_table(
+        data, options, keep_constant=True, carried=condition.columns if condition else ()
+    )
     refuse_stacked(table, "where")
     table, notes = _in_time_order(table)
-    values, names, places = dense(table.values).astype(float), table.columns, row_places(table)
+    values, names, places = dense(table.values).astype(float), table.columns, shown_places(table)
     given = pick_columns(read_options(columns=inputs).columns, names, setting("inputs"), {})
     condition = (
         on_columns(condition, table.schema.names(), "running")
@@ -177,7 +179,10 @@ def _outages(table: Table, places: np.ndarray) -> tuple[Spell, ...]:
     """Rows without any reading, and breaks in time that no choice of rows made."""
     blank = _spells(screening.runs(np.isnan(dense(table.values)).all(axis=1)), places)
     after = breaks(table.times, longest_step(table.times))
-    gaps = (Spell(_place(places[i - 1]), _place(places[i]), 0) for i in after[~table.cuts[after]])
+    gaps = (
+        Spell(plain_place(places[i - 1]), plain_place(places[i]), 0)
+        for i in after[~table.cuts[after]]
+    )
     return tuple(sorted((*blank, *gaps), key=lambda spell: spell.start))
 
 
@@ -200,10 +205,6 @@ def _proposal(
 
 
 def _spells(spans: np.ndarray, places: np.ndarray) -> tuple[Spell, ...]:
-    return tuple(Spell(_place(places[a]), _place(places[b - 1]), b - a) for a, b in spans.tolist())
-
-
-def _place(place: Any) -> Place:
-    if isinstance(place, np.datetime64):
-        return str(time_text(place))
-    return int(place) if float(place).is_integer() else float(place)
+    return tuple(
+        Spell(plain_place(places[a]), plain_place(places[b - 1]), b - a) for a, b in spans.tolist()
+    )

@@ -40,8 +40,8 @@ def review_page(review: Review) -> Page:
     rows: list[list[Cell]] = [
         [
             i,
-            _shown(p.start),
-            _shown(p.end),
+            place_text(p.start),
+            place_text(p.end),
             p.rows,
             Badge(tr("Baseline"), "plain") if p.baseline else _description(p),
         ]
@@ -216,10 +216,11 @@ def _longest(problem: SensorProblem) -> str:
 
 
 def _span(spell: Spell) -> str:
-    return interval(_shown(spell.start), _shown(spell.end))
+    return interval(place_text(spell.start), place_text(spell.end))
 
 
-def _shown(place: Place) -> str:
+def place_text(place: Place) -> str:
+    """A time without its seconds, where those are 0; or a number."""
     return (
         place.replace("T", " ").removesuffix(":00") if isinstance(place, str) else f"{place:.15g}"
     )

@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.io.atomic import PathLike, replacing
+from eigenlens.table.time_order import time_text
 
 if TYPE_CHECKING:
     from eigenlens.monitor.review.fit import Segmentation
@@ -15,7 +16,14 @@ if TYPE_CHECKING:
 
 PAGE = "report.html"
 Place: TypeAlias = str | float
-"""An ISO time; without timestamps, the value of the table's counter or the row's number."""
+"""An ISO time on the table's clock; without timestamps, its counter or the row's number."""
+
+
+def plain_place(place: Any) -> Place:
+    """A time, a counter or a row's number, as JSON can hold it."""
+    if isinstance(place, np.datetime64):
+        return str(time_text(place))
+    return int(place) if float(place).is_integer() else float(place)
 
 
 @dataclass(frozen=True)

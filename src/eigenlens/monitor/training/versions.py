@@ -13,7 +13,7 @@ from eigenlens.monitor.model.baseline import Baseline, FitNote, MonitorSettings,
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.training.calibration import TrainingRows, calibrate, min_rows
 from eigenlens.monitor.training.rehearsal import rehearsed
-from eigenlens.table.time_order import breaks, longest_step, time_order, time_text
+from eigenlens.table.time_order import longest_step, time_text
 
 MAX_MODES = 50
 MIN_ACCEPTED_ROWS = 20
@@ -31,7 +31,7 @@ def learn_version(
 ) -> Version:
     """Fit every mode; or, after an `old` version, renew those of these rows and keep the others."""
     _refuse_unusable(readings.values, sensors)
-    order = time_order(readings.times)[0]
+    order = readings.order()
     readings = readings.take(order)
     notes = [] if order is None else [FitNote("sorted")]
     step = longest_step(readings.times) if old is None else old.longest_step
@@ -46,7 +46,7 @@ def learn_version(
         try:
             normal = TrainingRows(values[places], cuts, sensors, settings)
             baselines[mode], found = _learn(normal, baselines.get(mode), sensors, settings, rules)
-            found += (_excursion_note(places[span], readings.times) for span in normal.left_out)
+            found += (_excursion_note(places[span], readings) for span in normal.left_out)
         except InputError as error:
             in_mode = InputError(tr("in mode {mode!r}, {error}", mode=mode, error=error))
             refusals.append(in_mode if mode else error)
@@ -89,10 +89,11 @@ def _usual_step(times: np.ndarray | None) -> int | None:
     return int(np.median(steps)) if len(steps) else None
 
 
-def _excursion_note(rows: np.ndarray, times: np.ndarray | None) -> FitNote:
-    ends = rows[[0, -1]].tolist()
+def _excursion_note(rows: np.ndarray, readings: Readings) -> FitNote:
+    ends, times = rows[[0, -1]].tolist(), readings.times
     if times is None or np.isnat(times[ends]).any():
-        return FitNote("excursion rows", count=len(rows), span=tuple(str(i + 1) for i in ends))
+        numbers = ends if readings.places is None else readings.places[ends]
+        return FitNote("excursion rows", count=len(rows), span=tuple(str(i + 1) for i in numbers))
     span = tuple(str(time_text(times[i])).replace("T", " ") for i in ends)
     return FitNote("excursion", count=len(rows), span=span)
 
@@ -122,7 +123,7 @@ def _recentred(normal: TrainingRows, old: Baseline) -> Baseline:
 
 def _by_mode(readings: Readings, step: int | None) -> Iterator[tuple[str, np.ndarray, np.ndarray]]:
     """Each mode's positions, and those among them at which time or another mode broke in."""
-    cuts = breaks(readings.times, step)
+    cuts = readings.breaks(step)
     if readings.modes is None:
         yield "", np.arange(len(readings.values)), cuts
         return

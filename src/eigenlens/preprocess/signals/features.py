@@ -1,6 +1,7 @@
 """From a table of raw signals to a table of cleaned rows or window features."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -14,6 +15,7 @@ from eigenlens.preprocess.signals.fences import Fences
 from eigenlens.preprocess.signals.steps import Steps
 from eigenlens.preprocess.signals.windows import Windows
 from eigenlens.report.grid import counted
+from eigenlens.table.stacked import refuse_stacked
 from eigenlens.table.table import Table
 from eigenlens.table.time_order import breaks, longest_step, time_order
 
@@ -22,13 +24,20 @@ _CHUNK_CELLS = 1 << 22
 
 
 def extract_features(
-    table: Table, steps: Steps, fences: Fences | None = None
+    table: Table, steps: Steps, fences: Fences | None = None, *, drop: bool = False
 ) -> tuple[Iterator[pl.DataFrame], list[str]]:
-    """The output, a part at a time, and notes on what is done to the rows."""
+    """The output, a part at a time, and notes on what is done to the rows.
+
+    Cells outside the `fences` are moved to them, or with `drop` their rows are left out.
+    """
+    refuse_stacked(table, "where")
     order, order_notes = time_order(table.times)
     table = table if order is None else table.take(order)
     notes = list(order_notes)
-    cuts = breaks(table.times, longest_step(table.times))
+    if fences is not None and drop:
+        table, note = _inside(table, fences)
+        notes, fences = [*notes, note], None
+    cuts = np.union1d(breaks(table.times, longest_step(table.times)), np.flatnonzero(table.cuts))
     stretches = list(pairwise([0, *cuts.tolist(), table.n_rows]))
     if len(cuts):
         notes.append(
@@ -47,6 +56,21 @@ def extract_features(
     if steps.windows is not None:
         notes.append(_window_note(steps.windows, len(table.columns), stretches))
     return _parts(table, steps, fences, stretches), notes
+
+
+def _inside(table: Table, fences: Fences) -> tuple[Table, str]:
+    outside = fences.outside(dense(table.values)).any(axis=1)
+    if outside.all():
+        raise InputError(
+            tr(
+                "every row has a cell outside the fences; give a greater {width}",
+                width=setting("width"),
+            )
+        )
+    note = tr(
+        "Dropped {rows} with a cell outside the fences.", rows=counted(int(outside.sum()), "row")
+    )
+    return replace(table, places=table.row_numbers - 1).take(~outside), note
 
 
 def _clipping_note(table: Table, fences: Fences) -> str:

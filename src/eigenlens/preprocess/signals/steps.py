@@ -9,6 +9,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.messages import tr
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.preprocess.signals.median import MAX_MEDIAN_ROWS, rolling_median
+from eigenlens.preprocess.signals.reduction import Reduction
 from eigenlens.preprocess.signals.windows import Windows
 
 
@@ -36,7 +37,9 @@ class Prepared:
 
 @dataclass(frozen=True)
 class Steps:
-    """A rolling median over `smooth` rows (1 leaves them alone), then window features if any.
+    """A rolling median over `smooth` rows (1 leaves them alone), then any window features.
+
+    A `reduction` turns each sensor's features into one or two.
 
     >>> steps = Steps(windows=Windows(2, 2, ("mean",)))
     >>> first = steps.apply(np.array([[1.0], [3.0], [5.0]]))
@@ -46,6 +49,7 @@ class Steps:
 
     smooth: int = 1
     windows: Windows | None = None
+    reduction: Reduction | None = None
 
     def __post_init__(self) -> None:
         check_count(tr("the rolling median's length"), self.smooth, 1, MAX_MEDIAN_ROWS)
@@ -64,17 +68,22 @@ class Steps:
         starts = carry.skip + self.windows.step * np.arange(len(values) + 1)
         ends = starts[:-1] + self.windows.length - 1 - (len(held) - len(rows))
         following = Carry(recent, held[starts[-1] :].copy(), max(0, int(starts[-1]) - len(held)))
-        return Prepared(values, ends, following)
+        return Prepared(self.reduction.apply(values) if self.reduction else values, ends, following)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """What each sensor's columns are called: one empty name without windows."""
+        return ("",) if self.windows is None else tuple((self.reduction or self.windows).labels)
 
     def names(self, sensors: Sequence[str]) -> list[str]:
         """The output columns' names, such as `TT101__rms`."""
         if self.windows is None:
             return list(sensors)
-        return [f"{sensor}__{label}" for sensor in sensors for label in self.windows.labels]
+        return [f"{sensor}__{label}" for sensor in sensors for label in self.labels]
 
     def sensors(self, n_sensors: int) -> np.ndarray:
         """For each output column, the position of the sensor that it comes from."""
-        return np.arange(n_sensors).repeat(len(self.windows.labels) if self.windows else 1)
+        return np.arange(n_sensors).repeat(len(self.labels))
 
 
 def _joined(earlier: Floats | None, rows: Rows) -> Rows:

@@ -1,0 +1,1 @@
+"""Compare a monitor's alerts with the faults that are known."""

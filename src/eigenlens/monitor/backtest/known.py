@@ -1,0 +1,159 @@
+"""The known faults: a list with their times, or a column of 0 and 1."""
+
+import re
+from dataclasses import dataclass
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError, listing
+from eigenlens.io.infer.times import find_clock
+from eigenlens.messages import setting, tr
+from eigenlens.monitor.readings import mode_names
+from eigenlens.monitor.review.screening import runs
+from eigenlens.table.selection import row_places
+from eigenlens.table.table import Table
+from eigenlens.table.tags import text_table
+from eigenlens.table.time_order import moment_after
+
+_HEADINGS = {
+    "end": r"end|stop|^to$|until|finish|repair|结束|恢复|终止",
+    "start": r"start|begin|^from$|onset|time|date|when|^row$|^at$|开始|起始|时间|日期",
+    "asset": r"asset|unit|machine|设备|机组",
+}
+_ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?")
+
+
+@dataclass(frozen=True)
+class KnownFault:
+    """A fault over the table's `rows`, by position. `before` are the rows that lead up to it and
+    are not known to be healthy. A fault that is `listed` may have shown before it was noticed.
+    """
+
+    name: str
+    asset: str
+    rows: np.ndarray
+    before: np.ndarray
+    listed: bool = False
+    instant: bool = False
+
+
+def known_faults(
+    faults: Any, table: Table, assets: np.ndarray, asset_column: str | None
+) -> tuple[list[KnownFault], np.ndarray]:
+    """The faults, and which rows are known to be healthy. The table is in time order."""
+    if isinstance(faults, str) and faults in (*table.columns, *table.aside.columns):
+        return _labelled(table.column(faults), assets)
+    if isinstance(faults, str | PathLike) and not Path(faults).is_file():
+        raise InputError(
+            tr(
+                "{option} takes a file that lists faults, or a column of 0 and 1; {given!r} is "
+                "neither a file nor one of the further columns, which are {columns}",
+                option=setting("faults"),
+                given=str(faults),
+                columns=listing(map(repr, table.aside.columns)) or tr("none"),
+            )
+        )
+    listed = _listed(text_table(faults), table, assets, asset_column)
+    healthy = np.ones(table.n_rows, bool)
+    for fault in listed:
+        healthy[fault.rows] = False
+    return listed, healthy
+
+
+def _labelled(labels: np.ndarray, assets: np.ndarray) -> tuple[list[KnownFault], np.ndarray]:
+    names = mode_names(labels, len(assets))
+    if odd := sorted(set(names.tolist()) - {"", "0", "1"}):
+        raise InputError(
+            tr(
+                "a column of faults holds 1, 0 or nothing; got {values}",
+                values=listing(map(repr, odd)),
+            )
+        )
+    faults = []
+    for asset in np.unique(assets).tolist():
+        own = np.flatnonzero(assets == asset)
+        known = np.maximum.accumulate(np.arange(1, len(own) + 1) * (names[own] != ""))
+        for start, stop in runs(names[own] == "1").tolist():
+            faults.append(
+                KnownFault(
+                    "", asset, own[start:stop], own[known[start - 1] if start else 0 : start]
+                )
+            )
+    return sorted(faults, key=lambda fault: fault.rows[0]), names == "0"
+
+
+def _listed(
+    log: pl.DataFrame, table: Table, assets: np.ndarray, asset_column: str | None
+) -> list[KnownFault]:
+    roles = _roles(log.columns, asset_column)
+    places, timed = row_places(table), table.times is not None
+    starts = _places(log[roles["start"]], table, 0)
+    ends = _places(log[roles.get("end", roles["start"])], table, 1)
+    words = next((log[name] for name in log.columns if name not in roles.values()), None)
+    machines = mode_names(log[roles["asset"]].to_list() if "asset" in roles else "", len(log))
+    faults = []
+    for i, (start, end, asset) in enumerate(zip(starts, ends, machines.tolist(), strict=True)):
+        if np.isnan(start) or end < start:
+            raise InputError(
+                tr(
+                    "fault {number} of the list has no start, or ends before it starts",
+                    number=i + 1,
+                )
+            )
+        own = np.flatnonzero(assets == asset) if asset else np.arange(len(places))
+        later, reached = places[own] >= start, ~(places[own] >= end if timed else places[own] > end)
+        rows = own[later & reached] if (later & reached).any() else own[later][:1]
+        inside = len(own) and not (end <= places[own[0]] if timed else end < places[own[0]])
+        name = "" if words is None else words[i] or ""
+        faults.append(
+            KnownFault(name, asset, rows if inside else own[:0], own[:0], True, "end" not in roles)
+        )
+    return faults
+
+
+def _roles(names: list[str], asset_column: str | None) -> dict[str, str]:
+    """The columns with the start, the end and the machine, by their headings."""
+    roles = {"asset": asset_column} if asset_column is not None and asset_column in names else {}
+    for role, pattern in _HEADINGS.items():
+        free = (name for name in names if name not in roles.values())
+        if found := next((name for name in free if re.search(pattern, name.casefold())), None):
+            roles.setdefault(role, found)
+    if asset_column is None:
+        roles.pop("asset", None)
+    if "start" not in roles:
+        raise InputError(
+            tr(
+                "a list of faults needs a column `start`, and may have `end` and a description; "
+                "this one has {columns}",
+                columns=listing(map(repr, names)),
+            )
+        )
+    return roles
+
+
+def _places(cells: pl.Series, table: Table, after: int) -> np.ndarray:
+    """Times, or without timestamps what a range counts in. An end covers all that it names."""
+    texts, offset = cells.to_list(), table.schema.offset
+    if table.times is None:
+        if (numbers := cells.cast(pl.Float64, strict=False)).null_count() == cells.null_count():
+            return numbers.to_numpy()
+        raise InputError(
+            tr("the data has no timestamps, so list the faults by their rows' numbers")
+        )
+    if all(_ISO_DATE.match(text) for text in texts if text):
+        return np.array(
+            [moment_after(text, after, offset) if text else "NaT" for text in texts], "M8[us]"
+        )
+    if (clock := find_clock(cells.to_frame(), table.schema.day_first)) is None:
+        raise InputError(
+            tr("column {name!r} of the list of faults holds no times", name=cells.name)
+        )
+    times = clock.read(cells.to_frame()).to_numpy()
+    spelled = np.datetime_as_string(times, "auto").tolist()
+    return np.array(
+        [moment_after(text, after, offset) if text != "NaT" else text for text in spelled], "M8[us]"
+    )

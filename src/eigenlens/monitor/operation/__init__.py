@@ -1,0 +1,1 @@
+"""How a plant is operated: when it runs, what drives it, its modes and its machines."""

@@ -1,0 +1,257 @@
+"""Learn a plant's operation, and then a version of the monitor from the rows that it leaves."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats
+from eigenlens.errors import InputError, listing
+from eigenlens.io.align.grid import parse_step
+from eigenlens.messages import setting, tr
+from eigenlens.monitor.model.baseline import FitNote, MonitorSettings, Sensors, Version
+from eigenlens.monitor.model.profile import learn_sensor_profile, usual_share
+from eigenlens.monitor.operation.modes import find_modes
+from eigenlens.monitor.operation.plan import Compensation, Operation
+from eigenlens.monitor.operation.response import TIME_CONSTANTS, Drive, drive, fit_response
+from eigenlens.monitor.operation.running import LONG_AGO, learn_delay, rows_since_stop
+from eigenlens.monitor.readings import Readings
+from eigenlens.monitor.review.screening import calculated
+from eigenlens.monitor.training.calibration import MIN_ROWS, min_rows
+from eigenlens.monitor.training.versions import MIN_ACCEPTED_ROWS, learn_version
+from eigenlens.table.time_order import longest_step
+
+MAX_ASSETS = 2000
+_BACKFITS = 3
+_STILL_SHARE = 0.98
+_ROWS_TO_RENEW = 10  # a column
+
+
+def learn_operation(
+    operation: Operation,
+    readings: Readings,
+    sensors: Sensors,
+    settings: MonitorSettings,
+    *,
+    startup: int | str | None,
+    auto_modes: bool,
+) -> Operation:
+    """Settle the start-up delay, and find the modes among the settled rows."""
+    if operation.running is None and not auto_modes:
+        return operation
+    readings = readings.take(readings.order())
+    ages = _ages(readings)
+    if operation.running is not None:
+        _refuse_never_running(operation, ages)
+        delay = (
+            learn_delay(readings.values[ages > 0], ages[ages > 0])
+            if startup is None
+            else _in_rows(startup, readings.times)
+        )
+        operation = replace(operation, startup_rows=delay)
+    if not auto_modes:
+        return operation
+    settled = np.asarray(readings.values[ages > operation.startup_rows], float)
+    least = min_rows(len(sensors.columns), settings)
+    return replace(operation, found_modes=find_modes(settled, least) if len(settled) else None)
+
+
+def learn_operated(
+    operation: Operation,
+    readings: Readings,
+    sensors: Sensors,
+    settings: MonitorSettings,
+    old: Version | None = None,
+    number: int = 1,
+    comment: str = "",
+) -> Version:
+    """`learn_version` on the settled rows, less what the inputs and the machine explain.
+
+    A fleet's new normal is its machines' offsets alone: one repair says nothing of the others.
+    """
+    if operation.plain or not len(readings.values) or np.isinf(readings.values).any():
+        return learn_version(readings, sensors, settings, old, number, comment)
+    readings = readings._replace(values=np.asarray(readings.values, float)).numbered()
+    readings = readings.take(readings.order())
+    inputs = np.array([sensors.names.index(name) for name in operation.inputs], int)
+    step = longest_step(readings.times) if old is None else old.longest_step
+    driven = drive(readings.values[:, inputs], readings.breaks(step), TIME_CONSTANTS)
+    ages = _ages(readings)
+    _refuse_never_running(operation, ages)
+    _refuse_unread(operation, driven)
+    kept = (ages > operation.startup_rows) & ~np.isnan(driven.features).any(axis=1)
+    if readings.assets is not None:
+        kept &= readings.assets != ""
+    notes = (
+        []
+        if operation.running is None
+        else [FitNote("stopped", count=int(np.sum(ages <= operation.startup_rows)))]
+    )
+    readings, driven = readings.take(np.flatnonzero(kept)), driven.take(kept)
+    if not (operation.inputs or operation.asset_column) or not kept.any():
+        version = learn_version(readings, sensors, settings, old, number, comment)
+    elif old is not None and old.compensation is not None and readings.assets is not None:
+        renewed = _with_offsets(old.compensation, readings, driven, MIN_ACCEPTED_ROWS)
+        version = replace(
+            old,
+            number=number,
+            comment=comment,
+            findings=(FitNote("offsets"),),
+            compensation=renewed,
+        )
+    else:
+        compensation = (old and old.compensation) or _unfitted(readings.values, inputs)
+        least = _ROWS_TO_RENEW * max(len(sensors.columns), MIN_ROWS)
+        compensation = _fitted(compensation, readings, driven, least)
+        version = learn_version(
+            _corrected(readings, compensation, driven), sensors, settings, old, number, comment
+        )
+        version = _as_read(replace(version, compensation=compensation), readings, sensors, old)
+    return replace(version, findings=(*notes, *version.findings), longest_step=step)
+
+
+def _corrected(readings: Readings, compensation: Compensation, driven: Drive) -> Readings:
+    values, modes = readings.values, readings.mode_names
+    residuals, centres, allowance = compensation.residuals(values, modes, driven)
+    judged = centres + (residuals - _offsets(compensation, readings)) / allowance[:, None]
+    return readings._replace(values=values - compensation.corrections(values, judged, modes))
+
+
+def _as_read(
+    version: Version, readings: Readings, sensors: Sensors, old: Version | None
+) -> Version:
+    """The checks of single sensors see raw readings. An input may rest or move as it likes."""
+    assert version.compensation is not None
+    inputs, redundant = version.compensation.inputs, version.compensation.redundant
+    baselines, is_input = dict(version.baselines), np.isin(np.arange(len(sensors.names)), inputs)
+    for mode, baseline in baselines.items():
+        if (
+            old is None
+            or mode not in old.baselines
+            or baseline.predictor is not old.baselines[mode].predictor
+        ):
+            rows = readings.values[readings.mode_names == mode]
+            profile = learn_sensor_profile(rows, is_input | (usual_share(rows) >= _STILL_SHARE))
+            low, high = np.where(is_input, [[-np.inf], [np.inf]], [profile.low, profile.high])
+            baselines[mode] = replace(baseline, profile=replace(profile, low=low, high=high))
+    unjudged = {sensors.names[j] for j in (*inputs, *redundant)}
+    notes = (
+        [FitNote("redundant", tuple(sensors.names[j] for j in redundant))] if len(redundant) else []
+    )
+    for note in version.findings:
+        if isinstance(note, FitNote) and note.code == "empty":
+            empty = tuple(name for name in note.sensors if name not in unjudged)
+            notes += [replace(note, sensors=empty)] if empty else []
+        elif isinstance(note, FitNote):
+            notes.append(note)
+    return replace(version, baselines=baselines, findings=tuple(notes))
+
+
+def _ages(readings: Readings) -> np.ndarray:
+    """Each row's count since its machine last stood; 0 for one that is not known to run."""
+    if readings.stopped is None:
+        return np.full(len(readings.values), LONG_AGO)
+    machines = np.split(readings.halted, readings.asset_starts())
+    return np.where(readings.stopped, 0, np.concatenate(list(map(rows_since_stop, machines))))
+
+
+def _unfitted(values: Floats, inputs: np.ndarray) -> Compensation:
+    """A sensor that the inputs and other sensors determine would only repeat their residuals."""
+    shares = usual_share(values)
+    read = np.flatnonzero((shares < _STILL_SHARE) & (np.isnan(values).mean(axis=0) < 0.5))
+    sources = calculated(values, [*inputs.tolist(), *np.setdiff1d(read, inputs).tolist()])
+    redundant = np.setdiff1d(np.array(list(sources) if len(inputs) else [], int), inputs)
+    return Compensation(inputs, redundant)
+
+
+def _fitted(
+    compensation: Compensation, readings: Readings, driven: Drive, least: int
+) -> Compensation:
+    """Fit the response of each new mode, and of each with `least` rows, and the offsets in turn."""
+    modes, known = readings.mode_names, set(compensation.responses)
+    names, counts = np.unique(modes, return_counts=True)
+    renewed = [
+        m for m, n in zip(names.tolist(), counts, strict=True) if n >= least or m not in known
+    ]
+    still = {
+        m: np.flatnonzero(usual_share(readings.values[modes == m]) >= _STILL_SHARE) for m in renewed
+    }
+    for _ in range(1 if readings.assets is None else _BACKFITS):
+        levelled = readings.values - _offsets(compensation, readings)
+        responses = {
+            mode: fit_response(
+                levelled[modes == mode], driven.features[modes == mode], still[mode], TIME_CONSTANTS
+            )
+            for mode in renewed
+        }
+        compensation = replace(compensation, responses=compensation.responses | responses)
+        compensation = _with_offsets(compensation, readings, driven, 1)
+    return compensation
+
+
+def _with_offsets(
+    compensation: Compensation, readings: Readings, driven: Drive, least: int
+) -> Compensation:
+    if readings.assets is None:
+        return compensation
+    starts = np.append(0, readings.asset_starts())
+    if len(starts) > MAX_ASSETS or np.diff(starts, append=len(readings.assets)).max() < max(
+        least, 3
+    ):
+        raise InputError(
+            tr(
+                "a fleet has at most {max_assets:,} machines, with {needed} or more running rows "
+                "each; got {n_assets:,} ({assets}) in {n_rows:,} rows",
+                max_assets=MAX_ASSETS,
+                needed=MIN_ACCEPTED_ROWS,
+                n_assets=len(starts),
+                assets=listing(readings.assets[starts], 3),
+                n_rows=len(readings.assets),
+            )
+        )
+    residuals = compensation.residuals(readings.values, readings.mode_names, driven)[0]
+    counts = np.add.reduceat(~np.isnan(residuals), starts, dtype=int)
+    means = np.add.reduceat(np.nan_to_num(residuals), starts) / counts.clip(1)
+    found = dict(zip(readings.assets[starts].tolist(), means, strict=True))
+    return replace(compensation, offsets=compensation.offsets | found)
+
+
+def _offsets(compensation: Compensation, readings: Readings) -> Floats:
+    if readings.assets is None or not compensation.offsets:
+        return np.zeros(1)
+    names, rows = np.unique(readings.assets, return_inverse=True)
+    return np.asarray(np.array([compensation.offsets[name] for name in names.tolist()])[rows])
+
+
+def _in_rows(startup: int | str, times: np.ndarray | None) -> int:
+    if str(startup).strip().isdecimal():
+        return min(int(startup), LONG_AGO - 1)
+    steps = np.diff(times[~np.isnat(times)]).astype(np.int64) if times is not None else np.empty(0)
+    if not isinstance(startup, str) or not (steps > 0).any():
+        raise InputError(
+            tr(
+                "{option} takes a count of rows, or with timestamps a time such as 30min; got "
+                "{given!r}",
+                option=setting("startup"),
+                given=startup,
+            )
+        )
+    return int(np.ceil(parse_step(startup) / np.median(steps[steps > 0])))
+
+
+def _refuse_never_running(operation: Operation, ages: np.ndarray) -> None:
+    if not (ages > operation.startup_rows).any():
+        raise InputError(
+            tr(
+                "none of the {n_rows:,} rows meets {running} and is past the start-up",
+                n_rows=len(ages),
+                running=setting("running", str(operation.running)),
+            )
+        )
+
+
+def _refuse_unread(operation: Operation, driven: Drive) -> None:
+    unread = np.isnan(driven.features).all(axis=0)
+    if names := [name for name, empty in zip(operation.inputs, unread, strict=False) if empty]:
+        raise InputError(
+            tr("these inputs have no readings: {inputs}", inputs=listing(map(repr, names)))
+        )
