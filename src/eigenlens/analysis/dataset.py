@@ -14,7 +14,9 @@ from eigenlens.io.stream import Progress, TableStream
 from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Dataset, Embedding
 from eigenlens.preprocess.tables import treated_stream
+from eigenlens.report.notebook import row_index
 from eigenlens.report.origin import Origin
+from eigenlens.table.frames import frame_library
 from eigenlens.table.reasons import Reason
 from eigenlens.table.schema import Column
 from eigenlens.table.table import Table
@@ -48,7 +50,11 @@ def open_dataset(
     params = replace(settings.params, target=target, reverse=reverse)
     settings = replace(settings, color=color, params=params, group=group)
     stream = treated_stream(stream, settings.treatments)
-    return Dataset(stream, input_paths(data), reading, progress), settings
+    index = None
+    if frame_library(data) == "pandas":
+        table = stream.read()
+        index = row_index(data, table.n_rows, table.places)
+    return Dataset(stream, input_paths(data), reading, progress, index), settings
 
 
 def origin_of(

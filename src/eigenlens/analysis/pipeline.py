@@ -1,6 +1,7 @@
 """`analyze`: from a table to findings, pictures and a model."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -151,6 +152,8 @@ def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:
         clustering = cluster_embedding(
             rows.with_outliers, embedding, settings.cluster, treatments_of(data.stream), scale=scale
         )
+        if not rows.sampled:
+            clustering = replace(clustering, index=data.index)
 
     predictor = None
     if settings.model is not None:

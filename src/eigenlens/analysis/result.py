@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
+from eigenlens.analysis.frames import AnalysisFrames
 from eigenlens.analysis.report import report_page, report_parts, summary_json, summary_text
 from eigenlens.analysis.settings import AnalysisSettings
 from eigenlens.analysis.tables.result import USUAL_CUTOFF, StandardTables
@@ -75,6 +76,11 @@ class Analysis:
     ranking: Ranking | None
     advice: Advice
 
+    @property
+    def frames(self) -> AnalysisFrames:
+        """The tables as pandas frames."""
+        return AnalysisFrames(self)
+
     def __getitem__(self, name: str) -> Any:
         steps = {
             self.settings.method_name: self.embedding.result,
@@ -94,8 +100,11 @@ class Analysis:
             )
         return results[name]
 
-    def __repr__(self) -> str:
+    def __str__(self) -> str:
         return self.summary()
+
+    def __repr__(self) -> str:
+        return f"<Analysis: {self.findings[0].headline} See summary(), frames and plot.>"
 
     @property
     def n_components(self) -> int:

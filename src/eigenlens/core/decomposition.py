@@ -7,12 +7,14 @@ from typing import cast
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, dense
+from eigenlens.core.brief import brief
 from eigenlens.core.devices import DeviceRows
 from eigenlens.core.eigen import singular_pairs
 from eigenlens.core.missing.conditional import Conditional, reciprocal, ridge_for
 from eigenlens.core.projection import Projection, by_blocks
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Decomposition:
     """The principal axes of some data.

@@ -27,6 +27,8 @@ from eigenlens.table.frames import as_rows, column_names, is_frame
 if TYPE_CHECKING:
     import polars as pl
 
+    from eigenlens.methods.estimator_plots import EstimatorPlots
+
 Fitted = TypeVar("Fitted")
 RowFunction = Callable[[Rows], Floats]
 
@@ -99,6 +101,14 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
     def fitted(self) -> Fitted:
         """The frozen result of the fit."""
         return self._fitted_model().fitted  # type: ignore[no-any-return]
+
+    @property
+    def plot(self) -> "EstimatorPlots":
+        """The pictures: `plot.scree()`, `plot.loadings()`, `plot.scores(X)`, `plot.biplot(X)`."""
+        self._fitted_model()
+        from eigenlens.methods.estimator_plots import EstimatorPlots
+
+        return EstimatorPlots(self)
 
     @property
     def n_features_in_(self) -> int:

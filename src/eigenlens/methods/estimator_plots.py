@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
-from eigenlens.methods.plots import Pair, positions
+from eigenlens.methods.plots import Pair, axis_positions
 from eigenlens.report.grid import percent
 from eigenlens.report.plots import loadings, scores, variance
 from eigenlens.report.plots.cloud import Cloud, Colouring
@@ -54,7 +54,7 @@ class EstimatorPlots:
     ) -> Figure:
         """The rows of X, under the arrows of the leading columns."""
         values, variables = self._loadings()
-        arrows = Cloud(values[positions(components, len(values))].T, variables)
+        arrows = Cloud(values[axis_positions(components, len(values))].T, variables)
         return loadings.biplot(self._rows(X, components), arrows, _colouring(X, color), ax=ax)
 
     def _loadings(self) -> tuple[Floats, list[str]]:
@@ -65,7 +65,7 @@ class EstimatorPlots:
         return values, estimator._input_names()
 
     def _rows(self, X: Any, components: Pair) -> Cloud:
-        chosen = positions(components, len(self._names))
+        chosen = axis_positions(components, len(self._names))
         labels = [self._names[i] for i in chosen]
         if self._shares is not None:
             labels = [f"{self._names[i]} ({percent(self._shares[i])})" for i in chosen]

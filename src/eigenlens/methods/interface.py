@@ -2,12 +2,13 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 import polars as pl
 
 from eigenlens.core.blocks import Floats
+from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.diagnostics.checklist.result import Checklist
@@ -38,6 +39,7 @@ class Dataset:
     paths: Sequence[str]
     reading: ReadOptions
     progress: Progress = None
+    index: Any = None  # that of a pandas frame that the rows came from
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,6 +88,7 @@ class MethodParams:
         return column_labels(columns or table.columns, table_tags(table.schema, self.tags))
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Loadings:
     """Components by `variables`. Those at the positions `redundant` only mirror another one."""
@@ -101,6 +104,7 @@ class Loadings:
         return Loadings(self.values[:, kept], [self.variables[j] for j in kept])
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Embedding(Generic[Result_co]):
     """A fitted method, in the terms that all methods share. `result` is what is its own.

@@ -248,7 +248,7 @@ class Plots:
                 tr("PC{number} ({share}, not kept)", number=i + 1, share=percent(fit.ratios[i]))
                 for i in range(len(labels), fit.k)
             ]
-        chosen = _positions(components, fit.k)
+        chosen = axis_positions(components, fit.k)
         return fit, chosen, [labels[i] for i in chosen]
 
     def _rows(self, components: Sequence[int], count: int = 2) -> Cloud:
@@ -265,7 +265,7 @@ class Plots:
             fit, chosen, labels = self._axes(components)
             points = points if fit is self._result.fit else fit.scores(view.table.values)
         else:
-            chosen = _positions(components, points.shape[1])
+            chosen = axis_positions(components, points.shape[1])
             labels = [view.axis_labels[i] for i in chosen]
         return Cloud(points[:, chosen], view.names, labels, self._worst)
 
@@ -274,7 +274,7 @@ class Plots:
         return column and Colouring(*column)
 
 
-def _positions(components: Sequence[int], k: int) -> list[int]:
+def axis_positions(components: Sequence[int], k: int) -> list[int]:
     if k == 1 and tuple(components) == (1, 2):
         return [0]
     if not all(component in range(1, k + 1) for component in components):

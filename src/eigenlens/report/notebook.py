@@ -8,7 +8,6 @@ import polars as pl
 
 from eigenlens.errors import import_extra
 from eigenlens.table.frames import frame_library
-from eigenlens.table.table import Table
 
 Result = TypeVar("Result")
 Frame: TypeAlias = Any
@@ -26,7 +25,9 @@ class Frames(Generic[Result]):
         return f"<frames: {', '.join(tables)}>"
 
 
-def pandas_frame(columns: pl.DataFrame | Mapping[str, Any], index: Any = None) -> Frame:
+def pandas_frame(
+    columns: pl.DataFrame | Mapping[str, Any] | list[dict[str, Any]], index: Any = None
+) -> Frame:
     """`index` is one label a row, or the name of the column that holds them."""
     pandas = import_extra("pandas", "pandas")
     if isinstance(columns, pl.DataFrame):
@@ -37,12 +38,9 @@ def pandas_frame(columns: pl.DataFrame | Mapping[str, Any], index: Any = None) -
     return frame.set_index(index) if isinstance(index, str) else frame.set_axis(index)
 
 
-def row_index(data: object, table: Table | None = None, n_rows: int | None = None) -> Any:
+def row_index(data: Any, n_rows: int, places: np.ndarray | None = None) -> Any:
     """A pandas frame's index for the rows that were taken from it; None for other data."""
     if frame_library(data) != "pandas":
         return None
-    index = data.index  # type: ignore[attr-defined]
-    if table is not None and table.places is not None:
-        return index[np.asarray(table.places)]
-    n_rows = table.n_rows if n_rows is None and table is not None else n_rows
+    index = data.index if places is None else data.index[places]
     return index if len(index) == n_rows else None  # readings in long form became other rows

@@ -6,6 +6,7 @@ from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
 
 from eigenlens.diagnostics.checklist.report import conclusion, status_word
+from eigenlens.diagnostics.frames import ChecklistFrames
 from eigenlens.diagnostics.outliers.sensitivity import OutlierSensitivity
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.messages import tr
@@ -63,6 +64,11 @@ class Checklist:
     subject: str
     notes: tuple[str, ...] = ()
     outliers: OutlierSensitivity | None = None
+
+    @property
+    def frames(self) -> ChecklistFrames:
+        """The tables as pandas frames."""
+        return ChecklistFrames(self)
 
     @property
     def passed(self) -> bool:

@@ -16,6 +16,7 @@ from eigenlens.core.rank.rules import DATA_RULES, NComponents, reach_share
 from eigenlens.core.solvers.problem import Request
 from eigenlens.core.source import ArraySource
 from eigenlens.diagnostics.choose_k.report import recommendation, rule_note
+from eigenlens.diagnostics.frames import ChoiceFrames
 from eigenlens.diagnostics.neighbourhoods import RecallCurve, recall_curve
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError
@@ -83,6 +84,11 @@ class Choice:
     recall: RecallCurve | None = None
     relations: tuple[Relation, ...] = ()
     notes: tuple[str, ...] = ()
+
+    @property
+    def frames(self) -> ChoiceFrames:
+        """The tables as pandas frames."""
+        return ChoiceFrames(self)
 
     @property
     def reason(self) -> str:

@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
@@ -30,6 +31,7 @@ Refit = Callable[[np.ndarray], Decomposition]
 """From how often each group of rows was drawn to the model of that resample."""
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Stability:
     """95% intervals for the leading components: none, if `draws` is 0 and `resampling` says why.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.diagnostics.interpret.bootstrap import Stability, bootstrap
 from eigenlens.diagnostics.interpret.describe import (
@@ -31,6 +32,7 @@ from eigenlens.table.table import Table
 from eigenlens.table.target import Target
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class ReconstructionErrors:
     """What the components leave out: each row's SPE, and otherwise shares of the variance."""
@@ -41,6 +43,7 @@ class ReconstructionErrors:
     by_group: dict[str, dict[str, float]]
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Interpretation:
     """What the components mean, which rows stand apart, and how far to trust either."""

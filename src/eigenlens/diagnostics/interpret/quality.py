@@ -9,9 +9,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class VariableQuality:
     """Each is k by columns. `cos2` is the share of a column's variance that a component holds,
@@ -23,6 +25,7 @@ class VariableQuality:
     contributions: Floats
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class RowQuality:
     """Each is rows by k, but for `distances`: those from the centre in all dimensions."""

@@ -7,6 +7,7 @@ from typing import Literal, TypeAlias
 import numpy as np
 
 from eigenlens.core.blocks import Floats, dense
+from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2, spe_formula, spe_limit, t2_formula, t2_limit
 from eigenlens.diagnostics.interpret.quality import safe_divide
@@ -83,6 +84,7 @@ class UnusualRow:
     causes: tuple[Cause, ...]
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Unusual:
     """Each fitted row's T² and SPE, whether it is past a limit, and the worst rows."""

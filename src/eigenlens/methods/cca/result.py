@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.brief import brief
 from eigenlens.methods.cca.fit import CanonicalFit, held_out_correlations
 from eigenlens.methods.multiview.fit import Views
 from eigenlens.methods.preparation import blank, filled
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class CanonicalResult:
     """A fit, its two views' titles and columns, and each pair's correlation on held-out rows."""

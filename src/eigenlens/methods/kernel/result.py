@@ -8,6 +8,7 @@ from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.brief import brief
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.neighbourhoods import NEIGHBOURHOOD_ROWS, Neighbourhoods, neighbours_kept
@@ -33,6 +34,7 @@ class Parting:
     in_columns: float
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class KernelResult:
     """The shares of near neighbours that a fit keeps, and that as many plain components keep."""

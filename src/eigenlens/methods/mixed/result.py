@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from eigenlens.core.brief import brief
 from eigenlens.methods.mixed.fit import MixedFit
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class MixedResult:
     """A fit, and what each of its columns is called, numeric or categorical."""

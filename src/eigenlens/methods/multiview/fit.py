@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import NComponents
@@ -23,6 +24,7 @@ Views = dict[str, tuple[int, ...]]
 """The positions of each view's columns, by the view's name."""
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class MultiViewFit:
     """`axes.scale` includes the views' weights, which are one over their first eigenvalues."""

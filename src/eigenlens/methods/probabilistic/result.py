@@ -6,10 +6,12 @@ import numpy as np
 
 from eigenlens.core import gaussian
 from eigenlens.core.blocks import Floats, Rows, dense
+from eigenlens.core.brief import brief
 from eigenlens.core.rank.folds import sample_rows
 from eigenlens.methods.probabilistic.fit import LatentModel
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class LatentResult:
     """A fit, and from a sample of its rows: their mean log-likelihood, each column's share of

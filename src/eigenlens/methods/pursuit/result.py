@@ -4,11 +4,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from eigenlens.core.brief import brief
 from eigenlens.methods.preparation import robust_centre_and_spread
 from eigenlens.methods.pursuit.fit import LowRankSplit
 from eigenlens.methods.pursuit.polish import gross_cells
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class PursuitResult:
     """A split, and the row and column of each corrupted cell, (n_cells, 2), the worst first."""

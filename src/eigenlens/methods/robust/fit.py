@@ -10,6 +10,7 @@ import numpy as np
 from scipy.special import chdtr, chdtri, ndtri
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2
 from eigenlens.core.pca import fit_pca
@@ -37,6 +38,7 @@ _MAX_CONCENTRATIONS = 10
 _TILE_ROWS = 256  # whose scores on all the lines stay in the processor's cache
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class RobustFit:
     """The axes of the regular rows, the two cut-offs, and the distances of the fitted rows."""

@@ -7,6 +7,7 @@ from typing import ClassVar
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import Projection
@@ -29,6 +30,7 @@ from eigenlens.methods.sparse.solver import (
 _MAX_USUAL_VARIABLES = 10  # more names than this cannot be read as one meaning
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class SparseFit:
     """`components` are unit rows in the units of `principal`, the plain PCA of as many axes.

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.eigen import wanted_eigenpairs
 from eigenlens.core.moments import Moments, summarise
@@ -24,6 +25,7 @@ from eigenlens.errors import InputError
 from eigenlens.messages import tr
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class TruncatedFit:
     """Axes through the origin, whose `variances` are mean squares, and the centred variances."""

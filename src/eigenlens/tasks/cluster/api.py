@@ -19,6 +19,7 @@ from eigenlens.persist.model import Model
 from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
 from eigenlens.preprocess.tables import fit_to_table, treat_table
 from eigenlens.preprocess.treatments import Treatments
+from eigenlens.report.notebook import row_index
 from eigenlens.table.categories import table_rows
 from eigenlens.table.table import Table
 from eigenlens.tasks.cluster.result import Clustering, ClusterParams, above_noise, cluster_scores
@@ -71,6 +72,7 @@ def cluster(
             else fit_pca(rows, n_components, scale=scale)
         )
         found = cluster_scores(treated, axes.scores(rows), params, scale=scale)
+    found = replace(found, index=row_index(X, table.n_rows, table.places))
     return _with_model(found, model_of("PCA", axes, table, scale=scale), treatments)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from eigenlens.core.blocks import Floats, Rows, is_sparse
+from eigenlens.core.brief import brief
 from eigenlens.core.moments import Moments
 from eigenlens.diagnostics.interpret.supplementary import label_columns
 from eigenlens.table.table import Table
@@ -40,6 +41,7 @@ class Breakdown:
     by_cluster: Floats
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Profile:
     """Each cluster's size, its `means` (clusters by columns) and its traits, strongest first.

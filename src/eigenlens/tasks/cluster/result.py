@@ -25,6 +25,7 @@ from eigenlens.tasks.cluster.fit import (
 )
 from eigenlens.tasks.cluster.grouping import UNASSIGNED, Grouping
 from eigenlens.tasks.cluster.profile import Profile, profile
+from eigenlens.tasks.frames import ClusteringFrames
 
 METHODS = ("kmeans", "dbscan")
 _FEW_COMPONENTS = 10
@@ -88,6 +89,12 @@ class Clustering:
     agreement: float
     n_compared: int
     model: Model | None = None
+    index: object = None  # that of a pandas frame that the rows came from
+
+    @property
+    def frames(self) -> ClusteringFrames:
+        """The tables as pandas frames."""
+        return ClusteringFrames(self)
 
     @property
     def n_clusters(self) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from eigenlens.core.blocks import Floats, Rows, is_sparse
+from eigenlens.core.brief import brief
 from eigenlens.core.missing.conditional import reciprocal
 from eigenlens.methods.apply import chain_column
 from eigenlens.methods.pls.fit import PLSFit
@@ -15,6 +16,7 @@ from eigenlens.persist.model import Model
 from eigenlens.table.holdout import Holdout
 from eigenlens.table.schema import Schema
 from eigenlens.table.target import Target
+from eigenlens.tasks.frames import PredictorFrames
 from eigenlens.tasks.predict.fit import Evaluation, Reducer, Trial
 from eigenlens.tasks.predict.lags import Lags
 from eigenlens.tasks.predict.prediction import Prediction
@@ -56,6 +58,7 @@ class HeldOut:
         return f"<HeldOut: {self.score:.4g} ± {self.error:.2g}>"
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Coefficients:
     """A linear model in the original variables: `rows @ values.T + intercept`.
@@ -117,6 +120,11 @@ class Predictor:
     n_tuning: int
     n_fitted: int
     schema: Schema
+
+    @property
+    def frames(self) -> PredictorFrames:
+        """The tables as pandas frames."""
+        return PredictorFrames(self)
 
     @property
     def score(self) -> float:

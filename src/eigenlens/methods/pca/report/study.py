@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.report import explanation
@@ -19,6 +20,7 @@ MEANING, ROWS, UNUSUAL = "meaning", "rows", "unusual"
 """The ids of the report's sections."""
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Study:
     """A fit with its diagnostics. `unusual` is about the rows of `table`.
