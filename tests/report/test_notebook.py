@@ -29,6 +29,7 @@ def test_tables_of_rows_join_back_to_the_input(index):
     assert_allclose(frame.join(result.frames.scores)["PC1"], expected, atol=1e-9)
     assert result["cluster"].frames.labels.index.equals(index)
     assert el.cluster(frame, 2).frames.labels.index.equals(index)
+    assert el.Monitor().fit(frame).scan(frame).frames.rows.index.equals(index)
 
 
 def test_chosen_rows_keep_their_labels():

@@ -28,6 +28,7 @@ from eigenlens.persist.model import Model, Tag
 from eigenlens.persist.pickling import Attributes, PickleMixin
 from eigenlens.preprocess.signals.steps import Steps
 from eigenlens.preprocess.signals.windows import Windows
+from eigenlens.report.notebook import row_index
 from eigenlens.table.coerce import coerce
 from eigenlens.table.selection import RowSelection
 from eigenlens.table.tags import TagList
@@ -172,7 +173,9 @@ class Monitor(PickleMixin):
         -------
         verdicts : `Verdicts`, one a row, with the events
         """
-        return self._scan(self._fit.layout.read(data, times, modes))
+        verdicts = self._scan(self._fit.layout.read(data, times, modes))
+        verdicts.index = row_index(data, len(verdicts))
+        return verdicts
 
     def _scan(self, readings: Readings) -> Verdicts:
         live = self.stream()

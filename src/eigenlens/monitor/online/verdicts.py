@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.monitor.online.events import Alert, Event
+from eigenlens.monitor.online.frames import VerdictFrames
 
 ROW_FIELDS = ("alarm", "statistics", "limits", "suspect", "health", "stopped", "scores")
 
@@ -58,6 +59,12 @@ class Verdicts:
     notes: tuple[str, ...] = ()
     alerts: tuple[Alert, ...] = ()
     notice_rows: tuple[int, ...] = ()
+    index: object = None  # that of a pandas frame that the rows came from
+
+    @property
+    def frames(self) -> VerdictFrames:
+        """The tables as pandas frames."""
+        return VerdictFrames(self)
 
     @staticmethod
     def blank(charts: tuple[str, ...], first_row: int, n_rows: int, k: int | None) -> "Verdicts":
