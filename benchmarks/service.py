@@ -1,7 +1,7 @@
-"""`python -m benchmarks.service [speed] [memory]` measures a real server at 128 simulated sensors.
+"""`python -m benchmarks.service [speed] [memory] [clients] [pages]` measures a real server.
 
-The server runs on 127.0.0.1 with its defaults, so every answer waits for the disk. One client
-sends timestamped rows, each request under a key, and a fifth of the rows are in alarm.
+The server runs on 127.0.0.1 with its defaults, so every answer waits for the disk. A client
+sends timestamped rows of 128 sensors, each request under a key; a fifth of them are in alarm.
 """
 
 import argparse
@@ -10,8 +10,10 @@ import os
 import re
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from http.client import HTTPConnection
 from pathlib import Path
@@ -113,16 +115,72 @@ def memory(line: HTTPConnection, server: psutil.Process, folder: Path) -> None:
         print(f"| {feed.n_rows:,} | {sizes} |", flush=True)
 
 
+def _rate(feeds: list[Feed], size: int, seconds: float) -> float:
+    """Rows a second, with every feed posting from a thread of its own."""
+    before, start = sum(feed.n_rows for feed in feeds), time.perf_counter()
+
+    def post(feed: Feed) -> None:
+        while time.perf_counter() < start + seconds:
+            feed.post(size)
+
+    with ThreadPoolExecutor(len(feeds)) as pool:
+        list(pool.map(post, feeds))
+    return (sum(feed.n_rows for feed in feeds) - before) / (time.perf_counter() - start)
+
+
+def clients(line: HTTPConnection) -> None:
+    print("| Clients, each with a stream and a row a request | Rows a second |\n|--:|--:|")
+    feeds = [Feed(HTTPConnection(line.host, line.port), f"client{i}", "JSON") for i in range(16)]
+    _rate(feeds, 1, 1)
+    rates = [[_rate(feeds[:count], 1, 2) for count in (1, 16)] for _ in range(3)]
+    print("| 1 | {:,.0f} |\n| 16 | {:,.0f} |".format(*np.median(rates, axis=0)))
+
+
+def pages(line: HTTPConnection) -> None:
+    """Five viewers ask as the pages' script does, every 2 s; the rounds alternate with none."""
+    views = [
+        "/",
+        "/?stream=shown",
+        "/?stream=shown&period=1h",
+        "/?stream=shown&event=1",
+        "/history",
+    ]
+    feed, watching = Feed(line, "shown", "JSON"), threading.Event()
+    _rate([feed], 1_000, 1)
+
+    def view(path: str) -> None:
+        viewer = HTTPConnection(line.host, line.port)
+        while watching.wait():
+            viewer.request("GET", path)
+            answer = viewer.getresponse()
+            assert answer.read()
+            assert answer.status == 200
+            time.sleep(2)
+
+    for path in views:
+        threading.Thread(target=view, args=(path,), daemon=True).start()
+    print("| Rows a request | Rate with five pages open, over that with none |\n|--:|--:|")
+    for size in (1, 1_000):
+        ratios = []
+        for _ in range(4):
+            alone = _rate([feed], size, 4)
+            watching.set()
+            ratios.append(_rate([feed], size, 4) / alone)
+            watching.clear()
+        print(f"| {size:,} | {np.median(ratios):.0%} |", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help="speed, memory or, by default, both")
-    parts = parser.parse_args().parts or ["speed", "memory"]
-    if unknown := set(parts) - {"speed", "memory"}:
+    parser.add_argument("parts", nargs="*", help="speed, memory, clients or pages; else all")
+    timings = {"speed": speed, "clients": clients, "pages": pages}
+    parts = parser.parse_args().parts or [*timings, "memory"]
+    if unknown := set(parts) - {*timings, "memory"}:
         parser.error(f"there is no part {min(unknown)!r}")
     for part in parts:
         with TemporaryDirectory() as name, serving(Path(name)) as (line, server):
-            if part == "speed":
-                speed(line)
+            if part in timings:
+                timings[part](line)
             else:
                 memory(line, server, Path(name))
         print()

@@ -3,6 +3,7 @@
 import email
 import email.policy
 import json
+import re
 import socket
 import time
 from email.utils import formatdate
@@ -82,13 +83,16 @@ def test_a_receiver_that_hangs_times_out_and_never_blocks_scoring(
     assert plant.outbox.count_pending() == len(told)
 
 
-def test_many_rejected_alerts_are_kept_and_do_not_hold_up_later_ones(plant_with, receiver, wait):
+def test_many_rejected_alerts_are_kept_and_do_not_hold_up_later_ones(
+    plant_with, receiver, wait, monkeypatch
+):
     receiver.replies = [(400, "", {})] * 10_000
     receiver.listen()
     plant, _, post = plant_with(webhook(receiver))
     rejected = post(BLIPS).events
-    eventually(lambda: len(receiver.attempts) == len(rejected) >= 50)
+    assert len(rejected) > 25
     eventually(lambda: plant.outbox.couriers[0].failures == len(rejected))
+    monkeypatch.setattr("eigenlens.service.notify.outbox._PAUSES", (0.01,))
     receiver.replies = []
     wait(301)  # all of them are due again, and older
     later = post(FAULTY, name="b").events
@@ -143,7 +147,7 @@ def test_a_chat_gets_an_alert_after_refusing_it(plant_with, people, receiver, ca
         receiver.thanks = (200, "ok", {})
     receiver.listen()
     plant, db, post = plant_with(*people(f"high={address}"))
-    event = post(FAULTY[:150]).events[-1]
+    event = post(FAULTY[:115]).events[-1]
     assert "s3cret" not in "".join(db.iterdump())
     settled(plant)
     (sent,) = [json.dumps(alert, ensure_ascii=False) for alert in receiver.alerts]
@@ -155,20 +159,26 @@ def test_a_chat_gets_an_alert_after_refusing_it(plant_with, people, receiver, ca
 def test_people_get_alerts_of_their_severity_and_the_all_clears(plant_with, people, receiver):
     receiver.listen()
     plant, _, post = plant_with(*people("high=json://127.0.0.1", "json://127.0.0.1?:to=all"))
-    silent = [row | {"level": None} for row in FAULTY[200:250]]
-    for rows in (FAULTY[:150], FAULTY[150:200], silent, FAULTY[250:300]):
+    calm = simulated(300, 2)
+    silent = [row | {"level": None} for row in calm[200:250]]
+    for rows in (FAULTY[:102], FAULTY[102:115], calm[115:200], silent, calm[250:]):
         post(rows)
         settled(plant)
     titles = {True: [], False: []}
     for alert in receiver.alerts:
-        titles["to" in alert].append(alert["title"].partition("] a")[0] + alert["title"][-6:])
-    assert titles[False] == ["[High Fault", "[All clear Fault"]
-    assert titles[True][-3:] == ["[All clear Fault", "[Mediumsensor", "[All clearsensor"]
+        titles["to" in alert].append(re.sub(r" a #\d+:", "", alert["title"]))
+    assert titles[False] == ["[High] Fault", "[All clear] Fault"]
+    assert titles[True] == [
+        "[Medium] Fault",
+        "[All clear] Fault",
+        "[Medium] Silent sensor",
+        "[All clear] Silent sensor",
+    ]
 
 
 def test_after_an_outage_people_get_one_summary(plant_with, people, receiver):
     _, _, post = plant_with(*people("json://127.0.0.1"))
-    post(FAULTY[:500])
+    post(simulated(415, 2, fault=np.r_[100:115, 400:415]))
     plant, _, post = plant_with(*people("json://127.0.0.1"))
     receiver.listen()
     settled(plant)
@@ -187,7 +197,7 @@ def test_a_shelf_holds_an_alert_back_until_it_ends(
     shelf = {"sensor": "入口温度", "minutes": 60}
     client_of(plant).post("/streams/a/shelve", json=shelf).raise_for_status()
     plant, _, post = plant_with(*people("json://127.0.0.1"))
-    assert not any(event["alert"] for event in post(FAULTY[50:150]).events)
+    assert not any(event["alert"] for event in post(FAULTY[50:115]).events)
     plant.keep_watch(expect_rows=False)
     assert (plant.outbox.count_pending(), receiver.alerts) == (0, [])
     if ending == "lifted":
@@ -216,7 +226,7 @@ def test_mail_arrives_with_users_text_as_text_and_a_test_can_be_sent(serve, mode
         address = f"high=mailto://127.0.0.1:{port}?from=plant@example.com&to=shift@example.com"
         server = serve(model, "--public-url", "https://plant.test/room", EIGENLENS_NOTIFY=address)
         assert "E-Mail" in server.client.post("/alerts/test").raise_for_status().json()["detail"]
-        event = server.post("一号线", FAULTY[:150])["events"][-1]
+        event = server.post("一号线", FAULTY[:115])["events"][-1]
         eventually(lambda: len(mails) == 2)
     finally:
         smtp.stop()

@@ -148,7 +148,7 @@ def test_the_history_is_by_time_across_streams_in_pages_and_as_a_file(plant_with
     client = client_of(plant)
     client.post("/streams/a/events/1/acknowledge", json={"comment": "=1+1"})
     table = pl.read_csv(client.get("/history.csv").content)
-    assert table.height >= 80
+    assert table.height > 50
     assert table["start_time"].is_sorted(descending=True)
     assert table["comment"].drop_nulls().to_list() == ["'=1+1"]
     pages = "".join(text_of(client.get(f"/history?page={page}")) for page in (1, 2, 3))

@@ -50,7 +50,7 @@ def test_a_shift_works_through_a_restart(serve, model, chromium, tmp_path):  # n
         server.post("line", FAULTY[:300])
         expect(page).to_have_title(re.compile("Alarm"))  # by its own timer
 
-        comment = page.locator("#open-events").get_by_label("Comment")
+        comment = page.locator("#open-events").get_by_label("Comment").first
         comment.fill("half a thou")
         page.evaluate("scrollTo(0, 120)")
         server.post("line", FAULTY[300:])
@@ -66,7 +66,7 @@ def test_a_shift_works_through_a_restart(serve, model, chromium, tmp_path):  # n
         page.keyboard.type("ght\n")
         expect(page.locator("#open-events q")).to_have_text("half a thought")
 
-        page.locator("#open-events a").click()
+        page.locator("#open-events a").first.click()
         page.get_by_role("button", name="Shelve event").click()
         expect(page.locator("#history")).to_contain_text("Shelved until")
         page.get_by_role("button", name="Unshelve").click()
@@ -94,7 +94,7 @@ def test_a_shift_works_through_a_restart(serve, model, chromium, tmp_path):  # n
 def test_a_draft_outlives_its_event_and_the_language_is_remembered(server, visit):  # noqa: F811
     server.post("brief", FAULTY[:220])
     page = visit(f"{server.address}/?stream=brief").page
-    page.locator("#open-events").get_by_label("Comment").fill("draft")
+    page.locator("#open-events").get_by_label("Comment").first.fill("draft")
     server.post("brief", simulated(100, 2, start=220))
     page.get_by_role("button", name="中文").click()
     expect(page.locator(".gone").get_by_label("Comment")).to_have_value("draft")

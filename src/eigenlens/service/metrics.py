@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Iterator
+from typing import Any
 
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
@@ -37,7 +38,7 @@ class _PlantCollector(Collector):
 
     def _of_streams(self) -> Iterator[Metric]:
         with self._plant.reading_all() as streams:
-            summaries = [
+            summaries: list[dict[str, Any]] = [
                 stream.summary()
                 | {
                     "received": stream.received and seconds_of(stream.received),

@@ -5,7 +5,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, Protocol, get_args
 
-from eigenlens.service.store.events import SEVERITIES, EventDict
+from eigenlens.monitor.online.events import SEVERITIES
+from eigenlens.service.store.events import EventDict
 from eigenlens.service.stream import ServedStream
 
 State = Literal["alarm", "warning", "no data", "no alarms", "stopped", "normal"]
@@ -66,7 +67,7 @@ def event_state(event: EventDict) -> State:
     """A shelved event does not count, nor the brief, weak one that normal rows raise at times."""
     if event.get("shelved_until") or (event["severity"] == "low" and not event["alerts"]):
         return "normal"
-    if event["kind"] == "no data":
+    if event["kind"] in ("no data", "unscored", "unknown mode"):
         return "no data"
     return "alarm" if event["severity"] == "high" else "warning"
 

@@ -68,6 +68,19 @@ class Courier:
     delivered: int = 0
     failures: int = 0
 
+    def queue(self, notice: Notice) -> None:
+        """People's alerts that still wait are brought up to date by news that is no alert."""
+        event, destination = notice.event, self.destination
+        key = f"{event['event_id']}-{event['revision']}"
+        body = json.dumps({"alert_id": key, **without_message(event)})
+        if destination.wants(notice):
+            query = "INSERT INTO alerts (body, destination, id) VALUES (?, ?, ?)"
+            self.db.execute(query, (body, destination.key, key))
+            self.waiting.set()
+        elif destination.for_people and event["open"]:
+            query = "UPDATE alerts SET body = ? WHERE destination = ? AND id GLOB ?"
+            self.db.execute(query, (body, destination.key, f"{event['event_id']}-*"))
+
     def count_pending(self) -> int:
         query = "SELECT count(*) FROM alerts WHERE destination = ?"
         return int(self._execute(query, self.destination.key)[0][0])
@@ -136,7 +149,7 @@ class Outbox:
         lock: AbstractContextManager[Any],
         destinations: Sequence[Destination],
     ) -> None:
-        self._db, self._lock, self._stopped = db, lock, threading.Event()
+        self._lock, self._stopped = lock, threading.Event()
         self._base = ""
         self.couriers = [
             Courier(destination, db, lock, self._stopped, threading.Event())
@@ -152,13 +165,8 @@ class Outbox:
     def add(self, notices: Sequence[Notice]) -> None:
         """Queue each notice for those who want it, within the transaction that stores it."""
         for courier in self.couriers:
-            destination = courier.destination
-            for event, *_ in filter(destination.wants, notices):
-                key = f"{event['event_id']}-{event['revision']}"
-                body = json.dumps({"alert_id": key, **without_message(event)})
-                query = "INSERT INTO alerts (id, body, destination) VALUES (?, ?, ?)"
-                self._db.execute(query, (key, body, destination.key))
-                courier.waiting.set()
+            for notice in notices:
+                courier.queue(notice)
 
     def try_out(self) -> dict[str, Failure | None]:
         """Send a test past the queues, and say how it went for each destination that takes one."""

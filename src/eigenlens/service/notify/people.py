@@ -12,31 +12,33 @@ from apprise import Apprise, AppriseAsset, NotifyFormat
 
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
+from eigenlens.monitor.online.events import SEVERITIES, Severity, at_least
 from eigenlens.service.notify.outbox import Failure
 from eigenlens.service.notify.report import Message, alert_message, summary_message, trial_message
-from eigenlens.service.store.events import SEVERITIES, EventDict, Notice, at_least
+from eigenlens.service.store.events import EventDict, Notice
 
 # Apprise knows the addresses that WeCom, Teams and Slack hand out, and not these.
 _AS_HANDED_OUT = {
     r"^https://oapi\.dingtalk\.com/robot/send\?access_token=(\w+)$": r"dingtalk://\1",
     r"^https://open\.feishu\.cn/open-apis/bot/v2/hook/([\w-]+)/?$": r"feishu://\1",
 }
+_SHORT_NAMES = {"NotifyWorkflows": "Teams", "NotifyWeComBot": "WeCom"}
 _MIN_SECRET_CHARACTERS = 4
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(repr=False)
 class People:
     """One `--notify` address. It gets the alerts of at least the severity `least`."""
 
     key: str
     label: str
-    least: str
+    least: Severity
     url: str
     service: Apprise
     for_people: bool = True
 
     def wants(self, notice: Notice) -> bool:
-        return notice.urgency is not None and at_least(notice.urgency, self.least)
+        return self._reached_by(notice.urgency) and not self._reached_by(notice.told)
 
     def send(self, alerts: Sequence[EventDict], base: str) -> Failure | None:
         one = len(alerts) == 1
@@ -44,6 +46,9 @@ class People:
 
     def try_out(self, base: str) -> Failure | None:
         return self._tell(trial_message(base))
+
+    def _reached_by(self, severity: Severity | None) -> bool:
+        return severity is not None and at_least(severity, self.least)
 
     def _tell(self, message: Message) -> Failure | None:
         """Send plain text, which Apprise escapes for a service that reads markup."""
@@ -75,9 +80,8 @@ def people_at(addresses: Sequence[str]) -> list[People]:
     found: list[People] = []
     counts: Counter[str] = Counter()
     for number, address in enumerate(addresses, 1):
-        least, _, url = address.strip().partition("=")
-        if least not in SEVERITIES:
-            least, url = SEVERITIES[0], address.strip()
+        least = next((s for s in SEVERITIES if address.startswith(f"{s}=")), SEVERITIES[0])
+        url = address.removeprefix(f"{least}=").strip()
         for pattern, spelling in _AS_HANDED_OUT.items():
             url = re.sub(pattern, spelling, url)
         asset = AppriseAsset(app_id="eigenlens", app_desc="eigenlens", image_url_mask="")
@@ -90,7 +94,7 @@ def people_at(addresses: Sequence[str]) -> list[People]:
                     number=number,
                 )
             )
-        name = str(plugin.service_name)
+        name = _SHORT_NAMES.get(type(plugin).__name__, str(plugin.service_name))
         counts[name] += 1
         label = name if counts[name] == 1 else f"{name} {counts[name]}"
         key = f"{type(plugin).__name__} {counts[name]}"

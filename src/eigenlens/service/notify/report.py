@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from eigenlens.messages import tr, trn
-from eigenlens.service.store.events import SEVERITIES, EventDict, with_message
+from eigenlens.monitor.online.events import SEVERITIES
+from eigenlens.service.store.events import EventDict, with_message
 from eigenlens.service.wording import event_link, event_place, kind_name, severity_name
 
 _LISTED = 8  # WeCom takes 2,048 bytes

@@ -30,7 +30,7 @@ class Line(NamedTuple):
 
     style: str
     label: str
-    values: Floats
+    values: np.ndarray
     stride: int = 1
 
 

@@ -4,28 +4,28 @@ import json
 import sqlite3
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
-from typing import Any, NamedTuple, get_args
+from typing import Any, Literal, NamedTuple
 
 from eigenlens.messages import tr
-from eigenlens.monitor.online.events import Event, Severity, event_from_dict
+from eigenlens.monitor.online.events import SEVERITIES, Event, Severity, at_least, event_from_dict
 from eigenlens.service.limits import KEPT_EVENTS, Refusal
 from eigenlens.service.store.database import now
 from eigenlens.service.store.journal import Journal
 from eigenlens.service.store.shelves import Shelves
 
 EventDict = dict[str, Any]
-SEVERITIES: tuple[str, ...] = get_args(Severity)
-"""From the least to the worst."""
 
 
 class Notice(NamedTuple):
     """News of an event. `urgency` is the severity of an alert, or of the one that this clears.
 
-    Programs get the notices that are `new`; an alert that comes off a shelf is not.
+    An event that was alerted at the severity `told`, and has grown graver, is news to those who
+    did not get that alert. Programs get the notices that are `new`; one off a shelf is not.
     """
 
     event: EventDict
-    urgency: str | None
+    urgency: Severity | None
+    told: Severity | None = None
     new: bool = True
 
 
@@ -65,23 +65,29 @@ class EventStore:
         """Take in an event that has opened, changed or closed."""
         if event.id not in self._open_ids:
             self._begin(event)
-        told = self.described(event)
-        number = told["id"]
+        notice = self.described(event)
+        number = notice["id"]
         (before,) = self._rows("id = ?", number)
         sensors = [suspect.sensor for suspect in event.suspects]
         self._journal.add(event.status, number, severity=event.severity, sensors=sensors)
-        if _worse(told, json.loads(before["body"])):
+        if _worse(notice, json.loads(before["body"])):
             self._raise_again(before)
-        withheld = told["alert"] and bool(self.shelves.covering(told))
-        told["alert"] &= not withheld
-        alerted = event.severity if told["alert"] else before["alerted"]
-        withheld |= before["withheld"] and not told["alert"]
-        body = json.dumps(without_message(told))
-        self._update(number, open=event.open, body=body, alerted=alerted, withheld=withheld)
-        if not event.open:
-            del self._open_ids[event.id]
-            self.shelves.lift(number)
-        return Notice(told, alerted if told["alert"] or not event.open else None)
+        told = before["alerted"]
+        due = event.alert or bool(event.open and told and not at_least(told, event.severity))
+        sent = due and not self.shelves.covering(notice)
+        notice["alert"] &= sent
+        self._update(
+            number,
+            open=event.open,
+            body=json.dumps(without_message(notice)),
+            alerted=event.severity if sent else told,
+            withheld=not sent and (due or before["withheld"]),
+        )
+        if event.open:
+            return Notice(notice, event.severity if sent else None, None if event.alert else told)
+        del self._open_ids[event.id]
+        self.shelves.lift(number)
+        return Notice(notice, told)
 
     def release(self) -> Iterator[Notice]:
         """The alerts of open events that were held back by a shelf which is gone now."""
@@ -173,7 +179,7 @@ class EventFilter:
 
     stream: str = ""
     kind: str = ""
-    severity: str = ""
+    severity: Severity | Literal[""] = ""
     status: str = ""
     sensor: str = ""
     start: str = ""
@@ -202,10 +208,6 @@ def search_events(
     return map(_described, db.execute(_FILTERED, values))
 
 
-def at_least(severity: str, least: str) -> bool:
-    return SEVERITIES.index(severity) >= SEVERITIES.index(least)
-
-
 def without_message(event: EventDict) -> EventDict:
     """An event as it is stored: codes and numbers, in no language."""
     return {key: value for key, value in event.items() if key != "message"}
@@ -217,12 +219,12 @@ def with_message(stored: EventDict) -> EventDict:
 
 
 def _worse(event: EventDict, before: EventDict) -> bool:
-    """Whether it has grown more severe, or names another sensor while it is open."""
+    """Whether it alerts anew, has grown more severe, or names another sensor while open."""
     if not before:
         return False
     named, known = ({suspect["sensor"] for suspect in e["suspects"]} for e in (event, before))
     return not at_least(before["severity"], event["severity"]) or (
-        event["open"] and not named <= known
+        event["open"] and (event["alert"] or not named <= known)
     )
 
 
