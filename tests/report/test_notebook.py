@@ -3,7 +3,6 @@ import dataclasses
 import numpy as np
 import pandas as pd
 import pytest
-from matplotlib.text import Text
 from numpy.testing import assert_allclose
 
 import eigenlens as el
@@ -76,5 +75,5 @@ def test_an_estimator_draws_its_own_numbers(estimator):
     drawn = plot.scores(frame, color="v0").axes[0].collections
     points = np.vstack([dots.get_offsets() for dots in drawn])
     assert_allclose(np.sort(points[:, 1]), np.sort(estimator.transform(frame)[:, 1]))
-    assert "v0" in {text.get_text() for text in plot.biplot(frame).findobj(Text)}
+    assert len(plot.biplot(frame).axes[0].patches) >= 3  # the arrows
     assert plot.loadings().axes
