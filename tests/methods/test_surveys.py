@@ -118,3 +118,26 @@ def test_a_wide_table_takes_the_factors_above_the_noise_or_is_refused():
     assert len(el.FactorAnalysis().fit(rows).loadings_) == 3
     with pytest.raises(el.InputError, match="at most 44 factors"):
         el.FactorAnalysis(50).fit(rows)
+
+
+def test_a_code_among_ratings_is_missing_and_elsewhere_a_reading():
+    frame = answers().to_pandas().assign(age=[99, *range(20, 70), *[40] * 249])
+    coded = frame.copy()
+    coded.loc[::17, "a1"], coded.loc[3, "b2"] = 99, -9
+    table = el.read_table(coded)
+    assert table.missing_counts.tolist() == [18, 0, 0, 0, 0, 1, 0, 0, 0]
+    assert "(-9, 99)" in table.notes[0]
+    assert el.read_table(coded[["a1", "age"]]).missing_cells == 0
+
+
+def test_a_table_of_categories_gets_correspondence_analysis(run):
+    colours = np.array(["red", "blue", "green", "tan", "pink"])[answers().to_numpy() - 1]
+    frame = pd.DataFrame(colours, columns=answers().columns)
+    frame.to_csv("t.csv", index=False)
+    found = run("analyze", "t.csv", "--method", "mixed", "-k", "3", "-o", "out", "--json").json
+    shares = pd.get_dummies(frame).to_numpy() / frame.size
+    expected = np.outer(shares.sum(axis=1), shares.sum(axis=0))
+    inertias = np.linalg.svd((shares - expected) / np.sqrt(expected), compute_uv=False) ** 2
+    assert found["explained_variance_ratio"] == pytest.approx(inertias[:3] / inertias.sum())
+    assert run("transform", "out/model.npz", "t.csv", "-o", "again.csv").status == 0
+    pd.testing.assert_frame_equal(pd.read_csv("again.csv"), pd.read_csv("out/scores.csv"))

@@ -33,6 +33,7 @@ class ReadConfig:
     labels: tuple[str, ...] = ()
     carried: tuple[str, ...] = ()
     scales: Mapping[str, Scale] = field(default_factory=dict)
+    needs_numbers: bool = True
 
     @cached_property
     def sentinels(self) -> tuple[float, ...]:

@@ -109,16 +109,19 @@ def open_table(
     keep_constant: bool = False,
     labels: Sequence[str] = (),
     carried: Sequence[str] = (),
+    needs_numbers: bool = True,
 ) -> TableStream:
     """Open a table to be read in batches.
 
     With `schema`, its roles and sentinels are reused, and the variables come in its order.
     `keep_constant` leaves constant columns among the variables, and `labels` are set aside.
+    Unless it `needs_numbers`, a table may have nothing but categories.
     `carried` columns are read even if they are constant or empty.
     """
     config = ReadConfig(
         options or ReadOptions(), schema, keep_constant, tuple(labels), tuple(carried)
     )
+    config = replace(config, needs_numbers=needs_numbers and not schema)
     if (selection := RowSelection.of(config.options)) is None:
         return _open(source, config)
     compared = selection.where.columns if selection.where else ()

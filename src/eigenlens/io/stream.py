@@ -186,7 +186,7 @@ class SheetStream(TableStream):
         while True:
             plan = self._plan
             try:
-                if plan.columns:
+                if plan.columns or not self._config.needs_numbers:
                     return job(plan.columns)
                 self._settled(progress)
             except _RefutedError:
@@ -203,7 +203,7 @@ class SheetStream(TableStream):
         while self._findings is None:
             with suppress(_RefutedError):
                 self._scan(progress)
-        if not self._plan.columns:
+        if not self._plan.columns and self._config.needs_numbers:
             raise self._findings.nothing_to_measure(self._first.name, self._plan)
         return self._findings
 

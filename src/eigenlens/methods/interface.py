@@ -11,6 +11,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.rules import NComponents
+from eigenlens.core.rotation import NO_ROTATION
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.rules import Choice
 from eigenlens.diagnostics.sample import DiagnosticSample
@@ -52,6 +53,10 @@ class MethodParams:
     target: str | None = None
     metric: object = None
     rotate: str | None = None
+    extraction: str | None = None
+    correlation: str | None = None
+    rank: bool = False
+    reverse: Sequence[str] = ()
     tags: TagList | None = None
     names: Mapping[str, str] = field(default_factory=dict)
     test: object = None
@@ -71,6 +76,24 @@ class MethodParams:
     def share_or_count(self) -> NComponents:
         """`n_components`, which is "auto" unless it was given."""
         return self.n_components or "auto"
+
+    @property
+    def rotation(self) -> str | None:
+        """The rotation that was asked for, if any."""
+        return None if self.rotate == NO_ROTATION else self.rotate
+
+    @property
+    def factor_options(self) -> dict[str, Any]:
+        """How `analyze` has a factor analysis made."""
+        return {
+            "rotation": self.rotate or "varimax",
+            "extraction": self.extraction or "ml",
+            "correlation": self.correlation or "pearson",
+        }
+
+    def directions(self, columns: Sequence[str]) -> Floats:
+        """For a ranking: -1 for each column of which less is better, and 1 for the others."""
+        return np.where(np.isin(columns, self.reverse), -1.0, 1.0)
 
     def count(self, default: int) -> NComponents:
         """`n_components`, or else the method's default count, within `max_components`."""
@@ -173,6 +196,7 @@ class Method(Generic[Result]):
     options : the keywords of `analyze` that it takes, of those that not every method does
     scales : whether it standardises; None where the user decides
     added_columns : those of its extra columns by which scores can be coloured
+    needs_numbers : False where a table of nothing but categories will do
     """
 
     title: str
@@ -181,3 +205,4 @@ class Method(Generic[Result]):
     options: tuple[str, ...] = ()
     scales: bool | None = None
     added_columns: tuple[str, ...] = ()
+    needs_numbers: bool = True

@@ -7,12 +7,9 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.rotation import ROTATIONS, Rotation
-from eigenlens.core.solvers.finish import signs
+from eigenlens.core.rotation import Rotation, rotate
 from eigenlens.diagnostics.interpret.phrases import component_phrase
 from eigenlens.diagnostics.interpret.quality import VariableQuality, variable_quality
-from eigenlens.errors import InputError, listing
-from eigenlens.messages import tr
 from eigenlens.report.wording import interval, is_number
 from eigenlens.table.spectrum import spectral_axis
 
@@ -90,21 +87,14 @@ def describe_components(
 
 
 def rotate_components(
-    model: Decomposition, method: str, labels: Sequence[str], names: Mapping[str, str] | None = None
+    model: Decomposition,
+    method: str,
+    labels: Sequence[str],
+    names: Mapping[str, str] | None = None,
+    directions: Floats | None = None,
 ) -> RotatedComponents:
-    """Rotate by "varimax" or "promax", then order and sign the result as components are."""
-    if method not in ROTATIONS:
-        raise InputError(
-            tr(
-                "the rotation must be one of {rotations}; got {method!r}",
-                rotations=listing(ROTATIONS),
-                method=method,
-            )
-        )
-    turned = ROTATIONS[method](model.loadings)
-    order = np.argsort(-(turned.loadings**2).sum(axis=1), kind="stable")
-    sign = signs(turned.loadings[order])
-    rotation = Rotation(turned.loadings[order] * sign[:, None], turned.matrix[:, order] * sign)
+    """Rotate, order and sign the components as `rotate` does, and describe them."""
+    rotation = rotate(model.loadings, method, directions)
     described = describe_components(model, labels, names, loadings=rotation.loadings, prefix="RC")
     return RotatedComponents(method, rotation, described)
 

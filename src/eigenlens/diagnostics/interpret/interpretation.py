@@ -68,10 +68,13 @@ def interpret(
     component_names: Mapping[str, str] | None = None,
     target: Target | None = None,
     rotation: str | None = None,
+    directions: Floats | None = None,
 ) -> Interpretation:
     """Explain a model by the table that it was fitted on."""
     rows, labels = table.values, column_labels(table.columns, tags)
-    rotated = rotate_components(model, rotation, labels, component_names) if rotation else None
+    rotated = None
+    if rotation:
+        rotated = rotate_components(model, rotation, labels, component_names, directions)
     others = label_columns(table, target)
     scores = model.scores(rows).astype(np.float64, copy=False) if others else np.zeros((0, model.k))
     groups = [label for label in others if label.classes]

@@ -5,8 +5,8 @@ from dataclasses import replace
 from eigenlens.core.mixed_rows import MixedRows
 from eigenlens.core.pca import fit_pca
 from eigenlens.diagnostics.interpret.quality import variable_quality
-from eigenlens.errors import naming
-from eigenlens.messages import marked
+from eigenlens.errors import InputError, naming
+from eigenlens.messages import marked, tr
 from eigenlens.methods.in_memory import embed, in_memory, model_of
 from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParams
 from eigenlens.methods.mixed.fit import MixedFit, fit_mixed
@@ -20,6 +20,8 @@ from eigenlens.table.table import Table
 
 def _fit(table: Table, params: MethodParams) -> Embedding[MixedResult]:
     categories = [name for name in category_names(table) if name != params.target]
+    if not (categories or table.columns):
+        raise InputError(tr("the table has no column of numbers or of categories that vary"))
     used = {*table.columns, *categories}
     names = tuple(column.name for column in table.schema.columns if column.name in used)
     rows = table_rows(table, names, [j for j, name in enumerate(names) if name in categories])
@@ -53,5 +55,9 @@ def _loadings(result: MixedResult) -> Loadings:
 
 
 MIXED = Method(
-    marked("Factor analysis of mixed data"), in_memory(_fit), standard_report(describe), scales=True
+    marked("Factor analysis of mixed data"),
+    in_memory(_fit),
+    standard_report(describe),
+    scales=True,
+    needs_numbers=False,
 )

@@ -21,19 +21,22 @@ def describe(embedding: Embedding[MixedResult], view: View) -> MethodReport:
     fit, n_categorical = result.fit, len(result.fit.levels)
     n_numeric = len(result.labels) - n_categorical
     leading = [result.labels[j] for j in np.argsort(-fit.associations[0], kind="stable")[:3]]
+    source = tr("Every column is a category, so this is multiple correspondence analysis (MCA).")
+    if n_numeric:
+        source = tr(
+            "They draw on {numeric_columns} and {categorical_columns}.",
+            numeric_columns=trn("{n:,} numeric column", "{n:,} numeric columns", n_numeric),
+            categorical_columns=trn(
+                "{n:,} categorical one", "{n:,} categorical ones", n_categorical
+            ),
+        )
     variance = Finding(
         tr(
             "{share} of the variance lies in {components}.",
             share=percent(1 - fit.axes.unexplained),
             components=components(fit.k),
         ),
-        tr(
-            "They draw on {numeric_columns} and {categorical_columns}.",
-            numeric_columns=trn("{n:,} numeric column", "{n:,} numeric columns", n_numeric),
-            categorical_columns=trn(
-                "{n:,} categorical one", "{n:,} categorical ones", n_categorical
-            ),
-        ),
+        source,
         section=RESULT,
     )
     first = tr(
