@@ -75,12 +75,17 @@ def origin_of(
         else column
         for column in stream.schema.columns
     )
+    used = set(embedding.columns)
     return Origin(
         settings.title,
         stream.n_rows,
         embedding.columns,
         replace(stream.schema, columns=columns),
-        stream.missing_cells,
+        sum(
+            int(n)
+            for name, n in zip(stream.columns, stream.missing_counts, strict=True)
+            if name in used
+        ),
         settings.scaled,
         (*embedding.notes, *rows.sample.time_notes),
         rows.span,

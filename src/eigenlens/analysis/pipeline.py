@@ -169,6 +169,7 @@ def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:
         rows.sample,
         Invocation(tuple(data.paths), data.reading, scale, named_target),
         fit=embedding.plain_pca,
+        far=None if embedding.checklist is None else embedding.checklist.outliers,
         target=params.target_of(rows.sample),
         n_rows=data.stream.n_rows,
     )

@@ -32,7 +32,9 @@ def report_parts(analysis: "Analysis") -> list[Part]:
 
         parts.append(prediction_part(analysis.predictor))
     parts += preprocessing_parts(analysis)
-    return [*parts, present_advice(analysis.advice, analysis.settings.method_name)]
+    said = [finding for part in parts for finding in part.findings]
+    in_use, clustered = analysis.settings.method_name, analysis.clustering is not None
+    return [*parts, present_advice(analysis.advice, in_use, said, clustered=clustered)]
 
 
 def summary_text(analysis: "Analysis") -> str:

@@ -136,7 +136,11 @@ class Analysis:
     @property
     def choice(self) -> "Choice":
         """Every rule for k, and the recommendation."""
-        return self._study.choice
+        if self.embedding.choice is None:
+            raise InputError(
+                tr("{method} has no number of components to choose", method=self._title)
+            )
+        return self.embedding.choice
 
     @property
     def interpretation(self) -> "Interpretation":
@@ -146,7 +150,9 @@ class Analysis:
     @property
     def checklist(self) -> "Checklist":
         """The deployment checklist."""
-        return self._study.checklist
+        if self.embedding.checklist is None:
+            raise InputError(tr("{method} has no model to check", method=self._title))
+        return self.embedding.checklist
 
     @cached_property
     def scores(self) -> pl.DataFrame:
@@ -283,6 +289,8 @@ class Analysis:
                 write_frame(self.loadings, draft["loadings.csv"])
             if WORKBOOK in draft:
                 write_workbook(self, self._score_frames(), draft[WORKBOOK])
+            for name, frame in self.embedding.tables.items():
+                write_frame(frame, draft[name])
             if "model.npz" in draft:
                 with draft["model.npz"].open("wb") as file:
                     dump_model(self.to_model(), file)
@@ -337,7 +345,8 @@ class Analysis:
                         method=self._title,
                     )
                 )
-        return [Path(folder, name) for name in OUTPUTS if name not in lacking]
+        names = [name for name in OUTPUTS if name not in lacking]
+        return [Path(folder, name) for name in (*names, *self.embedding.tables)]
 
     def _score_frames(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
         if self.rows.sampled and self.embedding.model is not None:

@@ -124,8 +124,6 @@ class AnalysisSettings:
             "rank": params.rank or None,
             "cutoff": self.cutoff,
             "names": params.names or None,
-            "test": params.test,
-            "supplementary": self.supplementary or None,
             "metric": params.metric if self.model is None else None,
         }
         ignored = [

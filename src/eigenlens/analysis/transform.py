@@ -2,18 +2,20 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 import polars as pl
 
-from eigenlens.errors import InputError, naming
+from eigenlens.core.rank.folds import observed_columns
+from eigenlens.errors import InputError, listing, naming
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.io.write import beside
 from eigenlens.messages import tr, trn
 from eigenlens.methods.apply import chain_frame, scored_batches
 from eigenlens.methods.scoring import rebuild_table
 from eigenlens.persist.file import read_model
-from eigenlens.persist.model import Model
+from eigenlens.persist.model import Model, schema_of
 from eigenlens.preprocess.tables import TreatedStream
 from eigenlens.preprocess.treatments import untreat
 from eigenlens.table.table import Table
@@ -50,29 +52,45 @@ class Transformer:
     def __init__(self, model: Model, stream: TableStream) -> None:
         self._model, self._stream = model, stream
         self._unscored = 0
+        self._seen: set[str] = set()
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What the rows were like, once they have all been read."""
-        if not self._unscored:
-            return self._stream.notes
-        empty = trn(
-            "{n:,} row has no value at all, and was left blank.",
-            "{n:,} rows have no value at all, and were left blank.",
-            self._unscored,
-        )
-        return (*self._stream.notes, empty)
+        notes, schema = list(self._stream.notes), schema_of(self._model)
+        inputs = schema.names("measurement")
+        if self._seen and (empty := [name for name in inputs if name not in self._seen]):
+            notes.append(
+                trn(
+                    "{n:,} of {n_columns:,} columns has no value, so the results rest on the "
+                    "others: {columns}.",
+                    "{n:,} of {n_columns:,} columns have no value, so the results rest on the "
+                    "others: {columns}.",
+                    len(empty),
+                    n_columns=len(inputs),
+                    columns=listing(empty),
+                )
+            )
+        if self._unscored:
+            notes.append(
+                trn(
+                    "{n:,} row has no value at all, and was left blank.",
+                    "{n:,} rows have no value at all, and were left blank.",
+                    self._unscored,
+                )
+            )
+        return tuple(notes)
 
     def scores(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
         """Each batch's scores, and what the model's steps add to them."""
         for rows in scored_batches(self._model, self._stream, progress):
-            self._counted(rows.scores)
+            self._counted(rows.table, rows.scores)
             yield chain_frame(self._model, rows)
 
     def bare_scores(self, progress: Progress = None) -> Iterator[np.ndarray]:
         """Each batch's scores alone, as an array."""
         for rows in scored_batches(replace(self._model, steps=()), self._stream, progress):
-            yield self._counted(rows.scores)
+            yield self._counted(rows.table, rows.scores)
 
     def rebuilt(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
         """The table as it came, with each variable replaced by the model's value for it."""
@@ -86,9 +104,11 @@ class Transformer:
         treatments = self._model.preprocessing
         for table in TreatedStream(self._stream, treatments).batches(progress):
             with naming(table.columns):
-                values = self._counted(rebuild_table(self._model, table))
+                values = self._counted(table, rebuild_table(self._model, table))
             yield replace(table, values=untreat(treatments, values, table.columns))
 
-    def _counted(self, results: np.ndarray) -> np.ndarray:
+    def _counted(self, table: Table, results: np.ndarray) -> np.ndarray:
+        if table.n_rows and len(self._seen) < len(table.columns):
+            self._seen.update(compress(table.columns, observed_columns(table.values)))
         self._unscored += int(np.count_nonzero(np.isnan(results).all(axis=1)))
         return results

@@ -12,6 +12,7 @@ from eigenlens.diagnostics.choose_k.rules import method_choice
 from eigenlens.diagnostics.sample import diagnostic_sample
 from eigenlens.errors import InputError
 from eigenlens.io.read import open_table
+from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Dataset, Embedding, MethodParams, Result
 from eigenlens.table.table import Table
 
@@ -50,6 +51,10 @@ def checklist_of(
     """None for a method without a model."""
     model, choice, test = embedding.model, embedding.choice, None
     if model is None or choice is None:
+        if params.test is not None:
+            raise InputError(
+                tr("this method has no model to check on {test}", test=setting("test"))
+            )
         return None
     if params.test is not None:
         stream = open_table(params.test, data.reading.of_all_rows(), schema=model.schema)

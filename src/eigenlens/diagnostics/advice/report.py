@@ -17,7 +17,7 @@ _OTHER_QUESTIONS = ("factor", "cca", "multiview", "lda")  # which plain PCA does
 
 
 def present_advice(
-    advice: Advice, in_use: str, others: Sequence[Finding] = (), *, clustered: bool = False
+    advice: Advice, in_use: str, others: Sequence[Finding], *, clustered: bool
 ) -> Part:
     """`in_use` is the method of the report, which needs no command. `others` are its findings."""
     needless = {

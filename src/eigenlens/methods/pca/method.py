@@ -65,6 +65,8 @@ def _fit(data: Dataset, params: MethodParams) -> tuple[Embedding[Study], Diagnos
         loadings=Loadings(fit.loadings, study.table.columns),
         meanings=[component.name for component in study.interpretation.components],
         steps=_steps(study, rows.sample),
+        choice=choice,
+        checklist=study.checklist,
         best_label=study.telling_label,
         notes=(*found.notes, *notes),
     )
@@ -129,7 +131,9 @@ def _diagnose(
         again = (
             None if rows.sampled or model.preprocessing else read_again(data.paths, data.reading)
         )
-        checklist = run_checklist(table, model, task=choice.task, test=test, reread=again)
+        checklist = run_checklist(
+            table, model, task=choice.task, recommended=choice.k, test=test, reread=again
+        )
     unusual = found.unusual
     if rows.sampled:
         unusual = find_unusual(rows.with_outliers, fit, model.tags, limits=unusual.limits)
@@ -151,6 +155,6 @@ PCA = Method(
     marked("Principal component analysis"),
     _fit,
     lambda embedding, view: pca_part(embedding.result, view),
-    options=("rotate", "rank", "cutoff", "names", "test", "supplementary", "metric"),
+    options=("rotate", "rank", "cutoff", "names", "metric"),
     added_columns=("T2", "SPE"),
 )
