@@ -46,11 +46,11 @@ class TimeGrid:
 
     def rows_of(self, times: np.ndarray) -> np.ndarray:
         """The number of the row that each time belongs to."""
-        return (times - (self.offset - self.early)) // self.step
+        return np.asarray((times - (self.offset - self.early)) // self.step)
 
     def times_of(self, rows: np.ndarray) -> np.ndarray:
         """The rows' own times, as datetime64."""
-        return (rows * self.step + self.offset).astype("datetime64[us]")
+        return np.asarray(rows * self.step + self.offset, "datetime64[us]")
 
     def on_step(self, step: int) -> "TimeGrid":
         """The grid with another step, on which values are held for as long as before."""

@@ -28,7 +28,7 @@ class Watermark:
         self, rows: np.ndarray, tags: np.ndarray, wait: int, n_tags: int
     ) -> tuple[int, list[int]]:
         """How many readings were read, and the late ones. It stops where a leap is taken back."""
-        late = []
+        late: list[int] = []
         for i, (row, tag) in enumerate(zip(rows.tolist(), tags.tolist(), strict=True)):
             if row > self.row:
                 self._advance(row, tag, alone=row - self.row <= max(wait, 1) or n_tags == 1)

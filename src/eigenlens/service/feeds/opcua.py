@@ -9,8 +9,12 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from asyncua import Client, Node, ua
+from asyncua import ua
+from asyncua.client.client import Client
+from asyncua.common.node import Node
 from asyncua.crypto.security_policies import SecurityPolicyBasic256Sha256
+from asyncua.ua.attribute_ids import AttributeIds
+from asyncua.ua.uaerrors import UaStatusCodeError, UaStringParsingError
 from cryptography import x509
 
 from eigenlens.errors import InputError, listing
@@ -101,7 +105,7 @@ class OpcUaFeed(Link):
         """A tag's node is the one in the tag list, or else the variable that has its name."""
         nodes, namespaces = {}, await client.get_namespace_array()
         for tag in self._inlet.tags:
-            with suppress(ua.UaStringParsingError, ValueError):
+            with suppress(UaStringParsingError, ValueError):
                 address = self._inlet.addresses.get(tag, tag)
                 if address.startswith("nsu="):
                     uri, _, rest = address.removeprefix("nsu=").partition(";")
@@ -122,7 +126,7 @@ class OpcUaFeed(Link):
         changes = ua.DataChangeFilter(Trigger=ua.DataChangeTrigger.StatusValueTimestamp)
         items = [
             ua.MonitoredItemCreateRequest(
-                ua.ReadValueId(node.nodeid, ua.AttributeIds.Value),
+                ua.ReadValueId(node.nodeid, AttributeIds.Value),
                 ua.MonitoringMode.Reporting,
                 ua.MonitoringParameters(handle, interval, changes, _QUEUE_SIZE, True),
             )
@@ -149,7 +153,7 @@ class OpcUaFeed(Link):
             for node, tag in list(nodes.items()):
                 try:
                     values = await node.read_raw_history(start, stop, return_bounds=False)
-                except ua.UaStatusCodeError:  # it has no history
+                except UaStatusCodeError:  # it has no history
                     del nodes[node]
                 else:
                     found += [_reading(tag, value) for value in values]

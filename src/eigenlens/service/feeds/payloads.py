@@ -49,6 +49,7 @@ def request_readings(body: bytes, kind: str) -> list[Reading]:
         raise Refusal(
             413, tr("a request holds at most {n:,} readings; send smaller ones", n=MAX_READINGS)
         )
+    found: list[Reading] | Reading
     try:
         if kind == bodies.CSV:
             frame = pl.read_csv(io.BytesIO(body), infer_schema=False).rename(str.lower)
@@ -68,7 +69,7 @@ def request_readings(body: bytes, kind: str) -> list[Reading]:
 
 
 def message_readings(
-    payload: bytes, tag: str, arrival: float, clocks: Sequence[str] = ()
+    payload: bytes | bytearray, tag: str, arrival: float, clocks: Sequence[str] = ()
 ) -> list[Reading]:
     """A message's number, JSON reading or JSON row, or a list of those; `ValueError` for others.
 
