@@ -21,6 +21,7 @@ _STRONG = 2.0  # times a limit
 _STRONG_ROWS = 10
 _MAX_NAMED = 5
 _LEAD = 2.0  # times the share of each sensor that is named already
+_LEAST_CONTRIBUTION = 4.0  # a row; a normal sensor's is 1
 _RIVAL_SHARE, _RISE = 0.25, 4.0  # of all contributions; times its share at first
 
 _ON_DELAY = 10  # alarmed rows
@@ -40,7 +41,7 @@ class Fault:
     The first window, nearest the cause, gives the suspects. A later one may add a sensor, so
     that a second failure is named although the first is still alarming.
     It is `urgent` once it has surged or outlasted the on-delay. Its last alert was at the row
-    `alerted`, and told of the level `told`.
+    `alerted`, and told of the level `told`; a sensor may have `joined` since.
     """
 
     start: int
@@ -58,6 +59,7 @@ class Fault:
     urgent: bool = False
     alerted: int | None = None
     told: float = 0.0
+    joined: bool = False
 
     @property
     def severity(self) -> Severity:
@@ -86,6 +88,11 @@ class Fault:
             end_time=self.end_time,
             alert=alert,
         )
+
+    def is_known(self, sensor: str, size: float) -> bool:
+        """The sensor that was told of may jump again, as it does when it recovers."""
+        told = self.alerted is not None and sensor == self.suspects[0].sensor
+        return told and size < _SURGE * self.peak
 
     def count(self, row: int, ratio: float, size: float) -> None:
         self.end, self.end_time, self.quiet_rows, self.calm_rows = row, None, 0, 0
@@ -117,7 +124,8 @@ class Fault:
         best = int(shares.argmax())
         at_first = self.contributions.get(sensors.names[best], 0.0)
         rival = shares[best] > max(_RIVAL_SHARE, _RISE * at_first)
-        return best if rival or shares[best] > _LEAD * lead else None
+        real = shares[best] * self.totals.total.sum() > _LEAST_CONTRIBUTION * WINDOW
+        return best if real and (rival or shares[best] > _LEAD * lead) else None
 
     def add_suspect(self, suspect: Suspect) -> None:
         if all(suspect.sensor != named.sensor for named in self.suspects):
@@ -202,10 +210,13 @@ class FaultTracker:
     def _alarm(self, row: int, ratio: float, size: float, suspect: int) -> None:
         rules, severity = self._rules, self.fault and self.fault.severity
         fault = self.fault = self.fault or Fault(row, row)
+        known = fault.is_known(self._sensors.names[suspect], size)
         fault.count(row, ratio, size)
         self._counted += 1
-        surged = size > 1 and self._peaks.surges(
-            size, suspect, row / rules.stride, margin=fault.surge_margin
+        surged = (
+            size > 1
+            and self._peaks.surges(size, suspect, row / rules.stride, margin=fault.surge_margin)
+            and not known
         )
         first = fault.alerted is None and self._is_due(fault, surged=surged)
         graver = fault.severity != severity
@@ -213,14 +224,14 @@ class FaultTracker:
             return
         self._gather(fault)
         renamed = fault.name_suspects(self._sensors)
+        fault.joined |= renamed and fault.rows > WINDOW
         worse = fault.rows % WINDOW == 0 and self._has_grown(fault, row)
-        joined = renamed and fault.rows > WINDOW
-        again = (surged or worse or joined) and self._may_repeat(fault, row, _HOLD_OFF)
+        again = worse or (surged and self._may_repeat(fault, row, _HOLD_OFF))
         if again and surged:
             totals = self._totals(self._counted - 1)
             fault.add_suspect(SensorRanking(totals, self._sensors).suspect(suspect))
         if first or again:
-            fault.alerted = row
+            fault.alerted, fault.joined = row, False
         if first or again or graver or renamed:
             self.changes.append(Change(row, "fault", fault.event(alert=first or again)))
 
@@ -235,10 +246,10 @@ class FaultTracker:
         return fault.alerted is not None and row - fault.alerted > wait * self._rules.stride
 
     def _has_grown(self, fault: Fault, row: int) -> bool:
-        """End a window, and return whether its level is far over that which was told."""
+        """End a window, and return whether the fault has outgrown what was told of it."""
         level, fault.log_sizes = math.expm1(fault.log_sizes / WINDOW), 0.0
         settled = self._may_repeat(fault, row, _SETTLING_ROWS)
-        grown = settled and level > _WORSE * fault.told > 0
+        grown = settled and (fault.joined or level > _WORSE * fault.told > 0)
         if grown or not (settled and fault.told):
             fault.told = max(fault.told, level)
         return grown

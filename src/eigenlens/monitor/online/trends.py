@@ -13,18 +13,23 @@ from eigenlens.monitor.online.events import Change, Event
 
 _CHECK_ROWS = 5
 _CHECKS_OVER, _CHECKS_UNDER = 2, 20  # in a row, to open an event and to close it
+_CHECKS_SHIFTED = 16  # after which a level that raises no alarm is told, however it came
 _FALLING = 0.85  # of the last check's index; what a spike leaves behind fades faster
 _RECOVERED = 0.7
 _KEPT_AN_OCTAVE, _MAX_AGE = 4, 1 << 16  # checks
-_MIN_RAMP_ROWS, _CLEAR = 50, 0.7  # the share of the movement that a ramp explains
+_MIN_RAMP_ROWS, _CLEAR = 30, 0.7  # the share of the movement that a ramp explains
 _HORIZON = 20  # times the ramp's length so far
 
 
 class Ramp(NamedTuple):
-    """A line through the averages that is level at first: its rise a row, and its length."""
+    """A line through the averages that is level at first: its rise a row, and its length.
+
+    It is `slow` if it is long and fits better than a step, and `clear` if it also fits well.
+    """
 
     rates: Floats
     rows: int
+    slow: bool
     clear: bool
 
 
@@ -33,7 +38,8 @@ class Trend:
     """One mode's `average` of `count` standardised rows, and what it was at earlier checks.
 
     `marks` holds each such check's number and row, ever fewer with age. `streak` counts the checks
-    in a row that speak for opening an event, or for closing it if it is `open`.
+    in a row that speak for opening an event, or for closing it if it is `open`. `alarmed`
+    says that a row has alarmed since the index passed 1.
     """
 
     average: Floats
@@ -90,14 +96,17 @@ class Trend:
         return indices, changes
 
     def _turns(self, index: float, *, alarm: bool) -> bool:
-        """Count a check. Return whether to close the event or, ever more rarely, to try one."""
+        """Count a check. Return whether to close the event, or to try to open one.
+
+        Tries grow rarer, and end once rows alarm.
+        """
         speaks = index < _RECOVERED if self.open else index > max(1, _FALLING * self.index)
         self.alarmed = index > _RECOVERED and (self.alarmed or (alarm and index > 1))
         self.streak, self.index = self.streak + 1 if speaks else 0, index
         if self.open:
             return self.streak == _CHECKS_UNDER
         tries, rest = divmod(self.streak, _CHECKS_OVER)
-        return not rest and tries.bit_count() == 1
+        return not rest and (tries == 1 if self.alarmed else tries.bit_count() == 1)
 
     def _turn(self, baseline: Baseline, sensors: Sensors) -> list[Change]:
         """An abrupt change that puts rows in alarm is a fault, and has an event already."""
@@ -106,7 +115,8 @@ class Trend:
             self.open, self.streak = False, 0
             return [Change(row, "trend", None)]
         ramp = _fit_ramp(self.marks[:, 1], self.averages, baseline.level_chart)
-        if self.alarmed and not ramp.clear:
+        gradual = ramp.clear if self.alarmed else ramp.slow or self.streak >= _CHECKS_SHIFTED
+        if not gradual:
             return []
         self.open, self.streak = True, 0
         level = self.averages[-1]
@@ -130,21 +140,25 @@ class Trend:
 
 
 def _fit_ramp(rows: np.ndarray, averages: Floats, chart: LevelChart) -> Ramp:
-    """Try each earlier check as the ramp's start, along the direction of the latest average."""
+    """Try each earlier check as the start of a ramp, and of a step, towards the latest average."""
     weights = np.sqrt(np.gradient(rows))
     weights /= weights.sum()
-    ramps = np.maximum(rows - rows[:-1, None], 0)
-    ramps = ramps - (ramps @ weights)[:, None]
+    since = np.maximum(rows - rows[:-1, None], 0)
+    shapes = np.array([since, since > 0], float)
+    shapes -= (shapes @ weights)[..., None]
     movement = averages @ (chart.whitening @ (averages[-1] @ chart.whitening))
     movement -= movement @ weights
-    spreads = ramps**2 @ weights
-    correlations = (
-        ramps @ (weights * movement) / np.sqrt(spreads * (movement**2 @ weights) + 1e-300)
+    spreads = shapes**2 @ weights
+    ramps, steps = shapes @ (weights * movement) / np.sqrt(spreads)
+    best = int(ramps.argmax())
+    length, explained = int(since[best, -1]), ramps[best] ** 2 > _CLEAR * (movement**2 @ weights)
+    slow = bool(length >= _MIN_RAMP_ROWS and ramps[best] > steps.max())
+    return Ramp(
+        weights * shapes[0, best] @ averages / spreads[0, best],
+        length,
+        slow,
+        slow and bool(explained),
     )
-    best = int(correlations.argmax())
-    length = int(rows[-1] - rows[best])
-    clear = length >= _MIN_RAMP_ROWS and correlations[best] > _CLEAR**0.5
-    return Ramp(weights * ramps[best] @ averages / spreads[best], length, bool(clear))
 
 
 def _rows_left(level: Floats, ramp: Ramp, baseline: Baseline) -> int | None:
