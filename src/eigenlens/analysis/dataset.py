@@ -34,7 +34,8 @@ def open_dataset(
     reading = replace(reading, exclude=(*reading.exclude, *settings.supplementary))
     if group is not None and group not in (*reading.id, *reading.time):
         reading = replace(reading, exclude=(*reading.exclude, group))
-    stream = open_table(data, reading, labels=[given] if isinstance(given, str) else ())
+    labels = [given] if isinstance(given, str) else []
+    stream = open_table(data, reading, labels=labels, needs_numbers=settings.method.needs_numbers)
     if isinstance(given, str):
         target = _one_column(given, stream, "target")
     elif given is not None:

@@ -14,8 +14,7 @@ from eigenlens.errors import listing
 from eigenlens.io.read import input_paths, read_options
 from eigenlens.io.stream import Progress
 from eigenlens.messages import tr
-from eigenlens.methods.interface import Dataset, ViewSpec
-from eigenlens.methods.survey_params import SurveyParams
+from eigenlens.methods.interface import Dataset, MethodParams, ViewSpec
 from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
 from eigenlens.preprocess.tables import treatments_of
 from eigenlens.table.tags import TagList
@@ -98,7 +97,7 @@ def analyze(
     >>> print(analyze(load_iris().data).findings[0].headline)
     2 components hold 95.8% of the variance in 4 columns.
     """
-    params = SurveyParams(
+    params = MethodParams(
         n_components=RANKING_SHARE if rank and n_components is None else n_components,
         scale=scale,
         max_components=max_components,

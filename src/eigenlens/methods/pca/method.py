@@ -127,6 +127,7 @@ def _diagnose(
             component_names=model.component_names,
             target=target,
             rotation=params.rotation,
+            directions=params.directions(table.columns) if params.rank else None,
         )
         again = (
             None if rows.sampled or model.preprocessing else read_again(data.paths, data.reading)
