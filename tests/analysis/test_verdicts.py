@@ -24,7 +24,7 @@ CONTRADICTIONS = [
     ("suits plain PCA|may be enough", "Try "),
 ]
 SUGGESTED = re.compile(
-    r"(?:--exclude-rows|--method|-k) (?:'[^']*'|[^\s).;]+)|--cluster|--no-scale(?=\.)"
+    r'(?:--exclude-rows|--method|--preprocess|-k) (?:"[^"]*"|[^\s).;]+)|--cluster|--no-scale(?=\.)'
 )
 
 
@@ -194,7 +194,8 @@ def test_kernel_pca_helps_with_two_rings_and_not_with_one_cloud(factor):
 def test_a_label_that_few_rows_have_supports_no_claim(shared):
     for name in ("sparse_label_claim.csv", "logger_event_columns.csv"):
         result = el.analyze(shared / "data/cases" / name)
-        assert not re.search("accounts for|FAMD", result.summary() + result.to_html())
+        assert not re.search("accounts for|FAMD", result.summary())
+        assert not result.interpretation.categories
 
 
 def test_missing_cells_are_those_of_the_analysed_columns(shared):
