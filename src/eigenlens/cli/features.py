@@ -22,12 +22,9 @@ def command(
         ),
     ] = "-",
     smooth: signal.Smooth = 1,
-    outliers: Annotated[
-        str | None, typer.Option(metavar="iqr|mad", help="Move cells outside the fences to them.")
-    ] = None,
-    width: Annotated[
-        float | None, typer.Option(metavar="X", help="How far out: 1.5 IQRs, or 3.5 deviations.")
-    ] = None,
+    outliers: signal.Outliers = None,
+    width: signal.Width = None,
+    drop: signal.Drop = False,
     train: Annotated[
         str | None, typer.Option(metavar="FILE", help="Learn the fences from this table instead.")
     ] = None,
@@ -56,16 +53,18 @@ def command(
     steps = signal.chosen_steps(
         smooth, length, step, features, amplitudes, wavelet, level, usual=USUAL_FEATURES
     )
-    if outliers is None and (width is not None or train is not None):
-        raise InputError(tr("--width and --train describe fences; add --outliers iqr or mad"))
+    if outliers is None and (width is not None or train is not None or drop):
+        raise InputError(
+            tr("--width, --train and --drop describe fences; add --outliers iqr or mad")
+        )
     if output != "-":
         refuse_overwriting([output], input_paths([*files, *filter(None, [train])]))
-    training = load_table(train, reading, keep_constant=True) if train else None
+    training = load_table(train, reading.of_all_rows(), keep_constant=True) if train else None
     table = load_table(
         files, reading, schema=training.schema if training else None, keep_constant=True
     )
     fences = learn_fences(dense((training or table).values), outliers, width) if outliers else None
-    frames, notes = extract_features(table, steps, fences)
+    frames, notes = extract_features(table, steps, fences, drop=drop)
     if output == "-":
         write_frame(frames, sys.stdout.buffer)
     else:

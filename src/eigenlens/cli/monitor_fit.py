@@ -6,6 +6,7 @@ import typer
 
 from eigenlens.cli import signal_options as signal
 from eigenlens.cli.console import show, show_json, show_notes
+from eigenlens.cli.operation_options import Asset, Inputs, Running
 from eigenlens.cli.options import (
     Files,
     Json,
@@ -39,8 +40,17 @@ def command(
     ] = "90%",
     tags: TagsFile = None,
     mode: Annotated[
-        str | None, option("COL", "The operating mode's column; each mode gets a model.")
+        str | None, option("COL", "The operating mode's column, or auto; each gets a model.")
     ] = None,
+    running: Running = None,
+    startup: Annotated[
+        str | None, option("N", "The rows, or a time such as 30min, not judged after a stop.")
+    ] = None,
+    inputs: Inputs = None,
+    asset: Asset = None,
+    outliers: signal.Outliers = None,
+    width: signal.Width = None,
+    drop: signal.Drop = False,
     adapt: Annotated[
         bool, typer.Option("--adapt", help="Let the model follow slow drift.")
     ] = False,
@@ -61,13 +71,13 @@ def command(
 ) -> None:
     """Learn normal behaviour from rows in which the plant ran well, and save the monitor."""
     from eigenlens.io.atomic import replacing
-    from eigenlens.io.read import input_paths, load_table
+    from eigenlens.io.read import input_paths
     from eigenlens.monitor.estimator import Monitor
     from eigenlens.monitor.report.text import fit_lines
+    from eigenlens.monitor.training.first_fit import TrainingParams
     from eigenlens.persist.file import dump_model
     from eigenlens.persist.replacing import refuse_replacing
     from eigenlens.report.terminal import paragraph
-    from eigenlens.table.tags import named_by_tags
 
     steps = signal.chosen_steps(
         smooth, window, step, features, amplitudes, wavelet, level, usual=("mean", "variance")
@@ -81,9 +91,10 @@ def command(
     )  # fmt: skip
     refuse_replacing(output, "Monitor")
     with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
-        table = load_table(files, reading, keep_constant=True, labels=[mode] if mode else [])
-        table = table if mode else named_by_tags(table, tags)
-        monitor.fit(table, modes=mode, tags=tags)
+        params = TrainingParams(
+            mode, tags, running, startup, inputs or (), asset, outliers, width, drop
+        )
+        monitor.fit(table := params.table(files, reading), **vars(params))
         with draft.open("wb") as file:
             dump_model(monitor.to_model(), file)
     if json:
@@ -103,5 +114,10 @@ def _described(monitor: "Monitor", table: "Table") -> dict[str, Any]:
         "false_alarm_rate": monitor.settings.false_alarm_rate,
         "held_out_false_alarm_rate": monitor.held_out_rate,
         "limits": limits.get("", limits),
+        "modes": [mode for mode in monitor.modes if mode],
+        "running": monitor.operation.running and str(monitor.operation.running),
+        "startup_rows": monitor.operation.startup_rows,
+        "inputs": monitor.operation.inputs,
+        "assets": monitor.assets,
         "notes": [*table.notes, *monitor.notes],
     }

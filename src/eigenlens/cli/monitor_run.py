@@ -1,5 +1,6 @@
 """`eigenlens monitor run`."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -34,6 +35,12 @@ def command(
     files: Files,
     reading: ReadOptions,
     output: Folder = None,
+    faults: Annotated[
+        str | None,
+        typer.Option(
+            metavar="LOG", help="Back-test against a list of known faults, or a 0/1 column."
+        ),
+    ] = None,
     rolling: Annotated[
         str | None,
         typer.Option(metavar="FILE", help="Also keep a rolling PCA, and its k in this JSON file."),
@@ -55,7 +62,10 @@ def command(
     from eigenlens.report.rolling import rolling_section, rolling_sentence
     from eigenlens.report.wording import series
 
-    monitor, inputs = open_monitor(model), [model, *input_paths(files)]
+    monitor, inputs = (
+        open_monitor(model),
+        [model, *input_paths(files), *filter(os.path.isfile, [faults or ""])],
+    )
     window = None
     if rolling:
         refuse_overwriting([rolling], inputs)
@@ -65,10 +75,14 @@ def command(
         )
     if output:
         refuse_overwriting([Path(output, each) for each in OUTPUTS], inputs)
+    if files == ["-"] and (faults or reading.selects_rows):
+        raise InputError(
+            tr("a live feed is scored whole; to choose rows or to back-test, give a file")
+        )
     if files == ["-"]:
         _follow(monitor, reading, Path(output) if output else None, window)
         return
-    watch = Watch.of(monitor, load_table(files, reading, schema=monitor.layout.schema))
+    watch = Watch.of(monitor, load_table(files, reading, schema=monitor.layout.schema), faults)
     if window is not None:
         window.update(watch.table)
         window.flush()

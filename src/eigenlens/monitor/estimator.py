@@ -260,7 +260,10 @@ class Monitor(PickleMixin):
         -------
         monitor : a new one, which keeps the earlier versions
         """
-        learned, readings = self._fit.learned, self._fit.layout.read(rows, times, modes)
+        return self._accepted(self._fit.layout.read(rows, times, modes), note)
+
+    def _accepted(self, readings: Readings, note: str) -> "Monitor":
+        learned = self._fit.learned
         number = len(learned.versions) + 1
         new = learn_operated(
             self.operation,
@@ -386,6 +389,12 @@ class Monitor(PickleMixin):
     def operation(self) -> Operation:
         """The `running` condition, `startup_rows`, `inputs` and `asset_column`."""
         return self._fit.learned.operation
+
+    @property
+    def assets(self) -> tuple[str, ...]:
+        """The machines of a fleet whose offsets are known."""
+        compensation = self._fit.learned.version.compensation
+        return tuple(compensation.offsets) if compensation else ()
 
     @property
     def selection(self) -> RowSelection | None:

@@ -13,6 +13,8 @@ from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike, replacing_all
 from eigenlens.io.write import beside, write_frame
 from eigenlens.messages import tr
+from eigenlens.monitor.backtest.report import record_section
+from eigenlens.monitor.backtest.score import AlertRecord, compare_alerts
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.verdicts import Verdicts
 from eigenlens.monitor.readings import Readings
@@ -46,16 +48,25 @@ class Watch:
     readings: Readings
     verdicts: Verdicts
     notes: tuple[str, ...]
+    backtest: AlertRecord | None = None
 
     @staticmethod
-    def of(monitor: Monitor, table: Table) -> "Watch":
+    def of(monitor: Monitor, table: Table, faults: Any = None) -> "Watch":
         ordered, notes = in_time_order(table)
         readings = monitor.layout.read(ordered)
-        return Watch(monitor, ordered, readings, monitor._scan(readings), (*table.notes, *notes))
+        verdicts, record = monitor._scan(readings), None
+        if faults is not None:
+            record = compare_alerts(
+                faults, ordered, readings, verdicts, monitor.operation.asset_column
+            )
+        return Watch(
+            monitor, ordered, readings, verdicts, (*table.notes, *notes, *verdicts.notes), record
+        )
 
     def summary(self) -> str:
         """The counts, the events and the sensors to check, for the terminal."""
-        return scan_text(self.verdicts, self.monitor)
+        scanned = scan_text(self.verdicts, self.monitor)
+        return scanned if self.backtest is None else f"{scanned}\n\n{self.backtest}"
 
     def to_dict(self) -> dict[str, Any]:
         return {
@@ -63,8 +74,9 @@ class Watch:
             "scored_rows": int(self.verdicts.scored.sum()),
             "alarm_rows": int(self.verdicts.alarm.sum()),
             "events": [event.to_dict() for event in self.verdicts.events],
+            "stopped_rows": int(self.verdicts.stopped.sum()),
             "notes": list(self.notes),
-        }
+        } | ({} if self.backtest is None else {"backtest": self.backtest.to_dict()})
 
     def write(
         self,
@@ -76,6 +88,7 @@ class Watch:
         """Write the three `OUTPUTS`, all or none."""
         from eigenlens.monitor.report.page import monitor_page
 
+        sections = [*([record_section(self.backtest)] if self.backtest else []), *sections]
         page = monitor_page(title, self.monitor, self.readings, self.verdicts, self.notes, sections)
         with replacing_all([folder / name for name in OUTPUTS], inputs) as (html, rows, events):
             html.write_text(page.html(), encoding="utf-8")
@@ -90,10 +103,14 @@ def statistics_frame(monitor: Monitor, table: Table, verdicts: Verdicts) -> pl.D
     names = ["row", "alarm", "suspect", *charts, *(f"{chart}_limit" for chart in charts)]
     rows = verdicts.first_row + 1 + np.arange(len(verdicts))
     parts = [rows, verdicts.alarm, verdicts.suspect, verdicts.statistics, verdicts.limits]
+    operated = {"stopped": verdicts.stopped.astype(np.int8)} if monitor.operation.running else {}
+    if monitor.operation.found_modes is not None:
+        operated["found_mode"] = monitor.modes_of(table)
     return beside(table.aside, np.column_stack(parts), names).with_columns(
         pl.col("row").cast(pl.Int64),
         pl.col("alarm").cast(pl.Int8),
         pl.Series("suspect", [*monitor.sensors, None], pl.String).gather(verdicts.suspect),
+        *(pl.Series(name, cells) for name, cells in operated.items()),
     )
 
 

@@ -117,9 +117,10 @@ def _event_section(
     length = min(event.end - event.start + 1, _MAX_EVENT_ROWS)
     lead = max(_LEAD_ROWS, length)
     rows = np.arange(max(0, event.start - lead), min(len(places), event.start + length + lead // 4))
+    rows = rows if readings.assets is None else rows[readings.assets[rows] == event.asset]
     shown, during = readings.take(rows), (rows >= event.start) & (rows <= event.end)
     windows = monitor.settings.steps.windows is not None
-    expected = None if windows else monitor.expected(shown.values, shown.modes)
+    expected = None if windows else monitor._expected(shown)
     for suspect in event.suspects[:_MAX_TRACES]:
         j = monitor.sensors.index(suspect.sensor)
         implied = None if expected is None else expected[:, j]

@@ -1,6 +1,6 @@
 """What is said about a monitor and its events, on the terminal and on the page alike."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from eigenlens.errors import listing
 from eigenlens.messages import marked, tr, trn
@@ -36,6 +36,7 @@ def fit_lines(monitor: Monitor) -> list[str]:
         )
     return [
         learned,
+        *_operation_lines(monitor),
         tr(
             "False alarms on held-out blocks: {held_out_rate}, against {false_alarm_rate:g}% "
             "asked for.",
@@ -45,9 +46,27 @@ def fit_lines(monitor: Monitor) -> list[str]:
     ]
 
 
+def _operation_lines(monitor: Monitor) -> Iterator[str]:
+    operation = monitor.operation
+    if operation.running is not None:
+        yield tr(
+            'The plant runs while "{condition}", and a start takes {rows}.',
+            condition=operation.running,
+            rows=counted(operation.startup_rows, "row"),
+        )
+    if operation.inputs:
+        yield tr("Sensors are judged given {inputs}.", inputs=listing(operation.inputs, 10))
+    if monitor.assets:
+        yield tr("Each machine has its own offset: {assets}.", assets=listing(monitor.assets))
+
+
 def scan_text(verdicts: Verdicts, monitor: Monitor) -> str:
     """The counts, the serious events, and the sensors to check in the gravest of them."""
     parts = [_counts(verdicts)]
+    if stopped := int(verdicts.stopped.sum()):
+        parts[0] += "\n" + tr(
+            "The plant stood or was starting in {rows}.", rows=counted(stopped, "row")
+        )
     if serious := [event for event in verdicts.events if event.serious]:
         parts.append(table(events_grid(serious, _MAX_PRINTED, brief=True)))
         parts += map(_event_text, gravest(serious, _MAX_FINDINGS))
@@ -67,6 +86,8 @@ def scan_text(verdicts: Verdicts, monitor: Monitor) -> str:
 def findings(verdicts: Verdicts, monitor: Monitor) -> list[Finding]:
     """The gravest events; or that there is nothing beyond the false alarms to be expected."""
     serious = [event for event in verdicts.events if event.serious]
+    if len(verdicts) and verdicts.stopped.all() and not serious:
+        return [Finding(tr("The plant was stopped throughout, so no row was scored."))]
     if not verdicts.scored.any() and not serious:
         return [
             Finding(
@@ -100,7 +121,7 @@ def events_grid(events: Sequence[Event], most: int, *, brief: bool = False) -> G
             place(event.start, event.start_time),
             tr("still open") if event.open else place(event.end, event.end_time),
             event.rows,
-            listing((s.sensor for s in event.suspects), 3) if brief else event.message,
+            _named(event) if brief else event.message,
         ]
         for event in sorted(gravest(events, most), key=lambda event: event.id)
     ]
@@ -114,6 +135,11 @@ def events_grid(events: Sequence[Event], most: int, *, brief: bool = False) -> G
         len(events) - most,
     )
     return Grid(headers, rows, caption=caption)
+
+
+def _named(event: Event) -> str:
+    sensors = listing((suspect.sensor for suspect in event.suspects), 3)
+    return tr("{asset}: {message}", asset=event.asset, message=sensors) if event.asset else sensors
 
 
 def versions_grid(monitor: Monitor) -> Grid:
@@ -152,7 +178,7 @@ def _counts(verdicts: Verdicts) -> str:
 
 def _event_text(event: Event) -> str:
     lines = [event.message]
-    if event.kind == "fault":
+    if event.kind == "fault" and not event.asset:
         lines = [tr("Check {suspect}", suspect=suspect) for suspect in event.suspects[:1]]
         lines += [tr("Also {suspect}", suspect=suspect) for suspect in event.suspects[1:]]
     return "\n".join([paragraph(_extent(event)), *(paragraph(line, "  ") for line in lines)])

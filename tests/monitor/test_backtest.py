@@ -1,0 +1,89 @@
+"""A back-test counts what was planted."""
+
+import json
+
+import numpy as np
+import polars as pl
+import pytest
+
+import eigenlens as el
+from eigenlens.errors import InputError
+from tests.monitor.histories import machine, shifted
+from tests.stored.fixtures import command
+
+
+@pytest.fixture(scope="module")
+def monitor():
+    return el.Monitor().fit(machine(3000, 1), inputs="load,ambient")
+
+
+@pytest.fixture(scope="module")
+def rows():
+    """Faults on 3 January from noon, and on 11 January, which nobody listed."""
+    return shifted(shifted(machine(2016, 2), "t1", slice(360, 500), 3), "t4", slice(1440, 1500), 3)
+
+
+@pytest.mark.parametrize(
+    "spelled",
+    [
+        ("2025-01-03 18:00", "2025-01-04", "2025-01-08"),
+        ("03.01.2025 18:00", "04.01.2025 23:50", "08.01.2025 00:00"),
+    ],
+)
+def test_a_list_gives_caught_missed_lead_and_false_alerts(monitor, rows, tmp_path, capsys, spelled):
+    start, end, other = spelled
+    (log := tmp_path / "faults.csv").write_text(
+        f"what,start,end\nbearing,{start},{end}\nleak,{other},{other}\n"
+    )
+    el.save(monitor, tmp_path / "m.npz")
+    rows.write_csv(tmp_path / "rows.csv")
+    command(
+        "monitor",
+        "run",
+        tmp_path / "m.npz",
+        tmp_path / "rows.csv",
+        "--faults",
+        log,
+        "-o",
+        tmp_path / "out",
+        "--json",
+    )
+    found = json.loads(capsys.readouterr().out)["backtest"]
+    bearing, leak = found["faults"]
+    assert (bearing["name"], bearing["caught"], bearing["sensors"][0], leak["caught"]) == (
+        "bearing",
+        True,
+        "t1",
+        False,
+    )
+    assert 4 * 3600 <= bearing["lead"] <= 6 * 3600
+    assert found["false_alerts"] == 1
+    assert 0.5 < found["false_alerts_a_week"] < 0.65
+    assert "Back-test" in (tmp_path / "out/report.html").read_text()
+
+
+def test_a_column_of_labels(monitor, rows):
+    labels = np.zeros(2016)
+    labels[360:500], labels[1400:1460], labels[1460:1500] = 1, np.nan, 1
+    record = monitor.backtest(rows.with_columns(fault=pl.Series(labels)), "fault")
+    assert (record.caught, record.missed, record.false_alerts) == (2, 0, ())
+    assert -6000 <= record.faults[0].lead <= 0 < record.faults[1].lead
+    assert "2 of 2" in str(record)
+
+
+def test_a_failure_date_looks_back_and_old_faults_are_not_missed(monitor, rows):
+    record = monitor.backtest(rows, {"date": ["2025-01-04 06:00", "2019-05-01"]})
+    assert (record.caught, record.missed, record.outside) == (1, 0, 1)
+
+
+@pytest.mark.parametrize(
+    ("faults", "message"),
+    [
+        ("fualt", "neither a file"),
+        ("t1", "holds 1, 0 or nothing"),
+        ({"what": ["x"]}, "needs a column `start`"),
+    ],
+)
+def test_mistakes_are_named(monitor, rows, faults, message):
+    with pytest.raises(InputError, match=message):
+        monitor.backtest(rows, faults)
