@@ -73,4 +73,7 @@ def results(path, rows):
 def chain_results(path, rows):
     """The columns that `transform` adds to these rows."""
     frame = transform_table(read_model(path), rows).drop(rows.columns, strict=False)
-    return {cells.name: np.array(cells.to_list()) for cells in frame}
+    return {
+        cells.name: np.array(cells.fill_null(np.nan) if cells.dtype.is_float() else cells.to_list())
+        for cells in frame
+    }

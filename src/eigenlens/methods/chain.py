@@ -53,10 +53,14 @@ def gives(model: Model, column: str) -> bool:
     return any(getattr(step, "gives", None) == column for step in model.steps)
 
 
+def looks_back(step: Any) -> bool:
+    """Whether a step needs the rows before those that it is given."""
+    return hasattr(step, "lags") and step.lags.reach > 0
+
+
 def lags_of(model: Model) -> Any:
     """The `Lags` of the step that looks back in time, if there is one."""
-    found = (step.lags for step in model.steps if hasattr(step, "lags"))
-    return next((lags for lags in found if lags.reach), None)
+    return next((step.lags for step in model.steps if looks_back(step)), None)
 
 
 def unmasked(values: np.ndarray) -> np.ndarray:

@@ -73,8 +73,12 @@ class EventsBody(BaseModel):
 
 
 class RowVerdictBody(BaseModel):
-    """One posted row's verdict. A plain PCA model gives no `alarm`, `limits` or `suspect`."""
+    """One posted row's verdict. A plain PCA model gives no `alarm`, `limits` or `suspect`.
 
+    A saved analysis adds the columns that its scores.csv has: `cluster`, `prediction` and so on.
+    """
+
+    model_config = ConfigDict(extra="allow")
     row: int = Field(description="Its position in the stream, from 0.")
     scored: bool = Field(description="False if the row had nothing to score.")
     alarm: bool = False

@@ -211,6 +211,7 @@ def verdicts_body(stream: ServedStream, batch: Batch, duplicate: bool) -> dict[s
         fields.update(health=records["health"].tolist(), stopped=records["stopped"].tolist())
     fields["statistics"] = by_chart("statistics")
     fields.update(scored=records["scored"].tolist(), scores=records["scores"].tolist())
+    fields |= batch.outputs or {}
     rows = [dict(zip(fields, row, strict=True)) for row in zip(*fields.values(), strict=True)]
     return {
         "stream": stream.name,

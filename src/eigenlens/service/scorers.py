@@ -1,12 +1,14 @@
 """The two kinds of model that can be served, behind one face."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.limits import hotelling_t2
-from eigenlens.methods.scoring import score_table
+from eigenlens.methods.apply import run_chain
+from eigenlens.methods.chain import Columns, ScoredRows, looks_back
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.online.stream import StreamState
@@ -25,6 +27,7 @@ class Scored(NamedTuple):
     modes: list[str] | None = None
     events: tuple[Event, ...] = ()
     notes: tuple[str, ...] = ()
+    outputs: dict[str, list[Any]] | None = None
 
 
 class Watcher:
@@ -62,31 +65,41 @@ class Watcher:
         return Scored(records, modes, verdicts.events, verdicts.notes)
 
 
-@dataclass(frozen=True)
 class Projector:
-    """A plain PCA model, which gives scores and their statistics, and never an alarm."""
+    """A model from `fit` or `analyze`. It gives scores and what its steps add, and never an alarm.
 
-    model: Model
-    columns: tuple[str, ...]
+    The `state` of a soft sensor is the rows that it looks back to.
+    """
+
     raises_alarms = False
     warm_up_rows = _UNSCORED_ROWS
     stride = 1
-    state = None
     open_events = ()
 
-    @property
-    def form(self) -> RecordFormat:
-        return RecordFormat(self.columns, ("T²", "SPE"))
+    def __init__(
+        self, model: Model, columns: tuple[str, ...], state: Columns | None = None
+    ) -> None:
+        self.form, self.state = RecordFormat(columns, ("T²", "SPE")), state
+        self._soft_sensor = next((step for step in model.steps if looks_back(step)), None)
+        self._model = replace(model, steps=tuple(s for s in model.steps if not looks_back(s)))
 
     def score(self, table: Table) -> Scored:
-        fitted, rows = self.model.fitted, table.values
         with np.errstate(over="ignore", invalid="ignore"):
-            statistics = np.column_stack(
-                [hotelling_t2(fitted, rows), fitted.squared_errors(rows)[0]]
-            )
-            scores = score_table(self.model, table)
-        scored = ~np.isnan(rows).all(axis=1)
-        return Scored(_records(self.form, table, scores, statistics=statistics, scored=scored))
+            rows = run_chain(self._model, table)
+            statistics, outputs = _statistics(rows), dict(rows.columns)
+            if self._soft_sensor is not None:
+                outputs["prediction"], self.state = self._soft_sensor.continued(rows, self.state)
+        scored = ~np.isnan(table.values).all(axis=1)
+        records = _records(self.form, table, rows.scores, statistics=statistics, scored=scored)
+        return Scored(records, outputs={name: values.tolist() for name, values in outputs.items()})
+
+
+def _statistics(rows: ScoredRows) -> np.ndarray | float:
+    """T² and SPE, which only a PCA has."""
+    if not isinstance(rows.fitted, Decomposition):
+        return np.nan
+    values = rows.table.values
+    return np.column_stack([hotelling_t2(rows.fitted, values), rows.fitted.spe(values)])
 
 
 def _records(form: RecordFormat, table: Table, scores: np.ndarray, **rest: Any) -> np.ndarray:

@@ -94,7 +94,9 @@ def serve(options: Options, announce: Callable[[str], None]) -> None:
 
 
 def _setup(path: Path, options: Options) -> Setup:
-    model = read_model(path, "Monitor", "PCA")
+    model = read_model(path)
+    if not hasattr(model.fitted, "scores"):
+        model = read_model(path, "Monitor", "PCA")
     with path.open("rb") as file:
         sha256 = hashlib.file_digest(file, "sha256").hexdigest()
     if options.rolling_folder is not None:

@@ -25,4 +25,6 @@ class Setup:
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        return self.model.columns or self.schema.names("measurement")
+        if self.model.kind == "Monitor" and self.model.columns:
+            return self.model.columns
+        return self.schema.measurements

@@ -11,9 +11,9 @@ import numpy as np
 
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
+from eigenlens.methods.chain import lags_of
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
-from eigenlens.monitor.online.stream import StreamState
 from eigenlens.monitor.readings import mode_names
 from eigenlens.monitor.rolling.estimator import RollingPCA
 from eigenlens.persist.file import dump_model, read_model
@@ -76,6 +76,8 @@ class ServedStream:
             digest.update(table.times.astype("<M8[us]").tobytes())
         if mode is not None and mode in table.aside.columns:
             digest.update(ascii(mode_names(table.column(mode), table.n_rows).tolist()).encode())
+        if (lags := lags_of(self.setup.model)) and lags.target_delay:
+            digest.update(np.nan_to_num(lags.record(table).lab, nan=np.inf).tobytes())
         return digest.digest()
 
     def recall(self, key: str | None, digest: bytes) -> Batch | None:
@@ -201,7 +203,9 @@ class ServedStream:
             news.insert(0, _closed(self._no_data, end=self.n_rows, end_time=resumed))
             self._no_data = None
         events, notes = self._announce(news), [*table.notes, *table.time_notes, *scored.notes]
-        batch = Batch(self.n_rows, now(), scored.records, scored.modes, events, notes)
+        batch = Batch(
+            self.n_rows, now(), scored.records, scored.modes, events, notes, scored.outputs
+        )
         self.n_rows, self.received = batch.end_row, batch.received
         self.n_alarms += int(batch.records["alarm"].sum())
         self.history.add(batch)
@@ -221,10 +225,10 @@ class ServedStream:
             event["latest"] = [self.latest(suspect["sensor"]) for suspect in event["suspects"]]
         return events
 
-    def _scorer(self, state: StreamState | None) -> Watcher | Projector:
+    def _scorer(self, state: Any) -> Watcher | Projector:
         """Versions are kept by model file, so that going back to a file brings them back."""
         if self.setup.model.kind != "Monitor":
-            return Projector(self.setup.model, self.columns)
+            return Projector(self.setup.model, self.columns, state)
         query = "SELECT npz FROM versions WHERE stream = ? AND model_sha256 = ?"
         found = self._db.execute(query, (self._id, self.setup.sha256)).fetchone()
         monitor = Monitor.from_model(

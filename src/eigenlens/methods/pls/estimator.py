@@ -13,7 +13,7 @@ from eigenlens.messages import tr
 from eigenlens.methods.base import Estimator, seed_of
 from eigenlens.methods.chain import unmasked
 from eigenlens.methods.mixins import InverseMixin
-from eigenlens.methods.pls.fit import PLSFit, fit_pls, joint_moments, pls_of_moments
+from eigenlens.methods.pls.fit import PLSFit, fit_and_summarise, joint_moments, pls_of_moments
 from eigenlens.methods.pls.steps import Responses
 from eigenlens.methods.pls.targets import labelled_rows
 from eigenlens.methods.pls.validation import MAX_COMPONENTS, as_good_as_best, held_out_squares
@@ -76,8 +76,8 @@ class PLS(RegressorMixin, InverseMixin, Estimator[PLSFit]):  # type: ignore[misc
                 squares = self._validate(rows, targets, responses)
                 spread = targets.var(axis=0) if self.scale else np.ones(targets.shape[1])
                 k = 1 + int(as_good_as_best(squares @ reciprocal(spread)).argmax())
-            fitted = fit_pls(rows, targets, k, scale=self.scale)
-        return self._store(fitted, rows.shape[1], names, steps=(responses,))
+            fitted, summary = fit_and_summarise(rows, targets, k, scale=self.scale)
+        return self._store(fitted, rows.shape[1], names, steps=(responses,), summary=summary)
 
     def partial_fit(self, X: Any, y: Any) -> Self:
         """Add a batch of complete rows and quantities. Any chunking gives the answer of one `fit`.
@@ -98,7 +98,10 @@ class PLS(RegressorMixin, InverseMixin, Estimator[PLSFit]):  # type: ignore[misc
         if started:
             if (known := self._model.summary) is None or len(known.mean) != len(summary.mean):
                 raise InputError(
-                    tr("partial_fit adds only to batches that it took itself, with these targets")
+                    tr(
+                        "this model holds no summary of such rows to add to; use partial_fit from "
+                        "the start"
+                    )
                 )
             summary = known.merge(summary)
         fitted = pls_of_moments(summary, rows.shape[1], self._count(), scale=self.scale)

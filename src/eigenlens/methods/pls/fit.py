@@ -106,13 +106,21 @@ def fit_pls(rows: Rows, targets: Floats, k: int, *, scale: bool) -> PLSFit:
 
     There are fewer where the columns have no more to say. Missing values are filled by a PCA.
     """
+    return fit_and_summarise(rows, targets, k, scale=scale)[0]
+
+
+def fit_and_summarise(
+    rows: Rows, targets: Floats, k: int, *, scale: bool
+) -> tuple[PLSFit, Moments | None]:
+    """The same, with the `joint_moments` if they were needed and the rows are complete."""
     try:
-        if is_tall(rows, k):
-            with sharing_cores(rows.size):
-                return pls_of_moments(joint_moments(rows, targets), rows.shape[1], k, scale=scale)
-        return _fit_wide(rows, targets, k, scale)
+        if not is_tall(rows, k):
+            return _fit_wide(rows, targets, k, scale), None
+        with sharing_cores(rows.size):
+            joint = joint_moments(rows, targets)
+            return pls_of_moments(joint, rows.shape[1], k, scale=scale), joint
     except MissingValuesError:
-        return fit_pls(filled(dense(rows), fit_imputer(rows)), targets, k, scale=scale)
+        return fit_pls(filled(dense(rows), fit_imputer(rows)), targets, k, scale=scale), None
 
 
 def indicators(codes: Floats, n_classes: int) -> Floats:
@@ -162,7 +170,13 @@ def _fit_wide(rows: Rows, targets: Floats, k: int, scale: bool) -> PLSFit:
 
 
 def _origin(rows: Rows, columns: Moments) -> Floats:
-    return origin_near(columns.mean, columns.variance, np.float64, sparse=False, slack=_SLACK)
+    return origin_near(
+        columns.mean,
+        np.abs(columns.squares) / columns.weight,
+        np.float64,
+        sparse=False,
+        slack=_SLACK,
+    )
 
 
 def _cross_products(rows: Rows, columns: Moments, centred: Floats) -> Floats:

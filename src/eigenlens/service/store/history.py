@@ -29,6 +29,8 @@ class Batch:
     modes: list[str] | None = None
     events: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    outputs: dict[str, list[Any]] | None = None
+    """What a saved analysis adds to the scores, by column."""
 
     @property
     def end_row(self) -> int:
@@ -44,7 +46,10 @@ class Batch:
         """The rows at some positions, of which there is one at least."""
         modes = self.modes and [self.modes[i] for i in rows.tolist()]
         first_row = self.first_row + int(rows[0])
-        return replace(self, first_row=first_row, records=self.records[rows], modes=modes)
+        outputs = self.outputs and {name: [v[i] for i in rows] for name, v in self.outputs.items()}
+        return replace(
+            self, first_row=first_row, records=self.records[rows], modes=modes, outputs=outputs
+        )
 
     def within(self, rows: range) -> "Batch":
         """The part that lies in a range of the stream's rows, which it must overlap."""
@@ -89,7 +94,9 @@ class BatchHistory:
 
     def add(self, batch: Batch) -> None:
         events = list(map(without_message, batch.events))
-        details = json.dumps({"modes": batch.modes, "events": events, "notes": batch.notes})
+        details = json.dumps(
+            {"modes": batch.modes, "events": events, "notes": batch.notes, "outputs": batch.outputs}
+        )
         n_scores, records = batch.records["scores"].shape[1], batch.records.tobytes()
         self.db.execute(
             "INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?)",

@@ -127,7 +127,7 @@ def fit_predictor(
     checked_metric(settings.metric or "r2")
     target = as_target(cells, name, _task_hint(settings))
     lags = _lags(table, target, settings)
-    past = lags.past(table)
+    past = lags.past(lags.record(table))
     rows = _usable_rows(table, target, past, settings.ordered)
     _check_classes(target := target.take(rows), settings)
     target, holdout = plan_holdout(table.values[rows], _held_out(target, table, rows, settings))

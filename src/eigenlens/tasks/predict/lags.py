@@ -14,6 +14,25 @@ LAB_VALUES = 3
 """How many known values of a delayed target are used: they give its level, slope and bend."""
 
 
+@dataclass(frozen=True, eq=False)
+class RowRecord:
+    """One value a row: the target where it is known, and any times, places as read, and groups."""
+
+    lab: Floats
+    times: np.ndarray | None = None
+    places: np.ndarray | None = None
+    groups: np.ndarray | None = None
+
+    @property
+    def order(self) -> np.ndarray:
+        """The rows' positions by group, and then by time."""
+        order, _ = time_order(self.times)
+        order = np.arange(len(self.lab)) if order is None else order
+        return (
+            order if self.groups is None else order[np.argsort(self.groups[order], kind="stable")]
+        )
+
+
 @dataclass(frozen=True)
 class Lags:
     """How many earlier rows are inputs too, and how many rows late the `target` becomes known.
@@ -47,43 +66,39 @@ class Lags:
             *(f"{self.target}[{part}]" for part in lab if self.target_delay),
         )
 
-    def past(self, table: Table) -> "Past":
-        """Find each row's predecessors, in whatever order the table has them."""
-        order, groups = self._sequence(table)
-        places = np.arange(table.n_rows)
-        starts = np.append(True, groups[1:] != groups[:-1])
-        group_start = np.maximum.accumulate(places * starts)
-        starts[self._breaks(table, order)] = True
-        ready = places - np.maximum.accumulate(places * starts) >= self.count
-        place = np.argsort(order)
+    def record(self, table: Table) -> RowRecord:
+        """What places a table's rows in their past. Without the target's column, none is known."""
+        lab, groups = np.full(table.n_rows, np.nan), None
+        if self.target_delay and self.target in table.aside.columns:
+            lab = table.numbers(self.target)
+        if self.reach and self.group is not None and self.group in table.aside.columns:
+            groups = group_numbers(table.column(self.group))
+        return RowRecord(lab, table.times if self.reach else None, table.places, groups)
+
+    def past(self, record: RowRecord) -> "Past":
+        """Find each row's predecessors, in whatever order the rows came."""
+        order, steps = record.order, np.arange(len(record.lab))
+        starts = steps == 0
+        if record.groups is not None:
+            starts[1:] = np.diff(record.groups[order]) != 0
+        group_start = np.maximum.accumulate(steps * starts)
+        if self.count:
+            times = None if record.times is None else record.times[order]
+            places = None if record.places is None else record.places[order]
+            starts[breaks(times, self.longest_step)] = starts[cuts(places, times)] = True
+        ready, place = (
+            steps - np.maximum.accumulate(steps * starts) >= self.count,
+            np.argsort(order),
+        )
         if not self.target_delay:
             return Past(self.count, order, place, ready[place], None)
-        lab = _lab_inputs(self.measured(table)[order], self.target_delay, group_start)
+        lab = _lab_inputs(record.lab[order], self.target_delay, group_start)
         return Past(self.count, order, place, (ready & ~np.isnan(lab[:, -1]))[place], lab[place])
 
-    def measured(self, table: Table) -> Floats:
-        """The target's values. Rows that come without its column bring none."""
-        if self.target in table.aside.columns:
-            return table.numbers(self.target)
-        return np.full(table.n_rows, np.nan)
-
-    def _sequence(self, table: Table) -> tuple[np.ndarray, np.ndarray]:
-        """The rows' positions by group and then by time, and their groups in that order."""
-        order = time_order(table.times)[0] if self.reach else None
-        order = np.arange(table.n_rows) if order is None else order
-        if not self.reach or self.group is None or self.group not in table.aside.columns:
-            return order, np.zeros(table.n_rows, np.intp)
-        groups = group_numbers(table.column(self.group))
-        order = order[np.argsort(groups[order], kind="stable")]
-        return order, groups[order]
-
-    def _breaks(self, table: Table, order: np.ndarray) -> np.ndarray:
-        """Where time jumps, or rows were left out."""
-        if not self.count:
-            return np.empty(0, np.intp)
-        times = None if table.times is None else table.times[order]
-        places = None if table.places is None else table.places[order]
-        return np.append(breaks(times, self.longest_step), cuts(places, times)).astype(np.intp)
+    def needed_later(self, record: RowRecord) -> np.ndarray:
+        """The positions of the rows that later ones of the same series look back to, in order."""
+        older, latest = np.split(record.order, [max(len(record.lab) - self.reach, 0)])
+        return np.append(older[~np.isnan(record.lab[older])][-LAB_VALUES:], latest)
 
 
 @dataclass(frozen=True, eq=False)

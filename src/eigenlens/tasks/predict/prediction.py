@@ -5,13 +5,14 @@ from typing import ClassVar
 
 import numpy as np
 
-from eigenlens.core.blocks import Rows, is_sparse
+from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.methods.chain import Columns, ScoredRows
 from eigenlens.methods.pls.fit import PLSFit
 from eigenlens.methods.preparation import blank
+from eigenlens.table.coerce import coerce_times
 from eigenlens.tasks.predict.heads import Head
-from eigenlens.tasks.predict.lags import Lags
+from eigenlens.tasks.predict.lags import Lags, RowRecord
 
 _BLOCK_CELLS = 1 << 21
 
@@ -32,8 +33,29 @@ class Prediction:
     on_scores: bool = False
 
     def columns(self, rows: ScoredRows) -> Columns:
-        values = rows.scores if self.on_scores else rows.table.values
-        past = self.lags.past(rows.table)
+        return {self.gives: self._predict(self._values(rows), self.lags.record(rows.table))}
+
+    def continued(self, rows: ScoredRows, earlier: Columns | None) -> tuple[np.ndarray, Columns]:
+        """Predict rows of one series that follow others, and give what the next call needs."""
+        record, n_rows = self.lags.record(rows.table), rows.table.n_rows
+        times = coerce_times(record.times, n_rows)
+        known = {
+            "values": dense(self._values(rows)),
+            "lab": record.lab,
+            "times": times.view(np.int64),
+        }
+        if earlier:
+            known = {name: np.concatenate([earlier[name], part]) for name, part in known.items()}
+        record = RowRecord(known["lab"], known["times"].view(times.dtype))
+        kept = self.lags.needed_later(record)
+        predicted = self._predict(known["values"], record)[-n_rows:]
+        return predicted, {name: part[kept] for name, part in known.items()}
+
+    def _values(self, rows: ScoredRows) -> Rows:
+        return rows.scores if self.on_scores else rows.table.values
+
+    def _predict(self, values: Rows, record: RowRecord) -> np.ndarray:
+        past = self.lags.past(record)
         known = np.flatnonzero(past.ready & has_values(values))
         classes = self.head.classes
         predicted = np.full(len(past.ready), np.nan)
@@ -44,7 +66,7 @@ class Prediction:
             block = known[start : start + height]
             inputs = past.inputs(values, block).astype(np.float64, copy=False)
             predicted[block] = self.head.predict(self.reducer.scores(inputs))
-        return {self.gives: predicted}
+        return predicted
 
 
 def has_values(values: Rows) -> np.ndarray:
