@@ -68,6 +68,8 @@ def test_a_backup_is_whole_while_serving_and_after_a_hard_stop(serve, model, tmp
     with open_state(tmp_path / "late.backup") as db:
         assert db.execute("SELECT n_rows FROM streams").fetchone()[0] == 400
 
+    for precious in (state, model):
+        assert "is no backup" in run("monitor", "backup", "live.backup", precious).err
     shutil.copy("live.backup", state)
     with pytest.raises(el.InputError, match="monitor recover"), open_state(state):
         pass

@@ -94,8 +94,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Page:
-    """A report. The `cover` stands beside the findings. With `refresh`, a browser reloads it after
-    so many seconds."""
+    """A report. The `cover` stands beside the findings."""
 
     title: str
     subtitle: str = ""
@@ -103,7 +102,6 @@ class Page:
     findings: Sequence[Finding] = ()
     sections: Sequence[Section] = ()
     kind: str = field(default_factory=lambda: tr("Report"))
-    refresh: int | None = None
     cover: Chart | None = None
 
     def html(self) -> str:

@@ -142,7 +142,7 @@ class Plant:
 
     def keep_watch(self, *, expect_rows: bool = True) -> None:
         """Try a full disk again, report streams that are silent, and end shelves that are due."""
-        with self._lock, suppress(Refusal):
+        with self._lock, suppress(Refusal, sqlite3.DatabaseError):
             self._commits.try_again()
             for name in self._names():
                 stream = self._stream(name)

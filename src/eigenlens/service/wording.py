@@ -27,6 +27,7 @@ KIND_NAMES = {
     "drifted": marked("Drifted model"),
     "unknown mode": marked("Unknown mode"),
     "no data": marked("No data"),
+    "input range": marked("Input out of range"),
     "unscored": marked("Rows not scored"),
 }
 SEVERITY_NAMES = {"low": marked("Low"), "medium": marked("Medium"), "high": marked("High")}

@@ -10,7 +10,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from eigenlens.core.blocks import Floats
-from eigenlens.messages import marked, tr
+from eigenlens.messages import tr
+from eigenlens.monitor.report.sentences import chart_title
 from eigenlens.report.plots.figure import (
     BLUE,
     HALF,
@@ -29,17 +30,6 @@ from eigenlens.report.plots.figure import (
 _MAX_BUCKETS = 700
 _OUTAGE = 5  # usual steps in time
 _HIGHEST = 1e4  # times the limit: one absurd cell must not flatten the chart
-_CHART_TITLES = {
-    "sudden": marked("Sudden"),
-    "sustained": marked("Sustained"),
-    "single sensor": marked("Single sensor"),
-    "stale": marked("Stale"),
-}
-
-
-def chart_title(chart: str) -> str:
-    """What a reader calls a chart. T² and SPE are the same in every language."""
-    return tr(_CHART_TITLES[chart]) if chart in _CHART_TITLES else chart
 
 
 def control_charts(

@@ -11,7 +11,8 @@ from eigenlens.monitor.model.classic import ClassicCharts
 from eigenlens.monitor.online.events import Event, Suspect
 from eigenlens.monitor.online.verdicts import Verdicts
 from eigenlens.monitor.readings import Readings
-from eigenlens.monitor.report.figures import chart_title, control_charts, sensor_trace
+from eigenlens.monitor.report.figures import control_charts, sensor_trace
+from eigenlens.monitor.report.sentences import chart_title
 from eigenlens.monitor.report.text import (
     event_title,
     events_grid,

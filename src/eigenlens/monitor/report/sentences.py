@@ -82,6 +82,12 @@ _FIT_NOTES = {
         "would serve better."
     ),
 }
+_CHART_TITLES = {
+    "sudden": marked("Sudden"),
+    "sustained": marked("Sustained"),
+    "single sensor": marked("Single sensor"),
+    "stale": marked("Stale"),
+}
 _MIN_DIGITS, _MAX_DIGITS = 4, 15
 _HOUR, _DAY = 3_600, 86_400
 _TIMES_LEFT = (
@@ -89,6 +95,11 @@ _TIMES_LEFT = (
     (2 * _HOUR, _HOUR, marked("At this rate, alarms begin in about {left} hours.")),
     (0, 60, marked("At this rate, alarms begin in about {left} minutes.")),
 )
+
+
+def chart_title(chart: str) -> str:
+    """What a reader calls a chart. T² and SPE are the same in every language."""
+    return tr(_CHART_TITLES[chart]) if chart in _CHART_TITLES else chart
 
 
 def event_message(event: "Event") -> str:

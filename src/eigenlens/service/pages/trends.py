@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
-from eigenlens.monitor.report.figures import chart_title
+from eigenlens.monitor.report.sentences import chart_title
 from eigenlens.service.pages.charts import Line, Plot, Timeline, plot
 from eigenlens.service.scorers import Projector, Watcher
 from eigenlens.service.store.history import Batch, BatchHistory, joined_readings
