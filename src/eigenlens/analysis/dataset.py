@@ -30,7 +30,7 @@ def open_dataset(
 
     The settings come back with the target and the colour as columns' names.
     """
-    given, target, group = settings.target, None, settings.group
+    given, target, group = settings.target, None, settings.params.group
     reading = replace(reading, exclude=(*reading.exclude, *settings.supplementary))
     if group is not None and group not in (*reading.id, *reading.time):
         reading = replace(reading, exclude=(*reading.exclude, group))
@@ -48,8 +48,8 @@ def open_dataset(
         color = _one_column(color, stream, "color")
     group = group and _one_column(group, stream, "group")
     reverse = _indicators(settings.params.reverse, stream)
-    params = replace(settings.params, target=target, reverse=reverse)
-    settings = replace(settings, color=color, params=params, group=group)
+    params = replace(settings.params, target=target, group=group, reverse=reverse)
+    settings = replace(settings, color=color, params=params)
     stream = treated_stream(stream, settings.treatments)
     index = None
     if frame_library(data) == "pandas":

@@ -102,6 +102,8 @@ def analyze(
         scale=scale,
         max_components=max_components,
         metric=metric,
+        group=group,
+        ordered=ordered,
         rotate=rotate,
         extraction=extraction,
         correlation=correlation,
@@ -124,8 +126,6 @@ def analyze(
         target=target,
         treatments=parse_treatments(preprocess),
         model="pls" if model is None and (lags, target_delay) != (None, None) else model,
-        group=group,
-        ordered=ordered,
         lags=lags,
         target_delay=target_delay,
         cluster=None if cluster is False else cluster,
@@ -142,6 +142,7 @@ def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:
     The libraries of the optional steps are slow to load, so only those that are asked for do.
     """
     params, scale = settings.params, settings.scaled
+    treatments = treatments_of(data.stream)
     embedding, rows = settings.method.fit(data, params)
 
     clustering = None
@@ -149,7 +150,7 @@ def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:
         from eigenlens.tasks.cluster.api import cluster_embedding
 
         clustering = cluster_embedding(
-            rows.with_outliers, embedding, settings.cluster, treatments_of(data.stream), scale=scale
+            rows.with_outliers, embedding, settings.cluster, treatments, scale=scale
         )
         if not rows.sampled:
             clustering = replace(clustering, index=data.index)
@@ -166,7 +167,9 @@ def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:
     named_target = params.target if isinstance(settings.target, str) else None
     advice = gather_advice(
         rows.sample,
-        Invocation(tuple(data.paths), data.reading, scale, named_target),
+        Invocation(
+            tuple(data.paths), data.reading, scale, named_target, tuple(map(str, treatments))
+        ),
         fit=embedding.plain_pca,
         far=None if embedding.checklist is None else embedding.checklist.outliers,
         target=params.target_of(rows.sample),

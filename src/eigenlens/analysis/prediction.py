@@ -5,6 +5,7 @@ from functools import partial
 
 from eigenlens.analysis.settings import AnalysisSettings
 from eigenlens.diagnostics.sample import DiagnosticSample, diagnostic_sample
+from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import open_table
 from eigenlens.methods.interface import Dataset, Embedding
@@ -35,12 +36,16 @@ def predict_target(
         scale=settings.scaled,
         lags=settings.lags,
         target_delay=settings.target_delay,
-        group=settings.group,
-        ordered=settings.ordered,
+        group=params.group,
+        ordered=params.ordered,
     )
     basis = Basis(treatments, embedding.model)
     if embedding.model is not None and embedding.plain_pca is None:
-        basis = replace(basis, refit=partial(_refit, settings), title=settings.method.title)
+        basis = replace(
+            basis,
+            refit=partial(_refit, settings, len(embedding.names)),
+            title=settings.method.title,
+        )
     raw = raw_stream(data.stream)
     if settings.lags or settings.target_delay:
         table = raw.read(data.progress)
@@ -50,8 +55,11 @@ def predict_target(
     return fit_predictor(table, params.target, table.column(params.target), wanted, basis)
 
 
-def _refit(settings: AnalysisSettings, table: Table) -> Model | None:
-    embedding, _ = settings.method.fit(
-        Dataset(open_table(table), (), ReadOptions()), settings.params
-    )
+def _refit(settings: AnalysisSettings, k: int, table: Table) -> Model | None:
+    """The method with as many components, or with its own number if these rows hold fewer."""
+    data = Dataset(open_table(table), (), ReadOptions(), is_fold=True)
+    try:
+        embedding, _ = settings.method.fit(data, replace(settings.params, n_components=k))
+    except InputError:
+        embedding, _ = settings.method.fit(data, replace(settings.params, n_components=None))
     return embedding.model

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from eigenlens.io.options import command_line
+from eigenlens.diagnostics.advice.recommend import analyze_command
 from eigenlens.preprocess.report import suggestion_part, treatments_part
 from eigenlens.preprocess.suggest import Suggestion, suggest_preprocessing
 from eigenlens.preprocess.tables import treatments_of
@@ -45,7 +45,7 @@ def _command(analysis: "Analysis", found: Suggestion) -> str:
         "model": settings.model if isinstance(settings.model, str) else None,
         "lags": settings.lags,
         "target_delay": settings.target_delay,
-        "group": settings.group,
+        "group": settings.params.group,
         "cluster": True if settings.cluster == "auto" else settings.cluster,
         "preprocess": found.steps or None,
         "scale": None if settings.params.scale else False,
@@ -55,7 +55,4 @@ def _command(analysis: "Analysis", found: Suggestion) -> str:
     options = data.reading.given | {
         key: value for key, value in wanted.items() if value is not None
     }
-    if data.paths:
-        return command_line(["analyze"], data.paths, options)
-    arguments = ["data", *(f"{key}={value!r}" for key, value in options.items())]
-    return f"el.analyze({', '.join(arguments)})"
+    return analyze_command(data.paths, options)

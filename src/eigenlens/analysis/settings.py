@@ -27,8 +27,6 @@ class AnalysisSettings:
     target: object = None
     treatments: Treatments = ()
     model: object = None
-    group: str | None = None
-    ordered: bool | None = None
     lags: int | None = None
     target_delay: int | None = None
     cluster: int | str | None = None
@@ -94,7 +92,7 @@ class AnalysisSettings:
         supervised = {
             setting("lags"): self.lags is not None,
             setting("target_delay"): self.target_delay is not None,
-            setting("group"): self.group is not None,
+            setting("group"): self.params.group is not None,
             setting("model"): self.model is not None,
             setting("metric"): self.params.metric is not None,
             setting("n_components", "task"): self.params.n_components == "task",

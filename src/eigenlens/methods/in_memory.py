@@ -15,6 +15,7 @@ from eigenlens.methods.interface import Dataset, Embedding, MethodParams, Result
 from eigenlens.methods.review import checklist_of, fit_with_choice
 from eigenlens.methods.scoring import Scorer, output_names, score_table
 from eigenlens.persist.model import Model
+from eigenlens.preprocess.tables import treatments_of
 from eigenlens.table.categories import filled_categories
 from eigenlens.table.table import Table
 from eigenlens.table.tags import table_tags
@@ -35,10 +36,13 @@ def in_memory(
         rows = diagnostic_sample(stream, None, data.progress)
         table = rows.sample if sparse else _dense(rows.sample)
         with naming(table.columns):
+            if data.is_fold:
+                return fit(table, params), rows
             embedding = fit_with_choice(fit, table, params)
         model = embedding.model
         if model is not None:
-            model = replace(model, tags=table_tags(stream.schema, params.tags))
+            tags = table_tags(stream.schema, params.tags)
+            model = replace(model, tags=tags, preprocessing=treatments_of(stream))
             model = _without_row_names(model, stream.names) if rows.sampled else model
         notes = [_sampling_note(stream.n_rows, table.n_rows, model)] if rows.sampled else []
         label = _best_label(table, embedding.scores)

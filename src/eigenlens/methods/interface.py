@@ -1,7 +1,7 @@
 """What `analyze` asks of a method, and what it gets back."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -23,6 +23,7 @@ from eigenlens.report.grid import percent
 from eigenlens.report.part import Part
 from eigenlens.report.plots.view import View
 from eigenlens.report.wording import column_labels
+from eigenlens.table.holdout import group_numbers
 from eigenlens.table.table import Table
 from eigenlens.table.tags import TagList, table_tags
 from eigenlens.table.target import Target, as_target
@@ -41,6 +42,8 @@ class Dataset:
     reading: ReadOptions
     progress: Progress = None
     index: Any = None  # that of a pandas frame that the rows came from
+    is_fold: bool = False
+    """Whether these are the training rows of a fold, of which only the model is wanted."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +55,8 @@ class MethodParams:
     max_components: int | None = None
     target: str | None = None
     metric: object = None
+    group: str | None = None
+    ordered: bool | None = None
     rotate: str | None = None
     extraction: str | None = None
     correlation: str | None = None
@@ -105,6 +110,11 @@ class MethodParams:
     def target_of(self, table: Table) -> Target | None:
         """The target's values in these rows."""
         return None if self.target is None else as_target(table.column(self.target), self.target)
+
+    def held_out(self, target: Target, table: Table) -> Target:
+        """The target of these rows, with the user's word on how they are held out."""
+        groups = None if self.group is None else group_numbers(table.column(self.group))
+        return replace(target, groups=groups, ordered=self.ordered)
 
     def labels(self, table: Table, columns: Sequence[str] | None = None) -> list[str]:
         """What to call these columns, or else the table's variables: by their descriptions."""

@@ -11,9 +11,9 @@ from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.rules import method_choice
 from eigenlens.diagnostics.sample import diagnostic_sample
 from eigenlens.errors import InputError
-from eigenlens.io.read import open_table
 from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Dataset, Embedding, MethodParams, Result
+from eigenlens.preprocess.tables import open_treated
 from eigenlens.table.table import Table
 
 if TYPE_CHECKING:
@@ -57,9 +57,11 @@ def checklist_of(
             )
         return None
     if params.test is not None:
-        stream = open_table(params.test, data.reading.of_all_rows(), schema=model.schema)
+        stream = open_treated(model, params.test, data.reading.of_all_rows())
         test = diagnostic_sample(stream, None).sample
-    return run_checklist(table, model, task=choice.task, recommended=choice.k, test=test)
+    return run_checklist(
+        table, model, task=choice.task, recommended=choice.k, test=test, ordered=params.ordered
+    )
 
 
 def _task(table: Table, embedding: Embedding[object], params: MethodParams) -> "TaskCurve | None":
@@ -67,6 +69,7 @@ def _task(table: Table, embedding: Embedding[object], params: MethodParams) -> "
     with suppress(InputError):
         if embedding.model is not None:
             target = params.target_of(table)
+            target = target and params.held_out(target, table)
             return task_of(
                 table, embedding.model, target, params.metric, max_components=params.max_components
             )

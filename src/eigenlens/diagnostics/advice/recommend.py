@@ -1,5 +1,6 @@
 """Which method suits a table, on what evidence, and what to run next."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
@@ -102,6 +103,7 @@ class Invocation:
     reading: ReadOptions = field(default_factory=ReadOptions)
     scale: bool = True
     target: str | None = None
+    preprocess: tuple[str, ...] = ()
 
     def command(self, method: str, columns: tuple[str, ...] = ()) -> str:
         """The shell command, or without files the Python call, that follows a recommendation."""
@@ -118,12 +120,19 @@ class Invocation:
             options = {"method": method, **options}
         if not self.scale and method not in _ALWAYS_SCALED:
             options["scale"] = False
-        if not self.paths:
-            arguments = ["data", *(f"{name}={value!r}" for name, value in options.items())]
-            return f"el.analyze({', '.join(arguments)})"
-        if method == "stream":
+        if self.preprocess and method != "select":
+            options["preprocess"] = self.preprocess
+        if method == "stream" and self.paths:
             return command_line(["fit"], self.paths, {"output": "model.npz", **options})
-        return command_line(["analyze"], self.paths, options)
+        return analyze_command(self.paths, options)
+
+
+def analyze_command(paths: Sequence[str], options: dict[str, Any]) -> str:
+    """The command that analyses these files, or without any the Python call."""
+    if paths:
+        return command_line(["analyze"], paths, options)
+    arguments = ["data", *(f"{name}={value!r}" for name, value in options.items())]
+    return f"el.analyze({', '.join(arguments)})"
 
 
 def gather_advice(

@@ -30,6 +30,7 @@ from eigenlens.messages import tr
 from eigenlens.methods.pca.from_table import fit_table
 from eigenlens.persist.file import read_model
 from eigenlens.persist.model import Model, schema_of
+from eigenlens.preprocess.tables import open_treated
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
 from eigenlens.table.tags import TagList, table_tags
@@ -114,9 +115,7 @@ def check(
             fit = fit_table(whole, n_components, tags=tags, **limits)
             saved, notes = fit.model, fit.notes
         if test is not None:
-            test = diagnostic_sample(
-                open_table(test, options.of_all_rows(), schema=saved.schema), None
-            ).sample
+            test = diagnostic_sample(open_treated(saved, test, options.of_all_rows()), None).sample
         again = read_again(input_paths(data), options) if table.n_rows == stream.n_rows else None
         checklist = run_checklist(
             table,
@@ -161,7 +160,7 @@ def _opened(model: Any, tags: TagList | None) -> Model:
 
 def _stream(data: Any, options: ReadOptions, saved: Model | None, target: Any) -> TableStream:
     if saved is not None:
-        return open_table(data, options, schema=saved.schema)
+        return open_treated(saved, data, options)
     return open_table(data, options, labels=[target] if isinstance(target, str) else [])
 
 

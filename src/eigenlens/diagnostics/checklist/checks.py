@@ -24,11 +24,11 @@ from eigenlens.diagnostics.outliers.sensitivity import (
 from eigenlens.diagnostics.statement import Statement, worded
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
-from eigenlens.io.read import open_table
 from eigenlens.messages import tr
 from eigenlens.methods.scoring import score_table
 from eigenlens.persist.file import dump_model, read_model
 from eigenlens.persist.model import Model
+from eigenlens.preprocess.tables import open_treated
 from eigenlens.report.wording import (
     column_labels,
 )
@@ -251,7 +251,7 @@ def _replayed(saved: Model, table: Table, reread: Reread | None) -> CheckOutcome
         dump_model(saved, file := io.BytesIO())
         reloaded, raw = read_model(io.BytesIO(file.getvalue())), table
         if reread is not None and reloaded.schema is not None:
-            raw = next(iter(open_table(*reread, schema=reloaded.schema).batches()))
+            raw = next(iter(open_treated(reloaded, *reread).batches()))
         n = min(raw.n_rows, table.n_rows, _REPLAYED_ROWS)
         again = score_table(reloaded, raw.take(slice(n)))
         scores = score_table(saved, table.take(slice(n)))

@@ -80,7 +80,8 @@ def _choose(rows: Table, params: MethodParams, kept: int | None = None) -> Choic
             table,
             scale=params.scale,
             kept=kept,
-            target=target,
+            target=target and params.held_out(target, table),
+            ordered=params.ordered,
             metric=params.metric,
             purpose=params.purpose,
             max_components=params.max_components,
@@ -129,11 +130,15 @@ def _diagnose(
             rotation=params.rotation,
             directions=params.directions(table.columns) if params.rank else None,
         )
-        again = (
-            None if rows.sampled or model.preprocessing else read_again(data.paths, data.reading)
-        )
+        again = None if rows.sampled else read_again(data.paths, data.reading)
         checklist = run_checklist(
-            table, model, task=choice.task, recommended=choice.k, test=test, reread=again
+            table,
+            model,
+            task=choice.task,
+            recommended=choice.k,
+            test=test,
+            reread=again,
+            ordered=params.ordered,
         )
     unusual = found.unusual
     if rows.sampled:
