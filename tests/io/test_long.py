@@ -84,6 +84,7 @@ def test_each_channel_has_its_own_times(file):
     ]
     for header in (
         "Time,FI101,Time,温度,Time,PI103",
+        "FI101,,温度,,PI103,",
         "FI101 Time,Value,温度 Time,Value,PI103 Time,Value",
     ):
         table = read_table(file(header, *rows))
@@ -106,6 +107,16 @@ def test_a_model_reads_a_long_export_and_a_wide_one_alike(file):
     assert el.analyze(long).scores.shape[0] == 30
 
 
+def test_samples_and_places_are_rows(file):
+    melted = read_table(file("sample,variable,value", *lines("s{i},{tag},{v}", BY_TAG)))
+    assert_array_equal(melted.values, VALUES)
+    assert (melted.columns, melted.row_names[-1]) == (TAGS, "s29")
+    rows = [f"{'AB'[i // 15]},{2000 + i % 15},{TAGS[j]},{VALUES[i, j]}" for i, j in BY_TIME]
+    assert_array_equal(read_table(file("Country,Year,Indicator,Value", *rows)).values, VALUES)
+    with pytest.raises(InputError, match="several for 'A', '2000', 'FI101'"):
+        read_table(file("Country,Year,Indicator,Value", *rows, rows[0]))
+
+
 def test_other_tables_stay_as_they_are(file):
     rows = [
         f"2031-03-14 08:{i:02},{'run' if i > 9 else 'idle'},{v[0]}" for i, v in enumerate(VALUES)
@@ -116,5 +127,7 @@ def test_other_tables_stay_as_they_are(file):
         read_table(path, every="5min")
     panel = file("sensor,time,flow,level", *lines("{tag},{t},{v},{v}"))
     assert read_table(panel).values.shape == (90, 2)
+    shares = file("name,time,value,volume", *lines("{tag},{t},{v},{v}"))
+    assert read_table(shares).values.shape == (90, 2)
     long = file("tag,time,value", *lines("{tag},{t},{v}"))
     assert read_table(long, columns="value").values.shape == (90, 1)

@@ -70,6 +70,8 @@ def test_covariances_and_triangles(file):
         ["date,a,b,c", *ROWS, "", "item,p,q,r,s,t", "coal,1,2,3,4,5", "gas,3,4,5,6,7"],
         ["date,a,b,c", *ROWS, "", "Line 2", "date,a,b,c", *ROWS[:5]],
         ["date,a,b,c", *ROWS[:6], "", "Logger restarted", "date,a,b,c", *ROWS[6:]],
+        ["date,a,b,c", *ROWS, "date,x,y,z", *ROWS[:5]],
+        ["date,a,b,c,,", ROWS[0] + ",Mean,50.2", ROWS[1] + ",SD,4.9", *ROWS[2:]],
         ["date,a,b,c,,Statistic,Value", ROWS[0] + ",,Mean,50.2", ROWS[1] + ",,SD,4.9", *ROWS[2:]],
     ],
 )

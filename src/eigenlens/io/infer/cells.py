@@ -27,6 +27,10 @@ MULTIPLIERS = {
 """What may follow a number. A small m may as well be metres or minutes, and is not among them."""
 _MULTIPLIED = rf"([\d.]) ?({'|'.join(MULTIPLIERS)})元?(\)?)$"
 _LIMIT = r"^(?:[<>]=?|[≤≥]) ?([-+]?[\d.,]+(?:[eE][-+]?\d+)?%?)$"
+_NUMBERED_ANSWER = (
+    r"(?i)^(\d\d?) ?[-–=:.、)( ]\D*"
+    r"(agree|satisfied|likely|important|neutral|同意|满意|符合|一般)\D*$"
+)
 _MISSING = (
     r"^(na|n/a|n\.a\.?|#n/a|#na|<na>|-?nan|nat|null|none|nil|missing|\\n|\?+|[-–—_.*/]+|缺失|无)$"
 )
@@ -97,6 +101,7 @@ def _read_odd(cells: pl.Series, decimal: str) -> tuple[Floats, np.ndarray]:
     cell = pl.col("cell")
     spelled = cells.str.normalize("NFKC").str.strip_chars()
     bare = spelled.str.replace(_LIMIT, "${1}").str.replace(_MULTIPLIED, "${1}${3}")
+    bare = bare.str.replace(_NUMBERED_ANSWER, "${1}")
     words = bare.str.to_lowercase().to_frame()
     kind = (
         pl.when(cell == "").then(BLANK)

@@ -92,7 +92,15 @@ def guessed_row(grid: SampleGrid) -> int | None:
     if _numbers_are_names(grid, first):
         return first
     above = np.flatnonzero(grid.filled[:first])
-    if len(above) and (grid.words[above[-1]] > 1 or 2 * grid.filled[above[-1]] > grid.width):
+    # Each name may head a pair of columns, a time and a value.
+    paired = (
+        len(above)
+        and 2 * grid.filled[above[-1]] == grid.width > 2
+        and all(grid.rows[above[-1]][::2])
+    )
+    if len(above) and (
+        paired or grid.words[above[-1]] > 1 or 2 * grid.filled[above[-1]] > grid.width
+    ):
         return None if grid.dated(above[-1]) else int(above[-1])
     return None
 

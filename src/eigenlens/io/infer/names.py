@@ -16,7 +16,7 @@ NAMES: dict[Meaning, str] = {
     "numbering": r"(.* )?(no|nr|num|number|index|idx|row|obs|sample|run)|#|unnamed.*|.*(?<!信)号",
     "time": (
         r"(.* )?(time|date|datetime|timestamp|epoch|unix|utc|ts|zeit|datum|cycle|elapsed)( .*)?"
-        r"|t( m?s)?|.*(时间|日期|时刻).*"
+        r"|t( m?s| ?stamp)?|.*(时间|日期|时刻).*"
     ),
     "date": r".*((?<!to )\bdate\b|日期).*",
     "outcome": (
@@ -34,8 +34,14 @@ NAMES: dict[Meaning, str] = {
         r"|series|analyte|node|field|measurement)( ?(name|id|code|path))?|name"
         r"|(位号|测点|点位|标签|变量|参数|指标|通道|传感器|点)(名称?|编码|编号|id)?"
     ),
-    "value": r"(.* )?(value|val|reading|result|wert|valeur)|v|pv|.*值|读数",
-    "quality": r"(.* )?(quality|qual|status)( ?(code|flag))?|q|.*(质量|品质|状态)[码戳位]?",
+    "value": (
+        r"((tag|var|float|obs|sensor|raw|measured|numeric|result) ?)?(value|val)|reading|wert"
+        r"|(数|测量|监测|指标)?值|读数"
+    ),
+    "quality": (
+        r"(.* )?(quality|qual|status|validity|data ?integrity)( ?(code|flag))?|q"
+        r"|.*(质量|品质|状态)[码戳位]?"
+    ),
     "unit": r"(.* )?(units?|uom|eu)|.*单位",
     "description": r"(.* )?(description|descriptor|desc)|.*描述",
     # The first column of a table that may have its variables in rows.

@@ -30,6 +30,7 @@ class Channel:
     keys: tuple[str, ...] = ()
     unit: str | None = None
     description: str | None = None
+    unused: tuple[str, ...] = ()
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -63,37 +64,39 @@ def find_channels(sheet: Sheet, sample: Block) -> list[Channel]:
     quality |= {
         c.name for c, whole in zip(columns, stats.whole, strict=True) if whole and _is(c, "quality")
     }
-    return _paired(sheet, columns, quality) or _listed(columns, quality)
+    varying = {c.name for c, moves in zip(columns, stats.low < stats.high, strict=True) if moves}
+    return _paired(sheet, columns, quality) or _listed(columns, quality, varying)
 
 
 def _is(column: Column, meaning: Meaning) -> bool:
     return means(words_of(re.sub(r"[_.]\d+$", "", column.name)), meaning)
 
 
-def _listed(columns: tuple[Column, ...], quality: set[str]) -> list[Channel]:
-    """A time, a column that may name the tag, and one value."""
+def _listed(columns: tuple[Column, ...], quality: set[str], varying: set[str]) -> list[Channel]:
+    """A column that may name the tag, one value, and a time unless the names leave no doubt."""
 
     def first(meaning: Meaning) -> str | None:
         return next((c.name for c in others if _is(c, meaning)), None)
 
     times = tuple(c.name for c in columns if c.role == "time")
-    others = [c for c in columns if c.role != "time" and c.name not in quality]
+    others = [c for c in columns if c.role not in ("time", "empty") and c.name not in quality]
     tag, unit, description = first("tag"), first("unit"), first("description")
     numbers = [c.name for c in others if c.role == "measurement" and c.name != tag]
-    value = first("value") if tag and (len(numbers) <= 1 or _are_generic(others)) else None
-    value = value or (numbers[0] if len(numbers) == 1 else None)
-    texts = [c for c in others if c.reason in ("text", "identifier") or _is(c, "tag")]
+    value = first("value") or (numbers[0] if len(numbers) == 1 else None)
+    unused = tuple(name for name in numbers if name != value and name in varying)
+    # Beside other variables, only a time and the plainest of names show a list of readings.
+    plainly = tag and first("value") and (not unused or (times and words_of(tag) != "name"))
+    texts = [
+        c
+        for c in others
+        if c.reason in ("text", "identifier") or _is(c, "tag") or _is(c, "observations")
+    ]
     keys = [c.name for c in sorted(texts, key=lambda c: not _is(c, "tag"))]
     keys = [name for name in keys if name not in (value, unit, description)]
-    if not (times and value and keys):
+    if not (value and keys and (plainly or (times and not unused))):
         return []
     code = next((c.name for c in columns if c.name in quality), None)
-    return [Channel(times, value, code, "", tuple(keys), unit, description)]
-
-
-def _are_generic(columns: list[Column]) -> bool:
-    """Whether one column is called no more than "value", as no variable of a wide table is."""
-    return any(words_of(column.name) in ("value", "数值", "值") for column in columns)
+    return [Channel(times, value, code, "", tuple(keys), unit, description, unused)]
 
 
 def _paired(sheet: Sheet, columns: tuple[Column, ...], quality: set[str]) -> list[Channel]:
@@ -112,7 +115,8 @@ def _paired(sheet: Sheet, columns: tuple[Column, ...], quality: set[str]) -> lis
         channels.append(Channel(tuple(times), rest[0], rest[1] if rest[1:] else None, name))
     # An order date and a shipping date are two things; the channels' times are all called alike.
     headings = {
-        re.sub(r"\d", "", _specific(c.times[0].replace(_specific(c.name), ""))) for c in channels
+        re.sub(r"\d", "", _specific(_specific(c.times[0]).replace(_specific(c.name), "")))
+        for c in channels
     }
     distinct = len({channel.name for channel in channels}) == len(channels)
     return channels if len(headings) == 1 and distinct else []

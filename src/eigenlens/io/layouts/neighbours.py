@@ -16,7 +16,7 @@ _NUMBER = re.compile(r"\s*[-+($]*[\d.,]+(e[-+]?\d+)?[%)]?\s*", re.I)
 
 
 def table_width(rows: Sequence[Sequence[str]]) -> int | None:
-    """Where the table ends, if a few labelled figures stand to its right, past an empty column."""
+    """Where the table ends, if a few labelled figures stand to its right, outside its header."""
     if not 3 < (width := max(map(len, rows))) <= _MAX_WIDTH:
         return None
     filled = np.zeros((len(rows), width), bool)
@@ -25,12 +25,15 @@ def table_width(rows: Sequence[Sequence[str]]) -> int | None:
     counts = filled.sum(axis=0)
     last = int(np.flatnonzero(2 * counts > counts.max())[-1])
     empty = last + np.flatnonzero(counts[last:] == 0)
-    if not last or not len(empty) or not counts[(edge := int(empty[0])) :].any():
+    edge = int(empty[0]) if len(empty) and counts[empty[0] :].any() else last + 1
+    if not last or not counts[edge:].any():
         return None
-    # Columns that are merely sparse have words in the header alone, or no numbers beside them.
-    labelled = sum(_labels_a_number(row[edge:]) for row in rows)
-    named = filled[np.argmax(filled[:, :edge].all(axis=1)), edge:].any()
-    return edge if labelled or not named else None
+    # Columns that are merely sparse have names, or no words beside their numbers.
+    labelled = any(_labels_a_number(row[edge:]) for row in rows)
+    top = int(np.argmax(filled[:, 1:edge].all(axis=1)))
+    unnamed = not filled[top, edge:].any() and not _NUMBER.fullmatch("".join(rows[top][1:2]))
+    beside = (labelled or unnamed) if counts[edge] == 0 else (labelled and unnamed)
+    return edge if beside else None
 
 
 def second_table(block: Block, sheet: Sheet) -> int | None:
@@ -55,6 +58,7 @@ def second_table(block: Block, sheet: Sheet) -> int | None:
         title = next((k for k, cells in enumerate(between) if any(cells)), None)
         apart = block.lines[i] - block.lines[above[-1]] > 1
         known = any(set(names) == set(row) - {""} for row in sheet.header.rows)
+        apart |= not known and names[0] == sheet.header.names[0]
         if apart and not (known and _carries_on(block, above, int(below[0]), title is not None)):
             return i if title is None else int(above[-1]) + 1 + title
     return None

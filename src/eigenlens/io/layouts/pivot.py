@@ -20,6 +20,7 @@ from eigenlens.io.infer.header import distinct_names, no_header_note
 from eigenlens.io.infer.names import means, words_of
 from eigenlens.io.layouts.long import Channel, find_channels, may_list_readings
 from eigenlens.io.layouts.readings import read_readings, tagged_readings
+from eigenlens.io.layouts.tidy import tidy_sheet
 from eigenlens.io.layouts.time_axis import TimeAxis
 from eigenlens.io.passes import Opener, blocks
 from eigenlens.io.plan import ReadConfig, named
@@ -41,10 +42,19 @@ def pivoted(first: Sheet, others: Sequence[Opener], config: ReadConfig) -> Sheet
     frames = list(read_readings(sheets, channels, config, findings, several=bool(others)))
     with about(first.name):
         readings = pl.concat(frames, how="diagonal_relaxed")
-        if (found := tagged_readings(readings, channels[0], config)) is None:
-            return None
-        sheet = _Pivot(first, channels, config).sheet(*found)
-    notes = (note for note in findings.layout_notes() if note != no_header_note())
+        if (sheet := tidy_sheet(first.name, readings, channels[0])) is None:
+            if (found := tagged_readings(readings, channels[0], config)) is None:
+                return None
+            sheet = _Pivot(first, channels, config).sheet(*found)
+    notes = [note for note in findings.layout_notes() if note != no_header_note()]
+    if unused := channels[0].unused:
+        notes.append(
+            tr(
+                "Only the values in {value!r} were pivoted, and not {others}.",
+                value=channels[0].value,
+                others=listing(map(repr, unused)),
+            )
+        )
     return replace(sheet, notes=(*notes, *sheet.notes))
 
 
@@ -61,8 +71,10 @@ def _is_wanted_as_it_stands(sheet: Sheet, config: ReadConfig) -> bool:
 
 def _share_their_times(channels: Sequence[Channel], sheet: Sheet, sample: Block) -> bool:
     """Whether the time columns only repeat one another, so that the rows are aligned already."""
+    if len(channels) == 1:
+        return False
     times = [named(sample.frame, sheet.header.names, channel.times).rows() for channel in channels]
-    return len(channels) > 1 and all(each == times[0] for each in times)
+    return all(each == times[0] for each in times)
 
 
 @dataclass(frozen=True, eq=False)

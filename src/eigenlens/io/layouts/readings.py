@@ -69,6 +69,8 @@ def _channel_readings(block: Block, names: Sequence[str], channel: Channel, j: i
     if j in block.texts:
         worded = pl.Series(block.kinds_of(j) >= WORD)
         frame = frame.with_columns(word=pl.when(worded).then(pl.lit(text(channel.value))))
+    if channel.keys:
+        return frame
     return frame.filter(pl.col("time0").is_not_null() | pl.col("value").is_not_nan())
 
 
@@ -78,6 +80,8 @@ def tagged_readings(
     """The readings with their tags, and the columns that give those; None if no columns do."""
     if not channel.keys:
         return readings, ()
+    if not channel.times:
+        return None
     times, n = [f"time{i}" for i in range(len(channel.times))], readings.height
     keys = {name: f"key{i}" for i, name in enumerate(channel.keys)}
     keys = {

@@ -8,14 +8,14 @@ import polars as pl
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError, listing
 from eigenlens.io.formats.sheet import Sheet
-from eigenlens.io.infer.names import Meaning, means, words_of
+from eigenlens.io.infer.names import means, words_of
 from eigenlens.io.infer.units import are_units
 from eigenlens.io.plan import ReadPlan
 from eigenlens.io.rows import Block
 from eigenlens.messages import setting, tr
 
 _MIN_AXIS, _MIN_UNNAMED_AXIS = 10, 50  # rows
-_MIN_COLUMNS = 3
+_MIN_COLUMNS, _MANY_COLUMNS = 3, 8
 _MAX_CELLS = 100_000
 _ORDERS = 2  # of magnitude between the smallest tenth of the rows and the largest
 _ORDERS_BY_YEAR = 3  # places by years, which is a right table, differ by two
@@ -26,7 +26,7 @@ _PLACE = r"(?i)[省市县]$|^(北京|上海|广东|beijing|china|india|germany|u
 
 def refuse_sideways(sheet: Sheet, sample: Block, plan: ReadPlan) -> None:
     """Stop on strong evidence, in the first rows, that each line of the file is a variable."""
-    measured = [j for j in plan.measured if j]
+    measured = [j for j in plan.measured if j and not means(words_of(plan.names[j]), "annotation")]
     if sheet.typed or len(measured) < 2:
         return
     values = sample.numbers[: max(_MAX_CELLS // len(measured), _MIN_UNNAMED_AXIS), measured]
@@ -82,16 +82,12 @@ def runs_one_way(values: Floats) -> bool:
     return len(values) >= _MIN_AXIS and bool((steps > 0).all() or (steps < 0).all())
 
 
-def _corner_means(sheet: Sheet, meaning: Meaning) -> bool:
-    return any(means(words_of(row[0]), meaning) for row in sheet.header.rows)
-
-
 def _axis(sheet: Sheet, sample: Block, values: Floats) -> str | None:
     start = int(np.argmax(~np.isnan(sample.numbers[:, 0])))  # lines of labels may stand above it
     if start >= len(values) or not runs_one_way(first := sample.numbers[start:, 0]):
         return None
-    above = [sample.cells(i)[0] for i in range(start)]
-    named = _corner_means(sheet, "axis") or any(means(words_of(cell), "axis") for cell in above)
+    above = [row[0] for row in (*sheet.header.rows, *map(sample.cells, range(start)))]
+    named = any(means(words_of(cell), "axis") for cell in above)
     spectra = values[start:]
     sizes = np.fmax.reduce(np.abs(spectra))
     alike = np.fmax.reduce(sizes) < 30 * np.fmin.reduce(sizes)
@@ -114,21 +110,25 @@ def _are_spectra(values: Floats) -> bool:
 
 
 def _rows_of_variables(sheet: Sheet, sample: Block, plan: ReadPlan, values: Floats) -> str | None:
-    if min(values.shape) < _MIN_COLUMNS or plan.clock or _corner_means(sheet, "observations"):
+    identifiers = plan.schema.names("identifier")
+    heading = identifiers[0] if identifiers else plan.names[0]
+    if min(values.shape) < _MIN_COLUMNS or plan.clock or means(words_of(heading), "observations"):
         return None
-    names = sample.frame.to_series(0).cast(pl.String).drop_nulls()
-    named = sheet.header.names[0] in plan.aside and names.n_unique() > 0.9 * len(sample.lines)
+    names = sample.frame.to_series(plan.names.index(heading)).cast(pl.String).drop_nulls()
+    named = heading in plan.aside and names.n_unique() > 0.9 * len(sample.lines)
     if not (named or (sheet.header.positional and len(sample.lines) < values.shape[1])):
         return None
     orders, alike = _magnitudes(values)
     by_year = all(_YEAR.fullmatch(name) for name in plan.columns)
     units = set(names.str.extract(r"[(（\[]([^()（）]+)[)）\]]\s*$").drop_nulls())
-    if _corner_means(sheet, "variables") and (alike or by_year):
-        return tr("the first column is headed {name!r}", name=sheet.header.names[0])
+    if means(words_of(heading), "variables") and (alike or by_year):
+        return tr("the rows are named in a column {name!r}", name=heading)
     if len(units) > 1 and alike and (by_year or are_units(list(units))):
         return tr("the rows have units of their own: {units}", units=listing(sorted(units), 3))
     places = names.str.contains(_PLACE).any()
-    if alike and not places and orders >= (_ORDERS_BY_YEAR if by_year else _ORDERS):
+    # Revenue, cost and assets are alike too; samples are numbered, or many.
+    samples = len(plan.columns) >= _MANY_COLUMNS or all(re.search(r"\d", c) for c in plan.columns)
+    if alike and samples and not places and orders >= (_ORDERS_BY_YEAR if by_year else _ORDERS):
         return tr("the rows differ by orders of magnitude while the columns are alike")
     return None
 
