@@ -133,11 +133,8 @@ class VectorAutoregression:
         errors = filled[:, -width:] - filled[:, :-width] @ self._weights
         distance = _squared_lengths(errors @ self._whitening)
         # The row moves the past's missing values from their means, which adds to the distance.
-        past = stack[:, :-width]
-        unsure = np.flatnonzero(np.isnan(past).any(axis=1))
-        if len(unsure):
-            pulled = filled[unsure, :-width] - self._past.completed(past[unsure])
-            distance[unsure] += np.vecdot(pulled @ self._past.precision, pulled)
+        if self.lags:
+            distance += self._past.excess(filled[:, :-width], np.isnan(stack[:, :-width]))
         return distance, errors, filled[:, -width:]
 
     @cached_property
@@ -178,8 +175,7 @@ def _squared_lengths(rows: Floats) -> Floats:
 
 def floored_inverse(covariance: Floats, floor: float) -> Floats:
     """The precision, which exists even where sensors duplicate each other."""
-    root = inverse_root(covariance, floor)
-    return root @ root.T
+    return np.linalg.inv(covariance + floor * np.eye(len(covariance)))
 
 
 def inverse_root(covariance: Floats, floor: float) -> Floats:

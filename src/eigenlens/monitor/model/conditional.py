@@ -37,6 +37,14 @@ class Gaussian:
             filled[cells] = -np.matvec(covariance, pull)
         return filled
 
+    def excess(self, filled: Floats, absent: np.ndarray) -> Floats:
+        """How much further out the rows lie than with the `absent` cells at their means."""
+        excess = np.zeros(len(filled))
+        for group, missing, covariance in self._groups(absent):
+            pull = self._pull(filled[group], missing)
+            excess[group] = np.vecdot(pull, np.matvec(covariance, pull))
+        return excess
+
     def own_precisions(self, absent: np.ndarray) -> Floats:
         """For each cell, one over its variance given the other cells that its row has."""
         own = np.tile(self.precision.diagonal(), (len(absent), 1))

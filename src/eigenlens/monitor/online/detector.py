@@ -283,6 +283,6 @@ class Detector:
         if was_far and not any(each.far for each in drifts):
             self.changes.append(Change(row, "drifted", None))
         elif drift.far and not was_far:
-            suspects = shifted_sensors(drift.offset, sizes, baseline.scaling, self._sensors)
+            suspects = shifted_sensors(drift.offset, baseline, self._sensors)
             event = Event("drifted", "medium", row, row, suspects=suspects, alert=True)
             self.changes.append(Change(row, "drifted", event))

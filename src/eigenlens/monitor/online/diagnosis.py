@@ -12,7 +12,6 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.monitor.model.baseline import Baseline, Sensors
-from eigenlens.monitor.model.scaling import Scaling
 from eigenlens.monitor.online.events import Suspect
 from eigenlens.persist.model import Tag
 
@@ -157,18 +156,26 @@ def departures(shift: Floats, precision: Floats) -> Floats:
 
 
 def shifted_sensors(
-    shift: Floats, sizes: Floats, scaling: Scaling, sensors: Sensors, rates: Floats | None = None
+    shift: Floats, baseline: Baseline, sensors: Sensors, rates: Floats | None = None
 ) -> tuple[Suspect, ...]:
-    """The sensors with the largest `sizes`, each with its level now and that in training."""
-    suspects: dict[int, Suspect] = {}
+    """The sensors whose standardised levels have shifted most.
+
+    One that has left the others is set against them, and one that moved with them against training.
+    """
+    scaling, precision = baseline.scaling, baseline.predictor.row.precision
+    sizes, suspects = departures(shift, precision), dict[int, Suspect]()
     for j in np.argsort(-sizes)[:_MAX_SHIFTED]:
-        if sizes[j] >= _SHIFT_RIVAL * sizes.max():
-            sensor, feature = divmod(int(scaling.columns[j]), len(sensors.features))
-            then, scale = scaling.centre[j], scaling.scale[j]
-            now = then + scale * shift[j]
-            suspect = describe_sensor(sensor, sensors, now, then, sensors.features[feature])
-            rate = None if rates is None else float(scale * rates[j])
-            suspects.setdefault(sensor, replace(suspect, rate=rate))
+        if sizes[j] < _SHIFT_RIVAL * sizes.max():
+            break
+        alone = sizes[j] > abs(shift[j])
+        part = precision[j] / precision[j, j] if alone else np.arange(len(shift)) == j
+        sensor, feature = divmod(int(scaling.columns[j]), len(sensors.features))
+        scale = scaling.scale[j]
+        now = scaling.centre[j] + scale * shift[j]
+        expected = now - scale * (part @ shift)
+        suspect = describe_sensor(sensor, sensors, now, expected, sensors.features[feature])
+        rate = None if rates is None else float(scale * (part @ rates))
+        suspects.setdefault(sensor, replace(suspect, rate=rate))
     return tuple(suspects.values())
 
 

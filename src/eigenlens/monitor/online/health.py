@@ -57,8 +57,9 @@ class SensorHealth:
 
         A `held` cell is an earlier reading carried forward, and does not count as a repeat.
         """
-        missing = np.isnan(rows)
-        idle = missing.copy()
+        idle = np.isnan(rows)
+        if len(rows) > 2 and idle.any():  # a lone gap between two changes counts towards nothing
+            idle[1:-1] &= ~((rows[:-2] < rows[2:]) | (rows[:-2] > rows[2:]))
         idle[:1] |= rows[:1] == self.last
         idle[1:] |= rows[1:] == rows[:-1]
         if len(still := profile.still):

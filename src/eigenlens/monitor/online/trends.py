@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.monitor.model.baseline import Baseline, Sensors
 from eigenlens.monitor.model.levels import LevelChart
-from eigenlens.monitor.online.diagnosis import departures, shifted_sensors
+from eigenlens.monitor.online.diagnosis import shifted_sensors
 from eigenlens.monitor.online.events import Change, Event
 
 _CHECK_ROWS = 5
@@ -102,6 +102,7 @@ class Trend:
         """
         speaks = index < _RECOVERED if self.open else index > max(1, _FALLING * self.index)
         self.alarmed = index > _RECOVERED and (self.alarmed or (alarm and index > 1))
+        speaks |= not self.open and self.alarmed and self.streak >= _CHECKS_OVER  # tried already
         self.streak, self.index = self.streak + 1 if speaks else 0, index
         if self.open:
             return self.streak == _CHECKS_UNDER
@@ -120,8 +121,7 @@ class Trend:
             return []
         self.open, self.streak = True, 0
         level = self.averages[-1]
-        sizes = departures(level, baseline.predictor.row.precision)
-        suspects = shifted_sensors(level, sizes, baseline.scaling, sensors, ramp.rates)
+        suspects = shifted_sensors(level, baseline, sensors, ramp.rates)
         left = _rows_left(level, ramp, baseline) if ramp.clear else None
         event = Event(
             "trend", "medium", row, row, 1, self.index, suspects, alert=True, rows_left=left

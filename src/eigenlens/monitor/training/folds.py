@@ -1,5 +1,6 @@
 """Training rows as contiguous blocks, each summarised once and each held out in turn."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, reduce
@@ -15,7 +16,8 @@ N_FOLDS = 3
 _MIN_VARIANCE = 0.1  # of a column's variance over all the training rows
 _MAX_LEVEL_SHIFT = 6.0  # deviations
 _CHUNK_CELLS = 1 << 21
-_FILL_PASSES = 8
+_MAX_FILL_PASSES = 8
+_FILL_ERROR = 1e-4
 _FILL_ROWS_A_COLUMN = 20
 
 
@@ -100,7 +102,9 @@ class StandardisedRows:
         size = self.rows.shape[1] * (self.lags + 1)
         stride = max(1, len(self.usable) // max(2000, _FILL_ROWS_A_COLUMN * size))
         imputer = np.zeros(size), VectorAutoregression(np.eye(size), self.lags)
-        for _ in range(_FILL_PASSES):
+        # Each pass leaves of the error about the share of the values that are missing.
+        share = np.isnan(self.rows[self.usable]).mean(axis=0).max().clip(0.01, 0.5)
+        for _ in range(min(_MAX_FILL_PASSES, math.ceil(math.log(_FILL_ERROR, share)))):
             moments = self._summary(self.usable[::stride], imputer)
             imputer = moments.mean, VectorAutoregression(moments.covariance, self.lags)
         return imputer
