@@ -1,6 +1,7 @@
 """Zones, times without a date, and orders that must not be guessed."""
 
 import datetime as dt
+from pathlib import Path
 
 import numpy as np
 import openpyxl
@@ -86,3 +87,21 @@ def test_typed_durations_and_zones(tmp_path, zone):
         assert table.columns == ("a",)
         assert shown_time(table.times[0], table.schema.offset) == "2031-03-01 08:00+05:30"
         assert table.times[0] == np.datetime64("2031-03-01T02:30")
+
+
+@pytest.mark.parametrize(
+    ("spelling", "start"),
+    [("%Y-%m-%d %H:%M+08:00", "2031-03-01T23:50:00+08:00"), ("%H:%M:%S", "23:50:00")],
+)
+def test_a_fault_over_midnight_is_one_event_on_the_datas_clock(run, spelling, start):
+    rows = pd.DataFrame(np.random.default_rng(0).normal(size=(800, 3)), columns=["a", "b", "c"])
+    rows.index = pd.date_range("2031-03-01 13:00", periods=800, freq="min").strftime(spelling)
+    rows.iloc[650:670, 0] += 30
+    rows[:600].to_csv("normal.csv")
+    rows[600:].to_csv("night.csv")
+    assert run("monitor", "fit", "normal.csv", "-o", "m.npz").status == 0
+    events = run("monitor", "run", "m.npz", "night.csv", "-o", "out", "--json").json["events"]
+    assert [(e["start_time"], e["open"]) for e in events if e["rows"] > 10] == [(start, False)]
+    page = Path("out/report.html").read_text(encoding="utf-8")
+    assert start.replace("T", " ") in page
+    assert "1970-01" not in page

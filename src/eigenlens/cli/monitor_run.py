@@ -129,12 +129,13 @@ def _announced(
     monitor: "Monitor", reading: ReadOptions, window: "RollingPCA | None"
 ) -> Iterator[tuple["Table", "Verdicts"]]:
     from eigenlens.io.live import live_tables
+    from eigenlens.monitor.watch import on_own_clock
 
     live, rows, alarms = monitor.stream(), 0, 0
     for table in live_tables(sys.stdin.buffer, monitor.layout.schema, reading, warn=note):
         verdicts = live.push_many(table)
         for event in verdicts.events:
-            show_json(event.to_dict())
+            show_json(on_own_clock(event, table, verdicts.first_row).to_dict())
         show_notes((*table.notes, *verdicts.notes))
         if window is not None:
             with _surviving_a_failed_write():

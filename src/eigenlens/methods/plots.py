@@ -28,6 +28,7 @@ from eigenlens.report.plots.view import View
 from eigenlens.report.wording import column_labels
 from eigenlens.table.spectrum import spectral_axis
 from eigenlens.table.table import Table
+from eigenlens.table.time_order import local_times
 
 Pair = tuple[int, int]
 
@@ -113,7 +114,9 @@ class Plots:
                 tr("a trend needs timestamps; name their column with {time}", time=setting("time"))
             )
         cloud = Cloud(view.scores, view.names, view.axis_labels)
-        return scores.score_trend(cloud, view.table.times, ax=ax)
+        return scores.score_trend(
+            cloud, local_times(view.table.times, view.table.schema.offset), ax=ax
+        )
 
     def loadings(self, most: int = 5, *, ax: Axes | None = None) -> Figure:
         """A heat map of the first components' leading columns, or curves for a spectrum."""

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,7 @@ from eigenlens.messages import tr
 from eigenlens.monitor.backtest.report import record_section
 from eigenlens.monitor.backtest.score import AlertRecord, compare_alerts
 from eigenlens.monitor.estimator import Monitor
+from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.online.verdicts import Verdicts
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.report.text import scan_text
@@ -23,7 +24,7 @@ from eigenlens.persist.file import read_model
 from eigenlens.report.page import Section
 from eigenlens.report.wording import interval
 from eigenlens.table.table import Table
-from eigenlens.table.time_order import moment_after, time_order
+from eigenlens.table.time_order import moment_after, time_order, time_text
 
 OUTPUTS = ("report.html", "statistics.csv", "events.json")
 
@@ -37,6 +38,25 @@ def in_time_order(table: Table) -> tuple[Table, tuple[str, ...]]:
     """The table sorted by time, and a note if it was not."""
     order, notes = time_order(table.times)
     return table if order is None else table.take(order), (*table.time_notes, *notes)
+
+
+def on_own_clock(event: Event, table: Table, first_row: int = 0) -> Event:
+    """An event with its times as the table has them: in its zone, or as times of day.
+
+    The table's rows are numbered from `first_row`.
+    """
+
+    def shown(time: str | None, row: int) -> str | None:
+        if time is not None:
+            return time_text(np.datetime64(time, "us"), table.schema.offset)
+        names = [name for name in table.schema.names("time") if name in table.aside.columns]
+        if not names or not 0 <= row - first_row < table.n_rows:
+            return None
+        spelled = table.aside[names[0]][row - first_row]
+        return str(spelled) if table.times is None and ":" in str(spelled) else None
+
+    start, end = shown(event.start_time, event.start), shown(event.end_time, event.end)
+    return replace(event, start_time=start, end_time=end)
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +79,9 @@ class Watch:
             record = compare_alerts(
                 faults, ordered, readings, verdicts, monitor.operation.asset_column
             )
+        verdicts = replace(
+            verdicts, events=tuple(on_own_clock(e, ordered) for e in verdicts.events)
+        )
         return Watch(
             monitor, ordered, readings, verdicts, (*table.notes, *notes, *verdicts.notes), record
         )
@@ -89,7 +112,15 @@ class Watch:
         from eigenlens.monitor.report.page import monitor_page
 
         sections = [*([record_section(self.backtest)] if self.backtest else []), *sections]
-        page = monitor_page(title, self.monitor, self.readings, self.verdicts, self.notes, sections)
+        page = monitor_page(
+            title,
+            self.monitor,
+            self.readings,
+            self.verdicts,
+            self.notes,
+            sections,
+            self.table.schema.offset,
+        )
         with replacing_all([folder / name for name in OUTPUTS], inputs) as (html, rows, events):
             html.write_text(page.html(), encoding="utf-8")
             write_frame(statistics_frame(self.monitor, self.table, self.verdicts), rows)
@@ -119,7 +150,7 @@ def rows_between(table: Table, first: str | None, last: str | None) -> Table:
 
     A bound covers all of the span that it names, so a last day counts up to its midnight.
     """
-    times = table.times
+    times, offset = table.times, table.schema.offset
     if times is None:
         numbers = np.arange(1, table.n_rows + 1)
         chosen = (numbers >= _row(first, 1)) & (numbers <= _row(last, table.n_rows))
@@ -127,11 +158,12 @@ def rows_between(table: Table, first: str | None, last: str | None) -> Table:
     else:
         chosen = np.ones(len(times), bool)
         if first is not None:
-            chosen &= times >= moment_after(first, 0)
+            chosen &= times >= moment_after(first, 0, offset)
         if last is not None:
-            chosen &= times < moment_after(last, 1)
-        ends = np.datetime_as_string([np.fmin.reduce(times), np.fmax.reduce(times)], "s")
-        extent = interval(*ends)
+            chosen &= times < moment_after(last, 1, offset)
+        extent = interval(
+            *(str(time_text(end.reduce(times), offset)) for end in (np.fmin, np.fmax))
+        )
     if not chosen.any():
         raise InputError(tr("no row lies in that range; the data covers {extent}", extent=extent))
     return table.take(chosen)

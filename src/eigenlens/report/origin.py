@@ -13,6 +13,7 @@ from eigenlens.report.page import Bullets, Section
 from eigenlens.report.wording import interval, sentences
 from eigenlens.table.reasons import explained
 from eigenlens.table.schema import Schema
+from eigenlens.table.time_order import local_times
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class Origin:
             share = self.missing_cells / (self.n_rows * len(self.columns))
             parts.append(f"{counted(self.missing_cells, 'missing value')} ({percent(share)})")
         if self.span is not None:
-            first, last = np.datetime_as_string(self.span, "D")
+            first, last = np.datetime_as_string(local_times(self.span, self.schema.offset), "D")
             parts.append(first if first == last else interval(first, last))
         return tr(", ").join(parts)
 

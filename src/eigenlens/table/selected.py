@@ -156,13 +156,13 @@ class SelectedRows(TableStream):
             return totals
 
         totals = self.source.run(count)
-        _refuse_unmatched(self.selection, totals)
+        _refuse_unmatched(self.selection, totals, self.source.schema.offset)
         return totals
 
 
-def _refuse_unmatched(selection: RowSelection, totals: _Totals) -> None:
+def _refuse_unmatched(selection: RowSelection, totals: _Totals, offset: int | None) -> None:
     if empty := [text for text in selection.during if text not in totals.found]:
-        first, last = (time_text(time) for time in totals.span)
+        first, last = (time_text(time, offset) for time in totals.span)
         raise InputError(
             tr(
                 "no row lies in {option}; the table runs from {first} to {last}",

@@ -26,6 +26,7 @@ from eigenlens.report.grid import Bar, Cell, Grid, counted, percent
 from eigenlens.report.page import Block, Bullets, Chart, Fact, Page, Section
 from eigenlens.report.plots.residuals import share_bars
 from eigenlens.report.wording import sentences
+from eigenlens.table.time_order import local_times, zone_text
 
 _MAX_LISTED = 50
 _MAX_EXPLAINED = 3
@@ -55,9 +56,10 @@ def monitor_page(
     verdicts: Verdicts,
     notes: Sequence[str] = (),
     more: Sequence[Section] = (),
+    offset: int | None = None,
 ) -> Page:
-    """`readings` and their `verdicts` are in time order."""
-    times = readings.times
+    """`readings` and their `verdicts` are in time order. Times are shown at `offset` from UTC."""
+    times = None if readings.times is None else local_times(readings.times, offset)
     timed = times is not None and not np.isnat(times).any() and times[0] < times[-1]
     places = times if times is not None and timed else np.arange(1, len(verdicts) + 1)
     figure = control_charts(
@@ -66,6 +68,8 @@ def monitor_page(
     reading = sentences(
         tr(_HOW_TO_READ[monitor.settings.method]), tr("The scales are logarithmic.")
     )
+    if timed and offset is not None:
+        reading = sentences(reading, tr("Times are at UTC{offset}.", offset=zone_text(offset)))
     chart = Chart(figure, tr("Each row against its control limits"), reading)
     sections = [Section(tr("Control charts"), [chart])]
     if verdicts.events:
@@ -78,7 +82,10 @@ def monitor_page(
         for event in gravest(serious or verdicts.events, _MAX_EXPLAINED if serious else 1)
         if event.suspects
     ]
-    start, end = (place(i, str(places[i])[:19] if timed else None) for i in (0, len(places) - 1))
+    start, end = (
+        place(i, str(places[i])[:19] + zone_text(offset) if timed else None)
+        for i in (0, len(places) - 1)
+    )
     return Page(
         title,
         tr("From {start} to {end}", start=start, end=end),

@@ -12,6 +12,7 @@ from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.report.wording import row_label, row_labels
 from eigenlens.table.table import Table
+from eigenlens.table.time_order import local_times
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,7 +46,7 @@ class View:
             if colour in self.extra and colour not in self.table.schema.names():
                 return colour, self.extra[colour]
             if colour in self.table.schema.names("time") and self.table.times is not None:
-                return colour, self.table.times
+                return colour, local_times(self.table.times, self.table.schema.offset)
             return colour, self.table.column(colour)
         values = np.asarray(colour)
         if values.shape != (self.table.n_rows,):
