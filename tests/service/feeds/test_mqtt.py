@@ -1,6 +1,7 @@
 """The MQTT feed, against a real mosquitto."""
 
 import json
+import socket
 import subprocess
 from contextlib import contextmanager
 
@@ -100,6 +101,20 @@ def test_rows_numbers_and_rubbish_come_in_and_alerts_go_out(serve, model, broker
     counted = totals(server, "bare")
     assert (counted["readings"], counted["unknown_tags"]) == (1, ["x"])
     assert metric(server, "eigenlens_feed_unreadable_total", "mqtt") == 2
+
+
+def test_a_broker_that_refuses_mqtt_5_is_spoken_to_in_3_1_1(serve, model, broker):
+    with socket.create_server(("127.0.0.1", broker.port)) as old:
+        old.settimeout(60)
+        server = serve(model, "--mqtt", f"mqtt://127.0.0.1:{broker.port}", *TOPICS)
+        with old.accept()[0] as line:
+            line.recv(1024)
+            line.sendall(bytes([0x20, 2, 0, 1]))  # CONNACK: unacceptable protocol version
+            eventually(lambda: "protocol version" in server.log)
+    broker.start()
+    wait_until_connected(server, "mqtt")
+    publish(broker, by_topic(as_readings(simulated(20, 2))))
+    wait_for_rows(server, "line", 20)
 
 
 def test_a_login_over_tls_shows_its_password_nowhere(serve, model, broker, tmp_path):

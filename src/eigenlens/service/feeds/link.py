@@ -16,6 +16,7 @@ from eigenlens.service.status import FeedStatus
 from eigenlens.service.threads import start_thread
 
 _FIRST_PAUSE, _LONGEST_PAUSE = 0.25, 10.0  # seconds
+_MAX_LOGGED = 20
 _log = logging.getLogger(__name__)
 
 
@@ -72,6 +73,7 @@ class Link(ABC):
         self.stopping = threading.Event()
         self.problem = ""
         self._connected, self._pause = False, _FIRST_PAUSE
+        self._logged: set[str] = set()
         self._thread: threading.Thread | None = None
 
     @abstractmethod
@@ -93,11 +95,13 @@ class Link(ABC):
 
     def connected(self) -> None:
         self._connected, self._pause, self.problem = True, _FIRST_PAUSE, ""
+        self._logged.clear()
         _log.warning(tr("Connected to {address}.", address=self._peer))
 
     def report(self, problem: str) -> None:
-        """Show a problem, and log it unless it is the one that stands."""
-        if problem != self.problem:
+        """Show a problem, and log the first few of a session, each once."""
+        if problem not in self._logged and len(self._logged) < _MAX_LOGGED:
+            self._logged.add(problem)
             _log.warning(tr("{address}: {problem}", address=self._peer, problem=problem))
         self.problem = problem
 

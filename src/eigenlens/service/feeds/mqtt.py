@@ -35,6 +35,7 @@ _IN_FLIGHT = 2_000  # messages that the broker may send before any is acknowledg
 _SESSION_SECONDS = 7 * 86_400
 _KEEP_ALIVE_SECONDS = 20
 _MAX_UNPUBLISHED = 10_000
+_LARGE_PAYLOAD_BYTES = 16 << 10  # ends a batch, which so stays small
 _MAX_PAYLOAD_BYTES = 4 << 20
 
 
@@ -128,6 +129,8 @@ class MqttFeed(Link):
         """Wait a moment for a message, and then take all that follow it at once."""
         count, code = 0, client.loop(0.1)
         while not code and count < len(self._arrived) < _IN_FLIGHT:
+            if len(self._arrived[-1][0].payload) > _LARGE_PAYLOAD_BYTES:
+                break
             count, code = len(self._arrived), client.loop_read()
         if code:
             raise ConnectionError(paho.error_string(code))
@@ -180,7 +183,7 @@ class MqttFeed(Link):
         self._n_unreadable += 1
         self.report(
             tr(
-                "a message on {topic!r} is no number, JSON reading or JSON row of up to 4 MiB",
+                "a message on {topic!r} was no number, JSON reading or JSON row of up to 4 MiB",
                 topic=message.topic[:100],
             )
         )
