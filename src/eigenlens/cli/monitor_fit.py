@@ -1,6 +1,6 @@
 """`eigenlens monitor fit`."""
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -21,6 +21,7 @@ from eigenlens.messages import tr
 
 if TYPE_CHECKING:
     from eigenlens.monitor.estimator import Monitor
+    from eigenlens.monitor.online.events import Severity
     from eigenlens.table.table import Table
 
 
@@ -36,7 +37,7 @@ def command(
         str, option("NAME", "predictive, or classic for T² and SPE with textbook limits.")
     ] = "predictive",
     n_components: Annotated[
-        str, option("K", "Components, for the classic charts and the stale alert.", "-k")
+        str, option("K", "Components, for the classic charts and the stale event.", "-k")
     ] = "90%",
     tags: TagsFile = None,
     mode: Annotated[
@@ -58,8 +59,19 @@ def command(
     stale_threshold: Annotated[
         str | None, option("SHARE", "Fix the reconstruction error that makes a batch stale.")
     ] = None,
-    stale_batches: Annotated[int, option("N", "Alert after N stale batches in a row.")] = 5,
+    stale_batches: Annotated[
+        int, option("N", "The model is stale after N bad batches in a row.")
+    ] = 5,
     stale_rows: Annotated[int, option("N", "The rows in such a batch.")] = 50,
+    on_delay: Annotated[
+        str | None, option("N", "The rows in alarm, or a time such as 10min, before an alert.")
+    ] = None,
+    off_delay: Annotated[
+        str | None, option("N", "The quiet rows, or the time, after which a fault closes.")
+    ] = None,
+    alert_severity: Annotated[
+        str, option("LEVEL", "The least severity that alerts: low, medium or high.")
+    ] = "medium",
     smooth: signal.Smooth = 1,
     window: signal.Window = None,
     step: signal.Step = None,
@@ -87,7 +99,8 @@ def command(
     monitor = Monitor(
         rate, method=method, n_components=parse_n_components(n_components), smooth=steps.smooth,
         windows=steps.windows, adapt=adapt, adapt_rows=adapt_rows, stale_threshold=stale,
-        stale_batches=stale_batches, stale_rows=stale_rows,
+        stale_batches=stale_batches, stale_rows=stale_rows, on_delay=on_delay, off_delay=off_delay,
+        alert_severity=cast("Severity", alert_severity),
     )  # fmt: skip
     refuse_replacing(output, "Monitor")
     with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
@@ -113,6 +126,7 @@ def _described(monitor: "Monitor", table: "Table") -> dict[str, Any]:
         "method": monitor.settings.method,
         "false_alarm_rate": monitor.settings.false_alarm_rate,
         "held_out_false_alarm_rate": monitor.held_out_rate,
+        "false_alerts_a_week": monitor.false_alerts_a_week,
         "limits": limits.get("", limits),
         "modes": [mode for mode in monitor.modes if mode],
         "running": monitor.operation.running and str(monitor.operation.running),

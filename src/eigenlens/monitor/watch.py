@@ -97,6 +97,7 @@ class Watch:
             "scored_rows": int(self.verdicts.scored.sum()),
             "alarm_rows": int(self.verdicts.alarm.sum()),
             "events": [event.to_dict() for event in self.verdicts.events],
+            "alerts": [alert.to_dict() for alert in self.verdicts.alerts],
             "stopped_rows": int(self.verdicts.stopped.sum()),
             "notes": list(self.notes),
         } | ({} if self.backtest is None else {"backtest": self.backtest.to_dict()})
@@ -132,8 +133,10 @@ def statistics_frame(monitor: Monitor, table: Table, verdicts: Verdicts) -> pl.D
     """A row for each of the table's: what was set aside, the alarm, the suspect and each chart."""
     charts = [name.replace(" ", "_").replace("²", "2") for name in verdicts.charts]
     names = ["row", "alarm", "suspect", *charts, *(f"{chart}_limit" for chart in charts)]
+    names.append("health_index")
     rows = verdicts.first_row + 1 + np.arange(len(verdicts))
     parts = [rows, verdicts.alarm, verdicts.suspect, verdicts.statistics, verdicts.limits]
+    parts.append(verdicts.health)
     operated = {"stopped": verdicts.stopped.astype(np.int8)} if monitor.operation.running else {}
     if monitor.operation.found_modes is not None:
         operated["found_mode"] = monitor.modes_of(table)

@@ -23,7 +23,7 @@ class EventLog:
         self, changes: list[Change], clock: TimeOfRow, least: Severity
     ) -> list[tuple[int, Event]]:
         """Apply changes. Return notices with their rows, in an order that no batching alters."""
-        notices = []
+        notices: list[tuple[int, Event]] = []
         for change in sorted(changes, key=lambda change: (change.row, change.kind)):
             if change.event is None:
                 issued = self._end(change, clock)

@@ -12,7 +12,7 @@ from eigenlens.monitor.online.events import Event, Suspect
 from eigenlens.monitor.online.verdicts import Verdicts
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.report.figures import control_charts, sensor_trace
-from eigenlens.monitor.report.sentences import chart_title
+from eigenlens.monitor.report.sentences import chart_title, rate_text
 from eigenlens.monitor.report.text import (
     event_title,
     events_grid,
@@ -44,6 +44,11 @@ _HOW_TO_READ = {
         "T² is a row's distance within the components, and SPE its distance from them."
     ),
 }
+_HEALTH = marked(
+    "How far the sensors' recent levels are from those in training. It has no ceiling and raises "
+    "no "
+    "alarm; a slow climb past 1 is a trend event."
+)
 _NO_ROOT_CAUSE = marked(
     "These disagree most with the other sensors. The root cause may lie elsewhere."
 )
@@ -71,7 +76,7 @@ def monitor_page(
     if timed and offset is not None:
         reading = sentences(reading, tr("Times are at UTC{offset}.", offset=zone_text(offset)))
     chart = Chart(figure, tr("Each row against its control limits"), reading)
-    sections = [Section(tr("Control charts"), [chart])]
+    sections = [Section(tr("Control charts"), [chart, _health_chart(verdicts, places)])]
     if verdicts.events:
         sections.append(
             Section(tr("Events"), [events_grid(verdicts.events, _MAX_LISTED)], id="events")
@@ -96,6 +101,12 @@ def monitor_page(
     )
 
 
+def _health_chart(verdicts: Verdicts, places: np.ndarray) -> Chart:
+    indices = verdicts.health[:, None]
+    figure = control_charts(["health"], indices, np.ones_like(indices), verdicts.alarm, places)
+    return Chart(figure, tr("Health index"), tr(_HEALTH))
+
+
 def _facts(verdicts: Verdicts, monitor: Monitor) -> list[Fact]:
     high = sum(event.severity == "high" for event in verdicts.events)
     alarms = int(verdicts.alarm.sum())
@@ -106,6 +117,7 @@ def _facts(verdicts: Verdicts, monitor: Monitor) -> list[Fact]:
         ),
         Fact(percent(alarms / max(verdicts.scored.sum(), alarms, 1)), tr("of rows in alarm")),
         Fact(f"{len(verdicts.events):,}", trn("event", "events", len(verdicts.events))),
+        Fact(f"{len(verdicts.alerts):,}", trn("alert", "alerts", len(verdicts.alerts))),
         Fact(f"{high:,}", tr("of high severity"), "bad" if high else "good"),
     ]
 
@@ -141,11 +153,12 @@ def _event_section(
 
 def _suspects_grid(event: Event) -> Grid:
     def cells(s: Suspect) -> list[str | Bar | None]:
-        later = tr("named later") if event.kind == "fault" else None
-        return [s.label, s.values or None, later if s.share is None else Bar(s.share)]
+        later = tr("named later") if event.kind == "fault" else rate_text(s, event.step_seconds)
+        return [s.label, s.values or None, (later or None) if s.share is None else Bar(s.share)]
 
+    last = tr("Rate of change") if event.kind == "trend" else tr("Contribution")
     return Grid(
-        [tr("Sensor"), tr("Most telling value"), tr("Contribution")],
+        [tr("Sensor"), tr("Most telling value"), last],
         [cells(suspect) for suspect in event.suspects[:_MAX_LISTED]],
         tr("Sensors to check"),
         tr(_NO_ROOT_CAUSE) if event.kind == "fault" else "",

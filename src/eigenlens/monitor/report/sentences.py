@@ -140,7 +140,16 @@ def _outlook(event: "Event") -> Iterator[str]:
         message, left = next(
             (text, seconds / unit) for least, unit, text in _TIMES_LEFT if seconds >= least
         )
-    yield tr(message, left=f"{float(f'{left:.2g}'):,g}")
+    yield tr(message, left=rough(left))
+
+
+def rough(estimate: float) -> str:
+    """An estimate to two significant digits.
+
+    >>> rough(1234.5), rough(0.0567)
+    ('1,200', '0.057')
+    """
+    return f"{float(f'{estimate:.2g}'):,.10g}"
 
 
 def suspect_text(suspect: "Suspect") -> str:

@@ -7,6 +7,7 @@ from eigenlens.messages import marked, tr, trn
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.online.verdicts import Verdicts
+from eigenlens.monitor.report.sentences import rough
 from eigenlens.report.grid import Badge, Cell, Grid, Tone, counted, percent
 from eigenlens.report.page import Finding
 from eigenlens.report.terminal import paragraph, table
@@ -43,7 +44,15 @@ def fit_lines(monitor: Monitor) -> list[str]:
             held_out_rate=percent(monitor.held_out_rate),
             false_alarm_rate=100 * monitor.settings.false_alarm_rate,
         ),
+        *_false_alert_lines(monitor),
     ]
+
+
+def _false_alert_lines(monitor: Monitor) -> Iterator[str]:
+    if weekly := monitor.false_alerts_a_week:
+        yield tr("Expect about {count} false alerts a week.", count=rough(weekly))
+    elif each := monitor.false_alerts_a_row:
+        yield tr("Expect about {count} false alerts in 10,000 rows.", count=rough(10_000 * each))
 
 
 def _operation_lines(monitor: Monitor) -> Iterator[str]:
@@ -63,6 +72,11 @@ def _operation_lines(monitor: Monitor) -> Iterator[str]:
 def scan_text(verdicts: Verdicts, monitor: Monitor) -> str:
     """The counts, the serious events, and the sensors to check in the gravest of them."""
     parts = [_counts(verdicts)]
+    parts[0] += "\n" + trn(
+        "{n:,} alert would have been sent.",
+        "{n:,} alerts would have been sent.",
+        len(verdicts.alerts),
+    )
     if stopped := int(verdicts.stopped.sum()):
         parts[0] += "\n" + tr(
             "The plant stood or was starting in {rows}.", rows=counted(stopped, "row")
@@ -121,12 +135,13 @@ def events_grid(events: Sequence[Event], most: int, *, brief: bool = False) -> G
             place(event.start, event.start_time),
             tr("still open") if event.open else place(event.end, event.end_time),
             event.rows,
+            event.alerts,
             _named(event) if brief else event.message,
         ]
         for event in sorted(gravest(events, most), key=lambda event: event.id)
     ]
     headers = [tr("Event"), tr("Kind"), tr("Severity"), tr("From"), tr("To"), tr("Rows")]
-    headers.append(tr("Check") if brief else tr("Finding"))
+    headers += tr("Alerts"), tr("Check") if brief else tr("Finding")
     if len(events) <= most:
         return Grid(headers, rows)
     caption = trn(
