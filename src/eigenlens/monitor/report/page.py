@@ -103,7 +103,7 @@ def monitor_page(
 
 def _health_chart(verdicts: Verdicts, places: np.ndarray) -> Chart:
     indices = verdicts.health[:, None]
-    figure = control_charts(["health"], indices, np.ones_like(indices), verdicts.alarm, places)
+    figure = control_charts([tr("Index")], indices, np.ones_like(indices), verdicts.alarm, places)
     return Chart(figure, tr("Health index"), tr(_HEALTH))
 
 

@@ -92,14 +92,18 @@ class TrainingRows:
         return scaling.of_columns(~calculated[columns]), relations
 
     def history(self, scaling: Scaling) -> StandardisedRows:
-        """The standardised rows, with as many lags as there are rows to support."""
+        """The standardised rows, with as many lags as there are rows to support.
+
+        Where breaks are frequent, as with modes that change every row, lags would cost most rows.
+        """
         pause = np.full((_MAX_LAGS, len(scaling.columns)), np.nan)
         parts = [part for rows in self.stretches for part in (pause, scaling.standardise(rows))]
         rows = np.concatenate(parts)
+        n_read = len(StandardisedRows(rows, 0).usable)
         for lags in () if self._settings.classic else range(_MAX_LAGS, 0, -1):
             needed = max(MIN_ROWS - lags, ROWS_A_COLUMN * (lags + 1) * len(scaling.columns))
             history = StandardisedRows(rows, lags)
-            if len(history.usable) >= needed:
+            if len(history.usable) >= max(needed, n_read / 2):
                 return history
         return StandardisedRows(rows, 0)
 
