@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import eigenlens as el
 from eigenlens import InputError, read_table
 from eigenlens.io.read import load_table
+from eigenlens.table.schema import Schema
 
 ROWS = ["49.7,50.4", "48.2,51.9", "51.3,49.1", "50.6,52.2", "47.9,48.8"]
 
@@ -27,6 +28,11 @@ def test_a_sentinel_that_the_fit_never_saw(file, saved, rows):
     table = load_table(file("a,b", *rows), schema=saved("a,b", *ROWS))
     assert table.missing_counts.tolist() == [len(rows), 0]
     assert "sentinel" in table.notes[0]
+
+
+def test_a_model_without_ranges_knows_a_column_of_sentinels(file):
+    table = load_table(file("a,b", "-9999,999"), schema=Schema.of(["a", "b"]))
+    assert_array_equal(table.values, [[np.nan, 999]])
 
 
 def test_a_sentinel_stays_a_reading_where_it_was_one(file, saved):

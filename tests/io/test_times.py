@@ -10,7 +10,7 @@ import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 
 from eigenlens import read_table
-from eigenlens.table.time_order import shown_time, time_order
+from eigenlens.table.time_order import time_order, time_text
 
 
 @pytest.fixture
@@ -21,23 +21,23 @@ def read(file):
 
 
 @pytest.mark.parametrize(
-    ("spelled", "utc", "shown"),
+    ("spelled", "utc", "zone"),
     [
-        ("2031-07-01 08:00+08:00", "00:00", "08:00+08:00"),
-        ("2031-07-01 08:00:00 EDT", "12:00", "08:00-04:00"),
-        ("2031-07-01 08:00 CEST", "06:00", "08:00+02:00"),
-        ("2031-07-01 08:00 GMT+8", "00:00", "08:00+08:00"),
-        ("2031-07-01 8:00 AM PDT", "15:00", "08:00-07:00"),
-        ("Tue Jul 01 08:00:00 AEST 2031", "-02:00", "08:00+10:00"),
-        ("2031-07-01T08:00:00Z", "08:00", "08:00+00:00"),
-        ("2031-07-01 08:00 CST", "08:00", "08:00"),
-        ("2031/07/01 08", "08:00", "08:00"),
+        ("2031-07-01 08:00+08:00", "00:00", "+08:00"),
+        ("2031-07-01 08:00:00 EDT", "12:00", "-04:00"),
+        ("2031-07-01 08:00 CEST", "06:00", "+02:00"),
+        ("2031-07-01 08:00 GMT+8", "00:00", "+08:00"),
+        ("2031-07-01 8:00 AM PDT", "15:00", "-07:00"),
+        ("Tue Jul 01 08:00:00 AEST 2031", "-02:00", "+10:00"),
+        ("2031-07-01T08:00:00Z", "08:00", "+00:00"),
+        ("2031-07-01 08:00 CST", "08:00", ""),
+        ("2031/07/01 08", "08:00", ""),
     ],
 )
-def test_zones(read, spelled, utc, shown):
+def test_zones(read, spelled, utc, zone):
     table = read(spelled, spelled)
     assert table.times[0] == np.datetime64("2031-07-01") + np.timedelta64(int(utc[:-3]), "h")
-    assert shown_time(table.times[0], table.schema.offset) == f"2031-07-01 {shown}"
+    assert time_text(table.times[0], table.schema.offset) == f"2031-07-01T08:00:00{zone}"
 
 
 def test_compact_months_and_bare_hours(read):
@@ -85,7 +85,7 @@ def test_typed_durations_and_zones(tmp_path, zone):
     frame.to_parquet(tmp_path / "t.parquet")
     for table in map(read_table, (frame, tmp_path / "t.parquet")):
         assert table.columns == ("a",)
-        assert shown_time(table.times[0], table.schema.offset) == "2031-03-01 08:00+05:30"
+        assert time_text(table.times[0], table.schema.offset) == "2031-03-01T08:00:00+05:30"
         assert table.times[0] == np.datetime64("2031-03-01T02:30")
 
 

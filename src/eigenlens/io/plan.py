@@ -120,6 +120,9 @@ class Planner:
             present &= {column.name for column in columns}
             aside = tuple(name for name in names if name in present)
             clock = self._clock([c for c in columns if c.name in present])
+            if "none" not in self._config.options.na:  # a model need not know its ranges
+                blind = {c.name for c in saved.columns if c.role == "measurement" and not c.span}
+                sentinels += stats.lone_sentinels(np.array([name in blind for name in names]))
             offset = clock.offset if clock else saved.offset
             schema = replace(saved, columns=columns, offset=offset).declaring(sentinels)
             return ReadPlan(schema, names, aside, clock)

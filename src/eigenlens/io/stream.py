@@ -255,7 +255,7 @@ class SheetStream(TableStream):
 
 def _scales(sheet: Sheet, sample: Block, config: ReadConfig) -> dict[str, Scale]:
     """The columns of answers that are to be variables. A model brings its own."""
-    if config.saved or not (scales := find_scales(sample.frame, sheet.header.names)):
+    if config.saved or not (scales := find_scales(sample, sheet.header.names)):
         return {}
     with about(sheet.name):
         header = sheet.header

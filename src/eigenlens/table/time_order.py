@@ -142,16 +142,6 @@ def time_text(time: np.datetime64, offset: int | None = None) -> str | None:
     return str(local_times(time, offset)).removesuffix(".000000") + zone_text(offset)
 
 
-def shown_time(time: np.datetime64, offset: int | None = None) -> str:
-    """A time for people to read: with its zone, if it has one, and without seconds that are 0.
-
-    >>> shown_time(np.datetime64("2025-01-31", "us"), 480)
-    '2025-01-31 08:00+08:00'
-    """
-    text = time_text(local_times(time.astype("datetime64[us]"), offset))
-    return text.replace("T", " ").removesuffix(":00") + zone_text(offset) if text else ""
-
-
 def local_times(times: Times, offset: int | None) -> Times:
     """What a clock that is so many minutes east of UTC shows."""
     return times + np.timedelta64(offset, "m") if offset else times

@@ -13,7 +13,8 @@ import polars as pl
 
 from eigenlens.errors import listing
 from eigenlens.io.formats.sheet import RawBlock, Sheet
-from eigenlens.io.infer.cells import BLANK, MISSING, read_numbers
+from eigenlens.io.infer.cells import BLANK, MISSING, WORD, read_numbers
+from eigenlens.io.rows import Block
 from eigenlens.messages import tr
 
 Scale: TypeAlias = tuple[int, ...]
@@ -40,14 +41,20 @@ _MAX_STRAYS = 0.2  # of the cells; they count as missing, as any text among numb
 _MIN_ITEMS = 2  # one such column among measurements is a category
 
 
-def find_scales(sample: pl.DataFrame, names: Sequence[str]) -> dict[str, Scale]:
+def find_scales(sample: Block, names: Sequence[str]) -> dict[str, Scale]:
     """The scale of each column that holds nothing but answers of one kind."""
     items: dict[str, dict[str, set[int]]] = defaultdict(dict)
-    for name, cells in zip(names, sample, strict=True):
-        if answers := _answers(cells):
+    worded = sample.texts[(sample.kinds == WORD).any(axis=0)].tolist()
+    worded += [
+        j
+        for j, kind in enumerate(sample.frame.dtypes)
+        if isinstance(kind, pl.Categorical | pl.Enum)
+    ]
+    for j in sorted(worded):
+        if answers := _answers(sample.frame.to_series(j)):
             kinds = {kind for kind, _ in answers if kind}
             if len(kinds) == 1:
-                items[kinds.pop()][name] = {strength for _, strength in answers}
+                items[kinds.pop()][names[j]] = {strength for _, strength in answers}
     if sum(map(len, items.values())) < _MIN_ITEMS:
         return {}
     return {
@@ -112,8 +119,6 @@ def _letters(text: str) -> str:
 
 
 def _answers(cells: pl.Series) -> set[tuple[str, int]]:
-    if cells.dtype not in (pl.String, pl.Categorical, pl.Enum):
-        return set()
     if not any(answer(cell) for cell in cells.drop_nulls().head(5)):
         return set()
     text = cells.cast(pl.String).drop_nulls()

@@ -92,6 +92,11 @@ class ColumnStats:
                 found.append(value)
         return tuple(found)
 
+    def lone_sentinels(self, among: np.ndarray) -> tuple[float, ...]:
+        """Values such as -9999 that are all that one of these columns holds."""
+        alone = among & (self.numbers == 0)
+        return tuple(v for v, counts in self.suspects.items() if v <= -999 and counts[alone].any())
+
     def exempt(self, value: float) -> np.ndarray:
         """The columns in which a sentinel that was found in another is a reading."""
         if value in ANSWER_CODES:
