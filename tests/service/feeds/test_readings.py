@@ -181,3 +181,15 @@ def test_a_model_of_format_1_takes_readings(serve):
     server = serve(HERE / "model_1" / "monitor.npz")
     modes = [{"tag": "mode", "time": "2026-03-01T00:00:00", "value": "idle"}]
     assert len(send(server, "line", modes + as_readings(simulated(9, 2)))["rows"]) >= 6
+
+
+def test_a_running_state_is_a_tag_too(serve, tmp_path):
+    normal = pl.DataFrame(simulated(400, 1)).with_columns(state=pl.lit("run"))
+    normal[100, "state"] = "stop"
+    el.save(el.Monitor(running="state = 'run'").fit(normal), tmp_path / "m.npz")
+    rows = simulated(30, 2, slice(15, None))
+    changes = [
+        {"tag": "state", "time": rows[i]["time"], "value": v} for i, v in ((0, "run"), (15, "stop"))
+    ]
+    said = send(serve(tmp_path / "m.npz"), "line", changes + as_readings(rows))["rows"]
+    assert [row["scored"] for row in said[12:]] == [True] * 3 + [False] * 12
