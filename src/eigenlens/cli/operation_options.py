@@ -5,7 +5,7 @@ from typing import Annotated
 from eigenlens.cli.options import option
 
 Running = Annotated[
-    str | None, option("COND", "When the plant runs, such as 'speed > 5'. Other rows are stopped.")
+    str | None, option("COND", 'When the plant runs, such as "speed > 5". Other rows are stopped.')
 ]
 Inputs = Annotated[
     list[str] | None, option("A,B", "Load, ambient and set points: judge the rest given these.")

@@ -85,7 +85,7 @@ _READING = {
     ],
     "every": _one(str, "STEP", "The rows' step for a long export, such as 30s or 15min."),
     "good_quality": _many("CODES", "The quality codes of good readings in a long export."),
-    "where": _many("COND", "Use the rows that meet a condition, such as 'speed > 5'."),
+    "where": _many("COND", 'Use the rows that meet a condition, such as "speed > 5".'),
     "during": _many("A..B", "Use the rows in this range of time; may be repeated."),
     "excluding": Annotated[
         list[str] | None, option("A..B", "Leave out this range; may be repeated.", "--except")

@@ -49,7 +49,7 @@ def check_exposure(host: str, token: str | None) -> None:
         raise InputError(
             tr(
                 "the token must be 16 to 512 ASCII characters without spaces; make one with: "
-                "python -c 'import secrets; print(secrets.token_urlsafe())'"
+                'python -c "import secrets; print(secrets.token_urlsafe())"'
             )
         )
 

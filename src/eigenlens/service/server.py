@@ -113,7 +113,7 @@ def _setups_by_pattern(options: Options) -> dict[str, Setup]:
         if not (pattern and path):
             raise InputError(
                 tr(
-                    "--stream-model takes NAME=FILE, as in 'pump*=pump.npz'; got {given!r}",
+                    '--stream-model takes NAME=FILE, as in "pump*=pump.npz"; got {given!r}',
                     given=given,
                 )
             )

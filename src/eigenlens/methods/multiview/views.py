@@ -44,7 +44,7 @@ def _by_prefix(names: tuple[str, ...]) -> Views:
         raise InputError(
             tr(
                 "this method needs groups of columns, and their names show none; give each with "
-                "{views}, as A,B,C or as a pattern such as '{prefix}*'",
+                '{views}, as A,B,C or as a pattern such as "{prefix}*"',
                 views=setting("views"),
                 prefix=names[0][:3],
             )
