@@ -224,3 +224,35 @@ def test_pages_keep_the_plants_time_zone(plant_with, client_of, tmp_path):
     page = client.get("/?stream=a&start=2026-03-01 01:00&end=2026-03-01 02:00").text
     ends = ["2026-03-01 01:00:00+08:00", "2026-03-01 02:00:00+08:00"]
     assert re.findall(r'placeholder="(2026[^"]*)', page) == ends
+
+
+def test_a_stop_is_shown_as_one_and_an_unknown_speed_is_not(plant_with, client_of, tmp_path):
+    monitor = el.Monitor().fit(pl.DataFrame(simulated(1500, 1)), running="speed > 5")
+    el.save(monitor, tmp_path / "running.npz")
+    plant, _, post = plant_with(model=tmp_path / "running.npz")
+    client = client_of(plant)
+    post(NORMAL[:120] + changed(NORMAL[120:150], speed=0.0))
+    assert (state_of(client), "band stopped" in client.get("/?stream=a").text) == ("stopped", True)
+    client.post("/streams/a/accept", json={"start": 0, "end": 149}).raise_for_status()
+    assert np.mean(post(simulated(50, 5, start=150)).records["alarm"]) < 0.2
+    post(changed(simulated(30, 5, start=200), speed=None))
+    assert client.get("/health").json()["no_data"] == ["a"]
+
+
+def test_a_fleets_pages_keep_its_machines_apart(plant_with, client_of, tmp_path):
+    def fleet(n_rows, seed, fault=slice(0)):
+        first = changed(simulated(n_rows, seed, fault), unit="one")
+        second = changed(simulated(n_rows, seed + 1), unit="two", 入口温度=lambda x: x + 20)
+        return [row for pair in zip(first, second, strict=True) for row in pair]
+
+    el.save(el.Monitor().fit(pl.DataFrame(fleet(800, 1)), asset="unit"), tmp_path / "fleet.npz")
+    plant, _, post = plant_with(model=tmp_path / "fleet.npz")
+    rows, client = fleet(120, 5, slice(100, None)), client_of(plant)
+    number = [event["id"] for event in post(rows).events if event["alert"]][-1]
+    event = client.get(f"/streams/a/events/{number}").json()
+    assert (event["asset"], event["latest"][0]["reading"]) == ("one", rows[-2]["入口温度"])
+    for query, level in ((f"event={number}", 50), ("asset=two&sensor=入口温度", 70)):
+        shown = re.findall(r"(?:Reading|Expected) ([\d.]+)", client.get(f"/?stream=a&{query}").text)
+        assert len(shown) > 100
+        assert np.abs(np.array(shown, float) - level).max() < 9
+    client.post("/streams/a/accept", json={"start": 0, "end": 199}).raise_for_status()

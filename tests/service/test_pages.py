@@ -52,7 +52,8 @@ def test_a_shift_works_through_a_restart(serve, model, chromium, tmp_path):  # n
 
         comment = page.locator("#open-events").get_by_label("Comment").first
         comment.fill("half a thou")
-        page.evaluate("scrollTo(0, 120)")
+        page.evaluate("scrollBy(0, 40)")
+        place = comment.bounding_box()["y"]
         server.post("line", FAULTY[300:])
         server.kill()
         update(page)
@@ -62,7 +63,8 @@ def test_a_shift_works_through_a_restart(serve, model, chromium, tmp_path):  # n
         update(page)
         expect(page.get_by_role("alert")).to_be_hidden()
         expect(page.locator("#open-events")).to_contain_text("at 2026-03-01 06:39:00")
-        assert page.evaluate("scrollY") == 120
+        assert page.evaluate("scrollY") > 0
+        assert comment.bounding_box()["y"] == pytest.approx(place, abs=1)
         page.keyboard.type("ght\n")
         expect(page.locator("#open-events q")).to_have_text("half a thought")
 

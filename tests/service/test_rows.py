@@ -195,7 +195,7 @@ def test_a_plain_pca_model_gives_scores(serve, tmp_path):
         :2
     ].T
     np.testing.assert_allclose(aligned(scores, expected), expected, atol=1e-9)
-    assert "<svg" in server.client.get("/").text
+    assert "<svg" in server.client.get("/?stream=a").text
     assert server.client.get("/streams/a/versions").status_code == 409
 
 

@@ -104,6 +104,8 @@ class Layout(NamedTuple):
 
     def read(self, data: Any, times: Any = None, modes: Any = None) -> Readings:
         """Match a table by name, and an array by position. One mode stands for every row."""
+        if isinstance(data, Readings):
+            return self._kept(data)
         if isinstance(modes, str) and modes == self.mode_column:
             modes = None
         data = as_frame(data)
@@ -134,6 +136,15 @@ class Layout(NamedTuple):
             readings = self._checked(values[None], time, mode)
             return self._operated(readings, row, lambda name: np.array([row[name]], object))
         return self._operated(self._checked(values[None], time, mode))
+
+    def _kept(self, kept: Readings) -> Readings:
+        """Rows that were read earlier, perhaps for another monitor of the same sensors."""
+        running, asset = self.operation.running, self.operation.asset_column
+        if asset and kept.assets is None:
+            raise InputError(tr("these rows were kept without the column {name!r}", name=asset))
+        return self._checked(kept.values, kept.times, kept.modes)._replace(
+            stopped=kept.stopped if running else None, assets=kept.assets if asset else None
+        )
 
     def _operated(
         self,

@@ -16,20 +16,35 @@ _INTERVALS, _RECALLED_ARRIVALS = 15, 2_000
 RECENT_ROWS = 120
 
 
+class LatestReadings:
+    """Of one machine: each sensor's latest reading and its time, and whether it stands."""
+
+    def __init__(self, n_columns: int) -> None:
+        self.readings = np.full(n_columns, np.nan)
+        self.read_at = np.full(n_columns, "NaT", "datetime64[us]")
+        self.stopped = False
+
+    def follow(self, batch: Batch) -> None:
+        readings = batch.records["readings"]
+        present = ~np.isnan(readings[::-1])
+        (sensors,) = present.any(axis=0).nonzero()
+        rows = len(readings) - 1 - present.argmax(axis=0)[sensors]
+        self.readings[sensors], self.read_at[sensors] = readings[rows, sensors], batch.times[rows]
+        self.stopped = bool(_halted(batch)[-1])
+
+
 class Pulse:
     """Held in memory, so that a page need not read rows back. The kept rows restore it.
 
-    `readings` holds each sensor's latest reading and `read_at` its time; `health` the latest rows'
-    health index; `unscored` counts the running rows since one was scored.
+    `machines` has one, named "", unless the model is a fleet's. `health` holds the latest rows'
+    health index, and `unscored` counts the rows since one was scored or known to be stopped.
     """
 
     def __init__(self, history: BatchHistory, n_rows: int) -> None:
-        n_columns = len(history.form.columns)
-        self.readings = np.full(n_columns, np.nan)
-        self.read_at = np.full(n_columns, "NaT", "datetime64[us]")
+        self.machines: dict[str, LatestReadings] = {}
         self.health: deque[float] = deque(maxlen=RECENT_ROWS)
         self.time = np.datetime64("NaT", "us")
-        self.stopped, self.unscored = False, 0
+        self.unscored = 0
         self.notes: dict[str, str] = {}
         self._intervals: deque[float] = deque(maxlen=_INTERVALS)
         self._burst_began = self._arrived = math.nan
@@ -42,6 +57,10 @@ class Pulse:
     def allowed_silence(self) -> float:
         """In seconds: ten usual intervals between arrivals, and a minute at least."""
         return max(MIN_SILENCE_SECONDS, _SILENT_INTERVALS * median_low(self._intervals or [0.0]))
+
+    @property
+    def stopped(self) -> bool:
+        return bool(self.machines) and all(machine.stopped for machine in self.machines.values())
 
     def is_silent(self, clock: float) -> bool:
         """Whether rows are overdue at this time, in seconds since 1970."""
@@ -60,14 +79,25 @@ class Pulse:
 
     def _read(self, batch: Batch) -> None:
         records = batch.records
-        present = ~np.isnan(records["readings"][::-1])
-        (sensors,) = present.any(axis=0).nonzero()
-        rows = len(records) - 1 - present.argmax(axis=0)[sensors]
-        self.readings[sensors] = records["readings"][rows, sensors]
-        self.read_at[sensors] = batch.times[rows]
+        for asset, rows in _by_asset(batch).items():
+            if asset not in self.machines:
+                self.machines[asset] = LatestReadings(records["readings"].shape[1])
+            self.machines[asset].follow(rows)
         self.health.extend(records["health"][-RECENT_ROWS:].tolist())
-        self.time, self.stopped = records["time"][-1], bool(records["stopped"][-1])
-        (seen,) = (records["scored"] | records["stopped"]).nonzero()
+        self.time = records["time"][-1]
+        (seen,) = (records["scored"] | _halted(batch)).nonzero()
         self.unscored = len(records) - (int(seen[-1]) + 1 if len(seen) else -self.unscored)
         if batch.notes:
             self.notes = dict.fromkeys(batch.notes, batch.received)
+
+
+def _by_asset(batch: Batch) -> dict[str, Batch]:
+    if "assets" not in batch.context:
+        return {"": batch}
+    assets = batch.names("assets")
+    return {a: batch.take(np.flatnonzero(assets == a)) for a in set(assets.tolist()) if a}
+
+
+def _halted(batch: Batch) -> np.ndarray:
+    """A row that lacks a value of the running condition is not known to be stopped."""
+    return np.asarray(batch.records["stopped"] & ~np.array(batch.context.get("undecided", False)))

@@ -12,8 +12,8 @@ from eigenlens.methods.chain import Columns, ScoredRows, looks_back
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.online.stream import StreamState
-from eigenlens.monitor.readings import Readings
 from eigenlens.persist.model import Model
+from eigenlens.service.store.history import CONTEXT
 from eigenlens.service.store.records import RecordFormat
 from eigenlens.table.table import Table
 
@@ -21,10 +21,10 @@ _UNSCORED_ROWS = 10
 
 
 class Scored(NamedTuple):
-    """A record for each row, the rows' modes if they have any, and what else was said."""
+    """A record for each row, and what else was said. `context` is as a `Batch` has it."""
 
     records: np.ndarray
-    modes: list[str] | None = None
+    context: dict[str, list[Any]]
     events: tuple[Event, ...] = ()
     notes: tuple[str, ...] = ()
     outputs: dict[str, list[Any]] | None = None
@@ -53,16 +53,23 @@ class Watcher:
     def open_events(self) -> tuple[Event, ...]:
         return self._live.open_events
 
-    def expected(self, readings: Readings) -> np.ndarray:
-        return self.monitor.expected(readings.values, readings.modes)
-
     def score(self, table: Table) -> Scored:
         readings = self.monitor.layout.read(table)
         verdicts = self._live.score(readings, scores=True)
-        names = ("statistics", "limits", "scores", "suspect", "alarm", "scored", "health")
+        names = (
+            "statistics",
+            "limits",
+            "scores",
+            "suspect",
+            "alarm",
+            "scored",
+            "health",
+            "stopped",
+        )
         records = _records(self.form, table, **{name: getattr(verdicts, name) for name in names})
-        modes = None if readings.modes is None else readings.modes.tolist()
-        return Scored(records, modes, verdicts.events, verdicts.notes)
+        parts = {name: getattr(readings, name) for name in CONTEXT}
+        context = {name: part.tolist() for name, part in parts.items() if part is not None}
+        return Scored(records, context, verdicts.events, verdicts.notes)
 
 
 class Projector:
@@ -91,7 +98,9 @@ class Projector:
                 outputs["prediction"], self.state = self._soft_sensor.continued(rows, self.state)
         scored = ~np.isnan(table.values).all(axis=1)
         records = _records(self.form, table, rows.scores, statistics=statistics, scored=scored)
-        return Scored(records, outputs={name: values.tolist() for name, values in outputs.items()})
+        return Scored(
+            records, {}, outputs={name: values.tolist() for name, values in outputs.items()}
+        )
 
 
 def _statistics(rows: ScoredRows) -> np.ndarray | float:

@@ -11,7 +11,6 @@ import numpy as np
 
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
-from eigenlens.methods.chain import lags_of
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.readings import mode_names
@@ -70,14 +69,13 @@ class ServedStream:
 
     def digest(self, table: Table) -> bytes:
         """Of what the rows say, however they were spelled."""
-        mode = self.monitor.mode_column if isinstance(self.scorer, Watcher) else None
+        extra = self.monitor.layout.extra_columns if isinstance(self.scorer, Watcher) else ()
         digest = hashlib.sha256(np.where(np.isnan(table.values), np.inf, table.values).tobytes())
         if table.times is not None:
             digest.update(table.times.astype("<M8[us]").tobytes())
-        if mode is not None and mode in table.aside.columns:
-            digest.update(ascii(mode_names(table.column(mode), table.n_rows).tolist()).encode())
-        if (lags := lags_of(self.setup.model)) and lags.target_delay:
-            digest.update(np.nan_to_num(lags.record(table).lab, nan=np.inf).tobytes())
+        for name in extra:
+            if name in table.aside.columns:
+                digest.update(ascii(mode_names(table.column(name), table.n_rows).tolist()).encode())
         return digest.digest()
 
     def recall(self, key: str | None, digest: bytes) -> Batch | None:
@@ -140,7 +138,7 @@ class ServedStream:
         offset = self.setup.schema.offset
         first, last = (e if isinstance(e, int) else time_text(e, offset) for e in (start, end))
         label = note or tr("accepted {start} to {end}", start=first, end=last)
-        self._switch(monitor.accept(rows.values, rows.times, rows.modes, label))
+        self._switch(monitor.accept(rows, note=label))
         version = self.monitor.version
         self.journal.add("accepted", version=version, start=first, end=last, comment=note or None)
 
@@ -162,12 +160,13 @@ class ServedStream:
     def event(self, number: int) -> EventDict:
         return self._brought_up([self.log.get(number)])[0]
 
-    def latest(self, sensor: str) -> dict[str, Any]:
-        """A sensor's latest reading and its time, each None if there is none."""
+    def latest(self, sensor: str, asset: str = "") -> dict[str, Any]:
+        """A sensor's latest reading, on one machine of a fleet, and its time; None without one."""
+        machine = self.pulse.machines.get(asset)
         j = self.columns.index(sensor) if sensor in self.columns else None
-        if j is None or np.isnan(reading := float(self.pulse.readings[j])):
+        if machine is None or j is None or np.isnan(reading := float(machine.readings[j])):
             return {"sensor": sensor, "reading": None, "time": None}
-        time = time_text(self.pulse.read_at[j], self.setup.schema.offset)
+        time = time_text(machine.read_at[j], self.setup.schema.offset)
         return {"sensor": sensor, "reading": reading, "time": time}
 
     def summary(self) -> dict[str, Any]:
@@ -204,7 +203,7 @@ class ServedStream:
             self._no_data = None
         events, notes = self._announce(news), [*table.notes, *table.time_notes, *scored.notes]
         batch = Batch(
-            self.n_rows, now(), scored.records, scored.modes, events, notes, scored.outputs
+            self.n_rows, now(), scored.records, scored.context, events, notes, scored.outputs
         )
         self.n_rows, self.received = batch.end_row, batch.received
         self.n_alarms += int(batch.records["alarm"].sum())
@@ -222,7 +221,7 @@ class ServedStream:
         current = {e["id"]: e for e in map(self.log.described, self.scorer.open_events)}
         for event in events:
             event |= current.get(event["id"], {})
-            event["latest"] = [self.latest(suspect["sensor"]) for suspect in event["suspects"]]
+            event["latest"] = [self.latest(s["sensor"], event["asset"]) for s in event["suspects"]]
         return events
 
     def _scorer(self, state: Any) -> Watcher | Projector:

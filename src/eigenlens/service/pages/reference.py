@@ -41,6 +41,7 @@ def example_row(setup: Setup) -> dict[str, Any]:
                 setup.columns[j]: float(f"{mean:.5g}")
                 for j, mean in zip(scaling.columns, scaling.centre, strict=True)
             }
+        row |= dict.fromkeys(monitor.layout.extra_columns, "…")
         if monitor.mode_column:
             row[monitor.mode_column] = monitor.modes[0]
     return row

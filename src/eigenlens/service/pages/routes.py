@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from eigenlens.errors import InputError
 from eigenlens.messages import LANGUAGES, speaking
-from eigenlens.service.pages.views import ControlRoom
+from eigenlens.service.pages.views import Choice, ControlRoom
 from eigenlens.service.store.events import EventFilter
 
 router = APIRouter(default_response_class=HTMLResponse)
@@ -46,6 +46,7 @@ def control_room(
     stream: str = "",
     event: Count = 0,
     sensor: str = "",
+    asset: str = "",
     period: str = "",
     start: str = "",
     end: str = "",
@@ -54,7 +55,7 @@ def control_room(
     if stream and event:
         return _shown(room, lambda: room.event(stream, event))
     if stream:
-        return _shown(room, lambda: room.stream(stream, sensor, period, start.strip(), end.strip()))
+        return _shown(room, lambda: room.stream(stream, Choice(sensor, asset, period, start, end)))
     return _shown(room, room.overview)
 
 
@@ -72,7 +73,7 @@ def history_file(room: Room, wanted: Wanted) -> Response:
 
 
 @router.get("/room.{kind}", include_in_schema=False)
-def asset(kind: Literal["css", "js"]) -> Response:
+def static_file(kind: Literal["css", "js"]) -> Response:
     content = files(__package__).joinpath("templates", f"room.{kind}").read_bytes()
     return Response(content, media_type=_ASSET_TYPES[kind])
 

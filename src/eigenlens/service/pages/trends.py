@@ -25,12 +25,16 @@ _CHARTED = ("statistics", "limits", "health", "alarm", "stopped")
 
 @dataclass(frozen=True)
 class Span:
-    """Rows by number; or by time, from `start` to before `end`, or the latest `seconds`."""
+    """Rows by number; or by time, from `start` to before `end`, or the latest `seconds`.
+
+    Of a fleet, only the rows of one `asset` are taken.
+    """
 
     rows: range | None = None
     start: np.datetime64 | None = None
     end: np.datetime64 | None = None
     seconds: int | None = None
+    asset: str = ""
 
 
 class Trends(NamedTuple):
@@ -80,6 +84,10 @@ def draw_trends(
     if not (parts := [_charted(chunk, scorer, columns) for chunk in _chunks(history, rows)]):
         return None
     kept = {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+    if span.asset:
+        kept = {name: values[kept["asset"] == span.asset] for name, values in kept.items()}
+    if not len(kept["row"]):
+        return None
     timeline, stride = Timeline(kept["row"], kept["time"], offset), scorer.stride
     bands = [
         Line("stopped", tr("Stopped"), kept["stopped"]),
@@ -149,10 +157,11 @@ def _charted(
     expected = np.full(readings.values.shape, np.nan)
     if isinstance(scorer, Watcher) and columns:
         with suppress(InputError):  # a monitor of windows expects no single reading
-            expected = scorer.expected(readings)
+            expected = scorer.monitor.expected(readings)
     expected[kept["stopped"]] = np.nan
     return kept | {
         "row": np.arange(batches[0].first_row, batches[-1].end_row),
+        "asset": np.concatenate([batch.names("assets") for batch in batches]),
         "time": np.concatenate([batch.records["time"] for batch in batches]),
         "readings": readings.values[:, columns],
         "expected": expected[:, columns],

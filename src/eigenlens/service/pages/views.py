@@ -3,10 +3,11 @@
 import codecs
 import io
 import re
+from collections.abc import Sequence
 from copy import copy
 from dataclasses import asdict, replace
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import polars as pl
@@ -46,9 +47,19 @@ _STATUSES = {
     "unacknowledged": marked("Not acknowledged"),
 }
 _EXPORTED = (
-    "stream", "id", "kind", "severity", "open", "start_time", "end_time", "start", "end", "rows",
-    "sensors", "acknowledged_at", "comment", "message",
+    "stream", "id", "asset", "kind", "severity", "open", "start_time", "end_time", "start", "end",
+    "rows", "sensors", "acknowledged_at", "comment", "message",
 )  # fmt: skip
+
+
+class Choice(NamedTuple):
+    """A stream's charts are of a `period` up to the latest row, or else from `start` to `end`."""
+
+    sensor: str
+    asset: str
+    period: str
+    start: str
+    end: str
 
 
 class ControlRoom:
@@ -66,29 +77,35 @@ class ControlRoom:
             )
         return self._page("overview", closed=closed, couriers=self._plant.outbox.couriers)
 
-    def stream(self, name: str, sensor: str, period: str, start: str, end: str) -> str:
-        """The charts are of a `period` up to the latest row, or else from `start` to `end`."""
+    def stream(self, name: str, asked: Choice) -> str:
+        """By default, of the sensor and the machine that an open event names."""
         with self._plant.reading(name) as stream:
-            scorer, rolling, n_rows = stream.scorer, copy(stream.rolling), stream.n_rows
-            suspects = [s.sensor for event in scorer.open_events for s in event.suspects]
-            sensor = next(s for s in (sensor, *suspects, *stream.columns) if s in stream.columns)
+            scorer, rolling, assets = (
+                stream.scorer,
+                copy(stream.rolling),
+                sorted(stream.pulse.machines),
+            )
+            sensors = [s.sensor for event in scorer.open_events for s in event.suspects]
+            troubled = [event.asset for event in scorer.open_events]
+            asked = asked._replace(
+                sensor=_first_among(stream.columns, asked.sensor, *sensors),
+                asset=_first_among(assets, asked.asset, *troubled),
+            )
+            offset = stream.setup.schema.offset
+            span = _span(asked, stream.n_rows, len(assets), offset)
             facts = {
-                "latest": stream.latest(sensor),
+                "latest": stream.latest(asked.sensor, asked.asset),
                 "shelved": stream.log.shelves.sensors,
                 "actions": stream.journal.entries(),
                 "setup": stream.setup,
             }
-        offset = stream.setup.schema.offset
-        asked = {"sensor": sensor, "period": period, "start": start, "end": end}
-        trends = self._trends(
-            name, tuple(asked.values()), _span(period, start, end, n_rows, offset), [sensor]
-        )
         return self._page(
             "stream",
             name=name,
             asked=asked,
+            assets=assets,
             periods=_RANGES,
-            trends=trends,
+            trends=self._trends(name, asked, replace(span, asset=asked.asset), [asked.sensor]),
             monitor=scorer.monitor if isinstance(scorer, Watcher) else None,
             rolling=rolling and rolling_sentence(rolling),
             k_history=_k_history(rolling.history, offset) if rolling and rolling.ready else None,
@@ -101,8 +118,8 @@ class ControlRoom:
             sensors = [s["sensor"] for s in event["suspects"] if s["sensor"] in stream.columns]
             can_accept = isinstance(stream.scorer, Watcher) and event["kind"] != "no data"
         rows = range(event["start"], event["end"] + 1)
-        margin = max(_EVENT_MARGIN, len(rows) // 2)
-        span = Span(range(max(0, rows.start - margin), rows.stop + margin))
+        margin = max(_EVENT_MARGIN * len(stream.pulse.machines), len(rows) // 2)
+        span = Span(range(max(0, rows.start - margin), rows.stop + margin), asset=event["asset"])
         key = event["event_id"], event["revision"]
         trends = self._trends(name, key, span, sensors[:_MAX_TRENDS], rows)
         return self._page(
@@ -180,7 +197,12 @@ class ControlRoom:
         )
 
 
-def _span(period: str, start: str, end: str, n_rows: int, offset: int | None) -> Span:
+def _first_among(known: Sequence[str], *wishes: str) -> str:
+    return next((wish for wish in (*wishes, *known) if wish in known), "")
+
+
+def _span(asked: Choice, n_rows: int, n_assets: int, offset: int | None) -> Span:
+    period, start, end = asked.period, asked.start.strip(), asked.end.strip()
     if start.isdecimal() or end.isdecimal():
         if not all(text.isdecimal() and len(text) < 19 for text in (start, end) if text):
             raise InputError(tr("start and end must both be times, or both be row numbers"))
@@ -191,7 +213,7 @@ def _span(period: str, start: str, end: str, n_rows: int, offset: int | None) ->
         return Span(range(n_rows))
     if period and period in _RANGES:
         return Span(seconds=3_600 * int(period.removesuffix("h")))
-    return Span(range(max(0, n_rows - _LATEST_ROWS), n_rows))
+    return Span(range(max(0, n_rows - _LATEST_ROWS * n_assets), n_rows))
 
 
 def _choices(streams: list[str]) -> dict[str, tuple[str, list[tuple[str, str]]]]:

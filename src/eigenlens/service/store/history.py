@@ -16,17 +16,21 @@ from eigenlens.service.store.database import now
 from eigenlens.service.store.events import with_message, without_message
 from eigenlens.service.store.records import RecordFormat, format_1
 
+CONTEXT = ("modes", "assets", "undecided")
 _NO_BATCH = 0  # the `end_row` of a key whose request completed no row
 
 
 @dataclass(frozen=True, eq=False)
 class Batch:
-    """Rows that were posted together, and all that was said of them."""
+    """Rows that were posted together, and all that was said of them.
+
+    `context` has, for each of `CONTEXT` that the monitor read, one value a row.
+    """
 
     first_row: int
     received: str
     records: np.ndarray
-    modes: list[str] | None = None
+    context: dict[str, list[Any]] = field(default_factory=dict)
     events: list[dict[str, Any]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     outputs: dict[str, list[Any]] | None = None
@@ -44,12 +48,21 @@ class Batch:
 
     def take(self, rows: np.ndarray) -> "Batch":
         """The rows at some positions, of which there is one at least."""
-        modes = self.modes and [self.modes[i] for i in rows.tolist()]
-        first_row = self.first_row + int(rows[0])
-        outputs = self.outputs and {name: [v[i] for i in rows] for name, v in self.outputs.items()}
+
+        def taken(columns: dict[str, list[Any]]) -> dict[str, list[Any]]:
+            return {name: [values[i] for i in rows.tolist()] for name, values in columns.items()}
+
         return replace(
-            self, first_row=first_row, records=self.records[rows], modes=modes, outputs=outputs
+            self,
+            first_row=self.first_row + int(rows[0]),
+            records=self.records[rows],
+            context=taken(self.context),
+            outputs=self.outputs and taken(self.outputs),
         )
+
+    def names(self, kind: str) -> np.ndarray:
+        """Each row's name among the "modes" or the "assets"; "" where it has none."""
+        return np.array(self.context.get(kind) or [""] * len(self.records))
 
     def within(self, rows: range) -> "Batch":
         """The part that lies in a range of the stream's rows, which it must overlap."""
@@ -60,11 +73,13 @@ class Batch:
 
 def joined_readings(batches: Sequence[Batch]) -> Readings:
     """Kept rows, as the monitor was given them."""
-    values, times = (np.concatenate([b.records[n] for b in batches]) for n in ("readings", "time"))
-    modes = np.concatenate([b.modes or [""] * len(b.records) for b in batches])
-    return Readings(
-        values, None if np.isnat(times).all() else times, modes if (modes != "").any() else None
+    values, times, stopped = (
+        np.concatenate([batch.records[name] for batch in batches])
+        for name in ("readings", "time", "stopped")
     )
+    names = {kind: np.concatenate([b.names(kind) for b in batches]) for kind in ("modes", "assets")}
+    known = {kind: column for kind, column in names.items() if (column != "").any()}
+    return Readings(values, None if np.isnat(times).all() else times, stopped=stopped, **known)
 
 
 @dataclass(frozen=True)
@@ -94,9 +109,8 @@ class BatchHistory:
 
     def add(self, batch: Batch) -> None:
         events = list(map(without_message, batch.events))
-        details = json.dumps(
-            {"modes": batch.modes, "events": events, "notes": batch.notes, "outputs": batch.outputs}
-        )
+        said = {"events": events, "notes": batch.notes, "outputs": batch.outputs}
+        details = json.dumps(batch.context | said)
         n_scores, records = batch.records["scores"].shape[1], batch.records.tobytes()
         self.db.execute(
             "INSERT INTO batches VALUES (?, ?, ?, ?, ?, ?)",
@@ -182,7 +196,8 @@ class BatchHistory:
                 records = self.form.read(found["records"], found["n_scores"], written)
                 details = json.loads(found["details"])
                 details["events"] = list(map(with_message, details["events"]))
-                yield Batch(end_row - len(records), found["received"], records, **details)
+                context = {name: part for name in CONTEXT if (part := details.pop(name, None))}
+                yield Batch(end_row - len(records), found["received"], records, context, **details)
 
     def _format_1(self) -> RecordFormat | None:
         last = self.db.execute(
