@@ -12,7 +12,7 @@ from eigenlens.core.rank.rules import NComponents, checked_n_components
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.monitor.model.alerting import AlertRules, AlertSettings
-from eigenlens.monitor.model.autoregression import VectorAutoregression
+from eigenlens.monitor.model.autoregression import RIDGE, VectorAutoregression
 from eigenlens.monitor.model.charts import Memory, PredictiveCharts
 from eigenlens.monitor.model.classic import ClassicCharts
 from eigenlens.monitor.model.levels import LevelChart
@@ -51,6 +51,7 @@ class MonitorSettings:
     adapt_step: int = ADAPT_STEP
     alerts: AlertSettings = field(default_factory=AlertSettings)
     charts_cross_modes: bool = True
+    lag_ridge: float = RIDGE
 
     def __post_init__(self) -> None:
         rate, threshold = self.false_alarm_rate, self.stale_threshold

@@ -14,14 +14,17 @@ from eigenlens.core.blocks import Floats
 from eigenlens.monitor.model.autoregression import floored_inverse
 from eigenlens.monitor.model.charts import ewma
 
-TIME_CONSTANTS = (2, 4, 8, 16, 32, 64)
+TIME_CONSTANTS = (2, 4, 8, 16, 32, 64, 128)
 """In rows. Weighted sums of these averages stand for any smooth response up to that long."""
 REACH = 2.0
 """This many deviations outside its range, an input has doubled the allowance."""
 MAX_ALLOWANCE = 100.0
 """Past this nothing could alarm, so the row is not scored."""
+LAG_RIDGE = 0.1
+"""The autoregression's ridge where inputs explain the dynamics. What lasts in the residuals is then
+mostly a fault, which the lags should not predict away."""
 _RIDGES = (1e3, 1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5)
-_FOLDS, _BLOCKS = 5, 10
+_BLOCKS = 10
 _WARM_UP = 4  # times the longest time constant
 _MIN_SPREAD = 1e-6  # of a constant input's value, for rounding
 
@@ -114,64 +117,68 @@ class Response:
 
 def fit_response(
     rows: Floats, features: Floats, still: np.ndarray, time_constants: tuple[int, ...]
-) -> Response:
-    """Ridge regression, with each sensor's penalty chosen on held-out blocks of time."""
+) -> tuple[Response, Floats]:
+    """Ridge regression, with each sensor's penalty chosen on held-out blocks of time.
+
+    Also returns each row's residuals under the fit without its block. Those show the errors to be
+    expected of new rows, so control limits are set on them.
+    """
     width = features.shape[1] // (1 + len(time_constants))
     mean, low, high = features.mean(axis=0), features.min(axis=0), features.max(axis=0)
     spread = np.maximum(features.std(axis=0), _MIN_SPREAD * abs(mean) + 1e-100)
     scale = np.tile(spread[:width], 1 + len(time_constants))
-    design, read = (features - mean) / scale, ~np.isnan(rows)
-    solution = np.zeros((1 + len(mean), rows.shape[1]))
-    alike: dict[bytes, list[int]] = {}
-    for j in np.flatnonzero(read.any(axis=0)).tolist():
-        alike.setdefault(np.packbits(read[:, j]).tobytes(), []).append(j)
-    for group in alike.values():
-        solution[:, group] = _ridge(
-            design[read[:, group[0]]], rows[np.ix_(read[:, group[0]], group)]
-        )
+    design = np.column_stack([np.ones(len(rows)), (features - mean) / scale])
+    centre = np.nansum(rows, axis=0) / np.count_nonzero(~np.isnan(rows), axis=0).clip(1)
+    blocks = list(zip(*(np.array_split(x, _BLOCKS) for x in (design, rows - centre)), strict=True))
+    whole, apart = _ridge(blocks)
     response = Response(
-        solution[0], solution[1:] / scale[:, None], mean, spread, low, high, np.zeros(1), still
+        centre + whole[0], whole[1:] / scale[:, None], mean, spread, low, high, np.zeros(1), still
     )
-    return (
-        replace(response, warm_up=_warm_up(response, rows, features, time_constants))
-        if width
-        else response
-    )
+    if not width:
+        return response, response.residuals(rows, features)
+    held_out = np.concatenate([y - x @ w for (x, y), w in zip(blocks, apart, strict=True)])
+    return replace(
+        response, warm_up=_warm_up(response, held_out, features, time_constants)
+    ), held_out
 
 
-def _ridge(design: Floats, targets: Floats) -> Floats:
-    """The intercepts, then the weights."""
-    centre = targets.mean(axis=0)
-    design, targets = np.column_stack([np.ones(len(design)), design]), targets - centre
-    fold = np.arange(len(design)) * _BLOCKS // len(design) % _FOLDS
-    parts = [(design[fold == i], targets[fold == i]) for i in range(_FOLDS)]
-    grams, crosses = np.array([x.T @ x for x, _ in parts]), np.array([x.T @ y for x, y in parts])
-    penalty = len(design) * np.diag(np.append(1e-9, np.ones(design.shape[1] - 1)))
-    solutions, errors = [], []
+def _ridge(blocks: list[tuple[Floats, Floats]]) -> tuple[Floats, Floats]:
+    """The weights, terms by sensors, of all blocks; and the same without each block in turn."""
+    grams = np.array([_grams(x, y) for x, y in blocks])
+    crosses = np.array([np.nan_to_num(y).T @ x for x, y in blocks])[..., None]
+    n_rows, n_terms = sum(len(x) for x, _ in blocks), grams.shape[-1]
+    penalty = n_rows * np.diag(np.append(1e-12, np.ones(n_terms - 1)))
+    wholes, aparts, errors = [], [], []
     for ridge in _RIDGES:
         gram, cross = grams.sum(axis=0) + ridge * penalty, crosses.sum(axis=0)
-        held_out = np.linalg.solve(gram - grams, cross - crosses)
-        errors.append((held_out * (grams @ held_out - 2 * crosses)).sum(axis=(0, 1)))
-        solutions.append(np.linalg.solve(gram, cross))
-    best = np.array(solutions)[np.argmin(errors, axis=0), :, np.arange(targets.shape[1])].T
-    best[0] += centre
-    return np.asarray(best)
+        wholes.append(np.linalg.solve(gram, cross))
+        aparts.append(apart := np.linalg.solve(gram - grams, cross - crosses))
+        errors.append((apart * (grams @ apart - 2 * crosses)).sum(axis=(0, 2, 3)))
+    best, sensors = np.argmin(errors, axis=0), np.arange(grams.shape[1])
+    whole, apart = np.array(wholes)[best, sensors, :, 0], np.array(aparts)[best, :, sensors, :, 0]
+    return whole.T, apart.transpose(1, 2, 0)
+
+
+def _grams(design: Floats, targets: Floats) -> Floats:
+    """For each sensor, the cross-products of the rows in which it has a reading."""
+    gram = design.T @ design
+    return np.array([gram - design[absent].T @ design[absent] for absent in np.isnan(targets).T])
 
 
 def _warm_up(
-    response: Response, rows: Floats, features: Floats, time_constants: tuple[int, ...]
+    response: Response, held_out: Floats, features: Floats, time_constants: tuple[int, ...]
 ) -> Floats:
     """A stream starts as if the inputs had always stood where they are. That error fades."""
-    residuals = np.nan_to_num(response.residuals(rows, features))
+    residuals = np.nan_to_num(held_out)
     residuals[:, response.still] = 0
     varying = (deviations := residuals.std(axis=0)) > 0
     if not varying.any():
         return np.zeros(1)
     standard = residuals[:, varying] / deviations[varying]
     weights = response.weights[:, varying] / deviations[varying]
-    metric = weights @ floored_inverse(standard.T @ standard / len(rows), 1e-3) @ weights.T
+    metric = weights @ floored_inverse(standard.T @ standard / len(features), 1e-3) @ weights.T
     width = features.shape[1] // (1 + len(time_constants))
     errors = features - np.tile(features[:, :width], 1 + len(time_constants))
     decay = np.repeat([0, *(1 - 1 / np.array(time_constants))], width)
     left = decay ** np.arange(_WARM_UP * max(time_constants))[:, None]
-    return np.append(np.vecdot(left @ (metric * (errors.T @ errors) / len(rows)), left), 0.0)
+    return np.append(np.vecdot(left @ (metric * (errors.T @ errors) / len(features)), left), 0.0)

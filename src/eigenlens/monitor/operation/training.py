@@ -21,7 +21,7 @@ from eigenlens.monitor.training.versions import MIN_ACCEPTED_ROWS, learn_version
 from eigenlens.table.time_order import longest_step
 
 MAX_ASSETS = 2000
-_BACKFITS = 3
+_BACKFITS = 6
 _STILL_SHARE = 0.98
 _ROWS_TO_RENEW = 10  # a column
 
@@ -101,19 +101,10 @@ def learn_operated(
     else:
         compensation = (old and old.compensation) or _unfitted(readings.values, inputs)
         least = _ROWS_TO_RENEW * max(len(sensors.columns), MIN_ROWS)
-        compensation = _fitted(compensation, readings, driven, least)
-        version = learn_version(
-            _corrected(readings, compensation, driven), sensors, settings, old, number, comment
-        )
+        compensation, corrected = _fitted(compensation, readings, driven, least)
+        version = learn_version(corrected, sensors, settings, old, number, comment)
         version = _as_read(replace(version, compensation=compensation), readings, sensors, old)
     return replace(version, findings=(*notes, *version.findings), longest_step=step)
-
-
-def _corrected(readings: Readings, compensation: Compensation, driven: Drive) -> Readings:
-    values, modes = readings.values, readings.mode_names
-    residuals, centres, allowance = compensation.residuals(values, modes, driven)
-    judged = centres + (residuals - _offsets(compensation, readings)) / allowance[:, None]
-    return readings._replace(values=values - compensation.corrections(values, judged, modes))
 
 
 def _as_read(
@@ -165,27 +156,34 @@ def _unfitted(values: Floats, inputs: np.ndarray) -> Compensation:
 
 def _fitted(
     compensation: Compensation, readings: Readings, driven: Drive, least: int
-) -> Compensation:
-    """Fit the response of each new mode, and of each with `least` rows, and the offsets in turn."""
-    modes, known = readings.mode_names, set(compensation.responses)
-    names, counts = np.unique(modes, return_counts=True)
-    renewed = [
-        m for m, n in zip(names.tolist(), counts, strict=True) if n >= least or m not in known
-    ]
-    still = {
-        m: np.flatnonzero(usual_share(readings.values[modes == m]) >= _STILL_SHARE) for m in renewed
+) -> tuple[Compensation, Readings]:
+    """Fit the response of each new mode, and of each with `least` rows; also correct the rows.
+
+    A fleet's offsets and responses are fitted in turn.
+    """
+    values, modes = readings.values, readings.mode_names
+    each = ((mode, modes == mode) for mode in np.unique(modes).tolist())
+    renewed = {
+        m: rows for m, rows in each if m not in compensation.responses or rows.sum() >= least
     }
-    for _ in range(1 if readings.assets is None else _BACKFITS):
-        levelled = readings.values - _offsets(compensation, readings)
-        responses = {
-            mode: fit_response(
-                levelled[modes == mode], driven.features[modes == mode], still[mode], TIME_CONSTANTS
-            )
-            for mode in renewed
+    still = {
+        m: np.flatnonzero(usual_share(values[rows]) >= _STILL_SHARE) for m, rows in renewed.items()
+    }
+    for turn in range(1 if readings.assets is None else _BACKFITS):
+        if turn:
+            compensation = _with_offsets(compensation, readings, driven, 1)
+        levelled = values - _offsets(compensation, readings)
+        fits = {
+            mode: fit_response(levelled[rows], driven.features[rows], still[mode], TIME_CONSTANTS)
+            for mode, rows in renewed.items()
         }
-        compensation = replace(compensation, responses=compensation.responses | responses)
-        compensation = _with_offsets(compensation, readings, driven, 1)
-    return compensation
+        responses = compensation.responses | {mode: fit[0] for mode, fit in fits.items()}
+        compensation = replace(compensation, responses=responses)
+    residuals, centres, allowance = compensation.residuals(levelled, modes, driven)
+    for mode, rows in renewed.items():
+        residuals[rows] = fits[mode][1]
+    corrections = compensation.corrections(values, centres + residuals / allowance[:, None], modes)
+    return compensation, readings._replace(values=values - corrections)
 
 
 def _with_offsets(

@@ -102,7 +102,7 @@ class TrainingRows:
         n_read = len(StandardisedRows(rows, 0).usable)
         for lags in () if self._settings.classic else range(_MAX_LAGS, 0, -1):
             needed = max(MIN_ROWS - lags, ROWS_A_COLUMN * (lags + 1) * len(scaling.columns))
-            history = StandardisedRows(rows, lags)
+            history = StandardisedRows(rows, lags, self._settings.lag_ridge)
             if len(history.usable) >= max(needed, n_read / 2):
                 return history
         return StandardisedRows(rows, 0)
@@ -141,7 +141,7 @@ def calibrate(
     # A mean over each column's own readings would break the relations that the covariance holds.
     shift = 0.0 if settings.classic else whole.mean[-width:]
     scaling = replace(scaling, centre=scaling.centre + scaling.scale * shift)
-    predictor = VectorAutoregression(whole.covariance, history.lags)
+    predictor = VectorAutoregression(whole.covariance, history.lags, history.ridge)
     # The held-out models get no allowance for level drift. It is measured on their own rows, and
     # would make the limits too tight.
     if not settings.classic and (variances := level_drift_variances(history, predictor.row)).any():

@@ -10,8 +10,10 @@ from eigenlens.errors import InputError, listing
 from eigenlens.io.align.grid import grid_of_rows
 from eigenlens.io.options import ReadOptions, named_column, pick_columns
 from eigenlens.messages import setting, tr
+from eigenlens.monitor.model.autoregression import RIDGE
 from eigenlens.monitor.model.baseline import FitNote, MonitorFit, MonitorSettings, Sensors
 from eigenlens.monitor.operation.plan import Operation
+from eigenlens.monitor.operation.response import LAG_RIDGE
 from eigenlens.monitor.operation.training import learn_operated, learn_operation
 from eigenlens.monitor.readings import Layout, training_table
 from eigenlens.monitor.training.preparation import fenced, reduced_steps
@@ -105,7 +107,8 @@ def first_fit(
         notes.append(note)
     steps = reduced_steps(readings, sensors, settings)
     notes += [FitNote("reduced", count=len(sensors.columns))] if steps.reduction else []
-    settings, sensors = replace(settings, steps=steps), replace(sensors, steps=steps)
+    settings = replace(settings, steps=steps, lag_ridge=LAG_RIDGE if operation.inputs else RIDGE)
+    sensors = replace(sensors, steps=steps)
     version = learn_operated(operation, readings, sensors, settings)
     version = replace(version, findings=(*notes, *version.findings))
     return FittedMonitor(

@@ -10,7 +10,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.moments import Moments
-from eigenlens.monitor.model.autoregression import Innovations, VectorAutoregression, stacked
+from eigenlens.monitor.model.autoregression import RIDGE, Innovations, VectorAutoregression, stacked
 
 N_FOLDS = 3
 _MIN_VARIANCE = 0.1  # of a column's variance over all the training rows
@@ -47,6 +47,7 @@ class StandardisedRows:
 
     rows: Floats
     lags: int
+    ridge: float = RIDGE
 
     @cached_property
     def usable(self) -> np.ndarray:
@@ -81,7 +82,10 @@ class StandardisedRows:
 
         A column that was constant for the model, such as a status, is held at that constant.
         """
-        width, predictor = self.rows.shape[1], VectorAutoregression(fold.covariance, self.lags)
+        width, predictor = (
+            self.rows.shape[1],
+            VectorAutoregression(fold.covariance, self.lags, self.ridge),
+        )
         centre = fold.others.mean[-width:]
         moving = fold.others.variance[-width:] > 1e-12
         parts = []
