@@ -186,7 +186,7 @@ def test_a_model_of_format_1_takes_readings(serve):
 def test_a_running_state_is_a_tag_too(serve, tmp_path):
     normal = pl.DataFrame(simulated(400, 1)).with_columns(state=pl.lit("run"))
     normal[100, "state"] = "stop"
-    el.save(el.Monitor(running="state = 'run'").fit(normal), tmp_path / "m.npz")
+    el.save(el.Monitor().fit(normal, running="state = 'run'"), tmp_path / "m.npz")
     rows = simulated(30, 2, slice(15, None))
     changes = [
         {"tag": "state", "time": rows[i]["time"], "value": v} for i, v in ((0, "run"), (15, "stop"))
