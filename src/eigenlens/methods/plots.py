@@ -210,7 +210,11 @@ class Plots:
         result, table, rows = self._result, self._view.table, self._rows(components)
         assert isinstance(result, Embedding)
         if result.model is not None and own_axes(result.model) is not None:
-            table = self._principal[1]
+            fit, table = self._principal
+            chosen = variable_quality(fit).correlations[axis_positions(components, fit.k)]
+            return Cloud(
+                chosen.T, column_labels(table.columns, result.model.tags), rows.axis_labels
+            )
         placed = np.flatnonzero(np.isfinite(rows.points).all(axis=1))
         placed = placed[dense_sample(len(placed), len(table.columns), SAMPLE_ROWS)]
         cells = np.ma.masked_invalid(dense(table.values[placed]))

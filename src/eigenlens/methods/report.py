@@ -34,7 +34,7 @@ if TYPE_CHECKING:
 RESULT, ROWS = "result", "rows"
 """The ids of the two sections, to which findings link."""
 MAX_LISTED = 10
-_MAX_REACH = 5  # interquartile ranges from the middle of a map
+_MAX_REACH = 4  # interquartile ranges from the middle of a map
 _MAX_LEADERS, _LINE_WIDTH = 4, 72
 
 
@@ -183,7 +183,7 @@ def _components(embedding: Embedding[object], shares: Floats, caption: str) -> G
 def _within_sight(points: Floats) -> tuple[Floats, str]:
     """Leave out the few rows that would shrink all the others to a dot, and say so."""
     low, high = np.nanquantile(points, [0.25, 0.75], axis=0)
-    reach = _MAX_REACH * np.max(high - low)
+    reach = _MAX_REACH * np.maximum(high - low, np.max(high - low) / 2)
     far = (np.abs(points - (low + high) / 2) > reach).any(axis=1)
     if not 0 < far.mean() <= 0.25:
         return points, ""
@@ -210,7 +210,11 @@ def _pictures(embedding: Embedding[object], view: View, report: MethodReport) ->
     if loadings := embedding.loadings and embedding.loadings.distinct:
         figure = loading_map(loadings.values, loadings.variables, names)
         blocks.append(Chart(figure, tr("What each axis is made of"), report.loadings_caption))
-        if len(names) > 1 and spectral_axis(loadings.variables, loadings.values) is None:
+        if (
+            len(names) > 1
+            and not _within_sight(view.scores[:, :2])[1]
+            and spectral_axis(loadings.variables, loadings.values) is None
+        ):
             reading = tr("A row that lies in an arrow's direction has a high value in that column.")
             title = tr("Scores with the leading columns")
             blocks.append(Chart(Plots(view, embedding).biplot(), title, reading))

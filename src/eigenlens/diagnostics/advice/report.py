@@ -41,12 +41,18 @@ def present_advice(
 def _findings(
     advice: Advice, in_use: str, needless: Collection[str | None], others: Sequence[Finding]
 ) -> list[Finding]:
-    """Approval is withheld beside a warning, and evidence that a finding has is not repeated."""
+    """Approval is withheld beside a warning, and evidence that a finding has is not repeated.
+
+    Long tails that a treatment would mend are no reason to try robust PCA first.
+    """
     best = advice.recommendations[0]
     tones = {finding.tone for finding in others}
     told = any(best.evidence in str(finding) for finding in others)
     evidence = best.benefit if told or not best.evidence else best.evidence
-    if best.method == "cluster" and told:
+    treatable = any(finding.section == "preprocessing" for finding in others)
+    if (best.method == "cluster" and told) or (
+        treatable and best.method == "robust" and "robust" not in needless
+    ):
         return []
     if best.method == "pca" and in_use in _OTHER_QUESTIONS:
         finding = Finding(tr("A linear method suits this table."), best.benefit, "good", _SECTION)

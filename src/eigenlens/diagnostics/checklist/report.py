@@ -163,11 +163,7 @@ ACTIONS: Templates = {
     "use robust": lambda: tr(
         "Use the robust method (analyze with {setting}).", setting=setting("method", "robust")
     ),
-    "see group": lambda: tr(
-        "See what sets the group apart (analyze with {setting}), and fit it on its own if it is "
-        "another population.",
-        setting=setting("cluster", True),
-    ),
+    "see group": marked("If the group is another population, fit it on its own."),
     "restore columns": marked(
         "Restore those readings, or fit a model of the columns that are left."
     ),

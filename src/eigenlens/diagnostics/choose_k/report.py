@@ -116,16 +116,16 @@ _RELATIONS = {
     "sum": marked("{column} is the sum of {others}."),
     "mean": marked("{column} is the mean of {others}."),
     "constant sum": marked("{others} add up to about {total:.3g} in every row."),
-    "formula": marked("{column} can be computed from {others}."),
+    "formula": marked("{column} is a weighted sum of {others}, or very nearly."),
 }
 _MAX_NAMED = 6
 
 
 def relation_sentences(relations: Sequence[Relation], labels: Sequence[str]) -> list[str]:
-    """Each relation in words, but for a rough formula, which is only collinearity."""
+    """Each relation in words, but for rough formulas among others: mere collinearity."""
     told = []
     for relation in relations:
-        if relation.exact or relation.kind != "formula":
+        if relation.exact or relation.kind != "formula" or len(relations) == 1:
             own = [relation.column] * (relation.kind == "constant sum")
             names = [spoken(labels[j]) for j in sorted([*relation.others, *own])]
             others = series(names) if len(names) <= _MAX_NAMED else listing(names, 3)

@@ -1,14 +1,39 @@
 """Tell a small population of its own from scattered outliers and from a long tail."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.core.decomposition import Decomposition
 
 MIN_ROWS = 5
 _MAX_SHARE = 0.3
 _MIN_SEPARATION = 5.0  # pooled standard deviations between the two centres (Ashman's D)
 _MAX_SPREAD = 3.0  # times that of the other rows
 _MIN_COVERED = 0.7  # of the far rows
+
+
+@dataclass(frozen=True)
+class Contrast:
+    """A column's mean within a group, and among the other rows."""
+
+    column: str
+    within: float
+    outside: float
+
+
+def group_contrasts(
+    model: Decomposition, standard: Floats, members: np.ndarray, names: Sequence[str]
+) -> tuple[Contrast, ...]:
+    """The two columns that set a group furthest apart. `standard` has those that vary."""
+    within, outside = standard[members].mean(axis=0), standard[~members].mean(axis=0)
+    varying = np.flatnonzero(~model.constant)
+    distances = np.abs(within - outside) / np.sqrt(model.column_variances[varying])
+    means = np.array([within, outside]) * model.divisor[varying] + model.mean[varying]
+    furthest = np.argsort(-distances, kind="stable")[:2]
+    return tuple(Contrast(names[varying[j]], *means[:, j].tolist()) for j in furthest)
 
 
 def separate_group(standard: Floats, far: np.ndarray) -> np.ndarray | None:

@@ -1,18 +1,20 @@
 """The sentences on unusual rows, and on the limits that they pass."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from scipy.special import bdtrc
 
+from eigenlens.diagnostics.outliers.group import Contrast
 from eigenlens.diagnostics.outliers.sensitivity import OutlierSensitivity
 from eigenlens.diagnostics.outliers.unusual import MIN_CAUSE, Cause, RowLimits, Unusual, UnusualRow
 from eigenlens.diagnostics.statement import Statement, Templates, worded
 from eigenlens.errors import listing
-from eigenlens.messages import marked, setting, tr, trn
+from eigenlens.messages import marked, tr, trn
+from eigenlens.persist.model import Tag
 from eigenlens.report.grid import number
 from eigenlens.report.page import Finding
-from eigenlens.report.wording import sentences, series, spoken
+from eigenlens.report.wording import column_labels, sentences, series, spoken
 
 _KINDS = {
     "extreme": marked("extreme"),
@@ -68,15 +70,21 @@ def beyond_chance(count: int, n_rows: int, rate: float) -> bool:
 
 
 def unusual_finding(
-    unusual: Unusual, count: int, n_rows: int, far: OutlierSensitivity | None, section: str
+    unusual: Unusual,
+    count: int,
+    n_rows: int,
+    far: OutlierSensitivity | None,
+    tags: Mapping[str, Tag],
+    section: str,
 ) -> Finding:
     """The one statement on unusual rows: how many, the worst, and what they do to the axes."""
     influence = far and far.influence
     effect = worded([influence], INFLUENCES) if influence else ""
     if far and far.group:
         headline = worded([Statement("group", rows=far.rows)], INFLUENCES)
-        see = tr("See what sets them apart with {cluster}.", cluster=setting("cluster", True))
-        return Finding(headline, see, "warn", section)
+        return Finding(
+            headline, sentences(*(_contrast(c, tags) for c in far.group)), "warn", section
+        )
     if not unusual.limits.chance:
         few = tr("There are too few rows for this many components to tell which are unusual.")
         return Finding(effect or few, "", "warn" if effect else "plain", section)
@@ -137,6 +145,22 @@ def limit_sentences(limits: RowLimits) -> list[str]:
     ]
 
 
+def _contrast(contrast: Contrast, tags: Mapping[str, Tag]) -> str:
+    digits = _digits(contrast.within, contrast.outside)
+    return tr(
+        "In them {column} averages {within}, against {outside}.",
+        column=spoken(column_labels([contrast.column], tags)[0]),
+        within=_figures(contrast.within, digits),
+        outside=_figures(contrast.outside, digits),
+    )
+
+
+def _digits(value: float, usual: float) -> int:
+    """A sensor with a large offset needs enough digits for the two values to differ."""
+    size, difference = abs(value), abs(value - usual)
+    return int(np.clip(np.log10(size / difference) + 3, 3, 14)) if size and difference else 3
+
+
 def _limit(statistic: str, limit: float, formula: str) -> str:
     return tr(
         "{statistic} limit {limit} = {formula}.",
@@ -147,9 +171,7 @@ def _limit(statistic: str, limit: float, formula: str) -> str:
 
 
 def _cause(cause: Cause, row: UnusualRow) -> str:
-    # A sensor with a large offset needs enough digits for the two values to differ.
-    size, difference = abs(cause.value), abs(cause.value - cause.expected)
-    digits = int(np.clip(np.log10(size / difference) + 3, 3, 14)) if size and difference else 3
+    digits = _digits(cause.value, cause.expected)
     template = (
         marked("{column} is {value} where {usual} is average")
         if row.kind == "extreme"

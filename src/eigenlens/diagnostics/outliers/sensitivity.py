@@ -15,7 +15,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import SAMPLE_ROWS
 from eigenlens.diagnostics.interpret.bootstrap import tied_runs
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, dense_sample
-from eigenlens.diagnostics.outliers.group import separate_group
+from eigenlens.diagnostics.outliers.group import Contrast, group_contrasts, separate_group
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.messages import speaking
 from eigenlens.report.wording import row_label, row_labels
@@ -47,7 +47,7 @@ class OutlierSensitivity:
     Attributes
     ----------
     rows, keys : the far rows' labels, furthest first, and the same as `exclude_rows` takes them
-    group : whether they lie together, as a population of their own
+    group : what sets them apart, if they lie together as a population of their own
     share : how much of PC1's variance they make
     own : the first turn on leaving them out that sampling cannot explain, if any
     planted : the turn that planted outliers give the leading axis; None if no axis leads
@@ -55,7 +55,7 @@ class OutlierSensitivity:
 
     rows: tuple[str, ...]
     keys: tuple[str, ...]
-    group: bool
+    group: tuple[Contrast, ...]
     share: float
     own: Turn | None
     planted: Turn | None
@@ -96,8 +96,9 @@ def outlier_sensitivity(
     far = far_rows(standard, k, scale=scale)
     if not np.ptp(standard[~far], axis=0).any():  # the far rows are all that there is to analyse
         far[:] = False
-    if (group := separate_group(standard, far)) is not None:
-        far = group
+    group: tuple[Contrast, ...] = ()
+    if (members := separate_group(standard, far)) is not None:
+        far, group = members, group_contrasts(model, standard, members, table.columns)
     # Outliers can make or break a tie, so it is the other rows that say what leads.
     clean = refit(standard[~far]) if far.any() else base
     scores = base.scores(standard)[:, :k]
@@ -112,7 +113,7 @@ def outlier_sensitivity(
     labels = _labels(table, outliers)
     with speaking("en"):
         keys = _labels(table, outliers)
-    return OutlierSensitivity(labels, keys, group is not None, float(shares[0]), own, planted)
+    return OutlierSensitivity(labels, keys, group, float(shares[0]), own, planted)
 
 
 def _labels(table: Table, rows: np.ndarray) -> tuple[str, ...]:

@@ -24,7 +24,7 @@ def describe(embedding: Embedding[MixedResult], view: View) -> MethodReport:
     source = tr("Every column is a category, so this is multiple correspondence analysis (MCA).")
     if n_numeric:
         source = tr(
-            "They draw on {numeric_columns} and {categorical_columns}.",
+            "The analysis draws on {numeric_columns} and {categorical_columns}.",
             numeric_columns=trn("{n:,} numeric column", "{n:,} numeric columns", n_numeric),
             categorical_columns=trn(
                 "{n:,} categorical one", "{n:,} categorical ones", n_categorical

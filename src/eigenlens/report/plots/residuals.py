@@ -127,10 +127,16 @@ def _span(errors: Floats) -> tuple[float, float] | None:
 
 
 def _distance_axis(ax: Axes, name: str, distances: Floats, limit: float) -> None:
-    """Start at zero. Past one wild row, a root scale keeps the limit clear of the axis."""
+    """Start at zero. Past one wild row, a root or log scale keeps the limit clear of the axis."""
     top = float(np.fmax(distances.max(initial=0), limit)) or 1.0
-    if top > 4 * limit > 0:
-        power = 0.5 if top < 50 * limit else 0.25
+    if top > 50 * limit > 0:
+        getattr(ax, f"set_{name}scale")("symlog", linthresh=limit, linscale=2)
+        powers = 10.0 ** np.arange(np.ceil(np.log10(3 * limit)), np.log10(top))
+        ticks = [0, float(f"{limit:.2g}"), *powers[:: 1 + len(powers) // 5]]
+        getattr(ax, f"set_{name}ticks")(ticks, [f"{tick:,.10g}" for tick in ticks])
+        top *= 1.3
+    elif top > 4 * limit > 0:
+        power = 0.5
         scale = (
             lambda v: np.sign(v) * np.abs(v) ** power,
             lambda v: np.sign(v) * np.abs(v) ** (1 / power),

@@ -1,7 +1,10 @@
 """A clustering as findings, tables and a report section."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import asdict
+from itertools import groupby
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -22,7 +25,6 @@ _WEAK, _CLEAR = 0.25, 0.5  # the customary readings of a mean silhouette
 _NOTABLE = 0.3
 _MAX_CLUSTERS = 12
 _MAX_VARIABLES = 40
-_MAX_LINES = 12
 
 
 def clustering_part(result: Clustering, n_scores: int) -> Part:
@@ -34,7 +36,7 @@ def clustering_part(result: Clustering, n_scores: int) -> Part:
         text="\n\n".join(
             map(
                 terminal.table,
-                [_summary(result), *_by_cluster(result, _MAX_LINES), *_comparison(result)],
+                [_summary(result), *_by_cluster(result, brief=True), *_comparison(result)],
             )
         ),
         json={"clusters": _json(result)},
@@ -183,16 +185,15 @@ def _summary(result: Clustering) -> Grid:
     return Grid(headers, rows, tr("The clusters"))
 
 
-def _by_cluster(result: Clustering, max_lines: int | None = None) -> list[Grid]:
-    """The target and each category by cluster. A short list has the lines that differ most."""
-    lines = result.profile.labels
+def _by_cluster(result: Clustering, *, brief: bool = False) -> list[Grid]:
+    """The target and each category by cluster; if `brief`, a category by its most uneven level."""
+    lines, caption = result.profile.labels, ""
     if not lines or result.n_clusters < 2:
         return []
-    caption = ""
-    if max_lines and len(lines) > max_lines:
-        telling = sorted(lines, key=lambda line: (not line.is_target, -_range(line)))[:max_lines]
-        lines = tuple(line for line in lines if line in telling)
-        caption = tr("These are the lines that differ most; the report has them all.")
+    if brief:
+        columns = groupby(lines, attrgetter("column"))
+        lines = tuple(_most_uneven(levels) for _, levels in columns)[:_MAX_VARIABLES]
+        caption = tr("Of each column, the level that differs most; the report has them all.")
     numbers = range(min(result.n_clusters, _MAX_CLUSTERS))
     headers = [tr("Column"), tr("All rows"), *(tr("Cluster {number}", number=i) for i in numbers)]
     rows: list[list[Any]] = [
@@ -211,7 +212,7 @@ def _target_finding(result: Clustering) -> list[Finding]:
     lines = [line for line in lines if np.isfinite(line.by_cluster).sum() > 1]
     if not lines:
         return []
-    line = max(lines, key=lambda line: (round(_range(line), 9), -line.overall))
+    line = _most_uneven(lines)
     high, low = int(np.nanargmax(line.by_cluster)), int(np.nanargmin(line.by_cluster))
     headline = tr(
         "By cluster, {heading} ranges from {least} in cluster {low} to {most} in cluster {high}.",
@@ -224,10 +225,13 @@ def _target_finding(result: Clustering) -> list[Finding]:
     return [Finding(headline, section=_SECTION)]
 
 
-def _range(line: Breakdown) -> float:
-    """How far a level's share differs between clusters. A mean has no such scale."""
-    shares = line.by_cluster[np.isfinite(line.by_cluster)]
-    return float(np.ptp(shares)) if line.level is not None and len(shares) else 1.0
+def _most_uneven(levels: Iterable[Breakdown]) -> Breakdown:
+    """The level whose share differs most between clusters; of two that mirror, the rarer."""
+
+    def spread(line: Breakdown) -> float:
+        return round(float(np.fmax.reduce(line.by_cluster) - np.fmin.reduce(line.by_cluster)), 9)
+
+    return max(levels, key=lambda line: (spread(line), -line.overall))
 
 
 def _heading(line: Breakdown) -> str:

@@ -37,7 +37,12 @@ def findings(study: Study, view: View) -> list[Finding]:
         *_labels(study),
         *_cautions(study),
         unusual_finding(
-            study.unusual, study.n_flagged, view.n_rows, study.checklist.outliers, UNUSUAL
+            study.unusual,
+            study.n_flagged,
+            view.n_rows,
+            study.checklist.outliers,
+            study.tags,
+            UNUSUAL,
         ),
         verdict(study.checklist, TRUST),
     ]
