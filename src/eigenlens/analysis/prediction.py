@@ -12,10 +12,10 @@ from eigenlens.methods.interface import Dataset, Embedding
 from eigenlens.persist.model import Model
 from eigenlens.preprocess.tables import raw_stream, treatments_of
 from eigenlens.table.table import Table
-from eigenlens.tasks.predict.api import fit_predictor
 from eigenlens.tasks.predict.design import Basis
 from eigenlens.tasks.predict.result import Predictor
 from eigenlens.tasks.predict.settings import PredictorSettings
+from eigenlens.tasks.predict.training import fit_predictor
 
 
 def predict_target(

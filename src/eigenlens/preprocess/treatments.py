@@ -30,23 +30,15 @@ _REFUSALS = {
 
 
 class DomainError(InputError):
-    """A value that a treatment cannot take. A caller that knows the row's name sets `label`."""
+    """A value that a treatment cannot take. `template` still holds `{row}`, for its `label`."""
 
-    def __init__(self, treatment: str, row: int, column: str, value: float) -> None:
-        super().__init__(treatment, row, column, value)
-        self.row, self.label = row, tr("row {number:,}", number=row + 1)
+    def __init__(self, template: str, row: int) -> None:
+        super().__init__(template, row)
+        self.template, self.row = template, row
+        self.label = tr("row {number:,}", number=row + 1)
 
     def __str__(self) -> str:
-        treatment, _, column, value = self.args
-        return tr(
-            _REFUSALS[treatment],
-            step=setting("preprocess", treatment),
-            row=self.label,
-            column=column,
-            value=value,
-            named=setting("preprocess", f"{treatment}:A,B"),
-            sqrt=setting("preprocess", "sqrt"),
-        )
+        return self.template.replace("{row}", self.label, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,8 +119,16 @@ class Treatment:
             )
         if self.name in _REFUSALS and (refused := self._refused(own)).any():
             row, j = np.unravel_index(refused.argmax(), refused.shape)
-            column = str(np.array(names)[places][j])
-            raise DomainError(self.name, int(row), column, float(own[row, j]))
+            template = tr(
+                _REFUSALS[self.name],
+                step=setting("preprocess", self.name),
+                row="{row}",
+                column=str(np.array(names)[places][j]),
+                value=own[row, j],
+                named=setting("preprocess", f"{self.name}:A,B"),
+                sqrt=setting("preprocess", "sqrt"),
+            )
+            raise DomainError(template, int(row))
         return own
 
     def _refused(self, own: Floats) -> np.ndarray:

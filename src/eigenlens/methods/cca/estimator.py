@@ -11,6 +11,7 @@ from eigenlens.messages import tr
 from eigenlens.methods.base import Estimator
 from eigenlens.methods.cca.fit import CanonicalFit, fit_canonical
 from eigenlens.methods.mixins import InverseMixin
+from eigenlens.preprocess.treatments import treat, untreat
 from eigenlens.table.coerce import coerce_rows
 from eigenlens.table.frames import as_frame, as_rows, column_names, is_frame
 from eigenlens.table.schema import Schema
@@ -92,6 +93,7 @@ class CCA(InverseMixin, Estimator[CanonicalFit]):
                 )
             )
         with naming(fitted.second_names):
+            second = treat(self._model.preprocessing, second, fitted.second_names or ())
             return scores, fitted.second.scores(second)
 
     def fit_transform(self, X: Any, y: Any = None) -> Any:
@@ -112,6 +114,7 @@ class CCA(InverseMixin, Estimator[CanonicalFit]):
         """
         with naming(self._names):
             expected = self.fitted.predict(self._rows(X))
+        expected = untreat(self._model.preprocessing, expected, self.fitted.second_names or ())
         return expected[:, 0] if expected.shape[1] == 1 else expected
 
     def score(self, X: Any, y: Any) -> float:

@@ -34,6 +34,10 @@ class Basis:
         """Whether the inputs depend on the training rows."""
         return self.refit is not None or any(treatment.learns for treatment in self.treatments)
 
+    def values(self, table: Table) -> Rows:
+        """What the predictor takes of treated rows: their variables, or the method's scores."""
+        return score_table(self.model, table) if self.refit and self.model else table.values
+
     def fitted_to(self, table: Table) -> "Basis":
         """The same steps, learned from these raw rows."""
         treatments = fit_treatments(self.treatments, table.values, table.columns)
@@ -75,6 +79,4 @@ class Design:
             return self.past.inputs(values, self.rows, windows)
 
         plain = lagged(table.values)
-        if basis.refit and basis.model:
-            return FoldInputs(lagged(score_table(basis.model, table)), plain)
-        return FoldInputs(plain, plain)
+        return FoldInputs(lagged(basis.values(table)) if basis.refit else plain, plain)

@@ -3,7 +3,9 @@
 from typing import Self
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cholesky
+from scipy.linalg.blas import dtrmm
+from scipy.linalg.lapack import dtrtri
 from scipy.optimize import minimize
 from sklearn.linear_model import LogisticRegression
 
@@ -33,19 +35,22 @@ class WhitenedLogistic(LogisticRegression):  # type: ignore[misc]
 
 def _solve(rows: Floats, codes: np.ndarray, weights: Floats, penalty: Floats) -> Floats:
     """Classes by columns."""
-    root = cholesky(_USUAL_CURVATURE * rows.T @ rows + np.diag(penalty), check_finite=False)
-    back = solve_triangular(root, np.eye(len(root)), check_finite=False)
-    columns, ridge = back.T @ rows.T, back.T * penalty @ back
+    root = cholesky(_USUAL_CURVATURE * (rows.T @ rows) + np.diag(penalty), check_finite=False)
+    back = dtrtri(root)[0]
+    # Whitened, the columns lose nothing that matters in float32, which halves each step's time.
+    columns = dtrmm(1.0, back, rows.T, trans_a=True).astype(np.float32)
+    prior = (np.sqrt(penalty)[:, None] * back).astype(np.float32)
     wanted = (codes == np.arange(codes.max() + 1)[:, None]) * weights
 
     def loss(flat: Floats) -> tuple[float, Floats]:
-        point = flat.reshape(len(wanted), -1)
+        point = flat.reshape(len(wanted), -1).astype(np.float32)
         logits = point @ columns
         logits -= logits.max(axis=0)
         odds = np.exp(logits)
-        total, pull = odds.sum(axis=0), point @ ridge
-        value = weights @ np.log(total) - np.vdot(wanted, logits) + np.vdot(point, pull) / 2
-        return value, ((odds * (weights / total) - wanted) @ columns.T + pull).ravel()
+        total, sizes = odds.sum(axis=0), point @ prior.T
+        value = weights @ np.log(total) - np.vdot(wanted, logits) + np.vdot(sizes, sizes) / 2
+        errors = (odds * (weights / total) - wanted).astype(np.float32)
+        return value, (errors @ columns.T + sizes @ prior).ravel().astype(np.float64)
 
     start = np.zeros(len(wanted) * len(root))
     found = minimize(loss, start, jac=True, method="L-BFGS-B", options={"ftol": _TOLERANCE})
