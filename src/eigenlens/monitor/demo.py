@@ -13,6 +13,7 @@ from eigenlens.messages import tr
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.model.charts import ewma
 from eigenlens.monitor.report.text import fit_lines, gravest
+from eigenlens.monitor.review.demo import demo_history
 from eigenlens.monitor.watch import Watch, open_monitor
 from eigenlens.persist.storage import save
 from eigenlens.report.terminal import paragraph
@@ -49,6 +50,7 @@ def demo_plant(folder: Path, random_state: int = 0) -> str:
     suspect = gravest(faults, 1)[0].suspects[0]
     return "\n\n".join(
         [
+            demo_history(folder, random_state),
             paragraph(opening),
             "\n".join(learned),
             watch.summary(),

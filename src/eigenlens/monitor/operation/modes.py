@@ -18,7 +18,6 @@ _SAMPLE_CELLS = 2_000_000
 _AXES, _BINS = 3, 40
 _VALLEY = 0.1  # of the lower of the peaks on either side
 _APART = 4.0  # deviations between two modes, in a sensor that tells them apart
-_MIN_LEVELS = 10  # distinct readings
 _MIN_SPREAD = 0.02  # of a sensor's deviation over all modes
 
 
@@ -74,10 +73,11 @@ def _median_or(rows: Floats, otherwise: Floats) -> Floats:
 
 
 def _split(rows: Floats, least: float) -> np.ndarray | None:
-    """The rows beyond the deepest valley. One sensor alone makes no mode, nor do last digits."""
+    """The rows beyond the deepest valley. One sensor alone makes no mode."""
     if len(rows) < 2 * least:
         return None
     centred = np.nan_to_num(rows - _median_or(rows, np.zeros(rows.shape[1])))
+    centred += _dither(centred)
     deviations = centred.std(axis=0)
     standard = centred[:, deviations > 0] / deviations[deviations > 0]
     if not standard.size:
@@ -85,7 +85,6 @@ def _split(rows: Floats, least: float) -> np.ndarray | None:
     axes = eigenpairs(np.atleast_2d(np.cov(standard.T)))[1][:_AXES]
     lines = [*(standard @ axes.T).T, *standard.T]
     valleys = sorted((*_valley(line, least), i) for i, line in enumerate(lines))
-    analogue = (np.diff(np.sort(standard, axis=0), axis=0) > 0).sum(axis=0) >= _MIN_LEVELS
     for depth, threshold, i in valleys:
         if depth > _VALLEY:
             break
@@ -93,9 +92,16 @@ def _split(rows: Floats, least: float) -> np.ndarray | None:
         apart = abs(low.mean(axis=0) - high.mean(axis=0)) > _APART * np.minimum(
             low.std(axis=0), high.std(axis=0)
         )
-        if (apart & analogue).sum() >= min(2, rows.shape[1]):
+        if apart.sum() >= min(2, rows.shape[1]):
             return np.asarray(upper)
     return None
+
+
+def _dither(rows: Floats) -> Floats:
+    """Noise as wide as each sensor's least step, so that rounding and flags leave no valleys."""
+    steps = np.diff(np.sort(rows, axis=0), axis=0)
+    least = np.nan_to_num(np.fmin.reduce(np.where(steps > 0, steps, np.nan)))
+    return np.asarray(least * np.random.default_rng(0).uniform(-0.5, 0.5, rows.shape))
 
 
 def _valley(line: Floats, least: float) -> tuple[float, float]:

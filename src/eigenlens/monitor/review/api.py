@@ -198,7 +198,7 @@ def _proposal(
     keywords = {
         "during": baseline_ranges(timeline) or list(options.during),
         "running": str(condition or ""),
-        "inputs": list(inputs),
+        "inputs": list(inputs) if any("," in name for name in inputs) else ",".join(inputs),
         "exclude": [*options.exclude, *empty],
     }
     return {name: value for name, value in keywords.items() if value}
