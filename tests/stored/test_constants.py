@@ -20,6 +20,7 @@ RETUNED = {
     "ADAPT_STEP": 5,
     "CAP": 3.0,
     "FLOOR": 1e-3,
+    "LEVEL_WEIGHT": 0.3,
     "MAX_DEVIATIONS": 50.0,
     "RIDGE": 0.1,
     "ROUNDING_TOLERANCE": 0.1,

@@ -18,10 +18,10 @@ from eigenlens.monitor.training.folds import N_FOLDS
 SUSTAINED_WEIGHT = 0.1
 SENSOR_WEIGHT = 0.3
 """The weight of the latest row in each EWMA."""
-RATE_SHARES = (0.45, 0.1, 0.45)
+RATE_SHARES = (0.5, 0.1, 0.4)
 """Each chart's part of the false-alarm rate. The sustained chart's is small because its alarms come
 in long runs, of which held-out rows show too few to place a limit among them."""
-CAP = 2.0  # times the way from normal to a limit
+CAP = 2.5  # times the way from normal to a limit
 _CALM = 0.25  # likewise
 _CAP_PASSES = 4
 _EWMA_BLOCK = 12

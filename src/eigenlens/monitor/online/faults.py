@@ -31,6 +31,7 @@ _HOLD_OFF = 30  # rows in which a second alert would say nothing new
 _SURGE = 1.5  # times the limit, and times the suspect's recent peak
 _SENSOR_HALF_LIFE, _PLANT_HALF_LIFE = 100, 300  # rows, of a recent peak
 _SETTLING_ROWS = 100  # in which a fault may grow to its size after an alert
+_FAR_WORSE = 25.0  # times the peak that was told, which need not wait for that
 _WORSE = 4.0  # times that size, which is twice the deviation
 
 
@@ -41,7 +42,8 @@ class Fault:
     The first window, nearest the cause, gives the suspects. A later one may add a sensor, so
     that a second failure is named although the first is still alarming.
     It is `urgent` once it has surged or outlasted the on-delay. Its last alert was at the row
-    `alerted`, and told of the level `told`; a sensor may have `joined` since.
+    `alerted`, with the peak at `told_peak`, and the fault then settled at the level `told`. A
+    sensor may have `joined` since.
     """
 
     start: int
@@ -60,6 +62,7 @@ class Fault:
     alerted: int | None = None
     told: float = 0.0
     joined: bool = False
+    told_peak: float = 0.0
 
     @property
     def severity(self) -> Severity:
@@ -231,7 +234,7 @@ class FaultTracker:
             totals = self._totals(self._counted - 1)
             fault.add_suspect(SensorRanking(totals, self._sensors).suspect(suspect))
         if first or again:
-            fault.alerted, fault.joined = row, False
+            fault.alerted, fault.joined, fault.told_peak = row, False, fault.peak
         if first or again or graver or renamed:
             self.changes.append(Change(row, "fault", fault.event(alert=first or again)))
 
@@ -250,6 +253,7 @@ class FaultTracker:
         level, fault.log_sizes = math.expm1(fault.log_sizes / WINDOW), 0.0
         settled = self._may_repeat(fault, row, _SETTLING_ROWS)
         grown = settled and (fault.joined or level > _WORSE * fault.told > 0)
+        grown |= level > _FAR_WORSE * fault.told_peak and self._may_repeat(fault, row, _HOLD_OFF)
         if grown or not (settled and fault.told):
             fault.told = max(fault.told, level)
         return grown
