@@ -4,7 +4,7 @@ import sqlite3
 import threading
 from contextlib import closing, suppress
 from pathlib import Path
-from unittest.mock import patch
+from unittest.mock import ANY, patch
 
 import httpx
 import numpy as np
@@ -16,11 +16,11 @@ from eigenlens.service.limits import Refusal
 from eigenlens.service.store import events, history
 from eigenlens.service.store.database import open_state
 from tests.service.serving import eventually, simulated
-from tests.stored.write_state import STATE_OPTIONS
+from tests.stored.write_state import state_options
 
 FAULTY = simulated(900, 2, fault=np.r_[100:160, 400:650])
 BATCHES = [FAULTY[start : start + 15] for start in range(0, 900, 15)]
-VERSION_1 = Path(__file__).parent.with_name("stored") / "state_1"
+STORED = Path(__file__).parent.with_name("stored")
 
 
 def notices(answers):
@@ -143,23 +143,51 @@ def test_a_second_server_on_the_same_state_is_refused(serve, model, tmp_path):
         pass
 
 
-def test_a_version_1_state_carries_on(serve, receiver, tmp_path):
-    """The files hold simulated rows, and the answer that version 1 gave to the next of them."""
-    changed(tmp_path / "state", (VERSION_1 / "state.sql").read_text(encoding="utf-8"))
-    known = json.loads((VERSION_1 / "next.json").read_text(encoding="utf-8"))
+def thawed(folder, tmp_path):
+    """The files hold simulated rows, and the answer that their release gave to the next of them."""
+    changed(tmp_path / "state", (folder / "state.sql").read_text(encoding="utf-8"))
+    return json.loads((folder / "next.json").read_text(encoding="utf-8"))
+
+
+@pytest.mark.parametrize("folder", sorted(STORED.glob("state_*")), ids=lambda path: path.name)
+def test_a_stored_state_carries_on(serve, receiver, tmp_path, folder):
+    known = thawed(folder, tmp_path)
     receiver.listen()
-    options = ("--rolling", tmp_path, *STATE_OPTIONS, "--webhook", f"http://{receiver.host}")
-    server = serve(VERSION_1 / "model.npz", *options)
+    options = (
+        "--rolling",
+        tmp_path,
+        *state_options(folder),
+        "--webhook",
+        f"http://{receiver.host}",
+    )
+    server = serve(folder / "model.npz", *options)
     assert server.post("line", known["last"], key="last")["duplicate"]
-    assert [e["comment"] for e in server.get("/streams/line/events", open=True)["events"]] == [
-        "seen"
-    ]
+    (event,) = server.get("/streams/line/events", open=True, acknowledged=True)["events"]
+    assert event["comment"] == "seen"
+    assert {"time": ANY, "action": "acknowledged", "comment": "seen"} in event["history"]
+    assert event["latest"][0]["reading"] == known["last"][-1]["入口温度"]
+    for page in ("/", "/?stream=line", f"/?stream=line&event={event['id']}", "/history"):
+        assert "seen" in server.client.get(page).raise_for_status().text
     eventually(lambda: len(receiver.alerts) == known["alerts"])
-    for ours, theirs in zip(server.post("line", known["next"])["rows"], known["rows"], strict=True):
-        assert (ours["row"], ours["alarm"]) == (theirs["row"], theirs["alarm"])
-        assert ours["statistics"] == pytest.approx(theirs["statistics"])
+    for path, body, rows in [("line/rows", known["next"], known["rows"]), *known.get("others", ())]:
+        answer = server.client.post(f"/streams/{path}", json=body).json()
+        assert len(answer["rows"]) == len(rows) > 0
+        for ours, theirs in zip(answer["rows"], rows, strict=True):
+            assert (ours["row"], ours["alarm"]) == (theirs["row"], theirs["alarm"])
+            assert ours["statistics"] == pytest.approx(theirs["statistics"])
+    assert server.get(f"/streams/line/events/{event['id']}")["end"] == 329
     assert server.get("/streams/line/rolling")["history"] == known["history"]
     assert server.get("/streams/line/versions")["version"] == 2
+
+
+def test_a_refitted_model_takes_over_a_format_1_state(plant_with, tmp_path):
+    known = thawed(STORED / "state_1", tmp_path)
+    plant, _, post = plant_with()
+    assert post(known["next"], name="line").events[0]["id"] == 4
+    with plant.reading("line") as stream:
+        assert [event["id"] for event in stream.events(is_open=False)] == [1, 2, 3]
+        kept = stream.history.between(322, 324).values
+    np.testing.assert_array_equal(kept, pl.DataFrame(known["last"]).drop("time").to_numpy())
 
 
 def test_waiting_requests_share_a_sync_and_a_refused_one_spoils_none(plant_with):

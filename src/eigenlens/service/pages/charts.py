@@ -141,7 +141,8 @@ def plot(
 
 def sparkline(health: Sequence[float]) -> tuple[str, float]:
     """The path of a health index, and the height of its limit."""
-    heights = 1 - _shares(np.log10(np.clip([1.0, *health], 0.2, 10)), -0.75, 1.05)
+    logs = np.log10(np.clip([1.0, *health], 0.1, _LOG_RANGE[1]))
+    heights = _shares(logs, max(np.nanmax(logs), 0.5), -1)
     timeline = Timeline(np.arange(len(health)), np.full(len(health), "NaT", "datetime64[us]"))
     return line_path(timeline, heights[1:]), HEIGHT * float(heights[0])
 

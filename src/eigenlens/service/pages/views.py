@@ -108,7 +108,7 @@ class ControlRoom:
             trends=self._trends(name, asked, replace(span, asset=asked.asset), [asked.sensor]),
             monitor=scorer.monitor if isinstance(scorer, Watcher) else None,
             rolling=rolling and rolling_sentence(rolling),
-            k_history=_k_history(rolling.history, offset) if rolling and rolling.ready else None,
+            k_history=_k_history(rolling.history, offset) if rolling else None,
             **facts,
         )
 
@@ -237,7 +237,9 @@ def _moment(text: str, units: int, offset: int | None) -> np.datetime64 | None:
     return local_times(moment_after(text, units), -offset if offset and not zoned else None)
 
 
-def _k_history(history: np.ndarray, offset: int | None) -> Plot:
+def _k_history(history: np.ndarray, offset: int | None) -> Plot | None:
+    if len(history) < 2:
+        return None
     line = Line("value", "k", history["k"].astype(float))
     return plot(
         tr("Components kept at each refresh"),
