@@ -121,3 +121,14 @@ def test_a_column_of_one_word_can_be_compared(frame):
 def test_mistakes_are_named(frame, chosen, message):
     with pytest.raises(InputError, match=message):
         el.read_table(frame, **chosen)
+
+
+def test_a_forecast_and_windows_stop_at_a_cut(frame, tmp_path):
+    from eigenlens.tasks.forecast.timeline import timeline
+
+    rows = timeline(el.read_table(frame.select("a", "c"), excluding="11..15")).rows
+    assert np.flatnonzero(np.isnan(rows).all(axis=1)).tolist() == [10, 11, 12, 13, 14]
+    frame.write_csv(path := tmp_path / "rows.csv")
+    options = "--smooth", 1, "--window", 10, "--features", "mean", "--exclude-rows", 6
+    command("features", path, "-o", tmp_path / "out.csv", *options)
+    assert pl.read_csv(tmp_path / "out.csv")["a__mean"][0] == pytest.approx(frame["a"][6:16].mean())

@@ -93,8 +93,15 @@ def _by_counter(table: Table, rows: Floats) -> Timeline:
     names = [name for name in table.schema.names("time") if name in table.aside.columns]
     counter = table.column(names[0]) if len(names) == 1 else np.empty(0)
     if counter.dtype.kind == "f" and counter.size > 1 and (np.diff(counter) < 0).all():
-        return Timeline(rows[::-1], reversed_by=names[0])
-    return Timeline(rows)
+        return Timeline(_with_cuts(table, rows)[::-1], reversed_by=names[0])
+    return Timeline(_with_cuts(table, rows))
+
+
+def _with_cuts(table: Table, rows: Floats) -> Floats:
+    """Rows that were left out come back empty, so that no window joins their neighbours."""
+    after = np.flatnonzero(table.cuts)
+    lengths = (np.diff(table.row_numbers)[after - 1] - 1).clip(1, _LONGEST_BREAK)
+    return np.insert(rows, after.repeat(lengths), np.nan, axis=0) if len(after) else rows
 
 
 def _refuse_stacked(times: np.ndarray) -> None:
