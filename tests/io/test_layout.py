@@ -165,3 +165,7 @@ def test_quotes_are_taken_as_spreadsheets_take_them(read):
 def test_what_cannot_be_read_is_named(read, text, message):
     with pytest.raises(InputError, match=f"t.csv.*{message}"):
         read(text)
+
+
+def test_quoted_row_names_beside_one_column(read):
+    assert read('"","w"\n"p",1\n"q",25\n"r",3\n').columns == ("w",)

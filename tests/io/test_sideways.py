@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.datasets import load_wine
 
 from eigenlens import InputError, read_table
 
@@ -85,3 +86,12 @@ def test_what_is_no_data(file, tmp_path, lines, workbook):
     assert table.columns == ("a", "b", "c")
     assert_array_equal(table.values, VALUES)
     assert table.notes
+
+
+def test_a_frame_that_was_saved_transposed(file):
+    wine = load_wine(as_frame=True).data
+    assert read_table(file(wine.to_csv())).values.shape == wine.shape
+    path = file(wine.T.to_csv())
+    with pytest.raises(InputError, match="orders of magnitude"):
+        read_table(path)
+    assert_array_equal(read_table(path, transpose=True).values, wine)

@@ -114,7 +114,7 @@ def _first_records(head: Chunk, separator: str, least: int) -> list[tuple[int, l
 def _trial(lines: list[str], separator: str) -> tuple[int, int]:
     """The count of numbers in the lines of the usual length, and the count of those lines."""
     if separator == SPACES:
-        rows = [re.findall(r'"[^"]*"|\S+', line.replace(", ", ",")) for line in lines]
+        rows = [re.findall(r'(?:"[^"]*"|\S)+', line.replace(", ", ",")) for line in lines]
     else:
         rows = [re.sub(r'"[^"]*"', _masked, line).split(separator) for line in lines]
     sizes = Counter(len(row) for row in rows if len(row) > 1)

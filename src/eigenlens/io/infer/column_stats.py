@@ -100,7 +100,7 @@ class ColumnStats:
     def exempt(self, value: float) -> np.ndarray:
         """The columns in which a sentinel that was found in another is a reading."""
         if value in ANSWER_CODES:
-            return ~self._ratings & (value not in self._declared)
+            return np.asarray(~self._ratings & (value not in self._declared))
         near = could_be_reading(value, self.low, self.high)
         return np.zeros_like(near) if value in self._declared else near
 

@@ -16,6 +16,7 @@ from eigenlens.messages import setting, tr
 
 _MIN_AXIS, _MIN_UNNAMED_AXIS = 10, 50  # rows
 _MIN_COLUMNS, _MANY_COLUMNS = 3, 8
+_WIDE = 5  # columns a row
 _MAX_CELLS = 100_000
 _ORDERS = 2  # of magnitude between the smallest tenth of the rows and the largest
 _ORDERS_BY_YEAR = 3  # places by years, which is a right table, differ by two
@@ -142,5 +143,6 @@ def _magnitudes(values: Floats) -> tuple[float, bool]:
     logs = logs[:, ~np.isnan(logs).all(axis=0)]
     rows = np.nanmedian(logs, axis=1)
     departures = np.nanmedian(np.abs(logs - rows[:, None]), axis=0)
-    low, high = np.quantile(rows, [0.1, 0.9])
+    # A few rows of many columns are hardly a sample, and each of them counts.
+    low, high = np.quantile(rows, [0, 1] if logs.shape[1] > _WIDE * len(rows) else [0.1, 0.9])
     return float(high - low), bool(np.mean(departures < _ALIKE) >= 0.75)
