@@ -78,7 +78,7 @@ class MethodParams:
         return self.n_components in (None, "auto")
 
     @property
-    def share_or_count(self) -> NComponents:
+    def asked_components(self) -> NComponents:
         """`n_components`, which is "auto" unless it was given."""
         return self.n_components or "auto"
 

@@ -72,8 +72,7 @@ def principal_axes(saved: Model, table: Table) -> PrincipalAxes:
         axes = fit_pca(seen, scale=scaled, max_components=saved.fitted.k)
         # Factors span nearly the same space as components, so what troubles one troubles both.
         linear = saved.kind == "FactorAnalysis" and seen.shape == table.values.shape
-        items = (2, 4, 6, 7) if linear else (2, 6)
-        return PrincipalAxes(axes, items, scaled, own=False)
+        return PrincipalAxes(axes, (2, 4, 6, 7) if linear else (2, 6), scaled, own=False)
     items = _OWN_AXES[saved.kind]
     if saved.kind not in _WEIGHTED:
         return PrincipalAxes(axes, items, axes.scale is not None, robust=saved.kind in _ROBUST)

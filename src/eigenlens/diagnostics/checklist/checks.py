@@ -274,7 +274,7 @@ def _outliers(found: OutlierSensitivity | None, n_rows: int, strict: bool) -> Ch
         )
     if influence := found.influence:
         status: Status = "fail" if found.turns_leader or strict else "advice"
-        angle = found.own and found.own.angle
+        angle = found.own.angle if found.own else None
         if found.group:
             measured = [Statement("group", rows=found.rows), influence]
             return CheckOutcome(status, measured, [Statement("see group")], angle, MAX_ANGLE)

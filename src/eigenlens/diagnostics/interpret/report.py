@@ -126,16 +126,14 @@ def label_findings(
     section: str,
 ) -> list[Finding]:
     """The column outside the fit that the components show best, if most rows bear that out."""
-    placed = [(c, c.eta2, category_sentence(c, names)) for c in categories]
+    placed: list[tuple[SupplementaryCategory | SupplementaryVariable, float, str]] = [
+        *((c, float(c.eta2.max()), category_sentence(c, names)) for c in categories),
+        *((v, float(v.cos2.max()), variable_sentence(v, names)) for v in variables),
+    ]
     telling = [
-        (float(shares.max()), sentence)
-        for label, shares, sentence in [
-            *placed,
-            *((v, v.cos2, variable_sentence(v, names)) for v in variables),
-        ]
-        if shares.max() >= _TELLING_SHARE
-        and label.p_value < _SIGNIFICANT
-        and 2 * label.n_rows >= n_rows
+        (share, sentence)
+        for label, share, sentence in placed
+        if share >= _TELLING_SHARE and label.p_value < _SIGNIFICANT and 2 * label.n_rows >= n_rows
     ]
     return [Finding(max(telling)[1], section=section)] if telling else []
 

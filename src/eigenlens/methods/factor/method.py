@@ -17,7 +17,7 @@ def _fit(table: Table, params: MethodParams) -> Embedding[FactorResult]:
     options, labels = params.factor_options, params.labels(table)
     fit = fit_factors(
         table.values,
-        params.share_or_count,
+        params.asked_components,
         directions=params.directions(table.columns) if params.rank else None,
         max_components=params.max_components,
         **options,

@@ -17,7 +17,7 @@ from eigenlens.table.table import Table
 def _fit(table: Table, params: MethodParams) -> Embedding[KernelResult]:
     fit = fit_kernel(
         table.values,
-        params.share_or_count,
+        params.asked_components,
         kernel=Kernel(params.kernel or "rbf"),
         gamma=params.gamma,
         scale=params.scale,

@@ -26,7 +26,7 @@ def _fit(table: Table, params: MethodParams) -> Embedding[MixedResult]:
     names = tuple(column.name for column in table.schema.columns if column.name in used)
     rows = table_rows(table, names, [j for j, name in enumerate(names) if name in categories])
     with naming([names[j] for j in rows.order]):
-        fit = fit_mixed(rows, params.share_or_count, max_components=params.max_components)
+        fit = fit_mixed(rows, params.asked_components, max_components=params.max_components)
     model = model_of("MixedPCA", fit, table, categorical=categories)
     model = replace(model, n_columns=len(names), columns=names)
     result = MixedResult(fit, params.labels(table, names))

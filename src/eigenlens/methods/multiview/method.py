@@ -18,7 +18,7 @@ def _fit(table: Table, params: MethodParams) -> Embedding[MultiViewFit]:
     fit = fit_multiview(
         table.values,
         views,
-        params.share_or_count,
+        params.asked_components,
         scale=params.scale,
         max_components=params.max_components,
     )

@@ -16,7 +16,7 @@ from eigenlens.table.table import Table
 def _fit(table: Table, params: MethodParams) -> Embedding[LatentResult]:
     fit = fit_latent(
         table.values,
-        params.share_or_count,
+        params.asked_components,
         scale=params.scale,
         max_components=params.max_components,
     )

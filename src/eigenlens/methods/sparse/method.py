@@ -14,7 +14,7 @@ from eigenlens.table.table import Table
 def _fit(table: Table, params: MethodParams) -> Embedding[SparseFit]:
     fit = fit_sparse(
         table.values,
-        params.share_or_count,
+        params.asked_components,
         alpha=params.alpha,
         n_nonzero=params.n_nonzero,
         scale=params.scale,

@@ -12,7 +12,7 @@ from eigenlens.table.table import Table
 
 
 def _fit(table: Table, params: MethodParams) -> Embedding[TruncatedFit]:
-    fit = fit_truncated(table.values, params.share_or_count, max_components=params.max_components)
+    fit = fit_truncated(table.values, params.asked_components, max_components=params.max_components)
     return replace(
         embed(fit, model_of("TruncatedSVD", fit, table), table),
         shares=fit.axes.ratios,

@@ -15,7 +15,8 @@ from eigenlens.report.grid import Bar, Figures, Grid, counted, number, percent
 from eigenlens.report.page import Chart, Details, Fact, Finding, Section
 from eigenlens.report.part import Part
 from eigenlens.report.wording import sentences
-from eigenlens.tasks.cluster.fit import SEARCH_ROWS, SILHOUETTE_ROWS, UNASSIGNED
+from eigenlens.tasks.cluster.fit import SEARCH_ROWS, SILHOUETTE_ROWS
+from eigenlens.tasks.cluster.grouping import UNASSIGNED
 from eigenlens.tasks.cluster.profile import Breakdown, Profile
 from eigenlens.tasks.cluster.result import Clustering, Quality
 
