@@ -148,3 +148,17 @@ def test_a_window_that_holds_still_keeps_the_last_model_and_says_so():
 def test_bad_use_is_explained(use, words):
     with pytest.raises(el.InputError, match=words):
         use()
+
+
+def test_a_wide_window_is_small_and_gives_the_models_of_its_rows(tmp_path):
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((1200, 5)) @ rng.standard_normal((5, 500))
+    rows += 0.3 * rng.standard_normal(rows.shape)
+    rolling = el.RollingPCA(5, window=1000, refresh=600, scale=False).update(rows)
+    el.save(rolling, tmp_path / "rolling.npz")
+    assert (tmp_path / "rolling.npz").stat().st_size < 5e6
+    variances = np.linalg.eigvalsh(np.cov(rows[200:].T))[::-1]
+    expected = variances[:5] / variances.sum()
+    np.testing.assert_allclose(
+        el.load(tmp_path / "rolling.npz").explained_variance_ratio_, expected
+    )
