@@ -111,7 +111,7 @@ def test_a_sensor_stuck_on_a_round_value_is_not_taken_for_rounding():
 def test_a_calculated_tag_that_stops_following_is_named():
     train, new, _ = plant(0)
     new = with_difference(new[:300])
-    new[200:, 10] += 1
+    new[200:, 10] += 2 * new[:, 10].std()
     (alert,) = Monitor().fit(with_difference(train)).scan(new).alerts
     assert (alert.row, alert.event.suspects[0].sensor) == (200, "x11")
 
@@ -155,8 +155,8 @@ def test_the_classic_default_leaves_a_residual():
 
 
 def test_a_model_that_floods_its_own_rows_is_refused(monkeypatch):
-    def too_tight(covariance, lags):
-        return VectorAutoregression(covariance / 4, lags)
+    def too_tight(covariance, *settings):
+        return VectorAutoregression(covariance / 4, *settings)
 
     monkeypatch.setattr(calibration, "VectorAutoregression", too_tight)
     with pytest.raises(InputError, match="of its own training rows"):

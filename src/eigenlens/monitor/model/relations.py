@@ -17,7 +17,6 @@ from eigenlens.monitor.model.scaling import Scaling
 _EXACT = 1e-6  # of a column's variance
 _MAX_ROUNDING = 1e-3  # likewise
 _SPARE_ROWS = 20
-_BLAME = 3.0**2
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +39,13 @@ class Relations:
         return np.asarray(np.square(errors) * (missing @ self._terms == 0))
 
     def contributions(self, rows: Floats) -> Floats:
-        """All terms are suspect alike. Unless the model tells more, the calculated one leads."""
+        """All terms are suspect alike, and the model's own contributions break the tie.
+
+        The calculated column has none there, so it gets half of what its error would have earned.
+        """
         errors, found = self.squared_errors(rows), np.zeros(rows.shape)
         found[:, self.scaling.columns] = errors @ self._terms.T
-        found[:, self.calculated] += np.minimum(errors, _BLAME)
+        found[:, self.calculated] += np.minimum(errors, 1) + errors * self.tolerances**2 / 2
         return found
 
     def with_noise(self, variances: Floats) -> "Relations":
