@@ -104,7 +104,7 @@ class Condition:
 
     def known(self, cells: Mapping[str, np.ndarray]) -> np.ndarray:
         """Which rows have all of its values."""
-        return ~np.logical_or.reduce([_missing(cells[name]) for name in self.columns])
+        return np.asarray(~np.any([_missing(cells[name]) for name in self.columns], axis=0))
 
     def _holds(self, cells: Mapping[str, np.ndarray]) -> np.ndarray:
         each = [

@@ -98,7 +98,7 @@ class SelectedRows(TableStream):
 
     @property
     def missing_counts(self) -> np.ndarray:
-        return self._totals.missing[self._kept]
+        return np.asarray(self._totals.missing[self._kept])
 
     @property
     def missing_cells(self) -> int:

@@ -126,7 +126,7 @@ def within(table: "Table", text: str, keyword: str) -> np.ndarray:
             moment_after(first, 0, table.schema.offset) if first else np.datetime64("0001", "us")
         )
         end = moment_after(last, 1, table.schema.offset) if last else np.datetime64("9999", "us")
-        empty, inside = start >= end, (table.times >= start) & (table.times < end)
+        empty, inside = bool(start >= end), (table.times >= start) & (table.times < end)
     else:
         try:
             low, high = float(first or "-inf"), float(last or "inf")

@@ -29,7 +29,7 @@ def stacking_column(table: Table) -> str | None:
         for j, name in enumerate(table.columns)
         if not np.any(values[:, j] % 1 > 0)
     )
-    found = []
+    found: list[tuple[int, int, str]] = []
     for cells in (*table.aside, *whole):
         pairs = pl.DataFrame([stamps, cells.filter(known).alias("series")])
         n_series = pairs["series"].n_unique()

@@ -133,7 +133,7 @@ class FleetStream(Stream):
     def _stream(self, name: str) -> Stream:
         if name not in self._streams:
             known = self._state.machines.get(name)
-            stream = self._streams[name] = Stream(*self._model, known and known.state)
+            stream = self._streams[name] = Stream(*self._model, known.state if known else None)
             self._state.machines[name] = replace(
                 known or Machine(stream._state), state=stream._state
             )

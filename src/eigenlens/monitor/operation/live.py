@@ -57,7 +57,8 @@ class Operator:
                 held = undecided[:, None] | (False if readings.held is None else readings.held)
                 readings = readings._replace(held=np.broadcast_to(held, readings.values.shape))
             readings = readings._replace(stopped=idle, undecided=undecided)
-        corrections, changes = np.zeros(readings.values.shape), []
+        corrections: Floats = np.zeros_like(readings.values, float)
+        changes: list[Change] = []
         if self._compensation is not None:
             corrections, changes = self._compensated(
                 self._compensation, readings, idle, gaps, first_row
@@ -91,7 +92,7 @@ class Operator:
             values, centres + residuals / allowance[:, None], modes
         )
         return corrections, self._range_changes(
-            compensation, driven.features, np.where(idle, None, modes), first_row
+            compensation, driven.features, modes, idle, first_row
         )
 
     def _as_newcomer(self, residuals: Floats) -> Floats:
@@ -104,18 +105,23 @@ class Operator:
         return np.asarray(residuals - state.newcomer[0] / state.newcomer[1].clip(1))
 
     def _range_changes(
-        self, compensation: Compensation, features: Floats, modes: np.ndarray, first_row: int
+        self,
+        compensation: Compensation,
+        features: Floats,
+        modes: np.ndarray,
+        idle: np.ndarray,
+        first_row: int,
     ) -> list[Change]:
         """One event, which lasts until the inputs have long been back in range."""
         state, width = self._state, len(compensation.inputs)
         excess, nearest = np.zeros((2, len(features), width))
         for mode, response in compensation.responses.items() if width else ():
-            rows, now = modes == mode, slice(width)
+            rows, now = (modes == mode) & ~idle, slice(width)
             nearest[rows] = features[rows, now].clip(response.low[now], response.high[now])
             excess[rows] = abs(features[rows, now] - nearest[rows]) / response.spread[now]
         outside = excess > _OUTSIDE
         before = LONG_AGO if state.since_outside is None else state.since_outside
-        since = rows_since_stop(outside.any(axis=1), before)
+        since = rows_since_stop(np.asarray(outside.any(axis=1)), before)
         state.since_outside = int(since[-1]) if since[-1] < _BACK_ROWS else None
         changes = []
         for i in np.flatnonzero(np.diff(since < _BACK_ROWS, prepend=before < _BACK_ROWS)).tolist():

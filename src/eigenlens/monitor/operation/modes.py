@@ -51,7 +51,8 @@ def find_modes(values: Floats, min_rows: int) -> ModeCentres | None:
     usable = (np.isnan(rows).mean(axis=0) < 0.5) & (np.fmax.reduce(rows) > np.fmin.reduce(rows))
     rows, columns = rows[:, usable], np.flatnonzero(usable)
     least = len(rows) * max(_MIN_SHARE, min_rows / len(values))
-    waiting, modes = [rows[np.isnan(rows).sum(axis=1) < len(columns) / 2]], []
+    waiting = [rows[np.isnan(rows).sum(axis=1) < len(columns) / 2]]
+    modes: list[Floats] = []
     while waiting:
         part = waiting.pop(0)
         if len(modes) + len(waiting) + 2 > MAX_FOUND or (upper := _split(part, least)) is None:

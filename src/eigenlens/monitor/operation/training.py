@@ -248,7 +248,7 @@ def _refuse_never_running(operation: Operation, ages: np.ndarray) -> None:
 
 
 def _refuse_unread(operation: Operation, driven: Drive) -> None:
-    unread = np.isnan(driven.features).all(axis=0)
+    unread = np.asarray(np.isnan(driven.features).all(axis=0))
     if names := [name for name, empty in zip(operation.inputs, unread, strict=False) if empty]:
         raise InputError(
             tr("these inputs have no readings: {inputs}", inputs=listing(map(repr, names)))

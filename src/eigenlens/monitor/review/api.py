@@ -177,7 +177,7 @@ def _periods(
 
 def _outages(table: Table, places: np.ndarray) -> tuple[Spell, ...]:
     """Rows without any reading, and breaks in time that no choice of rows made."""
-    blank = _spells(screening.runs(np.isnan(dense(table.values)).all(axis=1)), places)
+    blank = _spells(screening.runs(np.asarray(np.isnan(dense(table.values)).all(axis=1))), places)
     after = breaks(table.times, longest_step(table.times))
     gaps = (
         Spell(plain_place(places[i - 1]), plain_place(places[i]), 0)

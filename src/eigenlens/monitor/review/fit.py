@@ -157,7 +157,8 @@ def _features(residuals: Floats, n_blocks: int) -> Floats:
     # A block without readings repeats the last that had some, or the first.
     read = ~np.isnan(features)
     sources = np.where(read, np.arange(n_blocks)[:, None], read.argmax(axis=0))
-    return np.nan_to_num(np.take_along_axis(features, np.maximum.accumulate(sources), axis=0))
+    filled: Floats = np.take_along_axis(features, np.maximum.accumulate(sources), axis=0)
+    return np.where(np.isnan(filled), 0.0, filled)
 
 
 def _best_edges(features: Floats, n_periods: int) -> list[int]:

@@ -60,7 +60,7 @@ def silent_spells(readings: Floats, usable: np.ndarray) -> np.ndarray:
 
 def calculated(values: Floats, columns: list[int]) -> dict[int, list[int]]:
     """The columns that earlier ones determine, each with those that it is calculated from."""
-    rows = values[np.ix_(sample_rows(len(values), _SAMPLE_ROWS), columns)]
+    rows = values[sample_rows(len(values), _SAMPLE_ROWS)][:, columns]
     rows = rows[~np.isnan(rows).any(axis=1)]
     if len(rows) <= 3 * len(columns):
         return {}

@@ -97,6 +97,7 @@ def first_fit(
     if table.schema.grid is None and readings.times is not None:
         series = readings.take(readings.order())
         series = series.take(np.arange(np.append(series.asset_starts(), len(series.values))[0]))
+        assert series.times is not None
         layout = layout._replace(
             schema=replace(
                 table.schema, grid=grid_of_rows(series.times, series.values, table.columns)
