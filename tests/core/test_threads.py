@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+from eigenlens.core import threads
 from eigenlens.core.threads import even_slices, in_threads, single_threaded_blas, thread_count
 
 
@@ -25,12 +26,12 @@ def test_an_inner_limit_leaves_the_outer_one_in_force():
 def test_limits_that_overlap_in_living_threads_restore_the_users_setting(order):
     before, holders = blas_threads(), [single_threaded_blas(), single_threaded_blas()]
     with ThreadPoolExecutor(1) as first, ThreadPoolExecutor(1) as second:
-        threads = first, second
-        for thread, holder in zip(threads, holders, strict=True):
+        pools = first, second
+        for thread, holder in zip(pools, holders, strict=True):
             thread.submit(holder.__enter__).result()
         assert 1 in blas_threads()
         for i in order:
-            threads[i].submit(holders[i].__exit__, None, None, None).result()
+            pools[i].submit(holders[i].__exit__, None, None, None).result()
         assert blas_threads() == before
 
 
@@ -61,3 +62,19 @@ def test_a_forked_process_gets_threads_of_its_own():
         "os._exit(os.wait()[1] >> 8 if os.fork() else sum(in_threads(abs, [-3, -4])))"
     )
     assert subprocess.run([sys.executable, "-c", code], timeout=60).returncode == 7
+
+
+def test_a_containers_quota_caps_our_threads(tmp_path, monkeypatch):
+    (tmp_path / "cpu.max").write_text("100000 100000")
+    monkeypatch.setattr(threads, "_CPU_QUOTA", tmp_path / "cpu.max")
+    monkeypatch.setattr(threads, "_quota", threads._quota.__wrapped__)
+    with threadpool_limits(2):
+        assert thread_count(1e9) == 1
+
+
+def test_blas_keeps_its_threads_only_for_a_large_job():
+    with threadpool_limits(2):
+        with threads.blas_for(1e7):
+            assert blas_threads() == {1}
+        with threads.blas_for(1e11):
+            assert blas_threads() == {2}

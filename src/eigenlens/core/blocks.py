@@ -19,6 +19,10 @@ Precision: TypeAlias = type[np.float32] | type[np.float64]
 
 _SAMPLE_ROWS = 96
 _BLOCK_BYTES = 1 << 20
+_FEW_CELLS = 20_000
+_SHORT_ROW = 64
+SMALL_PRODUCT = 1_000_000
+"""Up to this many multiplications, OpenBLAS skips packing its operands and starts no threads."""
 
 
 def is_sparse(rows: Rows) -> bool:
@@ -51,6 +55,8 @@ def provisional_origin(rows: Rows, weights: Floats | None, precision: Precision)
     """Estimate an origin from a strided sample. A constant column gets exactly its value."""
     if is_sparse(rows):
         return np.zeros(rows.shape[1])
+    if type(rows) is np.ndarray and rows.size < _FEW_CELLS and weights is None:
+        return rows[0].astype(precision).astype(np.float64)  # trying again costs less than a sample
     stride = 1 + len(rows) // max(16, min(_SAMPLE_ROWS, _BLOCK_BYTES // (8 * rows.shape[1])))
     if isinstance(rows, DeviceRows):
         stride = max(stride, 16)  # the sample comes to the host
@@ -68,11 +74,13 @@ def shifted_blocks(
     origin: Floats,
     precision: Precision = np.float64,
     min_rows: int = 1,
+    max_rows: int = 4096,
 ) -> Iterator[tuple[Rows, Floats]]:
     """Yield `(root * (rows - origin), root)` a block at a time, `root` being √weight by row.
 
     A block may be a view of the input or a reused buffer: read it, and do not keep or change it.
-    `min_rows` asks for taller blocks, for steps that pay a large fixed cost a block.
+    `min_rows` asks for taller blocks, for steps that pay a large fixed cost a block, and
+    `max_rows` caps what the cache would allow.
     """
     n_rows, n_columns = rows.shape
     if isinstance(rows, DeviceRows):
@@ -83,13 +91,13 @@ def shifted_blocks(
         yield _shifted_sparse(rows.astype(precision, copy=False), roots, origin)
         return
     ready = roots is None and rows.dtype == precision and not origin.any() and _blas_ready(rows)
-    height = _block_height(rows, precision, min_rows, copied=not ready)
+    height = _block_height(rows, precision, min_rows, max_rows, copied=not ready)
     ones = np.ones(height, precision)
     order: Literal["C", "F"] = "F" if rows.strides[0] < rows.strides[1] else "C"
     buffer = np.empty((0 if ready else height, n_columns), precision, order)
     shift = origin.astype(precision)[None]
-    if n_columns < 64 and n_rows > 4 * height and order == "C" and not ready:
-        shift = np.tile(shift, (height, 1))  # broadcasting a short row is several times slower
+    if order == "C" and not ready:
+        shift = repeated(shift[0], height, n_rows)
     for start in range(0, n_rows, height):
         block = rows[start : start + height]
         size = len(block)
@@ -102,11 +110,20 @@ def shifted_blocks(
             yield np.multiply(block, root[:, None], out=block), root
 
 
-def _block_height(rows: Rows, precision: Precision, min_rows: int, *, copied: bool) -> int:
+def repeated(row: Floats, height: int, n_rows: int) -> Floats:
+    """A row to subtract from blocks of this height, tiled if short, which broadcasts slowly."""
+    if len(row) >= _SHORT_ROW or n_rows < 2 * height:
+        return row[None]
+    return np.tile(np.tile(row, 64), -(-height // 64)).reshape(-1, len(row))[:height]
+
+
+def _block_height(
+    rows: Rows, precision: Precision, min_rows: int, max_rows: int, *, copied: bool
+) -> int:
     """As many rows as the cache holds; of a copy, no more than a sixtieth of the table."""
     n_rows, n_columns = rows.shape
     cached = _BLOCK_BYTES // (n_columns * np.dtype(precision).itemsize)
-    height = max(min(cached, 4096), min_rows)
+    height = max(min(cached, max_rows), min_rows)
     if copied:
         sixtieth = n_rows * min(rows.itemsize, 8) // (8 * 60)
         height = min(height, max(sixtieth, cached // 4, min_rows // 4))

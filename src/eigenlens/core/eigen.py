@@ -1,14 +1,18 @@
 """Dense eigenproblems and SVDs: largest first, and with LAPACK's slow driver in reserve."""
 
+import sys
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
+from typing import Any
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.threads import single_threaded_blas
 
+_SMALL_WITH_SCIPY = 40  # once that is loaded
 _SMALL = 200  # below this size, every eigenvector costs less than loading SciPy's LAPACK
+_UNTHREADED = 64  # up to this size, BLAS starts no threads
 _THREADED = 1600  # below this size, threads do not speed up the reduction to tridiagonal form
 
 
@@ -23,21 +27,24 @@ def eigenpairs(matrix: Floats) -> tuple[Floats, Floats]:
     return values[::-1], vectors.T[::-1]
 
 
-def wanted_eigenpairs(matrix: Floats, count: Callable[[Floats], int]) -> tuple[Floats, Floats]:
+def wanted_eigenpairs(
+    matrix: Floats, count: Callable[[Floats], int] | int
+) -> tuple[Floats, Floats]:
     """All eigenvalues, and as many leading eigenvectors as `count(eigenvalues)` asks for.
 
     One reduction to tridiagonal form serves both, and only the wanted vectors are carried back.
+    Given a number as `count`, it may return only that many eigenvalues.
     """
     size = len(matrix)
-    if size > _SMALL:
+    if size > (_SMALL_WITH_SCIPY if "scipy.linalg" in sys.modules else _SMALL):
         import scipy.linalg  # noqa: F401  its BLAS must be loaded before it can be limited
 
         # SciPy's BLAS has threads of its own, which would fight NumPy's still spinning ones.
-        limit = single_threaded_blas() if size < _THREADED else nullcontext()
+        limit = single_threaded_blas() if _UNTHREADED < size < _THREADED else nullcontext()
         with limit, suppress(np.linalg.LinAlgError):
             return _through_tridiagonal(matrix, count)
     values, vectors = eigenpairs(matrix)
-    return values, vectors[: count(values)]
+    return values, vectors[: count if isinstance(count, int) else count(values)]
 
 
 def singular_pairs(matrix: Floats) -> tuple[Floats, Floats]:
@@ -51,22 +58,33 @@ def singular_pairs(matrix: Floats) -> tuple[Floats, Floats]:
     return values, vectors.T
 
 
-def _through_tridiagonal(matrix: Floats, count: Callable[[Floats], int]) -> tuple[Floats, Floats]:
-    from scipy.linalg import eigh_tridiagonal, eigvalsh_tridiagonal, lapack
+def _through_tridiagonal(
+    matrix: Floats, count: Callable[[Floats], int] | int
+) -> tuple[Floats, Floats]:
+    from scipy.linalg import eigh_tridiagonal, lapack
 
     size = len(matrix)
     unit = float(matrix.diagonal().max()) or 1.0  # LAPACK's inner routines do not rescale
+    panel = 8 if size < _THREADED else 32  # narrow panels keep a small matrix in the cache
     reflectors, diagonal, beside, tau, _ = lapack.dsytrd(
-        matrix.T / unit, lower=1, lwork=32 * size, overwrite_a=1
+        matrix.T / unit, lower=1, lwork=panel * size, overwrite_a=1
     )
-    values = eigvalsh_tridiagonal(diagonal, beside, lapack_driver="sterf")[::-1] * unit
-    k = max(1, count(values))
-    if k > size // 8:
-        vectors = eigh_tridiagonal(diagonal, beside)[1][:, size - k :]
+    every = None if isinstance(count, int) else _checked(*lapack.dsterf(diagonal, beside))[0]
+    k = count if isinstance(count, int) else max(1, count(every[::-1] * unit))  # type: ignore[index]
+    if k > size // 6:
+        values, vectors = eigh_tridiagonal(diagonal, beside, check_finite=False)
+        vectors = vectors[:, size - k :]
     else:
-        wanted = (size - k, size - 1)
-        vectors = eigh_tridiagonal(
-            diagonal, beside, select="i", select_range=wanted, lapack_driver="stemr"
-        )[1]
+        by_index = 2
+        found = lapack.dstemr(diagonal, np.append(beside, 0), by_index, 0, 0, size - k + 1, size)
+        _, values, vectors = _checked(*found)
+        values, vectors = values[:k], vectors[:, :k]
     vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, vectors[1:], 64 * (k + 65))[0]
-    return values, vectors.T[::-1]
+    return (values if every is None else every)[::-1] * unit, vectors.T[::-1]
+
+
+def _checked(*results: Any) -> tuple[Any, ...]:
+    """A LAPACK routine's results without their status, which must be success."""
+    if results[-1]:
+        raise np.linalg.LinAlgError("no convergence")
+    return results[:-1]

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from eigenlens.core.blocks import (
+    SMALL_PRODUCT,
     Floats,
     Precision,
     Rows,
@@ -15,11 +16,15 @@ from eigenlens.core.blocks import (
     provisional_origin,
     shifted_blocks,
 )
+from eigenlens.core.devices import namespace
 from eigenlens.core.source import ArraySource, Source
 from eigenlens.errors import ColumnError, MissingValuesError, RangeError
 from eigenlens.messages import marked, tr
 
 _EPSILON = float(np.finfo(np.float64).eps)
+_NARROW, _MIN_NARROW_ROWS = 32, 4000
+DENSE_SHARE = 0.02
+"""Sparse rows that are fuller than this are multiplied faster as dense blocks."""
 OUT_OF_RANGE = marked(
     "the squares of the values in {columns} do not fit in float64; change their units"
 )
@@ -167,22 +172,58 @@ def _about(
     n_rows, n_columns = rows.shape
     sums = np.zeros(n_columns)
     products = np.zeros(n_columns if diagonal else (n_columns, n_columns))
+    narrow = n_columns <= _NARROW and not diagonal and n_rows > _MIN_NARROW_ROWS
     min_rows = 8 if diagonal else min(4 * n_columns, 4096)
-    for block, root in shifted_blocks(rows, weights, origin, precision, min_rows):
-        sums += dense(root @ block)
-        if not diagonal:
-            products += dense(block.T @ block)
-        elif is_sparse(block):
-            products += np.bincount(block.indices, block.data**2, n_columns)
-        elif isinstance(block, np.ndarray):
-            products += np.einsum("ij,ij->j", block, block)
+    max_rows = min(SMALL_PRODUCT // n_columns**2, 8192) if narrow else 4096
+    for block, root in shifted_blocks(rows, weights, origin, precision, min_rows, max_rows):
+        if diagonal:
+            sums += dense(root @ block)
+            products += _column_squares(block)
+        elif narrow and type(block) is np.ndarray:
+            _add_narrow(block, root, sums, products)
         else:
-            products += dense(rows.xp.sum(block * block, axis=0))
+            sums += dense(root @ block)
+            products += _cross_products(block)
+    if narrow:
+        products[:, 0] = products[0]
+        products = (products + products.T) / 2
     count = n_rows if weights is None else int(np.count_nonzero(weights))
     weight = float(n_rows if weights is None else weights.sum())
     offset = sums / weight
     products -= _square(offset, weight, like=products)
     return Moments(count, weight, origin, offset, products)
+
+
+def _add_narrow(block: Floats, root: Floats, sums: Floats, products: Floats) -> None:
+    """Add to the sums and to all but the first column of the products, by general products.
+
+    On a few columns those run several times faster than the symmetric product and the
+    matrix-vector product, which NumPy would choose for `block.T @ block` and `root @ block`.
+    """
+    first = np.empty((2, len(block)), block.dtype)
+    first[0], first[1] = root, block[:, 0]
+    edge = first @ block
+    sums += edge[0]
+    products[0, 0] += edge[1, 0]
+    products[:, 1:] += block.T @ block[:, 1:]
+
+
+def _cross_products(block: Rows) -> Floats:
+    if not is_sparse(block) or block.size < DENSE_SHARE * block.shape[0] * block.shape[1]:
+        return dense(block.T @ block)
+    products = np.zeros((block.shape[1],) * 2)
+    for start in range(0, block.shape[0], 4096):
+        filled = block[start : start + 4096].toarray()
+        products += filled.T @ filled
+    return products
+
+
+def _column_squares(block: Rows) -> Floats:
+    if is_sparse(block):
+        return np.bincount(block.indices, block.data**2, block.shape[1])
+    if isinstance(block, np.ndarray):
+        return np.asarray(np.einsum("ij,ij->j", block, block))
+    return dense(namespace(block).sum(block * block, axis=0))
 
 
 def _square(vector: Floats, factor: float, like: Floats) -> Floats:

@@ -8,19 +8,22 @@ from typing import Any, cast
 import numpy as np
 
 from eigenlens.core.blocks import (
+    SMALL_PRODUCT,
     Floats,
     Precision,
     Rows,
     dense,
     is_sparse,
     origin_near,
+    repeated,
     shifted_blocks,
 )
 from eigenlens.core.devices import DeviceRows
 from eigenlens.core.moments import non_finite_error
-from eigenlens.core.threads import even_slices, in_threads, thread_count
+from eigenlens.core.threads import blas_for, even_slices, in_threads, thread_count
 
-_FEW_CELLS = 40_000
+_FEW_CELLS = 20_000
+_MIN_ROWS = 64
 _BLOCK_CELLS = 200_000
 # Centring after the product then costs a score about 1e-13 of its spread, or 1e-6 in float32.
 _SLACK: dict[Precision, float] = {np.float64: 200.0, np.float32: 20.0}
@@ -73,21 +76,27 @@ class Projection:
     def _in_blocks(self, rows: Rows, precision: Precision) -> Floats:
         products = np.float64 if self.delicate else precision
         origin, matrix, centre = self._folded(products, is_sparse(rows))
-        whole = rows.size < _BLOCK_CELLS if is_sparse(rows) else rows.flags.forc
-        if whole and rows.dtype == products and not origin.any():
-            scores = np.asarray(rows @ matrix)
-            scores -= centre
-            return scores
-        scores = np.empty((rows.shape[0], self.matrix.shape[1]), precision)
+        if is_sparse(rows) and rows.size < _BLOCK_CELLS and not origin.any():
+            return np.asarray(rows @ matrix - centre, precision)
+        scores = np.empty((rows.shape[0], matrix.shape[1]), precision)
+        small = SMALL_PRODUCT // matrix.size
+        max_rows = min(small, 8192) if small >= _MIN_ROWS else 4096
+        centres = centre[None] if is_sparse(rows) else repeated(centre, max_rows, len(scores))
 
         def project(part: slice) -> None:
             start = part.start
-            for block, _ in shifted_blocks(rows[part], None, origin, products, min_rows=256):
-                stop = start + block.shape[0]
-                np.subtract(block @ matrix, centre, out=scores[start:stop], casting="same_kind")
-                start = stop
+            for block, _ in shifted_blocks(
+                rows[part], None, origin, products, min(256, max_rows), max_rows
+            ):
+                out = scores[start : start + block.shape[0]]
+                direct = products is precision and not is_sparse(block)
+                product = np.matmul(block, matrix, out=out) if direct else block @ matrix
+                np.subtract(product, centres[: len(out)], out=out, casting="same_kind")
+                start += len(out)
 
-        in_threads(project, even_slices(len(scores), thread_count(rows.size)))
+        threads = thread_count(rows.size * (1 + matrix.shape[1] / 16) / 2)
+        with blas_for(rows.size * matrix.shape[1] * (small < _MIN_ROWS)):
+            in_threads(project, even_slices(len(scores), threads))
         return scores
 
     def _folded(self, products: Precision, sparse: bool) -> tuple[Floats, Floats, Floats]:

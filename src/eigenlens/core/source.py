@@ -1,8 +1,8 @@
 """Sources: rows that can be read again, and that decide who runs a step on which part of them."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from functools import cached_property, reduce
+from dataclasses import dataclass, field
+from functools import reduce
 from typing import Protocol, TypeVar
 
 import numpy as np
@@ -45,6 +45,7 @@ class ArraySource:
 
     rows: Rows
     weights: Floats | None = None
+    _cuts: dict[int, list[tuple[Rows, Floats | None]]] = field(default_factory=dict, init=False)
 
     @property
     def n_columns(self) -> int:
@@ -60,25 +61,25 @@ class ArraySource:
         merge: Callable[[Result, Result], Result],
         result_size: int = 0,
     ) -> Result:
-        parts = self._parts
+        # A step's work on a cell grows with the side of its result, as a covariance's does.
+        work = self.rows.size * (8 if is_sparse(self.rows) else 1 + result_size**0.5 / 50)
+        threads = 1 if isinstance(self.rows, DeviceRows) else thread_count(work)
         # With a result of its own in every thread, a wide table would need much of its size again.
-        if len(parts) == 1 or 16 * result_size * len(parts) > max(self._bytes / 10, 2e6):
+        if threads == 1 or 16 * result_size * threads > max(self._bytes / 10, 8e6):
             return step(self.rows, self.weights)
-        return reduce(merge, in_threads(lambda part: step(*part), parts))
+        return reduce(merge, in_threads(lambda part: step(*part), self._parts(threads)))
 
     @property
     def _bytes(self) -> int:
         return int(self.rows.size * self.rows.dtype.itemsize)
 
-    @cached_property
-    def _parts(self) -> list[tuple[Rows, Floats | None]]:
-        threads = thread_count(self.rows.size * (8 if is_sparse(self.rows) else 1))
-        if threads == 1 or isinstance(self.rows, DeviceRows):
-            return [(self.rows, self.weights)]
-        return [
-            (self.rows[part], None if self.weights is None else self.weights[part])
-            for part in even_slices(self.rows.shape[0], threads)
-        ]
+    def _parts(self, count: int) -> list[tuple[Rows, Floats | None]]:
+        if count not in self._cuts:  # slicing a sparse table copies it
+            self._cuts[count] = [
+                (self.rows[part], None if self.weights is None else self.weights[part])
+                for part in even_slices(self.rows.shape[0], count)
+            ]
+        return self._cuts[count]
 
 
 @dataclass(frozen=True, eq=False)

@@ -5,14 +5,16 @@ That limit is global to the process: the first holder sets it, and that same hol
 since threadpoolctl ignores every thread but the one that set it.
 """
 
+import math
 import os
 import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 from functools import cache
 from itertools import pairwise
+from pathlib import Path
 from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
@@ -21,6 +23,8 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _CELLS_PER_THREAD = 250_000  # below this, starting a thread costs more than it saves
+_UNTHREADED_OPERATIONS, _MANY_OPERATIONS = 2.5e5, 5e9
+_CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
 def _blas() -> Any:
@@ -31,6 +35,15 @@ def _blas() -> Any:
 def _controller(with_scipy: bool) -> Any:
     """SciPy brings a BLAS of its own, so the libraries are looked for again once it has loaded."""
     return ThreadpoolController().select(user_api="blas")
+
+
+@cache
+def _quota() -> float:
+    """The cores that a container's CPU quota is worth, which BLAS does not know of."""
+    with suppress(OSError, ValueError):  # no container, or a quota of "max"
+        allowed, period = map(int, _CPU_QUOTA.read_text().split())
+        return math.ceil(allowed / period)
+    return math.inf
 
 
 class _BlasLimit:
@@ -61,7 +74,7 @@ class _BlasLimit:
     @staticmethod
     def _current() -> int:
         counts = (library.num_threads for library in _blas().lib_controllers)
-        return int(min(counts, default=os.cpu_count() or 1))
+        return int(min(min(counts, default=os.cpu_count() or 1), _quota()))
 
 
 _limit = _BlasLimit()
@@ -74,6 +87,16 @@ def sharing_cores(cells: float) -> AbstractContextManager[None]:
     After a threaded call its idle threads spin for a while, and take the cores from ours.
     """
     return single_threaded_blas() if thread_count(cells) > 1 else nullcontext()
+
+
+def blas_for(operations: float) -> AbstractContextManager[None]:
+    """Leave BLAS its own threads only for a job of very many operations.
+
+    They wait for each other by spinning, so on a busy machine each small product can wait for a
+    whole time slice. Ours sleep, and still share out the passes over the rows.
+    """
+    few = _UNTHREADED_OPERATIONS < operations < _MANY_OPERATIONS
+    return single_threaded_blas() if few else nullcontext()
 
 
 def thread_count(cells: float) -> int:
@@ -93,11 +116,19 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
     if len(items) == 1:
         return [work(items[0])]
     with single_threaded_blas():
-        others = [_pool(os.getpid()).submit(work, item) for item in items[1:]]
+        others = [_pool(os.getpid()).submit(_limited, work, item) for item in items[1:]]
         try:
             return [work(items[0]), *(future.result() for future in others)]
         finally:
             wait(others)
+
+
+def _limited(work: Callable[[Item], Result], item: Item) -> Result:
+    """Under OpenMP and MKL a limit holds only in the thread that set it, so set it here."""
+    for library in _blas().lib_controllers:
+        if library.num_threads != 1:
+            library.set_num_threads(1)
+    return work(item)
 
 
 @cache

@@ -25,7 +25,14 @@ def solve(source: Source, request: Request) -> Solution:
         values, vectors = kept_eigenpairs(matrix, problem)
         if problem.trusts(matrix, values, vectors, products):
             summary = moments if products is np.float64 else None
-            return Solution(problem, NAME, values, _widened(vectors, problem), summary=summary)
+            return Solution(
+                problem,
+                NAME,
+                values,
+                _widened(vectors, problem),
+                len(values) == len(matrix),
+                summary,
+            )
         if products is np.float64:
             break
         products = np.float64
@@ -37,7 +44,8 @@ def solve(source: Source, request: Request) -> Solution:
 def solve_moments(problem: Problem) -> Solution:
     """Solve from a summary alone, which cannot be refined."""
     values, vectors = kept_eigenpairs(scaled_covariance(problem), problem)
-    return Solution(problem, NAME, values, _widened(vectors, problem))
+    complete = len(values) == np.count_nonzero(problem.varying)
+    return Solution(problem, NAME, values, _widened(vectors, problem), complete)
 
 
 def scaled_covariance(problem: Problem) -> Floats:
@@ -51,11 +59,13 @@ def scaled_covariance(problem: Problem) -> Floats:
 
 
 def kept_eigenpairs(matrix: Floats, problem: Problem) -> tuple[Floats, Floats]:
-    """Every eigenvalue of a product matrix, and the eigenvectors of those that will be kept."""
+    """The eigenvalues of a product matrix, and the eigenvectors of those that will be kept."""
     n_components = problem.request.n_components or len(matrix)
     cap = problem.request.max_components or len(matrix)
     if isinstance(n_components, int) and min(n_components, cap) > len(matrix) / 4:
         return eigenpairs(matrix)
+    if isinstance(n_components, int) and problem.request.leading_only:
+        return wanted_eigenpairs(matrix, min(n_components, cap))
     return wanted_eigenpairs(matrix, lambda values: min(problem.count(values) or 1, len(values)))
 
 
@@ -70,6 +80,8 @@ def _refined(source: Source, problem: Problem, values: Floats, vectors: Floats) 
 
 
 def _widened(vectors: Floats, problem: Problem) -> Floats:
+    if vectors.shape[1] == len(problem.varying):
+        return vectors
     wide = np.zeros((len(vectors), len(problem.varying)))
     wide[:, problem.varying] = vectors
     return wide

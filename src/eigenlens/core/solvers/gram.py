@@ -30,7 +30,7 @@ def solve(source: ArraySource, problem: Problem) -> Solution:
         if problem.trusts(matrix, values, left, products):
             weighted: Floats = np.asarray(left[: problem.greatest_rank] * roots, products)
             vectors = _carried_back(weighted, rows, centred, parts)
-            return Solution(problem, NAME, values, vectors)
+            return Solution(problem, NAME, values, vectors, len(values) == len(matrix))
     return full.solve(source, problem)
 
 

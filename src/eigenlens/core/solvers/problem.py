@@ -31,6 +31,8 @@ class Request:
     random_state: int = 0
     rough: bool = False
     """With missing values, settle for a few cheap rounds, as a cross-validation fold can."""
+    leading_only: bool = False
+    """The eigenvalues that are not kept are of no interest."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,24 +176,24 @@ class Problem:
         return min(n_components or self.max_count, cap)
 
     def needed(self, values: Floats) -> int:
-        """How many leading eigenvalues of a whole spectrum must be accurate."""
+        """How many leading eigenvalues must be accurate."""
         if isinstance(self.request.n_components, str):
             return self.greatest_rank
         k = min(self.count(values) or self.greatest_rank, self.greatest_rank)
         # The noise variance is the mean of the rest, so a tiny rest must be resolved as well.
-        return k if values[k:].sum() > RESOLVED * values[0] else self.greatest_rank
+        return k if self.total - values[:k].sum() > RESOLVED * values[0] else self.greatest_rank
 
     def trusts(self, matrix: Floats, values: Floats, vectors: Floats, products: Precision) -> bool:
         """Whether eigenpairs of a product matrix formed in this precision keep the promise."""
         needed = self.needed(values)
-        if values[needed - 1] < RESOLVED * values[0]:
+        if needed > len(values) or values[needed - 1] < RESOLVED * values[0]:
             return False
         if products is np.float64:
             return True
         # float32 rounds each entry in proportion to its own row and column, not to the largest.
         k = min(needed, len(vectors))
         exposure = vectors[:k] ** 2 @ matrix.diagonal()
-        rest_is_large = k == self.greatest_rank or values[k:].sum() > 2e-3 * self.total
+        rest_is_large = k == self.greatest_rank or values[:k].sum() < 0.998 * self.total
         return rest_is_large and bool((values[:k] > 0.02 * exposure).all())
 
 

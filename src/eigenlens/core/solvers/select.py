@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.core.blocks import is_sparse
-from eigenlens.core.memory import require_memory
-from eigenlens.core.moments import summarise
+from eigenlens.core.memory import fits_in_memory, require_memory
+from eigenlens.core.moments import DENSE_SHARE, summarise
 from eigenlens.core.solvers import covariance, full, gram, lanczos
 from eigenlens.core.solvers.krylov import OverBudgetError
 from eigenlens.core.solvers.problem import RANK_TOLERANCE, Problem, Request, Solution
 from eigenlens.core.source import ArraySource, Source
-from eigenlens.core.threads import sharing_cores
+from eigenlens.core.threads import blas_for, single_threaded_blas
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 
@@ -40,8 +40,10 @@ class Costs:
 
     @property
     def covariance(self) -> float:
-        pairs = self.entries**2 / max(self.n_rows, 1)
-        return pairs * (8 * _SPARSE_PENALTY if self.sparse else 1) + 5 * self.n_columns**3
+        cells = max(self.n_rows * self.n_columns, 1)
+        share = self.entries / cells if self.sparse else 1.0
+        # Pairing sparse entries costs what dense blocks do, at the share where those take over.
+        return cells * self.n_columns * min(share / DENSE_SHARE, 1) ** 2 + 5 * self.n_columns**3
 
     @property
     def gram(self) -> float:
@@ -86,7 +88,7 @@ def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
             # A flat spectrum converges slowly: stop when the direct route would have been done.
             budget = min(costs.covariance, costs.gram) if solver == "auto" else np.inf
             try:
-                with sharing_cores(costs.product / 6):
+                with single_threaded_blas():  # the passes have our threads, and the rest is small
                     block = _block(costs, request)
                     return lanczos.solve(source, problem, costs.product, block, budget)
             except OverBudgetError:
@@ -94,17 +96,16 @@ def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
         name = _direct(source, costs)
     side = costs.n_rows if name == gram.NAME else costs.n_columns
     cells = side * min(costs.n_rows, costs.n_columns) if name == full.NAME else side**2
-    require_memory(
-        32 * cells,
-        tr("the {solver} solver", solver=name),
-        tr("ask for a fixed, smaller number of components"),
-    )
-    if name == covariance.NAME:
-        return covariance.solve(source, request)
-    problem = problem or _diagonal_problem(source, request)
-    if name == gram.NAME and isinstance(source, ArraySource):
-        return gram.solve(source, problem)
-    return full.solve(source, problem)
+    if not fits_in_memory(32 * cells):
+        advice = tr("ask for a fixed, smaller number of components")
+        require_memory(32 * cells, tr("the {solver} solver", solver=name), advice)
+    with blas_for(min(costs.covariance, costs.gram)):
+        if name == covariance.NAME:
+            return covariance.solve(source, request)
+        problem = problem or _diagonal_problem(source, request)
+        if name == gram.NAME and isinstance(source, ArraySource):
+            return gram.solve(source, problem)
+        return full.solve(source, problem)
 
 
 def _direct(source: Source, costs: Costs) -> str:

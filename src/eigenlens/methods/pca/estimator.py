@@ -249,7 +249,7 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
         self, X: Any, sample_weight: Any, continuing: bool = False
     ) -> tuple[Source, tuple[str, ...] | None]:
         known = self._names if continuing else None
-        if table := cluster_table(X, known, sample_weight):
+        if type(X) is not np.ndarray and (table := cluster_table(X, known, sample_weight)):
             if continuing:
                 self._check_width(table.n_columns)
             return table, known or table.names
@@ -264,4 +264,5 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
                 )
         check_max_components(cap := self.max_components)
         n_components = checked_n_components(self.n_components)
-        return Request(n_components, bool(self.scale), cap and int(cap), seed_of(self.random_state))
+        seed = seed_of(self.random_state)
+        return Request(n_components, bool(self.scale), cap and int(cap), seed, leading_only=True)
