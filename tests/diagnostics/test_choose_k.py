@@ -103,6 +103,6 @@ def test_rows_in_time_order_are_held_out_in_blocks_however_the_file_is_sorted():
     rng = np.random.default_rng(0)
     walks = rng.standard_normal((600, 21)).cumsum(axis=0)
     frame = pd.DataFrame(walks, columns=[*(f"s{j}" for j in range(20)), "y"])
-    assert el.choose_k(frame, "y").task.scores.max() > 0.8  # neighbours give the answer away
+    assert el.choose_k(frame, "y", ordered=False).task.scores.max() > 0.8  # neighbours give it away
     frame["when"] = pd.date_range("2024-01-01", periods=600, freq="h")
     assert not el.choose_k(frame.sample(frac=1, random_state=0), "y").task.learned

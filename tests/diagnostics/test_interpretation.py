@@ -107,7 +107,7 @@ def test_unsuitable_data_is_called_so():
     noise = np.random.default_rng(0).standard_normal((300, 12))
     findings = " ".join(map(str, el.analyze(noise, 3).findings))
     assert "no clear correlation" in findings
-    assert "of the variance is kept by 3 components" in findings
+    assert "None stands out from noise" in findings
     assert "A plot of PC1 and PC2 shows only" in findings
     assert score_plot_notes(fit_pca(low_rank(100, 8, 2), 2), "rows") == []
     repeated = explained(np.column_stack([noise, -2 * noise[:, 4]])).suitability

@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -55,7 +57,7 @@ def test_task_is_a_value_of_n_components_and_obeys_the_budget():
 def test_blocks_of_time_show_that_a_wandering_target_cannot_be_learned():
     walks = np.random.default_rng(0).standard_normal((500, 21)).cumsum(axis=0)
     rows, target = walks[:, 1:], as_target(walks[:, 0])
-    assert task_curve(rows, target, scale=True).scores.max() > 0.8
+    assert task_curve(rows, replace(target, ordered=False), scale=True).scores.max() > 0.8
     assert not task_curve(rows, target, scale=True, ordered=True).learned
 
 

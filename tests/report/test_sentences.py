@@ -46,7 +46,7 @@ def test_every_word_of_a_pca_report_is_translated(shouting):
     frame = frame.with_columns(KIND=pl.Series(np.where(rows[:, 0] > 0, "HIGH", "LOW")))
     page = el.analyze(frame, n_components=3, title="TITLE").to_html()
     text = re.sub(r"(?s)<(script|style|pre|code)\b.*?</\1>|<[^>]+>|&\w+;", " ", page)
-    settings = r"\w+=('\w+')?"
+    settings = r"\w+=('\w+'|True|False)?"
     names = {
         "cos",
         "Beta",

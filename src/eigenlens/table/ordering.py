@@ -1,5 +1,7 @@
 """Whether a table's rows follow each other in time, which decides how they are held out."""
 
+from dataclasses import replace
+
 from eigenlens.core.blocks import Rows
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target
@@ -13,6 +15,8 @@ def in_order(
 
     Unless `ordered` says otherwise, they are if the table has a time column.
     """
+    if target is not None and ordered is not None:  # or its folds would guess for themselves
+        target = replace(target, ordered=ordered)
     ordered = bool(table.schema.names("time")) if ordered is None else ordered
     order, _ = time_order(table.times if ordered else None)
     if order is None:
