@@ -205,6 +205,7 @@ def test_rows_carry_their_operating_mode(serve, tmp_path):
     el.save(el.Monitor().fit(pl.DataFrame(cold + hot[:600]), modes="mode"), tmp_path / "m.npz")
     server = serve(tmp_path / "m.npz")
     assert sum(row["alarm"] for row in server.post("a", hot[600:700])["rows"]) < 10
+    assert "load, mode" in server.client.get("/docs").text
     mislabelled = [record | {"mode": "cold"} for record in hot[700:]]
     assert sum(row["alarm"] for row in server.post("a", mislabelled)["rows"]) > 90
     server.client.post("/streams/a/accept", json={"start": 100, "end": 199}).raise_for_status()

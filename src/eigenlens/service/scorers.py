@@ -47,7 +47,8 @@ class Watcher:
 
     @property
     def state(self) -> StreamState:
-        return self._live.state
+        """The live state itself: a copy would cost a single row more than scoring it does."""
+        return self._live._state
 
     @property
     def open_events(self) -> tuple[Event, ...]:

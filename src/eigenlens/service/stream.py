@@ -185,7 +185,7 @@ class ServedStream:
         """Store the running state, within the transaction that changed it."""
         rolling = self.rolling.to_model() if self.rolling and self.rolling.state else None
         state = {"monitor": self.scorer.state, "rolling": rolling, "extras": self.extras}
-        self._snapshots.save(state)
+        self._snapshots.save(state, constant="rolling")
         self._db.execute(
             "UPDATE streams SET n_rows = ?, n_alarms = ?, received = ?, model_sha256 = ?"
             " WHERE id = ?",
