@@ -27,6 +27,8 @@ from eigenlens.table.spectrum import spectral_axis
 
 PICTURES = {
     "scree": None,
+    "eigenvalues": None,
+    "contributions": None,
     "against_k": None,
     "scores": None,
     "scores3d": "3d",
@@ -129,7 +131,7 @@ def test_a_million_rows_make_a_small_picture_that_keeps_its_outliers():
 
 
 def test_many_groups_and_gaps_are_drawn_without_losing_a_row():
-    words = np.array([f"g{i % 20}" if i % 7 else None for i in range(200)], object)
+    words = np.array([f"g{i % 30}" if i % 7 else None for i in range(200)], object)
     cloud = Cloud(np.random.default_rng(2).standard_normal((200, 2)))
     ax = score_map(cloud, Colouring("group", words)).axes[0]
     assert sum(len(points.get_offsets()) for points in ax.collections) == 200

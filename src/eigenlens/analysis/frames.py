@@ -26,7 +26,7 @@ class AnalysisFrames(Frames["Analysis"]):
     @property
     def loadings(self) -> Frame:
         """Variables by components."""
-        return pandas_frame(self._result.loadings, "column")
+        return pandas_frame(self._result.loadings.drop("description", strict=False), "column")
 
     @property
     def variance(self) -> Frame:

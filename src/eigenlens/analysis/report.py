@@ -6,8 +6,9 @@ from eigenlens.analysis.preprocessing import preprocessing_parts
 from eigenlens.analysis.tables.report import tables_part
 from eigenlens.diagnostics.advice.report import present_advice
 from eigenlens.messages import tr
+from eigenlens.methods.report import ROWS
 from eigenlens.report import terminal
-from eigenlens.report.page import Page
+from eigenlens.report.page import Page, Section
 from eigenlens.report.part import Part
 from eigenlens.tasks.rank.report import ranking_part
 
@@ -26,7 +27,7 @@ def report_parts(analysis: "Analysis") -> list[Part]:
     if analysis.clustering is not None:
         from eigenlens.tasks.cluster.report import clustering_part
 
-        parts.append(clustering_part(analysis.clustering, analysis.n_components))
+        parts.append(clustering_part(analysis.clustering, analysis.n_components, analysis.labels))
     if analysis.predictor is not None:
         from eigenlens.tasks.predict.report import prediction_part
 
@@ -67,6 +68,8 @@ def report_page(analysis: "Analysis") -> Page:
     """The whole report. Its figures are drawn here."""
     parts, origin = analysis.parts, analysis.origin
     sections = [section for part in parts for section in part.sections()]
+    after_rows = next((i for i, s in enumerate(sections, 1) if s.id == ROWS), len(sections))
+    sections[after_rows:after_rows] = _exploring(analysis)
     cover = next((part.cover for part in parts if part.cover), None)
     return Page(
         title=origin.name,
@@ -77,3 +80,12 @@ def report_page(analysis: "Analysis") -> Page:
         kind=tr(analysis.settings.method.title),
         cover=cover() if cover else None,
     )
+
+
+def _exploring(analysis: "Analysis") -> list[Section]:
+    from eigenlens.report.explorer import explorer
+
+    block = explorer(analysis.view, analysis.plot.coordinates, analysis.labels)
+    treated = tr("The variables' values are those after preprocessing.")
+    blocks = [treated if analysis.settings.treatments else None, block]
+    return [Section(tr("Explore the rows"), blocks, id="explore")] if block else []

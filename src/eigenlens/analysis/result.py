@@ -111,6 +111,11 @@ class Analysis:
         """How many components were kept."""
         return len(self.embedding.names)
 
+    @cached_property
+    def labels(self) -> list[str]:
+        """What each variable is called in the report: by its description, if it has one."""
+        return self.settings.params.labels(self.rows.with_outliers)
+
     @property
     def steps(self) -> tuple[Step, ...]:
         """What gives the columns of scores.csv that follow the scores, in their order."""
@@ -170,6 +175,8 @@ class Analysis:
         if isinstance(result, Study) and (rotated := result.interpretation.rotated):
             labels = [component.label for component in rotated.components]
             frame = beside(frame, rotated.rotation.loadings.T, labels)
+        if isinstance(result, Study) and result.labels != list(loadings.variables):
+            frame = frame.with_columns(description=pl.Series(result.labels))
         return frame
 
     @cached_property

@@ -19,11 +19,12 @@ from eigenlens.diagnostics.outliers.unusual import Unusual, find_unusual
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Embedding
+from eigenlens.methods.mixed.result import MixedResult
 from eigenlens.methods.pca.report.study import Study
 from eigenlens.report.grid import percent
 from eigenlens.report.plots import loadings, residuals, scores, variance
 from eigenlens.report.plots.cloud import Cloud, Colouring
-from eigenlens.report.plots.figure import RED
+from eigenlens.report.plots.figure import RED, label
 from eigenlens.report.plots.view import View
 from eigenlens.report.wording import column_labels
 from eigenlens.table.spectrum import spectral_axis
@@ -52,6 +53,24 @@ class Plots:
         if shares is None:
             raise InputError(tr("this method's components have no shares of variance to draw"))
         return variance.scree(shares, len(result.names), ax=ax)
+
+    def eigenvalues(self, *, ax: Axes | None = None) -> Figure:
+        """The scree plot of eigenvalues, with Kaiser's line at an average column's variance."""
+        result, (fit, _) = self._result, self._principal
+        if result.choice is None or not len(result.choice.ratios):
+            raise InputError(tr("this method's components have no shares of variance to draw"))
+        average = fit.total_variance / int((~fit.constant).sum())
+        if isinstance(result, Embedding) and isinstance(result.result, MixedResult):
+            average = 1.0  # a category's indicators fill one dimension fewer than their count
+        values = result.choice.ratios * fit.total_variance
+        return variance.eigenvalues(values, fit.k, average, ax=ax)
+
+    def contributions(self, component: int = 1, *, ax: Axes | None = None) -> Figure:
+        """The columns that make most of a component."""
+        shares, (_, variables, names) = self.contribution_shares, self._loadings
+        (i,) = axis_positions([component], len(shares))
+        meaning = tr("Contribution to {component}", component=label(names[i]))
+        return residuals.share_bars(variables, shares[i], meaning, ax=ax)
 
     def against_k(self, *, ax: Axes | None = None) -> Figure:
         """The variance kept, the held-out error and any task's score, against k."""
@@ -173,6 +192,19 @@ class Plots:
         shares = np.maximum(1 - variable_quality(fit).cos2.sum(axis=0), 0.0) * ~fit.constant
         names = self._result.labels if isinstance(self._result, Study) else table.columns
         return residuals.share_bars(names, shares, tr("Variance left out"), ax=ax)
+
+    @property
+    def contribution_shares(self) -> np.ndarray:
+        """Components by variables: the share of each component that a variable makes."""
+        return variable_quality(self._principal[0]).contributions
+
+    @property
+    def coordinates(self) -> Cloud:
+        """The rows on every component; for a PCA on three at least, kept or not."""
+        count = self._view.scores.shape[1]
+        if isinstance(self._result, Study):
+            count = max(count, self.dimensions)
+        return self._rows(range(1, count + 1), count)
 
     @property
     def dimensions(self) -> int:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.diagnostics.checklist.axes import own_axes
 from eigenlens.diagnostics.checklist.result import verdict
 from eigenlens.diagnostics.choose_k.report import against_recommended, explanation
 from eigenlens.diagnostics.interpret.report import label_findings
@@ -17,6 +18,7 @@ from eigenlens.methods.review_report import (
     COUNT,
     TRUST,
     checklist_grid,
+    contributions_grid,
     rules_details,
     supplementary_blocks,
 )
@@ -35,6 +37,7 @@ RESULT, ROWS = "result", "rows"
 """The ids of the two sections, to which findings link."""
 MAX_LISTED = 10
 _MAX_REACH = 4  # interquartile ranges from the middle of a map
+_MIN_GAIN = 5  # times larger that the other rows must become
 _MAX_LEADERS, _LINE_WIDTH = 4, 72
 
 
@@ -119,12 +122,20 @@ def _verdict(embedding: Embedding[object]) -> list[Finding]:
     return [verdict(checklist, TRUST)] if telling else []
 
 
+def _has_axes(embedding: Embedding[object]) -> bool:
+    """Whether the method is a PCA of its own coding of the rows."""
+    return embedding.model is not None and own_axes(embedding.model) is not None
+
+
 def _review(embedding: Embedding[object], view: View) -> list[Section]:
     from eigenlens.methods.plots import Plots
 
     choice, sections = embedding.choice, []
     if choice is not None and embedding.shares is not None:
-        scree = Chart(Plots(view, embedding).scree(), tr("Scree plot"))
+        plots = Plots(view, embedding)
+        scree = Chart(
+            plots.eigenvalues() if _has_axes(embedding) else plots.scree(), tr("Scree plot")
+        )
         blocks = [Finding(choice.reason), scree, rules_details(choice) if choice.votes else None]
         sections.append(Section(tr("How many components"), blocks, id=COUNT))
     if embedding.checklist is not None:
@@ -187,6 +198,9 @@ def _within_sight(points: Floats) -> tuple[Floats, str]:
     far = (np.abs(points - (low + high) / 2) > reach).any(axis=1)
     if not 0 < far.mean() <= 0.25:
         return points, ""
+    whole, near = (np.nanmax(p, axis=0) - np.nanmin(p, axis=0) for p in (points, points[~far]))
+    if (whole < _MIN_GAIN * near).all():
+        return points, ""
     beyond = trn(
         "{n:,} row lies beyond the edges.", "{n:,} rows lie beyond the edges.", int(far.sum())
     )
@@ -198,21 +212,19 @@ def _pictures(embedding: Embedding[object], view: View, report: MethodReport) ->
     from eigenlens.report.plots.loadings import loading_map
 
     names = embedding.names
-    pairs = [[0]] if len(names) == 1 else [[0, 1], [1, 2]][: len(names) - 1]
-    blocks: list[Block] = []
-    for pair in pairs:
-        points, beyond = _within_sight(view.scores[:, pair])
-        figure = row_map(view, points, [view.axis_labels[j] for j in pair])
-        title = tr("The rows on {components}", components=series(names[j] for j in pair))
-        blocks.append(
-            Chart(figure, title, sentences("" if blocks else tr(report.scores_caption), beyond))
-        )
+    points, beyond = _within_sight(view.scores[:, :2])
+    title = tr("The rows on {components}", components=series(names[:2]))
+    figure = row_map(view, points, view.axis_labels[:2])
+    blocks: list[Block] = [Chart(figure, title, sentences(tr(report.scores_caption), beyond))]
+    if embedding.loadings and _has_axes(embedding):
+        shares = Plots(view, embedding).contribution_shares
+        blocks.append(contributions_grid(shares, embedding.loadings.variables, names))
     if loadings := embedding.loadings and embedding.loadings.distinct:
         figure = loading_map(loadings.values, loadings.variables, names)
         blocks.append(Chart(figure, tr("What each axis is made of"), report.loadings_caption))
         if (
             len(names) > 1
-            and not _within_sight(view.scores[:, :2])[1]
+            and not beyond
             and spectral_axis(loadings.variables, loadings.values) is None
         ):
             reading = tr("A row that lies in an arrow's direction has a high value in that column.")

@@ -2,6 +2,9 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
+from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.checklist.report import status_word
 from eigenlens.diagnostics.checklist.result import Checklist, Status
 from eigenlens.diagnostics.choose_k.rules import Choice
@@ -11,14 +14,35 @@ from eigenlens.diagnostics.interpret.supplementary import (
     SupplementaryVariable,
 )
 from eigenlens.messages import tr
-from eigenlens.report.grid import Badge, Bar, Cell, Figures, Grid, Tone, number
+from eigenlens.report.grid import Badge, Bar, Cell, Figures, Grid, Tone, number, percent
 from eigenlens.report.page import Block, Details
-from eigenlens.report.wording import sentences
+from eigenlens.report.wording import percentage, sentences
 
 COUNT, TRUST = "count", "trust"
 """The ids of the two sections."""
 _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "advice": "warn"}
-_SHOWN, _MAX_LABELS = 3, 4
+_SHOWN, _MAX_LABELS, _MAX_CONTRIBUTORS = 3, 4, 10
+
+
+def contributions_grid(shares: Floats, variables: Sequence[str], names: Sequence[str]) -> Grid:
+    """The variables that make most of the first components. `shares` is components by variables."""
+    shares = shares[:_SHOWN]
+    turns = np.argsort(-shares, axis=1, kind="stable")[:, :_MAX_CONTRIBUTORS].T.ravel()
+    chosen = list(dict.fromkeys(turns.tolist()))[:_MAX_CONTRIBUTORS]
+    chosen.sort(key=lambda j: (shares[:, j].argmax(), -shares[:, j].max()))
+    rows: list[list[Cell]] = [
+        [variables[j], *(Figures(percent(share)) for share in shares[:, j])] for j in chosen
+    ]
+    caption = tr(
+        "The share of each component that a variable makes. Were all {n_variables:,} equal, each "
+        "would make {share}.",
+        n_variables=len(variables),
+        share=percentage(1 / len(variables)),
+    )
+    if len(chosen) < len(variables):
+        caption = sentences(caption, tr("The leading {count} are listed.", count=len(chosen)))
+    headers = [tr("Variable"), *names[: len(shares)]]
+    return Grid(headers, rows, tr("Contributions of the variables"), caption, half=True)
 
 
 def rules_details(choice: Choice) -> Details:

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Integral, Real
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from eigenlens.messages import trn
 
 Tone: TypeAlias = Literal["plain", "good", "warn", "bad"]
+_PRINTED_COLUMNS = 8  # beside the first, on A4 or letter paper
 
 
 @dataclass(frozen=True)
@@ -60,6 +61,20 @@ class Grid:
         return [
             all(len(written(row[j])) < 28 for row in self.rows) for j in range(len(self.headers))
         ]
+
+    @property
+    def panels(self) -> list["Grid"]:
+        """A grid too wide for paper as several, each with the first column; else none."""
+        others = len(self.headers) - 1
+        if others <= _PRINTED_COLUMNS:
+            return []
+        step = math.ceil(others / math.ceil(others / _PRINTED_COLUMNS))
+        lines = [self.headers, *self.rows]
+        cut: list[list[Any]] = [
+            [[line[0], *line[start : start + step]] for line in lines]
+            for start in range(1, others + 1, step)
+        ]
+        return [replace(self, headers=headers, rows=rows) for headers, *rows in cut]
 
     @property
     def wordy(self) -> bool:

@@ -4,7 +4,7 @@ import base64
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 TALL_INCHES = 5.5
 """A half-width chart taller than this stands beside the next two."""
+_EXPLORER_SCRIPTS = ("contrast.js", "scatter.js", "explorer.js")
 _OPTION = re.compile(r"(?<![^\s(])(--method \w+|--[a-z][a-z-]+|-k \w+)")
 
 
@@ -79,7 +80,15 @@ class Details:
     blocks: "Sequence[Block]"
 
 
-Block: TypeAlias = str | Finding | Grid | Chart | Code | Bullets | Details | None
+@dataclass(frozen=True)
+class Explorer:
+    """The rows as `data` for the page's script to draw, search and compare. A page has only one."""
+
+    data: Mapping[str, Any]
+    caption: str
+
+
+Block: TypeAlias = str | Finding | Grid | Chart | Code | Bullets | Details | Explorer | None
 """A string is a paragraph, and None is skipped."""
 
 
@@ -107,14 +116,15 @@ class Page:
     def html(self) -> str:
         """The whole page. Its policy forbids every request, and any script but its own."""
         serial = count()
-        script = _asset("page.js")
+        explores = any(isinstance(b, Explorer) for s in self.sections for b in s.blocks)
+        script = _asset("page.js", *(_EXPLORER_SCRIPTS if explores else ()))
         return _template().render(
             page=self,
             anchors={s.id: (f"s{i}", s.title) for i, s in enumerate(self.sections, 1) if s.id},
             language=language(),
             tr=tr,
             drawn=lambda chart: _drawn(chart, next(serial)),
-            style=_asset("page.css"),
+            style=_asset("page.css", *(["explorer.css"] if explores else ())),
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
             version=__version__,
@@ -125,26 +135,37 @@ def _drawn(chart: Chart, serial: int) -> dict[str, Any]:
     from eigenlens.report.plots.figure import inline_svg
 
     svg, points = inline_svg(chart.figure, str(serial))
-    named = json.dumps(points, ensure_ascii=False, separators=(",", ":")) if points else ""
     width, height = chart.figure.get_size_inches()
     shape = "wide" if width > 6 else "half tall" if height > TALL_INCHES else "half"
-    # Inside a script element only "<" can end the data early.
-    return {"svg": svg, "points": named.replace("<", "\\u003c"), "shape": shape}
+    return {"svg": svg, "points": points, "shape": shape}
+
+
+def _embedded(data: object) -> str:
+    """JSON for the inside of a script element, where only "<" can end it early."""
+    return json.dumps(data, ensure_ascii=False, separators=(",", ":")).replace("<", "\\u003c")
 
 
 @cache
-def _asset(name: str) -> str:
-    return files(__package__).joinpath("templates", name).read_text(encoding="utf-8")
+def _asset(*names: str) -> str:
+    folder = files(__package__) / "templates"
+    return "".join((folder / name).read_text(encoding="utf-8") for name in names)
 
 
 @cache
 def _template() -> "Template":
-    from jinja2 import Environment, StrictUndefined
+    from jinja2 import Environment, FunctionLoader, StrictUndefined
 
     jinja = Environment(
-        autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=FunctionLoader(_asset),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     jinja.filters.update(
-        written=written, options=_OPTION.split, kind=lambda block: type(block).__name__
+        written=written,
+        options=_OPTION.split,
+        kind=lambda block: type(block).__name__,
+        embedded=_embedded,
     )
-    return jinja.from_string(_asset("page.html"))
+    return jinja.get_template("page.html")

@@ -22,7 +22,7 @@ def profile_map(profile: Profile, *, ax: Axes | None = None) -> Figure:
     numbers = range(len(profile.sizes))
     roomy = len(numbers) <= 3
     names = [tr("Cluster {number}", number=i) if roomy else f"#{i}" for i in numbers]
-    return heat_map(profile.contrasts, profile.columns, names, ax=ax)
+    return heat_map(profile.contrasts, profile.columns, names, darkest=3, ax=ax)
 
 
 def silhouettes(grouping: Grouping, *, ax: Axes | None = None) -> Figure:

@@ -53,7 +53,7 @@ def _tables(analysis: "Analysis") -> Iterator[Tabulation]:
             fields = matrix_fields(embedding.names, loadings.values)
             yield Tabulation(tr("Loadings"), [Field(tr("Variable"), loadings.variables), *fields])
     if analysis.clustering:
-        yield _clusters(analysis.clustering.profile)
+        yield _clusters(replace(analysis.clustering.profile, columns=tuple(analysis.labels)))
 
 
 def _identity(ranking: Ranking) -> list[Field]:

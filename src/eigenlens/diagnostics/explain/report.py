@@ -9,7 +9,7 @@ from eigenlens.diagnostics.explain.worked import Worked, WorkedRows
 from eigenlens.messages import tr, trn
 from eigenlens.persist.model import score_names
 from eigenlens.report.grid import Cell, Figures, Grid, counted, percent
-from eigenlens.report.terminal import paragraph, shortened, table
+from eigenlens.report.terminal import paragraph, table, told_apart
 from eigenlens.report.wording import sentences
 
 MAX_ROWS = 30
@@ -153,11 +153,11 @@ def _loss(worked: Worked) -> str:
 
 def _matrix(values: Floats, row_names: Sequence[str], columns: Sequence[str]) -> str:
     shown = values[:MAX_ROWS]
-    cells = zip(row_names, *(_cells(column) for column in shown.T), strict=False)
-    lines = [[shortened(name, 24), *numbers] for name, *numbers in cells]
+    cells = zip(told_apart(row_names, 24), *(_cells(column) for column in shown.T), strict=False)
+    lines = [list(line) for line in cells]
     hidden = len(values) - len(shown)
     more = trn("... and {n:,} more row", "... and {n:,} more rows", hidden) if hidden else ""
-    return table(Grid(["", *(shortened(name, 16) for name in columns)], lines, caption=more))
+    return table(Grid(["", *told_apart(columns, 16)], lines, caption=more))
 
 
 def _cells(column: Floats) -> list[Figures]:

@@ -1,7 +1,8 @@
 """Rows as points: which of them to draw, what to call them, and how to colour them."""
 
+import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -18,12 +19,14 @@ from eigenlens.core.blocks import Floats
 from eigenlens.messages import tr
 from eigenlens.report.grid import number
 from eigenlens.report.plots import figure as theme
-from eigenlens.report.plots.figure import figure_of, hover, label, legend
+from eigenlens.report.plots.figure import figure_of, hover, label, labels, legend
 from eigenlens.report.wording import row_label
 
 MAX_POINTS = 3000
+_WHOLE = re.compile(r"-?\d{1,18}")
 _DATES = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
-_MAX_GROUPS = len(theme.COLOURS)
+MAX_GROUPS = 3 * len(theme.COLOURS)
+"""So many groups are named in a key, each with its own pair of a colour and a shape."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,25 +34,26 @@ class Cloud:
     """`points` has a row for each row of data and a column for each of `axis_labels`.
 
     Without `names`, rows go by their number from 1. `notable` rows, the most notable first, are
-    always drawn.
+    always among the `most` that are drawn.
     """
 
     points: Floats
     names: Sequence[str] | None = None
     axis_labels: Sequence[str] = ()
     notable: Sequence[int] | np.ndarray = ()
+    most: int = MAX_POINTS
 
     @cached_property
     def shown(self) -> np.ndarray:
         """The rows to draw: all, or a seeded sample with the notable and the outermost ones."""
         rows = np.flatnonzero(np.isfinite(self.points[:, :3]).all(axis=1))
-        if len(rows) <= MAX_POINTS:
+        if len(rows) <= self.most:
             return rows
         ranked = np.argpartition(self.points[rows, :3], [20, -20], axis=0)
         notable = np.intersect1d(np.asarray(self.notable[:100], int), rows)
         sure = np.union1d(notable, rows[np.concatenate([ranked[:20], ranked[-20:]])])
-        sample = np.random.default_rng(0).choice(rows, MAX_POINTS, replace=False)
-        return np.union1d(sure, sample[~np.isin(sample, sure)][: MAX_POINTS - len(sure)])
+        sample = np.random.default_rng(0).choice(rows, self.most, replace=False)
+        return np.union1d(sure, sample[~np.isin(sample, sure)][: self.most - len(sure)])
 
     def name(self, row: int) -> str:
         return row_label(self.names, row)
@@ -57,7 +61,10 @@ class Cloud:
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
-    """A column to colour by: words and a few whole numbers are groups, the rest a `scale`."""
+    """A column to colour by: groups, or else a `scale`.
+
+    Words are groups. So are a few whole numbers, and a longer run of them such as clusters have.
+    """
 
     name: str
     values: np.ndarray
@@ -70,7 +77,10 @@ class Colouring:
         if self.values.dtype.kind not in "fiu":
             return self.values.dtype.kind != "M"
         levels = np.unique(self.values[np.isfinite(self.values)])
-        return len(levels) <= _MAX_GROUPS and bool((levels == levels.round()).all())
+        if len(levels) > MAX_GROUPS or (levels != levels.round()).any():
+            return False
+        numbered = 2 * len(levels) <= len(self.values) and (np.diff(levels) == 1).all()
+        return len(levels) <= len(theme.COLOURS) or bool(numbered)
 
     def word(self, row: int) -> str:
         """One row's value as text."""
@@ -86,9 +96,24 @@ class Colouring:
     def groups(self, rows: np.ndarray) -> tuple[list[tuple[str, np.ndarray]], np.ndarray]:
         """The commonest groups among these rows, in order of name, and the rows left over."""
         words = np.array([self.word(row) for row in rows], object)
-        common = [w for w, _ in Counter(words[words != tr("missing")]).most_common(_MAX_GROUPS)]
-        ordered = sorted(common, key=lambda word: (len(word) * word.isdigit(), word))
-        return [(word, rows[words == word]) for word in ordered], rows[~np.isin(words, common)]
+        common = [w for w, _ in Counter(words[words != tr("missing")]).most_common(MAX_GROUPS)]
+        groups = [(word, rows[words == word]) for word in in_name_order(common)]
+        return groups, rows[~np.isin(words, common)]
+
+
+def in_name_order(words: Iterable[str]) -> list[str]:
+    """Sort names, with whole numbers by their value.
+
+    >>> in_name_order(["10", "b", "9", "-1", "a"])
+    ['-1', '9', '10', 'a', 'b']
+    """
+    return sorted(words, key=lambda w: (0, int(w), w) if _WHOLE.fullmatch(w) else (1, 0, w))
+
+
+def group_style(i: int) -> tuple[str, str]:
+    """The colour and the marker of the i-th group. A colour returns with another marker."""
+    turn, place = divmod(i, len(theme.COLOURS))
+    return theme.COLOURS[place], theme.MARKERS[(place + turn) % len(theme.MARKERS)]
 
 
 def scatter(
@@ -129,16 +154,21 @@ def key(text: str, colour: str, marker: str = "o") -> Line2D:
 def _by_group(ax: Axes, cloud: Cloud, colour: Colouring) -> list[tuple[np.ndarray, str]]:
     groups, rest = colour.groups(cloud.shown)
     keys, drawn = [], []
-    for (word, rows), hue, marker in zip(groups, theme.COLOURS, theme.MARKERS, strict=False):
+    names = labels([word for word, _ in groups], 20 if len(groups) <= len(theme.COLOURS) else 12)
+    for i, (name, (_, rows)) in enumerate(zip(names, groups, strict=True)):
+        hue, marker = group_style(i)
         dots(ax, cloud, rows, color=hue, marker=marker, zorder=3 - len(rows) / len(cloud.shown))
-        keys.append(key(label(word, 20), hue, marker))
+        keys.append(key(name, hue, marker))
         drawn.append((rows, hue))
     if len(rest):
         dots(ax, cloud, rest, color=theme.GREY, zorder=1.9)
-        keys.append(key(tr("other") if len(groups) == _MAX_GROUPS else tr("missing"), theme.GREY))
+        keys.append(key(tr("other") if len(groups) == MAX_GROUPS else tr("missing"), theme.GREY))
     widest = max((cell_len(str(entry.get_label())) for entry in keys), default=0)
     if keys:
-        legend(ax, *keys, title=label(colour.name, 40), columns=max(2, 52 // (widest + 6)))
+        columns = max(2, 54 // (widest + 6))
+        legend(ax, *keys, title=label(colour.name, 40), columns=columns)
+        if isinstance(figure := figure_of(ax), theme.ThemedFigure):  # room for a long key
+            figure.set_figheight(figure.get_figheight() + 0.18 * max(0, len(keys) / columns - 2))
     return drawn
 
 

@@ -18,10 +18,11 @@ from matplotlib.axis import Axis
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.layout_engine import TightLayoutEngine
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
-from eigenlens.report.terminal import shortened
+from eigenlens.report.terminal import shortened, told_apart
 
 # The palette of Okabe and Ito, whose colours stay apart under every common colour blindness.
 BLUE, ORANGE, GREEN, RED = "#0072b2", "#e69f00", "#009e73", "#d55e00"
@@ -74,10 +75,14 @@ class _Names(Artist):
 
 
 @contextmanager
-def new_figure(size: tuple[float, float] = HALF) -> Iterator[Figure]:
-    """Yield an empty figure. What is drawn inside the block takes the theme."""
+def new_figure(size: tuple[float, float] = HALF, *, plain: bool = False) -> Iterator[Figure]:
+    """Yield an empty figure. What is drawn inside the block takes the theme.
+
+    A `plain` one, of equal axes in a column, is laid out by measuring its text once, not twice.
+    """
     with _themed():
-        yield ThemedFigure(figsize=size, layout="constrained")
+        layout = TightLayoutEngine(pad=0.5) if plain else "constrained"
+        yield ThemedFigure(figsize=size, layout=layout)
 
 
 @contextmanager
@@ -89,7 +94,7 @@ def drawing(
         with _themed():
             yield ax
         return
-    with new_figure(size) as figure:
+    with new_figure(size, plain=projection is None) as figure:
         yield figure.add_subplot(projection=projection)
 
 
@@ -100,7 +105,7 @@ def lanes(ax: Axes | None, count: int) -> Iterator[list[Axes]]:
         with _themed():
             yield [ax] * count
         return
-    with new_figure((WIDE[0], 0.9 + 0.95 * count)) as figure:
+    with new_figure((WIDE[0], 0.9 + 0.95 * count), plain=True) as figure:
         yield list(figure.subplots(count, sharex=True, squeeze=False)[:, 0])
 
 
@@ -124,22 +129,13 @@ def labels(names: Sequence[str], most: int = 26) -> list[str]:
 
     >>> labels(["S-ZORB.TE_2001.DACA", "S-ZORB.FT_1002.PV"])
     ['…TE_2001.DACA', '…FT_1002.PV']
-    >>> labels(["the weather mast 1 of the plant, Temp", "the weather mast 2 of the plant, Temp"])
-    ['…1 of the plant, Temp', '…2 of the plant, Temp']
     """
     start = re.match(r"[^\W\d][^._:/]{3,}[._:/]", names[0]) if len(names) > 1 else None
     if start and max(map(len, names)) >= 16 and all(name.startswith(start[0]) for name in names):
         names = [f"…{name[start.end() :]}" for name in names]
     bare = [re.sub(r"\s*\([^()]{12,}\)", "", name) if len(name) > most else name for name in names]
     names = bare if len(set(bare)) == len(set(names)) else names
-    short = [label(name, most) for name in names]
-
-    def distinct(name: str, text: str) -> str:
-        twins = {other for other, same in zip(names, short, strict=True) if same == text}
-        differ = (i for i, cells in enumerate(zip(*twins, strict=False)) if len(set(cells)) > 1)
-        return label(f"…{name[at:]}", most) if (at := next(differ, 0)) else text
-
-    return [distinct(name, text) for name, text in zip(names, short, strict=True)]
+    return [label(text, 2 * most) for text in told_apart(names, most)]
 
 
 def legend(ax: Axes, *handles: Artist, title: str = "", columns: int = 4) -> None:

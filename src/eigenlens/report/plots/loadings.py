@@ -25,9 +25,10 @@ from eigenlens.report.plots.figure import (
     lanes,
 )
 from eigenlens.report.plots.scores import curve, frame
+from eigenlens.report.wording import interval
 from eigenlens.table.spectrum import spectral_axis
 
-MAX_COMPONENTS, MAX_VARIABLES = 8, 24
+MAX_COMPONENTS, MAX_VARIABLES = 12, 24
 
 
 def leading(loadings: Floats, most: int) -> np.ndarray:
@@ -47,12 +48,20 @@ def loading_map(
 
 
 def heat_map(
-    loadings: Floats, variables: Sequence[str], names: Sequence[str], *, ax: Axes | None = None
+    loadings: Floats,
+    variables: Sequence[str],
+    names: Sequence[str],
+    *,
+    darkest: float = np.inf,
+    ax: Axes | None = None,
 ) -> Figure:
-    """The leading variables against the leading components, grouped by the one they follow."""
+    """The leading variables against the leading components, grouped by the one they follow.
+
+    A line under the map says how many of each it leaves out. Colours stop deepening at `darkest`.
+    """
     chosen = leading(loadings[:MAX_COMPONENTS], MAX_VARIABLES)
     cells = loadings[:MAX_COMPONENTS, chosen].T
-    reach = float(np.abs(cells).max()) or 1.0
+    reach = min(float(np.abs(cells).max()), darkest) or 1.0
     style = "z.2f" if 0.3 < reach < 20 else "z.2g" if reach < 20 else "z,.0f"
     reach = max(reach, 1.0) if reach > 0.3 else reach
     wide = cells.shape[1] > 5
@@ -85,15 +94,28 @@ def heat_map(
         ]
         hover(ax, columns + 0.5, rows + 0.5, tips)
         room = (74 if wide else 34) // cells.shape[1]
-        heads = [label(name, room) for name in names[: cells.shape[1]]]
+        heads = labels(names[: cells.shape[1]], room)
         ax.set_xticks(np.arange(len(heads)) + 0.5, heads)
         ax.set_yticks(
             np.arange(len(cells)) + 0.5, labels([variables[j] for j in chosen], 40 if wide else 26)
         )
+        ax.set_xlabel(_left_out(cells.shape, len(variables), names), size=8, loc="right")
         ax.invert_yaxis()
         ax.tick_params(length=0, labeltop=True, labelbottom=False, labelcolor=theme.INK)
         ax.spines[:].set_visible(False)
     return figure_of(ax)
+
+
+def _left_out(shown: tuple[int, ...], n_variables: int, names: Sequence[str]) -> str:
+    lines = []
+    if shown[0] < n_variables:
+        lines.append(
+            tr("The leading {shown} of {total:,} variables", shown=shown[0], total=n_variables)
+        )
+    if rest := [label(name, 14) for name in names[shown[1] :]]:
+        span = interval(rest[0], rest[-1]) if len(rest) > 1 else rest[0]
+        lines.append(tr("Not drawn: {names}", names=span))
+    return "\n".join(lines)
 
 
 def loading_curves(

@@ -40,12 +40,13 @@ def score_map(
 ) -> Figure:
     """The first two coordinates; a lone one is drawn against the rows' order.
 
-    An ellipse holds `confidence` of each group, or of all rows, if they are normally distributed.
+    An ellipse holds `confidence` of each of a few groups, or of all rows, if they are normal.
     """
     if cloud.points.shape[1] == 1:
         cloud, confidence = _against_order(cloud), None
     with drawing(ax) as ax:
         groups = scatter(ax, cloud, colour)
+        groups = groups if len(groups) <= len(COLOURS) else []
         if confidence is not None:
             for rows, hue in groups or [(np.arange(len(cloud.points)), MUTED)]:
                 outline = confidence_ellipse(cloud.points[rows, :2], 1 - confidence)
@@ -97,7 +98,10 @@ def score_cube(cloud: Cloud, colour: Colouring | None = None, *, ax: Axes | None
 
 
 def score_trend(cloud: Cloud, times: np.ndarray, *, ax: Axes | None = None) -> Figure:
-    """Up to three coordinates against time: a long run as the mean and range of short spells."""
+    """Up to three coordinates against time: a long run as the mean and range of short spells.
+
+    The rows that are named are each spell's highest and lowest, which make its spikes.
+    """
     rows = np.flatnonzero(~np.isnat(times) & np.isfinite(cloud.points[:, 0]))
     rows = rows[np.argsort(times[rows], kind="stable")]
     starts = np.unique(np.linspace(0, len(rows), _TREND_STEPS, endpoint=False).astype(int))
@@ -107,7 +111,6 @@ def score_trend(cloud: Cloud, times: np.ndarray, *, ax: Axes | None = None) -> F
     pauses = np.diff(when).astype(float)
     stops = np.flatnonzero(pauses > max(8 * np.median(pauses), 0.02 * pauses.sum())) + 1
     broken = np.insert(when, stops, when[stops])
-    names = [cloud.name(row) for row in rows[starts + sizes // 2]]
     with lanes(ax, min(3, len(cloud.axis_labels))) as axes:
         for j, (lane, text) in enumerate(zip(axes, cloud.axis_labels, strict=False)):
             values = cloud.points[rows, j]
@@ -117,7 +120,10 @@ def score_trend(cloud: Cloud, times: np.ndarray, *, ax: Axes | None = None) -> F
             curve(lane, broken, line, text, j, shared=ax is not None)
             if len(rows) > len(starts):
                 lane.fill_between(broken, low, high, color=COLOURS[j], alpha=0.2, lw=0)
-            hover(lane, when, mean, names)
+            ranked = np.lexsort((values, np.repeat(starts, sizes)))
+            ends, first = np.unique(ranked[np.r_[starts, starts + sizes - 1]], return_index=True)
+            names = [cloud.name(row) for row in rows[ends]]
+            hover(lane, np.tile(when, 2)[first], values[ends], names)
     return figure_of(axes[0])
 
 

@@ -69,6 +69,24 @@ def scree(shares: Floats, k: int, *, ax: Axes | None = None) -> Figure:
     return figure_of(ax)
 
 
+def eigenvalues(values: Floats, k: int, average: float, *, ax: Axes | None = None) -> Figure:
+    """Cattell's scree plot, with the first k marked and Kaiser's line at the `average` one."""
+    above = int(np.count_nonzero(values > average))
+    values = values[: max(12, k + k // 2 + 2, min(above + 2, _MAX_BARS))]
+    counts = np.arange(1, len(values) + 1)
+    with drawing(ax) as ax:
+        size = 5 if len(values) <= 25 else 3
+        ax.plot(counts, values, "o-", ms=size, color=GREY, mfc="white")
+        ax.plot(counts[:k], values[:k], "o-", ms=size, color=BLUE, label=tr("kept"))
+        name = tr("Kaiser's line: {eigenvalue}", eigenvalue=f"{average:.3g}")
+        ax.axhline(average, color=RED, lw=1, ls="--", label=name)
+        ax.set(xlabel=tr("Component"), ylabel=tr("Eigenvalue"), ylim=(0, None))
+        _count_axis(ax)
+        legend(ax)
+        hover(ax, counts, values, [f"{i}: {number(v)}" for i, v in enumerate(values, 1)])
+    return figure_of(ax)
+
+
 def against_k(
     shares: Floats,
     k: int,
@@ -123,7 +141,11 @@ def _curve(ax: Axes, x: np.ndarray, y: Floats, name: str, colour: str, marker: s
 
 def _share_axes(ax: Axes, xlabel: str, ylabel: str) -> None:
     ax.set(xlabel=xlabel, ylabel=ylabel)
-    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
+    _count_axis(ax)
     ax.yaxis.set_major_locator(MaxNLocator(6, steps=[1, 2, 2.5, 5, 10]))
     ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+
+
+def _count_axis(ax: Axes) -> None:
+    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10], min_n_ticks=1))
     ax.grid(axis="y", color=FAINT)

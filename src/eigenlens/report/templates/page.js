@@ -7,25 +7,36 @@ function hide() {
   tip.hidden = ring.hidden = true;
 }
 
-function nameNearest(event, svg, points) {
-  const box = svg.getBoundingClientRect();
-  let nearest = null;
-  let least = REACH;
-  for (const [across, down, name] of points) {
-    const x = box.left + (across / 1000) * box.width;
-    const y = box.top + (down / 1000) * box.height;
-    const distance = Math.hypot(x - event.clientX, y - event.clientY);
-    if (distance <= least) [nearest, least] = [{ x, y, name }, distance];
+function nearest(spots, x, y) {
+  let [found, least] = [null, REACH];
+  for (const spot of spots) {
+    const distance = Math.hypot(spot.x - x, spot.y - y);
+    if (distance <= least) [found, least] = [spot, distance];
   }
-  if (!nearest) return hide();
-  tip.textContent = nearest.name;
+  return found;
+}
+
+function show(x, y, text) {
+  tip.textContent = text;
   tip.hidden = ring.hidden = false;
   const room = document.documentElement.clientWidth - tip.offsetWidth - 4;
-  const above = nearest.y - tip.offsetHeight - 12;
-  tip.style.left = `${Math.max(4, Math.min(nearest.x - tip.offsetWidth / 2, room))}px`;
-  tip.style.top = `${above < 4 ? nearest.y + 12 : above}px`;
-  ring.style.left = `${nearest.x}px`;
-  ring.style.top = `${nearest.y}px`;
+  const above = y - tip.offsetHeight - 12;
+  tip.style.left = `${Math.max(4, Math.min(x - tip.offsetWidth / 2, room))}px`;
+  tip.style.top = `${above < 4 ? y + 12 : above}px`;
+  ring.style.left = `${x}px`;
+  ring.style.top = `${y}px`;
+}
+
+function nameNearest(event, svg, points) {
+  const box = svg.getBoundingClientRect();
+  const spots = points.map(([across, down, name]) => ({
+    x: box.left + (across / 1000) * box.width,
+    y: box.top + (down / 1000) * box.height,
+    name,
+  }));
+  const spot = nearest(spots, event.clientX, event.clientY);
+  if (spot) show(spot.x, spot.y, spot.name);
+  else hide();
 }
 
 for (const data of document.querySelectorAll("figure > script")) {
@@ -37,6 +48,14 @@ for (const data of document.querySelectorAll("figure > script")) {
   svg.addEventListener("mouseleave", hide);
 }
 addEventListener("scroll", hide, true);
+
+const widths = new ResizeObserver((entries) => {
+  for (const { target } of entries) {
+    const fits = target.scrollWidth <= target.clientWidth + 1;
+    requestAnimationFrame(() => (target.previousElementSibling.hidden = fits));
+  }
+});
+for (const box of document.querySelectorAll(".cue + .scroll")) widths.observe(box);
 
 // In a notebook's frame a link to "#..." would resolve against the notebook's own address.
 for (const link of document.querySelectorAll('a[href^="#"]')) {

@@ -1,8 +1,8 @@
 """A clustering as findings, tables and a report section."""
 
 import math
-from collections.abc import Iterable
-from dataclasses import asdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, replace
 from itertools import groupby
 from operator import attrgetter
 from typing import Any
@@ -28,8 +28,13 @@ _MAX_CLUSTERS = 12
 _MAX_VARIABLES = 40
 
 
-def clustering_part(result: Clustering, n_scores: int) -> Part:
-    """Present a clustering of the first `result.k` of an analysis' `n_scores` scores."""
+def clustering_part(result: Clustering, n_scores: int, labels: Sequence[str]) -> Part:
+    """Present a clustering of the first `result.k` of an analysis' `n_scores` scores.
+
+    People read the variables' `labels`, and the JSON keeps their names.
+    """
+    values = _json(result)
+    result = replace(result, profile=replace(result.profile, columns=tuple(labels)))
     return Part(
         facts=[Fact(f"{result.n_clusters}", trn("cluster", "clusters", result.n_clusters))],
         findings=[_finding(result), *_target_finding(result)],
@@ -40,7 +45,7 @@ def clustering_part(result: Clustering, n_scores: int) -> Part:
                 [_summary(result), *_by_cluster(result, brief=True), *_comparison(result)],
             )
         ),
-        json={"clusters": _json(result)},
+        json={"clusters": values},
     )
 
 
@@ -249,8 +254,9 @@ def _value(line: Breakdown, value: float) -> str:
 
 def _description(profile: Profile, i: int) -> str:
     contrasts = profile.contrasts[i]
+    names = terminal.told_apart(profile.columns, 30)
     parts = [
-        _contrast(profile, i, j)
+        _contrast(profile, i, j, names[j])
         for j in np.argsort(-np.abs(contrasts), kind="stable")[:3]
         if abs(contrasts[j]) >= _NOTABLE
     ]
@@ -267,12 +273,12 @@ def _description(profile: Profile, i: int) -> str:
     return "; ".join(parts) or tr("near the mean in every column")
 
 
-def _contrast(profile: Profile, i: int, j: int) -> str:
+def _contrast(profile: Profile, i: int, j: int, name: str) -> str:
     high = marked("high {variable} {mean} ({overall_mean})")
     low = marked("low {variable} {mean} ({overall_mean})")
     return tr(
         high if profile.means[i, j] > profile.overall[j] else low,
-        variable=terminal.shortened(profile.columns[j], 30),
+        variable=name,
         mean=number(profile.means[i, j], 3),
         overall_mean=number(profile.overall[j], 3),
     )

@@ -189,10 +189,10 @@ class ForecastReport:
         steps = np.unique(np.linspace(0, len(self.forecast) - 1, 4).round().astype(int))
         first, rows = self.forecast.to_series()[steps], self.forecast[steps, 1 : most + 1]
         heads = [f"+{s}" if first.dtype.is_integer() else str(s).removesuffix(":00") for s in first]
-        rest = len(self.sensors) - rows.width
+        names, rest = terminal.told_apart(rows.columns, 30), len(self.sensors) - rows.width
         return Grid(
             [tr("Sensor"), *heads],
-            [[terminal.shortened(column.name, 30), *column] for column in rows],
+            [[name, *column] for name, column in zip(names, rows, strict=True)],
             tr("Forecast, in each sensor's own units"),
             trn("{n:,} more sensor is not shown.", "{n:,} more sensors are not shown.", rest)
             if rest

@@ -270,7 +270,7 @@ def _confusion(result: Predictor, classes: tuple[str, ...]) -> Grid:
     predicted = result.with_pca.predicted.astype(int)
     sizes = np.bincount(truth, minlength=len(classes))
     shown = np.sort(np.argsort(-sizes, kind="stable")[:_MAX_CLASSES])
-    names = [terminal.shortened(classes[i], 20) for i in shown]
+    names = terminal.told_apart([classes[i] for i in shown], 20)
     counts = [np.bincount(predicted[truth == i], minlength=len(classes)) for i in shown]
     return Grid(
         [tr("True class"), *(tr("as {predicted_class}", predicted_class=name) for name in names)],
@@ -286,17 +286,17 @@ def _confusion(result: Predictor, classes: tuple[str, ...]) -> Grid:
 def _coefficients(result: Predictor, found: Coefficients, most: int) -> Grid:
     size = np.abs(found.standardised)
     several, labels = len(found.outputs) > 1, _labels(result)
+    names = terminal.told_apart([labels.get(name, name) for name in found.columns], 40)
     rows = []
     for j in np.argsort(-size.max(axis=0), kind="stable")[:most]:
         i = size[:, j].argmax()
         span = tr(
             "{low} to {high}", low=number(found.low[i, j], 2), high=number(found.high[i, j], 2)
         )
-        name = terminal.shortened(labels.get(found.columns[j], found.columns[j]), 40)
         output = [found.outputs[i]] if several else []
         vip = [] if result.vip is None else [result.vip[j]]
         rows.append(
-            [name, *output, found.values[i, j], found.standardised[i, j], Figures(span), *vip]
+            [names[j], *output, found.values[i, j], found.standardised[i, j], Figures(span), *vip]
         )
     if result.target.classes is None:
         effect = tr("Change in {target}, largest first.", target=result.target.name)

@@ -9,10 +9,11 @@ from eigenlens.diagnostics.interpret.report import band_sentence, bootstrap_meth
 from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import MEANING, Study
 from eigenlens.methods.plots import Plots
-from eigenlens.persist.model import Tag
+from eigenlens.methods.review_report import contributions_grid
+from eigenlens.persist.model import Tag, score_names
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
-from eigenlens.report.page import TALL_INCHES, Block, Chart, Details, Section
-from eigenlens.report.plots.loadings import MAX_COMPONENTS, MAX_VARIABLES, loading_map
+from eigenlens.report.page import Block, Chart, Details, Section
+from eigenlens.report.plots.loadings import MAX_COMPONENTS, loading_map
 from eigenlens.report.wording import components, interval, sentences
 
 
@@ -62,12 +63,8 @@ def _pictures(study: Study, plots: Plots) -> list[Block]:
         loadings,
         Chart(plots.arrows(), tr("Columns that move together"), reading),
     ]
-    if loadings.figure.get_figheight() > TALL_INCHES:
-        reading = tr(
-            "Outside the grey ring a column rises with the component, and inside it falls."
-        )
-        charts.append(Chart(plots.radar(), tr("The first three components"), reading))
-    return charts
+    names = score_names(study.fit.k)
+    return [*charts, contributions_grid(plots.contribution_shares, study.labels, names)]
 
 
 def _target(study: Study, plots: Plots) -> list[Block]:
@@ -83,23 +80,13 @@ def _how_to_read(study: Study) -> str:
     if study.is_spectrum:
         return tr("Where a curve is far from zero, that part of the spectrum drives the component.")
     if study.fit.scale is None:
-        text = tr(
+        return tr(
             "How each column moves with each component, in its own units: blue with it, orange "
             "against."
         )
-    else:
-        text = tr(
-            "How each column moves with each component, as a correlation: blue with it, orange "
-            "against."
-        )
-    if len(study.labels) <= MAX_VARIABLES:
-        return text
-    shown = tr(
-        "These are the {n_shown} leading columns of {n_columns:,}.",
-        n_shown=MAX_VARIABLES,
-        n_columns=len(study.labels),
+    return tr(
+        "How each column moves with each component, as a correlation: blue with it, orange against."
     )
-    return sentences(text, shown)
 
 
 def _leaders(study: Study) -> Grid:

@@ -45,9 +45,12 @@ def _count(study: Study, plots: Plots) -> list[Block]:
     return [
         Finding(headline, sentences(why, tr("This model keeps {k}.", k=study.fit.k))),
         Chart(
-            plots.scree(),
+            plots.eigenvalues(),
             tr("Scree plot"),
-            tr("Where the bars level off, the rest is mostly noise."),
+            tr(
+                "Where the line levels off, the rest is mostly noise. A component above Kaiser's "
+                "line holds more than an average column."
+            ),
         ),
         Chart(plots.against_k(), tr("What each further component brings"), sentences(*reading)),
         rules_details(choice),

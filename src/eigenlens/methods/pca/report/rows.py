@@ -10,14 +10,14 @@ from eigenlens.methods.pca.report.study import ROWS, UNUSUAL, Study
 from eigenlens.methods.plots import Plots
 from eigenlens.methods.review_report import supplementary_blocks
 from eigenlens.persist.model import score_names
-from eigenlens.report.grid import Cell, Figures, Grid, number, percent
+from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Section
 from eigenlens.report.plots.cloud import MAX_POINTS
 from eigenlens.report.plots.view import View
 from eigenlens.report.wording import percentage, sentences, spoken
 
 _SHOWN = 3  # components in a table
-_SHOWN_ROWS = 5
+_SHOWN_ROWS, _SHOWN_COLUMNS = 5, 10
 
 
 def sections(study: Study, view: View, plots: Plots) -> list[Section]:
@@ -54,8 +54,7 @@ def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
     if plots.dimensions > 1:
         reading = tr("A row that lies in an arrow's direction has a high value in that column.")
         blocks.append(Chart(plots.biplot(), tr("Scores with the leading columns"), reading))
-    if plots.dimensions > 2:
-        blocks.append(Chart(plots.scores3d(), tr("With the third component")))
+    blocks.append(_weightiest(study, view))
     times = view.table.times
     if times is not None and len(np.unique(times[~np.isnat(times)][:10_000])) >= 10:
         reading = tr("A slope or a step means that the pattern itself has moved.")
@@ -68,7 +67,7 @@ def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
     blocks += supplementary_blocks(
         found.supplementary, found.categories, names, found.errors.by_group
     )
-    return [*blocks, Details(tr("The rows that weigh most"), [_weightiest(study, view)])]
+    return blocks
 
 
 def _weightiest(study: Study, view: View) -> Grid:
@@ -89,9 +88,8 @@ def _weightiest(study: Study, view: View) -> Grid:
         "cos² is the share of the row's distance from the centre that lies along the component, "
         "and the contribution is the share of the component that the row makes."
     )
-    return Grid(
-        [tr("Component"), tr("Row"), tr("Score"), "cos²", tr("Contribution")], rows, caption=caption
-    )
+    headers = [tr("Component"), tr("Row"), tr("Score"), "cos²", tr("Contribution")]
+    return Grid(headers, rows, tr("The rows that weigh most"), caption, half=True)
 
 
 def _unusual(study: Study, plots: Plots) -> list[Block]:
@@ -111,8 +109,6 @@ def _unusual(study: Study, plots: Plots) -> list[Block]:
         ),
     ]
     if study.fit.unexplained > 1e-12:
-        reading = tr("The darker a row, the more of it the components miss.")
-        spread = tr("A long tail to the right is a set of rows that the model does not describe.")
         worst = int(errors.by_variable.argmax())
         columns = tr(
             "The components leave out {total_share} of all the variance, and {column_share} of "
@@ -122,11 +118,11 @@ def _unusual(study: Study, plots: Plots) -> list[Block]:
             column_share=percentage(errors.by_variable[worst]),
             column=spoken(study.labels[worst]),
         )
-        blocks += [
-            Chart(plots.errors(), tr("Where the model fits badly"), reading),
-            Chart(plots.error_histogram(), tr("Reconstruction error by row"), spread),
-            Chart(plots.error_by_column(), tr("Reconstruction error by column"), columns),
-        ]
+        order = np.argsort(-errors.by_variable, kind="stable")[:_SHOWN_COLUMNS]
+        names = study.labels
+        rows: list[list[Cell]] = [[names[j], Bar(errors.by_variable[j])] for j in order]
+        headers = [tr("Column"), tr("Variance left out")]
+        blocks.append(Grid(headers, rows, tr("Reconstruction error by column"), columns, half=True))
     limits = limit_sentences(unusual.limits)
     return [*blocks, Details(tr("How the limits are worked out"), [Bullets(limits)])]
 
