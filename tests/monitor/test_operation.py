@@ -231,3 +231,9 @@ def test_the_full_recipe_is_reduced_and_still_names_the_sensor():
 def test_mistakes_are_named(keywords, message):
     with pytest.raises(InputError, match=message):
         el.Monitor().fit(machine(500, 0), **keywords)
+
+
+def test_a_wild_input_is_soon_forgotten(operated):
+    verdicts = operated.scan(shifted(machine(400, 2), "ambient", slice(100, 101), 900))
+    assert [alert.event.kind for alert in verdicts.alerts] == ["input range"]
+    assert np.flatnonzero(~verdicts.scored).tolist() == [100]

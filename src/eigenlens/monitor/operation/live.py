@@ -75,14 +75,17 @@ class Operator:
         first_row: int,
     ) -> tuple[Floats, list[Change]]:
         state, values, modes = self._state, readings.values.clip(-1e150, 1e150), readings.mode_names
+        inputs = values[:, compensation.inputs]
+        wild = compensation.wild(inputs)
         driven = drive(
-            values[:, compensation.inputs],
+            np.where(wild, np.nan, inputs),
             gaps,
             compensation.time_constants,
             state.features,
             state.age,
         )
         state.features, state.age = driven.features[-1].copy(), int(driven.ages[-1]) + 1
+        np.copyto(driven.features[:, : inputs.shape[1]], inputs, where=wild)
         residuals, centres, allowance = compensation.residuals(values, modes, driven)
         residuals[idle] = np.nan
         if readings.assets is not None:

@@ -41,6 +41,14 @@ class Compensation:
     offsets: dict[str, Floats] = field(default_factory=dict)
     time_constants: tuple[int, ...] = TIME_CONSTANTS
 
+    def wild(self, inputs: Floats) -> np.ndarray:
+        """The readings too far out to be judged by in any mode. They stay out of the averages."""
+        now, wild = slice(len(self.inputs)), np.ones(inputs.shape, bool)
+        for response in self.responses.values():
+            reach = response.reach * response.max_allowance**0.5 * response.spread[now]
+            wild &= (inputs < response.low[now] - reach) | (inputs > response.high[now] + reach)
+        return wild
+
     def residuals(
         self, values: Floats, modes: np.ndarray, driven: Drive
     ) -> tuple[Floats, Floats, Floats]:

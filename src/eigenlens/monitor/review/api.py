@@ -15,11 +15,11 @@ from eigenlens.monitor.review import fit, screening
 from eigenlens.monitor.review.proposal import baseline_ranges, fit_command
 from eigenlens.monitor.review.result import (
     Departure,
+    HistoryTrace,
     Period,
     Review,
     SensorProblem,
     Spell,
-    Timeline,
     plain_place,
 )
 from eigenlens.table.conditions import Comparison, Condition, parse_condition
@@ -83,9 +83,9 @@ def review(
     columns = np.flatnonzero([name not in useless for name in names])
     sensors = tuple(names[j] for j in columns)
     usable = np.flatnonzero(~np.isnan(values).all(axis=1))
-    _check_size(len(usable), len(set(sensors) - set(given)))
+    _check_size(len(usable), len(sensors), judged=bool(set(sensors) - set(given)))
     found = fit.segment(values, usable, columns, ~np.isin(sensors, given))
-    timeline = Timeline(table, places, stopped, sensors, found)
+    timeline = HistoryTrace(table, places, stopped, sensors, found)
     proposal = _proposal(timeline, options, problems, condition, given)
     return Review(
         listing((Path(path).name for path in paths), 2) or tr("Table"),
@@ -138,12 +138,12 @@ def _screened(values: Floats, names: Sequence[str], places: np.ndarray) -> Itera
         yield SensorProblem(names[j], "calculated", sources=tuple(names[i] for i in sources))
 
 
-def _check_size(n_rows: int, n_sensors: int) -> None:
-    if n_rows < fit.MIN_ROWS or not 1 <= n_sensors <= MAX_SENSORS:
+def _check_size(n_rows: int, n_sensors: int, *, judged: bool) -> None:
+    if n_rows < fit.MIN_ROWS or not 2 <= n_sensors <= MAX_SENSORS or not judged:
         raise InputError(
             tr(
-                "a review takes {min_rows} or more rows in which the plant runs, of 1 to "
-                "{max_sensors:,} sensors that vary and are no inputs; got {n_rows:,} rows of "
+                "a review takes {min_rows} or more rows in which the plant runs, of 2 to "
+                "{max_sensors:,} sensors that vary and are not all inputs; got {n_rows:,} rows of "
                 "{n_sensors:,}",
                 min_rows=fit.MIN_ROWS,
                 max_sensors=MAX_SENSORS,
@@ -187,7 +187,7 @@ def _outages(table: Table, places: np.ndarray) -> tuple[Spell, ...]:
 
 
 def _proposal(
-    timeline: Timeline,
+    timeline: HistoryTrace,
     options: ReadOptions,
     problems: Sequence[SensorProblem],
     condition: Condition | None,

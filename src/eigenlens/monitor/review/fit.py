@@ -31,7 +31,7 @@ _MAD_TO_DEVIATION = 1.4826
 
 
 @dataclass(frozen=True, eq=False)
-class Relations:
+class SensorRegression:
     """What the other sensors of a row imply for each."""
 
     centre: Floats
@@ -39,7 +39,7 @@ class Relations:
     law: Gaussian
 
     @staticmethod
-    def of(rows: Floats, groups: np.ndarray | None = None) -> "Relations":
+    def of(rows: Floats, groups: np.ndarray | None = None) -> "SensorRegression":
         """Learn from the variation within `groups` of rows, so that a step between them is none."""
         centre = np.nan_to_num(medians(rows))
         low, high = np.nan_to_num(_quietly(np.nanquantile, rows, [0.02, 0.98], axis=0))
@@ -55,7 +55,7 @@ class Relations:
             filled = law.completed(standard)
             law = Gaussian(np.linalg.inv(np.atleast_2d(np.cov(filled.T)) + ridge))
         mean = np.nan_to_num(_quietly(np.nanmean, standard, axis=0))
-        return Relations(centre + scale * mean, scale, law)
+        return SensorRegression(centre + scale * mean, scale, law)
 
     def residuals(self, rows: Floats) -> Floats:
         """Each reading over what the others imply, in deviations of that difference."""
@@ -101,12 +101,12 @@ def segment(
     rows, block = values[np.ix_(picked, columns)], np.arange(n_blocks).repeat(max(height, 1))
     edges = [0, n_blocks]
     for _ in range(2):  # the second time, the steps found no longer blur the relations
-        relations = Relations.of(rows, np.searchsorted(edges, block, "right"))
+        relations = SensorRegression.of(rows, np.searchsorted(edges, block, "right"))
         features = _features(relations.residuals(rows)[:, judged], n_blocks)
         edges = _merged(features, _best_edges(features, 2 * MAX_PERIODS))
     baseline = _largest_group(features, edges)
     period = np.searchsorted(edges, block, "right") - 1
-    normal = Relations.of(rows[baseline[period]])
+    normal = SensorRegression.of(rows[baseline[period]])
     residuals = np.where(judged, normal.residuals(rows), np.nan)
     level, spread = _level_and_spread(residuals, n_blocks)
     sizes, spreads = (

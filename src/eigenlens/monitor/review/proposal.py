@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 
 from eigenlens.io.options import ReadOptions, command_line
-from eigenlens.monitor.review.result import Timeline
+from eigenlens.monitor.review.result import HistoryTrace
 from eigenlens.monitor.review.screening import runs
 
 _WHOLE_DAYS_FROM = np.timedelta64(20, "D")
 
 
-def baseline_ranges(timeline: Timeline) -> list[str]:
+def baseline_ranges(timeline: HistoryTrace) -> list[str]:
     """Each run of baseline periods, a block short of its neighbours; none if all rows are in it."""
     found, places = timeline.segmentation, timeline.places
     if found.baseline.all():

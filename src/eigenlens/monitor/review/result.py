@@ -70,7 +70,7 @@ class SensorProblem:
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
+class HistoryTrace:
     """What the page draws: the rows in time order with their `places`, and the residuals."""
 
     table: "Table"
@@ -102,7 +102,7 @@ class Review:
     proposal: dict[str, Any]
     command: str
     notes: tuple[str, ...]
-    timeline: Timeline
+    timeline: HistoryTrace
 
     def __repr__(self) -> str:
         return self.summary()

@@ -110,7 +110,18 @@ def first_fit(
     notes += [FitNote("reduced", count=len(sensors.columns))] if steps.reduction else []
     settings = replace(settings, steps=steps, lag_ridge=LAG_RIDGE if operation.inputs else RIDGE)
     sensors = replace(sensors, steps=steps)
-    version = learn_operated(operation, readings, sensors, settings)
+    try:
+        version = learn_operated(operation, readings, sensors, settings)
+    except InputError as error:
+        if operation.found_modes is None or operation.running is not None:
+            raise
+        raise InputError(
+            tr(
+                "{error}. If that mode is the plant at rest, give {running}",
+                error=error,
+                running=setting("running"),
+            )
+        ) from None
     version = replace(version, findings=(*notes, *version.findings))
     return FittedMonitor(
         MonitorFit(settings, (version,), 1, params.mode_column, operation), layout, sensors
