@@ -73,7 +73,7 @@ def test_a_shutdown_in_training_is_left_out_and_named(seed):
     monitor = Monitor().fit(train)
     (note,) = (note for note in monitor.versions[0].findings if note.span)
     first, last = map(int, note.span)
-    assert 1490 < first <= 1502
+    assert 1475 < first <= 1502
     assert 1560 <= last < 1570
     assert f"Rows {first} to {last}" in " ".join(monitor.notes)
     assert_alike(monitor.scan(new), expected)

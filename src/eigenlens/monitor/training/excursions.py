@@ -12,10 +12,12 @@ from eigenlens.monitor.model.profile import true_runs
 
 MAX_SHARE = 0.05
 _MAX_COUNT = 4
-_MIN_ROWS = 5  # anything briefer is a spike
 _CORE = 0.9  # of the rows
-_GROSS = (10.0, 100.0, 1000.0)  # times the squared distance that bounds the core
+_GROSS = ((10.0, 5), (4.0, 30))
+"""Either makes a stretch gross: so many times the core's squared distance, for so many rows."""
+_STRICTNESS = (1, 2.5, 10, 100)  # raised until few stretches are left
 _MARGIN = 3  # rows
+_LEAD = 0.25  # of an excursion's length
 _RIDGE = 1e-3
 _MAX_SAMPLE = 5000
 
@@ -25,12 +27,23 @@ def find_excursions(rows: Floats) -> list[range]:
     sizes = _sizes(rows)
     outside = np.convolve(sizes > 2, np.ones(2 * _MARGIN + 1))[_MARGIN:-_MARGIN] > 0
     edges = true_runs(outside)
-    for gross in _GROSS:
-        counts = np.append(0, np.cumsum(sizes > gross))
-        found = edges[counts[edges[:, 1]] - counts[edges[:, 0]] >= _MIN_ROWS]
-        if len(found) <= _MAX_COUNT and np.diff(found).sum() < MAX_SHARE * len(rows):
-            return [range(*span) for span in found.tolist()]
+    for strictness in _STRICTNESS:
+        gross = [_rows_within(sizes > size * strictness, edges) >= n for size, n in _GROSS]
+        found = edges[np.any(gross, axis=0)]
+        spare = int(MAX_SHARE * len(rows)) - 1 - int(np.diff(found).sum())
+        if len(found) <= _MAX_COUNT and spare >= 0:
+            return [_with_lead(*span, most=spare // len(found)) for span in found.tolist()]
     return []
+
+
+def _with_lead(start: int, stop: int, most: int) -> range:
+    """A plant takes time to cool, so an excursion began some way before it stood out."""
+    return range(max(0, start - min(most, int(_LEAD * (stop - start)))), stop)
+
+
+def _rows_within(flags: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    """How many rows are flagged in each stretch."""
+    return np.diff(np.append(0, np.cumsum(flags))[edges]).ravel()
 
 
 def _sizes(rows: Floats) -> Floats:
