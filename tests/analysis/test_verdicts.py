@@ -218,3 +218,11 @@ def test_a_mixed_table_has_what_a_pca_has(tmp_path):
         assert getattr(result.plot, name)().axes
     result.write(tmp_path)
     assert el.check(table, Path(tmp_path, "model.npz")).passed
+
+
+def test_lda_does_not_boast_of_the_classes_that_it_was_fitted_to():
+    rng = np.random.default_rng(0)
+    result = el.analyze(
+        rng.standard_normal((90, 28)), method="lda", target=rng.choice(["a", "b"], 90)
+    )
+    assert "accounts for" not in said(result) + result.to_html()

@@ -99,7 +99,9 @@ class Plots:
         places = spectral_axis(study.labels, study.fit.loadings)
         if found.band and places is not None:
             axes, band = ax or figure.axes[0], places[found.band.span]
-            axes.axvspan(np.nanmin(band), np.nanmax(band), color=RED, alpha=0.15, lw=0)
+            axes.axvspan(
+                float(np.nanmin(band)), float(np.nanmax(band)), color=RED, alpha=0.15, lw=0
+            )
             axes.set_ylabel(tr("Correlation"))
         return figure
 

@@ -46,6 +46,7 @@ class MethodReport:
     """What one method has to say of its own. `charts` are drawn only when a page is wanted.
 
     `share_label`, `share_caption` and `scores_caption` are translated where they are shown.
+    `target` is a column that shaped the scores, and whose place on them therefore proves nothing.
     """
 
     about: str
@@ -55,6 +56,7 @@ class MethodReport:
     charts: Callable[[], Sequence[Block]] = tuple
     json: Mapping[str, object] = field(default_factory=dict)
     loadings_caption: str = ""
+    target: str | None = None
     share_label: str = marked("of the variance")
     share_caption: str = marked("Shares are of the variance.")
     scores_caption: str = marked("Rows that lie close together are alike.")
@@ -73,7 +75,8 @@ def standard_report(
             facts.append(Fact(percent(float(shares.sum())), tr(report.share_label)))
             grids.insert(0, _components(embedding, shares, tr(report.share_caption)))
             json["explained_variance_ratio"] = shares.tolist()
-        outside = [v for v in label_columns(view.table) if v.name not in embedding.columns]
+        fitted = {*embedding.columns, report.target}
+        outside = [label for label in label_columns(view.table) if label.name not in fitted]
         labels = place_labels(view.table, np.asarray(view.scores, np.float64), outside)
         placed = label_findings(*labels, embedding.names, view.table.n_rows, ROWS)
         return Part(
@@ -136,7 +139,11 @@ def _review(embedding: Embedding[object], view: View) -> list[Section]:
         scree = Chart(
             plots.eigenvalues() if _has_axes(embedding) else plots.scree(), tr("Scree plot")
         )
-        blocks = [Finding(choice.reason), scree, rules_details(choice) if choice.votes else None]
+        blocks: list[Block] = [
+            Finding(choice.reason),
+            scree,
+            rules_details(choice) if choice.votes else None,
+        ]
         sections.append(Section(tr("How many components"), blocks, id=COUNT))
     if embedding.checklist is not None:
         grid = checklist_grid(embedding.checklist)

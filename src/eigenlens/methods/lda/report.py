@@ -45,6 +45,7 @@ def describe(embedding: Embedding[DiscriminantResult], view: View) -> MethodRepo
     return MethodReport(
         about=about,
         findings=[finding],
+        target=target,
         facts=[Fact(percentage(accuracy), tr("placed right when held out"))],
         grids=[Grid([target, tr("Held-out rows placed right")], listed[:_MAX_CLASSES], half=True)],
         json={"lda": {"classes": list(fit.classes), "balanced_accuracy": accuracy}},
