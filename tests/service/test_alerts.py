@@ -13,8 +13,6 @@ import pytest
 
 from tests.service.serving import eventually, simulated
 
-# Apprise imports it, on Python 3.11 and 3.12.
-pytestmark = pytest.mark.filterwarnings("ignore:'imghdr' is deprecated")
 FAULTY = simulated(900, 2, fault=np.r_[100:160, 400:650])
 BLIPS = simulated(1000, 3, fault=np.arange(1000) % 40 == 10)
 CHATS = {

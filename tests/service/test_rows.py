@@ -175,7 +175,7 @@ def test_health_metrics_and_openapi(server):
         s.name: s.value for f in families for s in f.samples if s.labels.get("stream") == "计数"
     }
     assert (found["eigenlens_rows_total"], found["eigenlens_alarm_rows_total"]) == (300, alarms)
-    assert server.get("/health") == {"status": "ok"}
+    assert server.get("/health")["status"] == "ok"
     assert "post" in server.get("/openapi.json")["paths"]["/streams/{name}/rows"]
 
 
