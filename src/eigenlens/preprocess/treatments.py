@@ -1,6 +1,6 @@
 """The steps of `--preprocess`: logarithms, roots, log-ratios and corrections of spectra."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -11,7 +11,10 @@ from eigenlens.messages import marked, setting, tr
 from eigenlens.preprocess import spectra
 
 TREATMENTS = ("log", "sqrt", "clr", "snv", "msc", "savgol")
-_INVERSES = {"log": np.exp, "sqrt": lambda roots: np.maximum(roots, 0.0) ** 2}
+_INVERSES: dict[str, Callable[[Floats], Floats]] = {
+    "log": np.exp,
+    "sqrt": lambda roots: np.maximum(roots, 0.0) ** 2,
+}
 _NOT_POSITIVE = marked(
     "{step} needs values above 0, and {row} has {value:g} in column {column!r}; correct it, "
     "name the other columns as in {named}, or for counts with zeros use {sqrt}"

@@ -42,7 +42,7 @@ def is_autocorrelated(rows: Rows, target: Floats, *, classes: bool) -> bool:
         return _autocorrelation(_within_classes(columns, target.astype(np.intp))) > limit
     both = np.column_stack([columns, _standardised(target[:, None])])
     steps = np.diff(both, axis=0)
-    sorted_by = (steps >= 0).all(axis=0) | (steps <= 0).all(axis=0)
+    sorted_by = np.asarray((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0))
     keys = both[:, sorted_by & steps.any(axis=0)][:, -2:]
     rest = both - keys @ np.linalg.lstsq(keys, both)[0]
     target_follows = sorted_by[-1] or _autocorrelation(rest[:, -1:]) > limit

@@ -7,7 +7,7 @@ A tall table gives both by its `Moments`, and a wide one by two products with it
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -164,7 +164,9 @@ def _fit_wide(rows: Rows, targets: Floats, k: int, scale: bool) -> PLSFit:
         return transposed_times(shifted @ direction - offset @ direction)
 
     parts = ("origin", "offset", "scatter")
-    both = {part: np.append(getattr(columns, part), getattr(outputs, part)) for part in parts}
+    both: dict[str, Any] = {
+        part: np.append(getattr(columns, part), getattr(outputs, part)) for part in parts
+    }
     cross = transposed_times(targets - outputs.mean)
     return _solve(replace(columns, **both), cross, scatter_times, k, scale)
 

@@ -39,7 +39,7 @@ class Prediction:
         """Predict rows of one series that follow others, and give what the next call needs."""
         record, n_rows = self.lags.record(rows.table), rows.table.n_rows
         times = coerce_times(record.times, n_rows)
-        known = {
+        known: Columns = {
             "values": dense(self._values(rows)),
             "lab": record.lab,
             "times": times.view(np.int64),

@@ -44,7 +44,7 @@ class PredictorSettings:
         """
         given = self.n_components
         if given is None or (isinstance(given, str) and given == "auto"):
-            usual = (_MAX_COUNT,) if on_scores else _USUAL_COUNTS
+            usual: tuple[int, ...] = (_MAX_COUNT,) if on_scores else _USUAL_COUNTS
             if self.model == "linear" and self.n_lags:
                 usual = (_MAX_LAGGED_COUNT,)
             usual = tuple(range(1, MAX_COMPONENTS + 1)) if self.model == "pls" else usual
