@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import fields
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from typing import Any
 
@@ -15,6 +15,7 @@ from eigenlens.persist.names import STORED
 
 Arrays = dict[str, np.ndarray]
 
+_PLAIN = (str, type(None), bool, int)
 _STORED_NAMES = {f"eigenlens.{stored.home}": name for name, stored in STORED.items()}
 
 
@@ -32,12 +33,14 @@ def encode(value: Any, arrays: Arrays, *, keep_foreign: bool = False) -> Any:
 
     An object that has no such form is refused, or with `keep_foreign` left as it is.
     """
+    if type(value) in _PLAIN:
+        return value
     encode_part = partial(encode, arrays=arrays, keep_foreign=keep_foreign)
     if isinstance(value, np.generic):
         value = value.item()
     if isinstance(value, float) and not math.isfinite(value):
         return {"float": repr(value)}
-    if value is None or isinstance(value, bool | int | float | str):
+    if isinstance(value, (float, *_PLAIN)):
         return value
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
         key = f"array{len(arrays)}"
@@ -50,12 +53,8 @@ def encode(value: Any, arrays: Arrays, *, keep_foreign: bool = False) -> Any:
     if isinstance(value, dict):
         return {"dict": [encode_part(list(pair)) for pair in value.items()]}
     if name := stored_name(value):
-        keys = {attribute: key for key, attribute in STORED[name].fields.items()}
-        parts = {
-            keys.get(f.name, f.name): encode_part(getattr(value, f.name))
-            for f in fields(value)
-            if f.init
-        }
+        keys = _stored_class(name)[1]
+        parts = {key: encode_part(getattr(value, attribute)) for attribute, key in keys.items()}
         return {"type": name, "fields": parts}
     if keep_foreign:
         return value
@@ -70,6 +69,8 @@ def encode(value: Any, arrays: Arrays, *, keep_foreign: bool = False) -> Any:
 
 def decode(node: Any, arrays: Arrays) -> Any:
     """The inverse of `encode`. Anything else raises `KeyError`, `TypeError` or `ValueError`."""
+    if type(node) in _PLAIN:
+        return node
     match node:
         case list():
             return [decode(item, arrays) for item in node]
@@ -91,14 +92,22 @@ def decode(node: Any, arrays: Arrays) -> Any:
 def _build(name: str, parts: dict[str, Any]) -> object:
     if name not in STORED:
         raise UnknownNameError(name)
-    module, _, class_name = STORED[name].home.partition(":")
-    kind = getattr(import_module(f"eigenlens.{module}"), class_name)
+    kind, keys = _stored_class(name)
     if name in MIGRATIONS:
         parts = MIGRATIONS[name](parts)
     arguments = {STORED[name].fields.get(key, key): part for key, part in parts.items()}
-    if unknown := arguments.keys() - {f.name for f in fields(kind)}:
+    if unknown := arguments.keys() - keys.keys():
         raise UnknownNameError(f"{name}.{min(unknown)}")
     return kind(**arguments)
+
+
+@cache
+def _stored_class(name: str) -> tuple[type, dict[str, str]]:
+    """The class that is stored under a name, and the key of each of its attributes."""
+    module, _, class_name = STORED[name].home.partition(":")
+    kind = getattr(import_module(f"eigenlens.{module}"), class_name)
+    keys = {attribute: key for key, attribute in STORED[name].fields.items()}
+    return kind, {f.name: keys.get(f.name, f.name) for f in fields(kind) if f.init}
 
 
 def is_storable(value: object) -> bool:

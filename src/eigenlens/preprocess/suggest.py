@@ -80,8 +80,12 @@ def _for_skew(
     cells: np.ma.MaskedArray, lowest: Floats, names: tuple[str, ...]
 ) -> Suggestion | None:
     """Logarithms, or where they fail roots, if they mend the skew of half the columns or more."""
-    graded = np.array([len(np.unique(column.compressed())) >= _MIN_LEVELS for column in cells.T])
-    before, bulk = _skewness(cells), _bulk_skewness(cells)
+    before = _skewness(cells)
+    if 2 * (before > _MIN_SKEW).sum() < len(names):
+        return None
+    ranked = np.sort(cells.filled(np.nan), axis=0)
+    graded = 1 + (np.diff(ranked, axis=0) > 0).sum(axis=0) >= _MIN_LEVELS
+    bulk = _bulk_skewness(ranked)
     for step, allowed in (("log", lowest > 0), ("sqrt", lowest >= 0)):
         after = np.abs(_skewness(getattr(np.ma, step)(cells)))
         mended = graded & allowed & (before > _MIN_SKEW) & (bulk > 0.1) & (after < before / 2)
@@ -102,11 +106,11 @@ def _skewness(cells: np.ma.MaskedArray) -> Floats:
     return np.asarray((standard * standard * standard).mean(axis=0).filled(0.0))
 
 
-def _bulk_skewness(cells: np.ma.MaskedArray) -> Floats:
-    """Kelly's, from the deciles. A few outliers skew the moments, and leave this alone."""
-    low, middle, high = np.nanquantile(
-        cells.filled(np.where(cells.count(axis=0), np.nan, 0.0)), [0.1, 0.5, 0.9], axis=0
-    )
+def _bulk_skewness(ranked: Floats) -> Floats:
+    """Kelly's, from sorted columns' deciles: a few outliers skew the moments, and not this."""
+    last = (~np.isnan(ranked)).sum(axis=0) - 1
+    deciles = np.rint(np.outer([0.1, 0.5, 0.9], last)).astype(np.intp)
+    low, middle, high = np.take_along_axis(ranked, deciles, axis=0)
     return np.asarray((high + low - 2 * middle) / np.where(high > low, high - low, np.inf))
 
 
