@@ -16,7 +16,7 @@ from eigenlens.monitor.online.diagnosis import (
     shifted_sensors,
 )
 from eigenlens.monitor.online.events import Change, Event
-from eigenlens.monitor.online.faults import FaultTracker, ScoredRows
+from eigenlens.monitor.online.faults import ChartedRows, FaultTracker
 from eigenlens.monitor.online.health import FROZEN
 from eigenlens.monitor.online.relevance import muted, relevant_alarms
 from eigenlens.monitor.online.rounding import Rounding
@@ -226,7 +226,7 @@ class Detector:
     ) -> None:
         """`cells` holds the rows, as read and standardised, and the rows before; `over` alarm."""
         state, charts = self._state, baseline.charts
-        block = ScoredRows(numbers.tolist(), charts.calm(statistics), [], None)
+        block = ChartedRows(numbers.tolist(), charts.calm(statistics), [], None)
         if len(over):
             rows, standard, before = (part.take(over, axis=0) for part in cells)
             found = reconstruction_contributions(

@@ -156,7 +156,7 @@ class RecentPeaks:
         return surging
 
 
-class ScoredRows(NamedTuple):
+class ChartedRows(NamedTuple):
     """Scored rows of a stream, and whether each is `calm`: well inside its limits.
 
     `alarms` gives each alarmed row's position, its largest statistic over the limit, its unsmoothed
@@ -179,7 +179,7 @@ class FaultTracker:
         self.changes: list[Change] = []
         self._counted = self._gathered = 0
 
-    def track(self, block: ScoredRows) -> None:
+    def track(self, block: ChartedRows) -> None:
         self._block, passed = block, 0
         for position, ratio, size, suspect in block.alarms:
             if position > passed:
