@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test upstream lint bench install-check
+.PHONY: demo test upstream lint locale bench install-check
 
 demo: $(VENV)/.base
 	$(BIN)/eigenlens demo
@@ -20,6 +20,10 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Update the Chinese catalogue from the source, compile it, and list what it lacks.
+locale: $(VENV)/.test
+	$(BIN)/python -m tools.catalogue
 
 # These two peers pin old versions of scikit-learn and SciPy that they do not need.
 bench: $(VENV)/.bench

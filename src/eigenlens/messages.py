@@ -7,6 +7,7 @@ import gettext
 import os
 import re
 import shlex
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -54,7 +55,22 @@ def marked(message: str) -> str:
 
 def language() -> str:
     """The language that was asked for, else `EIGENLENS_LANG`, else the system's."""
-    return _language.get() or os.environ.get("EIGENLENS_LANG") or "en"
+    return _language.get() or _default_language(os.environ.get("EIGENLENS_LANG"))
+
+
+def asked_language() -> str | None:
+    """The language of the enclosing `speaking`, if any."""
+    return _language.get()
+
+
+def language_code(name: str) -> str | None:
+    """Which of `LANGUAGES` a locale's name stands for, if any.
+
+    >>> language_code("zh_CN.UTF-8"), language_code("ZH-Hans"), language_code("de_DE")
+    ('zh', 'zh', None)
+    """
+    code = re.split("[-_.@]", name.strip().lower())[0]
+    return code if code in LANGUAGES else None
 
 
 @contextmanager
@@ -105,6 +121,17 @@ def quoted(word: str) -> str:
     if os.name == "nt":
         return '"{}"'.format(word.replace('"', '\\"'))
     return shlex.quote(word) if re.search(r'["$`\\]|![^=]', word) else f'"{word}"'
+
+
+@cache
+def _default_language(chosen: str | None) -> str:
+    names = [chosen, *map(os.environ.get, ("LC_ALL", "LC_MESSAGES", "LANG"))]
+    if sys.platform == "win32":
+        import ctypes
+        import locale
+
+        names.append(locale.windows_locale.get(ctypes.windll.kernel32.GetUserDefaultUILanguage()))
+    return language_code(next(filter(None, names), "")) or "en"
 
 
 @cache

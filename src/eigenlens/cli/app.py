@@ -6,15 +6,18 @@ import os
 import signal
 import sys
 import warnings
+from contextlib import ExitStack
 from importlib import import_module
-from typing import Annotated, NoReturn
+from typing import Annotated, Any, NoReturn
 
 import typer
 
 import eigenlens
 from eigenlens.cli.console import note, show_notes
+from eigenlens.cli.usage import Command, Group, usage_error, without_language
 from eigenlens.errors import InputError, MissingExtraError
-from eigenlens.messages import as_command, tr
+from eigenlens.messages import as_command, speaking, tr
+from eigenlens.report.language import checked_language
 
 # Each names a module here with a function `command`, which imports what it needs when it runs.
 _COMMANDS = (
@@ -22,6 +25,7 @@ _COMMANDS = (
     "compress",
 )  # fmt: skip
 _MONITOR_COMMANDS = ("review", "fit", "run", "accept", "restore", "serve", "backup", "recover")
+_UsageError: Any = typer.BadParameter.__base__  # which typer does not export
 
 
 def _show_version(asked: bool) -> None:
@@ -40,14 +44,15 @@ def _root(
 
 def _group(names: tuple[str, ...], prefix: str = "") -> typer.Typer:
     group = typer.Typer(
+        cls=Group,
         no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+        context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name in names:
-        group.command(name)(import_module(f"eigenlens.cli.{prefix}{name}").command)
+        group.command(name, cls=Command)(import_module(f"eigenlens.cli.{prefix}{name}").command)
     return group
 
 
@@ -68,17 +73,15 @@ def main(arguments: list[str] | None = None) -> None:
             stream.reconfigure(errors="backslashreplace")
     # An exit, unlike the default action, removes the drafts of unfinished outputs.
     terminate = signal.signal(signal.SIGTERM, lambda *_: sys.exit(143))
+    arguments, lang = without_language(sys.argv[1:] if arguments is None else arguments)
+    context = ExitStack()  # closed last, so that errors too are in the language
     try:
-        with as_command(), warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_: show_notes([message])
-            try:
-                build()(arguments, prog_name="eigenlens", windows_expand_args=False)
-            except SystemExit as leaving:
-                if isinstance(leaving.__context__, BrokenPipeError):  # typer makes that status 1
-                    raise BrokenPipeError from None
-                raise
-            finally:
-                sys.stdout.flush()
+        context.enter_context(as_command())
+        context.enter_context(speaking(checked_language(lang)))
+        sys.exit(_run(arguments))
+    except _UsageError as error:
+        note(usage_error(error))
+        sys.exit(2)
     except (InputError, MissingExtraError) as error:
         _fail(str(error))
     except BrokenPipeError:
@@ -93,6 +96,24 @@ def main(arguments: list[str] | None = None) -> None:
         )
     finally:
         signal.signal(signal.SIGTERM, terminate)
+        context.close()
+
+
+def _run(arguments: list[str]) -> int:
+    app = build()
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_: show_notes([message])
+        try:
+            status = app(
+                arguments, prog_name="eigenlens", windows_expand_args=False, standalone_mode=False
+            )
+        except SystemExit as leaving:
+            if isinstance(leaving.__context__, BrokenPipeError):  # typer makes that status 1
+                raise BrokenPipeError from None
+            raise
+        finally:
+            sys.stdout.flush()
+    return status or 0
 
 
 def _fail(message: str) -> NoReturn:
