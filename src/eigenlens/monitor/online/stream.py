@@ -15,7 +15,7 @@ from eigenlens.monitor.online.events import Alert, Change, Event, TimeOfRow
 from eigenlens.monitor.online.health import SensorHealth
 from eigenlens.monitor.online.state import StreamState
 from eigenlens.monitor.online.verdicts import Verdict, Verdicts
-from eigenlens.monitor.operation.live import Operator
+from eigenlens.monitor.operation.live import Compensator
 from eigenlens.monitor.readings import Layout, Readings
 from eigenlens.table.time_order import breaks, time_text
 
@@ -50,9 +50,11 @@ class Stream:
         self._state, self._settings = state, learned.settings
         rules = learned.settings.alert_rules(self._version.step)
         self._detector = Detector(state, sensors, learned.settings, rules)
-        self._operator = None
+        self._compensator = None
         if not learned.operation.plain:
-            self._operator = Operator(state.operating, learned.operation, self._version, sensors)
+            self._compensator = Compensator(
+                state.operating, learned.operation, self._version, sensors
+            )
         baselines = self._version.baselines.values()
         self._charts = next(iter(baselines)).charts.names
         self._k = max(baseline.axes.shape[1] for baseline in baselines)
@@ -88,7 +90,7 @@ class Stream:
             follows &= 0 < now - state.time <= (self._version.longest_step or math.inf)
         baseline = self._version.baselines.get(state.mode) if follows else None
         verdict = None
-        if baseline is not None and self._operator is None:
+        if baseline is not None and self._compensator is None:
             verdict = self._detector.score_normal_row(readings.values[0], baseline)
         if verdict is None:
             return self.score(readings).only()
@@ -124,7 +126,7 @@ class Stream:
             return verdicts
         if self._outdated:
             self._close_outdated()
-        if times is None and modes is None and self._operator is None:
+        if times is None and modes is None and self._compensator is None:
             self._advance(readings, 0, len(values), verdicts)
         else:
             restarts = self._restarts(readings, verdicts)
@@ -140,13 +142,13 @@ class Stream:
 
     def _operated(self, readings: Readings, verdicts: Verdicts) -> Readings:
         """Mark the stops, and correct the readings for the inputs and the machine."""
-        if self._operator is None:
+        if self._compensator is None:
             return readings
         state, times = self._state, readings.times
         if times is not None:
             times = np.concatenate((np.array([state.time], "datetime64[us]"), times))
         gaps = breaks(times, self._version.longest_step) - 1
-        readings, changes = self._operator.apply(readings, gaps, state.rows)
+        readings, changes = self._compensator.apply(readings, gaps, state.rows)
         self._detector.corrections = readings.corrections
         self._detector.changes += changes
         if readings.stopped is not None:

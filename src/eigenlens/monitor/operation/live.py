@@ -34,7 +34,7 @@ class OperatingState:
     newcomer_rows: int = 0
 
 
-class Operator:
+class Compensator:
     """Marks the stopped rows, corrects the others, and tells of inputs outside their range."""
 
     def __init__(
@@ -76,7 +76,7 @@ class Operator:
     ) -> tuple[Floats, list[Change]]:
         state, values, modes = self._state, readings.values.clip(-1e150, 1e150), readings.mode_names
         inputs = values[:, compensation.inputs]
-        wild = compensation.wild(inputs)
+        wild = compensation.wild(inputs) & ~idle[:, None]  # a plant at rest does cool down
         driven = drive(
             np.where(wild, np.nan, inputs),
             gaps,
@@ -149,8 +149,11 @@ def operated(
     places = np.arange(len(readings.values)) if (order := readings.order()) is None else order
     stopped, corrections = np.zeros(len(places), bool), np.empty(readings.values.shape)
     for rows in np.split(places, readings.take(order).asset_starts()):
-        own, operator = readings.take(rows), Operator(OperatingState(), operation, version, sensors)
-        own = operator.apply(own, breaks(own.times, version.longest_step), 0)[0]
+        own, compensator = (
+            readings.take(rows),
+            Compensator(OperatingState(), operation, version, sensors),
+        )
+        own = compensator.apply(own, breaks(own.times, version.longest_step), 0)[0]
         stopped[rows], corrections[rows] = (
             False if own.stopped is None else own.stopped,
             own.corrections,
