@@ -17,10 +17,12 @@ from eigenlens.messages import tr
 from eigenlens.methods.interface import Dataset, MethodParams, ViewSpec
 from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
 from eigenlens.preprocess.tables import treatments_of
+from eigenlens.report.language import in_language
 from eigenlens.table.tags import TagList
 from eigenlens.tasks.rank.result import RANKING_SHARE, rank_rows
 
 
+@in_language
 def analyze(
     data: Any,
     n_components: NComponents = None,
@@ -55,6 +57,7 @@ def analyze(
     correlation: str | None = None,
     title: str | None = None,
     progress: Progress = None,
+    lang: str | None = None,
     **reading: Any,
 ) -> Analysis:
     """Fit a PCA to a table, and say how many components, what they mean, and whether to trust it.
@@ -85,6 +88,7 @@ def analyze(
     extraction, correlation : for the method "factor": "ml" or "paf"; "pearson" or "polychoric"
     title : the report's heading; by default, the file's name
     progress : called with the share of a long file that has been read
+    lang : "en" or "zh", which the result keeps; by default `EIGENLENS_LANG`, else the system's
     reading : the options of `read_table`
 
     Returns

@@ -32,6 +32,7 @@ from eigenlens.persist.file import dump_model
 from eigenlens.persist.model import Model
 from eigenlens.persist.replacing import refuse_replacing
 from eigenlens.preprocess.tables import raw_stream, treatments_of
+from eigenlens.report.language import KeepsLanguage
 from eigenlens.report.origin import Origin
 from eigenlens.report.page import Finding
 from eigenlens.report.part import Part
@@ -53,7 +54,7 @@ _ROWS_A_WRITE = 50_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Analysis:
+class Analysis(KeepsLanguage):
     """What `analyze` found.
 
     Attributes

@@ -22,6 +22,7 @@ from eigenlens.methods.interface import Embedding
 from eigenlens.methods.mixed.result import MixedResult
 from eigenlens.methods.pca.report.study import Study
 from eigenlens.report.grid import percent
+from eigenlens.report.language import KeepsLanguage
 from eigenlens.report.plots import loadings, residuals, scores, variance
 from eigenlens.report.plots.cloud import Cloud, Colouring
 from eigenlens.report.plots.figure import RED, label
@@ -34,7 +35,7 @@ from eigenlens.table.time_order import local_times
 Pair = tuple[int, int]
 
 
-class Plots:
+class Plots(KeepsLanguage):
     """Each method returns a matplotlib figure, and draws on `ax` if it is given one.
 
     `color` is a column's name, one value a row, or False for none. `components` count from 1.

@@ -7,6 +7,7 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import import_extra
+from eigenlens.report.language import KeepsLanguage
 from eigenlens.table.frames import frame_library
 
 Result = TypeVar("Result")
@@ -14,11 +15,11 @@ Frame: TypeAlias = Any
 """A `pandas.DataFrame`. pandas is an extra, and is loaded only when a frame is asked for."""
 
 
-class Frames(Generic[Result]):
+class Frames(KeepsLanguage, Generic[Result]):
     """`result.frames`. Each property of a subclass is one table."""
 
     def __init__(self, result: Result) -> None:
-        self._result = result
+        self._result, self._lang = result, getattr(result, "_lang", None)
 
     def __repr__(self) -> str:
         tables = [name for name, member in vars(type(self)).items() if isinstance(member, property)]

@@ -1,6 +1,5 @@
 """Plain text for the terminal, aligned by the cells that a character fills: two for Chinese."""
 
-import textwrap
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from os.path import commonprefix
@@ -8,6 +7,7 @@ from os.path import commonprefix
 from rich.cells import cell_len, set_cell_size
 
 from eigenlens.report.grid import Grid, written
+from eigenlens.report.wrapping import padded, wrapped
 
 WIDTH = 100
 
@@ -24,7 +24,7 @@ def table(grid: Grid) -> str:
     widths = [max(map(cell_len, column)) for column in zip(*lines, strict=True)]
     layout = list(zip(widths, grid.numeric, strict=True))
     text = [
-        "  ".join(_padded(cell, *how) for cell, how in zip(line, layout, strict=True)).rstrip()
+        "  ".join(padded(cell, *how) for cell, how in zip(line, layout, strict=True)).rstrip()
         for line in lines
     ]
     return "\n".join(filter(None, [grid.title, *text, paragraph(grid.caption)]))
@@ -32,14 +32,7 @@ def table(grid: Grid) -> str:
 
 def paragraph(text: str, bullet: str = "") -> str:
     """Wrap prose, with any bullet hanging before its first line."""
-    return textwrap.fill(
-        text,
-        WIDTH,
-        initial_indent=bullet,
-        subsequent_indent=" " * len(bullet),
-        break_long_words=False,
-        break_on_hyphens=False,
-    )
+    return wrapped(text, WIDTH, bullet)
 
 
 def shortened(text: str, most: int) -> str:
@@ -82,8 +75,3 @@ def _twins(short: Mapping[str, str]) -> list[list[str]]:
     for name, text in short.items():
         named[text].append(name)
     return [twins for twins in named.values() if len(twins) > 1]
-
-
-def _padded(text: str, width: int, right: bool) -> str:
-    space = " " * (width - cell_len(text))
-    return space + text if right else text + space

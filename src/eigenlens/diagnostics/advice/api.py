@@ -5,10 +5,14 @@ from typing import Any
 from eigenlens.diagnostics.advice.recommend import Advice, Invocation, gather_advice
 from eigenlens.diagnostics.sample import diagnostic_sample
 from eigenlens.io.read import input_paths, open_table, read_options
+from eigenlens.report.language import in_language
 from eigenlens.table.target import split_target
 
 
-def advise(data: Any, target: Any = None, *, scale: bool = True, **reading: Any) -> Advice:
+@in_language
+def advise(
+    data: Any, target: Any = None, *, scale: bool = True, lang: str | None = None, **reading: Any
+) -> Advice:
     """Say which method suits a table, on what evidence, and what to run next.
 
     Parameters
@@ -16,6 +20,7 @@ def advise(data: Any, target: Any = None, *, scale: bool = True, **reading: Any)
     data : a file of any length, a frame, an array or a sparse matrix
     target : a column's name, or one value a row; never part of the PCA
     scale : whether the PCA that is judged standardises the columns
+    lang : "en" or "zh", which the result keeps; by default `EIGENLENS_LANG`, else the system's
     reading : the options of `read_table`
 
     Returns

@@ -21,6 +21,7 @@ from eigenlens.errors import ColumnError, InputError, naming
 from eigenlens.io.options import ReadOptions, command_line
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import blank
+from eigenlens.report.language import KeepsLanguage
 from eigenlens.report.wording import sentences
 from eigenlens.table.categories import filled_categories
 from eigenlens.table.spectrum import spectral_axis
@@ -55,7 +56,7 @@ class Recommendation:
 
 
 @dataclass(frozen=True)
-class Advice:
+class Advice(KeepsLanguage):
     """The `recommendations`, best first, and all the `evidence`, measured on `n_sampled` rows."""
 
     recommendations: tuple[Recommendation, ...]

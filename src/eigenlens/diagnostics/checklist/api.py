@@ -31,6 +31,7 @@ from eigenlens.methods.pca.from_table import fit_table
 from eigenlens.persist.file import read_model
 from eigenlens.persist.model import Model, schema_of
 from eigenlens.preprocess.tables import open_treated
+from eigenlens.report.language import in_language
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
 from eigenlens.table.tags import TagList, table_tags
@@ -40,6 +41,7 @@ if TYPE_CHECKING:
     from eigenlens.diagnostics.choose_k.task import TaskCurve
 
 
+@in_language
 def check(
     data: Any,
     model: Any = None,
@@ -54,6 +56,7 @@ def check(
     strict: bool = False,
     ordered: bool | None = None,
     seed: int = 0,
+    lang: str | None = None,
     **reading: Any,
 ) -> Checklist:
     """Run the deployment checklist on a PCA of a table, or on a saved model with a table.
@@ -68,6 +71,7 @@ def check(
     tags : a file that describes the columns, or descriptions by column
     strict : fail if planted outliers turn the leading axis, which is otherwise advice
     ordered : hold out blocks of rows; by default, if the table has a time column
+    lang : "en" or "zh", which the result keeps; by default `EIGENLENS_LANG`, else the system's
     reading : the options of `read_table`
 
     Returns

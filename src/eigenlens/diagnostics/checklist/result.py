@@ -1,6 +1,5 @@
 """The checklist's results: each check's outcome, and the list as people read it."""
 
-import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, Literal, TypeAlias
@@ -10,8 +9,11 @@ from eigenlens.diagnostics.frames import ChecklistFrames
 from eigenlens.diagnostics.outliers.sensitivity import OutlierSensitivity
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.messages import tr
+from eigenlens.report.language import KeepsLanguage
 from eigenlens.report.page import Finding
+from eigenlens.report.terminal import paragraph
 from eigenlens.report.wording import series
+from eigenlens.report.wrapping import padded
 
 Status: TypeAlias = Literal["pass", "fail", "advice", "not checked"]
 
@@ -28,7 +30,7 @@ class CheckOutcome:
 
 
 @dataclass(frozen=True)
-class Item:
+class Item(KeepsLanguage):
     """One item of the checklist, in words, and as a `value` against its `limit` if it has one.
 
     `measured` gives the reason if the item was not checked. `action` says what to do, and
@@ -47,14 +49,13 @@ class Item:
     def __str__(self) -> str:
         word = status_word(self.status)
         status = word.upper() if self.status == "fail" else word
-        lines = [f"{status:<13}{self.number}. {self.title}"]
-        for text in filter(None, (self.measured, self.action)):
-            lines += [" " * 16 + line for line in textwrap.wrap(text, 84, break_long_words=False)]
+        lines = [f"{padded(status, 13)}{self.number}. {self.title}"]
+        lines += [paragraph(text, " " * 16) for text in (self.measured, self.action) if text]
         return "\n".join(lines)
 
 
 @dataclass(frozen=True, repr=False)
-class Checklist:
+class Checklist(KeepsLanguage):
     """Seven items, and a line on the model that they are about. True if none failed.
 
     `outliers` is the measurement behind the last item.

@@ -13,9 +13,11 @@ from eigenlens.diagnostics.sample import diagnostic_sample
 from eigenlens.errors import naming
 from eigenlens.io.read import read_table
 from eigenlens.io.stream import TableStream
+from eigenlens.report.language import in_language
 from eigenlens.table.target import split_target
 
 
+@in_language
 def choose_k(
     data: Any,
     target: Any = None,
@@ -28,6 +30,7 @@ def choose_k(
     leave_one_out: bool = False,
     ordered: bool | None = None,
     seed: int = 0,
+    lang: str | None = None,
     **reading: Any,
 ) -> Choice:
     """Compare every rule for the number of components, and recommend one.
@@ -43,6 +46,7 @@ def choose_k(
     max_components : a budget that the recommendation stays within
     leave_one_out : cross-validate one row at a time instead of in five folds
     ordered : hold out blocks of rows; by default, if the table has a time column
+    lang : "en" or "zh", which the result keeps; by default `EIGENLENS_LANG`, else the system's
     reading : the options of `read_table`
 
     Returns

@@ -21,6 +21,8 @@ from eigenlens.diagnostics.neighbourhoods import RecallCurve, recall_curve
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
+from eigenlens.report.language import KeepsLanguage
+from eigenlens.report.wrapping import padded
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target
@@ -67,7 +69,7 @@ class Vote:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Choice:
+class Choice(KeepsLanguage):
     """The recommended `k`, its `reason`, and the evidence. `choice["mle"]` is that rule's k.
 
     `ratios` are the known eigenvalues as shares of the variance. `relations` are the columns that
@@ -117,7 +119,7 @@ class Choice:
 
     def __repr__(self) -> str:
         rule, variance = tr("Rule"), tr("Variance")
-        lines = [f"{rule:<14}{'k':>5}{variance:>10}"]
+        lines = [f"{padded(rule, 14)}{'k':>5}{padded(variance, 10, right=True)}"]
         for vote in self.votes:
             kept = "" if vote.share is None else f"{vote.share:.1%}"
             k = "-" if vote.k is None else vote.k

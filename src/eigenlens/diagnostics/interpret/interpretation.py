@@ -26,6 +26,7 @@ from eigenlens.diagnostics.interpret.supplementary import (
 from eigenlens.diagnostics.interpret.target_signal import TargetFindings, locate_signal
 from eigenlens.diagnostics.outliers.unusual import Unusual, find_unusual
 from eigenlens.persist.model import Tag
+from eigenlens.report.language import KeepsLanguage
 from eigenlens.report.wording import column_labels
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
@@ -45,7 +46,7 @@ class ReconstructionErrors:
 
 @brief
 @dataclass(frozen=True, eq=False)
-class Interpretation:
+class Interpretation(KeepsLanguage):
     """What the components mean, which rows stand apart, and how far to trust either."""
 
     components: tuple[Component, ...]

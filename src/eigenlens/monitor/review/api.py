@@ -22,6 +22,7 @@ from eigenlens.monitor.review.result import (
     Spell,
     plain_place,
 )
+from eigenlens.report.language import in_language
 from eigenlens.table.conditions import Comparison, Condition, parse_condition
 from eigenlens.table.selection import condition_cells, on_columns, shown_places
 from eigenlens.table.stacked import refuse_stacked
@@ -33,8 +34,14 @@ _MAX_DEPARTURES = 3
 _RIVAL = 0.6  # of the largest departure
 
 
+@in_language
 def review(
-    data: Any, *, running: str | None = None, inputs: str | Sequence[str] = (), **reading: Any
+    data: Any,
+    *,
+    running: str | None = None,
+    inputs: str | Sequence[str] = (),
+    lang: str | None = None,
+    **reading: Any,
 ) -> Review:
     """Split a history into periods by how the sensors relate, and propose a baseline.
 
@@ -43,6 +50,7 @@ def review(
     data : a file, a pattern or a list of files, a frame or an array
     running : the condition that the plant runs; by default a sensor that tells stops is sought
     inputs : load, ambient and set points, which explain the other sensors and start no period
+    lang : "en" or "zh", which the result keeps; by default `EIGENLENS_LANG`, else the system's
     reading : the options of `read_table`
 
     Returns

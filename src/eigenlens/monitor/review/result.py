@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.io.atomic import PathLike, replacing
+from eigenlens.report.language import KeepsLanguage
 from eigenlens.table.time_order import time_text
 
 if TYPE_CHECKING:
@@ -85,7 +86,7 @@ class HistoryTrace:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Review:
+class Review(KeepsLanguage):
     """A history's `periods`, `stops`, `outages` and doubtful `sensors`, and a proposed baseline.
 
     `running` is the condition that tells stops, given or found. `proposal` holds the keywords of

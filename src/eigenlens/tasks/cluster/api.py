@@ -19,6 +19,7 @@ from eigenlens.persist.model import Model
 from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
 from eigenlens.preprocess.tables import fit_to_table, treat_table
 from eigenlens.preprocess.treatments import Treatments
+from eigenlens.report.language import in_language
 from eigenlens.report.notebook import row_index
 from eigenlens.table.categories import table_rows
 from eigenlens.table.table import Table
@@ -27,6 +28,7 @@ from eigenlens.tasks.cluster.result import Clustering, ClusterParams, above_nois
 _MAX_COMPONENTS = 50
 
 
+@in_language
 def cluster(
     X: Any,
     n_clusters: int | None = None,
@@ -37,6 +39,7 @@ def cluster(
     scale: bool = True,
     preprocess: TreatmentSpec = None,
     random_state: Any = 0,
+    lang: str | None = None,
 ) -> Clustering:
     """Cluster the rows of an array, frame or file on their scores; the result has `.labels`.
 
@@ -49,6 +52,7 @@ def cluster(
         two components, or, where that takes over ten, those of them that stand above the noise
     scale : divide each column by its standard deviation
     preprocess : steps to apply first, such as "log"
+    lang : "en" or "zh", which the result keeps; by default `EIGENLENS_LANG`, else the system's
 
     Returns
     -------

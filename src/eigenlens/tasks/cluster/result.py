@@ -15,6 +15,7 @@ from eigenlens.messages import tr
 from eigenlens.methods.apply import chain_column
 from eigenlens.persist.model import Model
 from eigenlens.preprocess.signals.counts import check_count
+from eigenlens.report.language import KeepsLanguage
 from eigenlens.table.table import Table
 from eigenlens.tasks.cluster.fit import (
     SEARCH_ROWS,
@@ -72,7 +73,7 @@ class Quality:
 
 
 @dataclass(frozen=True, eq=False)
-class Clustering:
+class Clustering(KeepsLanguage):
     """`labels` has a cluster for each row, from 0 for the largest; -1 is a row in none.
 
     The two qualities are measured on the same `n_compared` rows, and `agreement` is the adjusted

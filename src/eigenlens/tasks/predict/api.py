@@ -7,6 +7,7 @@ from eigenlens.io.read import load_table
 from eigenlens.methods.base import seed_of
 from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
 from eigenlens.preprocess.tables import fit_to_table
+from eigenlens.report.language import in_language
 from eigenlens.table.labels import with_label
 from eigenlens.table.target import pop_target
 from eigenlens.tasks.predict.design import Basis
@@ -15,6 +16,7 @@ from eigenlens.tasks.predict.settings import PredictorSettings, check_prediction
 from eigenlens.tasks.predict.training import fit_predictor
 
 
+@in_language
 def predictor(
     X: Any,
     y: Any,
@@ -30,6 +32,7 @@ def predictor(
     group: Any = None,
     ordered: bool | None = None,
     random_state: Any = 0,
+    lang: str | None = None,
 ) -> Predictor:
     """Tune and fit PCA or PLS with a classifier or regressor, and score that on rows it never saw.
 
@@ -50,6 +53,7 @@ def predictor(
         as repeated rows always are
     ordered : hold out blocks of consecutive rows; None does so if X has a time column, or rows
         that are autocorrelated
+    lang : "en" or "zh", which the result keeps; by default `EIGENLENS_LANG`, else the system's
 
     Returns
     -------

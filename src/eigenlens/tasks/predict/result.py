@@ -13,6 +13,7 @@ from eigenlens.core.missing.conditional import reciprocal
 from eigenlens.methods.apply import chain_column
 from eigenlens.methods.pls.fit import PLSFit
 from eigenlens.persist.model import Model
+from eigenlens.report.language import KeepsLanguage
 from eigenlens.table.holdout import Holdout
 from eigenlens.table.schema import Schema
 from eigenlens.table.target import Target
@@ -90,7 +91,7 @@ class Stray:
 
 
 @dataclass(frozen=True, eq=False)
-class Predictor:
+class Predictor(KeepsLanguage):
     """A tuned and fitted `pipeline`, and how well the tuning and fitting did on unseen rows.
 
     `target` holds the rows that were scored, of `n_rows` with a known target. The search used at

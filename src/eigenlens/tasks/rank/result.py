@@ -16,6 +16,7 @@ from eigenlens.methods.factor.result import FactorResult
 from eigenlens.methods.interface import Dataset, Embedding, MethodParams
 from eigenlens.methods.scoring import score_table
 from eigenlens.methods.solution import Solution, factor_solution, pca_solution, solution_of
+from eigenlens.report.language import KeepsLanguage
 from eigenlens.table.table import Table, joined
 from eigenlens.tasks.rank.composite import Composite, rank_among
 from eigenlens.tasks.rank.resampling import RankIntervals, resample_ranks
@@ -29,7 +30,7 @@ _SEARCH_COST = 4000  # what the searches of a fit cost, for each column and squa
 
 
 @dataclass(frozen=True, eq=False)
-class Ranking:
+class Ranking(KeepsLanguage):
     """The ranked rows, best first: all of them, or the top of a table too long to hold.
 
     Attributes
