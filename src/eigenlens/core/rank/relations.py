@@ -80,7 +80,7 @@ def _null_directions(correlations: Floats, n_rows: int) -> Iterator[tuple[Floats
     p = len(correlations)
     values = np.linalg.eigvalsh(correlations)
     by_chance = np.median(values) * (1 - np.sqrt(p / n_rows)) ** 2  # Marchenko and Pastur's edge
-    tolerance = max(_ROUNDED * by_chance, _EXACT)
+    tolerance = max(_ROUNDED * float(by_chance), _EXACT)
     if values[0] > tolerance:
         return
     basis, inflation = np.zeros((p, p)), np.zeros(p)
@@ -88,7 +88,7 @@ def _null_directions(correlations: Floats, n_rows: int) -> Iterator[tuple[Floats
         along = basis[:j, :j] @ correlations[:j, j]
         weights = np.zeros(p)
         weights[:j], weights[j] = -along @ basis[:j, :j], 1.0
-        residual = max(1 - along @ along, 0.0)
+        residual = max(1 - float(along @ along), 0.0)
         if residual > tolerance * (weights @ weights):
             basis[j] = weights / np.sqrt(residual)
             inflation += basis[j] ** 2
