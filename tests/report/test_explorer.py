@@ -131,6 +131,16 @@ def test_other_methods_have_it_too(visit, tmp_path, method):  # noqa: F811
     assert seen.errors == []
 
 
+def test_a_wild_row_does_not_shrink_the_others_to_a_dot(visit, tmp_path):  # noqa: F811
+    rows = WINE.data[:, :4].copy()
+    rows[7] *= 1000
+    el.analyze(rows, 2, method="robust").to_html(path := tmp_path / "report.html")
+    page = visit(path).page
+    assert page.inner_text(".beyond") == "Rows beyond the edges: 1"
+    page.get_by_label("Find a row").fill("row 8")
+    assert page.inner_text(".beyond") == ""
+
+
 def test_values_keep_their_digits_whatever_their_size():
     rows = np.random.default_rng(0).standard_normal((40, 4)) * [1e-9, 1, 1e12, 1] + [0, 1e8, 0, 0]
     rows[3, 3], rows[4, 3] = 1e7, np.nan

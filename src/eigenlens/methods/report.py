@@ -36,8 +36,6 @@ if TYPE_CHECKING:
 RESULT, ROWS = "result", "rows"
 """The ids of the two sections, to which findings link."""
 MAX_LISTED = 10
-_MAX_REACH = 4  # interquartile ranges from the middle of a map
-_MIN_GAIN = 5  # times larger that the other rows must become
 _MAX_LEADERS, _LINE_WIDTH = 4, 72
 
 
@@ -200,13 +198,9 @@ def _components(embedding: Embedding[object], shares: Floats, caption: str) -> G
 
 def _within_sight(points: Floats) -> tuple[Floats, str]:
     """Leave out the few rows that would shrink all the others to a dot, and say so."""
-    low, high = np.nanquantile(points, [0.25, 0.75], axis=0)
-    reach = _MAX_REACH * np.maximum(high - low, np.max(high - low) / 2)
-    far = (np.abs(points - (low + high) / 2) > reach).any(axis=1)
-    if not 0 < far.mean() <= 0.25:
-        return points, ""
-    whole, near = (np.nanmax(p, axis=0) - np.nanmin(p, axis=0) for p in (points, points[~far]))
-    if (whole < _MIN_GAIN * near).all():
+    from eigenlens.report.plots.cloud import far_rows
+
+    if not (far := far_rows(points)).any():
         return points, ""
     beyond = trn(
         "{n:,} row lies beyond the edges.", "{n:,} rows lie beyond the edges.", int(far.sum())

@@ -14,14 +14,21 @@ from eigenlens.core.moments import Moments
 from eigenlens.messages import tr
 from eigenlens.report.page import Explorer
 from eigenlens.report.plots import figure as theme
-from eigenlens.report.plots.cloud import MAX_GROUPS, Cloud, Colouring, group_style, in_name_order
+from eigenlens.report.plots.cloud import (
+    MAX_GROUPS,
+    Cloud,
+    Colouring,
+    far_rows,
+    group_style,
+    in_name_order,
+)
 from eigenlens.report.plots.view import View
 from eigenlens.report.wording import sentences
 
-MAX_CELLS = 220_000
-"""About a megabyte of the page."""
+MAX_CELLS = 190_000
+"""The room for values, counted in numbers: under a megabyte of the page."""
 MIN_ROWS, MAX_ROWS, MAX_AXES = 500, 10_000, 100
-_NAME_CELLS = 4  # a row's name takes the room of so many numbers
+_NAME_CELLS = 6  # a row's name and order take the room of so many numbers
 _MAX_LEVELS = 200
 _DIGITS = 3  # kept below the leading digit of a column's spread
 
@@ -35,7 +42,8 @@ def explorer(view: View, cloud: Cloud, names: Sequence[str]) -> Explorer | None:
     """
     table, axes = view.table, cloud.axis_labels[:MAX_AXES]
     others = _other_columns(view)
-    fixed = _NAME_CELLS + len(axes) + len(others)
+    n_labels = sum(values.dtype == object for values in others.values())  # half a number each
+    fixed = _NAME_CELLS + len(axes) + len(others) - n_labels // 2
     room = int(np.clip(MAX_CELLS // (fixed + len(table.columns)), MIN_ROWS, MAX_ROWS))
     rows = replace(cloud, most=room).shown
     if not len(rows):
@@ -59,6 +67,7 @@ def explorer(view: View, cloud: Cloud, names: Sequence[str]) -> Explorer | None:
         "axes": [{"name": a, **_numbers(cloud.points[rows, j])} for j, a in enumerate(axes)]
         + [order],
         "columns": columns,
+        "far": np.flatnonzero(far_rows(cloud.points[rows, :2])).tolist(),
         "colour": keys.index(colour[0]) if colour and colour[0] in keys else -1,
         **_look(),
     }

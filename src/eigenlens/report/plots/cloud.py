@@ -23,6 +23,8 @@ from eigenlens.report.plots.figure import figure_of, hover, label, labels, legen
 from eigenlens.report.wording import row_label
 
 MAX_POINTS = 3000
+_MAX_REACH = 4  # interquartile ranges from the middle of a map
+_MIN_GAIN = 5  # times larger that the other rows must become
 _WHOLE = re.compile(r"-?\d{1,18}")
 _DATES = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
 MAX_GROUPS = 3 * len(theme.COLOURS)
@@ -101,6 +103,18 @@ class Colouring:
         return groups, rows[~np.isin(words, common)]
 
 
+def far_rows(points: Floats) -> np.ndarray:
+    """One bool a row: the few rows, if any, that would shrink all the others to a dot."""
+    low, high = np.nanquantile(points, [0.25, 0.75], axis=0)
+    reach = _MAX_REACH * np.maximum(high - low, np.max(high - low) / 2)
+    far: np.ndarray = (np.abs(points - (low + high) / 2) > reach).any(axis=1)
+    if 0 < far.mean() <= 0.25:
+        whole, near = (np.nanmax(p, axis=0) - np.nanmin(p, axis=0) for p in (points, points[~far]))
+        if (whole > _MIN_GAIN * near).any():
+            return far
+    return np.zeros_like(far)
+
+
 def in_name_order(words: Iterable[str]) -> list[str]:
     """Sort names, with whole numbers by their value.
 
@@ -117,11 +131,11 @@ def group_style(i: int) -> tuple[str, str]:
 
 
 def scatter(
-    ax: Axes, cloud: Cloud, colour: Colouring | None = None
+    ax: Axes, cloud: Cloud, colour: Colouring | None = None, *, named: bool = True
 ) -> list[tuple[np.ndarray, str]]:
     """Draw a cloud with its key. Returns the rows and the colour of each group."""
     rows = cloud.shown
-    if ax.name != "3d":
+    if named and ax.name != "3d":
         tips = [cloud.name(row) for row in rows]
         if colour is not None and colour.values.dtype.kind != "M":
             tips = [f"{tip}\n{colour.word(row)}" for tip, row in zip(tips, rows, strict=True)]

@@ -81,8 +81,8 @@ def new_figure(size: tuple[float, float] = HALF, *, plain: bool = False) -> Iter
     A `plain` one, of equal axes in a column, is laid out by measuring its text once, not twice.
     """
     with _themed():
-        layout = TightLayoutEngine(pad=0.5) if plain else "constrained"
-        yield ThemedFigure(figsize=size, layout=layout)
+        once = TightLayoutEngine(pad=0.5, rect=None)  # type: ignore[arg-type]
+        yield ThemedFigure(figsize=size, layout=once if plain else "constrained")
 
 
 @contextmanager
@@ -178,7 +178,7 @@ def inline_svg(figure: Figure, salt: str) -> tuple[str, list[tuple[int, int, str
         if engine := figure.get_layout_engine():  # left to savefig, this would draw it all twice
             engine.execute(figure)
             figure.set_layout_engine(None)
-        Figure.savefig(figure, drawn := io.StringIO(), format="svg", dpi=150)
+        Figure.savefig(figure, drawn := io.StringIO(), format="svg", dpi=125)
     markup = drawn.getvalue()
     markup = re.sub(r"<metadata>.*?</metadata>|<style.*?</style>", "", markup, flags=re.DOTALL)
     markup = re.sub(r'<g id="[^"]*"', "<g", markup[markup.index("<svg") :])

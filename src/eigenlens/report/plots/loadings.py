@@ -177,7 +177,7 @@ def biplot(
     extent = np.percentile(np.abs(rows.points[rows.shown, :2]), 99, axis=0)
     tips = tips / (np.abs(tips).max(axis=0) / np.fmax(extent, 1e-300)).max()
     with drawing(ax) as ax:
-        scatter(ax, rows, colour)
+        scatter(ax, rows, colour, named=False)
         for points in ax.collections:
             points.set_alpha(0.3 if len(rows.shown) > 100 else 0.6)
         _arrows(ax, tips, color=theme.INK)

@@ -9,7 +9,9 @@ const everyRow = held.names.map((_, row) => row);
 const [canvas, key, heading] = [part(".map > canvas"), part(".key"), part("h3")];
 const [MAX_CONTRASTS, MAX_MEMBERS, MIN_DRAG] = [10, 6, 8];
 const UNCOLOURED = [GREY, "o"];
-let [selection, inSight, styles, spots, outline] = [[], everyRow, [], [], null];
+const far = new Set(held.far);
+let inSight = everyRow.filter((row) => !far.has(row));
+let [selection, styles, spots, outline] = [[], [], [], null];
 
 function add(parent, tag, textContent = "", className = "") {
   return parent.appendChild(Object.assign(document.createElement(tag), { textContent, className }));
@@ -25,6 +27,8 @@ function draw() {
   if (!canvas.clientWidth) return;
   const shown = ["across", "up"].map((name) => axes[control(name).value]);
   spots = drawRows(canvas, shown, styles, chosenRows(), inSight);
+  const [beyond, count] = [part(".beyond"), everyRow.length - spots.length];
+  beyond.textContent = count ? beyond.dataset.text.replace("{count}", figures(count)) : "";
 }
 
 function addGroup(name, rows, style, column) {
@@ -127,8 +131,9 @@ function search() {
     (name) => name.includes(wanted),
   ];
   const found = tests.map((test) => everyRow.filter((row) => wanted && test(names[row])));
-  inSight = everyRow;
-  select(found.find((rows) => rows.length) ?? [], null, control("search"));
+  const rows = found.find((each) => each.length) ?? [];
+  if (rows.length && rows.length <= MAX_MEMBERS) inSight = [...new Set([...inSight, ...rows])];
+  select(rows, null, control("search"));
 }
 
 function armLasso(armed) {
