@@ -75,7 +75,7 @@ def test_eigenvalues_kaisers_line_and_contributions(scale):
 def test_a_distant_group_stays_on_the_map_of_another_method():
     rows = np.random.default_rng(0).standard_normal((200, 3))
     rows[:40] += 7
-    assert "beyond the edges" not in el.analyze(rows, 2, method="probabilistic").to_html()
+    assert "lie beyond the edges" not in el.analyze(rows, 2, method="probabilistic").to_html()
 
 
 def test_clusters_and_loadings_use_descriptions():

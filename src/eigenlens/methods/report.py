@@ -133,10 +133,10 @@ def _review(embedding: Embedding[object], view: View) -> list[Section]:
 
     choice, sections = embedding.choice, []
     if choice is not None and embedding.shares is not None:
-        plots = Plots(view, embedding)
-        scree = Chart(
-            plots.eigenvalues() if _has_axes(embedding) else plots.scree(), tr("Scree plot")
-        )
+        plots, kind = Plots(view, embedding), embedding.model and embedding.model.kind
+        # Kaiser's line compares variances, which the components of uncentred rows do not have.
+        kaiser = _has_axes(embedding) and kind != "TruncatedSVD" and len(choice.ratios)
+        scree = Chart(plots.eigenvalues() if kaiser else plots.scree(), tr("Scree plot"))
         blocks: list[Block] = [
             Finding(choice.reason),
             scree,
