@@ -44,7 +44,9 @@ def test_the_type_that_a_function_returns_is_exported(name):
 
 
 def test_no_class_name_has_two_meanings():
-    sources = Path(eigenlens.__file__).parent.rglob("*.py")
+    package = Path(eigenlens.__file__).parent
+    namesakes = package / "decomposition"  # these stand in for scikit-learn's, under its names
+    sources = [path for path in package.rglob("*.py") if path.parent != namesakes]
     text = "\n".join(path.read_text(encoding="utf-8") for path in sources)
     counts = Counter(re.findall(r"^class (\w+)", text, re.M))
     assert [name for name, count in counts.items() if count > 1] == []

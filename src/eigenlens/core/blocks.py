@@ -56,7 +56,8 @@ def provisional_origin(rows: Rows, weights: Floats | None, precision: Precision)
     if is_sparse(rows):
         return np.zeros(rows.shape[1])
     if type(rows) is np.ndarray and rows.size < _FEW_CELLS and weights is None:
-        return rows[0].astype(precision).astype(np.float64)  # trying again costs less than a sample
+        # Trying again costs less than a sample.
+        return np.array(rows[0].astype(precision), np.float64)
     stride = 1 + len(rows) // max(16, min(_SAMPLE_ROWS, _BLOCK_BYTES // (8 * rows.shape[1])))
     if isinstance(rows, DeviceRows):
         stride = max(stride, 16)  # the sample comes to the host

@@ -220,7 +220,7 @@ def _cross_products(block: Rows) -> Floats:
 
 def _column_squares(block: Rows) -> Floats:
     if is_sparse(block):
-        return np.bincount(block.indices, block.data**2, block.shape[1])
+        return np.asarray(np.bincount(block.indices, block.data**2, block.shape[1]), np.float64)
     if isinstance(block, np.ndarray):
         return np.asarray(np.einsum("ij,ij->j", block, block))
     return dense(namespace(block).sum(block * block, axis=0))

@@ -41,7 +41,7 @@ class IncrementalPCA(decomposition.IncrementalPCA):  # type: ignore[misc]
             self._solve()
         else:
             axes = exact_axes(rows, self.n_components_)
-            vars(self).update(principal_attributes(axes, np.dtype(float)), _moments=None)
+            self.__dict__.update(principal_attributes(axes, np.dtype(float)), _moments=None)
             self.var_ = axes.column_variances * axes.dof / axes.n_rows
             self.n_samples_seen_ = axes.n_rows
         return self
@@ -81,7 +81,7 @@ class IncrementalPCA(decomposition.IncrementalPCA):  # type: ignore[misc]
     def _solve(self) -> None:
         axes = decompose(Moments(**self._moments), self.n_components_)
         for name, value in principal_attributes(axes, np.dtype(float)).items():
-            vars(self).setdefault(name, value)
+            self.__dict__.setdefault(name, value)
 
     def _first_count(self, rows: Rows) -> int:
         if (count := self.n_components or min(rows.shape)) > min(rows.shape):
@@ -96,7 +96,7 @@ class IncrementalPCA(decomposition.IncrementalPCA):  # type: ignore[misc]
 
     def _summarise(self, moments: Moments) -> None:
         for name in _SOLVED:
-            vars(self).pop(name, None)
+            self.__dict__.pop(name, None)
         self._moments = vars(moments)  # plain arrays, so that a pickle names no inner class
         self.mean_ = moments.mean
         self.var_ = moments.squares / moments.count

@@ -54,7 +54,7 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
             n_components = min(rows.shape) - 1  # all that ARPACK can find, and so the default
         if n_components == "mle" and rows.shape[0] < rows.shape[1]:
             raise InputError(tr("Minka's rule needs at least as many rows as columns"))
-        vars(self).update(principal_attributes(exact_axes(rows, n_components), rows.dtype))
+        self.__dict__.update(principal_attributes(exact_axes(rows, n_components), rows.dtype))
         self.n_samples_ = rows.shape[0]
 
 

@@ -18,7 +18,7 @@ from eigenlens.persist.model import score_names
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class FactorSolution:
     """Matrices are k by columns. The final components are the rotated ones, if there are any.
 
     Attributes
@@ -61,7 +61,7 @@ class Solution:
         return safe_divide(np.sum(self.unrotated**2, axis=0), self.variances)
 
 
-def solution_of(embedding: Embedding[object]) -> Solution | None:
+def solution_of(embedding: Embedding[object]) -> FactorSolution | None:
     """None for the other methods."""
     match embedding.result:
         case Study(fit=fit, interpretation=found, choice=choice):
@@ -72,15 +72,17 @@ def solution_of(embedding: Embedding[object]) -> Solution | None:
     return None
 
 
-def pca_solution(fit: Decomposition, rotation: Rotation | None, eigenvalues: Floats) -> Solution:
+def pca_solution(
+    fit: Decomposition, rotation: Rotation | None, eigenvalues: Floats
+) -> FactorSolution:
     """Unrotated scores keep their variances, and rotated ones have variance 1."""
     names, spread = score_names(fit.k), np.sqrt(fit.column_variances)
-    final = dict(zip(names, np.eye(fit.k), strict=True))
+    final: dict[str, Floats] = dict(zip(names, np.eye(fit.k), strict=True))
     if rotation:
         final = RotatedScores(rotation).linear(fit)
     from_scores = np.array(list(final.values()))
     squares = (rotation.loadings if rotation else fit.loadings) ** 2
-    return Solution(
+    return FactorSolution(
         axes=fit,
         deviations=spread * fit.divisor,
         variances=fit.column_variances,
@@ -95,13 +97,13 @@ def pca_solution(fit: Decomposition, rotation: Rotation | None, eigenvalues: Flo
     )
 
 
-def factor_solution(fit: FactorFit, *, rotated: bool) -> Solution:
+def factor_solution(fit: FactorFit, *, rotated: bool) -> FactorSolution:
     """A factor analysis scores the final factors itself."""
     names, rotation = [f"F{i + 1}" for i in range(fit.k)], fit.rotation
     unrotated = rotation.loadings
     if rotated:
         unrotated = rotate(np.linalg.solve(rotation.matrix.T, unrotated), None).loadings
-    return Solution(
+    return FactorSolution(
         axes=fit.axes,
         deviations=fit.deviations,
         variances=1.0 - fit.axes.constant,

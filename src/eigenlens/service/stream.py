@@ -63,9 +63,13 @@ class ServedStream:
 
     @property
     def monitor(self) -> Monitor:
+        return self._watcher.monitor
+
+    @property
+    def _watcher(self) -> Watcher:
         if not isinstance(self.scorer, Watcher):
             raise Refusal(409, tr("a plain PCA model has no versions; `eigenlens monitor fit` has"))
-        return self.scorer.monitor
+        return self.scorer
 
     def digest(self, table: Table) -> bytes:
         """Of what the rows say, however they were spelled."""
@@ -253,7 +257,7 @@ class ServedStream:
         self.save()
 
     def _switch(self, monitor: Monitor) -> None:
-        self.scorer = Watcher(monitor, self.scorer.state)
+        self.scorer = Watcher(monitor, self._watcher.state)
         entry = (self._id, self.setup.sha256, self.model_file())
         self._db.execute("REPLACE INTO versions VALUES (?, ?, ?)", entry)
 

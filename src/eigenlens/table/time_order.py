@@ -116,7 +116,8 @@ def moment_after(text: str, units: int, offset: int | None = None) -> np.datetim
     """
     text = re.sub(r"(?<=[- T])\d(?!\d)", r"0\g<0>", text.strip().replace("/", "-"))  # 2025/1/5 8:00
     if re.fullmatch(r"\d{4}(-(0[1-9]|1[0-2]))?", text):
-        return np.datetime64(np.datetime64(text) + units, "us") - np.timedelta64(offset or 0, "m")
+        start: np.datetime64 = (np.datetime64(text) + units).astype("datetime64[us]")
+        return start - np.timedelta64(offset or 0, "m")
     try:
         moment = datetime.fromisoformat(text)
     except ValueError:

@@ -9,7 +9,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.diagnostics.reliability import by_component
 from eigenlens.messages import tr
-from eigenlens.methods.solution import Solution
+from eigenlens.methods.solution import FactorSolution
 from eigenlens.report.tabulation import Field, Style, Tabulation, matrix_fields
 from eigenlens.report.wording import sentences
 
@@ -49,7 +49,7 @@ def correlation_tables(tables: StandardTables) -> Iterator[Tabulation]:
         )
 
 
-def solution_tables(tables: StandardTables, solution: Solution) -> Iterator[Tabulation]:
+def solution_tables(tables: StandardTables, solution: FactorSolution) -> Iterator[Tabulation]:
     """From the communalities to the score coefficients."""
     caption = tr("The share of each variable's variance that is explained.")
     communalities = solution.communalities[None]
@@ -79,7 +79,7 @@ def unit_coefficients(tables: StandardTables) -> Floats:
     return safe_divide(solution.coefficients, np.sqrt(solution.axes.variances)[:, None])
 
 
-def sorted_loadings(tables: StandardTables, solution: Solution) -> Tabulation:
+def sorted_loadings(tables: StandardTables, solution: FactorSolution) -> Tabulation:
     """The variables by the component that they belong to, without their small loadings."""
     loadings = solution.standard_loadings
     order = np.concatenate(by_component(loadings, tables.cutoff))
@@ -93,7 +93,7 @@ def sorted_loadings(tables: StandardTables, solution: Solution) -> Tabulation:
     return Tabulation(tr("Sorted loadings"), fields, caption)
 
 
-def reliability_tables(tables: StandardTables, solution: Solution) -> list[Tabulation]:
+def reliability_tables(tables: StandardTables, solution: FactorSolution) -> list[Tabulation]:
     """Each scale's alpha, and then what each item does for it; nothing without scales."""
     if not (scales := tables.scales):
         return []
@@ -129,7 +129,7 @@ def reliability_tables(tables: StandardTables, solution: Solution) -> list[Tabul
     ]
 
 
-def _variance_table(solution: Solution) -> Tabulation:
+def _variance_table(solution: FactorSolution) -> Tabulation:
     total, eigenvalues = solution.variances.sum(), solution.eigenvalues
     extracted = np.sum(solution.unrotated**2, axis=1)
     stages = [
@@ -153,7 +153,7 @@ def _variance_table(solution: Solution) -> Tabulation:
     return Tabulation(tr("Total variance explained"), fields, caption)
 
 
-def _rotation_tables(tables: StandardTables, solution: Solution) -> Iterator[Tabulation]:
+def _rotation_tables(tables: StandardTables, solution: FactorSolution) -> Iterator[Tabulation]:
     if (rotation := solution.rotation) is None:
         return
     names, method = solution.names, tables.params.rotate or "varimax"

@@ -11,7 +11,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.reliability import Scale
 from eigenlens.errors import listing
 from eigenlens.messages import setting, tr
-from eigenlens.methods.solution import Solution
+from eigenlens.methods.solution import FactorSolution
 from eigenlens.report import terminal
 from eigenlens.report.page import Block, Details, Finding, Section
 from eigenlens.report.part import Part
@@ -41,7 +41,7 @@ def tables_part(tables: StandardTables) -> Part:
     )
 
 
-def _reliability(tables: StandardTables, solution: Solution) -> Finding:
+def _reliability(tables: StandardTables, solution: FactorSolution) -> Finding:
     scales = tables.scales
     alphas = sorted(np.nan_to_num([scale.alpha for scale in scales]))
     span = f"{alphas[0]:.2f}"
@@ -59,7 +59,7 @@ def _reliability(tables: StandardTables, solution: Solution) -> Finding:
     return Finding(headline, sentences(*details), "warn" if weak else "plain", _SCALES)
 
 
-def _scale_sections(tables: StandardTables, solution: Solution) -> list[Section]:
+def _scale_sections(tables: StandardTables, solution: FactorSolution) -> list[Section]:
     if not (tables.factors or solution.rotation or tables.scales):
         return []
     blocks = [_shown(layout.sorted_loadings(tables, solution))]
@@ -68,7 +68,7 @@ def _scale_sections(tables: StandardTables, solution: Solution) -> list[Section]
     return [Section(tr("Which variables belong together"), blocks, id=_SCALES)]
 
 
-def _section(tables: StandardTables, solution: Solution) -> Section:
+def _section(tables: StandardTables, solution: FactorSolution) -> Section:
     listed = [] if tables.rows.sampled else [layout.descriptive_table(tables)]
     listed += [*layout.correlation_tables(tables), *layout.solution_tables(tables, solution)]
     about = tr(
@@ -87,7 +87,7 @@ def _shown(table: Tabulation) -> Block:
     return table.grid()
 
 
-def _json(tables: StandardTables, solution: Solution) -> dict[str, Any]:
+def _json(tables: StandardTables, solution: FactorSolution) -> dict[str, Any]:
     """Each list, and each matrix's rows, follow the columns that were used."""
     rotation, suitability = solution.rotation, tables.suitability
     arrays = {
@@ -104,7 +104,7 @@ def _json(tables: StandardTables, solution: Solution) -> dict[str, Any]:
     return {name: _plain(values) for name, values in (described | arrays).items()}
 
 
-def _scale_json(scale: Scale, tables: StandardTables, solution: Solution) -> dict[str, Any]:
+def _scale_json(scale: Scale, tables: StandardTables, solution: FactorSolution) -> dict[str, Any]:
     items = np.array(tables.columns, object)[scale.items]
     return {
         "component": solution.names[scale.component],

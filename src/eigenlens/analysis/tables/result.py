@@ -19,7 +19,7 @@ from eigenlens.diagnostics.sample import DiagnosticSample
 from eigenlens.methods.factor.result import FactorResult
 from eigenlens.methods.interface import Dataset, Embedding, MethodParams
 from eigenlens.methods.pca.report.study import Study
-from eigenlens.methods.solution import Solution, solution_of
+from eigenlens.methods.solution import FactorSolution, solution_of
 from eigenlens.table.table import Table
 
 USUAL_CUTOFF = 0.3
@@ -56,7 +56,7 @@ class StandardTables:
         return self.params.labels(self.rows.sample)
 
     @cached_property
-    def solution(self) -> Solution | None:
+    def solution(self) -> FactorSolution | None:
         return solution_of(self.embedding)
 
     @property

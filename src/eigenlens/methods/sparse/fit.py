@@ -94,7 +94,10 @@ def fit_sparse(
         (turn @ np.eye(len(leading), len(root)), turn @ leading),
     )
     with single_threaded_blas():  # thousands of small products
-        results = [sparse_weights(root, *start, sparsity, max_iter, tolerance) for start in starts]
+        results = [
+            sparse_weights(root, atoms, start, sparsity, max_iter, tolerance)
+            for atoms, start in starts
+        ]
     weights, objectives = min(results, key=lambda result: result[1][-1])
     if not weights.any():
         raise InputError(

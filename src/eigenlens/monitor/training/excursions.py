@@ -32,7 +32,7 @@ def find_excursions(rows: Floats) -> list[range]:
         found = edges[np.any(gross, axis=0)]
         spare = int(MAX_SHARE * len(rows)) - 1 - int(np.diff(found).sum())
         if len(found) <= _MAX_COUNT and spare >= 0:
-            return [_with_lead(*span, most=spare // len(found)) for span in found.tolist()]
+            return [_with_lead(start, stop, spare // len(found)) for start, stop in found.tolist()]
     return []
 
 
@@ -43,7 +43,7 @@ def _with_lead(start: int, stop: int, most: int) -> range:
 
 def _rows_within(flags: np.ndarray, edges: np.ndarray) -> np.ndarray:
     """How many rows are flagged in each stretch."""
-    return np.diff(np.append(0, np.cumsum(flags))[edges]).ravel()
+    return np.ravel(np.diff(np.append(0, np.cumsum(flags))[edges]))
 
 
 def _sizes(rows: Floats) -> Floats:

@@ -59,7 +59,7 @@ class Plot(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Timeline:
+class TimeAxis:
     """Where rows lie across a chart: by their times if those run forward, else by their numbers.
 
     Times are shown at an `offset` from UTC, in minutes.
@@ -117,7 +117,7 @@ class Timeline:
 
 def plot(
     title: str,
-    timeline: Timeline,
+    axis: TimeAxis,
     lines: Sequence[Line],
     bands: Sequence[Line] = (),
     log_about: float | None = None,
@@ -127,33 +127,33 @@ def plot(
     values = np.array([line.values for line in lines] or [np.ones(1)])
     heights, y_ticks = _log_scale(values, log_about) if log_about else _linear_scale(values)
     drawn = [
-        Shape(line.style, line.label, line_path(timeline, y, line.stride))
+        Shape(line.style, line.label, line_path(axis, y, line.stride))
         for line, y in zip(lines, heights, strict=False)
     ]
     shaded = [
-        Shape(band.style, band.label, _band_path(timeline.x, band.values))
+        Shape(band.style, band.label, _band_path(axis.x, band.values))
         for band in bands
         if band.values.any()
     ]
-    readout = _readout(timeline, lines)
-    return Plot(title, drawn, shaded, timeline.ticks, y_ticks if lines else [], readout)
+    readout = _readout(axis, lines)
+    return Plot(title, drawn, shaded, axis.ticks, y_ticks if lines else [], readout)
 
 
 def sparkline(health: Sequence[float]) -> tuple[str, float]:
     """The path of a health index, and the height of its limit."""
     logs = np.log10(np.clip([1.0, *health], 0.1, _LOG_RANGE[1]))
     heights = _shares(logs, max(np.nanmax(logs), 0.5), -1)
-    timeline = Timeline(np.arange(len(health)), np.full(len(health), "NaT", "datetime64[us]"))
-    return line_path(timeline, heights[1:]), HEIGHT * float(heights[0])
+    axis = TimeAxis(np.arange(len(health)), np.full(len(health), "NaT", "datetime64[us]"))
+    return line_path(axis, heights[1:]), HEIGHT * float(heights[0])
 
 
-def line_path(timeline: Timeline, y: Floats, stride: int = 1) -> str:
+def line_path(axis: TimeAxis, y: Floats, stride: int = 1) -> str:
     """Each bucket's extremes. The line breaks where values are missing, or rows are."""
     (kept,) = np.isfinite(y).nonzero()
     if not len(kept):
         return ""
-    x, y = timeline.x[kept], y[kept]
-    apart = (np.diff(kept) > stride) | (np.diff(timeline.stretch[kept]) > 0)
+    x, y = axis.x[kept], y[kept]
+    apart = (np.diff(kept) > stride) | (np.diff(axis.stretch[kept]) > 0)
     begins = np.append(True, apart & (np.diff(x) > 1 / _BUCKETS))
     (starts,) = (begins | (np.diff(np.floor(x * _BUCKETS), prepend=0) > 0)).nonzero()
     extremes = (HEIGHT * np.array([f.reduceat(y, starts) for f in (np.minimum, np.maximum)])).T
@@ -176,10 +176,10 @@ def _band_path(x: Floats, flags: np.ndarray) -> str:
     return "".join(f"M{left:g} 0H{right:g}V{HEIGHT}H{left:g}Z" for left, right in edges.tolist())
 
 
-def _readout(timeline: Timeline, lines: Sequence[Line]) -> str:
-    rows = range(len(timeline.rows) - 1, -1, -math.ceil(len(timeline.rows) / _READOUTS))
+def _readout(axis: TimeAxis, lines: Sequence[Line]) -> str:
+    rows = range(len(axis.rows) - 1, -1, -math.ceil(len(axis.rows) / _READOUTS))
     said = [
-        [round(100 * timeline.x[i], 1), timeline.name(i)]
+        [round(100 * axis.x[i], 1), axis.name(i)]
         + [f"{line.label} {line.values[i]:.5g}" for line in lines if math.isfinite(line.values[i])]
         for i in rows
     ]

@@ -10,7 +10,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from eigenlens.errors import InputError
 from eigenlens.messages import LANGUAGES, speaking
-from eigenlens.service.pages.views import Choice, ControlRoom
+from eigenlens.service.pages.views import ChartQuery, ControlRoom
 from eigenlens.service.store.events import EventFilter
 
 router = APIRouter(default_response_class=HTMLResponse)
@@ -55,7 +55,9 @@ def control_room(
     if stream and event:
         return _shown(room, lambda: room.event(stream, event))
     if stream:
-        return _shown(room, lambda: room.stream(stream, Choice(sensor, asset, period, start, end)))
+        return _shown(
+            room, lambda: room.stream(stream, ChartQuery(sensor, asset, period, start, end))
+        )
     return _shown(room, room.overview)
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.monitor.report.sentences import chart_title
-from eigenlens.service.pages.charts import Line, Plot, Timeline, plot
+from eigenlens.service.pages.charts import Line, Plot, TimeAxis, plot
 from eigenlens.service.scorers import Projector, Watcher
 from eigenlens.service.store.history import Batch, BatchHistory, joined_readings
 
@@ -88,7 +88,7 @@ def draw_trends(
         kept = {name: values[kept["asset"] == span.asset] for name, values in kept.items()}
     if not len(kept["row"]):
         return None
-    timeline, stride = Timeline(kept["row"], kept["time"], offset), scorer.stride
+    axis, stride = TimeAxis(kept["row"], kept["time"], offset), scorer.stride
     bands = [
         Line("stopped", tr("Stopped"), kept["stopped"]),
         Line("alarm", tr("Alarm"), kept["alarm"]),
@@ -100,20 +100,18 @@ def draw_trends(
 
     def against_limit(title: str, values: np.ndarray, limits: np.ndarray) -> Plot:
         lines = [Line("value", title, values, stride), Line("limit", tr("Limit"), limits, stride)]
-        return plot(title, timeline, lines, bands, _typical(limits) or _typical(values) or 1.0)
+        return plot(title, axis, lines, bands, _typical(limits) or _typical(values) or 1.0)
 
     def against_expected(j: int) -> Plot:
         expected = Line("expected", tr("Expected"), kept["expected"][:, j])
         reading = Line("value", tr("Reading"), kept["readings"][:, j])
-        return plot(sensors[j], timeline, [expected, reading], bands)
+        return plot(sensors[j], axis, [expected, reading], bands)
 
-    health = against_limit(tr("Health index"), kept["health"], np.ones(len(timeline.rows)))
+    health = against_limit(tr("Health index"), kept["health"], np.ones(len(axis.rows)))
     titles = map(chart_title, history.form.charts)
     charts = list(map(against_limit, titles, kept["statistics"].T, kept["limits"].T))
     by_sensor = {sensor: against_expected(j) for j, sensor in enumerate(sensors)}
-    return Trends(
-        timeline.name(0), timeline.name(-1), len(timeline.rows), health, charts, by_sensor
-    )
+    return Trends(axis.name(0), axis.name(-1), len(axis.rows), health, charts, by_sensor)
 
 
 def _typical(values: np.ndarray) -> float:

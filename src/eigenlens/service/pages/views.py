@@ -21,7 +21,7 @@ from eigenlens.persist.model import Tag
 from eigenlens.report.grid import number
 from eigenlens.report.rolling import rolling_sentence
 from eigenlens.service import wording
-from eigenlens.service.pages.charts import Line, Plot, Timeline, plot, sparkline
+from eigenlens.service.pages.charts import Line, Plot, TimeAxis, plot, sparkline
 from eigenlens.service.pages.standing import headline, plant_standing
 from eigenlens.service.pages.trends import Drawings, Span, Trends, draw_trends
 from eigenlens.service.plant import Plant
@@ -52,7 +52,7 @@ _EXPORTED = (
 )  # fmt: skip
 
 
-class Choice(NamedTuple):
+class ChartQuery(NamedTuple):
     """A stream's charts are of a `period` up to the latest row, or else from `start` to `end`."""
 
     sensor: str
@@ -77,7 +77,7 @@ class ControlRoom:
             )
         return self._page("overview", closed=closed, couriers=self._plant.outbox.couriers)
 
-    def stream(self, name: str, asked: Choice) -> str:
+    def stream(self, name: str, asked: ChartQuery) -> str:
         """By default, of the sensor and the machine that an open event names."""
         with self._plant.reading(name) as stream:
             scorer, rolling, assets = (
@@ -201,7 +201,7 @@ def _first_among(known: Sequence[str], *wishes: str) -> str:
     return next((wish for wish in (*wishes, *known) if wish in known), "")
 
 
-def _span(asked: Choice, n_rows: int, n_assets: int, offset: int | None) -> Span:
+def _span(asked: ChartQuery, n_rows: int, n_assets: int, offset: int | None) -> Span:
     period, start, end = asked.period, asked.start.strip(), asked.end.strip()
     if start.isdecimal() or end.isdecimal():
         if not all(text.isdecimal() and len(text) < 19 for text in (start, end) if text):
@@ -243,7 +243,7 @@ def _k_history(history: np.ndarray, offset: int | None) -> Plot | None:
     line = Line("value", "k", history["k"].astype(float))
     return plot(
         tr("Components kept at each refresh"),
-        Timeline(history["row"], history["time"], offset),
+        TimeAxis(history["row"], history["time"], offset),
         [line],
     )
 

@@ -175,7 +175,7 @@ def _section(ranking: Ranking) -> Section:
         "indicators turned."
     )
     drawn, intervals = slice(_MAX_DRAWN), ranking.intervals
-    spans = intervals and (intervals.best[drawn], intervals.worst[drawn])
+    spans = (intervals.best[drawn], intervals.worst[drawn]) if intervals else None
     figure = rank_chart(
         row_names(ranking, _MAX_DRAWN), ranking.composite[drawn], ranking.rank[drawn], spans
     )

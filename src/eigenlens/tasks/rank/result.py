@@ -15,7 +15,7 @@ from eigenlens.methods.factor.fit import fit_factors
 from eigenlens.methods.factor.result import FactorResult
 from eigenlens.methods.interface import Dataset, Embedding, MethodParams
 from eigenlens.methods.scoring import score_table
-from eigenlens.methods.solution import Solution, factor_solution, pca_solution, solution_of
+from eigenlens.methods.solution import FactorSolution, factor_solution, pca_solution, solution_of
 from eigenlens.report.language import KeepsLanguage
 from eigenlens.table.table import Table, joined
 from eigenlens.tasks.rank.composite import Composite, rank_among
@@ -49,7 +49,7 @@ class Ranking(KeepsLanguage):
     composite: Floats
     rank: np.ndarray
     intervals: RankIntervals | None
-    solution: Solution
+    solution: FactorSolution
     labels: Sequence[str]
     directions: Floats
     step: Composite
@@ -115,7 +115,7 @@ def rank_rows(
     )
 
 
-def _weights(solution: Solution, directions: Floats) -> Floats:
+def _weights(solution: FactorSolution, directions: Floats) -> Floats:
     signs = sum_signs(solution.loadings * directions)
     return np.asarray(signs * solution.shares / solution.shares.sum())
 
@@ -137,7 +137,7 @@ def _best(composites: Floats, most: int | None) -> np.ndarray:
 
 
 def _intervals(
-    table: Table, solution: Solution, result: object, params: MethodParams
+    table: Table, solution: FactorSolution, result: object, params: MethodParams
 ) -> RankIntervals | None:
     k, n_columns = solution.loadings.shape
     cost = _SEARCH_COST * k**2 * n_columns * (solution.rotation is not None)
