@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test upstream lint locale bench install-check
+.PHONY: demo test upstream lint docs locale bench install-check
 
 demo: $(VENV)/.base
 	$(BIN)/eigenlens demo
@@ -20,6 +20,10 @@ lint: $(VENV)/.lint
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual as a searchable site, in site/. A broken link or docstring fails the build.
+docs: $(VENV)/.docs
+	$(BIN)/mkdocs build --strict
 
 # Update the Chinese catalogue from the source, compile it, and list what it lacks.
 locale: $(VENV)/.test
@@ -40,6 +44,6 @@ $(VENV)/.base: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e .
 	touch $@
 
-$(VENV)/.test $(VENV)/.lint $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
+$(VENV)/.test $(VENV)/.lint $(VENV)/.docs $(VENV)/.bench: $(VENV)/.%: pyproject.toml | $(BIN)/python
 	$(BIN)/pip install -q -e '.[serve,$*]'
 	touch $@

@@ -9,6 +9,7 @@ from eigenlens.cli.options import (
     ComponentsText,
     Json,
     MaxComponents,
+    Ordered,
     Scale,
     TagsFile,
     parse_n_components,
@@ -43,13 +44,7 @@ def command(
         str | None, typer.Option(metavar="FILE", help="Held-out rows, instead of splits.")
     ] = None,
     tags: TagsFile = None,
-    ordered: Annotated[
-        bool | None,
-        typer.Option(
-            "--ordered/--unordered",
-            help="Hold out blocks of rows, or random ones. Default: blocks if there is a time.",
-        ),
-    ] = None,
+    ordered: Ordered = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Fail if planted outliers turn the leading axis.")
     ] = False,

@@ -7,6 +7,7 @@ from typing import Any
 
 from typer.core import TyperCommand, TyperGroup
 
+from eigenlens.cli.option_groups import MAIN, heading_of, headings
 from eigenlens.messages import LANGUAGES, marked, tr
 from eigenlens.report.wrapping import wrapped
 
@@ -90,9 +91,11 @@ def _help_page(ctx: Any) -> str:
     language = (f"--lang {'|'.join(LANGUAGES)}", tr(_LANGUAGE_HELP))
     asking = ("-h, --help", tr("Show this message and exit."))
     commands = getattr(command, "commands", {}).items()
+    options = _grouped_options(ctx)
+    options[MAIN] += [language, asking]
     sections = {
-        tr("Arguments:"): list(_entries(ctx, "argument")),
-        tr("Options:"): [*_entries(ctx, "option"), language, asking],
+        tr("Arguments:"): [entry for _, entry in _entries(ctx, "argument")],
+        **{tr(heading): entries for heading, entries in options.items()},
         tr("Commands:"): [(name, _first_sentence(inner)) for name, inner in commands],
     }
     about = [wrapped(tr(text), width, "  ") for text in _paragraphs(command)]
@@ -101,7 +104,10 @@ def _help_page(ctx: Any) -> str:
 
 
 def _usage(ctx: Any) -> str:
-    pieces = [ctx.command_path, *ctx.command.collect_usage_pieces(ctx)]
+    arguments = [p.metavar for p in ctx.command.params if p.param_type_name == "argument"]
+    pieces = [ctx.command_path, "[OPTIONS]", *arguments]
+    if isinstance(ctx.command, Group):
+        pieces.append("COMMAND ...")
     return tr("Usage: {command}", command=" ".join(pieces))
 
 
@@ -113,13 +119,22 @@ def _first_sentence(command: Any) -> str:
     return re.split(r"(?<=\.) |(?<=。)", tr(_paragraphs(command)[0]))[0]
 
 
-def _entries(ctx: Any, kind: str) -> Iterator[tuple[str, str]]:
+def _grouped_options(ctx: Any) -> dict[str, list[tuple[str, str]]]:
+    command = ctx.command_path.partition(" ")[2]
+    groups: dict[str, list[tuple[str, str]]] = {heading: [] for heading in headings(command)}
+    for flag, entry in _entries(ctx, "option"):
+        groups[heading_of(command, flag)].append(entry)
+    return groups
+
+
+def _entries(ctx: Any, kind: str) -> Iterator[tuple[str, tuple[str, str]]]:
+    """Each parameter's first flag, and its two columns in the help."""
     for param in ctx.command.params:
         if param.param_type_name == kind and (record := param.get_help_record(ctx)):
-            names, text = record
+            names, text = param.metavar if kind == "argument" else record[0], record[1]
             extras = text.removeprefix(param.help or "").strip()[1:-1]
             remark = f"  [{'; '.join(map(_retold, extras.split('; ')))}]" if extras else ""
-            yield names, (tr(param.help) if param.help else "") + remark
+            yield param.opts[0], (names, (tr(param.help) if param.help else "") + remark)
 
 
 def _listed(rows: list[tuple[str, str]], width: int) -> str:

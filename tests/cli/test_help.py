@@ -1,0 +1,31 @@
+"""Help shows a newcomer the few options that matter, and loses none of the others."""
+
+import re
+
+import pytest
+from typer.main import get_command
+
+from eigenlens.cli.app import build, main
+
+
+def commands(group, path=()):
+    for name, command in group.commands.items():
+        if hasattr(command, "commands"):
+            yield from commands(command, (*path, name))
+        else:
+            yield " ".join([*path, name]), command
+
+
+COMMANDS = dict(commands(get_command(build())))
+
+
+@pytest.mark.parametrize("name", COMMANDS)
+def test_help_lists_every_option_once_and_few_of_them_first(name, capsys):
+    with pytest.raises(SystemExit):
+        main([*name.split(), "--help", "--lang", "en"])
+    page = capsys.readouterr().out
+    flag = re.compile(r"^  (-[\w-]+)", re.M)
+    declared = [p.opts[0] for p in COMMANDS[name].params if p.param_type_name == "option"]
+    assert sorted(flag.findall(page)) == sorted([*declared, "--lang", "-h"])
+    first = page.partition("\nOptions:\n")[2].partition("\n\n")[0]
+    assert 2 <= len(flag.findall(first)) <= 12
