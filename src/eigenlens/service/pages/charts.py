@@ -59,7 +59,7 @@ class Plot(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class TimeAxis:
+class ChartAxis:
     """Where rows lie across a chart: by their times if those run forward, else by their numbers.
 
     Times are shown at an `offset` from UTC, in minutes.
@@ -117,7 +117,7 @@ class TimeAxis:
 
 def plot(
     title: str,
-    axis: TimeAxis,
+    axis: ChartAxis,
     lines: Sequence[Line],
     bands: Sequence[Line] = (),
     log_about: float | None = None,
@@ -143,11 +143,11 @@ def sparkline(health: Sequence[float]) -> tuple[str, float]:
     """The path of a health index, and the height of its limit."""
     logs = np.log10(np.clip([1.0, *health], 0.1, _LOG_RANGE[1]))
     heights = _shares(logs, max(np.nanmax(logs), 0.5), -1)
-    axis = TimeAxis(np.arange(len(health)), np.full(len(health), "NaT", "datetime64[us]"))
+    axis = ChartAxis(np.arange(len(health)), np.full(len(health), "NaT", "datetime64[us]"))
     return line_path(axis, heights[1:]), HEIGHT * float(heights[0])
 
 
-def line_path(axis: TimeAxis, y: Floats, stride: int = 1) -> str:
+def line_path(axis: ChartAxis, y: Floats, stride: int = 1) -> str:
     """Each bucket's extremes. The line breaks where values are missing, or rows are."""
     (kept,) = np.isfinite(y).nonzero()
     if not len(kept):
@@ -176,7 +176,7 @@ def _band_path(x: Floats, flags: np.ndarray) -> str:
     return "".join(f"M{left:g} 0H{right:g}V{HEIGHT}H{left:g}Z" for left, right in edges.tolist())
 
 
-def _readout(axis: TimeAxis, lines: Sequence[Line]) -> str:
+def _readout(axis: ChartAxis, lines: Sequence[Line]) -> str:
     rows = range(len(axis.rows) - 1, -1, -math.ceil(len(axis.rows) / _READOUTS))
     said = [
         [round(100 * axis.x[i], 1), axis.name(i)]

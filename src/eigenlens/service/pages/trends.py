@@ -13,7 +13,7 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.monitor.report.sentences import chart_title
-from eigenlens.service.pages.charts import Line, Plot, TimeAxis, plot
+from eigenlens.service.pages.charts import ChartAxis, Line, Plot, plot
 from eigenlens.service.scorers import Projector, Watcher
 from eigenlens.service.store.history import Batch, BatchHistory, joined_readings
 
@@ -88,7 +88,7 @@ def draw_trends(
         kept = {name: values[kept["asset"] == span.asset] for name, values in kept.items()}
     if not len(kept["row"]):
         return None
-    axis, stride = TimeAxis(kept["row"], kept["time"], offset), scorer.stride
+    axis, stride = ChartAxis(kept["row"], kept["time"], offset), scorer.stride
     bands = [
         Line("stopped", tr("Stopped"), kept["stopped"]),
         Line("alarm", tr("Alarm"), kept["alarm"]),

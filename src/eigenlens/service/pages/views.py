@@ -21,7 +21,7 @@ from eigenlens.persist.model import Tag
 from eigenlens.report.grid import number
 from eigenlens.report.rolling import rolling_sentence
 from eigenlens.service import wording
-from eigenlens.service.pages.charts import Line, Plot, TimeAxis, plot, sparkline
+from eigenlens.service.pages.charts import ChartAxis, Line, Plot, plot, sparkline
 from eigenlens.service.pages.standing import headline, plant_standing
 from eigenlens.service.pages.trends import Drawings, Span, Trends, draw_trends
 from eigenlens.service.plant import Plant
@@ -243,7 +243,7 @@ def _k_history(history: np.ndarray, offset: int | None) -> Plot | None:
     line = Line("value", "k", history["k"].astype(float))
     return plot(
         tr("Components kept at each refresh"),
-        TimeAxis(history["row"], history["time"], offset),
+        ChartAxis(history["row"], history["time"], offset),
         [line],
     )
 
