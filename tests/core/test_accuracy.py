@@ -241,3 +241,15 @@ def test_a_wide_sparse_table_with_weights_and_an_offset(seed, scale, k, dtype, l
     scatter = np.cov(pca.transform(repeated.astype(float)).T)
     spread = np.sqrt(pca.explained_variance_)
     assert_allclose(scatter / spread / spread[:, None], np.eye(k), atol=1e-5)
+
+
+@pytest.mark.parametrize("shape", [(300, 120), (40, 400)])
+@pytest.mark.parametrize("above", [1e-3, 1e-10, 1e-15])
+def test_lanczos_finds_an_eigenvalue_just_over_the_rank_tolerance(shape, above):
+    rng = np.random.default_rng(0)
+    values = np.r_[np.geomspace(1, above, 5), 1.3e-16, np.geomspace(4e-17, 1e-17, 30)]
+    scores = rng.standard_normal((shape[0], len(values)))
+    left = np.linalg.qr(scores - scores.mean(axis=0))[0]
+    right = np.linalg.qr(rng.standard_normal((shape[1], len(values))))[0]
+    pca = PCA(6, svd_solver="randomized").fit(left * np.sqrt(values) @ right.T)
+    assert_allclose(pca.explained_variance_ * (shape[0] - 1), values[:6], rtol=1e-6)

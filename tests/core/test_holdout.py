@@ -9,6 +9,7 @@ from eigenlens.core.axes import fit_axes
 from eigenlens.core.rank import folds
 from eigenlens.core.rank.folds import fit_folds, sample_rows, split_rows
 from eigenlens.core.rank.holdout import cell_errors, holdout_curve
+from eigenlens.core.rank.leave_one_out import leave_out_each
 from tests.planted import by_svd, low_rank
 
 
@@ -99,3 +100,27 @@ def test_a_sample_keeps_order_and_rare_classes():
 def test_too_few_rows_are_refused():
     with pytest.raises(InputError, match="at least 4 rows"):
         holdout_curve(low_rank(3, 4, 1), scale=False)
+
+
+@pytest.mark.parametrize("scale", [False, True])
+def test_merged_folds_are_the_svd_of_the_other_rows_even_beside_a_wild_one(scale):
+    rows = low_rank(70, 6, 2, noise=0.5)
+    rows[5, 2] = 1e5
+    folds = list(leave_out_each(rows, np.arange(0, 70, 5), 1, scale=scale, weights=None))
+    assert [fold.test.item() for fold in folds] == list(range(0, 70, 5))
+    for fold in folds:
+        values = by_svd(np.delete(rows, fold.test, axis=0), scale)[0]
+        assert fold.model.variances == pytest.approx(values[:1], rel=1e-10)
+
+
+@pytest.mark.parametrize("shape", [(150, 20), (60, 90)])
+def test_with_gaps_a_row_has_no_say_in_the_model_that_predicts_it(shape):
+    rows = low_rank(*shape, 3, noise=0.5)
+    rows[np.random.default_rng(0).random(shape) < 0.2] = np.nan
+    assert holdout_curve(rows, scale=True, leave_one_out=True, max_components=8).k == 3
+    changed = np.vstack([rows[0] * 50, rows[1:]])
+    first, second = (
+        next(leave_out_each(table, np.arange(10), 3, scale=True, weights=None)).model
+        for table in (rows, changed)
+    )
+    assert second.variances == pytest.approx(first.variances, rel=1e-9)

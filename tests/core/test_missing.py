@@ -32,6 +32,20 @@ def test_gaps_leave_the_model_close_to_that_of_the_whole_table(shape, scale):
     assert np.linalg.svd(pca.components_ @ axes[:3].T)[1].min() > 0.995
 
 
+@pytest.mark.parametrize("shape", [(60, 1500), (60, 1501), (60, 401)])
+@pytest.mark.parametrize("share", [0.9, 0.99])
+@pytest.mark.parametrize("held_cells", [0, 1e7], ids=["leading factors", "transposed"])
+def test_a_wide_table_with_gaps_keeps_the_share_asked_for(monkeypatch, shape, share, held_cells):
+    monkeypatch.setattr("eigenlens.core.missing.fit._HELD_CELLS", held_cells)
+    monkeypatch.setattr(gaps, "is_affordable", lambda observed: len(observed.mean) < 100)
+    rows = low_rank(*shape, 3, noise=3)
+    values = by_svd(rows, scale=True)[0]
+    pca = PCA(share, scale=True).fit(punched(rows, 0.1))
+    kept = np.cumsum(pca.explained_variance_ratio_)
+    assert kept[-2] < share <= kept[-1] <= 1 + 1e-9
+    assert abs(len(kept) - 1 - np.searchsorted(np.cumsum(values) / values.sum(), share)) <= 2
+
+
 def test_gaps_that_depend_on_other_columns_do_not_bias_the_moments():
     rows = np.random.default_rng(0).multivariate_normal([0, 5], [[1, 0.8], [0.8, 1]], 20_000)
     rows[rows[:, 0] > 0, 1] = np.nan  # the observed mean is 4.36

@@ -31,6 +31,15 @@ def test_matches_kernlab(reference, name, settings):
     np.testing.assert_allclose(aligned(scores, expected), expected, atol=1e-7)
 
 
+def test_a_matrix_that_is_mostly_computed_again_matches_scikit_learn(monkeypatch):
+    monkeypatch.setattr("eigenlens.methods.kernel.solvers._STORED_BYTES", 3e6)
+    rows = low_rank(900, 6, 3, noise=1)
+    peer = decomposition.KernelPCA(5, kernel="rbf", gamma=0.05, eigen_solver="dense")
+    expected, model = peer.fit_transform(rows), KernelPCA(5, gamma=0.05).fit(rows)
+    np.testing.assert_allclose(model.eigenvalues_, peer.eigenvalues_, rtol=1e-8)
+    np.testing.assert_allclose(aligned(model.transform(rows), expected), expected, atol=1e-5)
+
+
 @pytest.mark.parametrize("n_rows", [120, 900], ids=["whole", "tiled"])
 @pytest.mark.parametrize(
     "name", ["rbf", "linear", "poly", "sigmoid", "cosine", "laplacian", "chi2", "additive_chi2"]

@@ -53,7 +53,7 @@ def encode(value: Any, arrays: Arrays, *, keep_foreign: bool = False) -> Any:
     if isinstance(value, dict):
         return {"dict": [encode_part(list(pair)) for pair in value.items()]}
     if name := stored_name(value):
-        keys = _stored_class(name)[1]
+        keys = _keys(type(value), name)
         parts = {key: encode_part(getattr(value, attribute)) for attribute, key in keys.items()}
         return {"type": name, "fields": parts}
     if keep_foreign:
@@ -92,22 +92,21 @@ def decode(node: Any, arrays: Arrays) -> Any:
 def _build(name: str, parts: dict[str, Any]) -> object:
     if name not in STORED:
         raise UnknownNameError(name)
-    kind, keys = _stored_class(name)
+    module, _, class_name = STORED[name].home.partition(":")
+    kind = getattr(import_module(f"eigenlens.{module}"), class_name)
     if name in MIGRATIONS:
         parts = MIGRATIONS[name](parts)
     arguments = {STORED[name].fields.get(key, key): part for key, part in parts.items()}
-    if unknown := arguments.keys() - keys.keys():
+    if unknown := arguments.keys() - _keys(kind, name).keys():
         raise UnknownNameError(f"{name}.{min(unknown)}")
     return kind(**arguments)
 
 
 @cache
-def _stored_class(name: str) -> tuple[type, dict[str, str]]:
-    """The class that is stored under a name, and the key of each of its attributes."""
-    module, _, class_name = STORED[name].home.partition(":")
-    kind = getattr(import_module(f"eigenlens.{module}"), class_name)
+def _keys(kind: type, name: str) -> dict[str, str]:
+    """The key in a file of each attribute of a stored class."""
     keys = {attribute: key for key, attribute in STORED[name].fields.items()}
-    return kind, {f.name: keys.get(f.name, f.name) for f in fields(kind) if f.init}
+    return {f.name: keys.get(f.name, f.name) for f in fields(kind) if f.init}
 
 
 def is_storable(value: object) -> bool:

@@ -2,14 +2,17 @@
 
 from dataclasses import replace
 from functools import partial
+from operator import add
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.missing import em
-from eigenlens.core.missing.conditional import Conditional
+from eigenlens.core.missing.conditional import Conditional, reciprocal
 from eigenlens.core.missing.observed import Observed, informative_blocks, observe
+from eigenlens.core.moments import Moments
+from eigenlens.core.rank.rules import reach_share
 from eigenlens.core.solvers.covariance import solve_moments
 from eigenlens.core.solvers.finish import finish
 from eigenlens.core.solvers.problem import ONE_PASS_TOLERANCE, Problem, Request
@@ -20,6 +23,8 @@ from eigenlens.messages import tr
 
 _REFILL_RANK = 30
 _ROUGH_ROUNDS = 3
+_FEW_COLUMNS = 400
+_HELD_CELLS = 20_000_000
 
 
 def fit_with_missing(source: Source, request: Request, solver: str) -> Decomposition:
@@ -30,12 +35,11 @@ def fit_with_missing(source: Source, request: Request, solver: str) -> Decomposi
         )
     if request.rough:
         return _fit_by_refilling(source, observed, request, solver, _ROUGH_ROUNDS)[0]
+    if _is_wide(observed):
+        return _fit_across_rows(source, observed, request, solver)
     if em.is_affordable(observed):
         expected = em.expected_moments(source, observed)
-        everything = request.n_components is None and request.max_components is None
-        problem = Problem(request, expected.moments, ONE_PASS_TOLERANCE, full_rank=everything)
-        fitted = finish(solve_moments(problem))
-        change = expected.change
+        fitted, change = _fit_moments(expected.moments, request), expected.change
     else:
         fitted, change = _fit_by_refilling(source, observed, request, solver, em.MAX_ROUNDS)
     if change > em.TOLERANCE:
@@ -49,12 +53,27 @@ def fit_with_missing(source: Source, request: Request, solver: str) -> Decomposi
     return fitted
 
 
+def _keeps_all(request: Request) -> bool:
+    return request.n_components is None and request.max_components is None
+
+
+def _fit_moments(moments: Moments, request: Request) -> Decomposition:
+    problem = Problem(request, moments, ONE_PASS_TOLERANCE, full_rank=_keeps_all(request))
+    return finish(solve_moments(problem))
+
+
+def _is_wide(observed: Observed) -> bool:
+    """A round on the columns' covariance costs the cube of their number, however few the rows."""
+    n_rows, n_columns = observed.n_rows, np.count_nonzero(observed.deviation)
+    return bool(n_columns > max(_FEW_COLUMNS, 2 * n_rows) and n_rows * n_columns <= _HELD_CELLS)
+
+
 def _fit_by_refilling(
     source: Source, observed: Observed, request: Request, solver: str, rounds: int
 ) -> tuple[Decomposition, float]:
     """For too many columns: EM on the leading factors alone, each round a fit of the filled rows.
 
-    A filled cell lacks its own noise. That is added to the column's variance, and to no component.
+    A filled cell lacks its own noise, which `_restored` puts back.
     """
     n_columns = source.n_columns
     standard = np.where(observed.deviation > 0, observed.deviation, 1.0)
@@ -72,21 +91,74 @@ def _fit_by_refilling(
         if change < em.TOLERANCE:
             break
     divisor = standard if request.scale else np.ones(n_columns)
+    gain = (standard / divisor) ** 2
     filled = _refilled(source, conditional, divisor)
-    model = finish(solve(filled, replace(request, scale=False), solver))
-    model = _restored(model, divisor, unseen * (standard / divisor) ** 2)
-    return (model if request.scale else replace(model, scale=None)), change
+    total = float(model.column_variances @ gain)
+    return _fit_filled(filled, divisor, total, unseen * gain, request, solver), change
+
+
+def _fit_across_rows(
+    source: Source, observed: Observed, request: Request, solver: str
+) -> Decomposition:
+    """For a wide table: the many columns show how the few rows resemble each other, so EM on the
+    transposed table imputes a cell from the rest of its column."""
+    pieces = source.reduce(lambda rows, weights: list(informative_blocks(rows, weights)), add)
+    rows, weights = (np.concatenate(part) for part in zip(*pieces, strict=True))
+    varying, deviation = observed.deviation > 0, observed.deviation
+    columns = ((rows - observed.mean) * reciprocal(deviation)).T[varying]
+    seen = ~np.isnan(columns).all(axis=0)
+    across = fit_with_missing(ArraySource(columns[:, seen]), Request(), "auto")
+    guesses = np.zeros(rows.shape)
+    guesses[np.ix_(seen, varying)] = across.impute(columns[:, seen]).T
+    rows = np.where(np.isnan(rows), observed.mean + guesses * deviation, rows)
+    whole = _keeps_all(request) and em.is_affordable(observed)
+    moments = Moments.of(rows, weights, diagonal=not whole)
+    unseen = np.maximum(deviation**2 - moments.variance, 0.0)
+    if whole:
+        scatter = moments.scatter + np.diag(unseen * moments.dof)
+        model = _fit_moments(replace(moments, scatter=scatter), request)
+    else:
+        divisor = np.where(varying & request.scale, deviation, 1.0)
+        filled = ArraySource(rows / divisor, None if (weights == 1).all() else weights)
+        total = float((moments.variance / divisor**2).sum())
+        model = _fit_filled(filled, divisor, total, unseen / divisor**2, request, solver)
+    return replace(model, notes=across.notes)
+
+
+def _fit_filled(
+    filled: Source, divisor: Floats, total: float, unseen: Floats, request: Request, solver: str
+) -> Decomposition:
+    """Fit rows that are imputed and divided, and whose variance lacks `unseen` beside `total`."""
+    share, plain = request.n_components, replace(request, scale=False)
+    if isinstance(share, float):  # ask for enough to reach it even if none of the noise were kept
+        enough = float(share * (1 + unseen.sum() / total) + 1e-3)
+        plain = replace(plain, n_components=enough if enough < 1 else None)
+    model = _restored(finish(solve(filled, plain, solver)), divisor, unseen)
+    if isinstance(share, float):
+        model = model.truncated(
+            reach_share(model.variances, model.total_variance, share) or model.k
+        )
+    # With nearly every component kept, the lift must not explain more than all of a column.
+    variances = np.maximum(
+        model.column_variances, (model.loadings**2).sum(axis=0) * ~model.constant
+    )
+    return replace(model, column_variances=variances, scale=divisor if request.scale else None)
 
 
 def _restored(model: Decomposition, divisor: Floats, unseen: Floats) -> Decomposition:
-    discarded = max(min(model.n_rows, len(unseen)) - model.k, 1)
+    """Give the columns their `unseen` variance. Noise favours no direction that the rows span, so
+    each eigenvalue gains an equal part of it."""
+    lift = unseen.sum() / min(model.n_rows - 1, np.count_nonzero(~model.constant))
+    spectrum = model.spectrum
     return replace(
         model,
+        variances=model.variances + lift * (model.variances > 0),
+        spectrum=None if spectrum is None else spectrum + lift * (spectrum > 0),
         mean=model.mean * divisor,
         scale=divisor,
         column_variances=model.column_variances + unseen,
         total_variance=model.total_variance + unseen.sum(),
-        noise_variance=model.noise_variance + unseen.sum() / discarded,
+        noise_variance=model.noise_variance + lift * (model.noise_variance > 0),
     )
 
 

@@ -6,14 +6,17 @@ Bro, Kjeldahl, Smilde and Kiers, 2008). That is a leave-one-out regression on th
 error is the ordinary residual over one minus the cell's leverage, and needs no refit.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments
-from eigenlens.core.rank.folds import Fold, Split, fit_folds, sample_rows, split_rows
+from eigenlens.core.rank.folds import Fold, fit_folds, sample_rows, split_rows
+from eigenlens.core.rank.leave_one_out import leave_out_each
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 
@@ -55,14 +58,21 @@ def holdout_curve(
     weights = None if weights is None else weights[usable]
     n_rows, n_columns = rows.shape
     splits = split_rows(n_rows, ordered=ordered, random_state=random_state)
+    n_train = min(len(split.train) for split in splits)
+    fit = partial(fit_folds, rows, splits)
+    # Folds are added in one unit: a fold's own would let a column that it saw hardly move
+    # outweigh all the others.
+    unit = _deviations(rows) if scale else np.ones(n_columns)
     if leave_one_out:
         turns = sample_rows(n_rows, MAX_LEFT_OUT, random_state=random_state)
-        splits = [Split(np.delete(np.arange(n_rows), i), np.array([i])) for i in turns]
-    limit = min(n_columns - 1, min(len(split.train) for split in splits) - 2)
+        if not is_sparse(rows):  # moments cannot rescale values whose squares overflow
+            rows, unit = rows / unit, np.ones(n_columns)
+        n_train, fit = n_rows - 1, partial(leave_out_each, rows, turns)
+    limit = min(n_columns - 1, n_train - 2)
     limit = max(1, min(limit, max_components or limit))
     max_k = limit if limit <= 2 * _FIRST_SEARCH else _FIRST_SEARCH
     while True:
-        errors = _errors(rows, splits, max_k, scale, weights)
+        errors = _errors(fit(max_k, scale=scale, weights=weights), max_k, unit, weights)
         curve = HoldoutCurve(np.arange(1, max_k + 1), errors, n_rows)
         if max_k == limit or curve.k < 0.75 * max_k:
             return curve
@@ -118,14 +128,9 @@ def cell_errors(standard: Floats, components: Floats) -> Floats:
     return errors
 
 
-def _errors(
-    rows: Rows, splits: list[Split], max_k: int, scale: bool, weights: Floats | None
-) -> Floats:
-    # Folds are added in one unit: a fold's own would let a column that it saw hardly move
-    # outweigh all the others.
-    unit = _deviations(rows) if scale else np.ones(rows.shape[1])
-    errors = np.zeros((max_k + 1, rows.shape[1]))
-    for fold in fit_folds(rows, splits, max_k, scale=scale, weights=weights):
+def _errors(folds: Iterable[Fold], max_k: int, unit: Floats, weights: Floats | None) -> Floats:
+    errors = np.zeros((max_k + 1, len(unit)))
+    for fold in folds:
         found = _fold_errors(fold, weights)[np.minimum(np.arange(max_k + 1), fold.model.k)]
         gain = np.where(fold.model.constant, 0.0, fold.model.divisor) / unit[fold.columns]
         errors[:, fold.columns] += found * gain**2

@@ -27,6 +27,7 @@ TILE = 400
 """The side of a piece of kernel matrix that stays in the processor's cache."""
 _WIDTH_ROWS = 400
 _NEAR = 0.15
+_THIN = 128
 
 
 @dataclass(frozen=True)
@@ -67,6 +68,10 @@ class Kernel:
         if self.name in ("poly", "polynomial"):
             return self.coef0 >= 0
         return not (callable(self.name) or self.name in ("sigmoid", "precomputed"))
+
+    def is_quick(self, n_columns: int) -> bool:
+        """Whether its values come from one thin matrix product."""
+        return self.name in ("rbf", "linear", "cosine") and n_columns <= _THIN
 
     def __call__(self, rows: Floats, anchors: Floats) -> Floats:
         """Rows by anchors. Precomputed, the rows are the values and the anchors positions."""

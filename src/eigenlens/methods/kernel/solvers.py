@@ -21,6 +21,7 @@ Count = Callable[[Floats, float], int | None]
 _EPSILON = float(np.finfo(np.float64).eps)
 _BATCH_ROWS = 4096
 _CHECK_ROWS = 500
+_STORED_BYTES = 280e6
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +64,8 @@ def solve_tiled(
     n_rows = len(rows)
     matrix = _Triangle(kernel, rows, anchors)
     centre = _finite(matrix.times(np.full((1, n_rows), 1 / n_rows)))[0]
-    total = float(matrix.diagonal.sum() - centre.sum())
+    diagonal = matrix.diagonal()
+    total = float(diagonal.sum() - centre.sum())
 
     def times(vectors: Floats) -> Floats:
         product = matrix.times(vectors - vectors.mean(axis=1, keepdims=True))
@@ -72,12 +74,12 @@ def solve_tiled(
     values, vectors = leading_eigenpairs(
         Operator(times, n_rows, 3.0 * n_rows**2),
         lambda values: count(values, total),
-        accuracy=1e-14,
+        accuracy=1e-14 if matrix.is_stored else 1e-8,
         negligible=1e-13,
-        block=8,
+        block=8 if matrix.is_stored else 32,  # wider blocks need fewer passes
         random_state=random_state,
     )
-    values = _cleaned(values, np.abs(matrix.diagonal).max(), n_rows)
+    values = _cleaned(values, np.abs(diagonal).max(), n_rows)
     return Expansion(anchors, centre, _weights(values, vectors), values, total)
 
 
@@ -124,43 +126,49 @@ def negative_share(kernel: Kernel, rows: Floats, anchors: Floats) -> float:
 
 
 class _Triangle:
-    """The tiles on and below a kernel matrix's diagonal, shared out among threads."""
+    """The tiles on and below a kernel matrix's diagonal, shared out among threads.
+
+    Past `_STORED_BYTES`, most tiles of a quick kernel are computed again for each product.
+    """
 
     def __init__(self, kernel: Kernel, rows: Floats, anchors: Floats) -> None:
         spans = [slice(start, start + TILE) for start in range(0, len(rows), TILE)]
-        places = [(down, across) for i, down in enumerate(spans) for across in spans[: i + 1]]
-        threads = min(thread_count(len(rows) ** 2 * (1 + rows.shape[1] / 100) / 2), len(places))
+        self._places = [(down, across) for i, down in enumerate(spans) for across in spans[: i + 1]]
+        self._compute = lambda down, across: kernel(rows[down], anchors[across])
+        cells = len(rows) ** 2 * (1 + rows.shape[1] / 100) / 2
+        self._threads = min(thread_count(cells), len(self._places))
+        room = int(_STORED_BYTES // (8 * TILE * TILE))
+        self.is_stored = len(self._places) <= room or not kernel.is_quick(rows.shape[1])
         # One allocation gets huge pages; a tile at a time would spend as long on page faults.
-        store = np.empty((len(places), TILE * TILE))
+        self._store = np.empty((len(self._places) if self.is_stored else room // 2, TILE * TILE))
+        self._tiles: dict[int, Floats] = {}
 
-        def build(first: int) -> list[tuple[slice, slice, Floats]]:
-            tiles = []
-            for (down, across), room in zip(
-                places[first::threads], store[first::threads], strict=True
-            ):
-                values = kernel(rows[down], anchors[across])
-                tile = room[: values.size].reshape(values.shape)
-                tile[:] = values
-                tiles.append((down, across, tile))
-            return tiles
-
-        self._shares = in_threads(build, range(threads))
-        self.diagonal = np.concatenate(
-            [tile.diagonal() for share in self._shares for a, b, tile in share if a == b]
-        )
+    def diagonal(self) -> Floats:
+        on_it = (i for i, (down, across) in enumerate(self._places) if down == across)
+        return np.concatenate([self._tile(i).diagonal().copy() for i in on_it])
 
     def times(self, vectors: Floats) -> Floats:
         columns = np.ascontiguousarray(vectors.T)
 
-        def multiply(tiles: list[tuple[slice, slice, Floats]]) -> Floats:
+        def multiply(first: int) -> Floats:
             product = np.zeros(columns.shape)
-            for down, across, tile in tiles:
+            for i in range(first, len(self._places), self._threads):
+                (down, across), tile = self._places[i], self._tile(i)
                 product[down] += tile @ columns[across]
                 if down != across:
                     product[across] += tile.T @ columns[down]
             return product
 
-        return np.ascontiguousarray(np.sum(in_threads(multiply, self._shares), axis=0).T)
+        return np.ascontiguousarray(np.sum(in_threads(multiply, range(self._threads)), axis=0).T)
+
+    def _tile(self, i: int) -> Floats:
+        if i in self._tiles:
+            return self._tiles[i]
+        values: Floats = self._compute(*self._places[i])
+        if i < len(self._store):
+            self._tiles[i] = self._store[i, : values.size].reshape(values.shape)
+            self._tiles[i][:] = values
+        return values
 
 
 def _centred(matrix: Floats) -> Floats:
