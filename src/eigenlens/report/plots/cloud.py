@@ -25,7 +25,7 @@ from eigenlens.report.wording import row_label
 MAX_POINTS = 3000
 _MAX_REACH = 4  # interquartile ranges from the middle of a map
 _MIN_GAIN = 5  # times larger that the other rows must become
-_WHOLE = re.compile(r"-?\d{1,18}")
+_WHOLE = re.compile(r"((?:^-)?\d{1,18})")
 _DATES = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
 MAX_GROUPS = 3 * len(theme.COLOURS)
 """So many groups are named in a key, each with its own pair of a colour and a shape."""
@@ -116,12 +116,16 @@ def far_rows(points: Floats) -> np.ndarray:
 
 
 def in_name_order(words: Iterable[str]) -> list[str]:
-    """Sort names, with whole numbers by their value.
+    """Sort names, with the whole numbers in them by their value.
 
-    >>> in_name_order(["10", "b", "9", "-1", "a"])
-    ['-1', '9', '10', 'a', 'b']
+    >>> in_name_order(["10", "line 10", "9", "-1", "line 2"])
+    ['-1', '9', '10', 'line 2', 'line 10']
     """
-    return sorted(words, key=lambda w: (0, int(w), w) if _WHOLE.fullmatch(w) else (1, 0, w))
+
+    def parts(word: str) -> list[Any]:
+        return [int(part) if i % 2 else part for i, part in enumerate(_WHOLE.split(word))]
+
+    return sorted(words, key=lambda word: (parts(word), word))
 
 
 def group_style(i: int) -> tuple[str, str]:
