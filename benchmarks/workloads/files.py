@@ -2,6 +2,7 @@
 
 import compileall
 import json
+import os
 import subprocess
 import sys
 import time
@@ -42,10 +43,13 @@ class Run(NamedTuple):
     peak_bytes: int
 
 
-def python(*arguments: object) -> Run:
-    """Run Python in a new process."""
+def python(*arguments: object, **environment: str) -> Run:
+    """Run Python in a new process, with these variables added to its environment."""
     command = [sys.executable, "-S", "-c", _WATCH, sys.executable, *map(str, arguments)]
-    lines = subprocess.run(command, check=True, capture_output=True, text=True).stdout.splitlines()
+    done = subprocess.run(
+        command, check=True, capture_output=True, text=True, env=os.environ | environment
+    )
+    lines = done.stdout.splitlines()
     return Run("\n".join(lines[:-1]), int(lines[-1]))
 
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -78,3 +79,20 @@ def test_blas_keeps_its_threads_only_for_a_large_job():
             assert blas_threads() == {1}
         with threads.blas_for(1e11):
             assert blas_threads() == {2}
+
+
+def test_a_blas_that_loads_under_the_limit_is_limited_and_restored_too():
+    code = """
+import numpy, threadpoolctl
+from eigenlens.core.threads import single_threaded_blas
+counts = lambda: {info["num_threads"] for info in threadpoolctl.threadpool_info()}
+before = counts()
+with single_threaded_blas():
+    import scipy.linalg
+    with single_threaded_blas():
+        pass
+    assert counts() == {1}
+assert counts() == before
+"""
+    environment = os.environ | {"OPENBLAS_NUM_THREADS": "2"}
+    subprocess.run([sys.executable, "-c", code], env=environment, check=True, timeout=60)

@@ -9,6 +9,7 @@ from eigenlens.analysis.dataset import open_dataset, origin_of
 from eigenlens.analysis.result import Analysis
 from eigenlens.analysis.settings import AnalysisSettings
 from eigenlens.core.rank.rules import NComponents
+from eigenlens.core.threads import blas_for_study
 from eigenlens.diagnostics.advice.recommend import Invocation, gather_advice
 from eigenlens.errors import listing
 from eigenlens.io.read import input_paths, read_options
@@ -137,7 +138,9 @@ def analyze(
         color=color,
         cutoff=cutoff,
     )
-    return run_analysis(*open_dataset(data, read_options(**reading), settings, progress))
+    dataset, settings = open_dataset(data, read_options(**reading), settings, progress)
+    with blas_for_study(len(dataset.stream.names)):
+        return run_analysis(dataset, settings)
 
 
 def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:

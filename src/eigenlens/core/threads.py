@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -49,27 +49,30 @@ def _quota() -> float:
 class _BlasLimit:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._is_set = False
+        self._limiters: ExitStack | None = None
+        self._limited: object = None
         self._allowed = 1
 
     def allowed(self) -> int:
         with self._lock:
-            return self._allowed if self._is_set else self._current()
+            return self._allowed if self._limiters else self._current()
 
     @contextmanager
     def held(self) -> Iterator[None]:
         with self._lock:
-            limiter = None
-            if not self._is_set:
+            first = self._limiters is None
+            if first:
                 self._allowed = self._current()
-                limiter = _blas().limit(limits=1)
-                self._is_set = True
+            limiters = self._limiters = self._limiters or ExitStack()
+            if (blas := _blas()) is not self._limited:  # or SciPy has loaded since the first holder
+                limiters.enter_context(blas.limit(limits=1))
+                self._limited = blas
         try:
             yield
         finally:
-            if limiter is not None:
-                with self._lock, limiter:  # leaving it restores the limit
-                    self._is_set = False
+            if first:
+                with self._lock, limiters:  # leaving them restores the limits
+                    self._limiters = self._limited = None
 
     @staticmethod
     def _current() -> int:
@@ -81,14 +84,6 @@ _limit = _BlasLimit()
 single_threaded_blas = _limit.held
 
 
-def sharing_cores(cells: float) -> AbstractContextManager[None]:
-    """Keep BLAS on one thread between our threaded passes over this many cells.
-
-    After a threaded call its idle threads spin for a while, and take the cores from ours.
-    """
-    return single_threaded_blas() if thread_count(cells) > 1 else nullcontext()
-
-
 def blas_for(operations: float) -> AbstractContextManager[None]:
     """Leave BLAS its own threads only for a job of very many operations.
 
@@ -97,6 +92,11 @@ def blas_for(operations: float) -> AbstractContextManager[None]:
     """
     few = _UNTHREADED_OPERATIONS < operations < _MANY_OPERATIONS
     return single_threaded_blas() if few else nullcontext()
+
+
+def blas_for_study(n_columns: int) -> AbstractContextManager[None]:
+    """`blas_for` a job that refits a table many times, each time on some thousands of its rows."""
+    return blas_for(10_000 * n_columns**2)
 
 
 def thread_count(cells: float) -> int:

@@ -8,6 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents
+from eigenlens.core.threads import blas_for_study
 from eigenlens.errors import InputError, listing
 from eigenlens.io.read import read_options
 from eigenlens.messages import tr
@@ -158,9 +159,9 @@ class Monitor(PickleMixin):
         """
         names = read_options(columns=inputs).columns
         params = TrainingParams(modes, tags, running, startup, names, asset, outliers, width, drop)
-        self._fitted = first_fit(
-            params.table(normal, read_options(**reading)), times, params, self.settings
-        )
+        table = params.table(normal, read_options(**reading))
+        with blas_for_study(len(table.columns)):
+            self._fitted = first_fit(table, times, params, self.settings)
         self.settings = self._fitted.learned.settings
         return self
 

@@ -16,6 +16,7 @@ from eigenlens.core.rank.rules import (
     check_max_components,
     checked_n_components,
 )
+from eigenlens.core.threads import blas_for_study
 from eigenlens.diagnostics.checklist.axes import principal_axes, require_scores
 from eigenlens.diagnostics.checklist.checks import Reread, run_checklist
 from eigenlens.diagnostics.checklist.result import Checklist
@@ -108,7 +109,7 @@ def check(
                 "already; give one table of new rows"
             )
         )
-    with naming(table.columns):
+    with naming(table.columns), blas_for_study(len(table.columns)):
         if saved is None:
             limits: dict[str, Any] = {"scale": scale, "max_components": max_components}
             n_components = checked_n_components(n_components)

@@ -15,7 +15,7 @@ from eigenlens.core.blocks import Floats, Rows, dense, origin_near, shifted_bloc
 from eigenlens.core.missing.conditional import Conditional
 from eigenlens.core.moments import Moments
 from eigenlens.core.projection import Projection, by_blocks
-from eigenlens.core.threads import even_slices, in_threads, sharing_cores, thread_count
+from eigenlens.core.threads import blas_for, even_slices, in_threads, thread_count
 from eigenlens.errors import InputError, MissingValuesError
 from eigenlens.messages import tr
 from eigenlens.methods.preparation import filled, fit_imputer
@@ -116,7 +116,7 @@ def fit_and_summarise(
     try:
         if not is_tall(rows, k):
             return _fit_wide(rows, targets, k, scale), None
-        with sharing_cores(rows.size):
+        with blas_for(rows.size):
             joint = joint_moments(rows, targets)
             return pls_of_moments(joint, rows.shape[1], k, scale=scale), joint
     except MissingValuesError:

@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.core.moments import Moments
 from eigenlens.core.rank.folds import Split
-from eigenlens.core.threads import sharing_cores
+from eigenlens.core.threads import blas_for
 from eigenlens.errors import MissingValuesError
 from eigenlens.methods.pls.fit import PLSFit, fit_pls, is_tall, joint_moments, pls_of_moments
 
@@ -27,7 +27,7 @@ def held_out_squares(
     """
     n_cells = len(splits) * rows.shape[1] ** 2
     if is_tall(rows, k * len(splits)) and n_cells <= _MAX_SUMMARY_CELLS:
-        with suppress(MissingValuesError), sharing_cores(rows.size):
+        with suppress(MissingValuesError), blas_for(rows.size):
             return _padded(list(_by_summaries(rows, targets, splits, k, scale)), k)
     squares = [
         _squares(fit_pls(rows[train], targets[train], k, scale=scale), rows[test], targets[test])

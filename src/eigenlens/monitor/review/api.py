@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.core.blocks import Floats, dense
+from eigenlens.core.threads import blas_for_study
 from eigenlens.errors import InputError, listing
 from eigenlens.io.options import ReadOptions, pick_columns
 from eigenlens.io.read import input_paths, load_table, read_options
@@ -92,7 +93,8 @@ def review(
     sensors = tuple(names[j] for j in columns)
     usable = np.flatnonzero(~np.isnan(values).all(axis=1))
     _check_size(len(usable), len(sensors), judged=bool(set(sensors) - set(given)))
-    found = fit.segment(values, usable, columns, ~np.isin(sensors, given))
+    with blas_for_study(len(sensors)):
+        found = fit.segment(values, usable, columns, ~np.isin(sensors, given))
     timeline = HistoryTrace(table, places, stopped, sensors, found)
     proposal = _proposal(timeline, options, problems, condition, given)
     return Review(
