@@ -53,7 +53,7 @@ def told_apart(names: Iterable[str], most: int) -> list[str]:
     """Shorten several names so that those which differ still do, by showing where they part.
 
     >>> told_apart([f"Enterprises of the {side} coastal region" for side in ("east", "west")], 20)
-    ['Enterp…east c…egion', 'Enterp…west c…egion']
+    ['Enterp…east co…egion', 'Enterp…west co…egion']
     """
     names = list(names)
     short = {name: shortened(name, most) for name in names}
