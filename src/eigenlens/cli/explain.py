@@ -1,5 +1,6 @@
 """`eigenlens explain`."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import typer
@@ -33,6 +34,8 @@ def command(
     from eigenlens.diagnostics.explain.worked import work_covariance, work_rows
     from eigenlens.io.read import load_table
 
+    if covariance:
+        reading = replace(reading, transpose=bool(reading.transpose))
     table = load_table(files, reading, keep_constant=True)
     work = work_covariance if covariance else work_rows
     worked = work(table.values, table.columns, parse_n_components(n_components), scale=scale)

@@ -124,7 +124,7 @@ def pick_columns(
     present = set(names)
     picked: list[str] = []
     for text in wanted:
-        items = [text] if text in present else [item.strip() for item in text.split(",")]
+        items = [text] if text in present else _listed(text, present)
         for item in filter(None, items):
             found = [item] if item in present else _matches(item, names)
             found = found or [name for name in names if descriptions.get(name) == item]
@@ -132,6 +132,13 @@ def pick_columns(
                 raise _unknown_column(item, names, option)
             picked += found
     return list(dict.fromkeys(picked))
+
+
+def _listed(text: str, names: set[str]) -> list[str]:
+    """A list's items. The Chinese comma separates them too, unless it is part of a name."""
+    parts = (part.strip() for part in text.split(","))
+    items = ([part] if part in names else part.split("，") for part in parts)
+    return [item.strip() for several in items for item in several]
 
 
 def named_column(name: str, names: Sequence[str], option: str) -> str:

@@ -19,7 +19,11 @@ from eigenlens.io.infer.answers import Scale, find_scales
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.roles import declared_roles
 from eigenlens.io.layouts.pivot import pivoted
-from eigenlens.io.layouts.sideways import refuse_scatter_matrix, refuse_sideways
+from eigenlens.io.layouts.sideways import (
+    refuse_rows_for_columns,
+    refuse_scatter_matrix,
+    refuse_sideways,
+)
 from eigenlens.io.passes import Opener, Pass, blocks, opened
 from eigenlens.io.plan import Planner, ReadConfig
 from eigenlens.io.rows import Block
@@ -111,6 +115,10 @@ class SheetStream(TableStream):
                     good_quality=setting("good_quality"),
                 )
             )
+        elif config.options.transpose is None:
+            wanted = config.saved.names("measurement") if config.saved else config.labels
+            with about(first.name):
+                refuse_rows_for_columns(first, wanted)
         self._openers, self._config = openers, config
         openers = [lambda: first, *openers[1:]]
         self._findings: Findings | None = None

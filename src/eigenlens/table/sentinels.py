@@ -14,7 +14,8 @@ CONVENTIONAL = np.unique(
     + [-value for value in _NINES + _LIMITS]
     + [value for value in _NINES + _LIMITS if value >= 999]
 )
-ANSWER_CODES = (-9.0, -8.0, 88.0, 97.0, 98.0, 99.0)
+_NEAR_CODES = (-3.0, -2.0, -1.0, 9.0)
+ANSWER_CODES = (-9.0, -8.0, 88.0, 97.0, 98.0, 99.0, *_NEAR_CODES)
 """What questionnaires write for "no answer". Anywhere but among ratings they are readings."""
 _MIN_RATING, _MAX_RATING, _MIN_ITEMS = -3, 10, 3
 _NEAR = 0.2  # of a number: 999 is a reading beside 1012 to 1014, however narrow that range is
@@ -40,9 +41,15 @@ def could_be_reading(value: float, low: Floats, high: Floats) -> np.ndarray:
     return np.asarray(near & ~((value < 0) & (low >= 0)))
 
 
-def rating_columns(low: Floats, high: Floats, whole: np.ndarray) -> np.ndarray:
-    """The columns of whole numbers on a short scale, if they are enough for a questionnaire."""
+def rating_columns(code: float, low: Floats, high: Floats, whole: np.ndarray) -> np.ndarray:
+    """The columns of ratings in which a code is no answer, if they are enough for a questionnaire.
+
+    A code that is an answer on some scales is none where most items run from 1 to 5, 6 or 7.
+    """
     ratings = whole & (low >= _MIN_RATING) & (high <= _MAX_RATING) & (low < high)
+    if code in _NEAR_CODES:
+        likert = ratings & (low >= 1) & (high <= 7)
+        ratings = likert & (2 * np.count_nonzero(likert & (high >= 5)) > ratings.sum())
     return np.asarray(ratings & (ratings.sum() >= _MIN_ITEMS))
 
 

@@ -15,8 +15,12 @@ from eigenlens.io.infer.cells import BLANK, PADDED, WORD, read_numbers
 from eigenlens.io.infer.times import Clock
 from eigenlens.messages import tr, trn
 from eigenlens.table.reasons import explained
-from eigenlens.table.schema import Schema
+from eigenlens.table.schema import Role, Schema
 from eigenlens.table.time_order import cuts, is_placeholder
+
+_NAMING_ROLES: tuple[Role, ...] = ("identifier", "time", "label")
+_COUNTERS = ("row counter", "row number")
+_MAX_NAME_LENGTH = 60  # longer text is a remark
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,9 +102,11 @@ class Table:
 
     @cached_property
     def row_names(self) -> list[str] | None:
-        """Each row's identifier, or else its time, as text; None if the table has neither."""
-        names = self.schema.names("identifier")[:1] or self.schema.names("time")
-        if not (names := tuple(name for name in names if name in self.aside.columns)):
+        """Each row's identifier, or else its time, as text; None if the table has neither.
+
+        A name goes before a row counter, and a panel's rows are named by both unit and time.
+        """
+        if not (names := _naming_columns(self.aside, self.schema)):
             return None
         parts = [pl.nth(self.aside.get_column_index(name)).cast(pl.String) for name in names]
         joined = pl.concat_str(parts, separator=" ", ignore_nulls=True)
@@ -227,6 +233,30 @@ class Table:
         return tr(
             "column {name!r} is not in the table, which has {present}", name=name, present=present
         )
+
+
+def _naming_columns(aside: pl.DataFrame, schema: Schema) -> list[str]:
+    identifiers, times, labels = (
+        [name for name in schema.names(role) if name in aside.columns] for role in _NAMING_ROLES
+    )
+    if identifiers and schema.reasons[identifiers[0]] in _COUNTERS:
+        identifiers = [name for name in identifiers if _holds_names(aside[name])] or identifiers
+    first = identifiers[:1] or times
+    if not times or _tells_rows_apart(aside, first):
+        return first
+    units = identifiers[:1] or (name for name in labels if _holds_names(aside[name]))
+    panels = ([unit, *times] for unit in units)
+    return next((panel for panel in panels if _tells_rows_apart(aside, panel)), first)
+
+
+def _holds_names(cells: pl.Series) -> bool:
+    if cells.dtype != pl.String or cells.has_nulls():
+        return False
+    return (cells.str.contains(r"\p{L}") & (cells.str.len_chars() <= _MAX_NAME_LENGTH)).all()
+
+
+def _tells_rows_apart(aside: pl.DataFrame, names: list[str]) -> bool:
+    return not pl.DataFrame([aside[name] for name in names]).is_duplicated().any()
 
 
 def joined(batches: Iterable[Table]) -> Table:

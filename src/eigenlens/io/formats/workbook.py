@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
@@ -15,7 +16,7 @@ from eigenlens.errors import InputError, listing
 from eigenlens.io.formats.grids import grid_sheet
 from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.formats.typed import elapsed_text
-from eigenlens.io.formats.xlsx import workbook_bytes
+from eigenlens.io.formats.xlsx import merged_downwards, workbook_bytes
 from eigenlens.io.infer.cells import BLANK, FOREIGN, read_grid, read_numbers, stacked
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import setting, tr
@@ -36,6 +37,7 @@ def workbook_sheet(name: str, path: Path, options: ReadOptions, saved: Schema | 
         best = max(merits.values(), default=(False, 0))
         title = next(t for t in titles if not merits or merits[t] >= (best[0], best[1] / 2))
         cells, decimal = _cells(book, title, options.decimal)
+        cells = _unmerged(cells, book, title, path)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError) as error:
         raise InputError(
             tr(
@@ -101,6 +103,19 @@ def _cells(book: Any, title: str, decimal: str | None) -> tuple[pl.DataFrame, st
             for cells, stored in zip(columns, load("boolean"), strict=True)
         ]
     return pl.DataFrame(columns), decimal
+
+
+def _unmerged(cells: pl.DataFrame, book: Any, title: str, path: Path) -> pl.DataFrame:
+    """A cell that is merged over rows of numbers, as a region over its years, holds for each."""
+    if not (merges := merged_downwards(path, title)) or cells.is_empty():
+        return cells
+    first = book.load_sheet(title, header_row=None, n_rows=1).selected_columns[0].absolute_index
+    has_numbers = (read_grid(cells)[1] < BLANK).any(axis=1)
+    sources: dict[int, np.ndarray] = defaultdict(lambda: np.arange(cells.height))
+    for column, top, bottom in merges:
+        if 0 <= column - first < cells.width and has_numbers[top : bottom + 1].all():
+            sources[column - first][top : bottom + 1] = top
+    return cells.with_columns(cells[:, j].gather(rows) for j, rows in sources.items())
 
 
 def _spelled(load: Callable[[str], pl.DataFrame], j: int) -> pl.Series:

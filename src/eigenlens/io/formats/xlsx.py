@@ -5,6 +5,7 @@ import re
 import string
 import zipfile
 from pathlib import Path
+from xml.etree import ElementTree
 
 import polars as pl
 
@@ -15,6 +16,7 @@ MAX_UNPACKED_BYTES = 2 << 30
 MAX_CELLS = 50_000_000
 _FILLED_CELL = r' r="[A-Z]{1,3}[0-9]+"([^>]*[^/>])?>'
 _ERROR_CELL = re.compile(rb'(<(?:\w+:)?c [^>]*\bt=)"e"')
+_MERGED_DOWN = re.compile(rb'mergeCell ref="([A-Z]{1,3})(\d+):\1(\d+)"')
 
 
 def workbook_bytes(path: Path) -> bytes:
@@ -32,6 +34,32 @@ def workbook_bytes(path: Path) -> bytes:
                 part = archive.read(name)
                 copy.writestr(name, _ERROR_CELL.sub(rb'\1"str"', part) if name in faulty else part)
     return mended.getvalue()
+
+
+def merged_downwards(path: Path, title: str) -> list[tuple[int, int, int]]:
+    """The column, first row and last row, from 0, of a sheet's cells that are merged over rows."""
+    if not zipfile.is_zipfile(path):
+        return []
+    with zipfile.ZipFile(path) as archive:
+        xml = b"".join(map(archive.read, _sheet_parts(archive, title)))
+    return [
+        (_column_number(column.decode()) - 1, int(top) - 1, int(bottom) - 1)
+        for column, top, bottom in _MERGED_DOWN.findall(xml, max(xml.rfind(b"sheetData>"), 0))
+    ]
+
+
+def _sheet_parts(archive: zipfile.ZipFile, title: str) -> list[str]:
+    """The file in the archive that holds a sheet; none in a workbook that is not XML."""
+    if "xl/workbook.xml" not in archive.namelist():
+        return []
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    sheet = next(sheet for sheet in sheets if sheet.get("name") == title)
+    keys = [value for name, value in sheet.items() if name.endswith("}id")]
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    targets = tuple(
+        "/" + Path(link.attrib["Target"]).name for link in links if link.get("Id") in keys
+    )
+    return [name for name in archive.namelist() if name.endswith(targets)]
 
 
 def _scan(archive: zipfile.ZipFile, sheet: str) -> bool:

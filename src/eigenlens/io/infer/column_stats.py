@@ -84,7 +84,7 @@ class ColumnStats:
         for value, counts in sorted(self.suspects.items()):
             apart = stands_apart(value, self.low, self.high)
             if value in ANSWER_CODES:
-                apart = self._ratings
+                apart = self._ratings(value)
             elif -999 < value < 1000:  # short enough to turn up once by chance
                 distance = np.maximum(self.low - value, value - self.high)
                 apart &= (self.numbers >= 8) | (counts > 1) | (distance > 10 * spread)
@@ -100,7 +100,7 @@ class ColumnStats:
     def exempt(self, value: float) -> np.ndarray:
         """The columns in which a sentinel that was found in another is a reading."""
         if value in ANSWER_CODES:
-            return np.asarray(~self._ratings & (value not in self._declared))
+            return np.asarray(~self._ratings(value) & (value not in self._declared))
         near = could_be_reading(value, self.low, self.high)
         return np.zeros_like(near) if value in self._declared else near
 
@@ -119,9 +119,8 @@ class ColumnStats:
             float(self.steps[step][j] / max(self.steps["all"][j], 1)) if self._ordered[j] else 0.0
         )
 
-    @property
-    def _ratings(self) -> np.ndarray:
-        return rating_columns(self.low, self.high, self.whole)
+    def _ratings(self, code: float) -> np.ndarray:
+        return rating_columns(code, self.low, self.high, self.whole)
 
     def _without(self, special: Floats, cells: Floats, j: int) -> Floats:
         is_special = np.isin(cells, special)

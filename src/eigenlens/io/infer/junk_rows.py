@@ -164,7 +164,7 @@ def _totals(block: Block, body: np.ndarray, first: bool, last: bool) -> list[int
     if 10 * (len(inner) - len(totals)) > len(body):
         return totals  # "average" or "total" is a label like any other here
     for end, applies in ((body[:start], first), (body[stop:], last)):
-        if applies and (len(end) > 1 or _is_summary(block, end, body[start:stop])):
+        if applies and (len(end) > 1 or _is_summary(block, end, body[~named])):
             totals += end.tolist()
     if first and last and stop == len(body) > 5 and _adds_up(block.numbers[body]):
         totals.append(body[-1])

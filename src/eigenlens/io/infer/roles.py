@@ -142,6 +142,8 @@ class RoleInference:
             return "time", "time"
         if means(words, "time") and max(1e7, high / 2) < low:
             return "time", "time"
+        if means(words, "identifier") and low in (0, 1) and stats.share("up", j) == 1:
+            return "identifier", "row number"
         if means(words, "identifier") or (low >= 1e9 and self._all_match(j, r"^\d+[BT]$")):
             return "identifier", "identifier"
         ordered = max(stats.share("rising", j) + stats.share("flat", j), stats.share("down", j))

@@ -1,6 +1,8 @@
 """Stop where a table has its variables in rows, or is a matrix of correlations."""
 
 import re
+from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 import polars as pl
@@ -32,15 +34,30 @@ def refuse_sideways(sheet: Sheet, sample: Block, plan: ReadPlan) -> None:
         return
     values = sample.numbers[: max(_MAX_CELLS // len(measured), _MIN_UNNAMED_AXIS), measured]
     if evidence := _axis(sheet, sample, values) or _rows_of_variables(sheet, sample, plan, values):
-        raise InputError(
-            tr(
-                "each line seems to be a variable, as {evidence}; give {transpose} to turn the "
-                "table, or {no_transpose} to read it as it stands",
-                evidence=evidence,
-                transpose=setting("transpose", True),
-                no_transpose=setting("transpose", False),
-            )
+        raise _sideways(evidence)
+
+
+def refuse_rows_for_columns(sheet: Sheet, wanted: Sequence[str]) -> None:
+    """Stop if the columns that a model or a target needs are named down the first column."""
+    header, is_position = sheet.header, len(wanted) == 1 and wanted[0].isdigit()
+    if sheet.typed or header.positional or is_position or set(wanted) & set(header.names):
+        return
+    parts = islice(sheet.parts(), 1 if wanted else 0)
+    rows = {cell for part in parts for cell in part.frame.to_series(0).cast(pl.String)}
+    if 2 * len(found := [name for name in wanted if name in rows]) > len(wanted):
+        raise _sideways(tr("its first column names {names}", names=listing(map(repr, found))))
+
+
+def _sideways(evidence: str) -> InputError:
+    return InputError(
+        tr(
+            "each line seems to be a variable, as {evidence}; give {transpose} to turn the "
+            "table, or {no_transpose} to read it as it stands",
+            evidence=evidence,
+            transpose=setting("transpose", True),
+            no_transpose=setting("transpose", False),
         )
+    )
 
 
 def refuse_scatter_matrix(sheet: Sheet, sample: Block, plan: ReadPlan, n_rows: float) -> None:
@@ -62,8 +79,8 @@ def refuse_scatter_matrix(sheet: Sheet, sample: Block, plan: ReadPlan, n_rows: f
     unit = np.allclose(diagonal, 1)
     message = tr(
         "it is a {matrix}, whose rows are no observations; give the table that it was computed "
-        "from, or take its eigenvalues and loadings from numpy.linalg.eigh ({no_transpose} reads "
-        "it as a table all the same)",
+        "from, or take its eigenvalues and loadings from `eigenlens explain --covariance` "
+        "({no_transpose} reads it as a table all the same)",
         matrix=tr("correlation matrix") if unit else tr("covariance matrix"),
         no_transpose=setting("transpose", False),
     )
