@@ -14,6 +14,7 @@ CLAIMS = {
     ),
     "svm": lambda v: v["result"].score > v["result"].without_pca.score + 0.05,
     "lstm": lambda v: v["backtest"].rmse["scores"] < v["backtest"].rmse["last value"],
+    "tables": lambda v: all(len(Path(name).read_text().splitlines()) > 5 for name in v["tables"]),
     "digits": lambda v: np.std(v["denoised"] - v["clean"]) < 3.2 and Path("digits.png").exists(),
 }
 

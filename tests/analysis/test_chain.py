@@ -118,3 +118,12 @@ def test_rebuilt_rows_come_back_in_their_own_units(file, tmp_path):
     np.testing.assert_allclose(np.load(tmp_path / "rebuilt.npy")[:3], rows[:3])
     rebuilt = el.load(model).inverse_transform(np.load(tmp_path / "scores.npy"))
     np.testing.assert_allclose(rebuilt[:3], rows[:3])
+
+
+def test_few_new_rows_are_outside_when_some_rows_are_noisier_than_others():
+    rng = np.random.default_rng(0)
+    noise = rng.normal(size=(2_100, 200)) * rng.uniform(0.7, 1.3, (2_100, 1))
+    rows = rng.normal(size=(2_100, 3)) @ rng.normal(size=(3, 200)) + 0.3 * noise
+    analysis = el.analyze(rows[:100], 8, scale=False)
+    assert analysis.transform(rows[100:])["outside"].mean() < 0.03
+    assert analysis.transform(rows[100:] + rng.normal(0, 0.6, (2_000, 200)))["outside"].all()

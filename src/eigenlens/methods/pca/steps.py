@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import ndtri
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
@@ -12,6 +13,7 @@ from eigenlens.core.rank.folds import fit_folds, sample_rows, split_rows
 from eigenlens.core.rotation import Rotation
 from eigenlens.diagnostics.outliers.unusual import ALPHA, RowLimits
 from eigenlens.methods.chain import Columns, ScoredRows
+from eigenlens.methods.preparation import robust_centre_and_spread
 
 _AMPLE_ROWS = 100  # a component; held-out residuals are then about 2% larger
 _MIN_ROWS = 10
@@ -53,8 +55,7 @@ class Distances:
         along, across = t2_limit(rank, fit.n_rows, ALPHA, fitted=False), None
         if rows is not None:
             rows = rows[sample_rows(rows.shape[0])]
-            across = RowLimits.of(fit, fit.spe(rows)).spe
-            across = across and across * _inflation(fit, rows)
+            across = _new_rows_spe_limit(fit, rows)
         elif fit.spectrum is not None:
             across = spe_limit(fit.spectrum[fit.k :], ALPHA)
         return cls(along or np.inf, across or np.inf)
@@ -65,11 +66,17 @@ class Distances:
         return {"T2": t2, "SPE": spe, "outside": (t2 > self.t2_limit) | (spe > self.spe_limit)}
 
 
-def _inflation(fit: Decomposition, rows: Rows) -> float:
-    """A typical held-out row's SPE over a typical fitted row's."""
-    if not _MIN_ROWS <= fit.n_rows < _AMPLE_ROWS * fit.k:
-        return 1.0
+def _new_rows_spe_limit(fit: Decomposition, rows: Rows) -> float | None:
+    """The fitted rows' limit, widened to the level and to the spread of held-out rows' SPE.
+
+    The spread exceeds the theory's where some rows are noisier than others, as spectra are after a
+    scatter correction. It is that of the cube roots, which are near normal (Wilson and Hilferty).
+    """
+    fitted = fit.spe(rows)
+    limit, typical = RowLimits.of(fit, fitted).spe, float(np.nanmedian(fitted))
+    if not (limit and typical and _MIN_ROWS <= fit.n_rows < _AMPLE_ROWS * fit.k):
+        return limit
     folds = fit_folds(rows, split_rows(rows.shape[0]), fit.k, scale=fit.scale is not None)
     held_out = np.concatenate([fold.model.spe(fold.take(fold.test)) for fold in folds])
-    fitted = float(np.nanmedian(fit.spe(rows)))
-    return max(float(np.nanmedian(held_out)) / fitted, 1.0) if fitted else 1.0
+    (centre,), (spread,) = robust_centre_and_spread(np.cbrt(held_out[np.isfinite(held_out), None]))
+    return float(max(limit, limit * centre**3 / typical, (centre - ndtri(ALPHA) * spread) ** 3))

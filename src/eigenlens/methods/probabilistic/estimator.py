@@ -15,15 +15,14 @@ from eigenlens.methods.probabilistic.fit import LatentModel, fit_latent
 class ProbabilisticPCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[LatentModel]):
     """PCA as a Gaussian model, which says how sure it is of each score and imputed value.
 
-    `transform` gives the posterior means of latent variables whose prior variance is 1.
+    `transform` gives the posterior means of latent variables whose prior variance is 1. The
+    attributes are those of `PCA`.
 
     Parameters
     ----------
     n_components : a count under the number of columns, a share, a rule's name, or None for the most
     scale : divide each column by its standard deviation
     random_state : seeds the iterative solver, and `sample`
-
-    The attributes are those of `PCA`.
     """
 
     def __init__(
