@@ -109,7 +109,8 @@ def _unmerged(cells: pl.DataFrame, book: Any, title: str, path: Path) -> pl.Data
     """A cell that is merged over rows of numbers, as a region over its years, holds for each."""
     if not (merges := merged_downwards(path, title)) or cells.is_empty():
         return cells
-    first = book.load_sheet(title, header_row=None, n_rows=1).selected_columns[0].absolute_index
+    top_row = book.load_sheet(title, header_row=None, n_rows=1, dtypes="string")
+    first = top_row.selected_columns[0].absolute_index
     has_numbers = (read_grid(cells)[1] < BLANK).any(axis=1)
     sources: dict[int, np.ndarray] = defaultdict(lambda: np.arange(cells.height))
     for column, top, bottom in merges:
