@@ -106,6 +106,12 @@ def test_accept_and_restore(run, new):
     np.testing.assert_array_equal(alarms(), before)
 
 
+def test_accept_counts_rows_as_the_file_does_when_some_are_left_out(run, new):
+    new.drop(columns="time").to_csv("untimed.csv", index=False)
+    span = "--exclude-rows", "1-100", "--from", "401"
+    assert "200 rows" in run("monitor", "accept", "m.npz", "untimed.csv", *span).out
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

@@ -224,6 +224,9 @@ def test_pages_keep_the_plants_time_zone(plant_with, client_of, tmp_path):
     page = client.get("/?stream=a&start=2026-03-01 01:00&end=2026-03-01 02:00").text
     ends = ["2026-03-01 01:00:00+08:00", "2026-03-01 02:00:00+08:00"]
     assert re.findall(r'placeholder="(2026[^"]*)', page) == ends
+    for start, end in ("2026-03-01 01:00", "2026-03-01 02:00"), ends:
+        accepted = client.post("/streams/a/accept", json={"start": start, "end": end}).json()
+        assert accepted["versions"][-1]["rows"] == 61
 
 
 def test_a_stop_is_shown_as_one_and_an_unknown_speed_is_not(plant_with, client_of, tmp_path):

@@ -24,7 +24,7 @@ from eigenlens.persist.file import read_model
 from eigenlens.report.page import Section
 from eigenlens.report.wording import interval
 from eigenlens.table.table import Table
-from eigenlens.table.time_order import moment_after, time_order, time_text
+from eigenlens.table.time_order import time_order, time_range, time_text
 
 OUTPUTS = ("report.html", "statistics.csv", "events.json")
 
@@ -153,20 +153,19 @@ def rows_between(table: Table, first: str | None, last: str | None) -> Table:
 
     A bound covers all of the span that it names, so a last day counts up to its midnight.
     """
+    if first is None and last is None:
+        return table
     times, offset = table.times, table.schema.offset
     if times is None:
-        numbers = np.arange(1, table.n_rows + 1)
-        chosen = (numbers >= _row(first, 1)) & (numbers <= _row(last, table.n_rows))
-        extent = tr("rows 1 to {n_rows:,}", n_rows=table.n_rows)
+        numbers = table.row_numbers
+        n_rows = int(numbers.max(initial=0))
+        chosen = (numbers >= _row(first, 1)) & (numbers <= _row(last, n_rows))
+        extent = tr("rows 1 to {n_rows:,}", n_rows=n_rows)
     else:
-        chosen = np.ones(len(times), bool)
-        if first is not None:
-            chosen &= times >= moment_after(first, 0, offset)
-        if last is not None:
-            chosen &= times < moment_after(last, 1, offset)
-        extent = interval(
-            *(str(time_text(end.reduce(times), offset)) for end in (np.fmin, np.fmax))
-        )
+        start, end = time_range(first or "", last or "", offset)
+        chosen = (times >= start) & (times < end)
+        earliest, latest = np.fmin.reduce(times), np.fmax.reduce(times)
+        extent = interval(str(time_text(earliest, offset)), str(time_text(latest, offset)))
     if not chosen.any():
         raise InputError(tr("no row lies in that range; the data covers {extent}", extent=extent))
     return table.take(chosen)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from eigenlens.core.blocks import Floats
+from eigenlens.core.series import bridged
 
 
 def standard_normal_variate(spectra: Floats) -> Floats:
@@ -48,17 +49,6 @@ def savitzky_golay_taps(
     starts = np.clip(columns - window // 2, 0, n_columns - window)
     weights = _polynomial_weights(window, degree, derivative)[columns - starts]
     return starts[:, None] + np.arange(window), weights
-
-
-def bridged(spectra: Floats) -> Floats:
-    """The spectra with a straight line across each run of missing values."""
-    missing = np.isnan(spectra)
-    incomplete = np.flatnonzero(missing.any(axis=1) & ~missing.all(axis=1))
-    whole = spectra.copy() if len(incomplete) else spectra
-    for i in incomplete:
-        known = np.flatnonzero(~missing[i])
-        whole[i] = np.interp(np.arange(spectra.shape[1]), known, spectra[i, known])
-    return whole
 
 
 def _polynomial_weights(window: int, degree: int, derivative: int) -> Floats:

@@ -8,10 +8,10 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, dense, is_sparse
 from eigenlens.core.rank.folds import sample_rows
+from eigenlens.core.series import bridged
 from eigenlens.errors import InputError
 from eigenlens.methods.pls.validation import held_out_squares
 from eigenlens.preprocess.options import parse_treatments
-from eigenlens.preprocess.spectra import bridged
 from eigenlens.preprocess.treatments import treat
 from eigenlens.table.holdout import plan_holdout, target_splits
 from eigenlens.table.spectrum import spectral_axis

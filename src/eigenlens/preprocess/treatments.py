@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, dense
+from eigenlens.core.series import bridged
 from eigenlens.errors import InputError
 from eigenlens.messages import marked, setting, tr
 from eigenlens.preprocess import spectra
@@ -80,7 +81,7 @@ class Treatment:
         if not self.learns:
             return self
         own = self._checked(values, names)
-        own = np.log(own) if self.name == "clr" else spectra.bridged(own)
+        own = np.log(own) if self.name == "clr" else bridged(own)
         return replace(self, reference=_observed_mean(own, axis=0))
 
     def __call__(self, values: Floats, names: Sequence[str]) -> Floats:

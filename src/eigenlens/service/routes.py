@@ -16,6 +16,7 @@ from eigenlens.service.plant import Plant
 from eigenlens.service.scorers import Watcher
 from eigenlens.service.store.history import Batch
 from eigenlens.service.stream import ServedStream
+from eigenlens.table.schema import Schema
 
 router = APIRouter(
     prefix="/streams", responses={"4XX": {"model": answers.ErrorBody, "description": "Refused"}}
@@ -158,8 +159,8 @@ def accept_new_normal(name: str, wanted: answers.NewNormal, plant: Served) -> An
     """Make a range of this stream's kept rows its new normal, as a new model version."""
     if isinstance(wanted.start, int) != isinstance(wanted.end, int):
         raise InputError(tr("start and end must both be times, or both be row numbers"))
-    clock = Clock(("time",), day_first=bool(plant.setup_for(name).schema.day_first))
-    start, end = (e if isinstance(e, int) else _time(e, clock) for e in (wanted.start, wanted.end))
+    schema = plant.setup_for(name).schema
+    start, end = (e if isinstance(e, int) else _time(e, schema) for e in (wanted.start, wanted.end))
     with plant.changing(name) as stream:
         stream.accept(start, end, wanted.note)
         return _versions(stream)
@@ -228,9 +229,12 @@ def _versions(stream: ServedStream) -> dict[str, Any]:
     return {"version": monitor.version, "versions": versions, "notes": monitor.notes}
 
 
-def _time(text: str, clock: Clock) -> np.datetime64:
-    """Read a time just as a row's would be."""
-    time: np.datetime64 = clock.read(pl.DataFrame({"time": [text]})).to_numpy()[0]
+def _time(text: str, schema: Schema) -> np.datetime64:
+    """A time in any spelling that a row's may have. Without a zone it is in the plant's."""
+    frame = pl.DataFrame({"time": [text]})
+    clock = Clock(("time",), day_first=bool(schema.day_first)).zoned_by(frame)
+    time: np.datetime64 = clock.read(frame).to_numpy()[0]
     if np.isnat(time):
         raise InputError(tr("{text!r} is no time; write it as 2025-01-31T08:00:00", text=text[:60]))
-    return time
+    offset = schema.offset if clock.offset is None else None
+    return time - np.timedelta64(offset or 0, "m")

@@ -11,7 +11,7 @@ from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions, named_column
 from eigenlens.messages import setting, tr
 from eigenlens.table.conditions import Condition, parse_condition
-from eigenlens.table.time_order import local_times, moment_after
+from eigenlens.table.time_order import local_times, time_range
 
 if TYPE_CHECKING:
     from eigenlens.table.table import Table
@@ -122,10 +122,7 @@ def within(table: "Table", text: str, keyword: str) -> np.ndarray:
     first, dots, last = (part.strip() for part in text.partition(".."))
     last, option = last if dots else first, setting(keyword)
     if table.times is not None:
-        start = (
-            moment_after(first, 0, table.schema.offset) if first else np.datetime64("0001", "us")
-        )
-        end = moment_after(last, 1, table.schema.offset) if last else np.datetime64("9999", "us")
+        start, end = time_range(first, last, table.schema.offset)
         empty, inside = bool(start >= end), (table.times >= start) & (table.times < end)
     else:
         try:

@@ -67,11 +67,19 @@ def is_placeholder(times: np.ndarray) -> np.ndarray:
 
 def longest_step(times: np.ndarray | None) -> int | None:
     """The longest step between sorted rows that is no break, in microseconds."""
-    if times is None:
-        return None
-    steps = np.diff(times[~np.isnat(times)]).astype(np.int64)
-    steps = steps[steps > 0]
+    steps = _forward_steps(times)
     return int(_BREAK * np.quantile(steps, _ORDINARY, method="lower")) if len(steps) else None
+
+
+def median_step(times: np.ndarray | None) -> int | None:
+    """The median step between sorted rows, in microseconds."""
+    steps = _forward_steps(times)
+    return int(np.median(steps)) if len(steps) else None
+
+
+def _forward_steps(times: np.ndarray | None) -> np.ndarray:
+    steps = np.diff([] if times is None else times[~np.isnat(times)]).astype(np.int64)
+    return steps[steps > 0]
 
 
 def ordinary_step(longest: int) -> int:
@@ -130,6 +138,13 @@ def moment_after(text: str, units: int, offset: int | None = None) -> np.datetim
     naive = moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
     zone = np.timedelta64(0 if moment.tzinfo else offset or 0, "m")
     return np.datetime64(naive, "us") + np.timedelta64(int(units * unit), "us") - zone
+
+
+def time_range(first: str, last: str, offset: int | None) -> tuple[np.datetime64, np.datetime64]:
+    """The start of `first` and the end of `last`, such as a day's midnight. "" is no bound."""
+    start = moment_after(first, 0, offset) if first else np.datetime64("0001", "us")
+    end = moment_after(last, 1, offset) if last else np.datetime64("9999", "us")
+    return start, end
 
 
 def time_text(time: np.datetime64, offset: int | None = None) -> str | None:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import polars as pl
 
+from eigenlens.core.series import true_runs
 from eigenlens.errors import InputError, listing
 from eigenlens.io.infer.times import find_clock
 from eigenlens.messages import setting, tr
 from eigenlens.monitor.readings import mode_names
-from eigenlens.monitor.review.screening import runs
 from eigenlens.table.selection import row_places
 from eigenlens.table.table import Table
 from eigenlens.table.tags import text_table
@@ -77,7 +77,7 @@ def _labelled(labels: np.ndarray, assets: np.ndarray) -> tuple[list[KnownFault],
     for asset in np.unique(assets).tolist():
         own = np.flatnonzero(assets == asset)
         known = np.maximum.accumulate(np.arange(1, len(own) + 1) * (names[own] != ""))
-        for start, stop in runs(names[own] == "1").tolist():
+        for start, stop in true_runs(names[own] == "1").tolist():
             faults.append(
                 KnownFault(
                     "", asset, own[start:stop], own[known[start - 1] if start else 0 : start]

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.core.series import true_runs
 
 _MIN_ROWS = 10
 _MARGIN = 3  # times the longest run in training
@@ -127,15 +128,6 @@ def decimal_steps(values: Floats) -> Floats:
         if not len(unknown := unknown[~whole]):
             break
     return steps.reshape(values.shape)
-
-
-def true_runs(flags: np.ndarray) -> np.ndarray:
-    """The start and the stop of each run of true values.
-
-    >>> true_runs(np.array([True, False, True, True])).tolist()
-    [[0, 1], [2, 4]]
-    """
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
 
 
 def _longest_run(flags: np.ndarray) -> int:

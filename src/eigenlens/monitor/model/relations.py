@@ -11,12 +11,14 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.moments import Moments
+from eigenlens.core.rank.folds import sample_rows
 from eigenlens.monitor.model.autoregression import FLOOR
 from eigenlens.monitor.model.scaling import Scaling
 
 _EXACT = 1e-6  # of a column's variance
 _MAX_ROUNDING = 1e-3  # likewise
-_SPARE_ROWS = 20
+_SPARE_ROWS, _SAMPLE_ROWS = 20, 20_000
+_MIN_WEIGHT = 0.02  # of the largest, for a term to be named
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,6 +80,25 @@ def find_relations(rows: Floats, scaling: Scaling, steps: Floats) -> Relations |
     terms = np.any(weights, axis=1)
     tolerances = np.sqrt(FLOOR * np.vecdot(weights.T, weights.T) + 4 * shares[determined])
     return Relations(part.of_columns(terms), weights[terms], part.columns[determined], tolerances)
+
+
+def calculated_columns(values: Floats, columns: list[int]) -> dict[int, list[int]]:
+    """Those of the columns that earlier ones determine, each with what it is calculated from."""
+    rows = values[sample_rows(len(values), _SAMPLE_ROWS)][:, columns]
+    rows = rows[~np.isnan(rows).any(axis=1)]
+    if len(rows) <= 3 * len(columns):
+        return {}
+    centred = rows - rows.mean(axis=0)
+    lengths = np.linalg.norm(centred, axis=0)
+    unit = centred / np.where(lengths > 0, lengths, 1)
+    correlation = unit.T @ unit
+    determined = _determined(correlation, np.full(len(columns), _EXACT))
+    found = {}
+    for j in np.flatnonzero(determined & (lengths > 0)).tolist():
+        free = np.flatnonzero(~determined[:j])
+        weights = abs(np.linalg.solve(correlation[np.ix_(free, free)], correlation[free, j]))
+        found[columns[j]] = [columns[i] for i in free[weights > _MIN_WEIGHT * weights.max()]]
+    return found
 
 
 def _complete_part(missing: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

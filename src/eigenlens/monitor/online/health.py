@@ -6,7 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.monitor.model.profile import SensorProfile, true_runs
+from eigenlens.core.series import true_runs
+from eigenlens.monitor.model.profile import SensorProfile
 from eigenlens.monitor.online.events import Kind
 
 KINDS: tuple[Kind, ...] = ("frozen", "silent", "moved")

@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.core.series import forward_fill
 from eigenlens.monitor.model.autoregression import floored_inverse
 from eigenlens.monitor.model.charts import ewma
 
@@ -64,8 +65,7 @@ def drive(
 
 
 def _averages(readings: Floats, last: Floats, time_constants: tuple[int, ...]) -> Floats:
-    cells = np.append(last[0], readings.clip(-1e70, 1e70))
-    held = cells[np.maximum.accumulate(np.arange(len(cells)) * ~np.isnan(cells))][1:]
+    held = forward_fill(readings.clip(-1e70, 1e70)[:, None], last[0])[:, 0]
     averages, known = np.full((len(held), len(last)), np.nan), ~np.isnan(held)
     averages[:, 0] = held
     if known.any():

@@ -10,15 +10,15 @@ from eigenlens.io.align.grid import parse_step
 from eigenlens.messages import setting, tr
 from eigenlens.monitor.model.baseline import FitNote, MonitorSettings, Sensors, Version
 from eigenlens.monitor.model.profile import learn_sensor_profile, usual_share
+from eigenlens.monitor.model.relations import calculated_columns
 from eigenlens.monitor.operation.modes import find_modes
 from eigenlens.monitor.operation.plan import Compensation, Operation
 from eigenlens.monitor.operation.response import TIME_CONSTANTS, Drive, drive, fit_response
 from eigenlens.monitor.operation.running import LONG_AGO, learn_delay, rows_since_stop
 from eigenlens.monitor.readings import Readings
-from eigenlens.monitor.review.screening import calculated
 from eigenlens.monitor.training.calibration import MIN_ROWS, min_rows
 from eigenlens.monitor.training.versions import MIN_ACCEPTED_ROWS, learn_version
-from eigenlens.table.time_order import longest_step
+from eigenlens.table.time_order import longest_step, median_step
 
 MAX_ASSETS = 2000
 _BACKFITS = 6
@@ -81,11 +81,8 @@ def learn_operated(
     kept = (ages > operation.startup_rows) & ~np.isnan(driven.features).any(axis=1)
     if readings.assets is not None:
         kept &= readings.assets != ""
-    notes = (
-        []
-        if operation.running is None
-        else [FitNote("stopped", count=int(np.sum(ages <= operation.startup_rows)))]
-    )
+    n_stopped = int(np.sum(ages <= operation.startup_rows))
+    notes = [] if operation.running is None else [FitNote("stopped", count=n_stopped)]
     readings, driven = readings.take(np.flatnonzero(kept)), driven.take(kept)
     if not (operation.inputs or operation.asset_column) or not kept.any():
         version = learn_version(readings, sensors, settings, old, number, comment)
@@ -149,7 +146,7 @@ def _unfitted(values: Floats, inputs: np.ndarray) -> Compensation:
     """A sensor that the inputs and other sensors determine would only repeat their residuals."""
     shares = usual_share(values)
     read = np.flatnonzero((shares < _STILL_SHARE) & (np.isnan(values).mean(axis=0) < 0.5))
-    sources = calculated(values, [*inputs.tolist(), *np.setdiff1d(read, inputs).tolist()])
+    sources = calculated_columns(values, [*inputs.tolist(), *np.setdiff1d(read, inputs).tolist()])
     redundant = np.setdiff1d(np.array(list(sources) if len(inputs) else [], int), inputs)
     return Compensation(inputs, redundant)
 
@@ -162,13 +159,12 @@ def _fitted(
     A fleet's offsets and responses are fitted in turn.
     """
     values, modes = readings.values, readings.mode_names
-    each = ((mode, modes == mode) for mode in np.unique(modes).tolist())
-    renewed = {
-        m: rows for m, rows in each if m not in compensation.responses or rows.sum() >= least
-    }
-    still = {
-        m: np.flatnonzero(usual_share(values[rows]) >= _STILL_SHARE) for m, rows in renewed.items()
-    }
+    renewed, still = {}, {}
+    for mode in np.unique(modes).tolist():
+        rows = modes == mode
+        if mode not in compensation.responses or rows.sum() >= least:
+            renewed[mode] = rows
+            still[mode] = np.flatnonzero(usual_share(values[rows]) >= _STILL_SHARE)
     for turn in range(1 if readings.assets is None else _BACKFITS):
         if turn:
             compensation = _with_offsets(compensation, readings, driven, 1)
@@ -192,9 +188,8 @@ def _with_offsets(
     if readings.assets is None:
         return compensation
     starts = np.append(0, readings.asset_starts())
-    if len(starts) > MAX_ASSETS or np.diff(starts, append=len(readings.assets)).max() < max(
-        least, 3
-    ):
+    most_rows = np.diff(starts, append=len(readings.assets)).max()
+    if len(starts) > MAX_ASSETS or most_rows < max(least, 3):
         raise InputError(
             tr(
                 "a fleet has at most {max_assets:,} machines, with {needed} or more running rows "
@@ -223,8 +218,7 @@ def _offsets(compensation: Compensation, readings: Readings) -> Floats:
 def _in_rows(startup: int | str, times: np.ndarray | None) -> int:
     if str(startup).strip().isdecimal():
         return min(int(startup), LONG_AGO - 1)
-    steps = np.diff(times[~np.isnat(times)]).astype(np.int64) if times is not None else np.empty(0)
-    if not isinstance(startup, str) or not (steps > 0).any():
+    if not isinstance(startup, str) or (step := median_step(times)) is None:
         raise InputError(
             tr(
                 "{option} takes a count of rows, or with timestamps a time such as 30min; got "
@@ -233,7 +227,7 @@ def _in_rows(startup: int | str, times: np.ndarray | None) -> int:
                 given=startup,
             )
         )
-    return int(np.ceil(parse_step(startup) / np.median(steps[steps > 0])))
+    return int(np.ceil(parse_step(startup) / step))
 
 
 def _refuse_never_running(operation: Operation, ages: np.ndarray) -> None:

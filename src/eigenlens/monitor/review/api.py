@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from eigenlens.core.blocks import Floats, dense
+from eigenlens.core.series import true_runs
 from eigenlens.core.threads import blas_for_study
 from eigenlens.errors import InputError, listing
 from eigenlens.io.options import ReadOptions, pick_columns
 from eigenlens.io.read import input_paths, load_table, read_options
 from eigenlens.messages import setting, tr
+from eigenlens.monitor.model.relations import calculated_columns
 from eigenlens.monitor.review import fit, screening
 from eigenlens.monitor.review.proposal import baseline_ranges, fit_command
 from eigenlens.monitor.review.result import (
@@ -83,10 +85,9 @@ def review(
     stopped = np.zeros(len(values), bool)
     if condition is not None:
         cells = condition_cells(condition, table)
-        stopped, values[~condition.met(cells)] = (
-            ~condition.met(cells) & condition.known(cells),
-            np.nan,
-        )
+        idle = ~condition.met(cells)
+        stopped = idle & condition.known(cells)
+        values[idle] = np.nan
     problems = tuple(_screened(values, names, places))
     useless = {problem.sensor for problem in problems if not problem.spells}
     columns = np.flatnonzero([name not in useless for name in names])
@@ -102,7 +103,7 @@ def review(
         table.n_rows,
         tuple(_periods(found, sensors, places)),
         str(condition) if condition else None,
-        _spells(screening.runs(stopped), places),
+        _spells(true_runs(stopped), places),
         _outages(table, places),
         problems,
         proposal,
@@ -144,7 +145,7 @@ def _screened(values: Floats, names: Sequence[str], places: np.ndarray) -> Itera
                 yield SensorProblem(name, "frozen", spells=_spells(spells, places))
             for start, stop in spells:
                 values[start:stop, j] = np.nan
-    for j, sources in screening.calculated(values, sound).items():
+    for j, sources in calculated_columns(values, sound).items():
         yield SensorProblem(names[j], "calculated", sources=tuple(names[i] for i in sources))
 
 
@@ -187,7 +188,7 @@ def _periods(
 
 def _outages(table: Table, places: np.ndarray) -> tuple[Spell, ...]:
     """Rows without any reading, and breaks in time that no choice of rows made."""
-    blank = _spells(screening.runs(np.asarray(np.isnan(dense(table.values)).all(axis=1))), places)
+    blank = _spells(true_runs(np.asarray(np.isnan(dense(table.values)).all(axis=1))), places)
     after = breaks(table.times, longest_step(table.times))
     gaps = (
         Spell(plain_place(places[i - 1]), plain_place(places[i]), 0)

@@ -6,12 +6,14 @@ dynamic programming (Bellman, 1961), and neighbours that do not differ plainly a
 """
 
 import warnings
+from collections.abc import Callable
 from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.core.series import forward_fill
 from eigenlens.monitor.model.conditional import Gaussian
 
 MAX_PERIODS = 12
@@ -136,8 +138,7 @@ def medians(values: Floats, axis: int = 0) -> Floats:
     return _quietly(np.nanmedian if np.isnan(values).any() else np.median, values, axis=axis)
 
 
-def _quietly(function: object, *arguments: object, axis: int) -> Floats:
-    assert callable(function)
+def _quietly(function: Callable[..., object], *arguments: object, axis: int) -> Floats:
     with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         return np.asarray(function(*arguments, axis=axis))
 
@@ -155,10 +156,8 @@ def _features(residuals: Floats, n_blocks: int) -> Floats:
     level, spread = _level_and_spread(residuals, n_blocks)
     features = np.hstack([level / MIN_SHIFT, np.log(spread) / np.log(MIN_NOISE_RATIO)])
     # A block without readings repeats the last that had some, or the first.
-    read = ~np.isnan(features)
-    sources = np.where(read, np.arange(n_blocks)[:, None], read.argmax(axis=0))
-    filled: Floats = np.take_along_axis(features, np.maximum.accumulate(sources), axis=0)
-    return np.where(np.isnan(filled), 0.0, filled)
+    first = features[np.isnan(features).argmin(axis=0), np.arange(features.shape[1])]
+    return forward_fill(features, np.where(np.isnan(first), 0.0, first))
 
 
 def _best_edges(features: Floats, n_periods: int) -> list[int]:

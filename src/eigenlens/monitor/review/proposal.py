@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.core.series import true_runs
 from eigenlens.io.options import ReadOptions, command_line
 from eigenlens.monitor.review.result import HistoryTrace
-from eigenlens.monitor.review.screening import runs
 
 _WHOLE_DAYS_FROM = np.timedelta64(20, "D")
 
@@ -19,7 +19,7 @@ def baseline_ranges(timeline: HistoryTrace) -> list[str]:
         return []
     edges, block = [0, *found.starts[1:], len(places)], len(places) // len(found.block_starts)
     ranges = []
-    for first, last in runs(found.baseline).tolist():
+    for first, last in true_runs(found.baseline).tolist():
         start, stop = edges[first], edges[last]
         margin = min(block, (stop - start) // 4)
         ends = places[[start + margin * (start > 0), stop - 1 - margin * (stop < len(places))]]

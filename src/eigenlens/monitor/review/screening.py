@@ -6,12 +6,12 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.folds import sample_rows
+from eigenlens.core.series import true_runs
 from eigenlens.monitor.review.fit import medians
 
 NEARLY_EMPTY = 0.5
 """The share of missing values from which a sensor is no use."""
 _MIN_SPELL_ROWS, _FROZEN_FACTOR = 30, 10
-_EXACT = 1e-3  # of a calculated sensor's deviation is left by those that it is calculated from
 _SAMPLE_ROWS = 20_000
 _AT_REST, _NEAR_ZERO, _VALLEY_TOP = 0.02, 0.1, 0.5  # of the running level
 _STOPPED_SHARES = (0.002, 0.7)
@@ -28,17 +28,8 @@ class StopRule:
     threshold: float
 
 
-def runs(flags: np.ndarray) -> np.ndarray:
-    """Each run of True, as its first position and the one after its last.
-
-    >>> runs(np.array([1, 1, 0, 1], bool)).tolist()
-    [[0, 2], [3, 4]]
-    """
-    return np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2)
-
-
 def frozen_spells(readings: Floats) -> np.ndarray:
-    """The runs of one value that are far longer than this sensor's others, as `runs` gives them.
+    """The runs of one value that are far longer than this sensor's others, as starts and stops.
 
     A status or a set point holds nearly every value for long, and so has none.
     """
@@ -53,32 +44,9 @@ def frozen_spells(readings: Floats) -> np.ndarray:
 
 def silent_spells(readings: Floats, usable: np.ndarray) -> np.ndarray:
     """The long runs of `usable` rows in which this sensor has no reading."""
-    spells = runs(np.isnan(readings[usable]))
+    spells = true_runs(np.isnan(readings[usable]))
     first, stop = spells[np.diff(spells)[:, 0] >= _MIN_SPELL_ROWS].T
     return np.column_stack([usable[first], usable[stop - 1] + 1])
-
-
-def calculated(values: Floats, columns: list[int]) -> dict[int, list[int]]:
-    """The columns that earlier ones determine, each with those that it is calculated from."""
-    rows = values[sample_rows(len(values), _SAMPLE_ROWS)][:, columns]
-    rows = rows[~np.isnan(rows).any(axis=1)]
-    if len(rows) <= 3 * len(columns):
-        return {}
-    centred = rows - rows.mean(axis=0)
-    lengths = np.linalg.norm(centred, axis=0)
-    correlation = (unit := centred / np.where(lengths > 0, lengths, 1)).T @ unit
-    left, found = correlation.copy(), {}
-    kept: list[int] = []
-    for j in np.flatnonzero(lengths).tolist():
-        if left[j, j] > _EXACT**2:
-            kept.append(j)
-            left -= np.outer(left[j], left[j] / left[j, j])
-        else:
-            weights = abs(np.linalg.solve(correlation[np.ix_(kept, kept)], correlation[kept, j]))
-            found[columns[j]] = [
-                columns[kept[i]] for i in np.flatnonzero(weights > 0.02 * weights.max())
-            ]
-    return found
 
 
 def stop_rule(values: Floats) -> StopRule | None:
@@ -99,7 +67,7 @@ def stop_rule(values: Floats) -> StopRule | None:
             continue
         if np.median(abs(readings[stopped])) > _AT_REST * level:
             continue  # a low set point
-        spells = runs(abs(values[:, j]) <= _NEAR_ZERO * level)
+        spells = true_runs(abs(values[:, j]) <= _NEAR_ZERO * level)
         if valley > _MAX_VALLEY * stopped.sum() or np.diff(spells).mean() < _MIN_STOP_ROWS:
             continue
         followers = _followers(np.delete(sample, j, axis=1), stopped)

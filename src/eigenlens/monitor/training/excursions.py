@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.moments import Moments
-from eigenlens.monitor.model.profile import true_runs
+from eigenlens.core.series import true_runs
 
 MAX_SHARE = 0.05
 _MAX_COUNT = 4

@@ -3,7 +3,8 @@
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.monitor.model.profile import resolution, true_runs
+from eigenlens.core.series import true_runs
+from eigenlens.monitor.model.profile import resolution
 from eigenlens.preprocess.signals.fences import MAD_TO_SIGMA
 from eigenlens.preprocess.signals.median import rolling_median
 

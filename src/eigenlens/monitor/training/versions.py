@@ -13,7 +13,7 @@ from eigenlens.monitor.model.baseline import Baseline, FitNote, MonitorSettings,
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.training.calibration import TrainingRows, calibrate, min_rows
 from eigenlens.monitor.training.rehearsal import rehearsed
-from eigenlens.table.time_order import longest_step, time_text
+from eigenlens.table.time_order import longest_step, median_step, time_text
 
 MAX_MODES = 50
 MIN_ACCEPTED_ROWS = 20
@@ -35,7 +35,7 @@ def learn_version(
     readings = readings.take(order)
     notes = [] if order is None else [FitNote("sorted")]
     step = longest_step(readings.times) if old is None else old.longest_step
-    usual = _usual_step(readings.times) if old is None else old.step
+    usual = median_step(readings.times) if old is None else old.step
     rules = settings.alert_rules(usual)
     baselines = {} if old is None else dict(old.baselines)
     if readings.modes is not None and (nameless := np.count_nonzero(readings.modes == "")):
@@ -79,14 +79,6 @@ def _learn(
     if not settings.classic and baseline.n_rows < _FEW_ROWS_A_COLUMN * width:
         notes.append(FitNote("few rows", count=_AMPLE_ROWS_A_COLUMN * width))
     return rehearsed(baseline, normal, sensors, settings, rules), notes
-
-
-def _usual_step(times: np.ndarray | None) -> int | None:
-    """The median step between sorted rows, in microseconds."""
-    if times is None:
-        return None
-    steps = np.diff(np.unique(times[~np.isnat(times)])).astype(np.int64)
-    return int(np.median(steps)) if len(steps) else None
 
 
 def _excursion_note(rows: np.ndarray, readings: Readings) -> FitNote:

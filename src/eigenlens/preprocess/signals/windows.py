@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.series import bridged
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
@@ -173,12 +174,7 @@ class _Traces:
 
     @cached_property
     def _bridged(self) -> Floats:
-        incomplete = np.flatnonzero(self._missing.any(axis=1))
-        if not incomplete.size:
-            return self._centred
-        bridged: Floats = self._centred.copy()
-        bridged[incomplete] = _bridge(bridged[incomplete], self._missing[incomplete])
-        return bridged
+        return bridged(self._centred, self._missing)
 
     @cached_property
     def _packets(self) -> Floats:
@@ -191,17 +187,6 @@ class _Traces:
             halves[:, 1::2] = halves[:, 1::2, ::-1]  # decimating a high band mirrors its spectrum
             bands = halves.reshape(len(halves), -1, halves.shape[-1])
         return bands
-
-
-def _bridge(traces: Floats, is_missing: np.ndarray) -> Floats:
-    """Interpolate along each row; a missing value at either end takes the nearest reading."""
-    at = np.arange(traces.shape[1])
-    last = traces.shape[1] - 1
-    before = np.maximum.accumulate(np.where(is_missing, -1, at), axis=1)
-    after = np.minimum.accumulate(np.where(is_missing, last + 1, at)[:, ::-1], axis=1)[:, ::-1]
-    before, after = np.where(before < 0, after, before), np.where(after > last, before, after)
-    left, right = (np.take_along_axis(traces, ends.clip(0, last), 1) for ends in (before, after))
-    return np.asarray(left + (right - left) * (at - before) / np.maximum(after - before, 1))
 
 
 def _check_wavelet(name: object) -> None:

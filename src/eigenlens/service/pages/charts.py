@@ -10,6 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from eigenlens.core.blocks import Floats
+from eigenlens.core.series import true_runs
 from eigenlens.report.grid import number
 from eigenlens.table.time_order import local_times, zone_text
 
@@ -167,10 +168,8 @@ def line_path(axis: ChartAxis, y: Floats, stride: int = 1) -> str:
 
 def _band_path(x: Floats, flags: np.ndarray) -> str:
     buckets = np.zeros(_BUCKETS + 2, bool)
-    runs = np.flatnonzero(np.diff(flags, prepend=False, append=False)).reshape(-1, 2) - [0, 1]
-    for first, last in (
-        np.minimum(x[runs.astype(int)] * _BUCKETS, _BUCKETS - 1).astype(int).tolist()
-    ):
+    ends = x[true_runs(flags) - np.array([0, 1])]
+    for first, last in np.minimum(ends * _BUCKETS, _BUCKETS - 1).astype(int).tolist():
         buckets[first + 1 : last + 2] = True
     edges = np.flatnonzero(np.diff(buckets)).reshape(-1, 2) * WIDTH / _BUCKETS
     return "".join(f"M{left:g} 0H{right:g}V{HEIGHT}H{left:g}Z" for left, right in edges.tolist())

@@ -2,7 +2,6 @@
 
 import codecs
 import io
-import re
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import asdict, replace
@@ -29,7 +28,7 @@ from eigenlens.service.scorers import Watcher
 from eigenlens.service.status import event_state
 from eigenlens.service.store.database import now
 from eigenlens.service.store.events import EventFilter, search_events
-from eigenlens.table.time_order import local_times, moment_after
+from eigenlens.table.time_order import moment_after
 
 _LATEST_ROWS, _EVENT_MARGIN = 600, 60
 _PAGE_EVENTS, _LATELY_CLOSED, _MAX_TRENDS = 50, 5, 8
@@ -80,11 +79,8 @@ class ControlRoom:
     def stream(self, name: str, asked: ChartQuery) -> str:
         """By default, of the sensor and the machine that an open event names."""
         with self._plant.reading(name) as stream:
-            scorer, rolling, assets = (
-                stream.scorer,
-                copy(stream.rolling),
-                sorted(stream.pulse.machines),
-            )
+            scorer, rolling = stream.scorer, copy(stream.rolling)
+            assets = sorted(stream.pulse.machines)
             sensors = [s.sensor for event in scorer.open_events for s in event.suspects]
             troubled = [event.asset for event in scorer.open_events]
             asked = asked._replace(
@@ -231,10 +227,7 @@ def _choices(streams: list[str]) -> dict[str, tuple[str, list[tuple[str, str]]]]
 
 def _moment(text: str, units: int, offset: int | None) -> np.datetime64 | None:
     """In UTC, if the plant has a zone. A time that is typed without one is in the plant's."""
-    if not text:
-        return None
-    zoned = re.search(r":\d\d(\.\d+)?(Z|[+-][\d:]+)$", text)
-    return local_times(moment_after(text, units), -offset if offset and not zoned else None)
+    return moment_after(text, units, offset) if text else None
 
 
 def _k_history(history: np.ndarray, offset: int | None) -> Plot | None:

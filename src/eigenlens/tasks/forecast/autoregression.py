@@ -13,20 +13,6 @@ _RIDGE_CELLS = 12_000_000
 _MIN_RIDGE_WINDOWS = 2000
 
 
-def forward_fill(rows: Floats, before: Floats | float = 0.0) -> Floats:
-    """Fill each missing value with its column's last, so that no row learns of a later one.
-
-    >>> forward_fill(np.array([[np.nan], [2.0], [np.nan], [5.0]])).ravel()
-    array([0., 2., 2., 5.])
-    """
-    missing = np.isnan(rows)
-    if not missing.any():
-        return rows
-    latest = np.maximum.accumulate(np.where(missing, 0, np.arange(len(rows))[:, None]), axis=0)
-    filled = np.take_along_axis(rows, latest, axis=0)
-    return np.where(np.isnan(filled), before, filled)
-
-
 @dataclass(frozen=True, eq=False)
 class LagWindows:
     """A complete series, and the `origins`: the last row of each window, in time order."""

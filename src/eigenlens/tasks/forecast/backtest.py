@@ -9,9 +9,9 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.series import forward_fill
 from eigenlens.tasks.forecast.autoregression import (
     LagWindows,
-    forward_fill,
 )
 from eigenlens.tasks.forecast.daily_cycle import DayClock
 from eigenlens.tasks.forecast.fit import (

@@ -10,13 +10,13 @@ from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import NComponents
+from eigenlens.core.series import forward_fill
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.tasks.forecast.autoregression import (
     Autoregression,
     LagWindows,
     fit_autoregression,
-    forward_fill,
 )
 from eigenlens.tasks.forecast.daily_cycle import DailyCycle, DayClock, learn_cycle
 from eigenlens.tasks.forecast.lstm import Lstm, fit_lstm
