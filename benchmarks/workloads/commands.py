@@ -19,7 +19,7 @@ from benchmarks.harness import OURS, Trial, Workload
 from benchmarks.tables import power_law, true_eigenvalues
 from benchmarks.workloads.files import Run, python
 
-_WAFER = Path(os.environ.get("EIGENLENS_DATA", "../shared"), "data/tables/wafer_secom_slice.csv")
+_WAFER = Path(os.environ.get("EIGENLENS_DATA", ""), "data/tables/wafer_secom_slice.csv")
 _IMPORTS = partial(python, "-c", "import pandas, sklearn.decomposition, matplotlib.pyplot")
 _ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 

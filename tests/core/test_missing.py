@@ -7,7 +7,7 @@ from scipy import sparse
 from scipy.stats import multivariate_normal
 from sklearn.exceptions import ConvergenceWarning
 
-from eigenlens import PCA, InputError
+from eigenlens import PCA, InputError, analyze
 from eigenlens.core.missing import em as gaps
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.source import BatchSource
@@ -161,3 +161,21 @@ def test_a_rough_fit_finds_the_same_subspace():
 def test_constant_columns_alone_are_refused_with_gaps_too():
     with pytest.raises(InputError, match="every column is constant"):
         PCA().fit([[1.0, np.nan], [1.0, 2.0], [np.nan, 2.0]])
+
+
+def test_an_analysis_runs_em_on_its_table_once(monkeypatch):
+    sizes, iterate = [], gaps._iterate
+    monkeypatch.setattr(
+        gaps, "_iterate", lambda source, seen: sizes.append(seen.n_rows) or iterate(source, seen)
+    )
+    rows = punched(low_rank(80, 6, 2, noise=0.3), 0.1)
+    found = analyze(rows, 2).to_dict()["explained_variance_ratio"]
+    assert sizes.count(80) == 1
+    assert_allclose(found, PCA(2, scale=True).fit(rows).explained_variance_ratio_)
+    assert sizes.count(80) == 2
+
+
+def test_other_values_are_not_mistaken_for_the_remembered_ones():
+    rows = punched(low_rank(80, 6, 2, noise=0.3), 0.1)
+    with gaps.remembering_moments():
+        assert_allclose(fit_pca(rows, 2).variances * 4, fit_pca(rows * 2, 2).variances)

@@ -296,7 +296,7 @@ class Analysis(KeepsLanguage):
             if "loadings.csv" in draft:
                 write_frame(self.loadings, draft["loadings.csv"])
             if WORKBOOK in draft:
-                write_workbook(self, self._score_frames(), draft[WORKBOOK])
+                write_workbook(self, self._score_frames(progress), draft[WORKBOOK])
             for name, frame in self.embedding.tables.items():
                 write_frame(frame, draft[name])
             if "model.npz" in draft:

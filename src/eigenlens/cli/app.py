@@ -26,7 +26,6 @@ _COMMANDS = (
 )  # fmt: skip
 _MONITOR_COMMANDS = ("review", "fit", "run", "accept", "restore", "serve", "backup", "recover")
 _UsageError: Any = typer.BadParameter.__base__  # which typer does not export
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000  # imports and figures make many, and little garbage
 # Idle BLAS and OpenMP threads spin by default, and on a busy machine crowd out the working one.
 _SLEEPING_THREADS = {"OPENBLAS_THREAD_TIMEOUT": "16", "OMP_WAIT_POLICY": "passive"}
 
@@ -71,7 +70,6 @@ def build() -> typer.Typer:
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exit status: 0 done, 1 a check failed, 2 bad input or usage."""
     atexit.register(gc.freeze)  # or a quarter of a short run goes on collecting what was imported
-    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for name, value in _SLEEPING_THREADS.items():
         os.environ.setdefault(name, value)
     for stream in (sys.stdout, sys.stderr):

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eigenlens.cli.console import show, show_json, show_notes
+from eigenlens.cli.console import progress, show, show_json, show_notes
 from eigenlens.cli.options import (
     ComponentsText,
     Json,
@@ -16,6 +16,7 @@ from eigenlens.cli.options import (
     reads_tables,
 )
 from eigenlens.io.options import ReadOptions
+from eigenlens.messages import tr
 
 
 @reads_tables
@@ -57,20 +58,21 @@ def command(
 
     if model is None and is_model_file(files[0]):
         model, *files = files
-    checklist = check(
-        files or None,
-        model,
-        n_components=parse_n_components(n_components),
-        scale=scale,
-        max_components=max_components,
-        target=target,
-        metric=metric,
-        test=test,
-        tags=tags,
-        strict=strict,
-        ordered=ordered,
-        **asdict(reading),
-    )
+    with progress(tr("Analysing")):
+        checklist = check(
+            files or None,
+            model,
+            n_components=parse_n_components(n_components),
+            scale=scale,
+            max_components=max_components,
+            target=target,
+            metric=metric,
+            test=test,
+            tags=tags,
+            strict=strict,
+            ordered=ordered,
+            **asdict(reading),
+        )
     show_notes(checklist.notes)
     if as_json:
         show_json(checklist.to_dict())

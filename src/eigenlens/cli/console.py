@@ -37,17 +37,28 @@ def show_json(value: Any) -> None:
 
 @contextmanager
 def progress(title: str) -> Iterator[Callable[[float], None]]:
-    """Yield a function that takes the share done. A bar shows on a terminal, and nowhere else."""
+    """Yield a function that takes the share done. A bar shows on a terminal, and nowhere else.
+
+    It pulses while no share is known, which includes the work that follows a finished pass.
+    """
     if not sys.stderr.isatty():
         yield lambda _: None
         return
     from rich.console import Console
     from rich.markup import escape
-    from rich.progress import Progress
+    from rich.progress import BarColumn, Progress, TaskProgressColumn, TimeElapsedColumn
 
-    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(escape(_harmless(title)), total=1.001)
-        yield lambda share: bar.update(task, completed=share)
+    columns = "{task.description}", BarColumn(), TaskProgressColumn(), TimeElapsedColumn()
+    with Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=False
+    ) as bar:
+        bar.add_task(escape(_harmless(title)), total=None)
+
+        def advance(share: float) -> None:
+            task = bar.tasks[0]
+            task.total, task.completed = (1.0 if share < 1 else None), share
+
+        yield advance
 
 
 def _harmless(text: str) -> str:

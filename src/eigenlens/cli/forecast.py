@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eigenlens.cli.console import note, show, show_json, show_notes
+from eigenlens.cli.console import note, progress, show, show_json, show_notes
 from eigenlens.cli.folders import is_workbook, write_table
 from eigenlens.cli.options import (
     ComponentsText,
@@ -55,18 +55,19 @@ def command(
     from eigenlens.tasks.forecast.estimator import Forecaster
 
     folder = None if output is None or is_workbook(output) else output
-    if saved is None:
-        forecaster = Forecaster(
-            parse_n_components(n_components),
-            horizon=horizon,
-            window=window,
-            model=model,
-            scale=scale,
-            random_state=seed,
-        )
-        report = forecast_anew(forecaster, files, reading, folder)
-    else:
-        report = forecast_with(saved, files, reading, folder)
+    with progress(tr("Fitting")):
+        if saved is None:
+            forecaster = Forecaster(
+                parse_n_components(n_components),
+                horizon=horizon,
+                window=window,
+                model=model,
+                scale=scale,
+                random_state=seed,
+            )
+            report = forecast_anew(forecaster, files, reading, folder)
+        else:
+            report = forecast_with(saved, files, reading, folder)
     if output and folder is None:
         note(write_table(report.forecast, output, input_paths(files)))
     if as_json:

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any, cast
 import typer
 
 from eigenlens.cli import signal_options as signal
-from eigenlens.cli.console import show, show_json, show_notes
+from eigenlens.cli.console import progress, show, show_json, show_notes
 from eigenlens.cli.operation_options import Asset, Inputs, Running
 from eigenlens.cli.options import (
     Files,
@@ -103,7 +103,10 @@ def command(
         alert_severity=cast("Severity", alert_severity),
     )  # fmt: skip
     refuse_replacing(output, "Monitor")
-    with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
+    with (
+        replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft,
+        progress(tr("Fitting")),
+    ):
         params = TrainingParams(
             mode, tags, running, startup, inputs or (), asset, outliers, width, drop
         )

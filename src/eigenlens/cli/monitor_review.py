@@ -3,7 +3,7 @@
 from dataclasses import asdict
 
 from eigenlens.cli.analyze import Folder
-from eigenlens.cli.console import show, show_json, show_notes
+from eigenlens.cli.console import progress, show, show_json, show_notes
 from eigenlens.cli.folders import output_folder
 from eigenlens.cli.operation_options import Inputs, Running
 from eigenlens.cli.options import Files, Json, reads_tables
@@ -27,7 +27,7 @@ def command(
     from eigenlens.monitor.review.result import PAGE
 
     paths = input_paths(files)
-    with output_folder(output, paths, "-review") as folder:
+    with output_folder(output, paths, "-review") as folder, progress(tr("Analysing")):
         refuse_overwriting([folder / PAGE], paths)
         found = review(files, running=running, inputs=inputs or (), **asdict(reading))
         page = found.write(folder)

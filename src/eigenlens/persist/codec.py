@@ -33,29 +33,31 @@ def encode(value: Any, arrays: Arrays, *, keep_foreign: bool = False) -> Any:
 
     An object that has no such form is refused, or with `keep_foreign` left as it is.
     """
+    return _encoded(arrays, keep_foreign, value)
+
+
+def _encoded(arrays: Arrays, keep_foreign: bool, value: Any) -> Any:
     if type(value) in _PLAIN:
         return value
-    encode_part = partial(encode, arrays=arrays, keep_foreign=keep_foreign)
     if isinstance(value, np.generic):
         value = value.item()
-    if isinstance(value, float) and not math.isfinite(value):
-        return {"float": repr(value)}
-    if isinstance(value, (float, *_PLAIN)):
+    if isinstance(value, float):
+        return value if math.isfinite(value) else {"float": repr(value)}
+    part = partial(_encoded, arrays, keep_foreign)
+    if isinstance(value, tuple):
+        return {"tuple": [*map(part, value)]}
+    if isinstance(value, _PLAIN):
         return value
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        key = f"array{len(arrays)}"
-        arrays[key] = value
+        arrays[key := f"array{len(arrays)}"] = value
         return {"array": key}
     if isinstance(value, list):
-        return [encode_part(item) for item in value]
-    if isinstance(value, tuple):
-        return {"tuple": encode_part(list(value))}
+        return [*map(part, value)]
     if isinstance(value, dict):
-        return {"dict": [encode_part(list(pair)) for pair in value.items()]}
+        return {"dict": [[part(key), part(item)] for key, item in value.items()]}
     if name := stored_name(value):
-        keys = _keys(type(value), name)
-        parts = {key: encode_part(getattr(value, attribute)) for attribute, key in keys.items()}
-        return {"type": name, "fields": parts}
+        keys = _keys(type(value), name).items()
+        return {"type": name, "fields": {key: part(getattr(value, own)) for own, key in keys}}
     if keep_foreign:
         return value
     raise InputError(
@@ -69,24 +71,22 @@ def encode(value: Any, arrays: Arrays, *, keep_foreign: bool = False) -> Any:
 
 def decode(node: Any, arrays: Arrays) -> Any:
     """The inverse of `encode`. Anything else raises `KeyError`, `TypeError` or `ValueError`."""
-    if type(node) in _PLAIN:
+    if not isinstance(node, (list, dict)):
         return node
     match node:
+        case {"tuple": items}:
+            return tuple(decode(items, arrays))
         case list():
             return [decode(item, arrays) for item in node]
         case {"float": text}:
             return float(text)
         case {"array": name}:
             return arrays[name]
-        case {"tuple": items}:
-            return tuple(decode(items, arrays))
         case {"dict": pairs}:
             return dict(decode(pairs, arrays))
         case {"type": str(name), "fields": dict(stored)}:
             return _build(name, {key: decode(part, arrays) for key, part in stored.items()})
-        case dict():
-            raise UnknownNameError(", ".join(node))
-    return node
+    raise UnknownNameError(", ".join(node))
 
 
 def _build(name: str, parts: dict[str, Any]) -> object:

@@ -62,12 +62,11 @@ def table_tags(schema: Schema, given: TagList | None = None) -> dict[str, Tag]:
     """What a tag list says, and for the rest what the table's own header said."""
     tags = {} if given is None else read_tags(given, schema.names())
     for column in schema.columns:
-        tag = tags.get(column.name, Tag())
-        tag = replace(
-            tag, description=tag.description or column.description, unit=tag.unit or column.unit
-        )
-        if tag != Tag():
-            tags[column.name] = tag
+        if column.description or column.unit:
+            tag = tags.get(column.name, Tag())
+            tags[column.name] = replace(
+                tag, description=tag.description or column.description, unit=tag.unit or column.unit
+            )
     return tags
 
 

@@ -122,7 +122,8 @@ def noise_eigenvalues(spectrum: Spectrum) -> Floats:
     draws = np.empty((int(np.clip(1e8 / (side * (side + 100) * p), 5, 200)), side))
     with single_threaded_blas() if side < _THREADED_SIDE else nullcontext():
         for draw in draws:
-            root = np.tril(rng.standard_normal((p, side)))
+            root = rng.standard_normal((p, side))
+            root[:side] = np.tril(root[:side])
             np.fill_diagonal(root, np.sqrt(rng.chisquare(dof - np.arange(side))))
             root *= np.sqrt(spectrum.column_variances / np.einsum("ij,ij->i", root, root))[:, None]
             draw[:] = np.linalg.eigvalsh(root.T @ root)[::-1]

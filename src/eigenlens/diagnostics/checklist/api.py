@@ -10,6 +10,7 @@ from zipfile import ZipFile, is_zipfile
 import numpy as np
 
 from eigenlens.core.blocks import is_sparse
+from eigenlens.core.missing.em import remembering_moments
 from eigenlens.core.rank.folds import observed_columns
 from eigenlens.core.rank.rules import (
     NComponents,
@@ -109,7 +110,7 @@ def check(
                 "already; give one table of new rows"
             )
         )
-    with naming(table.columns), blas_for_study(len(table.columns)):
+    with naming(table.columns), blas_for_study(len(table.columns)), remembering_moments():
         if saved is None:
             limits: dict[str, Any] = {"scale": scale, "max_components": max_components}
             n_components = checked_n_components(n_components)
