@@ -29,7 +29,7 @@ def sentences(*parts: str) -> str:
     >>> sentences("One.", "", "Two."), sentences("一。", "二。")
     ('One. Two.', '一。二。')
     """
-    spaced = (part if part.endswith("。") else f"{part} " for part in parts if part)
+    spaced = (part if part.endswith(("。", "？", "：")) else f"{part} " for part in parts if part)
     return "".join(spaced).rstrip()
 
 

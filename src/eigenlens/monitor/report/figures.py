@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FuncFormatter, MaxNLocator
 
 from eigenlens.core.blocks import Floats
 from eigenlens.messages import tr
 from eigenlens.monitor.report.sentences import chart_title
+from eigenlens.report.plots.dates import date_ticks
 from eigenlens.report.plots.figure import (
     BLUE,
     HALF,
@@ -133,10 +133,7 @@ def _gaps(places: np.ndarray, usual_steps: float) -> np.ndarray:
 
 def name_places(ax: Axes, places: np.ndarray) -> None:
     if places.dtype.kind == "M":
-        ticks = AutoDateLocator(minticks=3, maxticks=7)  # type: ignore[no-untyped-call]
-        ax.xaxis.set_major_locator(ticks)
-        dates = ConciseDateFormatter(ticks, show_offset=False)  # type: ignore[no-untyped-call]
-        ax.xaxis.set_major_formatter(dates)
+        date_ticks(ax.xaxis)
         if len(known := places[~np.isnat(places)]):  # matplotlib would name the last day
             ax.set_xlabel(tr("From {date}", date=known.min().astype("datetime64[D]")))
     else:

@@ -11,7 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 from matplotlib.colors import Normalize
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.dates import date2num
 from matplotlib.lines import Line2D
 from rich.cells import cell_len
 
@@ -19,6 +19,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.messages import tr
 from eigenlens.report.grid import number
 from eigenlens.report.plots import figure as theme
+from eigenlens.report.plots.dates import date_ticks
 from eigenlens.report.plots.figure import figure_of, hover, label, labels, legend
 from eigenlens.report.wording import row_label
 
@@ -26,7 +27,6 @@ MAX_POINTS = 3000
 _MAX_REACH = 4  # interquartile ranges from the middle of a map
 _MIN_GAIN = 5  # times larger that the other rows must become
 _WHOLE = re.compile(r"((?:^-)?\d{1,18})")
-_DATES = ["%Y", "%b %Y", "%d %b", "%H:%M", "%H:%M", "%S.%f"]
 MAX_GROUPS = 3 * len(theme.COLOURS)
 """So many groups are named in a key, each with its own pair of a colour and a shape."""
 
@@ -208,7 +208,6 @@ def _by_scale(ax: Axes, cloud: Cloud, colour: Colouring) -> None:
     bar = figure_of(ax).colorbar(scale, ax=ax, label=label(colour.name, 36), aspect=28, pad=pad)
     bar.ax.spines[:].set_visible(False)
     if timed:
-        bar.locator = AutoDateLocator(minticks=2, maxticks=7)  # type: ignore[no-untyped-call]
-        bar.formatter = ConciseDateFormatter(bar.locator, formats=_DATES, show_offset=False)  # type: ignore[no-untyped-call]
+        date_ticks(bar.ax.yaxis, fewest=2)
     elif bar.ax.get_yscale() == "log":
         theme.log_ticks(bar.ax.yaxis)

@@ -19,9 +19,11 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
 from matplotlib.layout_engine import TightLayoutEngine
+from matplotlib.text import Text
 from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
 from numpy.typing import ArrayLike
 
+from eigenlens.messages import marked, tr
 from eigenlens.report.terminal import shortened, told_apart
 
 # The palette of Okabe and Ito, whose colours stay apart under every common colour blindness.
@@ -47,8 +49,14 @@ MAX_VECTOR_POINTS = 600
 _CHINESE_FONTS = (
     "Noto Sans CJK SC", "Noto Sans CJK JP", "Noto Sans SC", "Source Han Sans SC", "PingFang SC",
     "Hiragino Sans GB", "Microsoft YaHei", "SimHei", "WenQuanYi Micro Hei", "WenQuanYi Zen Hei",
-    "Arial Unicode MS",
+    "Arial Unicode MS", "Noto Serif CJK SC", "Noto Serif CJK JP", "SimSun", "Droid Sans Fallback",
 )  # fmt: skip
+_CHINESE = re.compile("[\u4e00-\u9fff]")
+_MISSING_GLYPH = "Glyph .* missing|Matplotlib currently does not support"
+_NO_FONT = marked(
+    "No Chinese font was found, so a PNG or PDF shows boxes. Install Noto Sans CJK SC "
+    "(fonts-noto-cjk on Debian and Ubuntu), then delete matplotlib's list of fonts in {folder}."
+)
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _SETTINGS_LOCK = threading.RLock()  # matplotlib's settings belong to the whole process
 
@@ -57,8 +65,16 @@ class ThemedFigure(Figure):
     """A figure that keeps its look when it is saved, and shows itself in a notebook."""
 
     def savefig(self, fname: Any, **options: Any) -> None:
-        with _themed():
+        if lacks_font := self._lacks_chinese_font():
+            warnings.warn(tr(_NO_FONT, folder=matplotlib.get_cachedir()), stacklevel=2)
+        with _themed(), warnings.catch_warnings():
+            if lacks_font:
+                warnings.filterwarnings("ignore", _MISSING_GLYPH)
             super().savefig(fname, **options)
+
+    def _lacks_chinese_font(self) -> bool:
+        texts = (text.get_text() for text in self.findobj(Text))
+        return not _chinese_font() and any(map(_CHINESE.search, texts))
 
     def _repr_png_(self) -> bytes:
         self.savefig(image := io.BytesIO(), format="png", dpi=130)
@@ -174,7 +190,7 @@ def inline_svg(figure: Figure, salt: str) -> tuple[str, list[tuple[int, int, str
     """
     with _themed(), matplotlib.rc_context({"svg.hashsalt": salt}), warnings.catch_warnings():
         # The text stays text, so the browser finds a font even where matplotlib has none.
-        warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
+        warnings.filterwarnings("ignore", _MISSING_GLYPH)
         if engine := figure.get_layout_engine():  # left to savefig, this would draw it all twice
             engine.execute(figure)
             figure.set_layout_engine(None)
@@ -202,11 +218,17 @@ def _themed() -> Iterator[None]:
 
 
 @cache
-def _theme() -> Any:
+def _chinese_font() -> list[str]:
+    """The best one that is installed, or nothing."""
     installed = {font.name for font in fontManager.ttflist}
+    return [name for name in _CHINESE_FONTS if name in installed][:1]
+
+
+@cache
+def _theme() -> Any:
     ticks = {"color": GREY, "labelcolor": MUTED, "labelsize": 8.5, "major.size": 2.5}
     return {
-        "font.family": ["DejaVu Sans", *[f for f in _CHINESE_FONTS if f in installed][:1]],
+        "font.family": ["DejaVu Sans", *_chinese_font()],
         "font.size": 9,
         "text.color": INK,
         "text.usetex": False,
@@ -236,7 +258,6 @@ def _theme() -> Any:
         "legend.columnspacing": 1.0,
         "legend.handlelength": 1.4,
         "legend.handletextpad": 0.4,
-        "date.converter": "concise",
         "image.cmap": SEQUENTIAL,
         "savefig.dpi": 200,
         "savefig.bbox": "standard",

@@ -13,6 +13,7 @@ from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.report.plots.callouts import call_out
 from eigenlens.report.plots.cloud import Cloud, Colouring, scatter
+from eigenlens.report.plots.dates import date_ticks
 from eigenlens.report.plots.figure import (
     COLOURS,
     DASHES,
@@ -124,6 +125,7 @@ def score_trend(cloud: Cloud, times: np.ndarray, *, ax: Axes | None = None) -> F
             ends, first = np.unique(ranked[np.r_[starts, starts + sizes - 1]], return_index=True)
             names = [cloud.name(row) for row in rows[ends]]
             hover(lane, np.tile(when, 2)[first], values[ends], names)
+        date_ticks(axes[-1].xaxis)
     return figure_of(axes[0])
 
 
