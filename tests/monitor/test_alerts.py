@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from scipy.signal import lfilter
 
 from benchmarks.plants import lagged_plant
 from eigenlens import InputError, Monitor
@@ -152,3 +153,47 @@ def test_windows_that_never_fill_are_an_alert():
     live = Monitor(windows=Windows(8, 4, ("mean",))).fit(TRAIN, TIMES[:3000]).stream()
     assert told(live.push_many(NEW[:100], TIMES[:300:3])) == [("unscored", 10)]
     assert not live.push_many(NEW[100:120], TIMES[300:320]).events[0].open
+
+
+def with_a_pump(rows, running):
+    noise = np.random.default_rng(0).normal(size=(len(rows), 2))
+    return np.column_stack([rows, running[:, None] * ([30, 12] + 0.3 * noise)])
+
+
+def test_switching_that_training_showed_wakes_nobody_and_hides_no_fault():
+    rows = with_a_pump(ROWS, np.arange(9000) // 410 % 2)
+    monitor, new = Monitor().fit(rows[:3000]), rows[3000:6000].copy()
+    verdicts = monitor.scan(new)
+    assert verdicts.alarm[280::410].all()
+    assert not verdicts.alerts
+    new[285:290, 3] += 8
+    new[1000:1005, 12] += 30  # one of the pump's two sensors, without the other
+    assert told(monitor.scan(new)) == [("fault", 285), ("fault", 1000)]
+
+
+def test_a_burst_alerts_however_often_training_showed_it():
+    rows = ROWS.copy()
+    rows[np.arange(9000) % 900 == 450, 3] += 8
+    rows[np.arange(9000) % 900 == 650, 3] += 8
+    assert ("fault", 150) in told(Monitor().fit(rows[:3000]).scan(rows[3000:3200]))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_drifting_probe_is_named_by_its_trend_and_a_noisy_one_alerts_by_no_trend(seed):
+    random = np.random.default_rng(seed)
+    causes = lfilter([0.3], [1, -0.95], random.normal(size=(5000, 3)), axis=0)
+    rows = causes @ random.normal(size=(3, 10)) + random.normal(0, 0.15, (5000, 10))
+    monitor, drifting, noisy = Monitor().fit(rows[:4000]), rows[4000:].copy(), rows[4000:].copy()
+    drifting[:, 2] += np.linspace(0, 2, 1000)
+    noisy[:, 2] += random.normal(0, 0.8, 1000)
+    trend = next(event for event in monitor.scan(drifting).events if event.kind == "trend")
+    assert {suspect.sensor: suspect.rate for suspect in trend.suspects}["x3"] > 0
+    assert {kind for kind, _ in told(monitor.scan(noisy))} == {"fault"}
+
+
+def test_sensors_that_fell_silent_together_alert_once():
+    train, new = TRAIN.copy(), NEW[:300].copy()
+    train[500:520, 1] = new[100:, :2] = np.nan
+    verdicts = Monitor().fit(train).scan(new)
+    assert [event.start for event in verdicts.events if event.kind == "silent"] == [100, 100]
+    assert told(verdicts) == [("silent", 109)]

@@ -99,7 +99,7 @@ class VectorAutoregression:
         """Judge each row of `history` but the first `lags`, from the cells that are present."""
         rows, errors = history[self.lags :], self._predicted(history)
         np.subtract(rows, errors, out=errors)
-        distance = _squared_lengths(errors @ self._whitening)
+        distance = _squared_lengths(self.whitened(errors))
         incomplete = np.isnan(distance).nonzero()[0]
         if not len(incomplete):
             return Innovations(distance, errors, rows, None)
@@ -117,6 +117,10 @@ class VectorAutoregression:
         whitened = errors.dot(self._whitening)
         return float(whitened.dot(whitened)), errors
 
+    def whitened(self, errors: Floats) -> Floats:
+        """Errors in coordinates where the squared length is the Mahalanobis distance."""
+        return errors @ self._whitening
+
     def _predicted(self, history: Floats) -> Floats:
         """The pasts of every `lags`-th row lie end to end, so BLAS reads them without a copy."""
         lags, n_rows = self.lags, len(history) - self.lags
@@ -131,7 +135,7 @@ class VectorAutoregression:
         """The distance is that of the cells present, given the past cells present."""
         width, filled = self.width, self.stack.completed(stack)
         errors = filled[:, -width:] - filled[:, :-width] @ self._weights
-        distance = _squared_lengths(errors @ self._whitening)
+        distance = _squared_lengths(self.whitened(errors))
         # The row moves the past's missing values from their means, which adds to the distance.
         if self.lags:
             distance += self._past.excess(filled[:, :-width], np.isnan(stack[:, :-width]))

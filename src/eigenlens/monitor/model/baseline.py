@@ -99,7 +99,8 @@ class Baseline:
     `axes`, columns by k, are the leading principal axes, and `stale_limit` bounds the share of a
     batch that they leave unexplained. `held_out_rate` is the share of held-out rows that alarmed.
     `relations` checks the columns that left the model because others determine them.
-    `false_alerts` counts the alerts that its own training rows raised.
+    `false_alerts` counts the alerts that its own training rows raised. `routine_jumps` holds the
+    large prediction errors that came again and again in them.
     """
 
     scaling: Scaling
@@ -113,6 +114,7 @@ class Baseline:
     relations: Relations | None = None
     levels: LevelChart | None = None
     false_alerts: int = 0
+    routine_jumps: Floats | None = None
 
     @cached_property
     def level_chart(self) -> LevelChart:

@@ -37,6 +37,10 @@ class LevelChart:
         """The principal axes, each divided by the score at which it would reach the limit."""
         return inverse_root(self.covariance * self.limit, 0.0)
 
+    @cached_property
+    def precision(self) -> Floats:
+        return np.linalg.inv(self.covariance)
+
     def measure(self, rows: Floats, last: Floats) -> tuple[Floats, Floats]:
         """The averages, carrying on from `last`, and their health indices."""
         averages = ewma(rows, self.weight, last[None])

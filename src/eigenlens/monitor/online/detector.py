@@ -9,6 +9,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.monitor.model.alerting import AlertRules
 from eigenlens.monitor.model.baseline import Baseline, MonitorSettings, Sensors
 from eigenlens.monitor.model.charts import PredictiveCharts
+from eigenlens.monitor.model.jumps import are_routine
 from eigenlens.monitor.online.adaptation import Adaptation
 from eigenlens.monitor.online.diagnosis import (
     departures,
@@ -200,7 +201,7 @@ class Detector:
             first + np.arange(at.start, at.stop) if isinstance(at, slice) else np.add(first, at)
         )
         if state.fault is not None or over.any():
-            cells = rows, standard, before
+            cells = rows, standard, before, innovations.errors
             self._report_faults(
                 cells, statistics, np.flatnonzero(over), numbers, baseline, verdicts
             )
@@ -217,18 +218,21 @@ class Detector:
 
     def _report_faults(
         self,
-        cells: tuple[Floats, Floats, Floats],
+        cells: tuple[Floats, Floats, Floats, Floats],
         statistics: Floats,
         over: np.ndarray,
         numbers: np.ndarray,
         baseline: Baseline,
         verdicts: Verdicts,
     ) -> None:
-        """`cells` holds the rows, as read and standardised, and the rows before; `over` alarm."""
+        """`cells` holds the rows as read and standardised, those before, and the errors.
+
+        The rows at `over` alarm.
+        """
         state, charts = self._state, baseline.charts
         block = ChartedRows(numbers.tolist(), charts.calm(statistics), [], None)
         if len(over):
-            rows, standard, before = (part.take(over, axis=0) for part in cells)
+            rows, standard, before = (part.take(over, axis=0) for part in cells[:3])
             found = reconstruction_contributions(
                 rows, standard, before, baseline, adapted=self._settings.adapt
             )
@@ -242,7 +246,11 @@ class Detector:
             if self.corrections is not None and self._settings.steps.windows is None:
                 found = found.uncorrected(self.corrections[at])
             ratios = statistics[over] / charts.limits
-            columns = over, ratios.max(axis=1), charts.sizes(ratios), suspects
+            sizes = charts.sizes(ratios)
+            if (jumps := baseline.routine_jumps) is not None:
+                routine = are_routine(cells[3][over], jumps, baseline.predictor)
+                sizes = np.where(routine, np.minimum(sizes, 1), sizes)
+            columns = over, ratios.max(axis=1), sizes, suspects
             alarms = list(zip(*(column.tolist() for column in columns), strict=True))
             block = block._replace(alarms=alarms, contributions=found)
         tracker = FaultTracker(state.fault, state.peaks, self._sensors, self._rules)

@@ -162,12 +162,14 @@ def shifted_sensors(
 
     One that has left the others is set against them, and one that moved with them against training.
     """
-    scaling, precision = baseline.scaling, baseline.predictor.row.precision
-    sizes, suspects = departures(shift, precision), dict[int, Suspect]()
+    scaling, precision = baseline.scaling, baseline.level_chart.precision
+    spreads = np.sqrt(baseline.level_chart.covariance.diagonal())
+    own, suspects = shift / spreads, dict[int, Suspect]()
+    sizes = departures(own, precision * np.outer(spreads, spreads))
     for j in np.argsort(-sizes)[:_MAX_SHIFTED]:
         if sizes[j] < _SHIFT_RIVAL * sizes.max():
             break
-        alone = sizes[j] > abs(shift[j])
+        alone = sizes[j] > abs(own[j])
         part = precision[j] / precision[j, j] if alone else np.arange(len(shift)) == j
         sensor, feature = divmod(int(scaling.columns[j]), len(sensors.features))
         scale = scaling.scale[j]

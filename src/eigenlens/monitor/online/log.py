@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from eigenlens.monitor.online.events import Change, Event, Kind, Severity, TimeOfRow, at_least
 
 _FLAPPING_ROWS = 100
+_TOGETHER_ROWS = 10
 
 
 @dataclass
@@ -59,7 +60,16 @@ class EventLog:
         ends = [self.ended.get(key) for key in _subjects(event)]
         new = any(end is None or event.start - end > _FLAPPING_ROWS for end in ends)
         wanted = least == "low" or (event.alert and at_least(event.severity, least))
-        return replace(event, alert=new and wanted)
+        return replace(event, alert=new and wanted and not self._is_told(event))
+
+    def _is_told(self, event: Event) -> bool:
+        """A trend under a fault is part of it, and sensors that failed together are one failure."""
+        if event.kind == "trend":
+            return any(fault.alerts for fault in self.of_kind("fault"))
+        return event.kind in ("frozen", "silent") and any(
+            known.alerts and abs(event.start - known.start) <= _TOGETHER_ROWS
+            for known in self.of_kind(event.kind)
+        )
 
     def _now(self, event: Event, row: int) -> Event:
         """An event up to this row, with the sensors that have not recovered."""

@@ -22,6 +22,7 @@ from eigenlens.monitor.model.charts import (
     upper_limit,
 )
 from eigenlens.monitor.model.classic import ClassicCharts, classic_charts
+from eigenlens.monitor.model.jumps import learn_routine_jumps
 from eigenlens.monitor.model.levels import calibrated_level_chart
 from eigenlens.monitor.model.profile import SensorProfile, learn_sensor_profile, usual_share
 from eigenlens.monitor.model.relations import Relations, find_relations
@@ -155,20 +156,22 @@ def calibrate(
     charts: PredictiveCharts | ClassicCharts
     if settings.classic:
         charts = classic_charts(pca, settings.false_alarm_rate)
-        rate = _classic_rate(folds, held_out, charts)
+        rate, jumps = _classic_rate(folds, held_out, charts), None
     else:
         charts, statistics = calibrated_charts(
             joined(held_out), predictor, settings.false_alarm_rate
         )
         rate = _crossed_rate(statistics, settings.false_alarm_rate)
+        jumps = learn_routine_jumps(joined(held_out), predictor, charts.limits[0])
     axes = np.ascontiguousarray(pca.components[: max(1, width - 1)].T)
     limit = settings.stale_threshold or _stale_limit(folds, held_out, axes.shape[1], settings)
     read = StandardisedRows(history.rows, 0).usable
     complete = predictor.row.completed(history.rows[read] - shift)
     levels = calibrated_level_chart(complete, settings.false_alarm_rate)
-    return Baseline(
+    baseline = Baseline(
         scaling, predictor, charts, normal.profile, axes, limit, len(read), rate, relations, levels
-    ), notes
+    )
+    return replace(baseline, routine_jumps=jumps), notes
 
 
 def _with_rounding_floor(predictor: VectorAutoregression, steps: Floats) -> VectorAutoregression:
