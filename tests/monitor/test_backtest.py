@@ -8,6 +8,7 @@ import pytest
 
 import eigenlens as el
 from eigenlens.errors import InputError
+from eigenlens.monitor.backtest.known import known_faults
 from tests.monitor.histories import machine, shifted
 from tests.stored.fixtures import command
 
@@ -87,3 +88,20 @@ def test_a_failure_date_looks_back_and_old_faults_are_not_missed(monitor, rows):
 def test_mistakes_are_named(monitor, rows, faults, message):
     with pytest.raises(InputError, match=message):
         monitor.backtest(rows, faults)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "expected"),
+    [
+        ("13.01.2025 08:00", "14.01.2025 00:00", range(8, 25)),
+        ("13.01.2025", "14.01.2025", range(48)),
+        ("13.01.2025 08:00+08:00", "13.01.2025 10:00+08:00", range(8, 11)),
+    ],
+)
+def test_a_fault_that_is_listed_day_first_covers_its_own_hours(start, end, expected):
+    hours = np.datetime64("2025-01-13T00:00") + 60 * np.arange(72)
+    frame = pl.DataFrame(np.random.default_rng(0).random((72, 2)))
+    table = el.read_table(frame.with_columns(time=pl.Series([f"{hour}+08:00" for hour in hours])))
+    listed = pl.DataFrame({"start": [start], "end": [end]})
+    (fault,), _ = known_faults(listed, table, np.full(72, ""), None)
+    assert fault.rows.tolist() == list(expected)

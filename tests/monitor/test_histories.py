@@ -56,7 +56,7 @@ def test_the_crackers_load_is_no_fault(plant):
 
 
 @pytest.mark.xfail(
-    reason="a linear response does not carry over to the rig's unseen set points", strict=False
+    reason="a linear response does not carry over to the rig's unseen set points", strict=True
 )
 def test_the_flow_rig_given_its_inputs(plant):
     monitor = el.Monitor().fit(plant("flow-rig", "train")[0], inputs="AirIn,WaterIn,Air.T,Water.T")

@@ -62,10 +62,8 @@ def command(
     from eigenlens.report.rolling import rolling_section, rolling_sentence
     from eigenlens.report.wording import series
 
-    monitor, inputs = (
-        open_monitor(model),
-        [model, *input_paths(files), *filter(os.path.isfile, [faults or ""])],
-    )
+    monitor = open_monitor(model)
+    inputs = [model, *input_paths(files), *filter(os.path.isfile, [faults or ""])]
     window = None
     if rolling:
         refuse_overwriting([rolling], inputs)

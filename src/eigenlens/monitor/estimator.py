@@ -437,10 +437,8 @@ class Monitor(PickleMixin):
             model.columns, model.schema, learned.mode_column, by_mode, learned.operation
         )
         sensors = Sensors(model.columns, model.tags, learned.settings.steps)
-        monitor.settings, monitor._fitted = (
-            learned.settings,
-            FittedMonitor(learned, layout, sensors),
-        )
+        monitor.settings = learned.settings
+        monitor._fitted = FittedMonitor(learned, layout, sensors)
         return monitor
 
     def _pickled_attributes(self) -> Attributes:

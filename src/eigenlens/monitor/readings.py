@@ -156,9 +156,8 @@ class Layout(NamedTuple):
         if self.operation.plain:
             return readings
         running, asset = self.operation.running, self.operation.asset_column
-        if absent := [
-            name for name in self.extra_columns if name != self.mode_column and name not in present
-        ]:
+        needed = (name for name in self.extra_columns if name != self.mode_column)
+        if absent := [name for name in needed if name not in present]:
             raise InputError(
                 tr(
                     "besides the sensors, the monitor needs {columns}; give rows with named "

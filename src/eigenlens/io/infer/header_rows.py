@@ -92,17 +92,13 @@ def guessed_row(grid: SampleGrid) -> int | None:
     if _numbers_are_names(grid, first):
         return first
     above = np.flatnonzero(grid.filled[:first])
+    if not len(above):
+        return None
+    last = int(above[-1])
     # Each name may head a pair of columns, a time and a value.
-    paired = (
-        len(above)
-        and 2 * grid.filled[above[-1]] == grid.width > 2
-        and all(grid.rows[above[-1]][::2])
-    )
-    if len(above) and (
-        paired or grid.words[above[-1]] > 1 or 2 * grid.filled[above[-1]] > grid.width
-    ):
-        return None if grid.dated(above[-1]) else int(above[-1])
-    return None
+    paired = 2 * grid.filled[last] == grid.width > 2 and all(grid.rows[last][::2])
+    named = paired or grid.words[last] > 1 or 2 * grid.filled[last] > grid.width
+    return last if named and not grid.dated(last) else None
 
 
 def _has_names(grid: SampleGrid, i: int) -> bool:

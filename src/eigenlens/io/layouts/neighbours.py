@@ -45,10 +45,8 @@ def second_table(block: Block, sheet: Sheet) -> int | None:
     words = (block.kinds[:, numeric] >= WORD).sum(axis=1)
     for i in np.flatnonzero((words >= 2) & (words > 2 * numbers[:, numeric].sum(axis=1))).tolist():
         names = list(filter(None, block.cells(i)))
-        above, below = (
-            np.flatnonzero(numbers[:i].any(axis=1)),
-            np.flatnonzero(numbers[i:, :].any(axis=1)),
-        )
+        above = np.flatnonzero(numbers[:i].any(axis=1))
+        below = np.flatnonzero(numbers[i:, :].any(axis=1))
         below = i + below[below > 0]
         if not len(above) or not len(below) or len(set(names)) < len(names):
             continue

@@ -92,9 +92,8 @@ def fit_discriminants(
         lda.fit(axes.scores(view.rows, whiten=True), codes)
     separation = sizes @ (lda.means_ @ lda.scalings_[:, : len(present) - 1]) ** 2 / len(rows)
     max_count = int(np.sum(separation > 1e-14 * max(separation[0], 1.0)))
-    if not max_count or not (
-        k is None or (isinstance(k, int | np.integer) and 1 <= k <= max_count)
-    ):
+    allowed = k is None or (isinstance(k, int | np.integer) and 1 <= k <= max_count)
+    if not max_count or not allowed:
         raise InputError(
             trn(
                 "the {n_classes} classes of {target!r} differ along {n} direction, and {keyword} "

@@ -153,7 +153,7 @@ def pls_of_moments(joint: Moments, n_columns: int, k: int, *, scale: bool) -> PL
 
 def _fit_wide(rows: Rows, targets: Floats, k: int, scale: bool) -> PLSFit:
     columns, outputs = Moments.of(rows, diagonal=True), Moments.of(targets, diagonal=True)
-    origin = _origin(rows, columns)
+    origin = _origin(columns)
     shifted = rows.astype(np.float64, copy=False) if not origin.any() else dense(rows) - origin
     offset = columns.mean - origin
 
@@ -171,7 +171,7 @@ def _fit_wide(rows: Rows, targets: Floats, k: int, scale: bool) -> PLSFit:
     return _solve(replace(columns, **both), cross, scatter_times, k, scale)
 
 
-def _origin(rows: Rows, columns: Moments) -> Floats:
+def _origin(columns: Moments) -> Floats:
     return origin_near(
         columns.mean,
         np.abs(columns.squares) / columns.weight,
@@ -183,7 +183,7 @@ def _origin(rows: Rows, columns: Moments) -> Floats:
 
 def _cross_products(rows: Rows, columns: Moments, centred: Floats) -> Floats:
     """Columns by targets."""
-    origin = _origin(rows, columns)
+    origin = _origin(columns)
 
     def add_up(part: slice) -> Floats:
         products, start = np.zeros((rows.shape[1], centred.shape[1])), part.start

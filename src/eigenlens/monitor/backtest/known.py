@@ -78,11 +78,8 @@ def _labelled(labels: np.ndarray, assets: np.ndarray) -> tuple[list[KnownFault],
         own = np.flatnonzero(assets == asset)
         known = np.maximum.accumulate(np.arange(1, len(own) + 1) * (names[own] != ""))
         for start, stop in true_runs(names[own] == "1").tolist():
-            faults.append(
-                KnownFault(
-                    "", asset, own[start:stop], own[known[start - 1] if start else 0 : start]
-                )
-            )
+            unknown_from = known[start - 1] if start else 0
+            faults.append(KnownFault("", asset, own[start:stop], own[unknown_from:start]))
     return sorted(faults, key=lambda fault: fault.rows[0]), names == "0"
 
 
@@ -144,16 +141,18 @@ def _places(cells: pl.Series, table: Table, after: int) -> np.ndarray:
         raise InputError(
             tr("the data has no timestamps, so list the faults by their rows' numbers")
         )
-    if all(_ISO_DATE.match(text) for text in texts if text):
-        return np.array(
-            [moment_after(text, after, offset) if text else "NaT" for text in texts], "M8[us]"
-        )
-    if (clock := find_clock(cells.to_frame(), table.schema.day_first)) is None:
+    if not all(_ISO_DATE.match(text) for text in texts if text):
+        texts = _in_iso(cells, table.schema.day_first)
+    return np.array([moment_after(t, after, offset) if t else "NaT" for t in texts], "M8[us]")
+
+
+def _in_iso(cells: pl.Series, day_first: bool | None) -> list[str | None]:
+    """The times in ISO 8601. A date stays a whole day, and one with a zone keeps its moment."""
+    if (clock := find_clock(cells.to_frame(), day_first)) is None:
         raise InputError(
             tr("column {name!r} of the list of faults holds no times", name=cells.name)
         )
-    times = clock.read(cells.to_frame()).to_numpy()
-    spelled = np.datetime_as_string(times, "auto").tolist()
-    return np.array(
-        [moment_after(text, after, offset) if text != "NaT" else text for text in spelled], "M8[us]"
-    )
+    times, zone = clock.read(cells.to_frame()), "" if clock.offset is None else "Z"
+    spelled = times.dt.to_string(f"%FT%T{zone}").str.replace(r"(T\d\d:\d\d):00", "$1")
+    dates = spelled.str.strip_suffix("T00:00")
+    return spelled.zip_with(cells.str.contains(":").fill_null(False), dates).to_list()

@@ -149,13 +149,9 @@ def operated(
     places = np.arange(len(readings.values)) if (order := readings.order()) is None else order
     stopped, corrections = np.zeros(len(places), bool), np.empty(readings.values.shape)
     for rows in np.split(places, readings.take(order).asset_starts()):
-        own, compensator = (
-            readings.take(rows),
-            Compensator(OperatingState(), operation, version, sensors),
-        )
+        own = readings.take(rows)
+        compensator = Compensator(OperatingState(), operation, version, sensors)
         own = compensator.apply(own, breaks(own.times, version.longest_step), 0)[0]
-        stopped[rows], corrections[rows] = (
-            False if own.stopped is None else own.stopped,
-            own.corrections,
-        )
+        stopped[rows] = False if own.stopped is None else own.stopped
+        corrections[rows] = own.corrections
     return readings._replace(stopped=stopped, undecided=None, corrections=corrections)

@@ -58,10 +58,8 @@ class Compensation:
         for mode, response in self.responses.items():
             if (rows := modes == mode).any():
                 residuals[rows] = response.residuals(values[rows], driven.features[rows])
-                centres[rows], allowance[rows] = (
-                    response.centre,
-                    response.allowance(driven.take(rows)),
-                )
+                centres[rows] = response.centre
+                allowance[rows] = response.allowance(driven.take(rows))
         return residuals, centres, allowance
 
     def corrections(self, values: Floats, judged: Floats, modes: np.ndarray) -> Floats:

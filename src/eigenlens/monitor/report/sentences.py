@@ -131,10 +131,8 @@ def _outlook(event: "Event") -> Iterator[str]:
         yield tr("{sensor} changes by {rate}.", sensor=event.suspects[0].sensor, rate=rate)
     if event.rows_left is None:
         return
-    message, left = (
-        marked("At this rate, alarms begin in about {left} rows."),
-        event.rows_left * 1.0,
-    )
+    message = marked("At this rate, alarms begin in about {left} rows.")
+    left = float(event.rows_left)
     if event.step_seconds:
         seconds = event.rows_left * event.step_seconds
         message, left = next(

@@ -37,19 +37,6 @@ def review_page(review: Review) -> Page:
         "sensors imply. A step in that difference is a fault, a repair or a recalibration; a "
         "change of load leaves it flat."
     )
-    rows: list[list[Cell]] = [
-        [
-            i,
-            place_text(p.start),
-            place_text(p.end),
-            p.rows,
-            Badge(tr("Baseline"), "plain") if p.baseline else _description(p),
-        ]
-        for i, p in enumerate(review.periods, 1)
-    ]
-    periods = Grid(
-        [tr("Period"), tr("Start"), tr("End"), tr("Rows"), tr("What sets it apart")], rows
-    )
     chart = Chart(timeline_figure(review), tr("Timeline"), caption)
     interruptions = [
         _stops(review)
@@ -62,7 +49,7 @@ def review_page(review: Review) -> Page:
         _sensors_grid(review.sensors, _MAX_LISTED) if review.sensors else tr("None was found.")
     )
     sections = [
-        Section(tr("Periods"), [chart, periods], id="periods"),
+        Section(tr("Periods"), [chart, _periods_grid(review)], id="periods"),
         Section(
             tr("Train the monitor"),
             [
@@ -78,12 +65,6 @@ def review_page(review: Review) -> Page:
         Section(tr("Doubtful sensors"), [sensors], id="sensors"),
         *([Section(tr("The data"), [Bullets(review.notes)])] if review.notes else []),
     ]
-    facts = [
-        Fact(f"{len(review.periods):,}", tr("periods")),
-        Fact(percent(_baseline_share(review), 0), tr("of the rows in the baseline")),
-        Fact(f"{len(review.stops):,}", tr("stops")),
-        Fact(f"{len(review.outages):,}", tr("outages")),
-    ]
     longest = sorted((p for p in review.periods if not p.baseline), key=lambda p: -p.rows)[:2]
     apart = [
         Finding(tr("{span} stands apart.", span=_span(p)), _description(p), "warn", "periods")
@@ -92,11 +73,34 @@ def review_page(review: Review) -> Page:
     return Page(
         review.title,
         _extent(review),
-        facts,
+        _facts(review),
         [_baseline(review), *apart],
         sections,
         tr("History review"),
     )
+
+
+def _periods_grid(review: Review) -> Grid:
+    rows: list[list[Cell]] = [
+        [
+            i,
+            place_text(p.start),
+            place_text(p.end),
+            p.rows,
+            Badge(tr("Baseline"), "plain") if p.baseline else _description(p),
+        ]
+        for i, p in enumerate(review.periods, 1)
+    ]
+    return Grid([tr("Period"), tr("Start"), tr("End"), tr("Rows"), tr("What sets it apart")], rows)
+
+
+def _facts(review: Review) -> list[Fact]:
+    return [
+        Fact(f"{len(review.periods):,}", tr("periods")),
+        Fact(percent(_baseline_share(review), 0), tr("of the rows in the baseline")),
+        Fact(f"{len(review.stops):,}", tr("stops")),
+        Fact(f"{len(review.outages):,}", tr("outages")),
+    ]
 
 
 def _extent(review: Review) -> str:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from eigenlens.errors import InputError, listing
-from eigenlens.io.align.grid import grid_of_rows
+from eigenlens.io.align.grid import TimeGrid, grid_of_rows
 from eigenlens.io.options import ReadOptions, named_column, pick_columns
 from eigenlens.messages import setting, tr
 from eigenlens.monitor.model.autoregression import RIDGE
@@ -15,7 +15,7 @@ from eigenlens.monitor.model.baseline import FitNote, MonitorFit, MonitorSetting
 from eigenlens.monitor.operation.plan import Operation
 from eigenlens.monitor.operation.response import LAG_RIDGE
 from eigenlens.monitor.operation.training import learn_operated, learn_operation
-from eigenlens.monitor.readings import Layout, training_table
+from eigenlens.monitor.readings import Layout, Readings, training_table
 from eigenlens.monitor.training.preparation import fenced, reduced_steps
 from eigenlens.table.conditions import parse_condition
 from eigenlens.table.selection import on_columns
@@ -87,22 +87,13 @@ def first_fit(
     )
     layout, notes = layout._replace(operation=operation), []
     if (found := operation.found_modes) is not None:
-        layout, readings = (
-            layout._replace(by_mode=True),
-            readings._replace(modes=found.assign(readings.values)),
-        )
+        layout = layout._replace(by_mode=True)
+        readings = readings._replace(modes=found.assign(readings.values))
         notes.append(FitNote("found modes", tuple(table.columns[j] for j in found.telling)))
     elif auto:
         notes.append(FitNote("one mode"))
     if table.schema.grid is None and readings.times is not None:
-        series = readings.take(readings.order())
-        series = series.take(np.arange(np.append(series.asset_starts(), len(series.values))[0]))
-        assert series.times is not None
-        layout = layout._replace(
-            schema=replace(
-                table.schema, grid=grid_of_rows(series.times, series.values, table.columns)
-            )
-        )
+        layout = layout._replace(schema=replace(table.schema, grid=_time_grid(readings, table)))
     if params.outliers is not None:
         readings, note = fenced(readings, params.outliers, params.width, drop=params.drop)
         notes.append(note)
@@ -126,6 +117,14 @@ def first_fit(
     return FittedMonitor(
         MonitorFit(settings, (version,), 1, params.mode_column, operation), layout, sensors
     )
+
+
+def _time_grid(readings: Readings, table: Table) -> TimeGrid | None:
+    """The grid that the rows lie on; in a fleet, that of the first machine's."""
+    ordered = readings.take(readings.order())
+    n_rows = np.append(ordered.asset_starts(), len(ordered.values))[0]
+    assert ordered.times is not None
+    return grid_of_rows(ordered.times[:n_rows], ordered.values[:n_rows], table.columns)
 
 
 def _operation(table: Table, params: TrainingParams) -> Operation:

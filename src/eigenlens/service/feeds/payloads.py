@@ -100,10 +100,8 @@ def _readings(item: Any, given: Reading, clocks: Sequence[str]) -> list[Reading]
 
     if "value" in keys or ("v" in keys and keys.keys() & {"t", "q"}):
         tag = pop(("tag",), given.tag)
-        time, quality = (
-            pop(_SPELLINGS["time"], given.time),
-            pop(_SPELLINGS["quality"], given.quality),
-        )
+        time = pop(_SPELLINGS["time"], given.time)
+        quality = pop(_SPELLINGS["quality"], given.quality)
         value = pop(_SPELLINGS["value"], None)
         return [Reading(str(tag), _scalar(time), _scalar(value), _scalar(quality))]
     # In a row, T and Q are likelier to be sensors than a time and a quality.

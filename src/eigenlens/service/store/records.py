@@ -26,10 +26,8 @@ class RecordFormat:
         if written == self:
             return old
         new = self.blank(len(old), n_scores)
-        columns, charts = (
-            _places(written.columns, self.columns),
-            _places(written.charts, self.charts),
-        )
+        columns = _places(written.columns, self.columns)
+        charts = _places(written.charts, self.charts)
         new["health"] = np.fmax.reduce(old["statistics"] / old["limits"], axis=1)
         by_name = {"readings": columns, "statistics": charts, "limits": charts}
         for name in old.dtype.names or ():

@@ -86,10 +86,8 @@ class Lags:
             times = None if record.times is None else record.times[order]
             places = None if record.places is None else record.places[order]
             starts[breaks(times, self.longest_step)] = starts[cuts(places, times)] = True
-        ready, place = (
-            steps - np.maximum.accumulate(steps * starts) >= self.count,
-            np.argsort(order),
-        )
+        ready = steps - np.maximum.accumulate(steps * starts) >= self.count
+        place = np.argsort(order)
         if not self.target_delay:
             return Past(self.count, order, place, ready[place], None)
         lab = _lab_inputs(record.lab[order], self.target_delay, group_start)
