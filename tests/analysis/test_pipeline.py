@@ -141,7 +141,7 @@ def test_clusters_join_the_scores_and_colour_them():
         ({"n_components": "task"}, "needs a column to predict"),
         ({"n_components": 0}, "at least 1"),
         ({"max_components": 0}, "at least 1"),
-        ({"rotate": "oblimin"}, "one of varimax, promax"),
+        ({"rotate": "sideways"}, "varimax.*oblimin"),
         ({"names": {"PC3": "x"}}, "no PC3 to name"),
         ({"names": {"first": "x"}}, "PC1=size"),
         ({"color": "petal"}, "did you mean 'petal length'"),

@@ -112,8 +112,7 @@ def test_another_table_of_the_same_name_gets_its_own_folder(run, table):
         ("-o report.html", "takes a folder"),
         ("--exclude grad", "did you mean 'grade'"),
         ("-k 90", "a share is written 0.9"),
-        ("--method mixed --target grade --model linear", "--model does not apply"),
-        ("--method robust --supplementary c", "--supplementary does not apply"),
+        ("--method robust --nonzero 2", "--nonzero does not apply"),
         ("--method factor --no-scale", "--no-scale does not apply"),
     ],
 )

@@ -109,7 +109,10 @@ def pursue(
                 n_columns=len(centre),
             )
         )
-    low_rank, rank = polished(target, low_rank * unit, observed, rank, centred=scale)
+    live = target.any(axis=0)  # a column of zeros would count as one that is free of noise
+    low_rank[:, live], rank = polished(
+        target[:, live], low_rank[:, live] * unit, observed[:, live], rank, centred=scale
+    )
     sparse = (target - low_rank) * observed
     if scale:
         offset = low_rank.mean(axis=0)
