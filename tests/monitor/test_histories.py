@@ -12,7 +12,7 @@ TURBINE_INPUTS = "env_temp,hub_speed,wind_speed,power,grid_power"
 @pytest.fixture
 def plant(shared):
     def joined(name, *parts):
-        paths = (shared / "plants" / name / f"{part}.csv.gz" for part in parts)
+        paths = (shared / "data" / "plants" / name / f"{part}.csv.gz" for part in parts)
         rows = pl.concat(
             [pl.read_csv(path, infer_schema_length=None) for path in paths], how="diagonal_relaxed"
         )
