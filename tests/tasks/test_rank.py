@@ -64,7 +64,7 @@ def test_ranks_move_less_with_more_agreement_between_indicators():
     assert spread(0.01) < 0.2 < 3 < spread(3)
 
 
-def test_the_saved_model_ranks_new_rows_among_the_fitted_ones(run):
+def test_the_saved_model_ranks_new_rows_among_themselves(run):
     frame = indicators()
     pl.concat([frame, frame[:1].with_columns(region=pl.lit("twin"))]).write_csv("all.csv")
     assert run("analyze", "all.csv", "--rank", "--reverse", "debt", "-o", "out").status == 0
@@ -74,7 +74,7 @@ def test_the_saved_model_ranks_new_rows_among_the_fitted_ones(run):
     unknown = pl.DataFrame({"region": ["unknown"]})
     pl.concat([frame[3:6], unknown, best], how="diagonal").write_csv("new.csv")
     ranks = pl.read_csv(run("transform", "out/model.npz", "new.csv").out.encode())["rank"]
-    assert ranks.to_list() == [*scores["rank"][3:6], None, 1]
+    assert ranks.to_list() == [*(1 + rankdata(scores["rank"][3:6])), None, 1]
 
 
 def test_a_table_too_long_to_hold_is_ranked_whole(monkeypatch):

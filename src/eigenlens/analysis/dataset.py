@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import polars as pl
 
@@ -31,11 +32,14 @@ def open_dataset(
     The settings come back with the target and the colour as columns' names.
     """
     given, target, group = settings.target, None, settings.params.group
-    reading = replace(reading, exclude=(*reading.exclude, *settings.supplementary))
+    aside: dict[str, Sequence[str]] = {"supplementary": settings.supplementary}
     if group is not None and group not in (*reading.id, *reading.time):
-        reading = replace(reading, exclude=(*reading.exclude, group))
+        aside["group"] = [group]
+    reading = replace(reading, exclude=tuple(chain(reading.exclude, *aside.values())))
     labels = [given] if isinstance(given, str) else []
-    stream = open_table(data, reading, labels=labels, needs_numbers=settings.method.needs_numbers)
+    stream = open_table(
+        data, reading, labels=labels, needs_numbers=settings.method.needs_numbers, excluded_by=aside
+    )
     if isinstance(given, str):
         target = _one_column(given, stream, "target")
     elif given is not None:

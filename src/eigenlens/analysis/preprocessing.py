@@ -17,7 +17,7 @@ _AS_THEY_ARE = ("svd", "cca", "multiview")  # zeros must stay zeros, and views a
 def preprocessing_parts(analysis: "Analysis") -> list[Part]:
     """What was done to the variables and, if nothing was, what would help."""
     treatments = treatments_of(analysis.data.stream)
-    parts = [treatments_part(treatments)]
+    parts = [treatments_part(treatments, clustered=analysis.clustering is not None)]
     if not treatments and (found := _suggestion(analysis)):
         parts.append(
             suggestion_part(found, _command(analysis, found), analysis.settings.params.target)

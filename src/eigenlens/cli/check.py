@@ -10,6 +10,7 @@ from eigenlens.cli.options import (
     Json,
     MaxComponents,
     Ordered,
+    Preprocess,
     Scale,
     TagsFile,
     parse_n_components,
@@ -35,6 +36,7 @@ def command(
     n_components: ComponentsText = "auto",
     scale: Scale = True,
     max_components: MaxComponents = None,
+    preprocess: Preprocess = None,
     target: Annotated[
         str | None, typer.Option(metavar="COL", help="The column that the scores are to predict.")
     ] = None,
@@ -65,6 +67,7 @@ def command(
             n_components=parse_n_components(n_components),
             scale=scale,
             max_components=max_components,
+            preprocess=preprocess,
             target=target,
             metric=metric,
             test=test,

@@ -58,6 +58,11 @@ class Neighbourhoods:
         logs = np.log(np.maximum(self._squares, 1e-12 * self._squares.max() or 1.0)) / 2
         return 1 / max(float(np.mean(logs[:, -1:] - logs[:, :-1])), 1e-3)
 
+    @property
+    def consecutive(self) -> float:
+        """The share of rows that have the next row among their neighbours."""
+        return float((self.nearest == np.arange(1, len(self.nearest) + 1)[:, None]).any(1).mean())
+
     def kept_by(self, points: Floats) -> float:
         """The share of neighbours that are still neighbours among these points for the rows."""
         there = Neighbourhoods(points).nearest

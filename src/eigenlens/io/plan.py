@@ -34,6 +34,7 @@ class ReadConfig:
     carried: tuple[str, ...] = ()
     scales: Mapping[str, Scale] = field(default_factory=dict)
     needs_numbers: bool = True
+    excluded_by: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @cached_property
     def sentinels(self) -> tuple[float, ...]:
@@ -97,7 +98,9 @@ class Planner:
             options = ReadOptions(id=options.id, time=options.time)
         names = sheet.header.names
         self._sample = sample
-        declared = declared_roles(names, options, config.labels, sheet.header.descriptions)
+        declared = declared_roles(
+            names, options, config.labels, sheet.header.descriptions, config.excluded_by
+        )
         self._inference = RoleInference(
             sheet, sample, declared, bool(options.columns), config.keep_constant
         )

@@ -1,7 +1,7 @@
 """Read a table from files, a frame or an array, whole or as a stream."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -110,6 +110,7 @@ def open_table(
     labels: Sequence[str] = (),
     carried: Sequence[str] = (),
     needs_numbers: bool = True,
+    excluded_by: Mapping[str, Sequence[str]] | None = None,
 ) -> TableStream:
     """Open a table to be read in batches.
 
@@ -117,11 +118,14 @@ def open_table(
     `keep_constant` leaves constant columns among the variables, and `labels` are set aside.
     Unless it `needs_numbers`, a table may have nothing but categories.
     `carried` columns are read even if they are constant or empty.
+    `excluded_by` holds the columns that other options than `exclude` set aside, by keyword.
     """
     config = ReadConfig(
         options or ReadOptions(), schema, keep_constant, tuple(labels), tuple(carried)
     )
-    config = replace(config, needs_numbers=needs_numbers and not schema)
+    config = replace(
+        config, needs_numbers=needs_numbers and not schema, excluded_by=excluded_by or {}
+    )
     if (selection := RowSelection.of(config.options)) is None:
         return _open(source, config)
     compared = selection.where.columns if selection.where else ()

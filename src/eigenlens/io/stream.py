@@ -267,7 +267,9 @@ def _scales(sheet: Sheet, sample: Block, config: ReadConfig) -> dict[str, Scale]
         return {}
     with about(sheet.name):
         header = sheet.header
-        declared = declared_roles(header.names, config.options, config.labels, header.descriptions)
+        declared = declared_roles(
+            header.names, config.options, config.labels, header.descriptions, config.excluded_by
+        )
     aside = {name for name, (role, _) in declared.items() if role != "measurement"}
     return {name: scale for name, scale in scales.items() if name not in aside}
 

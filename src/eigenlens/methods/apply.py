@@ -1,6 +1,6 @@
 """Put raw rows through a model's chain. scores.csv, `transform` and the service all do so here."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -46,7 +46,7 @@ def scored_batches(
     model: Model, stream: TableStream, progress: Progress = None
 ) -> Iterator[ScoredRows]:
     """Put raw rows through the chain. A model that looks back in time gets them all at once."""
-    start = 0
+    start, model = 0, _ranking_among(model, stream.batches)
     for batch in [stream.read(progress)] if lags_of(model) else stream.batches(progress):
         _require_lab_values(model, batch)
         yield run_chain(model, batch, start)
@@ -57,7 +57,7 @@ def scored_rows(model: Model, data: object, reading: ReadOptions | None = None) 
     """Put a whole file, frame or array through the chain."""
     table = load_table(data, reading, schema=schema_of(model), keep_constant=True)
     _require_lab_values(model, table)
-    return run_chain(model, table)
+    return run_chain(_ranking_among(model, lambda: [table]), table)
 
 
 def transform_table(model: Model, data: object, reading: ReadOptions | None = None) -> pl.DataFrame:
@@ -68,6 +68,19 @@ def transform_table(model: Model, data: object, reading: ReadOptions | None = No
 def chain_column(model: Model, data: object, name: str) -> np.ndarray:
     """One of the steps' columns for a file, frame or array."""
     return unmasked(scored_rows(model, data).columns[name])
+
+
+def _ranking_among(model: Model, batches: Callable[[], Iterable[Table]]) -> Model:
+    """A table's rows are ranked among themselves, which takes a pass of its own."""
+
+    def scores() -> Iterator[np.ndarray]:
+        bare, start = replace(model, steps=()), 0
+        for batch in batches():
+            yield run_chain(bare, batch, start).scores
+            start += batch.n_rows
+
+    steps = (step.among(scores()) if hasattr(step, "among") else step for step in model.steps)
+    return replace(model, steps=tuple(steps))
 
 
 def _series(name: str, values: np.ndarray) -> pl.Series:

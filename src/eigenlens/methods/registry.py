@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 
 if TYPE_CHECKING:
     from eigenlens.methods.interface import Method
@@ -30,6 +30,14 @@ METHODS = {
 
 def find_method(name: str) -> "Method[object]":
     """The method of this name."""
+    if name == "pls":
+        raise InputError(
+            tr(
+                "PLS predicts a column; give {target} and {model}",
+                target=setting("target"),
+                model=setting("model", "pls"),
+            )
+        )
     if name not in METHODS:
         raise InputError(
             tr(

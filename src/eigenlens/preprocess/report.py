@@ -6,19 +6,19 @@ from eigenlens.preprocess.treatments import Treatments
 from eigenlens.report import terminal
 from eigenlens.report.page import Code, Finding, Section
 from eigenlens.report.part import Part
-from eigenlens.report.wording import percentage, series
+from eigenlens.report.wording import percentage, sentences, series
 
 _SECTION = "preprocessing"
 
 
-def treatments_part(treatments: Treatments) -> Part:
+def treatments_part(treatments: Treatments, *, clustered: bool) -> Part:
     """Say which steps came first, as every value in the report is a treated one."""
     if not (steps := list(map(str, treatments))):
         return Part(json={"preprocess": steps})
-    finding = Finding(
-        tr("The variables were preprocessed: {steps}.", steps=series(steps)),
-        tr("Their values in this report are the treated ones. The saved model takes raw rows."),
-    )
+    detail = tr("Their values in this report are the treated ones. The saved model takes raw rows.")
+    if clustered and all(treatment.by_cell for treatment in treatments):
+        detail = sentences(detail, tr("Only the clusters' means are in the original units."))
+    finding = Finding(tr("The variables were preprocessed: {steps}.", steps=series(steps)), detail)
     return Part(findings=[finding], json={"preprocess": steps})
 
 

@@ -93,7 +93,11 @@ def recast(table: Table, config: ReadConfig) -> Table:
     if config.saved:
         table = _as_saved(table, config.saved)
     elif declared := declared_roles(
-        table.schema.names(), config.options, config.labels, table.schema.descriptions
+        table.schema.names(),
+        config.options,
+        config.labels,
+        table.schema.descriptions,
+        config.excluded_by,
     ):
         others: tuple[Role, Reason] = (
             ("label", "unselected") if config.options.columns else ("measurement", "")

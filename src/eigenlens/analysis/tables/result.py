@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from eigenlens.core.blocks import Floats, dense
+from eigenlens.core.brief import brief
 from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.diagnostics.interpret.suitability import (
     MAX_COLUMNS,
@@ -37,6 +38,7 @@ class Descriptives:
     maximum: Floats
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class StandardTables:
     """Those of an analysis. Loadings under `cutoff` are hidden, and put an item in no scale."""
@@ -98,8 +100,11 @@ class StandardTables:
 
     @cached_property
     def scales(self) -> list[Scale]:
-        """Those of factors and of rotated components. Several plain ones group no items."""
-        if (solution := self.solution) is None:
+        """Those of factors and of rotated components. Several plain ones group no items.
+
+        A ranking's indicators have units of their own, so their sum is no scale.
+        """
+        if (solution := self.solution) is None or (self.params.rank and not self.are_ratings):
             return []
         if not (self.factors or solution.rotation or (solution.axes.k == 1 and self.are_ratings)):
             return []

@@ -23,6 +23,7 @@ _MISSING_SHARE = 0.05
 _MIN_ROWS_FOR_SHAPE = 100
 _FLAT_SHARE = 0.95  # of the variance; what bends out of a flat space that holds this hardly shows
 _KEPT_NEIGHBOURS = 0.6
+_MAX_CONSECUTIVE = 0.3  # chance gives at most 0.1
 _SPIKY = 8  # a kurtosis; a Gaussian's is 3, and that of a bend less
 _NEARLY_AS_GOOD, _MIN_EXPLAINED = 0.99, 0.85
 _MAX_SELECTED = 20
@@ -84,7 +85,7 @@ def curvature(standard: Floats) -> Indication:
     question = Statement("curved")
     rows = standard[sample_rows(len(standard), NEIGHBOURHOOD_ROWS)]
     mixed = rows @ np.random.default_rng(0).standard_normal(rows.shape[1])
-    rows = rows[np.unique(mixed.round(9), return_index=True)[1]]
+    rows = rows[np.sort(np.unique(mixed.round(9), return_index=True)[1])]
     if len(rows) < _MIN_ROWS_FOR_SHAPE:
         return Indication(question, [Statement("few distinct", min_rows=_MIN_ROWS_FOR_SHAPE)])
     around, linear = Neighbourhoods(rows), fit_pca(rows, min(*rows.shape, 50))
@@ -101,6 +102,8 @@ def curvature(standard: Floats) -> Indication:
     ]
     if kept >= _KEPT_NEIGHBOURS or linear.ratios[:k].sum() >= _FLAT_SHARE:
         return Indication(question, found)
+    if around.consecutive > _MAX_CONSECUTIVE:
+        return curvature(rows[::2])  # a slow signal is a thin line, whatever it wanders through
     left = linear.truncated(k).residuals(rows)
     if np.mean(left**4) > _SPIKY * np.mean(left**2) ** 2:
         return Indication(question, [*found, Statement("spiky")])

@@ -32,7 +32,8 @@ from eigenlens.messages import tr
 from eigenlens.methods.pca.from_table import fit_table
 from eigenlens.persist.file import read_model
 from eigenlens.persist.model import Model, schema_of
-from eigenlens.preprocess.tables import open_treated
+from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
+from eigenlens.preprocess.tables import open_treated, treated_stream
 from eigenlens.report.language import in_language
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
@@ -51,6 +52,7 @@ def check(
     n_components: NComponents = "auto",
     scale: bool = True,
     max_components: int | None = None,
+    preprocess: TreatmentSpec = None,
     target: Any = None,
     metric: Any = None,
     test: Any = None,
@@ -66,8 +68,8 @@ def check(
     Parameters
     ----------
     data : a file, a frame or an array
-    model : a fitted estimator or its file, instead of `n_components`, `scale` and `max_components`.
-        `data` may be the rows that it was fitted on, or new ones.
+    model : a fitted estimator or its file, instead of `n_components`, `scale`, `max_components`
+        and `preprocess`. `data` may be the rows that it was fitted on, or new ones.
     target, metric : a column's name or one value a row, and a scikit-learn metric, for item 3
     test : held-out rows for item 4, which otherwise splits `data`
     tags : a file that describes the columns, or descriptions by column
@@ -93,7 +95,7 @@ def check(
     check_max_components(max_components)
     automatic = model is None and n_components == "auto"
     options, saved = read_options(**reading), None if model is None else _opened(model, tags)
-    stream = _stream(data, options, saved, target)
+    stream = _stream(data, options, saved, target, preprocess)
     # A target given as values belongs to every row, so only a named one allows a sample.
     rows = (
         diagnostic_sample(stream, None).sample if isinstance(target, str | None) else stream.read()
@@ -164,10 +166,13 @@ def _opened(model: Any, tags: TagList | None) -> Model:
     return replace(saved, schema=schema, tags=saved.tags | table_tags(schema, tags))
 
 
-def _stream(data: Any, options: ReadOptions, saved: Model | None, target: Any) -> TableStream:
+def _stream(
+    data: Any, options: ReadOptions, saved: Model | None, target: Any, preprocess: TreatmentSpec
+) -> TableStream:
     if saved is not None:
         return open_treated(saved, data, options)
-    return open_table(data, options, labels=[target] if isinstance(target, str) else [])
+    stream = open_table(data, options, labels=[target] if isinstance(target, str) else [])
+    return treated_stream(stream, parse_treatments(preprocess))
 
 
 def _fitted_on(saved: Model, table: Table, n_rows: int) -> bool:

@@ -33,10 +33,12 @@ def declared_roles(
     options: ReadOptions,
     labels: Sequence[str],
     descriptions: Mapping[str, str],
+    excluded_by: Mapping[str, Sequence[str]],
 ) -> dict[str, Assignment]:
     """The roles that the user gave. `exclude` may take some of `columns` back."""
     declarations: list[tuple[str, Sequence[str], Assignment]] = [
         (setting("columns"), options.columns, _MEASUREMENT),
+        *((setting(key), wanted, ("label", "excluded")) for key, wanted in excluded_by.items()),
         (setting("exclude"), options.exclude, ("label", "excluded")),
         (tr("the target or group"), labels, ("label", "target")),
         (setting("id"), options.id, ("identifier", "identifier")),

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import USUAL_SHARE, NComponents, reach_share
@@ -18,11 +18,12 @@ from eigenlens.methods.mixed.fit import MixedFit
 from eigenlens.persist.model import Model
 from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
 from eigenlens.preprocess.tables import fit_to_table, treat_table
-from eigenlens.preprocess.treatments import Treatments
+from eigenlens.preprocess.treatments import Treatments, untreat
 from eigenlens.report.language import in_language
 from eigenlens.report.notebook import row_index
 from eigenlens.table.categories import table_rows
 from eigenlens.table.table import Table
+from eigenlens.tasks.cluster.profile import profile
 from eigenlens.tasks.cluster.result import Clustering, ClusterParams, above_noise, cluster_scores
 
 _MAX_COMPONENTS = 50
@@ -77,6 +78,7 @@ def cluster(
         )
         found = cluster_scores(treated, axes.scores(rows), params, scale=scale)
     found = replace(found, index=row_index(X, table.n_rows, table.places))
+    found = _in_own_units(found, treated, treatments)
     return _with_model(found, model_of("PCA", axes, table, scale=scale), treatments)
 
 
@@ -95,6 +97,7 @@ def cluster_embedding(
         scores = scores[:, : above_noise(table.values, fit.k, scale=scale)]
     coded = partial(_coded, model) if model and isinstance(model.fitted, MixedFit) else None
     found = cluster_scores(table, scores, parse_cluster(spec), scale=scale, coded=coded)
+    found = _in_own_units(found, table, treatments)
     return _with_model(found, model, treatments) if model else found
 
 
@@ -122,6 +125,14 @@ def parse_cluster(spec: object) -> ClusterParams:
             given=spec,
         )
     )
+
+
+def _in_own_units(found: Clustering, treated: Table, treatments: Treatments) -> Clustering:
+    """A segment is known by its spending, and not by the logarithm of that."""
+    if not treatments or not all(treatment.by_cell for treatment in treatments):
+        return found
+    raw = replace(treated, values=untreat(treatments, dense(treated.values), treated.columns))
+    return replace(found, profile=profile(raw, found.labels, found.grouping.count))
 
 
 def _with_model(found: Clustering, model: Model, treatments: Treatments) -> Clustering:

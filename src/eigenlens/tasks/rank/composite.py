@@ -1,6 +1,7 @@
 """The step of a saved model that ranks rows."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,8 +13,8 @@ _TIE = 1e-10  # composites this close, relative to their range, differ by roundi
 
 @dataclass(frozen=True, eq=False)
 class Composite:
-    """`weights` are on the method's scores. `fitted` holds the fitted rows' composites, in rising
-    order: any row gets the rank that it would have among them."""
+    """`weights` are on the method's scores. A row gets its rank among the composites in
+    `fitted`, which rise: those of the fitted rows, until `among` names others."""
 
     weights: Floats
     fitted: Floats
@@ -23,6 +24,12 @@ class Composite:
         unscored = np.isnan(composite)
         rank = np.ma.masked_array(rank_among(composite, self.fitted), unscored)
         return {"composite": composite, "rank": rank}
+
+    def among(self, scores: Iterable[Floats]) -> "Composite":
+        """The step that ranks among the rows of these batches of scores."""
+        composites = np.concatenate([batch @ self.weights for batch in scores])
+        known = np.sort(composites[~np.isnan(composites)])
+        return replace(self, fitted=known) if len(known) else self
 
     def linear(self, fitted: object) -> dict[str, Floats]:
         """The composite's weights on the scores."""

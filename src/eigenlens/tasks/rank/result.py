@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from eigenlens.core.blocks import Floats, dense
+from eigenlens.core.brief import brief
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rotation import rotate, sum_signs
 from eigenlens.diagnostics.interpret.quality import safe_divide
@@ -29,6 +30,7 @@ _MIN_WEIGHT = 0.1  # of the largest: a smaller one is as good as none
 _SEARCH_COST = 4000  # what the searches of a fit cost, for each column and squared component
 
 
+@brief
 @dataclass(frozen=True, eq=False)
 class Ranking(KeepsLanguage):
     """The ranked rows, best first: all of them, or the top of a table too long to hold.

@@ -139,7 +139,8 @@ def _cautions(study: Study) -> list[Finding]:
     for note in fit.notes:
         capitalised = note[:1].upper() + note[1:].rstrip(".。")
         warnings.append(Finding(tr("{description}.", description=capitalised), "", "warn"))
-    if study.is_spectrum and fit.scale is not None:
+    # With a target, a trial of both ways decides on scaling.
+    if study.is_spectrum and fit.scale is not None and not found.target:
         remedy = tr(
             "Standardising magnifies its noisy parts; if they share one unit, use {setting}.",
             setting=setting("scale", False),

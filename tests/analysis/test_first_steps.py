@@ -1,0 +1,66 @@
+"""What someone new to the commands does first, the usual mistakes included."""
+
+import numpy as np
+import polars as pl
+import pytest
+from scipy.signal import lfilter
+from sklearn import decomposition
+
+import eigenlens as el
+
+
+def amounts(n_rows=120):
+    rng = np.random.default_rng(0)
+    logs = rng.normal(size=(n_rows, 2)).repeat(3, axis=1) + 0.3 * rng.normal(size=(n_rows, 6))
+    return pl.DataFrame(np.exp(logs + np.arange(6)), list("uvwxyz"))
+
+
+@pytest.mark.parametrize("option", ["--group", "--supplementary"])
+def test_a_mistyped_column_is_reported_under_its_own_option(run, option):
+    amounts().write_csv("a.csv")
+    outcome = run("analyze", "a.csv", "--target", "u", "--model", "linear", option, "lot")
+    assert f"{option} names 'lot'" in outcome.err
+
+
+def test_pls_as_a_method_leads_to_the_option_for_it():
+    with pytest.raises(el.InputError, match=r"model=.pls"):
+        el.analyze(amounts(), method="pls")
+
+
+def test_clusters_of_logarithms_are_described_in_the_original_units():
+    frame = amounts()
+    for found in (
+        el.cluster(frame, 2, preprocess="log"),
+        el.analyze(frame, cluster=2, preprocess="log").clustering,
+    ):
+        means = [frame.to_numpy()[found.labels == i].mean(axis=0) for i in range(2)]
+        np.testing.assert_allclose(found.profile.means, means)
+
+
+def test_check_preprocesses_as_analyze_does(run):
+    amounts().write_csv("a.csv")
+    amounts().select(pl.all().log()).write_csv("logs.csv")
+    treated = run("check", "a.csv", "--preprocess", "log").out
+    assert treated == run("check", "logs.csv").out != run("check", "a.csv").out
+
+
+def test_indicators_in_units_of_their_own_get_no_alpha():
+    assert el.analyze(amounts(), rank=True, rotate="varimax").tables.scales == []
+
+
+def test_next_years_rows_get_each_rank_once():
+    ranks = el.analyze(amounts(40), rank=True).transform(amounts(30) * 3)["rank"]
+    assert sorted(ranks) == list(range(1, 31))
+
+
+@pytest.mark.parametrize("memory", [0.9, 0.95, 0.99])
+def test_slow_independent_signals_are_no_curved_shape(memory):
+    signals = lfilter([1], [1, -memory], np.random.default_rng(0).normal(size=(1100, 5)), axis=0)
+    assert not {"kernel", "tsne"} & {found.method for found in el.advise(signals).recommendations}
+
+
+def test_an_import_of_several_decompositions_needs_one_word_changed():
+    from eigenlens.decomposition import NMF, PCA
+
+    assert NMF is decomposition.NMF
+    assert PCA is not decomposition.PCA
