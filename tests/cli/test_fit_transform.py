@@ -166,4 +166,4 @@ def test_standard_input_without_the_heavy_imports(iris, arguments):
     assert done.returncode == 0
     assert b"species" in done.stdout
     assert b"sklearn" not in done.stderr
-    assert b"scipy.stats" not in done.stderr
+    assert b"scipy" not in done.stderr

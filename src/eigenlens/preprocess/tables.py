@@ -8,7 +8,6 @@ import numpy as np
 
 from eigenlens.core.blocks import is_sparse
 from eigenlens.core.memory import require_memory
-from eigenlens.diagnostics.sample import diagnostic_sample
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import open_table
 from eigenlens.io.stream import Progress, TableStream
@@ -97,6 +96,8 @@ def treated_stream(stream: TableStream, treatments: Treatments) -> TableStream:
     if not treatments:
         return stream
     if any(treatment.learns for treatment in treatments):
+        from eigenlens.diagnostics.sample import diagnostic_sample  # which loads SciPy
+
         return TreatedStream(
             stream, fit_to_table(treatments, diagnostic_sample(stream, None).sample)
         )
