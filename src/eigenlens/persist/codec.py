@@ -56,7 +56,8 @@ def _encoded(arrays: Arrays, keep_foreign: bool, value: Any) -> Any:
     if isinstance(value, dict):
         return {"dict": [[part(key), part(item)] for key, item in value.items()]}
     if name := stored_name(value):
-        keys = _keys(type(value), name).items()
+        kind: type = type(value)
+        keys = _keys(kind, name).items()
         return {"type": name, "fields": {key: part(getattr(value, own)) for own, key in keys}}
     if keep_foreign:
         return value

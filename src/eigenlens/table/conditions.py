@@ -99,19 +99,17 @@ class Condition:
         return replace(self, parts=tuple(parts))
 
     def met(self, cells: Mapping[str, np.ndarray]) -> np.ndarray:
-        """Which rows meet it. A comparison with a missing value does not hold, as in SQL."""
-        return self._holds(cells, if_missing=False)
+        """Which rows meet it. A row that lacks one of its values does not."""
+        return np.asarray(self._holds(cells) & self.known(cells))
 
     def known(self, cells: Mapping[str, np.ndarray]) -> np.ndarray:
-        """Which rows it decides, whatever their missing values are."""
-        return np.asarray(self.met(cells) == self._holds(cells, if_missing=True))
+        """Which rows have all of its values."""
+        return np.asarray(~np.any([_missing(cells[name]) for name in self.columns], axis=0))
 
-    def _holds(self, cells: Mapping[str, np.ndarray], if_missing: bool) -> np.ndarray:
+    def _holds(self, cells: Mapping[str, np.ndarray]) -> np.ndarray:
         each = [
-            np.where(_missing(cells[part.column]), if_missing, part.holds(cells[part.column]))
-            if isinstance(part, Comparison)
-            else part._holds(cells, if_missing)
-            for part in self.parts
+            p.holds(cells[p.column]) if isinstance(p, Comparison) else p._holds(cells)
+            for p in self.parts
         ]
         return np.asarray((np.logical_and if self.word == "and" else np.logical_or).reduce(each))
 

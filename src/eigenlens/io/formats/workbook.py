@@ -111,7 +111,7 @@ def _unmerged(cells: pl.DataFrame, book: Any, title: str, path: Path) -> pl.Data
         return cells
     top_row = book.load_sheet(title, header_row=None, n_rows=1, dtypes="string")
     first = top_row.selected_columns[0].absolute_index
-    has_numbers = (read_grid(cells)[1] < BLANK).any(axis=1)
+    has_numbers = np.asarray((read_grid(cells)[1] < BLANK).any(axis=1))
     sources: dict[int, np.ndarray] = defaultdict(lambda: np.arange(cells.height))
     for column, top, bottom in merges:
         if 0 <= column - first < cells.width and has_numbers[top : bottom + 1].all():

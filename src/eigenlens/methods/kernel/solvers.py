@@ -134,7 +134,9 @@ class _Triangle:
     def __init__(self, kernel: Kernel, rows: Floats, anchors: Floats) -> None:
         spans = [slice(start, start + TILE) for start in range(0, len(rows), TILE)]
         self._places = [(down, across) for i, down in enumerate(spans) for across in spans[: i + 1]]
-        self._compute = lambda down, across: kernel(rows[down], anchors[across])
+        self._compute: Callable[[slice, slice], Floats] = lambda down, across: kernel(
+            rows[down], anchors[across]
+        )
         cells = len(rows) ** 2 * (1 + rows.shape[1] / 100) / 2
         self._threads = min(thread_count(cells), len(self._places))
         room = int(_STORED_BYTES // (8 * TILE * TILE))
@@ -164,7 +166,7 @@ class _Triangle:
     def _tile(self, i: int) -> Floats:
         if i in self._tiles:
             return self._tiles[i]
-        values: Floats = self._compute(*self._places[i])
+        values = self._compute(*self._places[i])
         if i < len(self._store):
             self._tiles[i] = self._store[i, : values.size].reshape(values.shape)
             self._tiles[i][:] = values
