@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_info
 
 from benchmarks import workloads
 from benchmarks.harness import OURS, Measured, fastest_peer, measure
+from benchmarks.sweep import sweep
 
 
 def cells(result: Measured) -> str:
@@ -50,6 +51,9 @@ def main() -> None:
         print(
             f"\nGeometric mean of {len(ratios)} rows with a target: {geometric_mean(ratios):.1f}x"
         )
+    if not options.words or "sweep" in options.words:
+        print()
+        sweep()
     blas = {(i["architecture"], i["num_threads"]) for i in threadpool_info() if "architecture" in i}
     print(f"BLAS kernel and threads: {sorted(blas)}; seed {options.seed}")
 

@@ -6,6 +6,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from scipy.sparse import csr_matrix, vstack
 from sklearn import decomposition
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
@@ -71,6 +72,30 @@ def sparse_counts(seed: int) -> Trial:
     return fitting(documents(100_000, 30_000, 3_770_000, seed), 50, ("arpack",))
 
 
+def scoring(rows: Any, k: int) -> Trial:
+    """`fit_transform`, against scikit-learn's default solver."""
+
+    def run(pca: Any) -> Any:
+        pca.fit_transform(rows)
+        return pca
+
+    peer = decomposition.PCA(k, random_state=0)
+    return judged({OURS: partial(run, PCA(k)), "scikit-learn": partial(run, peer)}, rows)
+
+
+def single_cell(seed: int) -> Trial:
+    """Logged counts of 40,000 cells in 2,000 genes, of which about 5% are not zero."""
+    rng = np.random.default_rng(seed)
+    kinds = rng.gamma(0.3, 0.2, (30, 2000))
+    parts = [csr_matrix(rng.poisson(kinds[rng.integers(30, size=4000)])) for _ in range(10)]
+    return scoring(vstack(parts, format="csr").astype(np.float32).log1p(), 50)
+
+
+def embeddings(seed: int) -> Trial:
+    rows = power_law(100_000, 768, seed, "f4", decay=0.5) + 0.3
+    return scoring(rows / np.linalg.norm(rows, axis=1, keepdims=True), 128)
+
+
 def batches(seed: int) -> Trial:
     rows = power_law(200_000, 128, seed)
 
@@ -125,4 +150,6 @@ WORKLOADS = [
     Workload("Other: 8,000 x 1,800 noise, k 10", None, fit(8000, 1800, 10, "f8", EXACT, 9.0)),
     Workload("Other: 300 x 12,000, all", None, fit(300, 12_000, None)),
     Workload("Other: transform 400,000 x 128", None, partial(transform, 400_000)),
+    Workload("Fit and score sparse 40,000 x 2,000 float32, 5% full, k 50", 2, single_cell),
+    Workload("Fit and score embeddings, 100,000 x 768 float32, k 128", 1.3, embeddings),
 ]
