@@ -31,6 +31,7 @@ from eigenlens.preprocess.signals.steps import Steps
 from eigenlens.preprocess.signals.windows import Windows
 from eigenlens.report.notebook import row_index
 from eigenlens.table.coerce import coerce
+from eigenlens.table.ordering import in_time_order
 from eigenlens.table.selection import RowSelection
 from eigenlens.table.tags import TagList
 from eigenlens.table.time_order import time_order
@@ -208,8 +209,7 @@ class Monitor(PickleMixin):
         -------
         record : an `AlertRecord` of the faults caught and missed, lead times and false alerts
         """
-        table = coerce(data, self.layout.schema)
-        table = table if (order := time_order(table.times)[0]) is None else table.take(order)
+        table, _ = in_time_order(coerce(data, self.layout.schema))
         readings = self.layout.read(table)
         return compare_alerts(
             faults, table, readings, self._scan(readings), self.operation.asset_column

@@ -23,8 +23,9 @@ from eigenlens.monitor.report.text import scan_text
 from eigenlens.persist.file import read_model
 from eigenlens.report.page import Section
 from eigenlens.report.wording import interval
+from eigenlens.table.ordering import in_time_order
 from eigenlens.table.table import Table
-from eigenlens.table.time_order import time_order, time_range, time_text
+from eigenlens.table.time_order import time_range, time_text
 
 OUTPUTS = ("report.html", "statistics.csv", "events.json")
 
@@ -32,12 +33,6 @@ OUTPUTS = ("report.html", "statistics.csv", "events.json")
 def open_monitor(path: PathLike) -> Monitor:
     """The monitor in a model file; any other kind of model is refused."""
     return Monitor.from_model(read_model(path, "Monitor"))
-
-
-def in_time_order(table: Table) -> tuple[Table, tuple[str, ...]]:
-    """The table sorted by time, and a note if it was not."""
-    order, notes = time_order(table.times)
-    return table if order is None else table.take(order), (*table.time_notes, *notes)
 
 
 def on_own_clock(event: Event, table: Table, first_row: int = 0) -> Event:
@@ -82,9 +77,8 @@ class Watch:
         verdicts = replace(
             verdicts, events=tuple(on_own_clock(e, ordered) for e in verdicts.events)
         )
-        return Watch(
-            monitor, ordered, readings, verdicts, (*table.notes, *notes, *verdicts.notes), record
-        )
+        notes = (*table.notes, *table.time_notes, *notes, *verdicts.notes)
+        return Watch(monitor, ordered, readings, verdicts, notes, record)
 
     def summary(self) -> str:
         """The counts, the events and the sensors to check, for the terminal."""

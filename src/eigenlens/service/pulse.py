@@ -86,7 +86,10 @@ class Pulse:
         self.health.extend(records["health"][-RECENT_ROWS:].tolist())
         self.time = records["time"][-1]
         (seen,) = (records["scored"] | _halted(batch)).nonzero()
-        self.unscored = len(records) - (int(seen[-1]) + 1 if len(seen) else -self.unscored)
+        if len(seen):
+            self.unscored = len(records) - 1 - int(seen[-1])
+        else:
+            self.unscored += len(records)
         if batch.notes:
             self.notes = dict.fromkeys(batch.notes, batch.received)
 

@@ -21,24 +21,24 @@ from eigenlens.table.schema import Schema
 router = APIRouter(
     prefix="/streams", responses={"4XX": {"model": answers.ErrorBody, "description": "Refused"}}
 )
-_ROWS_REQUEST = {
-    "parameters": [
-        {
-            "name": "Idempotency-Key",
-            "in": "header",
-            "description": "A batch sent again under the same key is answered, and not counted.",
-            "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_CHARACTERS},
-        }
-    ],
-    "requestBody": {
-        "required": True,
-        "content": {
-            bodies.JSON: {"schema": {"type": ["array", "object"], "items": {"type": "object"}}},
-            bodies.CSV: {"schema": {"type": "string"}},
-            bodies.JSON_LINES: {"schema": {"type": "string"}},
-        },
-    },
-}
+
+
+def batch_request(as_json: dict[str, Any]) -> dict[str, Any]:
+    """The OpenAPI description of a request that brings data, given that of its JSON body."""
+    key = {
+        "name": "Idempotency-Key",
+        "in": "header",
+        "description": "A batch sent again under the same key is answered, and not counted.",
+        "schema": {"type": "string", "minLength": 1, "maxLength": MAX_KEY_CHARACTERS},
+    }
+    as_text = {kind: {"schema": {"type": "string"}} for kind in (bodies.CSV, bodies.JSON_LINES)}
+    body = {"required": True, "content": {bodies.JSON: as_json, **as_text}}
+    return {"parameters": [key], "requestBody": body}
+
+
+_ROWS_REQUEST = batch_request(
+    {"schema": {"type": ["array", "object"], "items": {"type": "object"}}}
+)
 
 
 async def plant_of(request: Request) -> Plant:

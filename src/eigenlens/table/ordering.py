@@ -22,3 +22,9 @@ def in_order(
     if order is None:
         return table.values, target, ordered
     return table.values[order], None if target is None else target.take(order), True
+
+
+def in_time_order(table: Table) -> tuple[Table, tuple[str, ...]]:
+    """The table sorted by time, and a note if it was not."""
+    order, notes = time_order(table.times)
+    return table if order is None else table.take(order), notes

@@ -21,7 +21,7 @@ _STRONG = 2.0  # times a limit
 _STRONG_ROWS = 10
 _MAX_NAMED = 5
 _LEAD = 2.0  # times the share of each sensor that is named already
-_LEAST_CONTRIBUTION = 4.0  # a row; a normal sensor's is 1
+_MIN_CONTRIBUTION = 4.0  # a row; a normal sensor's is 1
 _RIVAL_SHARE, _RISE = 0.25, 4.0  # of all contributions; times its share at first
 
 _ON_DELAY = 10  # alarmed rows
@@ -127,7 +127,7 @@ class Fault:
         best = int(shares.argmax())
         at_first = self.contributions.get(sensors.names[best], 0.0)
         rival = shares[best] > max(_RIVAL_SHARE, _RISE * at_first)
-        real = shares[best] * self.totals.total.sum() > _LEAST_CONTRIBUTION * WINDOW
+        real = shares[best] * self.totals.total.sum() > _MIN_CONTRIBUTION * WINDOW
         return best if real and (rival or shares[best] > _LEAD * lead) else None
 
     def add_suspect(self, suspect: Suspect) -> None:

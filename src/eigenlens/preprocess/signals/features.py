@@ -15,9 +15,10 @@ from eigenlens.preprocess.signals.fences import Fences
 from eigenlens.preprocess.signals.steps import Steps
 from eigenlens.preprocess.signals.windows import Windows
 from eigenlens.report.grid import counted
+from eigenlens.table.ordering import in_time_order
 from eigenlens.table.stacked import refuse_stacked
 from eigenlens.table.table import Table
-from eigenlens.table.time_order import breaks, longest_step, time_order
+from eigenlens.table.time_order import breaks, longest_step
 
 MAX_FEATURES = 100_000
 _CHUNK_CELLS = 1 << 22
@@ -31,8 +32,7 @@ def extract_features(
     Cells outside the `fences` are moved to them, or with `drop` their rows are left out.
     """
     refuse_stacked(table, "where")
-    order, order_notes = time_order(table.times)
-    table = table if order is None else table.take(order)
+    table, order_notes = in_time_order(table)
     notes = list(order_notes)
     if fences is not None and drop:
         table, note = _inside(table, fences)

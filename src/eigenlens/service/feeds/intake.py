@@ -146,9 +146,9 @@ class Intake:
     def status(self, kind: str) -> FeedStatus:
         """What one kind of feed has brought, over all streams."""
         with self.plant.reading_all() as streams:
-            tallies = [tally(stream, kind) for stream in streams]
-        counts = {name: sum(each[name] for each in tallies) for name in COUNTS}
-        unknown = dict.fromkeys(tag for each in tallies for tag in each["unknown_tags"])
+            by_stream = [reading_counts(stream, kind) for stream in streams]
+        counts = {name: sum(each[name] for each in by_stream) for name in COUNTS}
+        unknown = dict.fromkeys(tag for each in by_stream for tag in each["unknown_tags"])
         return FeedStatus(kind, counts=counts, unknown_tags=tuple(unknown)[:_MAX_UNKNOWN_TAGS])
 
     def _encoded(self, stream: ServedStream, readings: Sequence[Reading]) -> TagReadings:
@@ -182,7 +182,7 @@ class Intake:
         return stream.take(table, key, digest)
 
 
-def tally(stream: ServedStream, kind: str | None = None) -> dict[str, Any]:
+def reading_counts(stream: ServedStream, kind: str | None = None) -> dict[str, Any]:
     """A stream's counts of readings and its latest unknown tags, from one kind of feed or all."""
     feeds = [each for name, each in stream.extras.get("feeds", {}).items() if kind in (None, name)]
     counts = {name: sum(counts.get(name, 0) for counts, _ in feeds) for name in COUNTS}

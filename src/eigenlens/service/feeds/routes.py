@@ -7,30 +7,20 @@ from pydantic import BaseModel, Field
 from pydantic_core import to_json
 
 from eigenlens.service import answers, bodies
-from eigenlens.service.feeds.intake import Intake, tally
+from eigenlens.service.feeds.intake import Intake, reading_counts
 from eigenlens.service.feeds.payloads import request_readings
 from eigenlens.service.limits import check_name
-from eigenlens.service.routes import Served, idempotency_key, verdicts_body
+from eigenlens.service.routes import Served, batch_request, idempotency_key, verdicts_body
 from eigenlens.service.status import FeedStatus
 
 router = APIRouter(
     prefix="/streams", responses={"4XX": {"model": answers.ErrorBody, "description": "Refused"}}
 )
 _EXAMPLE = [{"tag": "TT101", "time": "2026-03-01T08:00:00Z", "value": 20.4, "quality": "Good"}]
-_READINGS_REQUEST = {
-    "parameters": [{"name": "Idempotency-Key", "in": "header", "schema": {"type": "string"}}],
-    "requestBody": {
-        "required": True,
-        "content": {
-            bodies.JSON: {"schema": {"type": ["array", "object"]}, "example": _EXAMPLE},
-            bodies.CSV: {"schema": {"type": "string"}},
-            bodies.JSON_LINES: {"schema": {"type": "string"}},
-        },
-    },
-}
+_READINGS_REQUEST = batch_request({"schema": {"type": ["array", "object"]}, "example": _EXAMPLE})
 
 
-class TallyBody(BaseModel):
+class ReadingCounts(BaseModel):
     """What became of all the readings that a stream has been sent."""
 
     readings: int = Field(description="Taken into rows.")
@@ -45,7 +35,7 @@ class TallyBody(BaseModel):
 class ReadingsBody(answers.VerdictsBody):
     """The verdicts on the rows that these readings completed."""
 
-    totals: TallyBody
+    totals: ReadingCounts
 
 
 class HttpFeed:
@@ -77,7 +67,7 @@ async def post_readings(name: str, request: Request, plant: Served) -> Response:
         readings = request_readings(body, kind)
         with plant.changing(name, create=True) as stream:
             batch, duplicate = feed.intake.take_request(stream, readings, key)
-            totals = tally(stream)
+            totals = reading_counts(stream)
         feed.show()
         said = verdicts_body(stream, batch, duplicate) | {"totals": totals}
         return to_json(said, inf_nan_mode="null")
@@ -85,8 +75,8 @@ async def post_readings(name: str, request: Request, plant: Served) -> Response:
     return Response(await plant.scoring(name, answer), media_type=bodies.JSON)
 
 
-@router.get("/{name}/readings", response_model=TallyBody)
+@router.get("/{name}/readings", response_model=ReadingCounts)
 def count_readings(name: str, plant: Served) -> Any:
     """How many readings were taken, bad, late, repeated or unknown, and the unknown tags."""
     with plant.reading(name) as stream:
-        return tally(stream)
+        return reading_counts(stream)

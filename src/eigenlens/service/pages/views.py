@@ -193,8 +193,8 @@ class ControlRoom:
         )
 
 
-def _first_among(known: Sequence[str], *wishes: str) -> str:
-    return next((wish for wish in (*wishes, *known) if wish in known), "")
+def _first_among(known: Sequence[str], *preferred: str) -> str:
+    return next((name for name in (*preferred, *known) if name in known), "")
 
 
 def _span(asked: ChartQuery, n_rows: int, n_assets: int, offset: int | None) -> Span:
