@@ -5,18 +5,20 @@ import re
 
 _NOT_PROSE = [
     r"(?s)<(script|style|pre|code)\b.*?</\1>",
-    r"(?m)^\s*eigenlens .*|`[^`]*`",  # commands
-    r"(?<![A-Za-z])--?[a-z][-a-z]*( [a-z:\d]+)?|\w+=('\w+'|\w+)?",  # options and keywords
+    r"(?m)^\s*(eigenlens |el\.).*|`[^`]*`",  # commands
+    r'(?<![A-Za-z])--?[a-z][-a-z]*(\s+([a-z:\d]+|"[^"]*"))?',  # options
+    r"\w+=('\w+'|\w+)?",  # keywords
     r"[-\w/]*\.(csv|npz|html|json|xlsx|png|onnx)\b|[-\w]*/[-\w/{}]+",  # files
 ]
 _SHOWN = r'<[^>]*?\b(?:aria-label|title|placeholder|alt)="([^"]*)"[^>]*>|<[^>]+>'
 NAMES = {
-    *("eigenlens", "Excel", "JavaScript", "Python", "pickle", "analyze", "means"),
+    *("eigenlens", "Excel", "Java", "Script", "Python", "pickle", "analyze", "means"),
     *("Kaiser", "Minka", "Gavish", "Donoho", "Heywood", "Beta", "cos", "det", "gamma", "rbf"),
     *("elbow", "kaiser", "mle", "parallel", "gavish", "donoho", "gcv", "loo", "task", "auto"),
-    *("varimax", "oblimin", "log", "snv"),
+    *("varimax", "oblimin", "log", "snv", "robust", "dbscan", "balanced", "accuracy"),
+    *("cluster",),
 }
-"""Of people and programs, and the values of options."""
+"""Of people and programs, the values of options, and a column of scores.csv."""
 
 
 def english_in(text, page=False):

@@ -2,6 +2,7 @@
 
 import ast
 import io
+import re
 import sys
 from collections.abc import Iterator
 from datetime import UTC, datetime
@@ -89,12 +90,21 @@ def _messages() -> Iterator[tuple[str, tuple[str, ...]]]:
 
 
 def _in_python(source: str) -> Iterator[tuple[str, ...]]:
-    """Babel's own extractor misses calls inside f-strings."""
-    calls = [node for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Call)]
+    """Babel's own extractor misses calls inside f-strings, and the docstrings of requests."""
+    nodes = list(ast.walk(ast.parse(source)))
+    yield from (
+        (about,) for node in nodes if _is_route(node) and (about := ast.get_docstring(node))
+    )
+    calls = [node for node in nodes if isinstance(node, ast.Call)]
     for call in sorted(calls, key=lambda call: (call.lineno, call.col_offset)):
         arguments = call.args[: _FORMS.get(getattr(call.func, "id", ""), 0)]
         if arguments and all(isinstance(argument, ast.Constant) for argument in arguments):
             yield tuple(map(ast.literal_eval, arguments))
+
+
+def _is_route(node: ast.AST) -> bool:
+    decorators = map(ast.unparse, getattr(node, "decorator_list", ()))
+    return any(re.match(r"\w+\.(get|post|put|delete)\(", text) for text in decorators)
 
 
 def _in_template(source: str) -> Iterator[tuple[str, ...]]:

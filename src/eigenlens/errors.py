@@ -5,7 +5,13 @@ from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
-from eigenlens.messages import tr, trn
+from eigenlens.messages import marked, tr, trn
+
+_SYSTEM_REASONS = (
+    marked("No such file or directory"), marked("Permission denied"), marked("Is a directory"),
+    marked("Not a directory"), marked("File exists"), marked("No space left on device"),
+    marked("Read-only file system"),
+)  # fmt: skip
 
 
 class InputError(ValueError):
@@ -80,3 +86,8 @@ def import_extra(module: str, extra: str) -> ModuleType:
                 extra=extra,
             )
         ) from error
+
+
+def system_reason(error: OSError) -> str:
+    """Why the operating system refused, translated if it is one of the usual reasons."""
+    return tr(error.strerror) if error.strerror in _SYSTEM_REASONS else error.strerror or str(error)

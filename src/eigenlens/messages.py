@@ -24,6 +24,7 @@ _OPTIONS = {
     "views": "--view",
 }
 """The keywords whose option is not the keyword with hyphens."""
+_HAN, _WIDE = "[\u4e00-\u9fff]", "[\u3000-\u9fff\uff00-\uffef]"
 
 _language: ContextVar[str | None] = ContextVar("language", default=None)
 _in_command: ContextVar[bool] = ContextVar("in_command", default=False)
@@ -36,7 +37,7 @@ def tr(message: str, /, **fields: object) -> str:
     '50% of the variance'
     """
     text = _catalogue(language()).gettext(message)
-    return text.format(**fields) if fields else text
+    return _filled(text, fields) if fields else text
 
 
 def trn(singular: str, plural: str, n: int, /, **fields: object) -> str:
@@ -45,7 +46,7 @@ def trn(singular: str, plural: str, n: int, /, **fields: object) -> str:
     >>> trn("{n:,} row", "{n:,} rows", 1500)
     '1,500 rows'
     """
-    return _catalogue(language()).ngettext(singular, plural, n).format(n=n, **fields)
+    return _filled(_catalogue(language()).ngettext(singular, plural, n), {"n": n, **fields})
 
 
 def marked(message: str) -> str:
@@ -121,6 +122,14 @@ def quoted(word: str) -> str:
     if os.name == "nt":
         return '"{}"'.format(word.replace('"', '\\"'))
     return shlex.quote(word) if re.search(r'["$`\\]|![^=]', word) else f'"{word}"'
+
+
+def _filled(text: str, fields: dict[str, object]) -> str:
+    """Chinese sets a space beside figures and Latin letters, and none between its own words."""
+    if text.isascii():
+        return text.format_map(fields)
+    spaced = re.sub(rf"(?<={_HAN}) (?={{)|(?<=}}) (?={_HAN})", "\0", text).format_map(fields)
+    return re.sub(rf"(?<={_WIDE})\0(?={_WIDE})", "", spaced).replace("\0", " ")
 
 
 @cache

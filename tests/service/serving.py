@@ -47,7 +47,7 @@ class Server:
         self._command = [sys.executable, "-m", "eigenlens", "monitor", "serve", str(model)]
         self._command += ["--port", "0", "--state", str(folder / "state"), *map(str, options)]
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("EIGENLENS_")}
-        self._environment = inherited | environment
+        self._environment = inherited | {"EIGENLENS_LANG": "en"} | environment
         self.process = self.client = None
 
     def start(self):

@@ -1,13 +1,14 @@
 """The control room in a real browser."""
 
+import json
 import re
 
 import pytest
 from playwright.sync_api import expect
 
 from tests.browser import DESKTOP, PHONE, chromium, visit  # noqa: F401
-from tests.report.test_sentences import shouting  # noqa: F401
-from tests.service.serving import simulated
+from tests.chinese import english_in
+from tests.service.serving import eventually, simulated
 
 TOKEN = "a-token-for-these-tests"
 FAULTY = simulated(400, 2, fault=slice(200, None))
@@ -104,18 +105,20 @@ def test_a_draft_outlives_its_event_and_the_language_is_remembered(server, visit
     assert page.get_attribute("html", "lang") == "zh"
 
 
-def test_every_word_of_the_pages_is_translated(plant_with, client_of, shouting):  # noqa: F811
-    plant, _, post = plant_with()
-    event = post(FAULTY, name="A").events[-1]["id"]
-    client = client_of(plant)
-    client.post(f"/streams/A/events/{event}/shelve", json={"minutes": 5}).raise_for_status()
-    pages = [
-        client.get(p).text for p in ("/", "/?stream=A", f"/?stream=A&event={event}", "/history")
-    ]
-    text = re.sub(r"<[^>]+>|&#?\w+;", " ", "".join(pages))
-    names = {"eigenlens", "plant", "npz", "flow", "level", "valve", "speed", "load"}
-    description = {"script", "document", "title", "inlet", "probe"}
-    assert set(re.findall(r"[A-Z]?[a-z]{3,}", text)) <= names | description
+def test_a_server_in_chinese_has_no_english_in_pages_alerts_or_errors(serve, model, receiver):
+    receiver.listen()
+    server = serve(model, "--lang", "zh", "--webhook", f"http://{receiver.host}")
+    event = server.post("A", FAULTY)["events"][-1]["id"]
+    assert "请检查" in json.dumps(eventually(lambda: receiver.alerts), ensure_ascii=False)
+    server.client.post(f"/streams/A/events/{event}/shelve", json={"minutes": 5}).raise_for_status()
+    paths = ("/", "/?stream=A", f"/?stream=A&event={event}", "/history", "/?stream=B", "/docs")
+    pages = [server.client.get(path).text for path in paths]
+    assert all('<html lang="zh">' in page for page in pages)
+    names = {"English", "flow", "level", "valve", "speed", "load", "time", "null", "http"}
+    description = {"script", "document", "title", "inlet", "probe", "Prometheus"}
+    assert english_in("".join(pages) + server.log, page=True) <= names | description
+    assert english_in(server.client.post("/streams/A/rows", json=[]).json()["detail"]) == set()
+    assert "Overview" in server.client.get("/?lang=en").text
 
 
 def test_the_reference_gives_the_token_and_a_row_that_is_taken(server):

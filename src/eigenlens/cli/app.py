@@ -15,7 +15,7 @@ import typer
 import eigenlens
 from eigenlens.cli.console import note, show_notes
 from eigenlens.cli.usage import Command, Group, usage_error, without_language
-from eigenlens.errors import InputError, MissingExtraError
+from eigenlens.errors import InputError, MissingExtraError, system_reason
 from eigenlens.messages import as_command, speaking, tr
 from eigenlens.report.language import checked_language
 
@@ -92,7 +92,7 @@ def main(arguments: list[str] | None = None) -> None:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except OSError as error:
-        reason = error.strerror or str(error)
+        reason = system_reason(error)
         _fail(f"{error.filename}: {reason}" if error.filename else reason)
     except MemoryError:
         _fail(

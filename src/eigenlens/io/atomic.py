@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
 
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, system_reason
 from eigenlens.messages import tr
 
 PathLike: TypeAlias = str | os.PathLike[str]
@@ -111,7 +111,7 @@ def _replace_together(moves: dict[Path, Path]) -> None:
         reason = tr(
             "cannot replace it ({cause}), so no file was changed; if it is open in another "
             "program, such as Excel, close it",
-            cause=error.strerror,
+            cause=system_reason(error),
         )
         raise OSError(error.errno, reason, str(target)) from error
     finally:
@@ -134,7 +134,7 @@ def _start(draft: Path, target: Path) -> None:
             shutil.copymode(target, draft)
     except OSError as error:
         raise OSError(
-            error.errno, tr("cannot write there ({cause})", cause=error.strerror), str(target)
+            error.errno, tr("cannot write there ({cause})", cause=system_reason(error)), str(target)
         ) from error
 
 

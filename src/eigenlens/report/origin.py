@@ -54,7 +54,8 @@ class Origin:
     def text(self) -> str:
         """The heading of a terminal summary."""
         aside = tr("; ").join(
-            f"{listing(names, 4)} ({why})" for why, names in self._aside().items()
+            tr("{column} ({reason})", column=listing(names, 4), reason=why)
+            for why, names in self._aside().items()
         )
         lines = [
             f"{self.name}: {self.line}",

@@ -109,7 +109,7 @@ async def _read(request: Request) -> bytes:
 def _csv_rows(body: bytes, schema: Schema) -> Table:
     if table := plain_csv(body, schema):
         return table
-    tables = list(live_tables(io.BytesIO(body), schema, name="the request", strict=True))
+    tables = list(live_tables(io.BytesIO(body), schema, name=tr("the request"), strict=True))
     _check_count(sum(table.n_rows for table in tables))
     return joined(tables)
 

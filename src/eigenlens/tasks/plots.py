@@ -30,7 +30,7 @@ def silhouettes(grouping: Grouping, *, ax: Axes | None = None) -> Figure:
     with drawing(ax) as ax:
         _curve(ax, grouping.silhouettes, grouping.count)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
-        ax.set(xlabel=tr("Clusters"), ylabel=tr("Mean silhouette"))
+        ax.set(xlabel=tr("Number of clusters"), ylabel=tr("Mean silhouette"))
     return figure_of(ax)
 
 

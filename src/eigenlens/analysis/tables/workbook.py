@@ -13,7 +13,7 @@ from eigenlens.analysis.tables import layout
 from eigenlens.diagnostics.interpret.report import suitability_sentences
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS
 from eigenlens.io import workbook as excel
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr
 from eigenlens.report.tabulation import Field, Tabulation, matrix_fields
 from eigenlens.table.schema import TRAVELLING
 from eigenlens.tasks.rank.report import ranking_table, row_names, weight_tables
@@ -22,6 +22,11 @@ from eigenlens.tasks.rank.result import Ranking
 if TYPE_CHECKING:
     from eigenlens.analysis.result import Analysis
     from eigenlens.tasks.cluster.profile import Profile
+
+_NAMED_COLUMNS = (
+    marked("outside"), marked("outlier"), marked("prediction"), marked("score_distance"),
+    marked("orthogonal_distance"), marked("log_likelihood"),
+)  # fmt: skip
 
 
 def write_workbook(analysis: "Analysis", scores: Iterable[pl.DataFrame], path: Path) -> None:
@@ -119,6 +124,7 @@ def _add_scores(book: excel.Workbook, frames: Iterator[pl.DataFrame], analysis: 
     headings = {"composite": tr("Composite"), "rank": tr("Rank")} if analysis.ranking else {}
     headings |= {"cluster": tr("Cluster")} if analysis.clustering else {}
     own = set(analysis.rows.sample.aside.columns)
+    headings |= {name: tr(name) for name in _NAMED_COLUMNS if name not in own}
     book.add(
         tr("Scores"),
         (frame[:, kept] for frame in _head(chain([first], frames), excel.MAX_ROWS)),

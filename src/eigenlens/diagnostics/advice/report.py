@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 
 from eigenlens.diagnostics.advice.recommend import Advice, Recommendation
+from eigenlens.diagnostics.advice.sentences import REMEDIES
 from eigenlens.messages import tr
 from eigenlens.report import terminal
 from eigenlens.report.grid import Badge, Cell, Grid
@@ -84,7 +85,11 @@ def _section(advice: Advice, others: list[Recommendation]) -> Section:
         )
         blocks += [Finding(headline, sentences(one.evidence, one.benefit)), Code(one.command)]
     rows: list[list[Cell]] = [
-        [one.question, Badge(one.method, "warn") if one.method else None, one.found]
+        [
+            one.question,
+            Badge(tr(REMEDIES[one.method][0]), "warn") if one.method else None,
+            one.found,
+        ]
         for one in advice.evidence
     ]
     caption = tr("Measured on {n_sampled:,} rows.", n_sampled=advice.n_sampled)

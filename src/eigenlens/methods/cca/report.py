@@ -5,6 +5,7 @@ import numpy as np
 from eigenlens.messages import tr
 from eigenlens.methods.cca.result import CanonicalResult
 from eigenlens.methods.interface import Embedding, Loadings
+from eigenlens.methods.multiview.views import view_title
 from eigenlens.methods.report import (
     MAX_LISTED,
     RESULT,
@@ -24,7 +25,7 @@ _CELL_WIDTH = 34
 def describe(embedding: Embedding[CanonicalResult], view: View) -> MethodReport:
     """How well the views agree, on the fitted rows and on held-out ones."""
     fit, held_out = embedding.result.fit, embedding.result.held_out
-    first, second = embedding.result.views
+    first, second = map(view_title, embedding.result.views)
     about = tr(
         "The two views are “{first}” and “{second}”. Each pair is one combination of each view's "
         "columns, chosen to correlate as much as they can. The model scores the first.",
@@ -77,10 +78,14 @@ def _pairs(embedding: Embedding[CanonicalResult]) -> Grid:
         ]
         for i, name in enumerate(embedding.names[:MAX_LISTED])
     ]
-    return Grid([tr("Pair"), tr("Correlation"), tr("Held out"), *result.views], listed)
+    return Grid(
+        [tr("Pair"), tr("Correlation"), tr("Held out"), *map(view_title, result.views)], listed
+    )
 
 
 def _first_pair(result: CanonicalResult, view: View) -> Chart:
     points = np.column_stack([view.scores[:, 0], view.extra["CV1_second"]])
-    figure = row_map(view, points, [tr("CV1 of {view}", view=title) for title in result.views])
+    figure = row_map(
+        view, points, [tr("CV1 of {view}", view=view_title(title)) for title in result.views]
+    )
     return Chart(figure, tr("The first pair"), tr("The nearer a line, the better the views agree."))

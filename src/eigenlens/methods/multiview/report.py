@@ -3,6 +3,7 @@
 from eigenlens.messages import marked, tr
 from eigenlens.methods.interface import Embedding
 from eigenlens.methods.multiview.fit import MultiViewFit
+from eigenlens.methods.multiview.views import view_title
 from eigenlens.methods.report import RESULT, MethodReport
 from eigenlens.report.grid import Bar, Cell, Grid, percent
 from eigenlens.report.page import Fact, Finding
@@ -17,7 +18,7 @@ def describe(embedding: Embedding[MultiViewFit], view: View) -> MethodReport:
     fit, names = embedding.result, embedding.names[:_MAX_COMPARED]
     shares, n_views = fit.contributions, len(fit.views)
     listed: list[list[Cell]] = [
-        [title, len(columns), *(Bar(float(share)) for share in shares[: len(names), j])]
+        [view_title(title), len(columns), *(Bar(float(share)) for share in shares[: len(names), j])]
         for j, (title, columns) in enumerate(fit.views.items())
     ]
     finding = Finding(

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 
 from eigenlens.errors import InputError
 from eigenlens.io.options import pick_columns
-from eigenlens.messages import setting, tr
+from eigenlens.messages import marked, setting, tr
 from eigenlens.methods.interface import ViewSpec
 from eigenlens.methods.multiview.fit import Views, find_views
 from eigenlens.table.table import Table
 
 _MAX_TITLE = 24
+_REST = marked("the other columns")
 
 
 def table_views(table: Table, spec: ViewSpec | None, max_views: int) -> Views:
@@ -24,7 +25,12 @@ def table_views(table: Table, spec: ViewSpec | None, max_views: int) -> Views:
         spec = dict(_titled(view, number, table) for number, view in enumerate(spec, 1))
     views = find_views(spec, names, len(names))
     rest = tuple(sorted(set(range(len(names))).difference(*views.values())))
-    return views | {"the other columns": rest} if rest and len(views) < max_views else views
+    return views | {_REST: rest} if rest and len(views) < max_views else views
+
+
+def view_title(name: str) -> str:
+    """What to call a view in a report. Its name is also a key, and so is in no language."""
+    return tr(_REST) if name == _REST else name
 
 
 def _titled(view: object, number: int, table: Table) -> tuple[str, object]:

@@ -14,6 +14,11 @@ from eigenlens.report.terminal import paragraph, table
 
 TONES: dict[str, Tone] = {"low": "plain", "medium": "warn", "high": "bad"}
 _SEVERITIES = {"low": marked("low"), "medium": marked("medium"), "high": marked("high")}
+_KINDS = (
+    marked("fault"), marked("trend"), marked("frozen"), marked("silent"), marked("moved"),
+    marked("stale"), marked("drifted"), marked("unknown mode"), marked("no data"),
+    marked("input range"), marked("unscored"),
+)  # fmt: skip
 _MAX_FINDINGS, _MAX_PRINTED = 3, 15
 
 
@@ -130,7 +135,7 @@ def events_grid(events: Sequence[Event], most: int, *, brief: bool = False) -> G
     rows: list[list[Cell]] = [
         [
             event.id,
-            event.kind,
+            tr(event.kind),
             Badge(tr(_SEVERITIES[event.severity]), TONES[event.severity]),
             place(event.start, event.start_time),
             tr("still open") if event.open else place(event.end, event.end_time),
@@ -215,7 +220,7 @@ def _extent(event: Event) -> str:
     return tr(
         message,
         id=event.id,
-        kind=event.kind,
+        kind=tr(event.kind),
         severity=tr(_SEVERITIES[event.severity]),
         rows=counted(event.rows, "row"),
         start=place(event.start, event.start_time),

@@ -11,9 +11,11 @@ _DAY_STARTS = ["%Y", "%Y-%m", "%m-%d", "%m-%d", "%H:%M", "%H:%M:%S"]
 
 
 def date_ticks(axis: Axis, fewest: int = 3) -> None:
-    """Give an axis of times at most seven round ticks."""
+    """Give an axis of times at most seven ticks; call it once the data is drawn."""
     untyped: Any = dates
-    ticks = untyped.AutoDateLocator(minticks=fewest, maxticks=7)
+    first, last = axis.get_view_interval()
+    in_days = fewest <= abs(last - first) < 31 * fewest  # round days put the 31st beside the 1st
+    ticks = untyped.AutoDateLocator(minticks=fewest, maxticks=7, interval_multiples=not in_days)
     axis.set_major_locator(ticks)
     axis.set_major_formatter(
         untyped.ConciseDateFormatter(

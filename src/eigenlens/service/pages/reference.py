@@ -13,7 +13,7 @@ from eigenlens.service.setup import Setup
 
 def reference_page(openapi: dict[str, Any], plant: Plant) -> Page:
     requests = [
-        [f"{method.upper()} {path}", operation["description"]]
+        [f"{method.upper()} {path}", tr(operation["description"])]
         for path, operations in openapi["paths"].items()
         for method, operation in operations.items()
     ]

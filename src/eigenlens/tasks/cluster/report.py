@@ -270,7 +270,7 @@ def _description(profile: Profile, i: int) -> str:
         )
         for t in profile.traits[i][: max(2, 3 - len(parts))]
     ]
-    return "; ".join(parts) or tr("near the mean in every column")
+    return tr("; ").join(parts) or tr("near the mean in every column")
 
 
 def _contrast(profile: Profile, i: int, j: int, name: str) -> str:

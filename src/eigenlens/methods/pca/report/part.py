@@ -13,6 +13,7 @@ from eigenlens.report.grid import Cell, Figures, Grid, number, percent
 from eigenlens.report.page import Chart, Section
 from eigenlens.report.part import Part
 from eigenlens.report.plots.view import View
+from eigenlens.report.wording import sentences
 
 _MAX_LISTED = 10
 
@@ -60,7 +61,7 @@ def _text(study: Study) -> str:
     return "\n\n".join(
         [
             terminal.table(_variances(study)),
-            f"{kept}\n{terminal.paragraph(' '.join(study.recommendation))}",
+            f"{kept}\n{terminal.paragraph(sentences(*study.recommendation))}",
             "\n".join([tr("Leading columns and their loadings"), *map(_leaders, described)]),
         ]
     )
@@ -85,8 +86,8 @@ def _variances(study: Study) -> Grid:
             rows.append(["…", "", "", "", ""])
         share, reached = (Figures(percent(s, 2)) for s in (shares[i], shares[: i + 1].sum()))
         variance = Figures(number(shares[i] * fit.total_variance))
-        rows.append([f"PC{i + 1}", variance, share, reached, "kept" if i < fit.k else ""])
-    return Grid(["Component", "Eigenvalue", "Variance", "Cumulative", ""], rows)
+        rows.append([f"PC{i + 1}", variance, share, reached, tr("kept") if i < fit.k else ""])
+    return Grid([tr("Component"), tr("Eigenvalue"), tr("Variance"), tr("Cumulative"), ""], rows)
 
 
 def _json(study: Study) -> dict[str, Any]:
