@@ -93,6 +93,13 @@ def test_a_pipe_hears_of_an_event_before_the_input_ends(run, new, form):
     assert not any(name in imported for name in ("sklearn", "scipy.stats", "matplotlib"))
 
 
+def test_a_review_does_not_replace_the_report_of_a_scan(run, new):
+    run("monitor", "run", "m.npz", "new.csv", "-o", "out")
+    report = Path("out/report.html").read_bytes()
+    assert "monitor run" in run("monitor", "review", "new.csv", "-o", "out").err
+    assert Path("out/report.html").read_bytes() == report
+
+
 def test_accept_and_restore(run, new):
     def alarms():
         run("monitor", "run", "m.npz", "new.csv", "-o", "out")

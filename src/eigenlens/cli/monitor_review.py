@@ -21,7 +21,7 @@ def command(
     json: Json = False,
 ) -> None:
     """Split a raw history into periods, show what sets each apart, and propose a baseline."""
-    from eigenlens.io.atomic import refuse_overwriting
+    from eigenlens.io.atomic import refuse_mixing, refuse_overwriting
     from eigenlens.io.read import input_paths
     from eigenlens.monitor.review.api import review
     from eigenlens.monitor.review.result import PAGE
@@ -29,6 +29,7 @@ def command(
     paths = input_paths(files)
     with output_folder(output, paths, "-review") as folder, progress(tr("Analysing")):
         refuse_overwriting([folder / PAGE], paths)
+        refuse_mixing(folder)
         found = review(files, running=running, inputs=inputs or (), **asdict(reading))
         page = found.write(folder)
     if json:

@@ -5,7 +5,7 @@ import secrets
 import shutil
 import signal
 import threading
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import TypeAlias
@@ -68,9 +68,10 @@ def refuse_overwriting(paths: Iterable[PathLike], inputs: Iterable[PathLike] = (
     """
     sources = [source for source in map(Path, inputs) if source.is_file()]
     outputs = list(map(Path, paths))
+    own = {output.name for output in outputs} & _RESULTS.keys()
     for path in outputs:
-        if path.name == _REPORT and path.exists():
-            _refuse_mixing(path.parent, {output.name for output in outputs} & _RESULTS.keys())
+        if path.name == _REPORT and own:
+            refuse_mixing(path.parent, own)
         if path.is_dir():
             raise InputError(tr("cannot write {path}: it is a folder; give a file name", path=path))
         if path.exists() and any(path.samefile(source) for source in sources):
@@ -79,9 +80,10 @@ def refuse_overwriting(paths: Iterable[PathLike], inputs: Iterable[PathLike] = (
             )
 
 
-def _refuse_mixing(folder: Path, own: set[str]) -> None:
+def refuse_mixing(folder: Path, own: Collection[str] = ()) -> None:
+    """Fail if the folder's report is that of a command which writes none of the `own` files."""
     present = [name for name in _RESULTS if (folder / name).exists()]
-    if own and present and own.isdisjoint(present):
+    if present and set(own).isdisjoint(present) and (folder / _REPORT).exists():
         raise InputError(
             tr(
                 "{folder} holds the results of `eigenlens {command}`, which would be replaced; "

@@ -146,7 +146,7 @@ class Stream:
             return readings
         state, times = self._state, readings.times
         if times is not None:
-            times = np.concatenate((np.array([state.time], "datetime64[us]"), times))
+            times = self._after_last(times)
         gaps = breaks(times, self._version.longest_step) - 1
         readings, changes = self._compensator.apply(readings, gaps, state.rows)
         self._detector.corrections = readings.corrections
@@ -179,7 +179,7 @@ class Stream:
         state, times, modes = self._state, readings.times, readings.modes
         restarts: set[int] = set()
         if times is not None:
-            times = np.concatenate((np.array([state.time], "datetime64[us]"), times))
+            times = self._after_last(times)
             if len(found := breaks(times, self._version.longest_step)):
                 restarts.update((found - 1).tolist())
                 if backwards := np.count_nonzero(times[found] < times[found - 1]):
@@ -248,7 +248,7 @@ class Stream:
         values, times, state = readings.values, readings.times, self._state
         if times is None:
             return readings
-        again = times == np.concatenate((np.array([state.time], "datetime64[us]"), times[:-1]))
+        again = times == self._after_last(times[:-1])
         if not again.any():
             return readings
         before = np.concatenate((state.health.last, values[:-1]))
@@ -263,6 +263,10 @@ class Stream:
             )
         held = np.zeros(values.shape, bool) if readings.held is None else readings.held
         return readings._replace(held=held | again[:, None])
+
+    def _after_last(self, times: np.ndarray) -> np.ndarray:
+        """The time of the last row that was scored, and then these."""
+        return np.concatenate((np.array([self._state.time], "datetime64[us]"), times))
 
     def _keep_onsets(self, times: np.ndarray | None, n_rows: int) -> None:
         """Remember when each run began that may yet become a frozen or silent event."""
