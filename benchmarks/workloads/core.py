@@ -12,6 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from benchmarks.harness import OURS, Trial, Workload
+from benchmarks.sweep import RandomTable
 from benchmarks.tables import documents, power_law, true_eigenvalues
 from eigenlens import PCA
 
@@ -92,7 +93,8 @@ def single_cell(seed: int) -> Trial:
 
 
 def embeddings(seed: int) -> Trial:
-    rows = power_law(100_000, 768, seed, "f4", decay=0.5) + 0.3
+    """Unit vectors around a common direction, whose variances fall as 1 / rank."""
+    rows = RandomTable(100_000, 768, "gentle", 0.05, "f4", "C", 128, seed).rows()
     return scoring(rows / np.linalg.norm(rows, axis=1, keepdims=True), 128)
 
 

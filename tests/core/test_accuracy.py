@@ -253,3 +253,15 @@ def test_lanczos_finds_an_eigenvalue_just_over_the_rank_tolerance(shape, above):
     right = np.linalg.qr(rng.standard_normal((shape[1], len(values))))[0]
     pca = PCA(6, svd_solver="randomized").fit(left * np.sqrt(values) @ right.T)
     assert_allclose(pca.explained_variance_ * (shape[0] - 1), values[:6], rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_float32_eigenvalues_far_below_the_columns_variances(seed):
+    """Twenty strong factors, and eight kept eigenvalues from the faint ones that follow."""
+    random = np.random.default_rng(seed)
+    deviations = np.append(np.ones(20), 0.035 * 0.99 ** np.arange(180))
+    axes = np.linalg.qr(random.normal(size=(200, 200)))[0]
+    rows = (random.normal(size=(4000, 200)) * deviations @ axes + 3 * (seed % 2)).astype("f4")
+    pca, values = PCA(28, svd_solver="covariance_eigh").fit(rows), by_svd(rows)[0]
+    assert_allclose(pca.explained_variance_, values[:28], rtol=1e-5)
+    assert_allclose(pca.noise_variance_, values[28:].mean(), rtol=1e-4)

@@ -121,13 +121,13 @@ def repeated(row: Floats, height: int, n_rows: int) -> Floats:
 def _block_height(
     rows: Rows, precision: Precision, min_rows: int, max_rows: int, *, copied: bool
 ) -> int:
-    """As many rows as the cache holds; of a copy, no more than a sixtieth of the table."""
+    """As many rows as the cache holds; of a copy, no more than a thirtieth of the table."""
     n_rows, n_columns = rows.shape
     cached = _BLOCK_BYTES // (n_columns * np.dtype(precision).itemsize)
     height = max(min(cached, max_rows), min_rows)
     if copied:
-        sixtieth = n_rows * min(rows.itemsize, 8) // (8 * 60)
-        height = min(height, max(sixtieth, cached // 4, min_rows // 4))
+        thirtieth = n_rows * min(rows.itemsize, 8) // (np.dtype(precision).itemsize * 30)
+        height = min(height, max(thirtieth, cached // 4, min_rows // 4))
     return int(max(1, min(height, n_rows)))
 
 

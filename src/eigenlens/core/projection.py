@@ -81,13 +81,13 @@ class Projection:
         scores = np.empty((rows.shape[0], matrix.shape[1]), precision)
         small = SMALL_PRODUCT // matrix.size
         max_rows = min(small, 8192) if small >= _MIN_ROWS else 4096
+        # Each block packs the matrix anew, which a wide matrix repays only over many rows.
+        min_rows = min(max(256, 16 * matrix.shape[1]), max_rows)
         centres = centre[None] if is_sparse(rows) else repeated(centre, max_rows, len(scores))
 
         def project(part: slice) -> None:
             start = part.start
-            for block, _ in shifted_blocks(
-                rows[part], None, origin, products, min(256, max_rows), max_rows
-            ):
+            for block, _ in shifted_blocks(rows[part], None, origin, products, min_rows, max_rows):
                 out = scores[start : start + block.shape[0]]
                 direct = products is precision and not is_sparse(block)
                 product = np.matmul(block, matrix, out=out) if direct else block @ matrix

@@ -6,14 +6,22 @@ from eigenlens.core.blocks import Floats, Precision
 from eigenlens.core.centred import Centred
 from eigenlens.core.eigen import eigenpairs, wanted_eigenpairs
 from eigenlens.core.moments import summarise
-from eigenlens.core.solvers.problem import RANK_TOLERANCE, RESOLVED, Problem, Request, Solution
+from eigenlens.core.solvers.problem import (
+    ACCURACY,
+    RANK_TOLERANCE,
+    RESOLVED,
+    Problem,
+    Request,
+    Solution,
+)
 from eigenlens.core.source import ArraySource, Source
 
 NAME = "covariance_eigh"
+_SPARE_AXES = 12  # measured beyond the kept ones, to open a gap
 
 
 def solve(source: Source, request: Request) -> Solution:
-    """Take the cheapest products that keep the promise: float32, float64, or a second pass."""
+    """Take the cheapest products that keep the promise: float32, float64, or a second look."""
     small = isinstance(source, ArraySource) and source.rows.size < 200_000
     products: Precision = (
         np.float64 if small or isinstance(request.n_components, str) else source.precision
@@ -35,6 +43,8 @@ def solve(source: Source, request: Request) -> Solution:
             )
         if products is np.float64:
             break
+        if mended := _mended(source, problem, matrix, values, vectors):
+            return mended
         products = np.float64
     if len(vectors) < len(matrix):
         values, vectors = eigenpairs(matrix)
@@ -77,6 +87,34 @@ def _refined(source: Source, problem: Problem, values: Floats, vectors: Floats) 
     values = np.concatenate([values[:first], np.minimum(small, values[first - 1])])
     vectors = np.vstack([vectors[:first], rotation @ vectors[first:]])
     return Solution(problem, NAME, values, vectors, summary=problem.moments)
+
+
+def _mended(
+    source: Source, problem: Problem, matrix: Floats, values: Floats, vectors: Floats
+) -> Solution | None:
+    """Where float32 products leave a few eigenvalues in doubt, measure just those in float64.
+
+    What error remains is of second order: their coupling to the axes beyond, squared, over the
+    gap. The same pass shows how large a coupling rounding makes.
+    """
+    k, size = problem.needed(values), len(matrix)
+    first, last = problem.n_sure(matrix, values, vectors), k + _SPARE_AXES
+    few = k == len(vectors) and 4 * (last - first) < size and last < problem.greatest_rank
+    if not (few and problem.leaves_much(values[:k]) and problem.request.leading_only):
+        return None
+    values, vectors = wanted_eigenpairs(matrix, last + 1)
+    vectors = _widened(vectors, problem)
+    centred = Centred.of(source, problem.moments, problem.gain)
+    measured = centred.covariance_along(vectors[first:last])
+    coupling = np.mean((measured - np.diag(values[first:last])) ** 2)
+    gap = values[k - 1] - values[last]
+    if not size * coupling < gap * values[k - 1] * ACCURACY[np.float32] / 4:
+        return None
+    small, rotation = eigenpairs(measured)
+    values = np.concatenate([values[:first], small])[:k]
+    vectors = np.vstack([vectors[:first], rotation @ vectors[first:last]])[:k]
+    order = np.argsort(-values, kind="stable")
+    return Solution(problem, NAME, values[order], vectors[order], complete=False)
 
 
 def _widened(vectors: Floats, problem: Problem) -> Floats:

@@ -190,11 +190,21 @@ class Problem:
             return False
         if products is np.float64:
             return True
-        # float32 rounds each entry in proportion to its own row and column, not to the largest.
         k = min(needed, len(vectors))
-        exposure = vectors[:k] ** 2 @ matrix.diagonal()
-        rest_is_large = k == self.greatest_rank or values[:k].sum() < 0.998 * self.total
-        return rest_is_large and bool((values[:k] > 0.02 * exposure).all())
+        return self.leaves_much(values[:k]) and self.n_sure(matrix, values, vectors[:k]) == k
+
+    def leaves_much(self, kept: Floats) -> bool:
+        """Whether float32 products resolve the variance that these eigenvalues leave."""
+        return len(kept) == self.greatest_rank or bool(kept.sum() < 0.998 * self.total)
+
+    @staticmethod
+    def n_sure(matrix: Floats, values: Floats, vectors: Floats) -> int:
+        """How many leading eigenvalues of float32 products are sure to keep the promise.
+
+        float32 rounds each entry in proportion to its own row and column, not to the largest.
+        """
+        sure = values[: len(vectors)] > 0.02 * (vectors**2 @ matrix.diagonal())
+        return len(sure) if sure.all() else int(sure.argmin())
 
 
 @dataclass(frozen=True, eq=False)

@@ -30,12 +30,20 @@ class Costs:
     n_columns: float
     entries: float
     sparse: bool
+    single: bool = False
+    """Whether the entries are float32, whose dense products take half the time."""
 
     @staticmethod
     def of(source: Source) -> "Costs":
         if isinstance(source, ArraySource):
             n_rows, n_columns = source.rows.shape
-            return Costs(n_rows, n_columns, source.rows.size, is_sparse(source.rows))
+            return Costs(
+                n_rows,
+                n_columns,
+                source.rows.size,
+                is_sparse(source.rows),
+                source.precision is np.float32,
+            )
         return Costs(1e6, source.n_columns, 1e6 * source.n_columns, sparse=False)
 
     @property
@@ -43,7 +51,8 @@ class Costs:
         cells = max(self.n_rows * self.n_columns, 1)
         share = self.entries / cells if self.sparse else 1.0
         # Pairing sparse entries costs what dense blocks do, at the share where those take over.
-        return cells * self.n_columns * min(share / DENSE_SHARE, 1) ** 2 + 5 * self.n_columns**3
+        products = cells * self.n_columns * min(share / DENSE_SHARE, 1) ** 2
+        return products / (1 + self.single) + 5 * self.n_columns**3
 
     @property
     def gram(self) -> float:
@@ -52,7 +61,7 @@ class Costs:
     @property
     def product(self) -> float:
         """One vector times the implicit covariance."""
-        return self.entries * (4 * _SPARSE_PENALTY if self.sparse else 6)
+        return self.entries * (4 * _SPARSE_PENALTY if self.sparse else 6 / (1 + self.single))
 
     def lanczos(self, k: int) -> float:
         vectors = 4 * k + 100
