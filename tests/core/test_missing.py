@@ -60,6 +60,11 @@ def test_noiseless_gaps_are_recovered():
     assert_allclose(PCA(3).fit(gappy).impute(gappy), rows, atol=1e-3)
 
 
+def test_gaps_add_no_noise_to_a_wide_table_that_has_none():
+    gappy = punched(low_rank(50, 500, 3, noise=0), 0.15)
+    assert PCA(3, scale=True).fit(gappy).explained_variance_ratio_.sum() > 0.997
+
+
 def test_the_metabolite_table_is_imputed_as_well_as_by_r(reference):
     gappy = reference("metabolite_missing.csv").to_numpy()
     errors = rebuilt(PCA(5).fit(gappy), gappy) - reference("metabolite_complete.csv").to_numpy()

@@ -113,7 +113,7 @@ def _fit_across_rows(
     rows = np.where(np.isnan(rows), observed.mean + guesses * deviation, rows)
     whole = _keeps_all(request) and em.is_affordable(observed)
     moments = Moments.of(rows, weights, diagonal=not whole)
-    unseen = np.maximum(deviation**2 - moments.variance, 0.0)
+    unseen = _lost_variance(deviation, moments.variance)
     if whole:
         scatter = moments.scatter + np.diag(unseen * moments.dof)
         model = _fit_moments(replace(moments, scatter=scatter), request)
@@ -123,6 +123,14 @@ def _fit_across_rows(
         total = float((moments.variance / divisor**2).sum())
         model = _fit_filled(filled, divisor, total, unseen / divisor**2, request, solver)
     return replace(model, notes=across.notes)
+
+
+def _lost_variance(deviation: Floats, filled: Floats) -> Floats:
+    """How far each column's variance fell when it was filled. By chance some rise, and as many
+    fall, so the total is the net one."""
+    shares = (deviation > 0) - filled * reciprocal(deviation) ** 2
+    fallen = np.maximum(shares, 0.0)
+    return np.asarray(fallen * max(shares.sum(), 0.0) / (fallen.sum() or 1.0) * deviation**2)
 
 
 def _fit_filled(
