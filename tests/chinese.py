@@ -16,9 +16,8 @@ NAMES = {
     *("Kaiser", "Minka", "Gavish", "Donoho", "Heywood", "Beta", "cos", "det", "gamma", "rbf"),
     *("elbow", "kaiser", "mle", "parallel", "gavish", "donoho", "gcv", "loo", "task", "auto"),
     *("varimax", "oblimin", "log", "snv", "robust", "dbscan", "balanced", "accuracy"),
-    *("cluster",),
 }
-"""Of people and programs, the values of options, and a column of scores.csv."""
+"""Of people and programs, and the values of options."""
 
 
 def english_in(text, page=False):

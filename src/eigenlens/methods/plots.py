@@ -313,7 +313,7 @@ class Plots(KeepsLanguage):
 
     def _colour(self, color: Any) -> Colouring | None:
         column = self._view.column(color)
-        return column and Colouring(*column)
+        return column and Colouring(self._view.heading(column[0]), column[1])
 
 
 def axis_positions(components: Sequence[int], k: int) -> list[int]:

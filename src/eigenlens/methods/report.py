@@ -180,7 +180,9 @@ def row_map(view: View, points: Floats, axis_labels: Sequence[str]) -> "Figure":
 
     colour = view.column()
     cloud = Cloud(points, view.names, axis_labels)
-    return score_map(cloud, colour and Colouring(*colour), confidence=None)
+    return score_map(
+        cloud, colour and Colouring(view.heading(colour[0]), colour[1]), confidence=None
+    )
 
 
 def _components(embedding: Embedding[object], shares: Floats, caption: str) -> Grid:

@@ -52,7 +52,7 @@ def explorer(view: View, cloud: Cloud, names: Sequence[str]) -> Explorer | None:
     chosen = _leading(view, rows, most)
     cells = dense(table.values[rows][:, chosen])
     columns = [
-        _column(Colouring(name, values[rows]), compared=name not in view.extra)
+        _column(Colouring(view.heading(name), values[rows]), compared=name not in view.extra)
         for name, values in others.items()
     ]
     columns += [

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 TALL_INCHES = 5.5
 """A half-width chart taller than this stands beside the next two."""
 _EXPLORER_SCRIPTS = ("contrast.js", "scatter.js", "explorer.js")
-_OPTION = re.compile(r"(?<![^\s(])(--method \w+|--[a-z][a-z-]+|-k \w+)")
+_OPTION = re.compile(r"(?<![^\s(（，：；、])(--method \w+|--[a-z][a-z-]+|-k \w+)", re.ASCII)
 
 
 @dataclass(frozen=True)

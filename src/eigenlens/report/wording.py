@@ -4,10 +4,16 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr
 from eigenlens.persist.model import Tag
 from eigenlens.report.grid import counted
 from eigenlens.table.table import Table
+
+_RESULT_COLUMNS = (
+    marked("cluster"), marked("composite"), marked("rank"), marked("prediction"), marked("outside"),
+    marked("outlier"), marked("score_distance"), marked("orthogonal_distance"),
+    marked("log_likelihood"),
+)  # fmt: skip
 
 
 def series(items: Iterable[object]) -> str:
@@ -54,6 +60,11 @@ def percentage(share: float) -> str:
     if 1e-12 < share < 0.01:
         return f"{100 * share:.2g}%" if share >= 1e-5 else tr("under 0.001%")
     return f"{share:.0%}"
+
+
+def result_heading(name: str) -> str:
+    """What a page or a workbook calls a column that the analysis adds to scores.csv."""
+    return tr(name) if name in _RESULT_COLUMNS else name
 
 
 def is_number(label: str) -> bool:

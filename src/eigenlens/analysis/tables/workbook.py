@@ -13,8 +13,9 @@ from eigenlens.analysis.tables import layout
 from eigenlens.diagnostics.interpret.report import suitability_sentences
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS
 from eigenlens.io import workbook as excel
-from eigenlens.messages import marked, tr
+from eigenlens.messages import tr
 from eigenlens.report.tabulation import Field, Tabulation, matrix_fields
+from eigenlens.report.wording import result_heading
 from eigenlens.table.schema import TRAVELLING
 from eigenlens.tasks.rank.report import ranking_table, row_names, weight_tables
 from eigenlens.tasks.rank.result import Ranking
@@ -22,11 +23,6 @@ from eigenlens.tasks.rank.result import Ranking
 if TYPE_CHECKING:
     from eigenlens.analysis.result import Analysis
     from eigenlens.tasks.cluster.profile import Profile
-
-_NAMED_COLUMNS = (
-    marked("outside"), marked("outlier"), marked("prediction"), marked("score_distance"),
-    marked("orthogonal_distance"), marked("log_likelihood"),
-)  # fmt: skip
 
 
 def write_workbook(analysis: "Analysis", scores: Iterable[pl.DataFrame], path: Path) -> None:
@@ -124,7 +120,7 @@ def _add_scores(book: excel.Workbook, frames: Iterator[pl.DataFrame], analysis: 
     headings = {"composite": tr("Composite"), "rank": tr("Rank")} if analysis.ranking else {}
     headings |= {"cluster": tr("Cluster")} if analysis.clustering else {}
     own = set(analysis.rows.sample.aside.columns)
-    headings |= {name: tr(name) for name in _NAMED_COLUMNS if name not in own}
+    headings |= {name: result_heading(name) for name in kept if name not in {*own, *headings}}
     book.add(
         tr("Scores"),
         (frame[:, kept] for frame in _head(chain([first], frames), excel.MAX_ROWS)),

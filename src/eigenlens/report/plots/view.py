@@ -10,7 +10,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
-from eigenlens.report.wording import row_label, row_labels
+from eigenlens.report.wording import result_heading, row_label, row_labels
 from eigenlens.table.table import Table
 from eigenlens.table.time_order import local_times
 
@@ -36,6 +36,10 @@ class View:
 
     def name(self, row: int) -> str:
         return row_label(self.names, row)
+
+    def heading(self, name: str) -> str:
+        """What to call a column: the table's own keep their names."""
+        return name if name in self.table.schema.names() else result_heading(name)
 
     def column(self, colour: Any = None) -> tuple[str, np.ndarray] | None:
         """The name and values to colour by: a named column, one value a row, or the default."""
