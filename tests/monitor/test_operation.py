@@ -237,3 +237,18 @@ def test_a_wild_input_is_soon_forgotten(operated):
     verdicts = operated.scan(shifted(machine(400, 2), "ambient", slice(100, 101), 900))
     assert [alert.event.kind for alert in verdicts.alerts] == ["input range"]
     assert np.flatnonzero(~verdicts.scored).tolist() == [100]
+
+
+@pytest.mark.parametrize("inputs", [(), ("load", "ambient")])
+def test_counters_are_named_and_raise_no_alarm_however_far_they_count(inputs):
+    rows = machine(12_000, 1).with_columns(
+        energy=(pl.col("load").abs() + 1).cum_sum(),
+        starts=np.random.default_rng(0).poisson(0.1, 12_000).cumsum() + 0.5,
+    )
+    monitor = el.Monitor().fit(rows[:2000], inputs=inputs)
+    assert any("count upwards" in note and "energy, starts" in note for note in monitor.notes)
+    plain = el.Monitor().fit(rows[:2000].drop("energy", "starts"), inputs=inputs)
+    expected = plain.scan(rows[2000:].drop("energy", "starts")).alarm
+    assert np.mean(monitor.scan(rows[2000:]).alarm != expected) < 0.002
+    kinds = {problem.sensor: problem.kind for problem in el.review(rows).sensors}
+    assert kinds["energy"] == "counter"

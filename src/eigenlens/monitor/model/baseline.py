@@ -36,7 +36,7 @@ class MonitorSettings:
     """The arguments of `Monitor`, checked.
 
     An adapting centre moves once in `adapt_step` rows. With `charts_cross_modes`, the charts'
-    averages carry on through a change of mode.
+    averages carry on through a change of mode. If the monitor `has_inputs`, its rows are residuals.
     """
 
     false_alarm_rate: float = 0.01
@@ -52,6 +52,7 @@ class MonitorSettings:
     alerts: AlertSettings = field(default_factory=AlertSettings)
     charts_cross_modes: bool = True
     lag_ridge: float = RIDGE
+    has_inputs: bool = False
 
     def __post_init__(self) -> None:
         rate, threshold = self.false_alarm_rate, self.stale_threshold

@@ -14,6 +14,7 @@ _COARSE_MARGIN = 10
 _COARSE_STEPS = 4.5  # a sensor that moves by fewer steps than this may rest on one value
 _NEVER = np.iinfo(np.int64).max
 _MAX_RESTING = 1 / 3  # of the sensors; where more rest, the historian holds values
+_MIN_RISES, _MAX_RESETS = 50, 2
 _SAMPLE_ROWS = 500
 _MAX_DECIMALS = 7
 _FINE = 1e-3  # of a sensor's typical change; a finer step is as good as none
@@ -105,6 +106,21 @@ def usual_share(rows: Floats) -> Floats:
             middle = np.partition(values, len(values) // 2)[len(values) // 2]
             shares[j] = np.mean(np.abs(values - middle) <= 1e-15 * abs(middle))
     return shares
+
+
+def find_counters(rows: Floats, breaks: np.ndarray) -> np.ndarray:
+    """The columns that only count upwards, as a totaliser or an hour meter does.
+
+    No level of theirs comes twice. One may be reset once or twice, or fall at the `breaks`.
+    """
+    stretches = np.searchsorted(breaks, np.arange(len(rows)), "right")
+    counting = np.zeros(rows.shape[1], bool)
+    for j, column in enumerate(rows.T):
+        read = ~np.isnan(column)
+        values, unbroken = column[read], np.diff(stretches[read]) == 0
+        rises, falls = values[1:] > values[:-1], values[1:] < values[:-1]
+        counting[j] = rises[unbroken].sum() >= _MIN_RISES and falls[unbroken].sum() <= _MAX_RESETS
+    return counting
 
 
 def resolution(values: Floats) -> float:

@@ -21,7 +21,7 @@ REACH = 2.0
 """This many deviations outside its range, an input has doubled the allowance."""
 MAX_ALLOWANCE = 100.0
 """Past this nothing could alarm, so the row is not scored."""
-LAG_RIDGE = 0.1
+LAG_RIDGE = 0.15
 """The autoregression's ridge where inputs explain the dynamics. What lasts in the residuals is then
 mostly a fault, which the lags should not predict away."""
 _RIDGES = (1e3, 1.0, 0.1, 1e-2, 1e-3, 1e-4, 1e-5)
@@ -81,7 +81,7 @@ class Response:
 
     `mean`, `spread`, `low` and `high` describe the features in training. `weights` are features by
     sensors. `warm_up` is the variance that an unknown past adds, by age, over the usual variance.
-    The sensors at `still` hardly move, and are judged as they read.
+    The sensors at `still` get no correction: they hardly move, or are not judged.
     """
 
     centre: Floats

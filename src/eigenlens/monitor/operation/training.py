@@ -9,7 +9,7 @@ from eigenlens.errors import InputError, listing
 from eigenlens.io.align.grid import parse_step
 from eigenlens.messages import setting, tr
 from eigenlens.monitor.model.baseline import FitNote, MonitorSettings, Sensors, Version
-from eigenlens.monitor.model.profile import learn_sensor_profile, usual_share
+from eigenlens.monitor.model.profile import find_counters, learn_sensor_profile, usual_share
 from eigenlens.monitor.model.relations import calculated_columns
 from eigenlens.monitor.operation.modes import find_modes
 from eigenlens.monitor.operation.plan import Compensation, Operation
@@ -96,7 +96,7 @@ def learn_operated(
             compensation=renewed,
         )
     else:
-        compensation = (old and old.compensation) or _unfitted(readings.values, inputs)
+        compensation = (old and old.compensation) or _unfitted(readings, inputs)
         least = _ROWS_TO_RENEW * max(len(sensors.columns), MIN_ROWS)
         compensation, corrected = _fitted(compensation, readings, driven, least)
         version = learn_version(corrected, sensors, settings, old, number, comment)
@@ -122,9 +122,12 @@ def _as_read(
             low, high = np.where(is_input, [[-np.inf], [np.inf]], [profile.low, profile.high])
             baselines[mode] = replace(baseline, profile=replace(profile, low=low, high=high))
     unjudged = {sensors.names[j] for j in (*inputs, *redundant)}
-    notes = (
-        [FitNote("redundant", tuple(sensors.names[j] for j in redundant))] if len(redundant) else []
-    )
+    counting = find_counters(readings.values[:, redundant], readings.asset_starts())
+    notes = [
+        FitNote(code, tuple(sensors.names[j] for j in which))
+        for code, which in (("redundant", redundant[~counting]), ("counter", redundant[counting]))
+        if len(which)
+    ]
     for note in version.findings:
         if isinstance(note, FitNote) and note.code == "empty":
             empty = tuple(name for name in note.sensors if name not in unjudged)
@@ -142,12 +145,16 @@ def _ages(readings: Readings) -> np.ndarray:
     return np.where(readings.stopped, 0, np.concatenate(list(map(rows_since_stop, machines))))
 
 
-def _unfitted(values: Floats, inputs: np.ndarray) -> Compensation:
-    """A sensor that the inputs and other sensors determine would only repeat their residuals."""
-    shares = usual_share(values)
+def _unfitted(readings: Readings, inputs: np.ndarray) -> Compensation:
+    """A sensor that the inputs and other sensors determine would only repeat their residuals.
+
+    A counter's residuals would hide that it is one.
+    """
+    values, shares = readings.values, usual_share(readings.values)
+    counters = np.flatnonzero(find_counters(values, readings.asset_starts()))
     read = np.flatnonzero((shares < _STILL_SHARE) & (np.isnan(values).mean(axis=0) < 0.5))
     sources = calculated_columns(values, [*inputs.tolist(), *np.setdiff1d(read, inputs).tolist()])
-    redundant = np.setdiff1d(np.array(list(sources) if len(inputs) else [], int), inputs)
+    redundant = np.setdiff1d(np.array([*sources, *counters] if len(inputs) else [], int), inputs)
     return Compensation(inputs, redundant)
 
 
@@ -164,7 +171,8 @@ def _fitted(
         rows = modes == mode
         if mode not in compensation.responses or rows.sum() >= least:
             renewed[mode] = rows
-            still[mode] = np.flatnonzero(usual_share(values[rows]) >= _STILL_SHARE)
+            resting = np.flatnonzero(usual_share(values[rows]) >= _STILL_SHARE)
+            still[mode] = np.union1d(resting, compensation.redundant)
     for turn in range(1 if readings.assets is None else _BACKFITS):
         if turn:
             compensation = _with_offsets(compensation, readings, driven, 1)

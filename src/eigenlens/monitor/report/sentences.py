@@ -42,6 +42,7 @@ _FIT_NOTES = {
     "calculated": marked(
         "These follow exactly from other sensors, so only that relation is watched: {sensors}."
     ),
+    "counter": marked("These only count upwards, so their level is not judged: {sensors}."),
     "level drift": marked(
         "These never settled in training, so their level is allowed to drift: {sensors}."
     ),

@@ -13,6 +13,7 @@ from eigenlens.errors import InputError, listing
 from eigenlens.io.options import ReadOptions, pick_columns
 from eigenlens.io.read import input_paths, load_table, read_options
 from eigenlens.messages import setting, tr
+from eigenlens.monitor.model.profile import find_counters
 from eigenlens.monitor.model.relations import calculated_columns
 from eigenlens.monitor.review import fit, screening
 from eigenlens.monitor.review.proposal import baseline_ranges, fit_command
@@ -137,6 +138,8 @@ def _screened(values: Floats, names: Sequence[str], places: np.ndarray) -> Itera
             yield SensorProblem(name, "nearly empty", share=float(missing))
         elif np.fmin.reduce(readings) == np.fmax.reduce(readings):
             yield SensorProblem(name, "constant")
+        elif find_counters(readings[:, None], np.empty(0, int)).all():
+            yield SensorProblem(name, "counter")
         else:
             sound.append(j)
             if len(spells := screening.silent_spells(readings, usable)):

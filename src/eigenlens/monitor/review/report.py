@@ -206,7 +206,9 @@ def _problem(problem: SensorProblem) -> str:
                 span=_longest(problem),
             )
         case "calculated":
-            return tr("Calculated from {sensors}.", sensors=listing(problem.sources))
+            return tr("Follows exactly from {sensors}.", sensors=listing(problem.sources))
+        case "counter":
+            return tr("Only counts upwards.")
     return trn(
         "Frozen from {span}.",
         "Frozen {n:,} times, longest from {span}.",

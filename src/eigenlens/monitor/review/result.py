@@ -64,7 +64,7 @@ class SensorProblem:
     """
 
     sensor: str
-    kind: Literal["constant", "nearly empty", "frozen", "silent", "calculated"]
+    kind: Literal["constant", "nearly empty", "frozen", "silent", "calculated", "counter"]
     share: float = 0.0
     spells: tuple[Spell, ...] = ()
     sources: tuple[str, ...] = ()

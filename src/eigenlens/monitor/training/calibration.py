@@ -24,13 +24,22 @@ from eigenlens.monitor.model.charts import (
 from eigenlens.monitor.model.classic import ClassicCharts, classic_charts
 from eigenlens.monitor.model.jumps import learn_routine_jumps
 from eigenlens.monitor.model.levels import calibrated_level_chart
-from eigenlens.monitor.model.profile import SensorProfile, learn_sensor_profile, usual_share
+from eigenlens.monitor.model.profile import (
+    SensorProfile,
+    find_counters,
+    learn_sensor_profile,
+    usual_share,
+)
 from eigenlens.monitor.model.relations import Relations, find_relations
 from eigenlens.monitor.model.scaling import Scaling
 from eigenlens.monitor.online.adaptation import stale_limit
 from eigenlens.monitor.training.excursions import find_excursions
 from eigenlens.monitor.training.folds import N_FOLDS, HeldOutBlock, StandardisedRows, joined
-from eigenlens.monitor.training.level_drift import level_drift_variances, with_level_drift
+from eigenlens.monitor.training.level_drift import (
+    level_drift_variances,
+    response_error_covariance,
+    with_level_drift,
+)
 from eigenlens.monitor.training.spikes import find_spikes
 
 MAX_COLUMNS = 2_000
@@ -72,7 +81,9 @@ class TrainingRows:
         self.range = np.fmin.reduce(rows), np.fmax.reduce(rows)
         self.screened = np.split(rows, breaks)
         self.stretches = [sensors.prepare(part, None).values for part in self.screened]
-        self._varying = np.repeat(shares < self._still_share, len(sensors.features))
+        counting = find_counters(rows, breaks) & (not settings.classic)
+        self._note("counter", counting, sensors.names)
+        self._varying = np.repeat((shares < self._still_share) & ~counting, len(sensors.features))
 
     def scaling(self) -> tuple[Scaling, Relations | None]:
         """The columns to model, and the relations by which those determine the rest."""
@@ -145,10 +156,14 @@ def calibrate(
     predictor = VectorAutoregression(whole.covariance, history.lags, history.ridge)
     # The held-out models get no allowance for level drift. It is measured on their own rows, and
     # would make the limits too tight.
-    if not settings.classic and (variances := level_drift_variances(history, predictor.row)).any():
+    if settings.has_inputs and not settings.classic:
+        predictor = with_level_drift(predictor, response_error_covariance(history, predictor.row))
+    elif (
+        not settings.classic and (variances := level_drift_variances(history, predictor.row)).any()
+    ):
         drifting = tuple(sensors.columns[j] for j in scaling.columns[variances > 0])
         notes.append(FitNote("level drift", drifting))
-        predictor = with_level_drift(predictor, variances)
+        predictor = with_level_drift(predictor, np.diag(variances))
     if not settings.classic:
         predictor = _with_rounding_floor(predictor, normal.steps[scaling.columns] / scaling.scale)
     held_out = [history.innovations(fold) for fold in folds]

@@ -99,7 +99,8 @@ def first_fit(
         notes.append(note)
     steps = reduced_steps(readings, sensors, settings)
     notes += [FitNote("reduced", count=len(sensors.columns))] if steps.reduction else []
-    settings = replace(settings, steps=steps, lag_ridge=LAG_RIDGE if operation.inputs else RIDGE)
+    settings = replace(settings, steps=steps, has_inputs=bool(operation.inputs))
+    settings = replace(settings, lag_ridge=LAG_RIDGE if operation.inputs else RIDGE)
     sensors = replace(sensors, steps=steps)
     try:
         version = learn_operated(operation, readings, sensors, settings)

@@ -35,8 +35,18 @@ def level_drift_variances(history: StandardisedRows, law: Gaussian) -> Floats:
     return np.where(level > within.mean(axis=0), _REACH**2 * level, 0.0)
 
 
-def with_level_drift(predictor: VectorAutoregression, variances: Floats) -> VectorAutoregression:
-    """The predictor with each column's level unknown by so much, and the same at every lag."""
+def response_error_covariance(history: StandardisedRows, law: Gaussian) -> Floats:
+    """How the levels of residuals from a regression on inputs differ between stretches.
+
+    That is the regression's own error, of which the next stretch will have as much again. It lies
+    along few axes, and a level that leaves those is a fault.
+    """
+    stretches = np.array_split(law.completed(history.rows[history.usable]), _STRETCHES)
+    return np.atleast_2d(np.cov([stretch.mean(axis=0) for stretch in stretches], rowvar=False))
+
+
+def with_level_drift(predictor: VectorAutoregression, covariance: Floats) -> VectorAutoregression:
+    """The predictor with the columns' levels unknown by so much, and the same at every lag."""
     every_lag = np.ones((predictor.lags + 1, predictor.lags + 1))
-    allowance = np.kron(every_lag, np.diag(variances))
+    allowance = np.kron(every_lag, covariance)
     return replace(predictor, covariance=predictor.covariance + allowance)
