@@ -5,6 +5,7 @@ import polars as pl
 import pytest
 from scipy.signal import lfilter
 from sklearn import decomposition
+from sklearn.metrics import adjusted_rand_score
 
 import eigenlens as el
 
@@ -64,3 +65,34 @@ def test_an_import_of_several_decompositions_needs_one_word_changed():
 
     assert NMF is decomposition.NMF
     assert PCA is not decomposition.PCA
+
+
+def test_replicates_of_a_named_sample_do_not_vouch_for_each_other():
+    rng = np.random.default_rng(0)
+    spectra = rng.normal(size=(40, 6)).repeat(3, axis=0) + rng.normal(0, 0.02, (120, 6))
+    frame = pl.DataFrame(spectra, list("uvwxyz")).with_columns(
+        vial=np.char.add("S", np.arange(40).repeat(3).astype(str)),
+        fat=rng.normal(size=40).repeat(3),
+    )
+    found = el.predictor(frame[rng.permutation(120)], "fat", "svm")
+    assert found.holdout.n_groups == 40
+    assert found.score < 0.2
+
+
+def test_a_table_of_categories_leads_to_a_method_that_can_cluster_it(run):
+    rng = np.random.default_rng(0)
+    kinds = rng.integers(0, 3, (150, 1))
+    codes = np.where(rng.random((150, 6)) < 0.95, kinds, rng.integers(0, 3, (150, 6)))
+    pl.DataFrame(np.array(["red", "green", "blue"])[codes], list("uvwxyz")).write_csv("a.csv")
+    assert "--method mixed" in run("analyze", "a.csv").err
+    outcome = run("analyze", "a.csv", "--method", "mixed", "--cluster", "3", "--xlsx", "-o", "out")
+    assert outcome.status == 0
+    assert adjusted_rand_score(kinds[:, 0], pl.read_csv("out/scores.csv")["cluster"]) > 0.9
+
+
+def test_where_accuracy_hides_a_rarer_class_the_metric_that_is_advised_finds_it():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(400, 3))
+    churn = np.where(rng.random(400) < np.where(rows[:, 0] > 0, 0.45, 0.05), "yes", "no")
+    assert "balanced_accuracy'" in el.analyze(rows, target=churn, model="linear").summary()
+    assert el.predictor(rows, churn, metric="balanced_accuracy").beats_guessing

@@ -76,3 +76,21 @@ def test_wanted_columns_that_are_rows_lead_to_transpose(run):
     assert run("fit", "rows.csv", "-o", "model.npz").status == 0
     assert "--transpose" in run("transform", "model.npz", "turned.csv").err
     assert "--transpose" in run("analyze", "turned.csv", "--target", "b").err
+
+
+@pytest.mark.parametrize(
+    ("label", "summary"), [("江苏省", np.sum), ("全省", np.median), ("全国平均", np.mean)]
+)
+def test_the_whole_that_heads_its_parts_is_left_out(tmp_path, label, summary):
+    rows = np.vstack([summary(VALUES, axis=0), VALUES])
+    frame = pl.DataFrame({"地区": [label, *CITIES]}).hstack(pl.DataFrame(rows, FRAME.columns))
+    frame.write_csv(path := tmp_path / "yearbook.csv")
+    assert el.read_table(path).row_names == CITIES
+
+
+def test_answers_in_words_may_have_codes_for_no_answer(tmp_path):
+    codes = np.random.default_rng(0).integers(1, 6, (40, 4)).astype(float)
+    words = np.array(["", "非常不同意", "不同意", "一般", "同意", "非常同意"])[codes.astype(int)]
+    words[0, :3], codes[0, :3] = ["99", "-3", "999"], np.nan
+    pl.DataFrame(words, list("wxyz")).write_csv(path := tmp_path / "answers.csv")
+    np.testing.assert_array_equal(el.read_table(path).values, codes)

@@ -165,12 +165,14 @@ class Findings:
         return InputError(
             tr(
                 "{name} has no column of numbers that vary; set aside: {aside}. If it was "
-                "misread, give {sep}, {header_row}, {na} or {columns}",
+                "misread, give {sep}, {header_row}, {na} or {columns}; to analyse categories, "
+                "give {mixed}",
                 name=name,
                 aside=listing(plan.schema.described_aside()) or tr("nothing"),
                 sep=setting("sep"),
                 header_row=setting("header_row"),
                 na=setting("na"),
                 columns=setting("columns"),
+                mixed=setting("method", "mixed"),
             )
         )

@@ -9,6 +9,7 @@ from functools import cache
 from itertools import product
 from typing import Any, TypeAlias
 
+import numpy as np
 import polars as pl
 
 from eigenlens.errors import listing
@@ -16,6 +17,7 @@ from eigenlens.io.formats.sheet import RawBlock, Sheet
 from eigenlens.io.infer.cells import BLANK, MISSING, WORD, read_numbers
 from eigenlens.io.rows import Block
 from eigenlens.messages import tr
+from eigenlens.table.sentinels import ANSWER_CODES, CONVENTIONAL
 
 Scale: TypeAlias = tuple[int, ...]
 """The strengths, from -3 to 3, that have the codes 1, 2, ..."""
@@ -122,11 +124,12 @@ def _answers(cells: pl.Series) -> set[tuple[str, int]]:
     if not any(answer(cell) for cell in cells.drop_nulls().head(5)):
         return set()
     text = cells.cast(pl.String).drop_nulls()
-    kinds = read_numbers(text)[1]
+    numbers, kinds = read_numbers(text)
     given = dict(text.filter(kinds > MISSING).alias("cell").value_counts().rows())
     given = {cell: n for cell, n in given.items() if not re.fullmatch(_NO_ANSWER, _letters(cell))}
     strays = sum(n for cell, n in given.items() if not answer(cell))
-    if (kinds < BLANK).any() or strays > _MAX_STRAYS * sum(given.values()):
+    has_readings = not np.isin(numbers[kinds < BLANK], [*ANSWER_CODES, *CONVENTIONAL]).all()
+    if has_readings or strays > _MAX_STRAYS * sum(given.values()):
         return set()
     return set(filter(None, map(answer, given)))
 

@@ -16,13 +16,14 @@ from eigenlens.io.oddities import Kind, Oddity
 from eigenlens.io.rows import Block, read_block
 from eigenlens.messages import tr
 
-_SUM = r"(grand |sub-?)?total[es]?|sum|(gesamt|zwischen)?summe|(ins)?gesamt|[合总小]\s*计|全\s*国"
+_SUM = r"(grand |sub-?)?total[es]?|sum|(gesamt|zwischen)?summe|(ins)?gesamt|[合总小]\s*计"
+_WHOLE = r"全\s*[国省市区县](平均(值|水平)?|[合总]计)?"  # a yearbook's, and never a place's name
 _MEAN = r"mean|average|avg|mittelwert|moyenne|平均值?"
 _STATISTIC = (
     r"median|min(imum)?|max(imum)?|std?\.? ?(dev)?|sd|count|(total )?(rows|records)"
     r"|最[大小]值|标准差"
 )
-_SUMMARY = rf"(?i)^\s*({_SUM}|{_MEAN}|{_STATISTIC})\s*[:：]?\s*$"
+_SUMMARY = rf"(?i)^\s*({_WHOLE}|{_SUM}|{_MEAN}|{_STATISTIC})\s*[:：]?\s*$"
 _MAX_FOOTER_ROWS = 30
 
 
@@ -166,8 +167,13 @@ def _totals(block: Block, body: np.ndarray, first: bool, last: bool) -> list[int
     for end, applies in ((body[:start], first), (body[stop:], last)):
         if applies and (len(end) > 1 or _is_summary(block, end, body[~named])):
             totals += end.tolist()
-    if first and last and stop == len(body) > 5 and _adds_up(block.numbers[body]):
+    if not (first and last and stop > 5):
+        return [int(i) for i in totals]
+    if stop == len(body) and _adds_up(block.numbers[body]):
         totals.append(body[-1])
+    # A province heads its cities under its own name.
+    if len(block.texts) and not start and _adds_up(block.numbers[body[:stop][::-1]]):
+        totals.append(body[0])
     return [int(i) for i in totals]
 
 
@@ -177,6 +183,8 @@ def _is_summary(block: Block, end: np.ndarray, others: np.ndarray) -> bool:
         return False
     row, rest = block.numbers[end[0]], block.numbers[others]
     cells = block.cells(int(end[0]))
+    if any(re.fullmatch(_WHOLE, cell) for cell in cells):
+        return True
     if any(re.match(f"(?i){_SUM}", cell) for cell in cells):
         return bool((np.abs(row) > np.fmax.reduce(np.abs(rest))).any() or np.isnan(row).sum() > 1)
     if not any(re.match(f"(?i){_MEAN}", cell) for cell in cells):

@@ -116,8 +116,8 @@ def _section(result: Clustering, n_scores: int) -> Section:
     from eigenlens.tasks import plots as figures
 
     profile, grouping = result.profile, result.grouping
-    charts = []
-    if result.n_clusters > 1:
+    charts, n_means = [], result.n_clusters if profile.columns else 0
+    if n_means > 1:
         reading = tr("Each cluster's mean, in standard deviations from the mean of all rows.")
         charts.append(
             Chart(figures.profile_map(profile), tr("What sets each cluster apart"), reading)
@@ -130,9 +130,7 @@ def _section(result: Clustering, n_scores: int) -> Section:
     if grouping.reaches is not None:
         reading = tr("Rows under the radius lie in dense regions. Past the bend they are strays.")
         charts.append(Chart(figures.reaches(grouping), tr("The radius"), reading))
-    means = (
-        Details(tr("Means in the original units"), [_means(profile)]) if result.n_clusters else None
-    )
+    means = Details(tr("Means in the original units"), [_means(profile)]) if n_means else None
     blocks = [
         _method(result, n_scores),
         _summary(result),

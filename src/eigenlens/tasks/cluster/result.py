@@ -203,5 +203,5 @@ def _group(points: Floats, params: ClusterParams, neighbours: int) -> Grouping:
 
 def _comparable(n_rows: int, n_columns: int, random_state: int = 0) -> np.ndarray:
     """The positions of as many rows as are quick to work on with all their columns."""
-    most = int(np.clip(_SAMPLE_CELLS // n_columns, _MIN_SAMPLE, SEARCH_ROWS))
+    most = int(np.clip(_SAMPLE_CELLS // max(n_columns, 1), _MIN_SAMPLE, SEARCH_ROWS))
     return sample_rows(n_rows, most, random_state=random_state)

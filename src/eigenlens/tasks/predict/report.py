@@ -46,6 +46,7 @@ _AGAINST_LAST_VALUE = marked(
     "A model of the plain columns scores {without_pca}, and the last known value alone {guess}."
 )
 _MAX_VARIABLES = 12
+_UNEVEN = 1.3  # the commonest class, in even shares
 _MAX_EXCLUDED = 20
 
 
@@ -91,8 +92,18 @@ def _finding(result: Predictor) -> Finding:
     else:
         headline = marked("{target} is not predicted reliably better than by guessing.")
     detail = tr("On unseen rows {model} on {components} has {metric} {score}.", **model, **score)
-    return Finding(
-        tr(headline, target=target), sentences(detail, _rivals(result)), "warn", _SECTION
+    detail = sentences(detail, _rivals(result), _uneven_classes(result))
+    return Finding(tr(headline, target=target), detail, "warn", _SECTION)
+
+
+def _uneven_classes(result: Predictor) -> str:
+    """A model can tell a rarer class well, and still seldom find it the likelier one."""
+    n_classes = len(result.target.classes or ())
+    if result.metric != "accuracy" or result.baseline * n_classes < _UNEVEN:
+        return ""
+    return tr(
+        "Accuracy favours the commonest class; {balanced} weighs all classes alike.",
+        balanced=setting("metric", "balanced_accuracy"),
     )
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import polars as pl
 from sklearn.base import is_classifier
 
 from eigenlens.core.blocks import Rows
@@ -19,6 +20,7 @@ from eigenlens.tasks.predict.settings import PredictorSettings
 
 _MIN_ROWS = 15
 _MIN_OF_A_CLASS = 5  # one for each outer fold
+_MIN_SAMPLES = 10
 _MAX_CLASSES = 200
 _MAX_LAGGED_INPUTS = 20_000
 _RARE = 0.4  # a class is rare below this part of an even share
@@ -39,7 +41,7 @@ def plan_lags(table: Table, target: Target, settings: PredictorSettings) -> Lags
     """The lags that were asked for, with the step of time that breaks them in this table."""
     if not table.columns:
         raise InputError(
-            tr("there is no variable beside {name!r} to predict it from", name=target.name)
+            tr("there is no column of numbers beside {name!r} to predict it from", name=target.name)
         )
     if (
         settings.n_lags
@@ -66,8 +68,26 @@ def held_out_target(
     """The target with what the user, or the table's times, say of holding rows out."""
     in_time = table.schema.names("time") or settings.n_lags or settings.target_delay
     ordered = True if in_time and settings.ordered is None else settings.ordered
-    groups = None if settings.group is None else group_numbers(table.column(settings.group)[rows])
+    if settings.group is not None:
+        groups: np.ndarray | None = group_numbers(table.column(settings.group)[rows])
+    else:
+        groups = None if ordered else _replicates(target, table, rows)
     return replace(target, groups=groups, ordered=ordered)
+
+
+def _replicates(target: Target, table: Table, rows: np.ndarray) -> np.ndarray | None:
+    """The samples of a column that names each several times, always with the same target."""
+    fewest = max(_MIN_SAMPLES, _MIN_OF_A_CLASS * len(target.classes or ()))
+    for name in table.schema.names("identifier", "label"):
+        if name == target.name or name not in table.aside.columns:
+            continue
+        cells = table.aside[name].gather(rows)
+        if cells.dtype == pl.String and fewest <= cells.n_unique() <= len(rows) / 2:
+            samples = group_numbers(cells.to_numpy())
+            firsts = np.unique(samples, return_index=True)[1]
+            if np.array_equal(target.values, target.values[firsts][samples]):
+                return samples
+    return None
 
 
 def typed_labels(labels: np.ndarray, target: Target) -> np.ndarray:
