@@ -53,10 +53,10 @@ JOBS = [
     *(f"analyze whole.csv --method {method}" for method in METHODS),
     "fit table.csv -o m.npz; check m.npz table.csv; export m.npz -o m.json",
     "explain tiny.csv; compress whole.csv -o c.npz; features normal.csv --window 32 -o f.csv",
-    "forecast normal.csv --horizon 3 -o out",
+    "forecast normal.csv --horizon 3 -o 结果",
     "monitor review history.csv",
-    "monitor fit normal.csv -o m.npz; monitor run m.npz history.csv --faults faults.csv -o out",
-    "monitor fit normal.csv --method classic -o m.npz; monitor run m.npz history.csv -o out",
+    "monitor fit normal.csv -o m.npz; monitor run m.npz history.csv --faults faults.csv -o 结果",
+    "monitor fit normal.csv --method classic -o m.npz; monitor run m.npz history.csv -o 结果",
 ]
 
 

@@ -113,6 +113,8 @@ def outlier_sensitivity(
     labels = _labels(table, outliers)
     with speaking("en"):
         keys = _labels(table, outliers)
+    if table.row_names is None:  # "row 1,204" is typed as 1204, in any language
+        keys = tuple(key.removeprefix("row ").replace(",", "") for key in keys)
     return OutlierSensitivity(labels, keys, group, float(shares[0]), own, planted)
 
 

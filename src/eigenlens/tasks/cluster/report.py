@@ -36,7 +36,9 @@ def clustering_part(result: Clustering, n_scores: int, labels: Sequence[str]) ->
     values = _json(result)
     result = replace(result, profile=replace(result.profile, columns=tuple(labels)))
     return Part(
-        facts=[Fact(f"{result.n_clusters}", trn("cluster", "clusters", result.n_clusters))],
+        facts=[
+            Fact(f"{result.n_clusters}", trn("cluster found", "clusters found", result.n_clusters))
+        ],
         findings=[_finding(result), *_target_finding(result)],
         sections=lambda: [_section(result, n_scores)],
         text="\n\n".join(
