@@ -81,3 +81,20 @@ def test_no_english_is_left(job, files, run, tmp_path):
     for path in [*tmp_path.rglob("*.html"), *tmp_path.rglob("*.xlsx")]:
         left[path.name] = words_of(path)
     assert {place: words for place, words in left.items() if words} == {}
+
+
+def without_sentences(node):
+    if isinstance(node, dict):
+        return {key: without_sentences(value) for key, value in node.items()}
+    if isinstance(node, list):
+        return [without_sentences(value) for value in node]
+    return None if isinstance(node, str) else node
+
+
+def test_keys_numbers_and_tables_are_the_same_in_both_languages(files, run, tmp_path):
+    job = ["analyze", files / "table.csv", "--rank", "--cluster", "2", "--json"]
+    english, chinese = (run(*job, "-o", lang, "--lang", lang).json for lang in ("en", "zh"))
+    assert english != chinese
+    assert without_sentences(english) == without_sentences(chinese)
+    for name in ("scores.csv", "loadings.csv"):
+        assert (tmp_path / "en" / name).read_bytes() == (tmp_path / "zh" / name).read_bytes()
