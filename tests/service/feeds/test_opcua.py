@@ -4,6 +4,7 @@ from contextlib import closing
 
 import pytest
 
+from eigenlens.cli.app import main
 from tests.service.feeds.plants import (
     OpcUaServer,
     assert_as_its_wide_file,
@@ -79,3 +80,12 @@ def test_a_login_with_certificates_and_a_tag_without_a_node(serve, model, plant,
     wait_for_rows(server, "kiln", 7)
     assert f"no node for {SENSORS[0]}" in server.log
     assert "s3cret" not in server.log
+
+
+def test_a_secure_connection_needs_the_servers_certificate(model, plant, tmp_path, capsys):
+    cert, key = certificate(tmp_path, "client")
+    options = "--opcua", f"opc.tcp://127.0.0.1:{plant.port}", "--opcua-cert", cert
+    options += "--opcua-key", key, "--port", 0, "--state", tmp_path / "plant.state"
+    with pytest.raises(SystemExit, match="2"):
+        main(["monitor", "serve", *map(str, [model, *options])])
+    assert "--opcua-trust" in capsys.readouterr().err

@@ -44,9 +44,14 @@ class OpcUaFeed(Link):
         super().__init__(intake, str(address))
         self.address = address
         check_name(stream)
-        trusted, own, key = address.certificates
-        if (trusted or own or key) and not (own and key):
-            raise InputError(tr("a secure connection needs both --opcua-cert and --opcua-key"))
+        _, own, _ = certificates = address.certificates
+        if any(certificates) and not all(certificates):
+            raise InputError(
+                tr(
+                    "a secure connection needs --opcua-cert, --opcua-key, and the server's "
+                    "certificate as --opcua-trust"
+                )
+            )
         self._stream, self._inlet = stream, intake.inlet(intake.plant.setup_for(stream))
         self._uri = _application_uri(own) if own else None
         self._tags: dict[Node, str] = {}
@@ -97,7 +102,7 @@ class OpcUaFeed(Link):
                 SecurityPolicyBasic256Sha256,
                 own,
                 key,
-                server_certificate=str(trusted) if trusted else None,
+                server_certificate=str(trusted),
             )
         return client
 
