@@ -96,3 +96,11 @@ def test_where_accuracy_hides_a_rarer_class_the_metric_that_is_advised_finds_it(
     churn = np.where(rng.random(400) < np.where(rows[:, 0] > 0, 0.45, 0.05), "yes", "no")
     assert "balanced_accuracy'" in el.analyze(rows, target=churn, model="linear").summary()
     assert el.predictor(rows, churn, metric="balanced_accuracy").beats_guessing
+
+
+@pytest.mark.parametrize(
+    ("asked", "section"),
+    [({"cluster": 2}, "clusters"), ({"target": "u", "model": "pls"}, "prediction")],
+)
+def test_the_answer_that_was_asked_for_comes_first(asked, section):
+    assert el.analyze(amounts(), **asked).findings[0].section == section

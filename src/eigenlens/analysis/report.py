@@ -19,11 +19,8 @@ _BULLETS = {"plain": "- ", "good": "- ", "warn": "! ", "bad": "! "}
 
 
 def report_parts(analysis: "Analysis") -> list[Part]:
-    """What each step has to say, in the report's order."""
-    parts = [analysis.settings.method.report(analysis.embedding, analysis.view)]
-    if analysis.ranking is not None:
-        parts.insert(0, ranking_part(analysis.ranking))
-    parts.append(tables_part(analysis.tables))
+    """What each step has to say, in the report's order: first the answers that were asked for."""
+    parts = [] if analysis.ranking is None else [ranking_part(analysis.ranking)]
     if analysis.clustering is not None:
         from eigenlens.tasks.cluster.report import clustering_part
 
@@ -32,7 +29,8 @@ def report_parts(analysis: "Analysis") -> list[Part]:
         from eigenlens.tasks.predict.report import prediction_part
 
         parts.append(prediction_part(analysis.predictor))
-    parts += preprocessing_parts(analysis)
+    parts.append(analysis.settings.method.report(analysis.embedding, analysis.view))
+    parts += [tables_part(analysis.tables), *preprocessing_parts(analysis)]
     said = [finding for part in parts for finding in part.findings]
     in_use, clustered = analysis.settings.method_name, analysis.clustering is not None
     return [*parts, present_advice(analysis.advice, in_use, said, clustered=clustered)]
