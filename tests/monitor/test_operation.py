@@ -138,6 +138,19 @@ def test_a_new_machine_sets_its_own_offset(fleet_monitor):
     assert "Z is new" in verdicts.notes[0]
 
 
+def test_a_new_machine_that_began_at_a_high_load_is_not_held_to_it():
+    def at(name, load):
+        noise = np.random.default_rng(ord(name)).normal(0, 0.1, (len(load) + 1, 4))
+        rows = load[:, None] * [1, 2, -1, 0.5] + noise[1:] + 20 * noise[0]
+        return pl.DataFrame(rows).with_columns(pump=pl.lit(name))
+
+    load = np.sin(np.arange(1000) / 20)
+    monitor = el.Monitor().fit(pl.concat([at(name, load) for name in "ABC"]), asset="pump")
+    new = at("N", np.append(np.full(30, 1.0), load[31:]))
+    assert np.mean(monitor.scan(new).health[300:] > 1) < 0.05
+    assert monitor.scan(shifted(new, "column_2", slice(100, None), 1.5)).alarm[110:].mean() > 0.9
+
+
 def test_accepting_a_repair_moves_one_machine(fleet_monitor):
     new = faulty(fleet(600, 4), "B", 0)
     accepted = fleet_monitor.accept(new.filter(pl.col("pump") == "B"))

@@ -11,7 +11,7 @@ from eigenlens.monitor.model.baseline import MonitorFit, Sensors
 from eigenlens.monitor.online.events import Alert, Event
 from eigenlens.monitor.online.stream import Stream, StreamState, last_time
 from eigenlens.monitor.online.verdicts import ROW_FIELDS, Verdict, Verdicts
-from eigenlens.monitor.operation.live import NEWCOMER_ROWS
+from eigenlens.monitor.operation.newcomer import NEWCOMER_ROWS
 from eigenlens.monitor.operation.training import MAX_ASSETS
 from eigenlens.monitor.readings import Layout, Readings
 

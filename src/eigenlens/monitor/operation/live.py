@@ -8,14 +8,13 @@ from eigenlens.core.blocks import Floats
 from eigenlens.monitor.model.baseline import Sensors, Version
 from eigenlens.monitor.online.diagnosis import describe_sensor
 from eigenlens.monitor.online.events import Change, Event
+from eigenlens.monitor.operation.newcomer import NEWCOMER_ROWS, SETTLING_ROWS
 from eigenlens.monitor.operation.plan import Compensation, Operation
 from eigenlens.monitor.operation.response import drive
 from eigenlens.monitor.operation.running import LONG_AGO, rows_since_stop
 from eigenlens.monitor.readings import Readings
 from eigenlens.table.time_order import breaks
 
-NEWCOMER_ROWS = 30
-"""A machine that training did not show gets its offset from so many rows, unscored."""
 _OUTSIDE = 0.5  # deviations beyond an input's range
 _BACK_ROWS = 1000
 
@@ -24,6 +23,7 @@ _BACK_ROWS = 1000
 class OperatingState:
     """The rows since the last stop; the inputs' averages and their age; the rows since an input was
     out of range, while that event is open; and a new machine's summed residuals and their counts.
+    `settling` sums its later residuals.
     """
 
     since_stop: int = LONG_AGO
@@ -32,6 +32,7 @@ class OperatingState:
     since_outside: int | None = None
     newcomer: Floats | None = None
     newcomer_rows: int = 0
+    settling: Floats | None = None
 
 
 class Compensator:
@@ -90,7 +91,10 @@ class Compensator:
         residuals[idle] = np.nan
         if readings.assets is not None:
             offset = compensation.offsets.get(str(readings.assets[0]))
-            residuals = self._as_newcomer(residuals) if offset is None else residuals - offset
+            if offset is None:
+                residuals = self._settled(self._as_newcomer(residuals), compensation)
+            else:
+                residuals = residuals - offset
         corrections = compensation.corrections(
             values, centres + residuals / allowance[:, None], modes
         )
@@ -100,12 +104,25 @@ class Compensator:
 
     def _as_newcomer(self, residuals: Floats) -> Floats:
         state, read = self._state, ~np.isnan(residuals)
-        first = np.flatnonzero(read.any(axis=1))[: NEWCOMER_ROWS - state.newcomer_rows]
+        first = np.flatnonzero(read.any(axis=1))[: max(0, NEWCOMER_ROWS - state.newcomer_rows)]
         totals = np.array([np.nansum(residuals[first], axis=0), read[first].sum(axis=0)])
         state.newcomer = totals if state.newcomer is None else state.newcomer + totals
         state.newcomer_rows += len(first)
         residuals[first] = np.nan
         return np.asarray(residuals - state.newcomer[0] / state.newcomer[1].clip(1))
+
+    def _settled(self, residuals: Floats, compensation: Compensation) -> Floats:
+        """Less the slow part of their mean so far."""
+        state, slow_part, reach = self._state, compensation.slow_part, compensation.reach
+        if slow_part is None or reach is None:
+            return residuals
+        counts = state.newcomer_rows + np.cumsum(read := ~np.isnan(residuals).all(axis=1))
+        counted = np.nan_to_num(residuals).clip(-reach, reach)
+        counted *= (read & (counts <= SETTLING_ROWS))[:, None]
+        sums = counted.cumsum(axis=0) + (0 if state.settling is None else state.settling)
+        counts = counts.clip(max=SETTLING_ROWS)
+        state.settling, state.newcomer_rows = sums[-1].copy(), int(counts[-1])
+        return np.asarray(residuals - sums / counts.clip(1)[:, None] @ slow_part)
 
     def _range_changes(
         self,

@@ -33,6 +33,7 @@ class Compensation:
     """What the inputs explain of each sensor, by mode, and each machine's own offset.
 
     `inputs` are positions among the sensors. Those and the `redundant` ones are not judged.
+    A new machine's offset follows the `slow_part` of its residuals, each counted up to its `reach`.
     """
 
     inputs: np.ndarray
@@ -40,6 +41,8 @@ class Compensation:
     responses: dict[str, Response] = field(default_factory=dict)
     offsets: dict[str, Floats] = field(default_factory=dict)
     time_constants: tuple[int, ...] = TIME_CONSTANTS
+    slow_part: Floats | None = None
+    reach: Floats | None = None
 
     def wild(self, inputs: Floats) -> np.ndarray:
         """The readings too far out to be judged by in any mode. They stay out of the averages."""

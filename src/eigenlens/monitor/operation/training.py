@@ -12,6 +12,7 @@ from eigenlens.monitor.model.baseline import FitNote, MonitorSettings, Sensors, 
 from eigenlens.monitor.model.profile import find_counters, learn_sensor_profile, usual_share
 from eigenlens.monitor.model.relations import calculated_columns
 from eigenlens.monitor.operation.modes import find_modes
+from eigenlens.monitor.operation.newcomer import learn_slow_part
 from eigenlens.monitor.operation.plan import Compensation, Operation
 from eigenlens.monitor.operation.response import TIME_CONSTANTS, Drive, drive, fit_response
 from eigenlens.monitor.operation.running import LONG_AGO, learn_delay, rows_since_stop
@@ -186,8 +187,17 @@ def _fitted(
     residuals, centres, allowance = compensation.residuals(levelled, modes, driven)
     for mode, rows in renewed.items():
         residuals[rows] = fits[mode][1]
+    if readings.assets is not None:
+        slow_part, reach = learn_slow_part(_judged_part(compensation, residuals))
+        compensation = replace(compensation, slow_part=slow_part, reach=reach)
     corrections = compensation.corrections(values, centres + residuals / allowance[:, None], modes)
     return compensation, readings._replace(values=values - corrections)
+
+
+def _judged_part(compensation: Compensation, residuals: Floats) -> Floats:
+    judged = residuals.copy()
+    judged[:, compensation.inputs] = judged[:, compensation.redundant] = 0
+    return judged
 
 
 def _with_offsets(
