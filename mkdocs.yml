@@ -40,8 +40,6 @@ validation:
   omitted_files: warn
   unrecognized_links: warn
 
-not_in_nav: README.zh.md
-
 nav:
   - Home: index.md
   - getting-started.md
@@ -84,6 +82,9 @@ nav:
       - model-format.md
       - performance.md
       - Changelog: CHANGELOG.md
+  - 中文:
+      - 简介: README.zh.md
+      - getting-started.zh.md
   - Develop:
       - architecture.md
       - Contributing: CONTRIBUTING.md
