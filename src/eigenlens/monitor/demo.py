@@ -9,7 +9,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.io.atomic import replacing
 from eigenlens.io.read import load_table
 from eigenlens.io.write import write_frame
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.model.charts import ewma
 from eigenlens.monitor.report.text import fit_lines, gravest
@@ -19,8 +19,8 @@ from eigenlens.persist.storage import save
 from eigenlens.report.terminal import paragraph
 
 AREAS = (
-    "preheater", "reactor", "jacket", "cooling", "condenser",
-    "column", "reboiler", "product cooler",
+    marked("preheater"), marked("reactor"), marked("jacket"), marked("cooling"),
+    marked("condenser"), marked("tower"), marked("reboiler"), marked("product cooler"),
 )  # fmt: skip
 _PROBES = 16
 _NORMAL_ROWS, _NEW_ROWS, DRIFT_START = 4_320, 1_440, 720
@@ -94,9 +94,9 @@ def _temperatures(random: np.random.Generator, n_rows: int) -> Floats:
 
 
 def _tags() -> pl.DataFrame:
-    places = ["inlet", *(f"point {i}" for i in range(2, _PROBES)), "outlet"]
+    places = [tr("inlet"), *(tr("point {n}", n=i) for i in range(2, _PROBES)), tr("outlet")]
     rows = [
-        (f"TT{100 * i + j}", f"{area} {place} probe", "°C")
+        (f"TT{100 * i + j}", tr("{area} {place} probe", area=tr(area), place=place), "°C")
         for i, area in enumerate(AREAS, 1)
         for j, place in enumerate(places, 1)
     ]

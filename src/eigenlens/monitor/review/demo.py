@@ -8,7 +8,7 @@ import polars as pl
 from eigenlens.io.atomic import replacing
 from eigenlens.io.options import command_line
 from eigenlens.io.write import write_frame
-from eigenlens.messages import tr
+from eigenlens.messages import marked, tr
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.model.charts import ewma
 from eigenlens.monitor.report.text import fit_lines
@@ -20,14 +20,15 @@ _INPUTS = "speed,load,ambient"
 _FAULTS = {
     "start": ["2025-01-24", "2025-03-22"],
     "end": ["2025-02-04", "2025-03-25"],
-    "description": ["bearing replaced", "oil cooler fouled"],
+    "description": [marked("bearing replaced"), marked("oil cooler fouled")],
 }
 
 
 def demo_history(folder: Path, random_state: int) -> str:
     """Write the history and its log of faults, walk through them, and say what came out."""
     history, log = folder / "history.csv", folder / "faults.csv"
-    for path, frame in (history, simulated_history(random_state)), (log, pl.DataFrame(_FAULTS)):
+    faults = pl.DataFrame(_FAULTS | {"description": list(map(tr, _FAULTS["description"]))})
+    for path, frame in (history, simulated_history(random_state)), (log, faults):
         with replacing(path) as draft:
             write_frame(frame, draft)
     found = review(history, inputs=_INPUTS)
