@@ -69,6 +69,14 @@ def test_a_dead_speed_sensor_is_reported(operated):
     assert [(a.event.kind, a.event.suspects[0].sensor) for a in verdicts.alerts] == [
         ("silent", "speed")
     ]
+    assert verdicts.notes == (
+        "200 rows are not scored, as they lack a value for running='speed > 5'.",
+    )
+
+
+def test_a_renamed_column_is_named_beside_the_missing_one(operated):
+    with pytest.raises(InputError, match=r"lacks: 't5'; the data has .*'t5 new'"):
+        operated.scan(machine(50, 3).rename({"t5": "t5 new"}))
 
 
 def test_a_fault_is_one_event_across_stops_with_its_true_reading(operated):

@@ -183,11 +183,12 @@ def positions(wanted: Sequence[str], present: Sequence[str]) -> list[int]:
     """Where each wanted column stands among those present; a missing one is named."""
     counts = Counter(present)
     if missing := [name for name in wanted if not counts[name]]:
+        needed = set(wanted)  # a renamed column is among the others, so those are listed first
         raise InputError(
             tr(
                 "the model needs columns that the data lacks: {missing}; the data has {present}",
                 missing=listing(map(repr, missing)),
-                present=listing(map(repr, present)),
+                present=listing(map(repr, sorted(present, key=lambda name: name in needed))),
             )
         )
     if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.messages import trn
+from eigenlens.messages import setting, trn
 from eigenlens.monitor.model.baseline import MonitorFit, Sensors
 from eigenlens.monitor.online.detector import Detector
 from eigenlens.monitor.online.events import Alert, Change, Event, TimeOfRow
@@ -153,6 +153,15 @@ class Stream:
         self._detector.changes += changes
         if readings.stopped is not None:
             verdicts.stopped[:], state.stopped = readings.stopped, bool(readings.stopped[-1])
+        if readings.undecided is not None and (count := int(readings.undecided.sum())):
+            verdicts.notes += (
+                trn(
+                    "{n:,} row is not scored, as it lacks a value for {running}.",
+                    "{n:,} rows are not scored, as they lack a value for {running}.",
+                    count,
+                    running=setting("running", str(self._layout.operation.running)),
+                ),
+            )
         return readings
 
     def _score_runs(self, readings: Readings, restarts: set[int], verdicts: Verdicts) -> None:
