@@ -113,6 +113,12 @@ def test_accept_and_restore(run, new):
     np.testing.assert_array_equal(alarms(), before)
 
 
+def test_accept_takes_its_range_as_other_commands_do_and_records_it(run, new):
+    during = "--during", "2025-01-01 20:00..2025-01-01"
+    assert "240 rows" in run("monitor", "accept", "m.npz", "new.csv", *during).out
+    assert "2025-01-01 20:00 to 2025-01-01" in run("monitor", "restore", "m.npz").out
+
+
 def test_accept_counts_rows_as_the_file_does_when_some_are_left_out(run, new):
     new.drop(columns="time").to_csv("untimed.csv", index=False)
     span = "--exclude-rows", "1-100", "--from", "401"

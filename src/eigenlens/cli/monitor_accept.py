@@ -36,6 +36,8 @@ def command(
     old = open_monitor(model)
     table = load_table(files, reading, schema=old.layout.schema)
     rows = rows_between(table, first, last)
+    during = "".join(map(str, reading.during))
+    first, last = first or during.partition("..")[0], last or during.rpartition("..")[2]
     span = tr(
         "accepted {first} to {last}", first=first or tr("the start"), last=last or tr("the end")
     )
