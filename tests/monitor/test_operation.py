@@ -6,7 +6,7 @@ import pytest
 
 import eigenlens as el
 from eigenlens.errors import InputError
-from tests.monitor.histories import machine, shifted
+from tests.monitor.histories import lagged, machine, shifted
 
 STOPS = [slice(start, start + 60) for start in range(300, 3000, 500)]
 OPERATED = {"running": "speed > 5", "inputs": ["load", "ambient"]}
@@ -49,6 +49,18 @@ def test_stops_and_starts_raise_no_alert(inputs):
     assert not (verdicts.alarm | verdicts.scored)[verdicts.stopped].any()
     assert verdicts.alarm.mean() < 0.03
     assert not any(verdicts.stopped[alert.row - 15 : alert.row].any() for alert in verdicts.alerts)
+
+
+def test_a_warm_up_that_the_inputs_do_not_show_is_waited_for():
+    def boiler(seed):
+        rows = machine(4000, seed)
+        on = np.arange(4000) % 900 < 800
+        bearing = rows["t0"].to_numpy() + 10 * lagged(on * 1.0, 15)
+        return rows.with_columns(t0=bearing, speed=rows["speed"] * on)
+
+    verdicts = el.Monitor().fit(boiler(1), **OPERATED).scan(boiler(2))
+    assert not [alert for alert in verdicts.alerts if alert.row % 900 < 150]
+    assert verdicts.stopped.mean() < 0.22
 
 
 def test_a_status_word_and_a_delay_in_time():

@@ -24,14 +24,18 @@ def rows_since_stop(stopped: np.ndarray, before: int = LONG_AGO) -> np.ndarray:
     return np.asarray(position - np.maximum.accumulate(np.where(stopped, position, -before)))
 
 
+def longest_delay(ages: np.ndarray) -> int:
+    """The delay that still leaves most of the running rows; 0 if they show no start."""
+    return int(min(np.quantile(ages, _MAX_LOST), ages[ages < LONG_AGO].max(initial=0)))
+
+
 def learn_delay(rows: Floats, ages: np.ndarray) -> int:
     """How many rows a start takes to look like settled running, in its levels and its steps.
 
     `rows` are the running ones, and `ages` their rows since a stop. Three starts in four are
     waited for, as long as that leaves most of the rows.
     """
-    longest = int(min(np.quantile(ages, _MAX_LOST), ages[ages < LONG_AGO].max(initial=0)))
-    if not longest:
+    if not (longest := longest_delay(ages)):
         return USUAL_DELAY
     if not (settled := np.flatnonzero(ages > longest)).size:
         return longest

@@ -15,7 +15,12 @@ from eigenlens.monitor.operation.modes import find_modes
 from eigenlens.monitor.operation.newcomer import learn_slow_part
 from eigenlens.monitor.operation.plan import Compensation, Operation
 from eigenlens.monitor.operation.response import TIME_CONSTANTS, Drive, drive, fit_response
-from eigenlens.monitor.operation.running import LONG_AGO, learn_delay, rows_since_stop
+from eigenlens.monitor.operation.running import (
+    LONG_AGO,
+    learn_delay,
+    longest_delay,
+    rows_since_stop,
+)
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.training.calibration import MIN_ROWS, min_rows
 from eigenlens.monitor.training.versions import MIN_ACCEPTED_ROWS, learn_version
@@ -44,7 +49,7 @@ def learn_operation(
     if operation.running is not None:
         _refuse_never_running(operation, ages)
         delay = (
-            learn_delay(readings.values[ages > 0], ages[ages > 0])
+            _startup_rows(operation, readings, sensors, ages)
             if startup is None
             else _in_rows(startup, readings.times)
         )
@@ -54,6 +59,26 @@ def learn_operation(
     settled = np.asarray(readings.values[ages > operation.startup_rows], float)
     least = min_rows(len(sensors.columns), settings)
     return replace(operation, found_modes=find_modes(settled, least) if len(settled) else None)
+
+
+def _startup_rows(
+    operation: Operation, readings: Readings, sensors: Sensors, ages: np.ndarray
+) -> int:
+    """Inputs that show no stop cannot explain the warm-up, so their residuals must settle."""
+    assert operation.running is not None
+    values, running = np.asarray(readings.values, float), ages > 0
+    delay = learn_delay(values[running], ages[running])
+    unaware = operation.inputs and set(operation.inputs).isdisjoint(operation.running.columns)
+    if not unaware or readings.assets is not None or np.isinf(values).any():
+        return delay
+    inputs = [sensors.names.index(name) for name in operation.inputs]
+    driven = drive(values[:, inputs], readings.breaks(longest_step(readings.times)), TIME_CONSTANTS)
+    known = running & ~np.isnan(driven.features).any(axis=1)
+    rows, features, ages = np.delete(values[known], inputs, 1), driven.features[known], ages[known]
+    if len(ages) < 2 * MIN_ROWS or (settled := ages > longest_delay(ages)).sum() < MIN_ROWS:
+        return delay
+    response = fit_response(rows[settled], features[settled], np.empty(0, int), TIME_CONSTANTS)[0]
+    return max(delay, learn_delay(response.residuals(rows, features), ages))
 
 
 def learn_operated(
