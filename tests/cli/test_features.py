@@ -66,3 +66,14 @@ def test_a_vibration_keeps_its_rms(run):
     pd.DataFrame(wave, columns=["x", "y"]).to_csv("shaft.csv", index=False)
     assert run("features", "shaft.csv", "--features", "rms", "-o", "out.csv").status == 0
     np.testing.assert_allclose(pd.read_csv("out.csv").iloc[:, -2:], 0.5**0.5)
+
+
+def test_drop_leaves_out_the_rows_with_a_cell_outside_the_fences(run):
+    frame = pd.DataFrame(np.random.default_rng(0).random((50, 2)), columns=["a", "b"])
+    frame.loc[7, "a"], frame.loc[30, "b"] = 40.5, -40.5
+    frame.to_csv("spiky.csv", index=False)
+    options = "--outliers", "iqr", "--drop", "--smooth", 1, "--window", 7, "--step", 7
+    outcome = run("features", "spiky.csv", *options, "--features", "mean", "-o", "clean.csv")
+    assert "Dropped 2 rows" in outcome.err
+    means = [frame[start : start + 7].mean() for start in (0, 8, 15, 22, 31, 38)]
+    np.testing.assert_allclose(pd.read_csv("clean.csv").iloc[:, -2:], means)
