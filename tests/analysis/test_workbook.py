@@ -121,3 +121,11 @@ def test_libreoffice_reads_the_same_cells(tmp_path):
     assert ours.keys() == theirs.keys()
     for name, sheet in ours.items():
         pd.testing.assert_frame_equal(sheet, theirs[name], check_dtype=False)
+
+
+def test_a_workbook_that_is_left_from_an_earlier_run_is_named(tmp_path):
+    (tmp_path / "results.xlsx").write_bytes(b"mine")
+    rows = np.random.default_rng(0).normal(size=(30, 3))
+    with pytest.warns(UserWarning, match="from an earlier run"):
+        el.analyze(rows, 2).write(tmp_path)
+    assert (tmp_path / "results.xlsx").read_bytes() == b"mine"

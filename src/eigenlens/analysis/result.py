@@ -1,6 +1,7 @@
 """The result of `analyze`: typed results, which it offers as tables, pictures, text and files."""
 
 import html
+import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -288,6 +289,11 @@ class Analysis(KeepsLanguage):
         paths = self._output_paths(folder)
         if xlsx or self.ranking is not None:
             paths.append(Path(folder, WORKBOOK))
+        elif Path(folder, WORKBOOK).exists():  # it may be the user's own, so it is not replaced
+            stale = tr(
+                "{path} is from an earlier run, and was not updated.", path=Path(folder, WORKBOOK)
+            )
+            warnings.warn(stale, stacklevel=2)
         refuse_replacing(Path(folder, "model.npz"))
         with replacing_all(paths, self._inputs) as drafts:
             draft = dict(zip((path.name for path in paths), drafts, strict=True))

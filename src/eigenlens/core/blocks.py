@@ -20,7 +20,7 @@ Precision: TypeAlias = type[np.float32] | type[np.float64]
 _SAMPLE_ROWS = 96
 _BLOCK_BYTES = 1 << 20
 _FEW_CELLS = 20_000
-_SHORT_ROW = 64
+_SHORT_ROW, _LONG_RUN = 64, 128
 SMALL_PRODUCT = 1_000_000
 """Up to this many multiplications, OpenBLAS skips packing its operands and starts no threads."""
 
@@ -103,12 +103,24 @@ def shifted_blocks(
         block = rows[start : start + height]
         size = len(block)
         if not ready:
-            block = np.subtract(block, shift[:size], out=buffer[:size], casting="same_kind")
+            block = subtract(block, shift[:size], buffer[:size])
         if roots is None:
             yield block, ones[:size]
         else:
             root = roots[start : start + size]
             yield np.multiply(block, root[:, None], out=block), root
+
+
+def subtract(block: Floats, shift: Floats, out: Floats) -> Floats:
+    """`block - shift`, into `out`.
+
+    NumPy gathers runs shorter than its buffer into one, which triples the time of runs of a few
+    hundred numbers, such as the columns of a block in Fortran order.
+    """
+    with np.errstate():  # which also restores the buffer's size
+        if block.dtype == out.dtype and out.shape[int(np.argmin(out.strides))] >= _LONG_RUN:
+            np.setbufsize(_LONG_RUN)
+        return np.asarray(np.subtract(block, shift, out=out, casting="same_kind"))
 
 
 def repeated(row: Floats, height: int, n_rows: int) -> Floats:

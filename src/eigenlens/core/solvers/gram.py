@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, Precision, Rows, dense, is_sparse
+from eigenlens.core.blocks import Floats, Precision, Rows, dense, is_sparse, subtract
 from eigenlens.core.centred import Centred
 from eigenlens.core.devices import DeviceRows
 from eigenlens.core.solvers import full
@@ -83,7 +83,7 @@ def _column_blocks(
         block = dense(rows[:, columns])
         scaled = (gain != 1).any()
         if scaled or origin.any() or block.dtype != products:
-            block = np.subtract(block, origin.astype(products), dtype=products)
+            block = subtract(block, origin.astype(products), np.empty_like(block, products))
         if scaled:
             block *= gain.astype(products)
         yield block

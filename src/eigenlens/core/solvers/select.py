@@ -65,7 +65,7 @@ class Costs:
 
     def lanczos(self, k: int) -> float:
         vectors = 4 * k + 100
-        return vectors * (self.product + 3 * vectors * self.n_columns) + 40 * vectors**3 + 1e8
+        return vectors * (self.product + 3 * vectors * self.n_columns) + 40 * vectors**3 + 2.5e8
 
 
 def choose_solver(source: Source, request: Request) -> str:
