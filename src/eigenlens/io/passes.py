@@ -15,6 +15,7 @@ from eigenlens.io.formats.sheet import Header, Sheet
 from eigenlens.io.infer.answers import coded
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.junk_rows import observations
+from eigenlens.io.infer.quantities import without_units
 from eigenlens.io.infer.units import check_units
 from eigenlens.io.oddities import Oddity
 from eigenlens.io.plan import ReadConfig, ReadPlan, named_as_saved
@@ -30,7 +31,8 @@ def opened(opener: Opener, config: ReadConfig) -> Sheet:
     """A sheet, under the model's names if there is a model."""
     sheet = opener()
     with about(sheet.name):
-        return named_as_saved(sheet, config.saved) if config.saved else coded(sheet, config.scales)
+        sheet = named_as_saved(sheet, config.saved) if config.saved else coded(sheet, config.scales)
+    return without_units(sheet, config.units)
 
 
 def blocks(sheet: Sheet, numeric: frozenset[int], config: ReadConfig) -> Iterator[Read]:

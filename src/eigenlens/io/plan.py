@@ -12,9 +12,10 @@ from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.answers import Scale, coded
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.header import no_header_note
+from eigenlens.io.infer.quantities import without_units
 from eigenlens.io.infer.roles import RoleInference, declared_roles, with_role
 from eigenlens.io.infer.times import Clock, find_clock
-from eigenlens.io.infer.units import check_units
+from eigenlens.io.infer.units import check_units, fit_cells
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.rows import Block
 from eigenlens.messages import setting, tr
@@ -33,6 +34,7 @@ class ReadConfig:
     labels: tuple[str, ...] = ()
     carried: tuple[str, ...] = ()
     scales: Mapping[str, Scale] = field(default_factory=dict)
+    units: Mapping[str, str] = field(default_factory=dict)
     needs_numbers: bool = True
     excluded_by: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
@@ -261,7 +263,8 @@ def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:
     check_units(units, {name: saved.column(name).unit for name in measured if units[name]})
     header = replace(header, names=names, unnamed=unnamed, units=units)
     scales = {column.name: column.scale for column in saved.columns if column.scale}
-    return coded(replace(sheet, header=header, notes=notes), scales)
+    carried = fit_cells({c.name: c.unit for c in saved.columns if c.unit and c.name in units})
+    return coded(without_units(replace(sheet, header=header, notes=notes), carried), scales)
 
 
 def _trimmed(cells: pl.Series) -> pl.Series:

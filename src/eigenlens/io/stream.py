@@ -15,9 +15,11 @@ from eigenlens.errors import InputError
 from eigenlens.io.files import about
 from eigenlens.io.findings import Findings
 from eigenlens.io.formats.sheet import Sheet
-from eigenlens.io.infer.answers import Scale, find_scales
+from eigenlens.io.infer.answers import find_scales
 from eigenlens.io.infer.column_stats import ColumnStats
+from eigenlens.io.infer.quantities import find_units, refuse_mixed_signs
 from eigenlens.io.infer.roles import declared_roles
+from eigenlens.io.infer.units import check_units
 from eigenlens.io.layouts.pivot import pivoted
 from eigenlens.io.layouts.sideways import (
     refuse_rows_for_columns,
@@ -123,8 +125,9 @@ class SheetStream(TableStream):
         openers = [lambda: first, *openers[1:]]
         self._findings: Findings | None = None
         self._position, self._first, sample, share = _first_rows(openers, config)
-        if scales := _scales(self._first, sample, config):
-            self._config = config = replace(config, scales=scales)
+        with about(self._first.name):
+            self._config = config = _with_spellings(config, self._first, sample)
+        if config.scales or config.units:
             self._position, self._first, sample, share = _first_rows(openers, config)
         self._likely_rows = len(openers) * len(sample.lines) / share
         with about(self._first.name):
@@ -261,17 +264,26 @@ class SheetStream(TableStream):
         self._findings = findings
 
 
-def _scales(sheet: Sheet, sample: Block, config: ReadConfig) -> dict[str, Scale]:
-    """The columns of answers that are to be variables. A model brings its own."""
-    if config.saved or not (scales := find_scales(sample, sheet.header.names)):
-        return {}
-    with about(sheet.name):
-        header = sheet.header
+def _with_spellings(config: ReadConfig, sheet: Sheet, sample: Block) -> ReadConfig:
+    """Add the scales of answers and the units in cells. A model brings its own scales."""
+    header, saved = sheet.header, config.saved
+    if saved:
+        aside = set(header.names) - set(saved.names("measurement"))
+    else:
         declared = declared_roles(
             header.names, config.options, config.labels, header.descriptions, config.excluded_by
         )
-    aside = {name for name, (role, _) in declared.items() if role != "measurement"}
-    return {name: scale for name, scale in scales.items() if name not in aside}
+        aside = {name for name, (role, _) in declared.items() if role != "measurement"}
+        if config.options.columns:
+            aside |= set(header.names) - declared.keys()
+    refuse_mixed_signs(sample, header.names, aside)
+    units = find_units(sample, header.names)
+    units = {name: units[name] for name in units.keys() - (aside - set(config.labels))}
+    if saved:
+        check_units(units, {column.name: column.unit for column in saved.columns})
+        return replace(config, units=units)
+    scales = find_scales(sample, header.names)
+    return replace(config, units=units, scales={n: s for n, s in scales.items() if n not in aside})
 
 
 def _first_rows(openers: Sequence[Opener], config: ReadConfig) -> tuple[int, Sheet, Block, float]:

@@ -11,7 +11,7 @@ import polars as pl
 from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.names import means, words_of
-from eigenlens.io.infer.times import CALENDAR, calendar_part, holds_times
+from eigenlens.io.infer.times import CALENDAR, COMPACT_HOUR, calendar_part, holds_times
 from eigenlens.io.options import ReadOptions, pick_columns
 from eigenlens.messages import setting, tr
 from eigenlens.table.reasons import Reason
@@ -150,6 +150,8 @@ class RoleInference:
             return "identifier", "identifier"
         ordered = max(stats.share("rising", j) + stats.share("flat", j), stats.share("down", j))
         if 1.9e5 < low < high < 2.1e7 and ordered > 0.9 and self._all_match(j, _COMPACT_DATE):
+            return "time", "time"
+        if low > 1.9e9 and ordered > 0.9 and self._all_match(j, COMPACT_HOUR):
             return "time", "time"
         numbering = means(words, "numbering") or (unnamed and j == 0)
         if numbering and low < high and (unnamed or stats.share("rising", j) > 0.95):

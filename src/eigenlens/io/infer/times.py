@@ -28,12 +28,16 @@ _RESPELLINGS = (
     (r"^((?:19|20)\d\d)年$", "${1}-1-1"),
     (r"^((?:19|20)\d{6})[t_ ]?(\d\d)(\d\d)(\d\d)", "${1} ${2}:${3}:${4}"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)( |$)", "${1}-${2}-${3}${4}"),
+    (r"日 ?(\d\d?)[时点]$", "日 ${1}:00"),
     (r" 00:00:00(?:\.0+)? (\d)", " ${1}"),
     (r"^(\d\d?:\d\d(?::[\d.]+)?(?: ?[ap]m)?) (\d+[-/.]\w+[-/.]\d+)$", "${2} ${1}"),
     (r"^(\d+[-/.]\w+[-/.]\d+[ t]\d\d?)$", "${1}:00"),
 )
 _TIME_OF_DAY = rf"(?i)^\s*-?(\d+ days? )?\d*{_TIME}\s*$"
 _EPOCH = r"^1\d{9}(\d{3}){0,3}(\.\d+)?$"
+COMPACT_HOUR = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])([01]\d|2[0-4])([0-5]\d)?$"
+_QUARTER = r"(?i)^\s*(\d{4})(?:[- 年]?q([1-4])|年第?([1-4一二三四])季度?)\s*$"
+_QUARTER_MONTHS = dict(zip("1234一二三四", ("1", "4", "7", "10") * 2, strict=True))
 _SAMPLE = 2000
 CALENDAR = {
     "year": (r"year|yr|yyyy|jahr|année|año|年|年份|年度", 1800, 2200),
@@ -93,7 +97,8 @@ class Clock:
         if len(parts) > 1:  # a date is often written once, in a cell merged over its times
             parts[0] = parts[0].fill_null(strategy="forward")
         texts = [pl.col(p.name).cast(pl.String).str.replace(r"^(\d+)\.0$", "${1}") for p in parts]
-        return pl.DataFrame(parts).select(pl.format(self.template, *texts)).to_series()
+        cells = pl.DataFrame(parts).select(pl.format(self.template, *texts)).to_series()
+        return _without_periods(cells)
 
     def proven_by(self, frame: pl.DataFrame) -> "Clock | None":
         """The order of day and month that reads more of these rows, if one does."""
@@ -119,7 +124,9 @@ def holds_times(cells: pl.Series) -> bool:
     cells = cells.alias("cell").drop_nulls().head(200)
     if cells.dtype != pl.String:
         return cells.dtype.is_temporal()
-    if not len(cells) or cells.str.contains(r"\d[-/.:年 ]|[-/ ]\d|\d{8}").sum() < 0.8 * len(cells):
+    if not len(cells) or cells.str.contains(r"\d[-/.:年 Qq]|[-/ ]\d|\d{8}").sum() < 0.8 * len(
+        cells
+    ):
         return False
     undated = cells.str.contains(_TIME_OF_DAY) & cells.str.contains(r"[:时]|\.\d\d\.")
     frame = cells.filter(~undated).to_frame()
@@ -172,6 +179,17 @@ def _without_serials(cells: pl.Series, name: str) -> pl.Series:
     days = cells.str.replace(",", ".").cast(pl.Float64, strict=False) - 25569
     times = ((days * 86400).round() * 1000).cast(pl.Int64, strict=False).cast(pl.Datetime("ms"))
     return times.cast(pl.String).zip_with(serial, cells)
+
+
+def _without_periods(cells: pl.Series) -> pl.Series:
+    """Spell out 2010Q1 as its first day, and 2024011300, which alone might be Unix time."""
+    if cells.str.contains(COMPACT_HOUR).all():
+        return cells.str.pad_end(14, "0")
+    turned = cells.str.replace(r"^([Qq][1-4])[- /]?(\d{4})$", "${2}${1}")
+    if not (quarterly := turned.str.contains(_QUARTER).fill_null(False)).any():
+        return cells
+    months = turned.str.replace(_QUARTER, "${2}${3}").replace(_QUARTER_MONTHS)
+    return (turned.str.extract(_QUARTER, 1) + "-" + months).zip_with(quarterly, cells)
 
 
 def _iso(cells: pl.Series) -> pl.Series | None:

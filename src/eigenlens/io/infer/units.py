@@ -3,6 +3,9 @@
 import re
 import unicodedata
 from collections.abc import Mapping, Sequence
+from itertools import compress
+
+import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
@@ -12,6 +15,14 @@ _UNIT = re.compile(
     r"(g|m|s|l|L|t|h|K|C|F|V|A|W|Wh|VA|J|N|Nm|Hz|Pa|pH)"
     r"|(?i:bar[ag]?|psi[ag]?|ppm|ppb|rpm|mph|min|sec|deg ?[cf])"
 )
+CELL_UNIT = (
+    r"(?:[kmµμun]?g|K[gG]|[kcmµμun]?m[23²³]?|[md]?[lL]|[mµμu]?mol|m?s|min|h|t|[kMG]?(?:Wh?|Hz|J)"
+    r"|[km]?[VA]|[hkM]?Pa|k?N|Nm|[CF]|m?bar|psi|pp[mb]|rpm|mph|dB|k?cal|mmHg|lbs?|oz|ft|[KMGT]B|‰"
+    r"|days?|years?|USD|EUR|GBP|CNY|RMB|JPY|[美欧日港]?元|[千毫]?克|公?斤|吨|[千厘毫]?米|公里|毫?升"
+    r"|[平立]方米|㎡|亩|公顷|千瓦时?|度|岁|天|小时|分钟?|秒|个月|人次?|[个件次台辆户])"
+    r"(?:/(?:[a-zA-Z]{1,3}[23²³]?|\p{Han}{1,3}))?"
+)
+"""What may follow each number of a column, as a pattern of polars. 号, 班 and 年 make names."""
 _RESPELLINGS = (
     (r"deg(rees?)?|[°º˚^\s._]", ""),
     (r"celsius|摄氏度|^oc$", "c"),
@@ -29,13 +40,19 @@ def are_units(cells: Sequence[str]) -> bool:
     return 2 * sum(bool(_UNIT.fullmatch(cell)) for cell in filled) > len(filled)
 
 
+def fit_cells(units: Mapping[str, str]) -> dict[str, str]:
+    """Those of the columns' units that a cell may carry."""
+    known = pl.Series(list(units.values()), dtype=pl.String).str.contains(f"^{CELL_UNIT}$")
+    return dict(compress(units.items(), known))
+
+
 def check_units(units: Mapping[str, str], expected: Mapping[str, str], other: str = "") -> None:
     """Refuse a column that is in one unit here, and in another in the model or an `other` file."""
     for name, wanted in expected.items():
         unit = units.get(name, "")
         if not unit or not wanted or _plain(unit) == _plain(wanted):
             continue
-        if are_units([unit]) or are_units([wanted]):
+        if are_units([unit]) or are_units([wanted]) or fit_cells({name: unit}):
             raise InputError(
                 tr(
                     "column {column!r} is in {unit}, and in {other} it is in {expected}; convert "
