@@ -182,6 +182,7 @@ def run_analysis(data: Dataset, settings: AnalysisSettings) -> Analysis:
         far=None if embedding.checklist is None else embedding.checklist.outliers,
         target=params.target_of(rows.sample),
         n_rows=data.stream.n_rows,
+        tags=params.tags,
     )
 
     origin = origin_of(data.stream, settings, embedding, rows)

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from eigenlens.cli.console import note, show, show_json, show_notes
+from eigenlens.cli.console import note, progress, show, show_json, show_notes
 from eigenlens.cli.options import Json, Scale, parse_n_components, reads_tables
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
@@ -42,7 +42,7 @@ def command(
 ) -> None:
     """Compress a table or a picture into one small file, with a measured loss, or restore it."""
     from eigenlens.io.atomic import refuse_overwriting
-    from eigenlens.io.read import load_table
+    from eigenlens.io.read import open_table
     from eigenlens.tasks.compress.api import compress_image_file, compress_table_file
     from eigenlens.tasks.compress.image import is_image
 
@@ -58,11 +58,14 @@ def command(
     output = output or Path(f"{'table' if str(file) == '-' else file.name}.pca.npz")
     refuse_overwriting([output], [file])
     if is_image(file):
-        savings = compress_image_file(file, output, count, share)
+        with progress(tr("Compressing")):
+            savings = compress_image_file(file, output, count, share)
     else:
-        table = load_table(str(file), reading, keep_constant=True)
+        with progress(tr("Reading the table")) as advance:
+            table = open_table(str(file), reading, keep_constant=True).read(advance)
         show_notes(table.notes)
-        savings = compress_table_file(table, file, output, count, share, scale=scale)
+        with progress(tr("Compressing")):
+            savings = compress_table_file(table, file, output, count, share, scale=scale)
     if as_json:
         show_json(asdict(savings))
     else:
@@ -84,7 +87,8 @@ def _restore(file: Path, output: Path | None, as_json: bool) -> None:
                 output=output,
             )
         )
-    restore_file(model, file, output)
+    with progress(tr("Restoring")):
+        restore_file(model, file, output)
     if as_json:
         show_json({"output": str(output)})
     else:

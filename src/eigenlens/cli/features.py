@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli import signal_options as signal
-from eigenlens.cli.console import note
+from eigenlens.cli.console import note, progress
 from eigenlens.cli.options import Files, reads_tables
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
@@ -43,7 +43,7 @@ def command(
     from eigenlens.core.blocks import dense
     from eigenlens.errors import InputError
     from eigenlens.io.atomic import refuse_overwriting, replacing
-    from eigenlens.io.read import input_paths, load_table
+    from eigenlens.io.read import input_paths, load_table, open_table
     from eigenlens.io.write import write_frame
     from eigenlens.preprocess.signals.features import extract_features
     from eigenlens.preprocess.signals.fences import learn_fences
@@ -59,16 +59,19 @@ def command(
         )
     if output != "-":
         refuse_overwriting([output], input_paths([*files, *filter(None, [train])]))
-    training = load_table(train, reading.of_all_rows(), keep_constant=True) if train else None
-    table = load_table(
-        files, reading, schema=training.schema if training else None, keep_constant=True
-    )
-    fences = learn_fences(dense((training or table).values), outliers, width) if outliers else None
-    frames, notes = extract_features(table, steps, fences, drop=drop)
-    if output == "-":
+    with progress(tr("Reading the table")) as advance:
+        training = load_table(train, reading.of_all_rows(), keep_constant=True) if train else None
+        schema = training.schema if training else None
+        table = open_table(files, reading, schema=schema, keep_constant=True).read(advance)
+    with progress(tr("Computing features")):
+        fences = (
+            learn_fences(dense((training or table).values), outliers, width) if outliers else None
+        )
+        frames, notes = extract_features(table, steps, fences, drop=drop)
+        if output != "-":
+            with replacing(output) as draft:
+                write_frame(frames, draft)
+    if output == "-":  # a bar would be drawn among the rows
         write_frame(frames, sys.stdout.buffer)
-    else:
-        with replacing(output) as draft:
-            write_frame(frames, draft)
     for line in (*table.notes, *notes):
         note(line)

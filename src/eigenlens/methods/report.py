@@ -168,7 +168,7 @@ def leaders(loadings: Loadings, component: int, width: int = _LINE_WIDTH) -> str
     """The variables that weigh most on a component: as many as fit in `width`, and at least one."""
     row = loadings.values[component]
     top = np.argsort(-np.abs(row), kind="stable")[:_MAX_LEADERS]
-    words = [f"{loadings.variables[j]} {row[j]:+z.2f}" for j in top]
+    words = [f"{loadings.variables[j]} {row[j]:+z.2f}" for j in top if row[j] or j == top[0]]
     n_fitting = int(np.sum(np.cumsum([len(word) + 2 for word in words]) <= width + 2))
     return ", ".join(words[: max(n_fitting, 1)])
 

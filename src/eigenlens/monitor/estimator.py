@@ -15,7 +15,7 @@ from eigenlens.messages import tr
 from eigenlens.monitor.backtest.score import AlertRecord, compare_alerts
 from eigenlens.monitor.model.alerting import AlertSettings, Delay
 from eigenlens.monitor.model.baseline import Baseline, MonitorFit, MonitorSettings, Sensors, Version
-from eigenlens.monitor.online.events import Severity
+from eigenlens.monitor.online.events import Severity, alert_at_offset, event_at_offset
 from eigenlens.monitor.online.inspection import Diagnosis, diagnose, expected_values
 from eigenlens.monitor.online.stream import Stream, StreamState
 from eigenlens.monitor.online.verdicts import Verdicts
@@ -23,7 +23,7 @@ from eigenlens.monitor.operation.fleet import FleetStream
 from eigenlens.monitor.operation.live import operated
 from eigenlens.monitor.operation.plan import Operation
 from eigenlens.monitor.operation.training import learn_operated
-from eigenlens.monitor.readings import Layout, Readings, mode_names
+from eigenlens.monitor.readings import Layout, Readings, is_named, mode_names
 from eigenlens.monitor.training.first_fit import FittedMonitor, TrainingParams, first_fit
 from eigenlens.persist.model import Model, Tag
 from eigenlens.persist.pickling import Attributes, PickleMixin
@@ -31,6 +31,7 @@ from eigenlens.preprocess.signals.steps import Steps
 from eigenlens.preprocess.signals.windows import Windows
 from eigenlens.report.notebook import row_index
 from eigenlens.table.coerce import coerce
+from eigenlens.table.frames import as_frame
 from eigenlens.table.ordering import in_time_order
 from eigenlens.table.selection import RowSelection
 from eigenlens.table.tags import TagList
@@ -169,13 +170,20 @@ class Monitor(PickleMixin):
     def scan(self, data: Any, times: Any = None, modes: Any = None) -> Verdicts:
         """Score rows in time order, as a fresh stream would. Nothing in the monitor changes.
 
-        The verdicts are in the order given. Events count their rows in time order.
+        The verdicts are in the order given. Events count their rows in time order, and have
+        their times in the data's zone.
 
         Returns
         -------
         verdicts : `Verdicts`, one a row, with the events
         """
-        verdicts = self._scan(self._fit.layout.read(data, times, modes))
+        rows, schema = data, self.layout.schema
+        if is_named(data):
+            rows = coerce(as_frame(data), schema)
+            schema = rows.schema
+        verdicts = self._scan(self.layout.read(rows, times, modes))
+        verdicts.events = tuple(event_at_offset(e, schema.offset) for e in verdicts.events)
+        verdicts.alerts = tuple(alert_at_offset(a, schema.offset) for a in verdicts.alerts)
         verdicts.index = row_index(data, len(verdicts))
         return verdicts
 

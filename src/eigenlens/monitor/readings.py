@@ -20,6 +20,11 @@ from eigenlens.table.table import Table
 from eigenlens.table.time_order import breaks, cuts, time_order
 
 
+def is_named(data: Any) -> bool:
+    """Whether rows come as a file, a table or a frame with names, and not as bare numbers."""
+    return isinstance(data, str | PathLike | Table) or column_names(data) is not None
+
+
 class Readings(NamedTuple):
     """Rows in the sensors' order, and for each a time and a mode's name where there are any.
 
@@ -108,8 +113,7 @@ class Layout(NamedTuple):
             return self._kept(data)
         if isinstance(modes, str) and modes == self.mode_column:
             modes = None
-        data = as_frame(data)
-        if not isinstance(data, str | PathLike | Table) and column_names(data) is None:
+        if not is_named(data := as_frame(data)):
             return self._operated(self._checked(dense(_numbers(data, self.schema)), times, modes))
         table = coerce(data, self.schema)
         if modes is None and self.mode_column and self.mode_column in table.aside.columns:

@@ -16,7 +16,7 @@ from eigenlens.messages import tr
 from eigenlens.monitor.backtest.report import record_section
 from eigenlens.monitor.backtest.score import AlertRecord, compare_alerts
 from eigenlens.monitor.estimator import Monitor
-from eigenlens.monitor.online.events import Event
+from eigenlens.monitor.online.events import Event, alert_at_offset, event_at_offset
 from eigenlens.monitor.online.verdicts import Verdicts
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.report.text import scan_text
@@ -41,9 +41,11 @@ def on_own_clock(event: Event, table: Table, first_row: int = 0) -> Event:
     The table's rows are numbered from `first_row`.
     """
 
+    event = event_at_offset(event, table.schema.offset)
+
     def shown(time: str | None, row: int) -> str | None:
         if time is not None:
-            return time_text(np.datetime64(time, "us"), table.schema.offset)
+            return time
         names = [name for name in table.schema.names("time") if name in table.aside.columns]
         if not names or not 0 <= row - first_row < table.n_rows:
             return None
@@ -75,7 +77,9 @@ class Watch:
                 faults, ordered, readings, verdicts, monitor.operation.asset_column
             )
         verdicts = replace(
-            verdicts, events=tuple(on_own_clock(e, ordered) for e in verdicts.events)
+            verdicts,
+            events=tuple(on_own_clock(e, ordered) for e in verdicts.events),
+            alerts=tuple(alert_at_offset(a, table.schema.offset) for a in verdicts.alerts),
         )
         notes = (*table.notes, *table.time_notes, *notes, *verdicts.notes)
         return Watch(monitor, ordered, readings, verdicts, notes, record)

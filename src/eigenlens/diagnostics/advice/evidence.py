@@ -1,6 +1,6 @@
 """The measurements behind the advice. Each answers one question, and may call for a method."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,6 +15,8 @@ from eigenlens.diagnostics.outliers.sensitivity import OutlierSensitivity
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.methods.kernel.fit import fit_kernel
 from eigenlens.methods.kernel.kernels import Kernel
+from eigenlens.persist.model import Tag
+from eigenlens.report.wording import column_labels
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target
 
@@ -139,16 +141,22 @@ def separation(
     return Indication(question, [found], "lda", (target.name,))
 
 
-def selection(standard: Floats, k: int, names: list[str]) -> Indication:
+def selection(standard: Floats, k: int, names: list[str], tags: Mapping[str, Tag]) -> Indication:
     question = Statement("selection")
     if k > min(_MAX_SELECTED, len(names) // 2, len(standard) // 3):
         return Indication(question, [Statement("not selected", n_columns=len(names), components=k)])
     chosen, share = select_columns(standard, k)
     best = 1 - fit_pca(standard, k).unexplained
     picked = tuple(names[j] for j in chosen)
+    labels = column_labels(names, tags)
     found = [
         Statement(
-            "selected", n=len(picked), columns=picked, share=share, pca_share=best, components=k
+            "selected",
+            n=len(picked),
+            columns=[labels[j] for j in chosen],
+            share=share,
+            pca_share=best,
+            components=k,
         )
     ]
     if share < max(_NEARLY_AS_GOOD * best, _MIN_EXPLAINED):

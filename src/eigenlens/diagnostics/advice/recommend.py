@@ -26,6 +26,7 @@ from eigenlens.report.wording import sentences
 from eigenlens.table.categories import filled_categories
 from eigenlens.table.spectrum import spectral_axis
 from eigenlens.table.table import Table
+from eigenlens.table.tags import TagList, table_tags
 from eigenlens.table.target import Target, as_target
 
 SAMPLE_ROWS, _SAMPLE_CELLS, _MIN_SAMPLE = 2000, 400_000, 200
@@ -144,6 +145,7 @@ def gather_advice(
     far: OutlierSensitivity | None = None,
     target: Target | None = None,
     n_rows: int | None = None,
+    tags: TagList | None = None,
 ) -> Advice:
     """Measure a table, or a sample of its `n_rows`.
 
@@ -162,7 +164,9 @@ def gather_advice(
         with naming(table.columns), suppress(ColumnError):  # nothing varies, so there is no shape
             fit = fit or fit_pca(table.values, "auto", scale=invocation.scale)
             evidence.append(measure.outliers(far or outlier_sensitivity(fit, table)))
-            evidence += _geometry(sample, fit, _classes(sample, known, labels), select=not target)
+            evidence += _geometry(
+                sample, fit, _classes(sample, known, labels), tags, select=not target
+            )
     trials = tuple(map(_trial, evidence))
     return Advice(_recommended(trials, invocation), trials, len(chosen))
 
@@ -176,7 +180,7 @@ def _size(n_rows: int, table: Table, from_file: bool) -> Indication:
 
 
 def _geometry(
-    sample: Table, fit: Decomposition, targets: list[Target], *, select: bool
+    sample: Table, fit: Decomposition, targets: list[Target], tags: TagList | None, *, select: bool
 ) -> list[Indication]:
     """Columns that explain most of the variance are no answer to a target, nor in a spectrum."""
     rows, names = dense(sample.values), sample.columns
@@ -187,7 +191,7 @@ def _geometry(
     ]
     if select and spectral_axis(names, fit.loadings) is None:
         varying = [names[j] for j in np.flatnonzero(~fit.constant)]
-        found.append(measure.selection(standard, fit.k, varying))
+        found.append(measure.selection(standard, fit.k, varying, table_tags(sample.schema, tags)))
     return found
 
 

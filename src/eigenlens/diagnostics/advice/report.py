@@ -27,6 +27,8 @@ def present_advice(
         _KIN.get(in_use),
         "pca" if in_use in _OTHER_QUESTIONS else None,
     }
+    if in_use == "kernel" and _helped(others):
+        needless.add("tsne")
     untried = [one for one in advice.recommendations if one.method not in needless]
     lines = []
     for one in untried:
@@ -51,8 +53,11 @@ def _findings(
     told = any(best.evidence in str(finding) for finding in others)
     evidence = best.benefit if told or not best.evidence else best.evidence
     treatable = any(finding.section == "preprocessing" for finding in others)
-    if (best.method == "cluster" and told) or (
-        treatable and best.method == "robust" and "robust" not in needless
+    outdone = (best.method, in_use) == ("tsne", "kernel") and _helped(others)
+    if (
+        outdone
+        or (best.method == "cluster" and told)
+        or (treatable and best.method == "robust" and "robust" not in needless)
     ):
         return []
     if best.method == "pca" and in_use in _OTHER_QUESTIONS:
@@ -61,9 +66,8 @@ def _findings(
         headline = tr("This table suits {method}.", method=best.title)
         finding = Finding(headline, evidence, "good", _SECTION)
     elif best.method == "pca":
-        helped = any(found.tone == "good" and found.section in _OWN_SECTIONS for found in others)
         enough = Finding(tr("Plain PCA may be enough."), best.benefit, section=_SECTION)
-        return [] if helped or "warn" in tones else [enough]
+        return [] if _helped(others) or "warn" in tones else [enough]
     elif best.method == "probabilistic":  # missing values do no harm, so this is no warning
         detail = sentences(
             best.evidence, tr("They are allowed for; {method} adds error bars.", method=best.title)
@@ -72,6 +76,10 @@ def _findings(
     else:
         finding = Finding(tr("Try {method}.", method=best.title), evidence, "warn", _SECTION)
     return [] if best.method == "pca" and tones & {"warn", "bad"} else [finding]
+
+
+def _helped(findings: Sequence[Finding]) -> bool:
+    return any(found.tone == "good" and found.section in _OWN_SECTIONS for found in findings)
 
 
 def _section(advice: Advice, others: list[Recommendation]) -> Section:

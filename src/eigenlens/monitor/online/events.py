@@ -1,10 +1,13 @@
 """What an operator is told: events, their suspects, and alerts."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from typing import Any, Literal, NamedTuple, TypeAlias
 
+import numpy as np
+
 from eigenlens.monitor.report.sentences import event_message, suspect_text, suspect_values
+from eigenlens.table.time_order import time_text
 
 Kind: TypeAlias = Literal[
     "fault",
@@ -131,6 +134,23 @@ def event_from_dict(plain: dict[str, Any]) -> Event:
     attributes = {each.name: plain[each.name] for each in fields(Event) if each.name in plain}
     attributes["suspects"] = tuple(Suspect(**suspect) for suspect in plain["suspects"])
     return Event(**attributes)
+
+
+def event_at_offset(event: Event, offset: int | None) -> Event:
+    """A stream's event, whose times are in UTC, on a clock that is so many minutes east of it."""
+    start, end = (_text_at_offset(time, offset) for time in (event.start_time, event.end_time))
+    return replace(event, start_time=start, end_time=end)
+
+
+def alert_at_offset(alert: "Alert", offset: int | None) -> "Alert":
+    """The same for an alert."""
+    return Alert(
+        event_at_offset(alert.event, offset), alert.row, _text_at_offset(alert.time, offset)
+    )
+
+
+def _text_at_offset(time: str | None, offset: int | None) -> str | None:
+    return None if time is None else time_text(np.datetime64(time, "us"), offset)
 
 
 class Alert(NamedTuple):

@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.messages import marked, setting, tr, trn
 from eigenlens.report import terminal
 from eigenlens.report.grid import Figures, Grid, number
-from eigenlens.report.wording import column_labels, sentences
+from eigenlens.report.wording import column_labels, sentences, series
 from eigenlens.table.tags import table_tags
 from eigenlens.tasks.predict.result import Coefficients, HeldOut, Predictor
 
@@ -46,6 +46,8 @@ def comparison_grid(result: Predictor) -> Grid:
         )
     chosen = [("k", result.k), *result.settings.items()]
     settings = ", ".join(f"{name} = {_spelled(value)}" for name, value in chosen)
+    if isinstance(averaged := result.settings.get("averaged"), tuple):
+        settings = tr("the average of the models with k = {counts}", counts=series(averaged))
     return Grid(
         [
             tr("Model"),
@@ -187,6 +189,4 @@ def score_text(value: float) -> str:
 
 
 def _spelled(value: object) -> str:
-    if isinstance(value, tuple):
-        return "/".join(map(str, value))
     return f"{value:g}" if isinstance(value, float) else str(value)
