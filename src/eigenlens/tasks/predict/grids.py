@@ -46,8 +46,9 @@ def comparison_grid(result: Predictor) -> Grid:
         )
     chosen = [("k", result.k), *result.settings.items()]
     settings = ", ".join(f"{name} = {_spelled(value)}" for name, value in chosen)
+    final = tr("The final model has {settings}.", settings=settings)
     if isinstance(averaged := result.settings.get("averaged"), tuple):
-        settings = tr("the average of the models with k = {counts}", counts=series(averaged))
+        final = tr("The final model averages those with k = {counts}.", counts=series(averaged))
     return Grid(
         [
             tr("Model"),
@@ -75,7 +76,7 @@ def comparison_grid(result: Predictor) -> Grid:
         ],
         tr("Predicting {target} by {model}", target=result.target.name, model=model_name(result)),
         sentences(
-            tr("The final model has {settings}.", settings=settings),
+            final,
             unseen,
             *dependence_notes(result),
         ),
