@@ -111,7 +111,7 @@ def shifted_blocks(
             yield np.multiply(block, root[:, None], out=block), root
 
 
-def subtract(block: Floats, shift: Floats, out: Floats) -> Floats:
+def subtract(block: Rows, shift: np.ndarray, out: Floats) -> Floats:
     """`block - shift`, into `out`.
 
     NumPy gathers runs shorter than its buffer into one, which triples the time of runs of a few
