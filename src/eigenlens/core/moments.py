@@ -22,7 +22,7 @@ from eigenlens.errors import ColumnError, MissingValuesError, RangeError
 from eigenlens.messages import marked, tr
 
 _EPSILON = float(np.finfo(np.float64).eps)
-_NARROW, _MIN_NARROW_ROWS = 32, 1000
+_NARROW, _MIN_NARROW_ROWS = 20, 1000
 DENSE_SHARE = 0.02
 """Sparse rows that are fuller than this are multiplied faster as dense blocks."""
 OUT_OF_RANGE = marked(

@@ -23,7 +23,7 @@ from eigenlens.core.moments import non_finite_error
 from eigenlens.core.threads import blas_for, even_slices, in_threads, thread_count
 
 _FEW_CELLS = 20_000
-_MIN_ROWS = 64
+_MIN_ROWS = 400
 _BLOCK_CELLS = 200_000
 # Centring after the product then costs a score about 1e-13 of its spread, or 1e-6 in float32.
 _SLACK: dict[Precision, float] = {np.float64: 200.0, np.float32: 20.0}

@@ -18,7 +18,7 @@ from eigenlens.messages import tr
 
 _RESOLVED = 1e-6  # one run is trusted down to this share of its largest eigenvalue
 _MAX_STEPS = 5000
-_STEP_OVERHEAD = 1e7  # what the calls of a step cost, in operations at BLAS's speed
+_STEP_OVERHEAD = 2e7  # what the calls of a step cost, in operations at BLAS's speed
 
 
 class OverBudgetError(RuntimeError):
@@ -124,6 +124,7 @@ class _Lanczos:
             if len(self.next) and dear and self.used < 1.5 * seen:
                 continue
             values, mix = eigenpairs(self.projected)
+            spent += 30.0 * self.used**3
             wanted = count(values) or self.room
             k = min(wanted, int(np.sum(values > max(floor, _RESOLVED * values[0]))))
             leak = mix[:k, self.used - len(self.coupling) :] @ self.coupling

@@ -19,6 +19,7 @@ SOLVERS = ("auto", covariance.NAME, gram.NAME, full.NAME, lanczos.NAME, "arpack"
 """scikit-learn's names and "gram". Both of its iterative names mean block Lanczos."""
 
 _SPARSE_PENALTY = 25  # how much slower than BLAS a sparse product runs
+_CACHED_CELLS = 3_000_000  # a pass over so few stays in the last cache
 _STREAMED_COLUMNS = 4000  # a streamed pass is dear, so one for the covariance wins up to here
 
 
@@ -140,7 +141,8 @@ def _likely_count(request: Request, n_columns: int) -> int | None:
 def _block(costs: Costs, request: Request) -> int:
     """Narrow blocks need fewer products in all, wide ones make better use of each pass."""
     k = _likely_count(request, int(costs.n_columns)) or 64
-    return 8 if costs.sparse else 16 if k <= 32 else 24 if k <= 64 else 32
+    cheap_pass = costs.sparse or (costs.entries < _CACHED_CELLS and k <= 32)
+    return 8 if cheap_pass else 16 if k <= 32 else 24 if k <= 64 else 32
 
 
 def _diagonal_problem(source: Source, request: Request) -> Problem:
