@@ -112,9 +112,7 @@ def tuning() -> None:
             cv=split_rows(len(rows), 3, classes=labels),
             refit=False,
         )
-        search = Search(
-            Family(model, grid), counts, "accuracy", scale=True, ordered=False, random_state=0
-        )
+        search = Search(Family(model, grid), counts, "accuracy", scale=True, random_state=0)
         theirs, _ = _best_of(2, peer.fit, rows, labels)
         ours, choice = _best_of(3, tune, rows, target, search)
         print(

@@ -1,7 +1,7 @@
 """Sparse PCA: components that each use a few variables."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import ClassVar
 
 import numpy as np
@@ -27,6 +27,7 @@ from eigenlens.methods.sparse.solver import (
     unit_rows,
 )
 
+_ROUGH = 1e-4  # the second start is followed to the end only if it is ahead by then
 _MAX_USUAL_VARIABLES = 10  # more names than this cannot be read as one meaning
 
 
@@ -89,16 +90,12 @@ def fit_sparse(
     root = scatter_root(fit_pca(rows, scale=scale))
     leading = root[: principal.k]
     turn = varimax(leading, normalize=False).matrix.T
-    starts = (
-        principal_start(root, len(leading)),
-        (turn @ np.eye(len(leading), len(root)), turn @ leading),
-    )
+    rotated = turn @ np.eye(len(leading), len(root)), turn @ leading
     with single_threaded_blas():  # thousands of small products
-        results = [
-            sparse_weights(root, atoms, start, sparsity, max_iter, tolerance)
-            for atoms, start in starts
-        ]
-    weights, objectives = min(results, key=lambda result: result[1][-1])
+        search = partial(sparse_weights, root, sparsity=sparsity, max_iter=max_iter)
+        weights, objectives = search(*principal_start(root, len(leading)), tolerance=tolerance)
+        if search(*rotated, tolerance=max(tolerance, _ROUGH))[1][-1] < objectives[-1]:
+            weights, objectives = search(*rotated, tolerance=tolerance)
     if not weights.any():
         raise InputError(
             tr(
