@@ -58,7 +58,7 @@ def main(arguments):
     home = Path(sklearn.decomposition.__file__).parent
     files = [str(home / "tests" / f"test_{module}.py") for module in MODULES]
     isolated = ["-c", "/dev/null", f"--rootdir={home.parent}", f"--confcutdir={home.parent}"]
-    quiet = ["-q", "--tb=no", "-rN", "--disable-warnings", "-p", "no:cacheprovider"]
+    quiet = ["-qq", "--tb=no", "-rN", "--disable-warnings", "-p", "no:cacheprovider"]
     pytest.main([*isolated, *quiet, *arguments, *files], plugins=[outcomes])
     rest = sorted(outcomes.cases.keys() - outcomes.passed)
     manual = MANUAL.read_text(encoding="utf-8")
