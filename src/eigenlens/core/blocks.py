@@ -37,6 +37,12 @@ def dense(rows: Rows) -> Floats:
     return np.asarray(rows.toarray() if is_sparse(rows) else rows)
 
 
+def unit_rows(rows: Floats) -> Floats:
+    """Each row at length 1, unless it is all zeros."""
+    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
+    return np.asarray(rows / np.where(lengths > 0, lengths, 1.0))
+
+
 def origin_near(
     mean: Floats, variance: Floats, precision: Precision, *, sparse: bool, slack: float = 1.0
 ) -> Floats:

@@ -9,6 +9,8 @@ from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.missing.conditional import reciprocal
 from eigenlens.core.projection import Projection
+from eigenlens.errors import InputError
+from eigenlens.messages import tr
 from eigenlens.table.frames import as_rows
 
 
@@ -20,6 +22,17 @@ def checked_rows(estimator: Any, X: Any, *, reset: bool, **checks: Any) -> Rows:
         check_is_fitted(estimator)
     usual = {"accept_sparse": True, "dtype": [np.float64, np.float32], "ensure_all_finite": False}
     return as_rows(validate_data(estimator, X, reset=reset, **usual | checks))
+
+
+def too_many_components(n_components: int, rows: Rows) -> InputError:
+    """The error for a count that the rows cannot give."""
+    return InputError(
+        tr(
+            "n_components={n_components} is too many for data of shape {shape}",
+            n_components=n_components,
+            shape=rows.shape,
+        )
+    )
 
 
 def principal_attributes(axes: Decomposition, dtype: Any) -> dict[str, Any]:

@@ -8,7 +8,12 @@ from sklearn import decomposition
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose
-from eigenlens.decomposition.base import checked_rows, principal_attributes, principal_scores
+from eigenlens.decomposition.base import (
+    checked_rows,
+    principal_attributes,
+    principal_scores,
+    too_many_components,
+)
 from eigenlens.decomposition.pca import exact_axes
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
@@ -85,13 +90,7 @@ class IncrementalPCA(decomposition.IncrementalPCA):  # type: ignore[misc]
 
     def _first_count(self, rows: Rows) -> int:
         if (count := self.n_components or min(rows.shape)) > min(rows.shape):
-            raise InputError(
-                tr(
-                    "n_components={n_components} is too many for data of shape {shape}",
-                    n_components=count,
-                    shape=rows.shape,
-                )
-            )
+            raise too_many_components(count, rows)
         return int(count)
 
     def _summarise(self, moments: Moments) -> None:

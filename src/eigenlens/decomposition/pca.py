@@ -12,7 +12,12 @@ from eigenlens.core.solvers.finish import finish
 from eigenlens.core.solvers.problem import Request
 from eigenlens.core.solvers.select import solve
 from eigenlens.core.source import ArraySource
-from eigenlens.decomposition.base import checked_rows, principal_attributes, principal_scores
+from eigenlens.decomposition.base import (
+    checked_rows,
+    principal_attributes,
+    principal_scores,
+    too_many_components,
+)
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.methods.truncated.fit import fit_truncated
@@ -72,13 +77,7 @@ class TruncatedSVD(decomposition.TruncatedSVD):  # type: ignore[misc]
         # scikit-learn's randomized solver settles for as many components as there are rows.
         lenient = self.algorithm == "randomized" and self.n_components <= rows.shape[1]
         if self.n_components > most and not lenient:
-            raise InputError(
-                tr(
-                    "n_components={n_components} is too many for data of shape {shape}",
-                    n_components=self.n_components,
-                    shape=rows.shape,
-                )
-            )
+            raise too_many_components(self.n_components, rows)
         fit = fit_truncated(rows, min(self.n_components, most))
         self.components_ = fit.axes.components.astype(rows.dtype)
         self.singular_values_ = np.sqrt(fit.axes.variances * fit.axes.dof).astype(rows.dtype)

@@ -5,12 +5,13 @@ from typing import Any, Self
 import numpy as np
 from sklearn import decomposition
 
+from eigenlens.core.blocks import unit_rows
 from eigenlens.core.solvers.finish import signs
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.decomposition.base import checked_rows
 from eigenlens.decomposition.pca import exact_axes
 from eigenlens.methods.sparse.fit import scatter_root
-from eigenlens.methods.sparse.solver import Sparsity, principal_start, sparse_weights, unit_rows
+from eigenlens.methods.sparse.solver import Sparsity, principal_start, sparse_weights
 
 
 class SparsePCA(decomposition.SparsePCA):  # type: ignore[misc]

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats
+from eigenlens.core.blocks import Floats, unit_rows
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 from eigenlens.errors import ColumnError, InputError
 from eigenlens.messages import tr
@@ -81,7 +81,7 @@ class Kernel:
             case "linear":
                 return rows @ anchors.T
             case "cosine":
-                return _unit_length(rows) @ _unit_length(anchors).T
+                return unit_rows(rows) @ unit_rows(anchors).T
             case "poly" | "polynomial":
                 return (self.gamma * rows @ anchors.T + self.coef0) ** self.degree
             case "sigmoid":
@@ -155,8 +155,3 @@ def _pairwise(rows: Floats, anchors: Floats, metric: Any) -> Floats:
     from scipy.spatial.distance import cdist
 
     return np.asarray(cdist(rows, anchors, metric))
-
-
-def _unit_length(rows: Floats) -> Floats:
-    lengths = np.linalg.norm(rows, axis=1, keepdims=True)
-    return np.asarray(rows / np.where(lengths > 0, lengths, 1.0))

@@ -6,7 +6,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.blocks import Floats, Rows, unit_rows
 from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
@@ -24,7 +24,6 @@ from eigenlens.methods.sparse.solver import (
     Sparsity,
     principal_start,
     sparse_weights,
-    unit_rows,
 )
 
 _ROUGH = 1e-4  # the second start is followed to the end only if it is ahead by then

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats
+from eigenlens.core.blocks import Floats, unit_rows
 
 MAX_STEPS = 1000
 TOLERANCE = 1e-8
@@ -67,14 +67,8 @@ def principal_start(root: Floats, k: int) -> tuple[Floats, Floats]:
     lengths = np.linalg.norm(root[:k], axis=1, keepdims=True)
     atoms, weights = np.zeros((k, len(root))), np.zeros((k, root.shape[1]))
     atoms[: len(lengths)] = np.eye(len(lengths), len(root)) * lengths
-    weights[: len(lengths)] = root[:k] / np.where(lengths > 0, lengths, 1.0)
+    weights[: len(lengths)] = unit_rows(root[:k])
     return atoms, weights
-
-
-def unit_rows(weights: Floats) -> Floats:
-    """Each row at length 1, unless it is all zeros."""
-    lengths = np.linalg.norm(weights, axis=1, keepdims=True)
-    return np.asarray(weights / np.where(lengths > 0, lengths, 1.0))
 
 
 def _update_weights(weights: Floats, overlaps: Floats, pulls: Floats, sparsity: Sparsity) -> None:
