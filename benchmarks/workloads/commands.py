@@ -21,7 +21,7 @@ from benchmarks.workloads.files import Run, python
 
 _WAFER = Path(os.environ.get("EIGENLENS_DATA", ""), "data/tables/wafer_secom_slice.csv")
 _IMPORTS = partial(python, "-c", "import pandas, sklearn.decomposition, matplotlib.pyplot")
-_ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def analyzing(table: Path | np.ndarray) -> Callable[..., Run]:
@@ -75,7 +75,7 @@ def busy_cores() -> Iterator[None]:
 
 def wafer_when_busy(seed: int) -> Trial:
     run = busy_cores()(analyzing(_WAFER))
-    return trial({OURS: run, "itself on one thread": partial(run, **_ONE_THREAD)})
+    return trial({OURS: run, "itself on one thread": partial(run, **ONE_THREAD)})
 
 
 WORKLOADS = [
