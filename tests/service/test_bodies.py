@@ -57,6 +57,13 @@ def test_one_odd_cell_reads_as_the_general_reader_has_it(column, cell):
         assert outcome(parse_rows, body, JSON, SCHEMA) == expected
 
 
+@pytest.mark.parametrize("time", ["T08:00:00+08:00", " 08:00", "T08:00:00.25Z", "T24:00:00", ""])
+def test_iso_times_read_as_the_general_reader_has_them(time):
+    records = [RECORDS[0] | {"time": f"2026-03-01{time}"}]
+    expected = outcome(table_from_records, records, SCHEMA)
+    assert outcome(parse_rows, json.dumps(records).encode(), JSON, SCHEMA) == expected
+
+
 @given(st.integers(0, 600), st.sampled_from(["", ",", "\n", '"', "x", " ", "}"]), st.integers(0, 9))
 def test_a_damaged_line_reads_as_the_general_reader_has_it(place, new, lost):
     text = pl.DataFrame(RECORDS[:7]).write_csv()

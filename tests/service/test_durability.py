@@ -56,6 +56,26 @@ def test_after_kill_9_the_verdicts_are_those_of_an_uninterrupted_run(serve, tmp_
     assert rolling["history"][-1]["time"] == FAULTY[840]["time"]
 
 
+@pytest.mark.parametrize("kept_rows", [5, 1000])
+@pytest.mark.parametrize("operation", [{}, {"running": "on > 0", "startup": 4, "asset": "unit"}])
+def test_restarts_between_single_rows_change_no_verdict(plant_with, tmp_path, operation, kept_rows):
+    def operated(rows):
+        return [r | {"on": int(i % 90 < 80), "unit": "AB"[i % 2]} for i, r in enumerate(rows)]
+
+    path, rows = tmp_path / "m.npz", operated(FAULTY[:200])
+    training = pl.DataFrame(operated(simulated(1500, 1)))
+    monitor = el.Monitor().fit(training if operation else training.drop("on", "unit"), **operation)
+    el.save(monitor, path)
+    post = plant_with(model=path, kept_rows=kept_rows)[2]
+    whole, cut = [post([row], name="whole") for row in rows], []
+    for i, row in enumerate(rows):
+        if i % 17 == 1:
+            post = plant_with(model=path, kept_rows=kept_rows)[2]
+        cut.append(post([row], name="cut"))
+    assert [b.records.tobytes() for b in cut] == [b.records.tobytes() for b in whole]
+    assert notices(map(vars, cut)) == notices(map(vars, whole)) != []
+
+
 def test_acknowledgements_and_versions_survive_kill_9(serve, model):
     server = serve(model)
     event = server.post("a", FAULTY[:600])["events"][-1]["id"]

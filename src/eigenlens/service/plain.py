@@ -4,6 +4,7 @@ Each returns None at the first doubt. The general reader then reads the body or 
 """
 
 import csv
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from itertools import chain
 from typing import Any
@@ -12,12 +13,15 @@ import msgspec
 import numpy as np
 import polars as pl
 
+from eigenlens.io.align.watermark import NEVER
 from eigenlens.io.formats.records import as_text
 from eigenlens.io.formats.text import occurrences
 from eigenlens.io.infer.times import Clock, holds_times
-from eigenlens.table.schema import Schema
+from eigenlens.table.schema import Schema, positions
 from eigenlens.table.table import Table
 
+EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+MICROSECOND = timedelta(microseconds=1)
 _MAX_OTHERS = 1_000
 _OBJECTS = msgspec.json.Decoder(list[msgspec.Raw] | dict[str, msgspec.Raw])
 
@@ -36,10 +40,11 @@ def plain_json(body: bytes, schema: Schema, *, lines: bool = False) -> Table | N
     rows = list(map(msgspec.structs.astuple, found if isinstance(found, list) else [found]))
     cells = chain.from_iterable(row[len(others) :] for row in rows)
     values = np.fromiter(cells, np.float64, len(rows) * len(columns)).reshape(len(rows), -1)
-    aside = {name: [as_text(row[j]) for row in rows] for j, name in enumerate(others)}
-    return _table(
-        values, list(columns), pl.DataFrame(aside, dict.fromkeys(others, pl.String)), schema
-    )
+    aside = [
+        pl.Series(name, [as_text(row[j]) for row in rows], pl.String)
+        for j, name in enumerate(others)
+    ]
+    return _table(values, aside, schema)
 
 
 def _first_keys(body: bytes, lines: bool) -> list[str]:
@@ -74,20 +79,15 @@ def plain_csv(body: bytes, schema: Schema) -> Table | None:
     # polars refuses a long line and pads a short one, so the commas tell if there was one.
     if not frame.height or occurrences(lines, b",") != frame.height * (len(header) - 1):
         return None
-    return _frame_table(frame, schema)
+    aside = [frame.drop_in_place(name) for name, kind in kinds.items() if kind == pl.String]
+    values = frame.to_numpy(order="c").take(positions(schema.measurements, frame.columns), axis=1)
+    return _table(values, aside, schema)
 
 
 def _kinds(header: list[str], schema: Schema) -> dict[str, Any] | None:
     if (others := _others(header, schema)) is None:
         return None
     return dict.fromkeys(header, pl.Float64()) | dict.fromkeys(others, pl.String())
-
-
-def _frame_table(frame: pl.DataFrame, schema: Schema) -> Table | None:
-    aside = pl.DataFrame(
-        [frame.drop_in_place(name) for name in _others(frame.columns, schema) or ()]
-    )
-    return _table(frame.to_numpy(order="c"), frame.columns, aside, schema)
 
 
 def _others(header: list[str], schema: Schema) -> list[str] | None:
@@ -102,19 +102,33 @@ def _others(header: list[str], schema: Schema) -> list[str] | None:
     return [name for name in header if name not in measured]
 
 
-def _table(
-    values: np.ndarray, header: list[str], aside: pl.DataFrame, schema: Schema
-) -> Table | None:
-    columns, place = schema.measurements, {name: j for j, name in enumerate(header)}
-    values = values.take([place[name] for name in columns], axis=1)
+def _table(values: np.ndarray, aside: list[pl.Series], schema: Schema) -> Table | None:
     if np.isinf(values).any():
         return None
-    values = schema.without_sentinels(values)
-    times = [name for name in schema.names("time") if name in aside.columns]
-    unknown = set(aside.columns) - set(schema.names())
-    times = times or [name for name in unknown if holds_times(aside[name])]
+    clocks, known = schema.names("time"), schema.reasons
+    times = [cells.name for cells in aside if cells.name in clocks]
+    unknown = [cells for cells in aside if cells.name not in known]
+    times = times or [cells.name for cells in unknown if holds_times(_as_times(cells))]
     if len(times) > 1 or (unknown and not times):
         return None
     clock = Clock(tuple(times), day_first=bool(schema.day_first)) if times else None
-    table = Table(values, columns, aside, schema, (), clock)
+    frame = pl.DataFrame([_as_times(cells) if cells.name in times else cells for cells in aside])
+    table = Table(schema.without_sentinels(values), schema.measurements, frame, schema, (), clock)
     return table if table.times is None or not np.isnat(table.times).any() else None
+
+
+def _as_times(cells: pl.Series) -> pl.Series:
+    """Times, if every cell is ISO text. A polars query would cost a row more than scoring it."""
+    times = [iso_microseconds(cell or "") for cell in cells.to_list()]
+    return (
+        cells if NEVER in times else pl.Series(cells.name, times, pl.Int64).cast(pl.Datetime("us"))
+    )
+
+
+def iso_microseconds(text: str) -> int:
+    """An ISO time since 1970, in UTC where it has an offset; `NEVER` for other text."""
+    try:
+        moment = datetime.fromisoformat(text if "-" in text else "")
+    except ValueError:
+        return NEVER
+    return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) // MICROSECOND

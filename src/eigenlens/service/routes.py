@@ -60,9 +60,10 @@ def idempotency_key(request: Request) -> str | None:
 
 
 @router.post("/{name}/rows", response_model=answers.VerdictsBody, openapi_extra=_ROWS_REQUEST)
-async def post_rows(name: str, request: Request, plant: Served) -> Response:
+async def post_rows(name: str, request: Request) -> Response:
     """Score one row or a batch, matched by column name. The first rows create the stream."""
     check_name(name)
+    plant = await plant_of(request)  # a dependency would add a tenth to the cost of HTTP
     with plant.receiving(name):
         kind, key = bodies.media_type(request), idempotency_key(request)
     body = await request.body()

@@ -12,8 +12,9 @@ from eigenlens.methods.chain import Columns, ScoredRows, looks_back
 from eigenlens.monitor.estimator import Monitor
 from eigenlens.monitor.online.events import Event
 from eigenlens.monitor.online.stream import StreamState
+from eigenlens.monitor.readings import Readings
 from eigenlens.persist.model import Model
-from eigenlens.service.store.history import CONTEXT
+from eigenlens.service.store.history import CONTEXT, Batch
 from eigenlens.service.store.records import RecordFormat
 from eigenlens.table.table import Table
 
@@ -71,6 +72,15 @@ class Watcher:
         parts = {name: getattr(readings, name) for name in CONTEXT}
         context = {name: part.tolist() for name, part in parts.items() if part is not None}
         return Scored(records, context, verdicts.events, verdicts.notes)
+
+    def replay(self, batch: Batch) -> tuple[Event, ...]:
+        """Score a kept batch again, which leaves the state as scoring it first did."""
+        times = batch.records["time"]
+        context = {name: np.array(part) for name, part in batch.context.items()}
+        readings = Readings(
+            batch.records["readings"], None if np.isnat(times).all() else times, **context
+        )
+        return self._live.score(readings).events
 
 
 class Projector:

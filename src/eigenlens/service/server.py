@@ -73,6 +73,7 @@ def serve(options: Options, announce: Callable[[str], None]) -> None:
         config = uvicorn.Config(
             build_app(intake, options.model.name, options.token),
             lifespan="off",
+            http="h11",  # httptools is quicker, but would take headers of any size
             ws="none",
             log_config=None,
             access_log=False,

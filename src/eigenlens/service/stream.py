@@ -31,6 +31,7 @@ from eigenlens.table.table import Table
 from eigenlens.table.time_order import time_text
 
 _NO_DATA = 0  # the source's id of a `no data` event; a monitor counts its own from 1
+_REPLAYED_ROWS = 64
 
 
 class ServedStream:
@@ -38,6 +39,9 @@ class ServedStream:
 
     `extras` is for a feed's own state, which is saved with the stream's. `batches` and `notices`
     gather what the transaction has added, until the plant takes them.
+
+    A snapshot costs more than scoring a row. So a monitor's may lag by a few kept rows that raised
+    no event, and loading scores those again.
     """
 
     def __init__(self, db: sqlite3.Connection, name: str, setup: Setup) -> None:
@@ -47,6 +51,7 @@ class ServedStream:
         self.received: str | None = found["received"]
         self.batches: list[Batch] = []
         self.notices: list[Notice] = []
+        self._snapshot_due = 0  # the row count from which a save takes a snapshot
         self._db, self._id, self.uid = db, found["id"], found["uid"]
         self._snapshots, self.journal = Snapshots(db, self._id), Journal(db, self._id)
         self.log = EventStore(self.journal, name, self.uid, setup.schema.offset)
@@ -60,6 +65,8 @@ class ServedStream:
         self.history.write_from(self.n_rows)
         self.pulse = Pulse(self.history, self.n_rows)
         self._no_data = self.log.standing().get(_NO_DATA)
+        if same_model and saved and isinstance(self.scorer, Watcher):
+            self._catch_up(self.scorer)
 
     @property
     def monitor(self) -> Monitor:
@@ -187,17 +194,29 @@ class ServedStream:
 
     def save(self) -> None:
         """Store the running state, within the transaction that changed it."""
-        rolling = self.rolling.to_model() if self.rolling and self.rolling.state else None
-        state = {"monitor": self.scorer.state, "rolling": rolling, "extras": self.extras}
-        self._snapshots.save(state, constant="rolling")
+        replayable = isinstance(self.scorer, Watcher) and not (self.rolling or self.extras)
+        if self.notices or self.n_rows >= self._snapshot_due or not replayable:
+            rolling = self.rolling.to_model() if self.rolling and self.rolling.state else None
+            state = {"monitor": self.scorer.state, "rolling": rolling, "extras": self.extras}
+            self._snapshots.save(state, constant="rolling")
+            self._snapshot_due = self.n_rows + min(_REPLAYED_ROWS, self.setup.kept_rows)
         self._db.execute(
             "UPDATE streams SET n_rows = ?, n_alarms = ?, received = ?, model_sha256 = ?"
             " WHERE id = ?",
             (self.n_rows, self.n_alarms, self.received, self.setup.sha256, self._id),
         )
 
+    def _catch_up(self, watcher: Watcher) -> None:
+        """Only another release can find events in these rows, and it tells of them."""
+        for batch in self.history.since(watcher.state.rows):
+            self._announce(watcher.replay(batch))
+        if self.notices:
+            self.save()
+
     def _score(self, table: Table) -> Batch:
         scored = self.scorer.score(table)
+        if table.held is not None:  # which cells were held is not kept
+            self._snapshot_due = 0
         if self.rolling is not None:
             self.rolling.update(table)
         news = list(scored.events)
@@ -257,7 +276,7 @@ class ServedStream:
         self.save()
 
     def _switch(self, monitor: Monitor) -> None:
-        self.scorer = Watcher(monitor, self._watcher.state)
+        self.scorer, self._snapshot_due = Watcher(monitor, self._watcher.state), 0
         entry = (self._id, self.setup.sha256, self.model_file())
         self._db.execute("REPLACE INTO versions VALUES (?, ?, ?)", entry)
 

@@ -70,7 +70,7 @@ class Clock:
         """Each row's time, null where it is unreadable. Times with an offset become UTC."""
         first = frame[self.columns[0]]
         if len(self.columns) == 1 and first.dtype in (pl.Datetime, pl.Date):
-            return first.to_physical().cast(_naive(first.dtype)).cast(pl.Datetime("us"))
+            return first.cast(pl.Int64).cast(_naive(first.dtype)).cast(pl.Datetime("us"))
         plain = len(self.columns) == 1 and first.dtype == pl.String
         if plain and (times := _iso(first)) is not None:
             return times

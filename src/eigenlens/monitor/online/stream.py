@@ -83,21 +83,8 @@ class Stream:
         -------
         verdict : the row's `Verdict`
         """
-        state, readings = self._state, self._layout.read_row(row, time, mode)
-        now = last_time(readings.times)
-        follows = state.mode == ("" if readings.modes is None else readings.modes[0])
-        if now is not None and state.time is not None:
-            follows &= 0 < now - state.time <= (self._version.longest_step or math.inf)
-        baseline = self._version.baselines.get(state.mode) if follows else None
-        verdict = None
-        if baseline is not None and self._compensator is None:
-            verdict = self._detector.score_normal_row(readings.values[0], baseline)
-        if verdict is None:
-            return self.score(readings).only()
-        if now is not None and (state.onsets or np.count_nonzero(state.health.ages)):
-            self._keep_onsets(readings.times, 1)
-        state.rows, state.time = state.rows + 1, now
-        return verdict
+        readings = self._layout.read_row(row, time, mode)
+        return self._score_normal_row(readings) or self._score_batch(readings, False).only()
 
     def push_many(
         self, rows: Any, times: Any = None, modes: Any = None, *, scores: bool = False
@@ -117,6 +104,36 @@ class Stream:
         -------
         verdicts : `Verdicts`, one a row
         """
+        if len(readings.values) != 1 or (verdict := self._score_normal_row(readings)) is None:
+            return self._score_batch(readings, scores)
+        verdicts = Verdicts.blank(
+            self._charts, self._state.rows - 1, 1, self._k if scores else None
+        )
+        verdicts.statistics[0], verdicts.limits[0] = verdict.statistics, verdict.limits
+        verdicts.health[0] = verdict.health
+        if verdicts.scores is not None:
+            baseline = self._version.baselines[self._state.mode]
+            own = baseline.scaling.standardise(readings.values[0]) @ baseline.axes
+            verdicts.scores[0, : len(own)] = own
+        return verdicts
+
+    def _score_normal_row(self, readings: Readings) -> Verdict | None:
+        """The detector's short route, for one row that follows on from the last."""
+        state, now = self._state, last_time(readings.times)
+        follows = state.mode == ("" if readings.modes is None else readings.modes[0])
+        if now is not None and state.time is not None:
+            follows &= 0 < now - state.time <= (self._version.longest_step or math.inf)
+        baseline = self._version.baselines.get(state.mode) if follows else None
+        if baseline is None or self._compensator is not None or readings.held is not None:
+            return None
+        row = np.asarray(readings.values[0], float)
+        if (verdict := self._detector.score_normal_row(row, baseline)) is not None:
+            if now is not None and (state.onsets or np.count_nonzero(state.health.ages)):
+                self._keep_onsets(readings.times, 1)
+            state.rows, state.time = state.rows + 1, now
+        return verdict
+
+    def _score_batch(self, readings: Readings, scores: bool) -> Verdicts:
         state = self._state
         values, times, modes = readings.values, readings.times, readings.modes
         verdicts = Verdicts.blank(

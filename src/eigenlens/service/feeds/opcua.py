@@ -23,8 +23,9 @@ from eigenlens.io.align.watermark import NEVER
 from eigenlens.messages import tr
 from eigenlens.service.feeds.intake import Intake
 from eigenlens.service.feeds.link import Address, Link
-from eigenlens.service.feeds.payloads import EPOCH, MICROSECOND, Reading
+from eigenlens.service.feeds.payloads import Reading
 from eigenlens.service.limits import check_name
+from eigenlens.service.plain import EPOCH, MICROSECOND
 
 PORTS = {"opc.tcp": 4840}
 _PERIOD = 0.2  # seconds between the server's deliveries, and between transactions

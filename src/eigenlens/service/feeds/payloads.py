@@ -4,7 +4,6 @@ import codecs
 import io
 import math
 from collections.abc import Sequence
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import msgspec
@@ -18,10 +17,9 @@ from eigenlens.io.infer.times import Clock
 from eigenlens.messages import tr
 from eigenlens.service import bodies
 from eigenlens.service.limits import Refusal
+from eigenlens.service.plain import iso_microseconds
 
 MAX_READINGS = 250_000
-EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
-MICROSECOND = timedelta(microseconds=1)
 _SPELLINGS = {
     "time": ("time", "timestamp", "ts", "t"),
     "value": ("value", "v"),
@@ -131,11 +129,7 @@ def _microseconds(cell: Any) -> int:
     {1700000000000000}
     """
     if isinstance(cell, str):
-        try:
-            moment = datetime.fromisoformat(cell if "-" in cell else "")
-        except ValueError:
-            return NEVER
-        return (moment.replace(tzinfo=moment.tzinfo or UTC) - EPOCH) // MICROSECOND
+        return iso_microseconds(cell)
     if cell is None or not 1e9 <= cell < 1e19:
         return NEVER
     return round(float(cell) * 1000.0 ** (5 - int(math.log10(cell)) // 3))

@@ -16,7 +16,7 @@ from eigenlens.service.store.database import now
 from eigenlens.service.store.events import with_message, without_message
 from eigenlens.service.store.records import RecordFormat, format_1
 
-CONTEXT = ("modes", "assets", "undecided")
+CONTEXT = ("modes", "assets", "stopped", "undecided")
 _NO_BATCH = 0  # the `end_row` of a key whose request completed no row
 
 
