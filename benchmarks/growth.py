@@ -46,7 +46,8 @@ class Shape(NamedTuple):
 
     def rows(self) -> np.ndarray:
         """Positive readings, of which the share `gaps` is missing."""
-        rows = power_law(self.n_rows, self.n_columns, seed=0).round(5) + 20
+        levels = np.linspace(20, 40, self.n_columns)
+        rows = (power_law(self.n_rows, self.n_columns, seed=0) + levels).round(5)
         rows[np.random.default_rng(0).random(rows.shape) < self.gaps] = np.nan
         return rows
 
@@ -64,7 +65,9 @@ def written(name: str, shape: Shape, folder: Path) -> Path:
         "table": lambda: frame,
         "quantity": lambda: frame.with_columns(y=y),
         "classes": lambda: frame.with_columns(y=grade),
-        "answers": lambda: frame.select((pl.all() - 17).round().clip(1, 5).cast(int)),
+        "answers": lambda: frame.select(
+            (pl.all() - pl.all().mean() + 3).round().clip(1, 5).cast(int)
+        ),
         "totals": lambda: frame.with_columns(total=pl.sum_horizontal(pl.nth(0, 1, 2))),
         "timed": lambda: timed,
         "long": lambda: timed.unpivot(index="time", variable_name="tag").drop_nulls(),
@@ -220,7 +223,7 @@ def main() -> None:
     os.environ |= ONE_THREAD
     packages = pkgutil.walk_packages(el.__path__, "eigenlens.")
     ours = [package.name for package in packages if not _NOT_LOADED.search(package.name)]
-    multiprocessing.set_forkserver_preload(["benchmarks.growth", "pandas", *ours])
+    multiprocessing.set_forkserver_preload(["pandas", *ours])
     sizes = [tuple(map(int, shape.split("x"))) for shape in options.shapes]
     print(f"| Job | Missing | {' | '.join(options.shapes)} |\n|---|--:|{'--:|' * len(sizes)}")
     with TemporaryDirectory() as folder:

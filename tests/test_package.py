@@ -40,6 +40,7 @@ def test_the_scoring_commands_load_nothing_heavy(tmp_path):
         "transform pca.npz a.csv -o scores.csv",
         "monitor fit a.csv -o monitor.npz",
         "monitor run monitor.npz a.csv",
+        "forecast a.csv",
     ):
         assert not modules_loaded_by(tmp_path, *command.split()) & HEAVY, command
 

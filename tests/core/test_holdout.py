@@ -124,3 +124,12 @@ def test_with_gaps_a_row_has_no_say_in_the_model_that_predicts_it(shape):
         for table in (rows, changed)
     )
     assert second.variances == pytest.approx(first.variances, rel=1e-9)
+
+
+def test_a_sample_of_many_incomplete_rows_gives_the_errors_of_them_all():
+    rng = np.random.default_rng(0)
+    axes = np.linalg.qr(rng.standard_normal((250, 40)))[0].T
+    rows = 3 * rng.standard_normal((300, 10)) @ axes[:10] + rng.standard_normal((300, 250))
+    rows[rng.random(rows.shape) < 0.05] = np.nan
+    in_full = sum(cell_errors(part, axes) for part in np.split(rows, 3))
+    assert cell_errors(rows, axes).sum(axis=1) == pytest.approx(in_full.sum(axis=1), rel=0.02)

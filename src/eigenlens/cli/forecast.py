@@ -52,12 +52,12 @@ def command(
     """Forecast every sensor through the scores, with a back-test against simpler forecasts."""
     from eigenlens.io.read import input_paths
     from eigenlens.tasks.forecast.api import forecast_anew, forecast_with
-    from eigenlens.tasks.forecast.estimator import Forecaster
+    from eigenlens.tasks.forecast.tables import ForecastSettings
 
     folder = None if output is None or is_workbook(output) else output
     with progress(tr("Fitting")):
         if saved is None:
-            forecaster = Forecaster(
+            settings = ForecastSettings(
                 parse_n_components(n_components),
                 horizon=horizon,
                 window=window,
@@ -65,7 +65,7 @@ def command(
                 scale=scale,
                 random_state=seed,
             )
-            report = forecast_anew(forecaster, files, reading, folder)
+            report = forecast_anew(settings, files, reading, folder)
         else:
             report = forecast_with(saved, files, reading, folder)
     if output and folder is None:

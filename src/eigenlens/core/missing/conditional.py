@@ -79,10 +79,16 @@ class Conditional:
                 columns = np.nonzero(is_missing[group])[1].reshape(-1, m)
                 known = (filled[group] - self.mean) * self._gain
                 np.put_along_axis(known, columns, 0.0, axis=1)
-                pull = np.take_along_axis(known @ self.axes.T @ self.axes, columns, axis=1)
+                pull = np.take_along_axis(self._pull(known), columns, axis=1)
                 expected, covariance = self._solve(columns, pull[..., None], spread)
                 filled[group[:, None], columns] = self.mean[columns] + self.unit[columns] * expected
                 yield group, columns, covariance
+
+    def _pull(self, known: Floats) -> Floats:
+        """What the other cells predict for each cell that is zero, by the fewest products."""
+        if len(self.mean) <= min(2 * len(self.axes), _SQUARE_COLUMNS):
+            return np.asarray(-(known @ self._precision))
+        return np.asarray(known @ self.axes.T @ self.axes)
 
     def _solve(self, columns: np.ndarray, pull: Floats, spread: bool) -> tuple[Floats, Floats]:
         """Solve with the missing cells' block of the precision, or Woodbury's smaller system."""

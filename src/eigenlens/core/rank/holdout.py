@@ -26,6 +26,7 @@ _FIRST_SEARCH = 32
 _NEAR = 0.01  # a smaller k wins if its error is within this share of the least
 _WILD = 3  # held-out rows are shrunk to at most this many times the usual size
 _BLOCK_CELLS = 2_000_000
+_MIN_INCOMPLETE = 40  # of a fold's incomplete rows, which take a QR decomposition each
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,6 +64,16 @@ def holdout_curve(
     # Folds are added in one unit: a fold's own would let a column that it saw hardly move
     # outweigh all the others.
     unit = _deviations(rows) if scale else np.ones(n_columns)
+    first = _FIRST_SEARCH
+    if leave_one_out and n_columns > 2 * first + 1:  # five folds soon show how far to search
+        rough = holdout_curve(
+            rows,
+            scale=scale,
+            max_components=max_components,
+            weights=weights,
+            random_state=random_state,
+        )
+        first = max(first, round(1.5 * rough.k))
     if leave_one_out:
         turns = sample_rows(n_rows, MAX_LEFT_OUT, random_state=random_state)
         if not is_sparse(rows):  # moments cannot rescale values whose squares overflow
@@ -70,7 +81,7 @@ def holdout_curve(
         n_train, fit = n_rows - 1, partial(leave_out_each, rows, turns)
     limit = min(n_columns - 1, n_train - 2)
     limit = max(1, min(limit, max_components or limit))
-    max_k = limit if limit <= 2 * _FIRST_SEARCH else _FIRST_SEARCH
+    max_k = limit if limit <= 2 * _FIRST_SEARCH else min(first, limit)
     while True:
         errors = _errors(fit(max_k, scale=scale, weights=weights), max_k, unit, weights)
         curve = HoldoutCurve(np.arange(1, max_k + 1), errors, n_rows)
@@ -118,10 +129,14 @@ def generalised_count(whole: Decomposition) -> int:
 
 def cell_errors(standard: Floats, components: Floats) -> Floats:
     """Each column's summed squared error, k + 1 by columns, with 0 to k components, when each
-    observed cell of these centred rows is predicted from the others in its row."""
+    observed cell of these centred rows is predicted from the others in its row.
+
+    Where the incomplete rows are many and long, a sample stands for them.
+    """
     incomplete = np.isnan(standard).any(axis=1)
     errors = _complete_errors(standard[~incomplete], components)
-    standard = standard[incomplete]
+    most, standard = max(_MIN_INCOMPLETE, _BLOCK_CELLS // components.size), standard[incomplete]
+    standard = standard[sample_rows(len(standard), most)] * np.sqrt(max(len(standard) / most, 1))
     height = max(1, _BLOCK_CELLS // 8 // components.size)
     for start in range(0, len(standard), height):
         errors += _incomplete_errors(standard[start : start + height], components)

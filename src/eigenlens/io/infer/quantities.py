@@ -10,7 +10,7 @@ import polars as pl
 
 from eigenlens.errors import InputError, listing
 from eigenlens.io.formats.sheet import RawBlock, Sheet
-from eigenlens.io.infer.cells import BLANK, CODE
+from eigenlens.io.infer.cells import BLANK, CODE, stacked
 from eigenlens.io.infer.units import CELL_UNIT
 from eigenlens.io.rows import Block
 from eigenlens.messages import setting, tr
@@ -36,10 +36,13 @@ def find_units(sample: Block, names: Sequence[str]) -> dict[str, str]:
 
 def refuse_mixed_signs(sample: Block, names: Sequence[str], aside: set[str]) -> None:
     """Refuse a column of numbers in several currencies, or on both scales of temperature."""
-    for j in sample.texts[np.mean(sample.kinds < BLANK, axis=0) > 0.5].tolist():
-        cells = sample.frame.to_series(j)
-        if names[j] in aside or not cells.head(1000).str.contains(f"{_SIGN}|[℃℉￥]").any():
+    numeric = sample.texts[np.mean(sample.kinds < BLANK, axis=0) > 0.5]
+    first = sample.frame[:1000, numeric.tolist()]
+    signed = stacked(first).str.contains(f"{_SIGN}|[℃℉￥]").arg_true().to_numpy()
+    for j in numeric[np.unique(signed // max(first.height, 1))].tolist():
+        if names[j] in aside:
             continue
+        cells = sample.frame.to_series(j)
         signs = cells.str.normalize("NFKC").str.extract(_SIGN).drop_nulls().unique().sort()
         if len(signs) > 1:
             raise InputError(

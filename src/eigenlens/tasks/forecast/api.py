@@ -8,32 +8,34 @@ from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import input_paths, load_table
 from eigenlens.io.write import write_frame
 from eigenlens.persist.file import dump_model, read_model
+from eigenlens.persist.model import Model
 from eigenlens.persist.replacing import refuse_replacing
 from eigenlens.table.table import Table
 from eigenlens.tasks.forecast.backtest import Backtest
-from eigenlens.tasks.forecast.estimator import Forecaster
 from eigenlens.tasks.forecast.report import ForecastReport, data_notes
+from eigenlens.tasks.forecast.tables import ForecastSettings, frame_after
 from eigenlens.tasks.forecast.timeline import timeline
 
 _FORECAST, _PAGE, _MODEL = "forecast.csv", "report.html", "model.npz"
 
 
 def forecast_anew(
-    forecaster: Forecaster, files: list[str], reading: ReadOptions, folder: Path | None
+    settings: ForecastSettings, files: list[str], reading: ReadOptions, folder: Path | None
 ) -> ForecastReport:
-    """Back-test the forecaster's settings, then fit it on every row and forecast."""
+    """Back-test the settings, then fit them to every row and forecast."""
     outputs = [folder / name for name in (_FORECAST, _PAGE, _MODEL)] if folder else []
     refuse_overwriting(outputs, input_paths(files))
     if folder:
         refuse_replacing(folder / _MODEL, "Forecaster")
     table = load_table(files, reading, keep_constant=True)
-    backtest = forecaster.backtest(table)
-    report = _report(forecaster.fit(table), table, files, backtest)
+    backtest = settings.back_test(table)
+    model = settings.fit(table)
+    report = _report(model, table, files, backtest)
     if outputs:
-        with replacing_all(outputs) as (rows, page, model), model.open("wb") as file:
+        with replacing_all(outputs) as (rows, page, saved), saved.open("wb") as file:
             write_frame(report.forecast, rows)
             page.write_text(report.page(backtest).html(), encoding="utf-8")
-            dump_model(forecaster.to_model(), file)
+            dump_model(model, file)
             file.flush()
     return report
 
@@ -44,7 +46,7 @@ def forecast_with(
     """Forecast what follows the files' last rows, by a saved forecaster."""
     model = read_model(saved, "Forecaster")
     table = load_table(files, reading, schema=model.schema)
-    report = _report(Forecaster.from_model(model), table, files, None)
+    report = _report(model, table, files, None)
     if folder:
         with replacing(folder / _FORECAST, input_paths(files)) as draft:
             write_frame(report.forecast, draft)
@@ -52,15 +54,15 @@ def forecast_with(
 
 
 def _report(
-    forecaster: Forecaster, table: Table, files: list[str], backtest: Backtest | None
+    model: Model, table: Table, files: list[str], backtest: Backtest | None
 ) -> ForecastReport:
-    window = forecaster.fitted.window
+    window = model.fitted.window
     return ForecastReport(
         listing(Path(file).name for file in files),
-        forecaster.model,
-        forecaster.n_components_,
+        model.params["model"],
+        model.fitted.axes.k,
         window,
-        forecaster.predict_frame(table),
+        frame_after(model, table),
         backtest,
         data_notes(table, timeline(table), window),
     )

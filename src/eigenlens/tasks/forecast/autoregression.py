@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.eigen import eigenpairs
@@ -30,7 +31,11 @@ class LagWindows:
 
     @property
     def past(self) -> Floats:
-        """(windows, length, channels)"""
+        """(windows, length, channels); a view of the series if the origins are consecutive."""
+        first = self.origins[0] + 1 - self.length
+        if first >= 0 and (np.diff(self.origins) == 1).all():
+            rows = self.series[first : self.origins[-1] + 1]
+            return sliding_window_view(rows, self.length, axis=0).swapaxes(1, 2)
         return np.asarray(self.series[self.origins[:, None] + np.arange(1 - self.length, 1)])
 
     @property
@@ -57,7 +62,8 @@ class Autoregression:
 
     def predict(self, past: Floats) -> Floats:
         inputs = past.reshape(len(past), -1)
-        inputs = inputs if self.basis is None else inputs @ self.basis.T
+        if self.basis is not None:
+            inputs = _products(past, self.basis.reshape(-1, *past.shape[1:]))
         return np.asarray(np.tensordot(inputs, self.weights, 1) + self.intercept)
 
 
@@ -76,30 +82,46 @@ def fit_autoregression(windows: LagWindows) -> Autoregression:
         tr("a ridge autoregression on {channels:,} channels", channels=channels),
         tr("use fewer components or a shorter window or horizon"),
     )
-    past, future = windows.past.reshape(-1, inputs), windows.future.reshape(-1, outputs)
-    centre, mean = past.mean(axis=0), future.mean(axis=0)
-    past -= centre
-    future -= mean
-    weights = _ridge(past, future)
-    basis = past if inputs > len(past) else None
-    intercept = mean - (centre if basis is None else basis @ centre) @ weights
-    shape = (windows.horizon, channels)
-    return Autoregression(weights.reshape(-1, *shape), intercept.reshape(shape), basis)
+    past = windows.past
+    if dual := inputs > len(past):
+        products = _products(past, past)
+        centre = products.mean(axis=0)
+        products -= centre + (centre - centre.mean())[:, None]
+    else:
+        centre = past.mean(axis=0).ravel()
+        past = past.reshape(-1, inputs) - centre
+        products = past.T @ past
+    values, vectors = eigenpairs(products)
+    values, vectors = np.maximum(values, 0.0), np.ascontiguousarray(vectors)
+    weights, means = np.empty((len(values), windows.horizon, channels)), []
+    for step in range(windows.horizon):
+        future = windows.series[windows.origins + step + 1]
+        means.append(future.mean(axis=0))
+        future = future - means[-1]
+        along = vectors @ (future if dual else past.T @ future)
+        weights[:, step] = vectors.T @ (along * _shrinkage(along, values, future, dual=dual))
+    if dual:  # weights that add up to nothing need no centred basis
+        weights -= weights.mean(axis=0)
+    intercept = np.array(means) - np.tensordot(centre, weights, 1)
+    return Autoregression(weights, intercept, past.reshape(-1, inputs) if dual else None)
 
 
-def _ridge(inputs: Floats, outputs: Floats) -> Floats:
-    """The weights of centred inputs, or the dual weights if there are more inputs than rows."""
-    n_rows = len(inputs)
-    dual = inputs.shape[1] > n_rows
-    values, vectors = eigenpairs(inputs @ inputs.T if dual else inputs.T @ inputs)
-    values = np.maximum(values, 0.0)
+def _products(past: Floats, basis: Floats) -> Floats:
+    """Of each window with each of the basis, a lag at a time: windows may overlap in memory."""
+    products = np.zeros((len(past), len(basis)))
+    for lag in range(past.shape[1]):
+        products += past[:, lag] @ basis[:, lag].T
+    return products
+
+
+def _shrinkage(along: Floats, values: Floats, outputs: Floats, *, dual: bool) -> Floats:
+    """One over each eigenvalue plus each output's best penalty."""
+    n_rows = len(outputs)
     penalties = n_rows * np.logspace(-5, 2, 8)[:, None]
     inverse = 1 / (values + penalties)
-    along = vectors @ (outputs if dual else inputs.T @ outputs)
     if dual:
         errors = (penalties * inverse) ** 2 @ along**2
     else:
         errors = np.vecdot(outputs.T, outputs.T) - (values + 2 * penalties) * inverse**2 @ along**2
     freedom = n_rows - 1 - inverse @ values
-    along *= inverse[np.argmin(errors / freedom[:, None] ** 2, axis=0)].T
-    return np.asarray(vectors.T @ along)
+    return np.asarray(inverse[np.argmin(errors / freedom[:, None] ** 2, axis=0)].T)

@@ -5,26 +5,19 @@ from typing import Any, Self
 import polars as pl
 
 from eigenlens.core.blocks import Floats
-from eigenlens.core.rank.rules import NComponents, checked_n_components
-from eigenlens.errors import InputError, import_extra, naming
+from eigenlens.core.rank.rules import NComponents
+from eigenlens.errors import InputError
 from eigenlens.io.read import load_table
-from eigenlens.io.write import beside
-from eigenlens.messages import setting, tr
+from eigenlens.messages import tr
 from eigenlens.methods.base import Estimator, RowFunction, seed_of
 from eigenlens.methods.mixins import AxesMixin, InverseMixin
 from eigenlens.persist.model import score_names
-from eigenlens.preprocess.signals.counts import check_count
-from eigenlens.tasks.forecast.backtest import Backtest, back_test
+from eigenlens.tasks.forecast.backtest import Backtest
 from eigenlens.tasks.forecast.fit import (
-    MODELS,
-    ForecastParams,
     ScoreForecast,
-    fit_forecast,
 )
-from eigenlens.tasks.forecast.timeline import Timeline, timeline
-
-_USUAL_WINDOW = 24
-_MAX_STEPS = 10_000
+from eigenlens.tasks.forecast.tables import TEST_SHARE, ForecastSettings, frame_after, rows_after
+from eigenlens.tasks.forecast.timeline import timeline
 
 
 class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
@@ -61,8 +54,8 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
         window: int | None = None,
         model: str = "ridge",
         scale: bool = True,
-        hidden: int = 64,
-        max_epochs: int = 100,
+        hidden: int = ForecastSettings.hidden,
+        max_epochs: int = ForecastSettings.max_epochs,
         random_state: Any = 0,
     ) -> None:
         self.n_components = n_components
@@ -81,11 +74,8 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
         -------
         The forecaster itself.
         """
-        table = load_table(X, keep_constant=True)
-        history = timeline(table)
-        with naming(table.columns):
-            fitted = fit_forecast(history.rows, self._params(len(history.rows)), history.clock)
-        return self._store(fitted, len(table.columns), table.columns, schema=table.schema)
+        self._model = self._settings().fit(load_table(X, keep_constant=True))
+        return self
 
     def predict(self, X: Any) -> Floats:
         """Forecast the rows that follow X, which needs a window of rows.
@@ -94,7 +84,8 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
         -------
         An array, (horizon, n_features), in the sensors' own units.
         """
-        return self._after(self._history(X))
+        model = self._fitted_model()
+        return rows_after(model, timeline(load_table(X, schema=model.schema)))
 
     def predict_frame(self, X: Any) -> pl.DataFrame:
         """Forecast the rows that follow X, with their names and times.
@@ -103,15 +94,10 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
         -------
         A polars frame: each row's time or step, then the sensors.
         """
-        history = self._history(X)
-        rows = self._after(history)
-        when, schema = history.following(len(rows)), self._model.schema
-        time_columns = schema.names("time") if schema else ()
-        if when.dtype.is_temporal() and len(time_columns) == 1:
-            when = when.alias(time_columns[0])
-        return beside(when.to_frame(), rows, self._names or ())
+        model = self._fitted_model()
+        return frame_after(model, load_table(X, schema=model.schema))
 
-    def backtest(self, X: Any, test_share: float = 0.2) -> Backtest:
+    def backtest(self, X: Any, test_share: float = TEST_SHARE) -> Backtest:
         """Test these settings on X's last rows, beside the last value and the model without PCA.
 
         Both models are fitted afresh on the earlier rows alone; this forecaster is not changed.
@@ -124,12 +110,7 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
             raise InputError(
                 tr("test_share must lie between 0 and 1; got {test_share!r}", test_share=test_share)
             )
-        table = load_table(X, keep_constant=True)
-        history = timeline(table)
-        with naming(table.columns):
-            return back_test(
-                history.rows, self._params(len(history.rows)), test_share, history.clock
-            )
+        return self._settings().back_test(load_table(X, keep_constant=True), test_share)
 
     def _output_names(self) -> list[str]:
         return score_names(self.n_components_)
@@ -140,38 +121,5 @@ class Forecaster(AxesMixin, InverseMixin, Estimator[ScoreForecast]):
     def _reconstruction(self) -> RowFunction:
         return self.decomposition.rebuild
 
-    def _history(self, X: Any) -> Timeline:
-        return timeline(load_table(X, schema=self._fitted_model().schema))
-
-    def _after(self, history: Timeline) -> Floats:
-        with naming(self._names):
-            return self.fitted.after(history.rows, history.clock)
-
-    def _params(self, n_rows: int) -> ForecastParams:
-        if self.model not in MODELS:
-            raise InputError(
-                tr(
-                    "{option} takes {models}; got {model!r}",
-                    option=setting("model"),
-                    models=", ".join(map(repr, MODELS)),
-                    model=self.model,
-                )
-            )
-        if self.model == "lstm":
-            import_extra("torch", "torch")
-        window = max(1, min(_USUAL_WINDOW, n_rows // 10)) if self.window is None else self.window
-        counts = {
-            "window": window,
-            "horizon": self.horizon,
-            "hidden": self.hidden,
-            "max_epochs": self.max_epochs,
-        }
-        for name, count in counts.items():
-            check_count(name, count, 1, _MAX_STEPS)
-        return ForecastParams(
-            n_components=checked_n_components(self.n_components),
-            scale=bool(self.scale),
-            model=self.model,
-            random_state=seed_of(self.random_state),
-            **{name: int(count) for name, count in counts.items()},
-        )
+    def _settings(self) -> ForecastSettings:
+        return ForecastSettings(**self.get_params() | {"random_state": seed_of(self.random_state)})

@@ -100,7 +100,7 @@ def _network(channels: int, hidden: int, skip: Floats, random_state: int) -> Any
 
 
 def _forward(network: Any, past: Floats) -> Any:
-    rows = import_extra("torch", "torch").from_numpy(past.astype(np.float32, copy=False))
+    rows = import_extra("torch", "torch").from_numpy(past.astype(np.float32, order="C"))
     _, (state, _) = network.lstm(rows)
     passed = network.skip["filter"] @ rows
     return passed + network.head(state[-1]).view(passed.shape)
