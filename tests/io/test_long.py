@@ -131,3 +131,13 @@ def test_other_tables_stay_as_they_are(file):
     assert read_table(shares).values.shape == (90, 2)
     long = file("tag,time,value", *lines("{tag},{t},{v}"))
     assert read_table(long, columns="value").values.shape == (90, 1)
+
+
+def test_another_word_for_good_beside_bad_and_times_with_a_decimal_comma(file):
+    lines = [
+        f"{tag};08:00:0{i},5;{i + j},5;{'Bad' if (i, tag) == (2, 'A') else 'OK'}"
+        for i in range(4)
+        for j, tag in enumerate("AB")
+    ]
+    table = read_table(file("tag;time;value;quality", *lines))
+    assert_array_equal(table.values.T, [[0.5, 1.5, np.nan, 3.5], [1.5, 2.5, 3.5, 4.5]])

@@ -1,9 +1,12 @@
 """A library error names the keyword, and the command's names the option."""
 
+import io
+
 import pytest
 
 import eigenlens as el
 from eigenlens.errors import InputError
+from eigenlens.io.options import pick_columns
 from eigenlens.persist.codec import decode
 from eigenlens.table.schema import Schema
 
@@ -42,3 +45,16 @@ def test_a_reason_stored_as_words_becomes_a_code_and_keeps_its_json():
     assert schema.reasons == {"b": "unselected"}
     assert schema.set_aside == {"b": "not among --columns"}
     assert schema.described_aside() == ["b (not among columns=)"]
+
+
+def test_a_range_of_falling_wavenumbers_in_either_order():
+    names = [str(number) for number in range(4000, 3990, -2)]
+    for span in ("3994-3998", "3998-3994"):
+        assert pick_columns([span], names, "columns=", {}) == names[1:4]
+
+
+def test_arguments_of_the_wrong_type(file):
+    with pytest.raises(InputError, match="counts from 1, or is 0 for none; got '1'"):
+        el.read_table(file("a,b", "1,2"), header_row="1")
+    with pytest.raises(InputError, match="a data frame or an array, and got a StringIO"):
+        el.read_table(io.StringIO("a,b\n1,2\n"))

@@ -95,3 +95,20 @@ def test_a_frame_that_was_saved_transposed(file):
     with pytest.raises(InputError, match="orders of magnitude"):
         read_table(path)
     assert_array_equal(read_table(path, transpose=True).values, wine)
+
+
+@pytest.mark.parametrize("heading", ["Sample {}", "样品{}", "2031-03-01 {:02}:00"])
+def test_rows_of_one_size_under_headings_that_are_observations(file, heading):
+    header = ",".join(["", *map(heading.format, range(1, 13))])
+    rows = [",".join(map(str, row)) for row in VALUES.T]
+    path = file(header, *map(",".join, zip(["Ca", "Mg", "Na"], rows, strict=True)))
+    with pytest.raises(InputError, match="the columns are samples or moments"):
+        read_table(path)
+    assert_array_equal(read_table(path, transpose=True).values, VALUES)
+
+
+def test_a_control_charts_subgroups_are_right_as_they_stand(file):
+    rows = (f"G{i},{a},{b},{c}" for i, (a, b, c) in enumerate(VALUES))
+    assert_array_equal(
+        read_table(file("Subgroup,Sample 1,Sample 2,Sample 3", *rows)).values, VALUES
+    )

@@ -105,3 +105,22 @@ def test_a_fault_that_is_listed_day_first_covers_its_own_hours(start, end, expec
     listed = pl.DataFrame({"start": [start], "end": [end]})
     (fault,), _ = known_faults(listed, table, np.full(72, ""), None)
     assert fault.rows.tolist() == list(expected)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Fault log by date\n\nstart,end,what\n2025-01-13 06:00,2025-01-13 12:00,leak\n",
+        "Export date:,2025-02-01\nstart,end,what\n2025-01-13 06:00,2025-01-13 12:00,leak\n",
+        "No.,Downtime,Start,Repair action,End\n1,6,2025-01-13 06:00,leak,2025-01-13 12:00\n",
+        "Recommended action,StartTime,EndTime\nleak,2025-01-13 06:00,2025-01-13 12:00\n",
+        "Start date,Start time,End date,End time,what\n13.01.2025,06:00,13.01.2025,12:00,leak\n",
+        "start,end,what\n45670.25,45670.5,leak\n",
+    ],
+)
+def test_a_log_as_people_keep_it(tmp_path, text):
+    hours = (np.datetime64("2025-01-13T00:00") + 60 * np.arange(72)).astype("M8[us]")
+    table = el.read_table(pl.DataFrame({"time": hours, "a": np.sin(np.arange(72))}))
+    (path := tmp_path / "faults.csv").write_text(text)
+    (fault,), _ = known_faults(path, table, np.full(72, ""), None)
+    assert (fault.name, fault.rows.tolist()) == ("leak", list(range(6, 13)))

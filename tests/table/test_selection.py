@@ -132,3 +132,10 @@ def test_a_forecast_and_windows_stop_at_a_cut(frame, tmp_path):
     options = "--smooth", 1, "--window", 10, "--features", "mean", "--exclude-rows", 6
     command("features", path, "-o", tmp_path / "out.csv", *options)
     assert pl.read_csv(tmp_path / "out.csv")["a__mean"][0] == pytest.approx(frame["a"][6:16].mean())
+
+
+@pytest.mark.parametrize("moment", ["10:00", "10:00+08:00", "02:00Z"])
+def test_a_condition_on_times_with_a_zone(moment):
+    times = [f"2025-01-01 {hour:02}:00+08:00" for hour in range(20)]
+    frame = pl.DataFrame({"time": times, "a": np.sin(np.arange(20))})
+    assert el.read_table(frame, where=f"time >= 2025-01-01 {moment}").row_names == times[10:]

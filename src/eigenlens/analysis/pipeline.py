@@ -13,6 +13,7 @@ from eigenlens.core.rank.rules import NComponents
 from eigenlens.core.threads import blas_for_study
 from eigenlens.diagnostics.advice.recommend import Invocation, gather_advice
 from eigenlens.errors import listing
+from eigenlens.io.options import as_texts
 from eigenlens.io.read import input_paths, read_options
 from eigenlens.io.stream import Progress
 from eigenlens.messages import tr
@@ -114,7 +115,7 @@ def analyze(
         extraction=extraction,
         correlation=correlation,
         rank=rank,
-        reverse=read_options(exclude=reverse).exclude,
+        reverse=as_texts(reverse),
         tags=tags,
         names=names or {},
         test=test,
@@ -135,7 +136,7 @@ def analyze(
         lags=lags,
         target_delay=target_delay,
         cluster=None if cluster is False else cluster,
-        supplementary=read_options(exclude=supplementary).exclude,
+        supplementary=as_texts(supplementary),
         color=color,
         cutoff=cutoff,
     )

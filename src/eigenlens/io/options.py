@@ -1,10 +1,11 @@
 """What a user can say about how a table is to be read."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from difflib import get_close_matches
 from fnmatch import fnmatchcase
+from numbers import Integral
 from typing import Any
 
 from eigenlens.errors import InputError, listing
@@ -53,12 +54,12 @@ class ReadOptions:
                     given=self.decimal,
                 )
             )
-        if self.header_row is not None and self.header_row < 0:
+        if not isinstance(row := self.header_row or 0, Integral) or int(row) < 0:
             raise InputError(
                 tr(
                     "{option} counts from 1, or is 0 for none; got {given}",
                     option=setting("header_row"),
-                    given=self.header_row,
+                    given=repr(self.header_row),
                 )
             )
         try:
@@ -91,6 +92,43 @@ class ReadOptions:
     def separator(self) -> str | None:
         """`sep` as a character."""
         return None if self.sep is None else _SEPARATOR_WORDS.get(self.sep.lower(), self.sep)
+
+
+def read_options(**options: Any) -> ReadOptions:
+    """The options as Python users give them: one value or several, numbers or text."""
+    defaults = {option.name: option.default for option in fields(ReadOptions)}
+    if unknown := options.keys() - defaults.keys():
+        raise InputError(
+            tr(
+                "there is no reading option {unknown!r}; there are {allowed}",
+                unknown=min(unknown),
+                allowed=", ".join(defaults),
+            )
+        )
+    given = {name: value for name, value in options.items() if value is not None}
+    given |= {name: _ranges(given[name]) for name in given.keys() & {"during", "excluding"}}
+    given |= {name: as_texts(given[name]) for name in given if defaults[name] == ()}
+    given |= {name: str(given[name]) for name in given.keys() & {"sheet", "sep", "encoding"}}
+    return ReadOptions(**given)
+
+
+def as_texts(given: Any) -> tuple[str, ...]:
+    """No value, one or several, each as text.
+
+    >>> as_texts(None), as_texts("a,b"), as_texts([1, "c"])
+    ((), ('a,b',), ('1', 'c'))
+    """
+    several = isinstance(given, Iterable) and not isinstance(given, str)
+    return () if given is None else tuple(map(str, given if several else [given]))
+
+
+def _ranges(given: Any) -> Any:
+    """A pair of ends is the range between them, alone or in a list."""
+    if not isinstance(given, list | tuple):
+        return given
+    if len(given) == 2 and not any(isinstance(x, list | tuple) or ".." in str(x) for x in given):
+        return "..".join("" if end is None else str(end) for end in given)
+    return [_ranges(item) for item in given]
 
 
 def command_line(command: Sequence[str], paths: Sequence[str], keywords: Mapping[str, Any]) -> str:
@@ -174,8 +212,9 @@ def _unknown_column(item: str, names: Sequence[str], option: str) -> InputError:
 def _matches(item: str, names: Sequence[str]) -> Sequence[str]:
     if span := re.fullmatch(r"([1-9]\d{0,8})(?:-(\d{1,9}))?", item):
         first, last = span[1], span[2] or span[1]
-        if first in names and last in names:  # wavelengths
-            return names[names.index(first) : names.index(last) + 1]
+        if first in names and last in names:  # wavelengths, or wavenumbers that fall
+            start, end = sorted(map(names.index, (first, last)))
+            return names[start : end + 1]
         return names[int(first) - 1 : int(last)] if int(last) <= len(names) else []
     alike = [name for name in names if name.strip().casefold() == item.casefold()]
     return alike or [name for name in names if fnmatchcase(name, item)]

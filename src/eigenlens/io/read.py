@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
+from io import IOBase
 from typing import Any
 
 import polars as pl
@@ -11,7 +12,7 @@ import polars as pl
 from eigenlens.errors import InputError
 from eigenlens.io.files import InputFile, about, input_paths
 from eigenlens.io.formats.typed import frame_sheet
-from eigenlens.io.options import ReadOptions
+from eigenlens.io.options import ReadOptions, read_options
 from eigenlens.io.plan import ReadConfig
 from eigenlens.io.stream import SheetStream, TableStream
 from eigenlens.messages import tr
@@ -22,19 +23,7 @@ from eigenlens.table.selected import SelectedRows
 from eigenlens.table.selection import RowSelection
 from eigenlens.table.table import Table
 
-__all__ = ["TableStream", "input_paths", "load_table", "open_table", "read_table"]
-_LISTS = (
-    "columns",
-    "exclude",
-    "id",
-    "time",
-    "na",
-    "good_quality",
-    "where",
-    "during",
-    "excluding",
-    "exclude_rows",
-)
+__all__ = ["TableStream", "input_paths", "load_table", "open_table", "read_options", "read_table"]
 
 
 def read_table(source: Any, **options: Any) -> Table:
@@ -54,36 +43,6 @@ def read_table(source: Any, **options: Any) -> Table:
     <Table: 3 rows, 1 variables, 1 missing; set aside: city (identifier)>
     """
     return load_table(source, read_options(**options))
-
-
-def read_options(**options: Any) -> ReadOptions:
-    """The options as Python users give them: one value or several, numbers or text."""
-    if unknown := options.keys() - ReadOptions.__dataclass_fields__.keys():
-        allowed = ", ".join(ReadOptions.__dataclass_fields__)
-        raise InputError(
-            tr(
-                "there is no reading option {unknown!r}; there are {allowed}",
-                unknown=min(unknown),
-                allowed=allowed,
-            )
-        )
-    given = {name: value for name, value in options.items() if value is not None}
-    given |= {name: _ranges(given[name]) for name in given.keys() & {"during", "excluding"}}
-    for name in given.keys() & _LISTS:
-        several = hasattr(given[name], "__iter__") and not isinstance(given[name], str)
-        given[name] = tuple(map(str, given[name] if several else [given[name]]))
-    if "sheet" in given:
-        given["sheet"] = str(given["sheet"])
-    return ReadOptions(**given)
-
-
-def _ranges(given: Any) -> Any:
-    """A pair of ends is the range between them, alone or in a list."""
-    if not isinstance(given, list | tuple):
-        return given
-    if len(given) == 2 and not any(isinstance(x, list | tuple) or ".." in str(x) for x in given):
-        return "..".join("" if end is None else str(end) for end in given)
-    return [_ranges(item) for item in given]
 
 
 def load_table(
@@ -121,10 +80,13 @@ def open_table(
     `excluded_by` holds the columns that other options than `exclude` set aside, by keyword.
     """
     config = ReadConfig(
-        options or ReadOptions(), schema, keep_constant, tuple(labels), tuple(carried)
-    )
-    config = replace(
-        config, needs_numbers=needs_numbers and not schema, excluded_by=excluded_by or {}
+        options or ReadOptions(),
+        schema,
+        keep_constant,
+        tuple(labels),
+        tuple(carried),
+        needs_numbers=needs_numbers and not schema,
+        excluded_by=excluded_by or {},
     )
     if (selection := RowSelection.of(config.options)) is None:
         return _open(source, config)
@@ -141,6 +103,13 @@ def _open(source: Any, config: ReadConfig) -> TableStream:
     if engine_of(source):
         raise InputError(
             tr("this takes a table in memory or a file; only PCA fits Dask and Spark data")
+        )
+    if source is None or isinstance(source, IOBase):
+        raise InputError(
+            tr(
+                "expected a file's path, a data frame or an array, and got a {kind}",
+                kind=type(source).__name__,
+            )
         )
     if isinstance(source, pl.LazyFrame):
         source = source.collect()

@@ -11,7 +11,7 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
-from eigenlens.table.time_order import moment_after
+from eigenlens.table.time_order import local_times, moment_after
 
 _OPERATORS: dict[str, Callable[[Any, Any], Any]] = {
     "=": operator.eq,
@@ -43,11 +43,11 @@ class Comparison:
     operator: str
     value: str
 
-    def holds(self, cells: np.ndarray) -> np.ndarray:
+    def holds(self, cells: np.ndarray, offset: int | None) -> np.ndarray:
         """For each cell; what is said of a missing one means nothing."""
         compare = _OPERATORS[self.operator]
         if cells.dtype.kind == "M":
-            start, end = moment_after(self.value, 0), moment_after(self.value, 1)
+            start, end = (local_times(moment_after(self.value, i, offset), offset) for i in (0, 1))
             return np.asarray(compare((cells >= end).astype(int) - (cells < start), 0))
         number, ordering = _number(self.value), self.operator not in ("=", "!=")
         if ordering and math.isnan(number):
@@ -98,17 +98,22 @@ class Condition:
         )
         return replace(self, parts=tuple(parts))
 
-    def met(self, cells: Mapping[str, np.ndarray]) -> np.ndarray:
-        """Which rows meet it. A row that lacks one of its values does not."""
-        return np.asarray(self._holds(cells) & self.known(cells))
+    def met(self, cells: Mapping[str, np.ndarray], offset: int | None = None) -> np.ndarray:
+        """Which rows meet it. A row that lacks one of its values does not.
+
+        Times are those of a clock that is `offset` minutes east of UTC.
+        """
+        return np.asarray(self._holds(cells, offset) & self.known(cells))
 
     def known(self, cells: Mapping[str, np.ndarray]) -> np.ndarray:
         """Which rows have all of its values."""
         return np.asarray(~np.any([_missing(cells[name]) for name in self.columns], axis=0))
 
-    def _holds(self, cells: Mapping[str, np.ndarray]) -> np.ndarray:
+    def _holds(self, cells: Mapping[str, np.ndarray], offset: int | None) -> np.ndarray:
         each = [
-            p.holds(cells[p.column]) if isinstance(p, Comparison) else p._holds(cells)
+            p.holds(cells[p.column], offset)
+            if isinstance(p, Comparison)
+            else p._holds(cells, offset)
             for p in self.parts
         ]
         return np.asarray((np.logical_and if self.word == "and" else np.logical_or).reduce(each))

@@ -66,7 +66,7 @@ class RowSelection:
             chosen &= ~(inside := within(table, text, "excluding"))
             found.update([text] if inside.any() else ())
         if self.where is not None:
-            chosen &= self.where.met(condition_cells(self.where, table))
+            chosen &= self.where.met(condition_cells(self.where, table), table.schema.offset)
         if self.exclude_rows:
             chosen &= ~_named(table, self.exclude_rows, found)
         return chosen

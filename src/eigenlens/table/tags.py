@@ -1,43 +1,41 @@
 """Read a tag list: what each column measures, its unit and where its sensor is."""
 
+import math
 import os
 import re
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from itertools import chain
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import polars as pl
 
 from eigenlens.errors import InputError, listing
 from eigenlens.io.atomic import PathLike
-from eigenlens.io.files import InputFile, about
-from eigenlens.io.formats.sheet import Sheet
-from eigenlens.io.formats.typed import frame_sheet
+from eigenlens.io.files import about
+from eigenlens.io.infer.cells import BLANK, MISSING, read_numbers
 from eigenlens.io.infer.header import no_header_note
-from eigenlens.io.options import ReadOptions
+from eigenlens.io.infer.names import means, words_of
+from eigenlens.io.lists import read_list
 from eigenlens.messages import tr
 from eigenlens.persist.model import Tag
-from eigenlens.table.frames import as_frame
 from eigenlens.table.schema import Schema, numbered
 from eigenlens.table.table import Table
 
 TagList: TypeAlias = PathLike | Mapping[str, Tag | str]
 """A tag list's file, or a tag or a description for each of some columns."""
-_MAX_TITLE_ROWS = 10
 _HEADINGS = {
-    "description": r"desc\w*|meaning|comment|描述|说明|含义",
-    "unit": r"(eng\w*[ _]?)?units?|uom|单位",
-    "location": r"location|area|place|位置|区域",
-    "address": r"node([ _]?id)?|topic|节点|主题",
-    "direction": r"(alert[ _]?|alarm[ _]?)?direction|方向|报警方向",
-    "least_deviation": r"(min\w*?|least|smallest)[ _.]*dev\w*|deviation|deadband|最小偏差|死区",
+    "description": r"(\w+ )?desc\w*|meaning|comment|.*(描述|说明|含义)",
+    "unit": r"(eng\w* ?)?units?( of measure\w*)?|uom|eu|(工程|计量)?单位",
+    "location": r"location|area|place|.*位置|区域",
+    "address": r"node ?(id)?|topic|节点|主题",
+    "direction": r"(alert ?|alarm ?)?direction|方向|报警方向",
+    "least_deviation": r"(min\w*?|least|smallest) ?dev\w*|deviation|dead ?band|最小偏差|死区",
 }
+"""Each pattern matches a whole heading, as `words_of` spells it."""
 _DIRECTIONS = {
     "high": r"high|up|above|高|偏高",
     "low": r"low|down|below|低|偏低",
-    "": r"|both|any|双向",
+    "": r"-?|both|any|双向",
 }
 
 
@@ -94,78 +92,71 @@ def named_by_tags(table: Table, given: TagList | None) -> Table:
 
 
 def _listed(given: PathLike) -> list[tuple[str, Tag]]:
-    file = InputFile(os.fspath(given))
-    first = file.sheet(ReadOptions(header_row=1), None)
-    with about(first.name):
-        for sheet in chain([first], _below_a_title(file)):
-            if places := _places(sheet.header.names):
-                break
-        else:
+    cells, decimal = read_list(given, lambda found: _fields(found.columns))
+    with about(os.fspath(given)):
+        if not (fields := _fields(cells.columns)):
             raise InputError(
                 tr(
                     "a tag list has a header and a column of names, then any of description, unit, "
                     "location, direction and least_deviation; this one has {names}",
-                    names=listing(map(repr, first.header.names)),
+                    names=listing(map(repr, cells.columns)),
                 )
             )
-        key = min(set(range(len(sheet.header.names))) - set(places.values()))
-        rows = _text_rows(sheet)
-        return [(row[key], _tag(row[key], {f: row[j] for f, j in places.items()})) for row in rows]
+        rows = cells.select(cells[heading].alias(field) for field, heading in fields.items())
+        return [_entry(decimal, **row) for row in rows.fill_null("").to_dicts()]
 
 
-def text_table(given: Any) -> pl.DataFrame:
-    """A small list under a header, from a file or a frame, as text with null for an empty cell."""
-    if isinstance(given, str | os.PathLike):
-        sheet = InputFile(os.fspath(given)).sheet(ReadOptions(header_row=1), None)
-    else:
-        sheet = frame_sheet(as_frame(given))
-    cells = [[cell or None for cell in row] for row in _text_rows(sheet)]
-    return pl.DataFrame(cells, dict.fromkeys(sheet.header.names, pl.String), orient="row")
-
-
-def _text_rows(sheet: Sheet) -> list[list[str]]:
-    frames = (part.frame.cast(pl.String) for part in sheet.parts(frozenset()))
-    rows = ([" ".join((c or "").split()) for c in row] for f in frames for row in f.rows())
-    return [row for row in rows if any(row)]
-
-
-def _tag(name: str, cells: dict[str, str]) -> Tag:
-    word, least = cells.pop("direction", ""), cells.pop("least_deviation", "") or "0"
-    directions = [d for d, pattern in _DIRECTIONS.items() if re.fullmatch(pattern, word.lower())]
-    if not directions or not re.fullmatch(r"(\d+[.,]?\d*|\.\d+)([eE][-+]?\d+)?", least):
+def _entry(
+    decimal: str, name: str, direction: str = "", least_deviation: str = "", **texts: str
+) -> tuple[str, Tag]:
+    sides = [side for side, words in _DIRECTIONS.items() if re.fullmatch(words, direction.lower())]
+    (least,), (kind,) = read_numbers(pl.Series([least_deviation]), decimal)
+    least = 0.0 if kind in (BLANK, MISSING) else float(least)
+    if not sides or not 0 <= least < math.inf or least_deviation.endswith("%"):
         raise InputError(
             tr(
                 "a direction is high, low or both, and a least deviation a number from 0; "
                 "{name!r} has {direction!r} and {least_deviation!r}",
                 name=name,
-                direction=word,
-                least_deviation=least,
+                direction=direction,
+                least_deviation=least_deviation,
             )
         )
-    return Tag(**cells, direction=directions[0], least_deviation=float(least.replace(",", ".")))
+    return name, Tag(**texts, direction=sides[0], least_deviation=least)
 
 
-def _below_a_title(file: InputFile) -> Iterator[Sheet]:
-    """The file read with each of its next rows as the header. All is text, so nothing marks one."""
-    for row in range(2, _MAX_TITLE_ROWS + 2):
-        with suppress(InputError):
-            yield file.sheet(ReadOptions(header_row=row), None)
-
-
-def _places(headings: Sequence[str]) -> dict[str, int]:
-    """Where each field stands; nothing, unless a column is left for the names."""
-    places = {
-        field: j
+def _fields(headings: Sequence[str]) -> dict[str, str]:
+    """Each field's heading; nothing, unless there is a field and a column is left for the names."""
+    fields = {
+        field: heading
         for field, pattern in _HEADINGS.items()
-        for j, heading in reversed(list(enumerate(headings)))
-        if re.fullmatch(pattern, heading.lower())
+        for heading in reversed(headings)
+        if re.fullmatch(pattern, words_of(heading))
     }
-    return places if len(places) < len(headings) else {}
+    others = [heading for heading in headings if heading not in fields.values()]
+    names = [heading for heading in others if not _is_serial(words_of(heading))] or others
+    return fields | {"name": names[0]} if fields and names else {}
+
+
+def _is_serial(words: str) -> bool:
+    """Whether a heading is that of the list's own numbering, as "No." is and "Tag no." is not."""
+    return " " not in words and means(words, "numbering") and not means(words, "tag")
 
 
 def _matched(tags: list[tuple[str, Tag]], columns: Sequence[str]) -> dict[str, Tag]:
     by_name = {name.casefold(): tag for name, tag in tags} | dict(tags)
     found = {name: by_name.get(name) or by_name.get(name.casefold()) for name in columns}
+    untagged = {name for name, tag in found.items() if not tag}
+    if torn := [
+        line for line, tag in tags if tag == Tag() and re.split("[,;|]", line)[0] in untagged
+    ]:
+        raise InputError(
+            tr(
+                "the line {line!r} has more cells than the header; put quotes round a cell that "
+                "holds the separator",
+                line=torn[0],
+            )
+        )
     if any(found.values()):
         return {name: tag for name, tag in found.items() if tag}
     place = {numbered(j): tag for j, (_, tag) in enumerate(tags)}

@@ -6,8 +6,8 @@ from collections.abc import Collection, Iterable, Mapping
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
 
-_OPC_DA_GOOD, _OPC_DA_BITS = 192, 0xFF  # the byte above is the vendor's
-_VERDICT_WORDS = ("good", "bad", "uncertain")
+OPC_DA_GOOD, _OPC_DA_BITS = 192, 0xFF  # the byte above is the vendor's
+_NOT_GOOD = ("bad", "uncertain")
 
 
 def quality_code(cell: object) -> str:
@@ -44,7 +44,7 @@ def is_good(cell: object, good: Collection[str] = ()) -> bool:
     if good:
         return code in good
     number = int(code) if code.isdecimal() and len(code) <= 5 else 0
-    return number < 1 << 16 and number & _OPC_DA_BITS >= _OPC_DA_GOOD
+    return number < 1 << 16 and number & _OPC_DA_BITS >= OPC_DA_GOOD
 
 
 def guess_good(counts: Mapping[object, int]) -> tuple[str, ...]:
@@ -52,11 +52,14 @@ def guess_good(counts: Mapping[object, int]) -> tuple[str, ...]:
 
     >>> guess_good({0: 90, 1: 10}), guess_good({0: 90, 192: 10}), guess_good({"Bad": 3, None: 1})
     (('0',), (), ())
+    >>> guess_good({"OK": 90, "Bad": 10})
+    ('ok',)
     """
     totals: Counter[str] = Counter()
     for cell, count in counts.items():
         totals[quality_code(cell)] += count
     n_blank = totals.pop("", 0)
-    if any(is_good(code) or code.startswith(_VERDICT_WORDS) for code in totals):
+    if any(map(is_good, totals)):
         return ()
-    return tuple(code for code, count in totals.most_common(1) if count > n_blank)
+    commonest = (code for code, count in totals.most_common(1) if count > n_blank)
+    return tuple(code for code in commonest if not code.startswith(_NOT_GOOD))

@@ -5,7 +5,8 @@ from typing import Literal, TypeAlias
 
 Meaning: TypeAlias = Literal[
     "identifier", "numbering", "time", "date", "outcome", "category", "tag", "value", "quality",
-    "unit", "description", "axis", "variables", "observations", "annotation", "metadata",
+    "unit", "description", "axis", "variables", "observations", "annotation",
+    "numbered sample", "metadata",
 ]  # fmt: skip
 
 NAMES: dict[Meaning, str] = {
@@ -51,7 +52,7 @@ NAMES: dict[Meaning, str] = {
     ),
     "variables": (
         r"(gene|transcript|probe( ?set)?|protein|metabolite|feature|#?otu|asv|taxon|variable"
-        r"|indicator|parameter|sensor|tag)s? ?(id|name|symbol)?|id ref"
+        r"|analyte|indicator|parameter|sensor|tag)s? ?(id|name|symbol)?|id ref"
         r"|(指标|变量|基因|位号)(名称?)?"
     ),
     "observations": (
@@ -60,6 +61,8 @@ NAMES: dict[Meaning, str] = {
         r"|.*(地区|省|市|县|国家|区域|公司|企业|样本|样品|站点).*"
     ),
     "annotation": r"(gene |effective )?length|chr(om(osome)?)?|start|end|strand|entrez.*",
+    # The other columns of such a table.
+    "numbered sample": r"(sample|specimen|patient|样品|样本|试样) ?(no |#)?\d+",
     # The first cell of a row between the header and the data.
     "metadata": (
         r"units?|lo[dqr]|mdl|data ?type|(detection|reporting|lower|upper|high|low) limit|[ul][sc]l"

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
+from eigenlens.io.align.quality import OPC_DA_GOOD
 from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.names import means, words_of
@@ -25,7 +26,6 @@ _COUNTER: Assignment = ("identifier", "row counter")
 _GUESSES = {_FLAG[1], _COUNTER[1], "evenly spaced", "group number", "code", "category code"}
 _MAX_CODES = 30
 _COMPACT_DATE = r"^\s*(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])?(\.0)?\s*$"
-_GOOD_QUALITY = 192  # what OPC servers write beside a sound reading
 
 
 def declared_roles(
@@ -156,7 +156,7 @@ class RoleInference:
         numbering = means(words, "numbering") or (unnamed and j == 0)
         if numbering and low < high and (unnamed or stats.share("rising", j) > 0.95):
             return "identifier", "row number"
-        if high == _GOOD_QUALITY and words.endswith(("quality", "status", "质量")):
+        if high == OPC_DA_GOOD and words.endswith(("quality", "status", "质量")):
             return "label", "quality code"
         if low >= 0 and high <= 1 and (means(words, "outcome") or re.match("(is|has) ", words)):
             return "label", "0/1 outcome"

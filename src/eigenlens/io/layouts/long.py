@@ -6,6 +6,7 @@ from itertools import groupby
 
 import numpy as np
 
+from eigenlens.io.align.quality import OPC_DA_GOOD
 from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.column_stats import ColumnStats
 from eigenlens.io.infer.names import Meaning, means, words_of
@@ -15,7 +16,6 @@ from eigenlens.table.schema import Column
 
 _MAX_LONG_WIDTH = 20
 _SAMPLE_ROWS = 2000
-_GOOD_QUALITY = 192
 _GENERIC = re.compile(r"(?i)time ?stamp|date ?time|time|date|value|时间|日期|数?值|[_.]\d+$")
 
 
@@ -55,7 +55,7 @@ def find_channels(sheet: Sheet, sample: Block) -> list[Channel]:
     stats = ColumnStats(sample.frame.width)
     stats.add(sample)
     columns = RoleInference(sheet, sample.frame, {}, False, True).columns(stats, ())
-    codes = stats.whole & (stats.high == _GOOD_QUALITY) & (stats.low >= 0)
+    codes = stats.whole & (stats.high == OPC_DA_GOOD) & (stats.low >= 0)
     quality = {
         c.name
         for c, like in zip(columns, codes, strict=True)

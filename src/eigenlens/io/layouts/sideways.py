@@ -11,6 +11,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.errors import InputError, listing
 from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.names import means, words_of
+from eigenlens.io.infer.times import holds_times
 from eigenlens.io.infer.units import are_units
 from eigenlens.io.plan import ReadPlan
 from eigenlens.io.rows import Block
@@ -143,12 +144,23 @@ def _rows_of_variables(sheet: Sheet, sample: Block, plan: ReadPlan, values: Floa
         return tr("the rows are named in a column {name!r}", name=heading)
     if len(units) > 1 and alike and (by_year or are_units(list(units))):
         return tr("the rows have units of their own: {units}", units=listing(sorted(units), 3))
+    if _are_observations(plan.columns, names):
+        return tr("the columns are samples or moments: {names}", names=listing(plan.columns, 3))
     places = names.str.contains(_PLACE).any()
     # Revenue, cost and assets are alike too; samples are numbered, or many.
     samples = len(plan.columns) >= _MANY_COLUMNS or all(re.search(r"\d", c) for c in plan.columns)
     if alike and samples and not places and orders >= (_ORDERS_BY_YEAR if by_year else _ORDERS):
         return tr("the rows differ by orders of magnitude while the columns are alike")
     return None
+
+
+def _are_observations(columns: Sequence[str], row_names: pl.Series) -> bool:
+    """Whether the headings are timestamps, or numbered samples beside rows named in words."""
+    headings = pl.Series(columns)
+    if headings.str.contains(r"\d{4}.*\d:\d\d").all():
+        return holds_times(headings)
+    worded = 2 * row_names.str.replace_all(r"\d", "").n_unique() > len(row_names)
+    return worded and all(means(words_of(name), "numbered sample") for name in columns)
 
 
 def _magnitudes(values: Floats) -> tuple[float, bool]:

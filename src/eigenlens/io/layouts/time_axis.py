@@ -68,7 +68,9 @@ def _dated(cells: pl.DataFrame, distinct: pl.DataFrame, clock: Clock) -> pl.Seri
 
 def _of_day(cells: pl.Series, tags: pl.Series) -> pl.Series:
     """Each tag's clock runs on past midnight, wherever it falls back by half a day or more."""
-    parts = cells.str.extract_groups(r"(?i)^(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([ap])m)?$")
+    parts = cells.str.replace(",", ".").str.extract_groups(
+        r"(?i)^(\d+):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:([ap])m)?$"
+    )
     hours, minutes, seconds = (parts.struct[i].cast(pl.Float64) for i in range(3))
     half = parts.struct[3].str.to_lowercase()
     hours = hours.zip_with(half.is_null(), hours % 12 + 12 * (half == "p").cast(pl.Float64))

@@ -1,6 +1,7 @@
 """The known faults: a list with their times, or a column of 0 and 1."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -11,19 +12,21 @@ import polars as pl
 
 from eigenlens.core.series import true_runs
 from eigenlens.errors import InputError, listing
-from eigenlens.io.infer.times import find_clock
+from eigenlens.io.infer.names import words_of
+from eigenlens.io.infer.times import find_clock, holds_times
+from eigenlens.io.lists import read_list
 from eigenlens.messages import setting, tr
 from eigenlens.monitor.readings import mode_names
 from eigenlens.table.selection import row_places
 from eigenlens.table.table import Table
-from eigenlens.table.tags import text_table
 from eigenlens.table.time_order import moment_after
 
 _HEADINGS = {
-    "end": r"end|stop|^to$|until|finish|repair|结束|恢复|终止",
+    "end": r"\b(end(ed|time|date)?\b|stop|until|finish|repair)|^to$|结束|恢复|终止",
     "start": r"start|begin|^from$|onset|time|date|when|^row$|^at$|开始|起始|时间|日期",
     "asset": r"asset|unit|machine|设备|机组",
 }
+"""Each pattern is sought in a heading, as `words_of` spells it."""
 _ISO_DATE = re.compile(r"\d{4}[-/]\d\d?[-/]\d\d?")
 
 
@@ -57,7 +60,11 @@ def known_faults(
                 columns=listing(map(repr, table.aside.columns)) or tr("none"),
             )
         )
-    listed = _listed(text_table(faults), table, assets, asset_column)
+
+    def begins_with_a_start(log: pl.DataFrame) -> bool:
+        return any(_holds_moments(log[name].head(1), table) for name in _headed(log, "start"))
+
+    listed = _listed(read_list(faults, begins_with_a_start).cells, table, assets, asset_column)
     healthy = np.ones(table.n_rows, bool)
     for fault in listed:
         healthy[fault.rows] = False
@@ -86,12 +93,13 @@ def _labelled(labels: np.ndarray, assets: np.ndarray) -> tuple[list[KnownFault],
 def _listed(
     log: pl.DataFrame, table: Table, assets: np.ndarray, asset_column: str | None
 ) -> list[KnownFault]:
-    roles = _roles(log.columns, asset_column)
+    roles = _roles(log, asset_column, table)
     places, timed = row_places(table), table.times is not None
-    starts = _places(log[roles["start"]], table, 0)
-    ends = _places(log[roles.get("end", roles["start"])], table, 1)
-    words = next((log[name] for name in log.columns if name not in roles.values()), None)
-    machines = mode_names(log[roles["asset"]].to_list() if "asset" in roles else "", len(log))
+    starts = _places(_joined(log, roles["start"]), table, 0)
+    ends = _places(_joined(log, roles.get("end", roles["start"])), table, 1)
+    rest = log.drop(name for names in roles.values() for name in names)
+    words = next((cells for cells in rest if cells.str.contains(r"\p{L}").any()), None)
+    machines = mode_names(log[roles["asset"][0]].to_list() if "asset" in roles else "", len(log))
     faults = []
     for i, (start, end, asset) in enumerate(zip(starts, ends, machines.tolist(), strict=True)):
         if np.isnan(start) or end < start:
@@ -112,24 +120,51 @@ def _listed(
     return faults
 
 
-def _roles(names: list[str], asset_column: str | None) -> dict[str, str]:
-    """The columns with the start, the end and the machine, by their headings."""
-    roles = {"asset": asset_column} if asset_column is not None and asset_column in names else {}
-    for role, pattern in _HEADINGS.items():
-        free = (name for name in names if name not in roles.values())
-        if found := next((name for name in free if re.search(pattern, name.casefold())), None):
-            roles.setdefault(role, found)
-    if asset_column is None:
-        roles.pop("asset", None)
+def _headed(log: pl.DataFrame, role: str, taken: Sequence[str | None] = ()) -> list[str]:
+    free = (name for name in log.columns if name not in taken)
+    return [name for name in free if re.search(_HEADINGS[role], words_of(name))]
+
+
+def _roles(log: pl.DataFrame, asset_column: str | None, table: Table) -> dict[str, list[str]]:
+    """The columns headed as the start, the end and the machine, best first.
+
+    A heading such as "Repair action" or "Downtime" is no moment, as its cells show.
+    """
+    ends = [name for name in _headed(log, "end") if _holds_moments(log[name], table)]
+    starts = _headed(log, "start", [asset_column, *ends])
+    starts = [name for name in starts if _holds_moments(log[name], table)] or starts
+    machines = [name for name in log.columns if name == asset_column]
+    if asset_column is not None and not machines:
+        machines = _headed(log, "asset", [*starts, *ends])[:1]
+    found = {"start": starts, "end": ends, "asset": machines}
+    roles = {role: names for role, names in found.items() if names}
     if "start" not in roles:
         raise InputError(
             tr(
                 "a list of faults needs a column `start`, and may have `end` and a description; "
                 "this one has {columns}",
-                columns=listing(map(repr, names)),
+                columns=listing(map(repr, log.columns)),
             )
         )
     return roles
+
+
+def _holds_moments(cells: pl.Series, table: Table) -> bool:
+    """Times or spreadsheets' serial dates; for a table without timestamps, any numbers too."""
+    numbers = r"^-?\d[\d.,]*$" if table.times is None else r"^[2-5]\d{4}\b"
+    dated = cells.filter(cells.str.contains(r"\d"))  # an end may be "open", which is then refused
+    return 2 * len(dated) >= cells.count() and (
+        dated.str.contains(numbers).all() or holds_times(dated)
+    )
+
+
+def _joined(log: pl.DataFrame, names: list[str]) -> pl.Series:
+    """The first of these columns, or a date with the time of day that another one has."""
+    of_day = [name for name in names if log[name].str.contains(r"^\d\d?:\d\d").any()]
+    date = log[next((name for name in names if name not in of_day), names[0])]
+    if not of_day or date.str.contains(":").any():
+        return date
+    return (date + " " + log[of_day[0]]).fill_null(date)
 
 
 def _places(cells: pl.Series, table: Table, after: int) -> np.ndarray:
@@ -148,11 +183,13 @@ def _places(cells: pl.Series, table: Table, after: int) -> np.ndarray:
 
 def _in_iso(cells: pl.Series, day_first: bool | None) -> list[str | None]:
     """The times in ISO 8601. A date stays a whole day, and one with a zone keeps its moment."""
-    if (clock := find_clock(cells.to_frame(), day_first)) is None:
+    frame = cells.to_frame("date")
+    if (clock := find_clock(frame, day_first)) is None:
         raise InputError(
             tr("column {name!r} of the list of faults holds no times", name=cells.name)
         )
-    times, zone = clock.read(cells.to_frame()), "" if clock.offset is None else "Z"
+    times, zone = clock.read(frame), "" if clock.offset is None else "Z"
     spelled = times.dt.to_string(f"%FT%T{zone}").str.replace(r"(T\d\d:\d\d):00", "$1")
     dates = spelled.str.strip_suffix("T00:00")
-    return spelled.zip_with(cells.str.contains(":").fill_null(False), dates).to_list()
+    timed = cells.str.contains(":") | cells.str.contains(r"^\d+[.,]\d+$").any()  # serial dates
+    return spelled.zip_with(timed.fill_null(False), dates).to_list()
