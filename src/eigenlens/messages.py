@@ -19,8 +19,10 @@ _LOCALE_FOLDER = Path(__file__).parent / "locale"
 _OPTIONS = {
     "n_components": "-k",
     "excluding": "--except",
+    "modes": "--mode",
     "names": "--name",
     "n_nonzero": "--nonzero",
+    "random_state": "--seed",
     "views": "--view",
 }
 """The keywords whose option is not the keyword with hyphens."""

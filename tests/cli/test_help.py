@@ -6,17 +6,9 @@ import pytest
 from typer.main import get_command
 
 from eigenlens.cli.app import build, main
+from eigenlens.cli.mistakes import commands_of
 
-
-def commands(group, path=()):
-    for name, command in group.commands.items():
-        if hasattr(command, "commands"):
-            yield from commands(command, (*path, name))
-        else:
-            yield " ".join([*path, name]), command
-
-
-COMMANDS = dict(commands(get_command(build())))
+COMMANDS = dict(commands_of(get_command(build())))
 
 
 @pytest.mark.parametrize("name", COMMANDS)

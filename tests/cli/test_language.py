@@ -90,7 +90,7 @@ def test_help_is_chinese_and_fits_the_screen(run, path, monkeypatch):
 def test_errors_are_chinese(run, line):
     status, _, err = run(*line.split(), "--lang", "zh")
     assert (status, "错误：" in err) == (2, True)
-    assert english_in(err) <= {"fit", "fot", "zzz", "export"}
+    assert english_in(err) <= {"fit", "fot", "zzz", "export", "monitor", "Parquet"}
 
 
 def test_a_result_keeps_its_language():

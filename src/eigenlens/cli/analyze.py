@@ -10,15 +10,19 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from eigenlens.cli.console import progress, show, show_json, show_notes
-from eigenlens.cli.folders import OUTPUT_ROOT, is_workbook, output_folder
+from eigenlens.cli.folders import FolderOrWorkbook, is_workbook, output_folder
 from eigenlens.cli.options import (
     Files,
     Json,
     MaxComponents,
+    Metric,
     Ordered,
     Preprocess,
     Scale,
     TagsFile,
+    Target,
+    TestFile,
+    choice,
     option,
     parse_n_components,
     reads_tables,
@@ -34,22 +38,11 @@ _CLUSTERING = re.compile(r"auto|\d+|(k-?means|dbscan)(:.*)?", re.IGNORECASE)
 _METHODS = ", ".join(name for name in METHODS if name != "pca")
 
 
-Folder = Annotated[
-    str | None,
-    option(
-        "DIR",
-        f"The folder to write in; by default, one under {OUTPUT_ROOT}. Or an .xlsx file.",
-        "-o",
-        "--output",
-    ),
-]
-
-
 @reads_tables
 def command(
     files: Files,
     reading: ReadOptions,
-    output: Folder = None,
+    output: FolderOrWorkbook = None,
     n_components: Annotated[
         str | None,
         option("K", "Components: a count, a share or a rule's name; by default, auto.", "-k"),
@@ -57,13 +50,9 @@ def command(
     max_components: MaxComponents = None,
     scale: Scale = True,
     preprocess: Preprocess = None,
-    target: Annotated[
-        str | None, option("COL", "A column to predict. It never enters the PCA.")
-    ] = None,
-    metric: Annotated[
-        str | None, option("NAME", "The scikit-learn metric that scores the target.")
-    ] = None,
-    model: Annotated[str | None, option("NAME", "Predict the target: linear, pls or svm.")] = None,
+    target: Target = None,
+    metric: Metric = None,
+    model: Annotated[str | None, choice("NAME", "Predict the target: linear, pls or svm.")] = None,
     lags: Annotated[int | None, option("N", "Predict from the N rows before each row too.")] = None,
     target_delay: Annotated[
         int | None, option("N", "The target is known N rows late; its last values are inputs.")
@@ -80,7 +69,7 @@ def command(
     ] = False,
     rotate: Annotated[
         str | None,
-        option("NAME", "varimax, quartimax, promax, oblimin or none.", "--rotate", "--rotation"),
+        choice("NAME", "varimax, quartimax, promax, oblimin or none.", "--rotate", "--rotation"),
     ] = None,
     rank: Annotated[
         bool, typer.Option("--rank", help="Rank the rows by a composite of their scores.")
@@ -102,25 +91,25 @@ def command(
     name: Annotated[
         list[str] | None, option("PC1=TEXT", "Name a component; may be repeated.", "--name")
     ] = None,
-    test: Annotated[str | None, option("FILE", "Held-out rows for the checklist.")] = None,
+    test: TestFile = None,
     color: Annotated[
         str | None, option("COL", "Colour the scores by this column.", "--color", "--colour")
     ] = None,
-    method: Annotated[str, option("NAME", f"Instead of PCA: {_METHODS}.")] = "pca",
+    method: Annotated[str, choice("NAME", f"Instead of PCA: {_METHODS}.")] = "pca",
     view: Annotated[
         list[str] | None, option("A,B", "A block of columns for cca and multiview; repeat it.")
     ] = None,
-    kernel: Annotated[str | None, option("NAME", "The kernel of --method kernel.")] = None,
+    kernel: Annotated[str | None, choice("NAME", "The kernel of --method kernel.")] = None,
     gamma: Annotated[str | None, option("NUMBER", "Its width, or cv to choose one.")] = None,
     nonzero: Annotated[
         int | None, option("N", "The variables in each component of --method sparse.")
     ] = None,
     alpha: Annotated[float | None, option("NUMBER", "Its penalty, instead of that count.")] = None,
     extraction: Annotated[
-        str | None, option("NAME", "For --method factor: ml, or paf for principal axes.")
+        str | None, choice("NAME", "For --method factor: ml, or paf for principal axes.")
     ] = None,
     correlation: Annotated[
-        str | None, option("NAME", "For --method factor: pearson or polychoric.")
+        str | None, choice("NAME", "For --method factor: pearson or polychoric.")
     ] = None,
     json: Json = False,
 ) -> None:
@@ -133,7 +122,7 @@ def command(
 
     files, clustering = _clustering(files) if cluster else (files, None)
     paths, named = input_paths(files), (text.partition("=") for text in name or ())
-    method, inputs = method.lower(), [*paths, *filter(None, [tags, test])]
+    inputs = [*paths, *filter(None, [tags, test])]
     suffix = "" if method == "pca" else f"-{method}"
     with output_folder(output, paths, suffix) as folder, progress(tr("Analysing")) as advance:
         names = (*OUTPUTS, WORKBOOK) if xlsx or rank else OUTPUTS
@@ -161,12 +150,12 @@ def command(
             ordered=ordered,
             cluster=clustering,
             supplementary=supplementary or (),
-            rotate=rotate and rotate.lower(),
+            rotate=rotate,
             rank=rank,
             reverse=reverse or (),
             cutoff=cutoff,
-            extraction=extraction and extraction.lower(),
-            correlation=correlation and correlation.lower(),
+            extraction=extraction,
+            correlation=correlation,
             tags=tags,
             test=test,
             color=color,

@@ -8,13 +8,14 @@ import sys
 import warnings
 from contextlib import ExitStack
 from importlib import import_module
-from typing import Annotated, Any, NoReturn
+from typing import Annotated, NoReturn
 
 import typer
 
 import eigenlens
 from eigenlens.cli.console import note, show_notes
-from eigenlens.cli.usage import Command, Group, usage_error, without_language
+from eigenlens.cli.mistakes import missing_file
+from eigenlens.cli.usage import Command, Group, without_language
 from eigenlens.errors import InputError, MissingExtraError, system_reason
 from eigenlens.messages import as_command, speaking, tr
 from eigenlens.report.language import checked_language
@@ -25,7 +26,6 @@ _COMMANDS = (
     "compress",
 )  # fmt: skip
 _MONITOR_COMMANDS = ("review", "fit", "run", "accept", "restore", "serve", "backup", "recover")
-_UsageError: Any = typer.BadParameter.__base__  # which typer does not export
 # Idle BLAS and OpenMP threads spin by default, and on a busy machine crowd out the working one.
 _SLEEPING_THREADS = {"OPENBLAS_THREAD_TIMEOUT": "16", "OMP_WAIT_POLICY": "passive"}
 
@@ -47,7 +47,6 @@ def _root(
 def _group(names: tuple[str, ...], prefix: str = "") -> typer.Typer:
     group = typer.Typer(
         cls=Group,
-        no_args_is_help=True,
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
@@ -83,15 +82,14 @@ def main(arguments: list[str] | None = None) -> None:
         context.enter_context(as_command())
         context.enter_context(speaking(checked_language(lang)))
         sys.exit(_run(arguments))
-    except _UsageError as error:
-        note(usage_error(error))
-        sys.exit(2)
     except (InputError, MissingExtraError) as error:
         _fail(str(error))
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
     except OSError as error:
+        if isinstance(error, FileNotFoundError) and error.filename:
+            _fail(missing_file(str(error.filename), arguments))
         reason = system_reason(error)
         _fail(f"{error.filename}: {reason}" if error.filename else reason)
     except MemoryError:

@@ -6,13 +6,19 @@ import typer
 
 from eigenlens.cli.console import progress, show, show_json, show_notes
 from eigenlens.cli.options import (
-    ComponentsText,
+    Components,
     Json,
     MaxComponents,
+    Metric,
+    ModelAndFiles,
     Ordered,
     Preprocess,
     Scale,
     TagsFile,
+    Target,
+    TestFile,
+    model_and_files,
+    option,
     parse_n_components,
     reads_tables,
 )
@@ -22,47 +28,35 @@ from eigenlens.messages import tr
 
 @reads_tables
 def command(
-    files: Annotated[
-        list[str],
-        typer.Argument(
-            metavar="[MODEL] FILE...",
-            help="A table; or a saved model, then its training rows or new ones.",
-        ),
-    ],
+    ctx: typer.Context,
+    files: ModelAndFiles,
     reading: ReadOptions,
-    model: Annotated[
-        str | None, typer.Option("--model", metavar="MODEL", help="The same as naming it first.")
+    load: Annotated[
+        str | None, option("MODEL", "The same as naming it first.", "--load", "--model")
     ] = None,
-    n_components: ComponentsText = "auto",
+    n_components: Components = "auto",
     scale: Scale = True,
     max_components: MaxComponents = None,
     preprocess: Preprocess = None,
-    target: Annotated[
-        str | None, typer.Option(metavar="COL", help="The column that the scores are to predict.")
-    ] = None,
-    metric: Annotated[
-        str | None, typer.Option(metavar="NAME", help="A scikit-learn metric for the target.")
-    ] = None,
-    test: Annotated[
-        str | None, typer.Option(metavar="FILE", help="Held-out rows, instead of splits.")
-    ] = None,
+    target: Target = None,
+    metric: Metric = None,
+    test: TestFile = None,
     tags: TagsFile = None,
     ordered: Ordered = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Fail if planted outliers turn the leading axis.")
     ] = False,
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Run the deployment checklist. The exit status is 0 if it passes and 1 if not."""
     from dataclasses import asdict
 
-    from eigenlens.diagnostics.checklist.api import check, is_model_file
+    from eigenlens.diagnostics.checklist.api import check
 
-    if model is None and is_model_file(files[0]):
-        model, *files = files
+    model, files = model_and_files(ctx, "n_components scale max_components preprocess")
     with progress(tr("Analysing")):
         checklist = check(
-            files or None,
+            files,
             model,
             n_components=parse_n_components(n_components),
             scale=scale,
@@ -77,7 +71,7 @@ def command(
             **asdict(reading),
         )
     show_notes(checklist.notes)
-    if as_json:
+    if json:
         show_json(checklist.to_dict())
     else:
         show(str(checklist))

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli.console import note, progress, show, show_json, show_notes
-from eigenlens.cli.options import Json, Scale, parse_n_components, reads_tables
+from eigenlens.cli.options import Components, Json, Scale, parse_n_components, reads_tables
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
@@ -20,14 +20,12 @@ def command(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="A table or a picture, or a file to --restore.")
     ],
+    reading: ReadOptions,
     output: Annotated[
         Path | None,
         typer.Option("-o", "--output", metavar="OUT", help="[default: FILE's name, with .pca.npz]"),
     ] = None,
-    n_components: Annotated[
-        str | None,
-        typer.Option("-k", metavar="K", help="Components: a count, a share or a rule's name."),
-    ] = None,
+    n_components: Components = None,
     quality: Annotated[
         str | None,
         typer.Option(metavar="Q", help="The share of the variance to restore. [default: 99%]"),
@@ -36,9 +34,7 @@ def command(
         bool, typer.Option("--restore", help="Turn a compressed FILE back into a table or picture.")
     ] = False,
     scale: Scale = True,
-    as_json: Json = False,
-    *,
-    reading: ReadOptions,
+    json: Json = False,
 ) -> None:
     """Compress a table or a picture into one small file, with a measured loss, or restore it."""
     from eigenlens.io.atomic import refuse_overwriting
@@ -47,7 +43,7 @@ def command(
     from eigenlens.tasks.compress.image import is_image
 
     if restore or file.name.endswith(".pca.npz"):
-        _restore(file, output, as_json)
+        _restore(file, output, json)
         return
     if n_components is not None and quality is not None:
         raise InputError(tr("give -k or --quality, and not both"))
@@ -66,13 +62,13 @@ def command(
         show_notes(table.notes)
         with progress(tr("Compressing")):
             savings = compress_table_file(table, file, output, count, share, scale=scale)
-    if as_json:
+    if json:
         show_json(asdict(savings))
     else:
         show(savings.text())
 
 
-def _restore(file: Path, output: Path | None, as_json: bool) -> None:
+def _restore(file: Path, output: Path | None, json: bool) -> None:
     from eigenlens.tasks.compress.api import read_compressed, restore_file
     from eigenlens.tasks.compress.table import TABLE_KIND
 
@@ -89,14 +85,13 @@ def _restore(file: Path, output: Path | None, as_json: bool) -> None:
         )
     with progress(tr("Restoring")):
         restore_file(model, file, output)
-    if as_json:
+    if json:
         show_json({"output": str(output)})
     else:
         note(tr("Wrote {output}.", output=output))
 
 
 def _share(quality: str | None) -> float:
-
     value = _USUAL_QUALITY if quality is None else parse_n_components(quality)
     if isinstance(value, int | float):
         share = value / 100 if value > 1 and "%" not in (quality or "") else float(value)

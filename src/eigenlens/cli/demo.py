@@ -1,51 +1,46 @@
 """`eigenlens demo`."""
 
-from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import eigenlens
-from eigenlens.cli.analyze import Folder, present
+from eigenlens.cli.analyze import present
 from eigenlens.cli.console import note, show
-from eigenlens.cli.folders import OUTPUT_ROOT
+from eigenlens.cli.folders import OUTPUT_ROOT, Folder
 from eigenlens.cli.monitor_serve import SERVE_MODULES
-from eigenlens.cli.options import Json
-from eigenlens.errors import import_extra
+from eigenlens.cli.options import Json, Port
+from eigenlens.errors import InputError, import_extra
 from eigenlens.messages import tr
 
-
-class Demo(StrEnum):
-    IRIS = "iris"
-    PLANT = "plant"
-    LIVE = "live"
+_DEMOS = ("iris", "plant", "live")
 
 
 def command(
     which: Annotated[
-        Demo,
+        str,
         typer.Argument(
             metavar="[iris|plant|live]",
             help="Analyse the Iris flowers, monitor a simulated plant, or watch that live.",
         ),
-    ] = Demo.IRIS,
+    ] = "iris",
     output: Folder = None,
     json: Json = False,
-    port: Annotated[
-        int, typer.Option(min=0, max=65_535, metavar="N", help="For live; 0 takes any free port.")
-    ] = 8000,
+    port: Port = 8000,
 ) -> None:
     """Do the main job on built-in data."""
     folder = Path(output) if output else OUTPUT_ROOT / f"demo-{which}"
-    if json and which is not Demo.IRIS:
-        raise typer.BadParameter(tr("it is for the iris demo"), param_hint="--json")
-    if which is Demo.LIVE:
+    if which not in _DEMOS:
+        raise InputError(tr("the demos are iris, plant and live; got {name!r}", name=which))
+    if json and which != "iris":
+        raise InputError(tr("--json is for the iris demo"))
+    if which == "live":
         if output:
-            raise typer.BadParameter(tr("the live demo keeps no files"), param_hint="--output")
+            raise InputError(tr("the live demo keeps no files"))
         _live(port)
         return
-    if which is Demo.PLANT:
+    if which == "plant":
         from eigenlens.monitor.demo import demo_plant
 
         show(demo_plant(folder))

@@ -7,7 +7,7 @@ import typer
 
 from eigenlens.cli.console import note, show, show_json, show_notes
 from eigenlens.cli.options import (
-    ComponentsText,
+    Components,
     Files,
     Json,
     Scale,
@@ -22,12 +22,12 @@ from eigenlens.messages import tr
 def command(
     files: Files,
     reading: ReadOptions,
-    n_components: ComponentsText = "0.9",
+    n_components: Components = "90%",
     scale: Scale = False,
     covariance: Annotated[
         bool, typer.Option("--covariance", help="The file is a covariance or correlation matrix.")
     ] = False,
-    as_json: Json = False,
+    json: Json = False,
 ) -> None:
     """Show the arithmetic of a PCA on a small table, step by step."""
     from eigenlens.diagnostics.explain.report import worked_text
@@ -42,7 +42,7 @@ def command(
     show_notes(table.notes)
     for described in table.schema.described_aside():
         note(tr("Set aside: {column}", column=described))
-    if as_json:
+    if json:
         show_json(worked.to_dict())
     else:
         show(worked_text(worked, table.row_names))

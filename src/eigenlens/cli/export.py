@@ -6,12 +6,13 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli.console import show, show_notes
+from eigenlens.cli.options import SavedModel
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import tr
 
 
 def command(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")],
+    model: SavedModel,
     output: Annotated[
         str, typer.Option("-o", "--output", metavar="OUT", help="A .onnx or .json file.")
     ],

@@ -31,7 +31,7 @@ _OPTIONS = {
     "every": _option("STEP", "The time step of rows made from readings; by default the model's."),
     "hold": _option("SPAN", "Hold a tag's last value this long; by default as learned for each."),
     "wait": _option("SPAN", "Wait this long for late readings; by default two steps, or 5s."),
-    "good_quality": _option("CODES", "The quality codes of good readings, such as 0,1."),
+    "good_quality": _option("CODES", "The quality codes of good readings, such as 0,1.", list[str]),
     "tags": _file("A tag list with each tag's OPC UA node or MQTT topic."),
     "stream": _option("NAME", "The stream that feeds go to; by default plant."),
     "mqtt": _option("URL", "Subscribe to mqtt://user@host, or mqtts://.", envvar="EIGENLENS_MQTT"),
@@ -67,7 +67,8 @@ def _feed_options(given: dict[str, Any]) -> "FeedOptions":
     from eigenlens.service.feeds.running import FeedOptions
 
     return FeedOptions(
-        **{name: given[name] for name in ("every", "hold", "wait", "good_quality", "tags")},
+        **{name: given[name] for name in ("every", "hold", "wait", "tags")},
+        good_quality=",".join(codes) if (codes := given["good_quality"]) else None,
         stream=given["stream"] or FeedOptions.stream,
         mqtt=_peer("mqtt", given),
         topics=tuple(given["mqtt_topic"] or ()),

@@ -7,10 +7,11 @@ import typer
 
 from eigenlens.cli.console import progress, show, show_json, show_notes
 from eigenlens.cli.options import (
-    ComponentsText,
+    Components,
     Files,
     Json,
     MaxComponents,
+    ModelOutput,
     Preprocess,
     Scale,
     TagsFile,
@@ -28,11 +29,9 @@ if TYPE_CHECKING:
 @reads_tables
 def command(
     files: Files,
-    output: Annotated[
-        str, typer.Option("-o", "--output", metavar="MODEL", help="The model file to write.")
-    ],
+    output: ModelOutput,
     reading: ReadOptions,
-    n_components: ComponentsText = "0.9",
+    n_components: Components = "90%",
     max_components: MaxComponents = None,
     scale: Scale = True,
     preprocess: Preprocess = None,
@@ -56,8 +55,8 @@ def command(
     from eigenlens.preprocess.tables import treated_stream
 
     treatments = parse_treatments(preprocess)
-    refuse_replacing(output)
     with replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft:
+        refuse_replacing(output)
         opening: AbstractContextManager[TableStream] = (
             open_on_cluster(files, reading, scheduler, workers)
             if scheduler or workers

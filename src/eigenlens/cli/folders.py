@@ -5,7 +5,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import chain, count
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
 
 from eigenlens.errors import InputError
 from eigenlens.io.atomic import PathLike, replacing
@@ -16,16 +18,34 @@ if TYPE_CHECKING:
 
 OUTPUT_ROOT = Path("eigenlens-output")
 _SOURCE = ".source"
+_FILE_SUFFIXES = (".html", ".csv", ".npz", ".pdf", ".docx", ".xls", ".json")
+_WHERE = f"The folder to write in; by default, one under {OUTPUT_ROOT}."
+
+
+def folder_option(text: str, *, workbook: bool) -> Any:
+    """An -o that names a folder, and so refuses what looks like a file that it would not write."""
+    refused = _FILE_SUFFIXES if workbook else (*_FILE_SUFFIXES, ".xlsx")
+
+    def checked(given: str | None) -> str | None:
+        if given and Path(given).suffix.lower() in refused and not Path(given).is_dir():
+            raise InputError(
+                tr("-o takes a folder, as several files are written; got {given!r}", given=given)
+            )
+        return given
+
+    return typer.Option("-o", "--output", metavar="DIR", help=text, callback=checked)
+
+
+Folder = Annotated[str | None, folder_option(_WHERE, workbook=False)]
+FolderOrWorkbook = Annotated[
+    str | None, folder_option(f"{_WHERE} Or an .xlsx file.", workbook=True)
+]
 
 
 @contextmanager
 def output_folder(given: str | None, inputs: Sequence[str], suffix: str = "") -> Iterator[Path]:
     """The given folder, or one named after the first input that holds no other table's results."""
     if given:
-        if Path(given).suffix.lower() in (".html", ".csv", ".npz") and not Path(given).is_dir():
-            raise InputError(
-                tr("-o takes a folder, as several files are written; got {given!r}", given=given)
-            )
         yield Path(given)
         return
     stem = Path(Path(inputs[0]).name.removesuffix(".gz")).stem.strip(".-") or "table"

@@ -6,12 +6,15 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli.console import note, progress, show, show_json, show_notes
-from eigenlens.cli.folders import is_workbook, write_table
+from eigenlens.cli.folders import folder_option, is_workbook, write_table
 from eigenlens.cli.options import (
-    ComponentsText,
-    Files,
+    Components,
     Json,
+    ModelAndFiles,
     Scale,
+    choice,
+    model_and_files,
+    option,
     parse_n_components,
     reads_tables,
 )
@@ -21,56 +24,52 @@ from eigenlens.messages import tr
 
 @reads_tables
 def command(
-    files: Files,
+    ctx: typer.Context,
+    files: ModelAndFiles,
+    reading: ReadOptions,
     output: Annotated[
-        Path | None,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="DIR",
-            help="Write forecast.csv, report.html and model.npz; or one .xlsx file.",
+        str | None,
+        folder_option(
+            "Write forecast.csv, report.html and model.npz; or one .xlsx file.", workbook=True
         ),
     ] = None,
-    n_components: ComponentsText = "0.9",
+    n_components: Components = "90%",
     horizon: Annotated[int, typer.Option(min=1, metavar="N", help="Rows to forecast.")] = 12,
-    window: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="Past rows to look at. [default: 24]")
+    lags: Annotated[
+        int | None,
+        typer.Option(
+            "--lags", "--window", min=1, metavar="N", help="Past rows to look at. [default: 24]"
+        ),
     ] = None,
-    model: Annotated[
-        str, typer.Option(metavar="NAME", help="ridge, or lstm (needs the torch extra).")
-    ] = "ridge",
-    saved: Annotated[
-        Path | None,
-        typer.Option("--load", metavar="MODEL", help="Use a saved forecaster, and fit nothing."),
-    ] = None,
+    model: Annotated[str, choice("NAME", "ridge, or lstm (needs the torch extra).")] = "ridge",
+    load: Annotated[str | None, option("MODEL", "The same as naming it first.")] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="The LSTM's seed.")] = 0,
     scale: Scale = True,
-    as_json: Json = False,
-    *,
-    reading: ReadOptions,
+    json: Json = False,
 ) -> None:
     """Forecast every sensor through the scores, with a back-test against simpler forecasts."""
     from eigenlens.io.read import input_paths
     from eigenlens.tasks.forecast.api import forecast_anew, forecast_with
     from eigenlens.tasks.forecast.tables import ForecastSettings
 
-    folder = None if output is None or is_workbook(output) else output
+    saved, files = model_and_files(ctx, "n_components horizon lags model seed scale")
+    folder = None if output is None or is_workbook(Path(output)) else Path(output)
     with progress(tr("Fitting")):
         if saved is None:
             settings = ForecastSettings(
                 parse_n_components(n_components),
                 horizon=horizon,
-                window=window,
+                window=lags,
                 model=model,
                 scale=scale,
                 random_state=seed,
             )
             report = forecast_anew(settings, files, reading, folder)
         else:
-            report = forecast_with(saved, files, reading, folder)
+            report = forecast_with(Path(saved), files, reading, folder)
     if output and folder is None:
-        note(write_table(report.forecast, output, input_paths(files)))
-    if as_json:
+        note(write_table(report.forecast, Path(output), input_paths(files)))
+    if json:
         show_json(report.to_dict())
         return
     show_notes(report.notes)

@@ -10,7 +10,9 @@ from eigenlens.cli.operation_options import Asset, Inputs, Running
 from eigenlens.cli.options import (
     Files,
     Json,
+    ModelOutput,
     TagsFile,
+    choice,
     option,
     parse_n_components,
     parse_share,
@@ -29,12 +31,12 @@ if TYPE_CHECKING:
 def command(
     files: Files,
     reading: ReadOptions,
-    output: Annotated[str, option("MODEL", "The model file to write.", "-o", "--output")],
+    output: ModelOutput,
     false_alarm_rate: Annotated[
         str, option("SHARE", "The share of normal rows that may alarm.")
     ] = "1%",
     method: Annotated[
-        str, option("NAME", "predictive, or classic for T² and SPE with textbook limits.")
+        str, choice("NAME", "predictive, or classic for T² and SPE with textbook limits.")
     ] = "predictive",
     n_components: Annotated[
         str, option("K", "Components, for the classic charts and the stale event.", "-k")
@@ -70,7 +72,7 @@ def command(
         str | None, option("N", "The quiet rows, or the time, after which a fault closes.")
     ] = None,
     alert_severity: Annotated[
-        str, option("LEVEL", "The least severity that alerts: low, medium or high.")
+        str, choice("LEVEL", "The least severity that alerts: low, medium or high.")
     ] = "medium",
     smooth: signal.Smooth = 1,
     window: signal.Window = None,
@@ -102,11 +104,11 @@ def command(
         stale_batches=stale_batches, stale_rows=stale_rows, on_delay=on_delay, off_delay=off_delay,
         alert_severity=cast("Severity", alert_severity),
     )  # fmt: skip
-    refuse_replacing(output, "Monitor")
     with (
         replacing(output, [*input_paths(files), *filter(None, [tags])]) as draft,
         progress(tr("Fitting")),
     ):
+        refuse_replacing(output, "Monitor")
         params = TrainingParams(
             mode, tags, running, startup, inputs or (), asset, outliers, width, drop
         )

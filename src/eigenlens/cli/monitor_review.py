@@ -2,9 +2,8 @@
 
 from dataclasses import asdict
 
-from eigenlens.cli.analyze import Folder
 from eigenlens.cli.console import progress, show, show_json, show_notes
-from eigenlens.cli.folders import output_folder
+from eigenlens.cli.folders import Folder, output_folder
 from eigenlens.cli.operation_options import Inputs, Running
 from eigenlens.cli.options import Files, Json, reads_tables
 from eigenlens.io.options import ReadOptions

@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eigenlens.cli.analyze import Folder
 from eigenlens.cli.console import note, show, show_json, show_notes
-from eigenlens.cli.folders import is_workbook, output_folder, write_table
-from eigenlens.cli.options import Files, Json, parse_n_components, reads_tables
+from eigenlens.cli.folders import FolderOrWorkbook, is_workbook, output_folder, write_table
+from eigenlens.cli.options import Files, Json, model_argument, parse_n_components, reads_tables
 from eigenlens.cli.rolling_options import RollingComponents, RollingRefresh, RollingRows
 from eigenlens.errors import InputError
 from eigenlens.io.options import ReadOptions
@@ -24,9 +23,7 @@ if TYPE_CHECKING:
     from eigenlens.monitor.rolling.estimator import RollingPCA
     from eigenlens.table.table import Table
 
-MonitorFile = Annotated[
-    str, typer.Argument(metavar="MODEL", help="The file that `monitor fit` wrote.")
-]
+MonitorFile = Annotated[str, model_argument("The file that `monitor fit` wrote.")]
 
 
 @reads_tables
@@ -34,7 +31,7 @@ def command(
     model: MonitorFile,
     files: Files,
     reading: ReadOptions,
-    output: Folder = None,
+    output: FolderOrWorkbook = None,
     faults: Annotated[
         str | None,
         typer.Option(

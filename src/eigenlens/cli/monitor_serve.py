@@ -8,7 +8,7 @@ import typer
 
 from eigenlens.cli.console import note
 from eigenlens.cli.feed_options import takes_feeds
-from eigenlens.cli.options import parse_n_components
+from eigenlens.cli.options import Port, model_argument, parse_n_components
 from eigenlens.cli.rolling_options import RollingComponents, RollingRefresh, RollingRows
 from eigenlens.messages import tr
 
@@ -21,11 +21,9 @@ _TRY_AGAIN = 75  # EX_TEMPFAIL
 
 @takes_feeds
 def command(
-    model: Annotated[Path, typer.Argument(metavar="MODEL", help="A monitor, or a PCA model.")],
+    model: Annotated[str, model_argument("A monitor, or a PCA model.")],
     feeds: Callable[[], "FeedOptions"],
-    port: Annotated[
-        int, typer.Option(min=0, max=65_535, metavar="N", help="0 takes any free port.")
-    ] = 8000,
+    port: Port = 8000,
     host: Annotated[
         str, typer.Option(metavar="ADDRESS", help="Any but a loopback address needs a token.")
     ] = "127.0.0.1",
@@ -69,9 +67,7 @@ def command(
     ] = 100_000,
     rolling: Annotated[
         Path | None,
-        typer.Option(
-            metavar="FOLDER", help="Keep a rolling PCA a stream, with its k in a file here."
-        ),
+        typer.Option(metavar="DIR", help="Keep a rolling PCA a stream, with its k in a file here."),
     ] = None,
     rolling_rows: RollingRows = 1_000,
     rolling_refresh: RollingRefresh = "1h",
@@ -91,12 +87,12 @@ def command(
     token = os.environ.get("EIGENLENS_TOKEN")
     if token_file is not None:
         token = token_file.read_text(encoding="utf-8-sig", errors="replace").strip()
-    state = state or Path(f"{str(model).removesuffix('.npz')}.state")
+    state = state or Path(f"{model.removesuffix('.npz')}.state")
     new_rolling = partial(
         RollingPCA, parse_n_components(rolling_k), window=rolling_rows, refresh=rolling_refresh
     )
     options = Options(
-        model=model,
+        model=Path(model),
         state=state,
         host=host,
         port=port,

@@ -15,7 +15,7 @@ _OF_A_COMMAND = {
         marked("Other methods:"): "method view kernel gamma nonzero alpha",
         marked("The report:"): "xlsx color tags name supplementary",
     },
-    "check": {marked("Predicting the target:"): "target metric"},
+    "check": {marked("Predicting the target:"): "target metric ordered"},
     "features": {
         marked("Clipping outliers:"): f"{_FENCES} train",
     },

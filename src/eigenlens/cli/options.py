@@ -1,16 +1,62 @@
 """The options that several commands share, each spelled once."""
 
 import inspect
+import unicodedata
 from collections.abc import Callable
 from functools import wraps
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from eigenlens.errors import InputError
+from eigenlens.cli.console import show_notes
+from eigenlens.errors import InputError, listing
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xls", ".xlsx", ".parquet")
+
+
+def option(metavar: str, text: str, *flags: str) -> Any:
+    """An option with its help."""
+    return typer.Option(*flags, metavar=metavar, help=text)
+
+
+def choice(metavar: str, text: str, *flags: str) -> Any:
+    """An option that takes a name, in either case."""
+    return typer.Option(*flags, metavar=metavar, help=text, callback=_lower_case)
+
+
+def model_argument(text: str) -> Any:
+    """The argument that names a saved model, or the folder of results that holds one."""
+    return typer.Argument(metavar="MODEL", help=text, callback=_saved_model)
+
+
+def _lower_case(name: str | None) -> str | None:
+    return name and name.lower()
+
+
+def _saved_model(name: str) -> str:
+    from eigenlens.persist.file import is_model_file
+
+    if Path(name).suffix.lower() in _TABLE_SUFFIXES and not is_model_file(name):
+        raise InputError(
+            tr("{name} is not an eigenlens model; name the saved .npz file first", name=name)
+        )
+    return _model_within(name)
+
+
+def _model_within(name: str) -> str:
+    return str(inside) if (inside := Path(name, "model.npz")).is_file() else name
+
+
+SavedModel = Annotated[str, model_argument("A saved model.")]
+ModelAndFiles = Annotated[
+    list[str],
+    typer.Argument(
+        metavar="[MODEL] FILE...", help="A table; or a saved model, and then a table for it."
+    ),
+]
 Files = Annotated[
     list[str],
     typer.Argument(
@@ -18,12 +64,11 @@ Files = Annotated[
         help="The table: text, Excel, Parquet and more; - is standard input. Several make one.",
     ),
 ]
-ComponentsText = Annotated[
-    str,
-    typer.Option(
-        "-k", metavar="K", help="Components: a count, a share (0.9 or 90%), auto or another rule."
-    ),
+Components = Annotated[
+    str | None,
+    option("K", "Components: a count, a share (0.9 or 90%), auto or another rule.", "-k"),
 ]
+ModelOutput = Annotated[str, option("MODEL", "The model file to write.", "-o", "--output")]
 MaxComponents = Annotated[
     int | None, typer.Option(min=1, metavar="N", help="Keep no more components than this.")
 ]
@@ -52,12 +97,11 @@ Ordered = Annotated[
         help="Hold out blocks of rows, or random ones. Default: blocks if they form a series.",
     ),
 ]
+Target = Annotated[str | None, option("COL", "A column to predict. It never enters the PCA.")]
+Metric = Annotated[str | None, choice("NAME", "The scikit-learn metric that scores the target.")]
+TestFile = Annotated[str | None, option("FILE", "Held-out rows for the checklist.")]
+Port = Annotated[int, typer.Option(min=0, max=65_535, metavar="N", help="0 takes any free port.")]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
-
-
-def option(metavar: str, text: str, *flags: str) -> Any:
-    """An option with its help."""
-    return typer.Option(*flags, metavar=metavar, help=text)
 
 
 def _many(metavar: str, text: str) -> Any:
@@ -129,6 +173,30 @@ def with_options(
     return wrapped
 
 
+def model_and_files(ctx: Any, fitting: str) -> tuple[str | None, list[str]]:
+    """The saved model, if one stands first or follows `--load`, and the tables.
+
+    `fitting` names the parameters that a saved model has settled. A note lists those given.
+    """
+    from eigenlens.persist.file import is_model_file
+
+    model, files = ctx.params["load"], list(ctx.params["files"])
+    if model is None and is_model_file(_model_within(files[0])):
+        model, *files = files
+    if model is None:
+        return None, files
+    if not files:
+        raise InputError(tr("{model} is a saved model; name a table after it", model=model))
+    given = (p for p in ctx.command.params if ctx.get_parameter_source(p.name).name != "DEFAULT")
+    if ignored := [param.opts[0] for param in given if param.name in fitting.split()]:
+        text = tr(
+            "The saved model keeps its own settings, so these have no effect: {options}.",
+            options=listing(ignored),
+        )
+        show_notes([text])
+    return _model_within(model), files
+
+
 def parse_share(text: str, name: str) -> float:
     """Read 0.01 or 1%."""
     if not isinstance(share := parse_n_components(text), int | float):
@@ -138,13 +206,13 @@ def parse_share(text: str, name: str) -> float:
     return float(share)
 
 
-def parse_n_components(text: str) -> int | float | str | None:
+def parse_n_components(text: str | None) -> int | float | str | None:
     """Read `-k`.
 
-    >>> [parse_n_components(text) for text in ("3", "0.9", "85%", "MLE", "all")]
-    [3, 0.9, 0.85, 'mle', None]
+    >>> [parse_n_components(text) for text in ("3", "0.9", "85%", "85％", "MLE", "all")]
+    [3, 0.9, 0.85, 0.85, 'mle', None]
     """
-    text = text.strip().lower()
+    text = unicodedata.normalize("NFKC", "all" if text is None else text).strip().lower()
     try:
         if text.endswith("%"):
             return float(text[:-1]) / 100

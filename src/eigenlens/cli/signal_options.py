@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from eigenlens.cli.options import choice
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 
@@ -20,19 +21,17 @@ Step = Annotated[
     int | None, typer.Option(metavar="N", help="Rows between windows' starts; default: no overlap.")
 ]
 Features = Annotated[
-    str | None,
+    list[str] | None,
     typer.Option(
         metavar="A,B", help="Of mean, variance, rms, kurtosis, zcr, fft, bands and coefficients."
     ),
 ]
 Amplitudes = Annotated[int, typer.Option(metavar="N", help="How many FFT amplitudes fft gives.")]
-Wavelet = Annotated[str, typer.Option(metavar="NAME", help="For bands and coefficients.")]
+Wavelet = Annotated[str, choice("NAME", "For bands and coefficients.")]
 Level = Annotated[int, typer.Option(metavar="N", help="Wavelet-packet depth: 2^N bands.")]
-Outliers = Annotated[
-    str | None, typer.Option(metavar="iqr|mad", help="Move cells outside the fences to them.")
-]
+Outliers = Annotated[str | None, choice("iqr|mad", "Move cells outside the fences to them.")]
 Width = Annotated[
-    float | None, typer.Option(metavar="X", help="How far out: 1.5 IQRs, or 3.5 deviations.")
+    float | None, typer.Option(metavar="NUMBER", help="How far out: 1.5 IQRs, or 3.5 deviations.")
 ]
 Drop = Annotated[
     bool, typer.Option("--drop", help="Leave out the rows outside the fences instead.")
@@ -43,7 +42,7 @@ def chosen_steps(
     smooth: int,
     window: int | None,
     step: int | None,
-    features: str | None,
+    features: list[str] | None,
     amplitudes: int,
     wavelet: str,
     level: int,
@@ -58,7 +57,7 @@ def chosen_steps(
         if step is not None or features is not None:
             raise InputError(tr("--step and --features describe windows; add --window N"))
         return Steps(smooth)
-    wanted = usual if features is None else features
+    wanted = usual if features is None else ",".join(features)
     return Steps(
         smooth,
         Windows.of(window, step, wanted, amplitudes=amplitudes, wavelet=wavelet, level=level),

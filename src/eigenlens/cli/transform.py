@@ -6,14 +6,14 @@ from typing import Annotated
 import typer
 
 from eigenlens.cli.console import progress, show_notes
-from eigenlens.cli.options import Files, reads_tables
+from eigenlens.cli.options import Files, SavedModel, reads_tables
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
 
 
 @reads_tables
 def command(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A saved model.")],
+    model: SavedModel,
     files: Files,
     reading: ReadOptions,
     output: Annotated[

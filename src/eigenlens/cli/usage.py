@@ -3,51 +3,60 @@
 import re
 import shutil
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NoReturn
 
+import typer
 from typer.core import TyperCommand, TyperGroup
 
+from eigenlens.cli import mistakes
+from eigenlens.cli.console import note
 from eigenlens.cli.option_groups import MAIN, heading_of, headings
 from eigenlens.messages import LANGUAGES, marked, tr
 from eigenlens.report.wrapping import wrapped
 
 _LANGUAGE_HELP = marked("The language of all text. Default: EIGENLENS_LANG, else the system's.")
 _WIDEST_PAGE, _WIDEST_NAME = 100, 30
-_TYPER_WORDS = (
-    marked("required"),
-    marked("default: {value}"),
-    marked("env var: {name}"),
-    marked("Missing command."),
-    marked("Missing argument {name}."),
-    marked("Missing option {name}."),
-    marked("No such command {name}. Did you mean {others}?"),
-    marked("No such command {name}."),
-    marked("No such option: {name} (Possible options: {others})"),
-    marked("No such option: {name}"),
-    marked("Option {name} requires an argument."),
-    marked("Option {name} does not take a value."),
-    marked("Got unexpected extra argument(s) ({words})"),
-    marked("Invalid value for {name}: {reason}"),
-    marked("Value error, {value} is not one of {choices}."),
-    marked("Input should be a valid integer, unable to parse string as an integer"),
-    marked("Input should be a valid number, unable to parse string as a number"),
-    marked("Input should be greater than or equal to {least}"),
-    marked("Input should be less than or equal to {most}"),
-)
-"""What Typer writes itself, the narrower pattern first. It offers no way to translate these."""
+_UsageError: Any = typer.BadParameter.__base__  # which typer does not export
 
 
 class _Translated:
     def get_help(self, ctx: Any) -> str:
         return _help_page(ctx)
 
+    def parse_args(self, ctx: Any, args: list[str]) -> Any:
+        words = list(args)  # parsing uses them up
+        try:
+            return super().parse_args(ctx, args)  # type: ignore[misc]
+        except _UsageError as error:
+            _refuse(ctx, mistakes.refusal(error, ctx, words))
+
 
 class Command(_Translated, TyperCommand):
-    """A command whose help is translated."""
+    """A command whose help and usage errors are translated."""
+
+    allow_extra_args = True  # to refuse them in our own words
+
+    def parse_args(self, ctx: Any, args: list[str]) -> Any:
+        if pasted := mistakes.pasted_option(args):
+            _refuse(ctx, mistakes.unknown_option(ctx, pasted))
+        if extra := super().parse_args(ctx, args):
+            _refuse(ctx, tr("there are too many arguments: {words}", words=" ".join(extra)))
+        return extra
 
 
 class Group(_Translated, TyperGroup):
-    """A group of commands whose help is translated."""
+    """A group of commands, which shows its help when none is named."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> Any:
+        if args in ([], ["--"]):
+            note(_help_page(ctx))
+            raise typer.Exit(2)
+        return super().parse_args(ctx, args)
+
+    def resolve_command(self, ctx: Any, args: list[str]) -> Any:
+        if args[0] not in self.commands:
+            _refuse(ctx, mistakes.unknown_command(ctx, args[0]))
+        return super().resolve_command(ctx, args)
 
 
 def without_language(arguments: list[str]) -> tuple[list[str], str | None]:
@@ -66,23 +75,18 @@ def without_language(arguments: list[str]) -> tuple[list[str], str | None]:
     return others, lang
 
 
-def usage_error(error: Any) -> str:
-    """What to print for a command line that Typer refused."""
-    message, ctx = str(error.format_message()), error.ctx
-    if ctx is None:
-        return tr("Error: {message}", message=_retold(message))
-    if message == ctx.get_help():  # a group with no command answers with its help
-        return message
-    hint = tr("Try '{command} -h' for help.", command=ctx.command_path)
-    return "\n".join([_usage(ctx), hint, "", tr("Error: {message}", message=_retold(message))])
-
-
 def help_texts(command: Any) -> Iterator[str]:
     """The messages in the help of a command and of those under it, for the catalogue."""
     yield from _paragraphs(command)
     yield from (param.help for param in command.params if param.help)
     for inner in getattr(command, "commands", {}).values():
         yield from help_texts(inner)
+
+
+def _refuse(ctx: Any, message: str) -> NoReturn:
+    hint = tr("Try '{command} -h' for help.", command=ctx.command_path)
+    note("\n".join([_usage(ctx), hint, "", tr("Error: {message}", message=message)]))
+    raise typer.Exit(2)
 
 
 def _help_page(ctx: Any) -> str:
@@ -94,7 +98,7 @@ def _help_page(ctx: Any) -> str:
     options = _grouped_options(ctx)
     options[MAIN] += [language, asking]
     sections = {
-        tr("Arguments:"): [entry for _, entry in _entries(ctx, "argument")],
+        tr("Arguments:"): [(p.metavar, _described(p)) for p in _params(ctx, "argument")],
         **{tr(heading): entries for heading, entries in options.items()},
         tr("Commands:"): [(name, _first_sentence(inner)) for name, inner in commands],
     }
@@ -104,8 +108,7 @@ def _help_page(ctx: Any) -> str:
 
 
 def _usage(ctx: Any) -> str:
-    arguments = [p.metavar for p in ctx.command.params if p.param_type_name == "argument"]
-    pieces = [ctx.command_path, "[OPTIONS]", *arguments]
+    pieces = [ctx.command_path, "[OPTIONS]", *(p.metavar for p in _params(ctx, "argument"))]
     if isinstance(ctx.command, Group):
         pieces.append("COMMAND ...")
     return tr("Usage: {command}", command=" ".join(pieces))
@@ -122,19 +125,35 @@ def _first_sentence(command: Any) -> str:
 def _grouped_options(ctx: Any) -> dict[str, list[tuple[str, str]]]:
     command = ctx.command_path.partition(" ")[2]
     groups: dict[str, list[tuple[str, str]]] = {heading: [] for heading in headings(command)}
-    for flag, entry in _entries(ctx, "option"):
-        groups[heading_of(command, flag)].append(entry)
+    for param in _params(ctx, "option"):
+        groups[heading_of(command, param.opts[0])].append((_spelled(param), _described(param)))
     return groups
 
 
-def _entries(ctx: Any, kind: str) -> Iterator[tuple[str, tuple[str, str]]]:
-    """Each parameter's first flag, and its two columns in the help."""
-    for param in ctx.command.params:
-        if param.param_type_name == kind and (record := param.get_help_record(ctx)):
-            names, text = param.metavar if kind == "argument" else record[0], record[1]
-            extras = text.removeprefix(param.help or "").strip()[1:-1]
-            remark = f"  [{'; '.join(map(_retold, extras.split('; ')))}]" if extras else ""
-            yield param.opts[0], (names, (tr(param.help) if param.help else "") + remark)
+def _params(ctx: Any, kind: str) -> list[Any]:
+    return [param for param in ctx.command.params if param.param_type_name == kind]
+
+
+def _spelled(option: Any) -> str:
+    """A second long spelling is left to the manual."""
+    first = option.opts[0]
+    names = first if first.startswith("--") else ", ".join(option.opts)
+    if option.is_flag:
+        return " / ".join([names, *option.secondary_opts[:1]])
+    return f"{names} {option.metavar}"
+
+
+def _described(param: Any) -> str:
+    remarks = [tr("env var: {name}", name=param.envvar)] if param.envvar else []
+    if param.required:
+        remarks.append(tr("required"))
+    elif isinstance(param.default, bool):
+        if param.secondary_opts:
+            usual = (param.opts if param.default else param.secondary_opts)[0]
+            remarks.append(tr("default: {value}", value=usual))
+    elif param.default not in (None, ""):
+        remarks.append(tr("default: {value}", value=param.default))
+    return tr(param.help) + (f"  [{'; '.join(remarks)}]" if remarks else "")
 
 
 def _listed(rows: list[tuple[str, str]], width: int) -> str:
@@ -146,11 +165,3 @@ def _listed(rows: list[tuple[str, str]], width: int) -> str:
         else:
             lines.append(wrapped(text, width, f"  {name:<{column}}  "))
     return "\n".join(lines)
-
-
-def _retold(text: str) -> str:
-    for message in _TYPER_WORDS:
-        pattern = re.sub(r"\\\{(\w+)\\\}", r"(?P<\1>.+?)", re.escape(message))
-        if match := re.fullmatch(pattern, text):
-            return tr(message, **{name: _retold(part) for name, part in match.groupdict().items()})
-    return text

@@ -3,8 +3,10 @@
 import hashlib
 import json
 import math
+import os
 import zipfile
 import zlib
+from pathlib import Path
 from typing import IO, Any
 
 import numpy as np
@@ -76,6 +78,18 @@ def read_model(source: PathLike | IO[bytes], *kinds: str) -> Model:
             )
         )
     return model
+
+
+def is_model_file(source: Any) -> bool:
+    """A table can be an `.npz` too, so look for the model's own entry."""
+    if not (
+        isinstance(source, str | os.PathLike)
+        and Path(source).is_file()
+        and zipfile.is_zipfile(source)
+    ):
+        return False
+    with zipfile.ZipFile(source) as archive:
+        return f"{_DESCRIPTION}.npy" in archive.namelist()
 
 
 _DAMAGE = (

@@ -11,16 +11,22 @@ _OWN_JOBS = {"Monitor", "Forecaster"}
 
 
 def refuse_replacing(path: PathLike, kind: str = "") -> None:
-    """Fail if the file holds another job's model, or a monitor with versions that were accepted.
+    """Fail if the file holds anything but a model of the same job without accepted versions.
 
     `kind` is that of the new model, if it is a monitor or a forecaster.
     """
-    if not Path(path).is_file():
+    if not Path(path).is_file() or not Path(path).stat().st_size:
         return
     try:
         old = read_model(path)
-    except InputError:
-        return
+    except InputError as error:
+        raise InputError(
+            tr(
+                "{path} exists, and is no model that this eigenlens can open, so it is not "
+                "replaced; give another name, or delete it",
+                path=path,
+            )
+        ) from error
     if old.kind != kind and {old.kind, kind} & _OWN_JOBS:
         raise InputError(
             tr(
