@@ -154,6 +154,14 @@ def test_a_chat_gets_an_alert_after_refusing_it(plant_with, people, receiver, ca
     assert ("are waiting" in caplog.text, "s3cret" in caplog.text) == (True, False)
 
 
+@pytest.mark.parametrize(("status", "pause"), [(429, 60), (500, 0)])
+def test_a_chat_that_limits_its_rate_is_left_alone(people, receiver, status, pause):
+    receiver.listen()
+    for chat in people(*(address for address, _ in CHATS.values())):
+        receiver.replies = [(status, "{}", {})]
+        assert chat.try_out("").pause == pause, chat.label
+
+
 def test_people_get_alerts_of_their_severity_and_the_all_clears(plant_with, people, receiver):
     receiver.listen()
     plant, _, post = plant_with(*people("high=json://127.0.0.1", "json://127.0.0.1?:to=all"))

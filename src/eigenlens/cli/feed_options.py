@@ -34,6 +34,10 @@ _OPTIONS = {
     "good_quality": _option("CODES", "The quality codes of good readings, such as 0,1.", list[str]),
     "tags": _file("A tag list with each tag's OPC UA node or MQTT topic."),
     "stream": _option("NAME", "The stream that feeds go to; by default plant."),
+    "plain_login": Annotated[
+        bool | None,
+        typer.Option("--plain-login", help="Let a feed's password cross the network unencrypted."),
+    ],
     "mqtt": _option("URL", "Subscribe to mqtt://user@host, or mqtts://.", envvar="EIGENLENS_MQTT"),
     "mqtt_topic": _option(
         "PATTERN", "Such as site/{stream}/{tag}; repeat it for more. By default all.", list[str]
@@ -101,4 +105,4 @@ def _peer(kind: str, given: dict[str, Any]) -> "Peer | None":
     if file := given[f"{kind}_password_file"]:
         password = file.read_text(encoding="utf-8-sig", errors="replace").strip("\r\n")
     files = (given[f"{kind}_{part}"] for part in ("trust", "cert", "key"))
-    return Peer(url, password, Certificates(*files))
+    return Peer(url, password, Certificates(*files), bool(given["plain_login"]))

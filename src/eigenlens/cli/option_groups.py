@@ -29,7 +29,7 @@ _OF_A_COMMAND = {
     },
     "monitor serve": {
         marked("Alerts:"): "notify webhook public-url",
-        marked("Readings tag by tag:"): "every hold wait good-quality tags stream",
+        marked("Readings tag by tag:"): "every hold wait good-quality tags stream plain-login",
         "MQTT:": "mqtt*",
         "OPC UA:": "opcua*",
     },

@@ -2,16 +2,18 @@
 
 import hashlib
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from eigenlens.errors import import_extra
+from eigenlens.errors import InputError, import_extra
 from eigenlens.io.align.grid import parse_step
 from eigenlens.io.align.quality import good_codes
+from eigenlens.messages import tr
 from eigenlens.service.feeds.intake import FeedSettings, Intake
 from eigenlens.service.feeds.link import Address, Certificates, Link
+from eigenlens.service.guard import is_loopback
 from eigenlens.service.plant import Plant
 from eigenlens.table.tags import read_tags
 
@@ -23,6 +25,21 @@ class Peer:
     url: str
     password: str | None = None
     certificates: Certificates = field(default_factory=Certificates)
+    plain_login: bool = False
+
+    def address(self, ports: Mapping[str, int]) -> Address:
+        """Its address, unless a password would leave this machine unencrypted and unasked."""
+        address = Address.of(self.url, ports, self.password, self.certificates)
+        encrypted = address.scheme == "mqtts" or address.certificates.own is not None
+        if address.password and not (encrypted or self.plain_login or is_loopback(address.host)):
+            raise InputError(
+                tr(
+                    "the password for {address} would cross the network unencrypted; use mqtts:// "
+                    "or --opcua-cert, or on a network that you trust give --plain-login",
+                    address=address,
+                )
+            )
+        return address
 
 
 @dataclass(frozen=True)
@@ -71,7 +88,7 @@ def _links(intake: Intake, options: FeedOptions, state: Path) -> Iterator[Link]:
         import_extra("paho.mqtt", "mqtt")
         from eigenlens.service.feeds import mqtt
 
-        address = Address.of(peer.url, mqtt.PORTS, peer.password, peer.certificates)
+        address = peer.address(mqtt.PORTS)
         client_id = options.client_id or _client_id(state)
         yield mqtt.MqttFeed(
             intake, address, client_id, options.stream, options.topics, options.publish
@@ -80,7 +97,7 @@ def _links(intake: Intake, options: FeedOptions, state: Path) -> Iterator[Link]:
         import_extra("asyncua", "opcua")
         from eigenlens.service.feeds import opcua
 
-        address = Address.of(peer.url, opcua.PORTS, peer.password, peer.certificates)
+        address = peer.address(opcua.PORTS)
         yield opcua.OpcUaFeed(intake, address, options.stream)
     if options.simulated:
         from eigenlens.service.feeds.simulator import Simulator

@@ -24,6 +24,7 @@ _AS_HANDED_OUT = {
 }
 _SHORT_NAMES = {"NotifyWorkflows": "Teams", "NotifyWeComBot": "WeCom"}
 _MIN_SECRET_CHARACTERS = 4
+_RATE_LIMIT_SECONDS = 60  # chat services count messages a minute, and Apprise hides Retry-After
 
 
 @dataclass(repr=False)
@@ -60,7 +61,8 @@ class People:
             said = [entry.message for entry in result.logs() if entry.level != "INFO"]
         if not said:
             return Failure(lambda: tr("the service did not take the message"))
-        return Failure(partial(str, self._without_secrets(said[0])))
+        pause = _RATE_LIMIT_SECONDS if re.search(r"\b429\b", said[0]) else 0
+        return Failure(partial(str, self._without_secrets(said[0])), pause=pause)
 
     def _without_secrets(self, text: str) -> str:
         parts = re.findall(r"[^/:@?&=]+", self.url.partition("://")[2])
