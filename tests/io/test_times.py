@@ -10,6 +10,7 @@ import pytest
 from openpyxl.utils.datetime import CALENDAR_MAC_1904, CALENDAR_WINDOWS_1900
 
 from eigenlens import read_table
+from eigenlens.io.read import load_table
 from eigenlens.table.time_order import time_order, time_text
 
 
@@ -105,3 +106,20 @@ def test_a_fault_over_midnight_is_one_event_on_the_datas_clock(run, spelling, st
     page = Path("out/report.html").read_text(encoding="utf-8")
     assert start.replace("T", " ") in page
     assert "1970-01" not in page
+
+
+@pytest.mark.parametrize(
+    "spelling", ["%y-%m-%d %H:%M", "%y/%m/%d %H:%M", "%y年%m月%d日 %H:%M", "%d/%m/%y %H:%M"]
+)
+@pytest.mark.parametrize("step", ["7h", "1min"])  # by the minute, the first rows are all of one day
+def test_years_of_two_digits(file, spelling, step, monkeypatch):
+    monkeypatch.setattr("eigenlens.io.infer.times._SAMPLE", 50)
+    times = pd.date_range("2025-01-28 22:00", periods=200, freq=step)
+    lines = [f"{time:{spelling}},{i % 7}.5" for i, time in enumerate(times)]
+    table = read_table(file("when,a", *lines))
+    assert table.times.tolist() == times.tolist()
+    assert load_table(file("when,a", lines[-1]), schema=table.schema).times[0] == times[-1]
+
+
+def test_the_ends_of_financial_years_have_the_day_first(read):
+    assert read("31/03/19", "31/03/20", "31/03/21").times[-1] == np.datetime64("2021-03-31")

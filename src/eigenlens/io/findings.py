@@ -16,6 +16,17 @@ from eigenlens.io.rows import Block, unreadable
 from eigenlens.messages import setting, tr, trn
 
 
+def order_notes(clock: Clock | None) -> tuple[str, ...]:
+    """A sentence if the order of day, month and year took a judgement."""
+    if clock and clock.year_first:
+        return (tr("The dates have a year of two digits, which was taken to stand first."),)
+    if not clock or clock.sure:
+        return ()
+    if clock.day_first:
+        return (tr("The dates read both ways, and were taken to have the day first."),)
+    return (tr("The dates read both ways, and were taken to have the month first."),)
+
+
 class Findings:
     """Counts of rows and missing values, and each kind of oddity once, with its first place."""
 
@@ -53,10 +64,10 @@ class Findings:
         self.n_rows += len(block.lines)
         if self.stats:
             self.stats.add(block)
-        if self.clock and not self.clock.sure:
+        if self.clock and not self.clock.is_settled:
             times = named(block.frame, plan.names, self.clock.columns)
             later = times.gather_every(max(1, times.height // 2000))
-            self.clock = self.clock.proven_by(later) or self.clock
+            self.clock = self.clock.settled_by(later)
         self.record(unreadable(block, plan.measured, plan.names, sheet), sheet)
         if (found := plan.sentinel_finder.find(block.numbers)) is not None:
             self.missing += found.sum(axis=0)
@@ -76,7 +87,7 @@ class Findings:
         both._n_sentinels = self._n_sentinels + later._n_sentinels
         both._sentinels = self._sentinels | later._sentinels
         both.stats = self.stats and later.stats and self.stats.merge(later.stats)
-        both.clock = self.clock if self.clock and self.clock.sure else later.clock
+        both.clock = self.clock if self.clock and self.clock.is_settled else later.clock
         both._layouts = self._layouts | {
             note: placed for note, placed in later._layouts.items() if note not in self._layouts
         }
@@ -110,14 +121,6 @@ class Findings:
         """The sheets' own notes, and the oddities."""
         return (*self._layouts.values(), *self.oddities())
 
-    def doubts(self) -> tuple[str, ...]:
-        """A sentence if no row so far tells day from month."""
-        if not self.clock or self.clock.sure:
-            return ()
-        if self.clock.day_first:
-            return (tr("The dates read both ways, and were taken to have the day first."),)
-        return (tr("The dates read both ways, and were taken to have the month first."),)
-
     def notes(self, plan: ReadPlan) -> tuple[str, ...]:
         """Everything found, as sentences."""
         notes = list(self.layout_notes())
@@ -141,7 +144,7 @@ class Findings:
             for value in self.unsaved_sentinels
             if value not in (*sentinels, *plan.schema.sentinels)
         ]
-        notes += self.doubts()
+        notes += order_notes(self.clock)
         mixed = [
             repr(column.name) for column in plan.schema.columns if column.reason == "mixed text"
         ]

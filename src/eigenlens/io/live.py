@@ -13,7 +13,7 @@ import polars as pl
 from eigenlens.errors import InputError
 from eigenlens.io.damage import NUMBER, Skipped, pipe_encoding, sound_chunks, without_torn_json
 from eigenlens.io.files import about, text_sheet
-from eigenlens.io.findings import Findings
+from eigenlens.io.findings import Findings, order_notes
 from eigenlens.io.formats.records import records_sheet
 from eigenlens.io.formats.sheet import RawBlock, Sheet
 from eigenlens.io.formats.text import Chunk, chunks, find_encoding
@@ -65,9 +65,9 @@ def live_tables(
             yield from reader.tables() if strict else reader.surviving_tables(skipped)
 
 
-def table_from_records(records: Any, schema: Schema, *, name: str | None = None) -> Table:
+def table_from_records(records: Any, schema: Schema) -> Table:
     """A list of mappings from column names to cells, read as strictly as `live_tables` can."""
-    with about(name := name or tr("the request")):
+    with about(name := tr("the request")):
         sheet = records_sheet(name, records, schema)
         if not records:
             raise InputError(tr("there are no rows"))
@@ -174,7 +174,7 @@ class _Reader:
             _refuse_doubtful(part, block, table, plan, sheet)
         elif part.short:
             _refuse_torn(part, block, plan)
-        doubts = findings.doubts() if self.plan is None else ()
+        doubts = order_notes(findings.clock) if self.plan is None else ()
         self.plan = plan
         return replace(table, notes=(*findings.oddities(), *doubts))
 

@@ -76,9 +76,13 @@ class ReadPlan:
 
     def reads_like(self, other: "ReadPlan") -> bool:
         """Whether both give the same batches."""
-        mine, theirs = ((p.columns, p.aside, p.schema.sentinels, p.clock) for p in (self, other))
-        exempt = ([p.schema.column(n).exempt for n in p.columns] for p in (self, other))
-        return mine == theirs and (not self.schema.sentinels or next(exempt) == next(exempt))
+
+        def reading(plan: ReadPlan) -> tuple[object, ...]:
+            schema = plan.schema
+            exempt = {(c.name, c.exempt) for c in schema.columns if c.role == "measurement"}
+            return plan.columns, plan.aside, plan.clock, schema.sentinels, exempt
+
+        return reading(self) == reading(other)
 
     def table(self, block: Block) -> Table:
         """A block's variables, with NaN for the sentinels, and its other columns."""
@@ -136,10 +140,13 @@ class Planner:
             sentinels = tuple(sorted({*sentinels, *found}))
             columns = self._inference.columns(stats, sentinels)
         clock = self._clock(columns)
-        day_first = clock.day_first if clock and clock.sure and clock.has_order else None
         columns = self._shown(self._described(columns, stats, sentinels, final))
-        schema = Schema(columns, sentinels, sheet.header.positional, sheet.decimal, day_first)
-        schema = replace(schema, offset=clock.offset if clock else None, grid=sheet.grid)
+        schema = Schema(columns, sentinels, sheet.header.positional, sheet.decimal, grid=sheet.grid)
+        if clock:
+            day_first = clock.day_first if clock.sure and clock.has_order else None
+            schema = replace(
+                schema, day_first=day_first, year_first=clock.year_first, offset=clock.offset
+            )
         carried = (
             name for name in schema.names("constant", "empty") if name in self._config.carried
         )
@@ -222,11 +229,8 @@ class Planner:
     def _clock(self, columns: Sequence[Column]) -> Clock | None:
         names = tuple(column.name for column in columns if column.role == "time")
         if names not in self._clocks:
-            saved = self._config.saved
-            usual = saved.day_first if saved else None
-            self._clocks[names] = find_clock(
-                named(self._sample, self._sheet.header.names, names), usual
-            )
+            cells = named(self._sample, self._sheet.header.names, names)
+            self._clocks[names] = find_clock(cells, self._config.saved)
         return self._clocks[names]
 
 

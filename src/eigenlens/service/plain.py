@@ -111,7 +111,7 @@ def _table(values: np.ndarray, aside: list[pl.Series], schema: Schema) -> Table 
     times = times or [cells.name for cells in unknown if holds_times(_as_times(cells))]
     if len(times) > 1 or (unknown and not times):
         return None
-    clock = Clock(tuple(times), day_first=bool(schema.day_first)) if times else None
+    clock = Clock.as_saved(times, schema) if times else None
     frame = pl.DataFrame([_as_times(cells) if cells.name in times else cells for cells in aside])
     table = Table(schema.without_sentinels(values), schema.measurements, frame, schema, (), clock)
     return table if table.times is None or not np.isnat(table.times).any() else None

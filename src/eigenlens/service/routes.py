@@ -233,7 +233,7 @@ def _versions(stream: ServedStream) -> dict[str, Any]:
 def _time(text: str, schema: Schema) -> np.datetime64:
     """A time in any spelling that a row's may have. Without a zone it is in the plant's."""
     frame = pl.DataFrame({"time": [text]})
-    clock = Clock(("time",), day_first=bool(schema.day_first)).zoned_by(frame)
+    clock = Clock.as_saved(["time"], schema).zoned_by(frame)
     time: np.datetime64 = clock.read(frame).to_numpy()[0]
     if np.isnat(time):
         raise InputError(tr("{text!r} is no time; write it as 2025-01-31T08:00:00", text=text[:60]))

@@ -162,5 +162,5 @@ def _rearranged(table: Table, schema: Schema) -> Table:
         ]
     )
     times = [aside[name] for name in schema.names("time") if name in aside.columns]
-    clock = find_clock(pl.DataFrame(times), schema.day_first)
+    clock = find_clock(pl.DataFrame(times), schema)
     return Table(values, wanted, aside, schema, table.notes, clock, places=table.places)

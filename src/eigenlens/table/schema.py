@@ -48,10 +48,9 @@ _UNKNOWN = Column("")
 class Schema:
     """The columns in the table's order, and the sentinels that stand for a missing value.
 
-    `positional` says that the table had no names. `decimal` and `day_first` are how it spelled
-    numbers and dates, for new rows that are too few to tell. `selection` records which of its rows
-    were used; it is not applied to new ones. `grid` makes its rows from readings that come tag by
-    tag.
+    `positional` says that the table had no names. `decimal`, `day_first` and `year_first` are how
+    it spelled numbers and dates, for new rows that are too few to tell. `selection` records which
+    of its rows were used; it is not applied to new ones. `grid` makes its rows from tags' readings.
     `offset` is that of its first time, in minutes east of UTC, if that had a zone.
     """
 
@@ -63,6 +62,7 @@ class Schema:
     selection: "RowSelection | None" = None
     grid: "TimeGrid | None" = None
     offset: int | None = None
+    year_first: bool = False
 
     @staticmethod
     def of(names: Iterable[str] | int) -> "Schema":

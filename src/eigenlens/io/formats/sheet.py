@@ -1,7 +1,7 @@
 """One file's table before its columns have roles: the shape that every format is brought to."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -79,6 +79,16 @@ class Sheet:
     def parts(self, numeric: frozenset[int] = frozenset()) -> Iterator[RawBlock]:
         """The rows, with no piece read before it is asked for."""
         return (self.parse(piece, numeric) for piece in self.pieces())
+
+    def rewriting(self, columns: Mapping[int, Callable[[pl.Series], pl.Series]]) -> "Sheet":
+        """The sheet in which the cells at each of these positions pass through a function."""
+
+        def parse(piece: Any, numeric: frozenset[int]) -> RawBlock:
+            part = self.parse(piece, numeric)
+            cells = [columns[j](c) if j in columns else c for j, c in enumerate(part.frame)]
+            return replace(part, frame=pl.DataFrame(cells))
+
+        return replace(self, parse=parse) if columns else self
 
     def position(self, line: int) -> str:
         """Where something stands in the sheet, for a message."""

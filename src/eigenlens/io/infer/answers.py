@@ -5,15 +5,15 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from itertools import product
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 import polars as pl
 
 from eigenlens.errors import listing
-from eigenlens.io.formats.sheet import RawBlock, Sheet
+from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.cells import BLANK, MISSING, WORD, read_numbers
 from eigenlens.io.rows import Block
 from eigenlens.messages import tr
@@ -67,14 +67,6 @@ def find_scales(sample: Block, names: Sequence[str]) -> dict[str, Scale]:
 def coded(sheet: Sheet, scales: Mapping[str, Scale]) -> Sheet:
     """The sheet with codes in place of the answers in these columns, and a note to say so."""
     at = {j: scales[name] for j, name in enumerate(sheet.header.names) if name in scales}
-    if not at:
-        return sheet
-
-    def parse(piece: Any, numeric: frozenset[int]) -> RawBlock:
-        part = sheet.parse(piece, numeric)
-        columns = [_codes(cells, at[j]) if j in at else cells for j, cells in enumerate(part.frame)]
-        return replace(part, frame=pl.DataFrame(columns))
-
     notes = [
         tr(
             "The answers in {columns} were coded 1 to {n} in their order, from the most negative "
@@ -84,7 +76,8 @@ def coded(sheet: Sheet, scales: Mapping[str, Scale]) -> Sheet:
         )
         for scale in dict.fromkeys(at.values())
     ]
-    return replace(sheet, parse=parse, notes=(*sheet.notes, *notes))
+    sheet = sheet.rewriting({j: partial(_codes, scale=scale) for j, scale in at.items()})
+    return replace(sheet, notes=(*sheet.notes, *notes))
 
 
 def answer(text: str) -> tuple[str, int] | None:

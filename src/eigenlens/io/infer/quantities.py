@@ -3,13 +3,13 @@
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from functools import partial
 
 import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError, listing
-from eigenlens.io.formats.sheet import RawBlock, Sheet
+from eigenlens.io.formats.sheet import Sheet
 from eigenlens.io.infer.cells import BLANK, CODE, stacked
 from eigenlens.io.infer.units import CELL_UNIT
 from eigenlens.io.rows import Block
@@ -59,20 +59,13 @@ def refuse_mixed_signs(sample: Block, names: Sequence[str], aside: set[str]) -> 
 def without_units(sheet: Sheet, units: Mapping[str, str]) -> Sheet:
     """The sheet with these units moved from its cells to its header. Any other unit stays text."""
     names = sheet.header.names
-    at = {j: _carrying(units[name]) for j, name in enumerate(names) if name in units}
-    if not at:
-        return sheet
-
-    def parse(piece: Any, numeric: frozenset[int]) -> RawBlock:
-        part = sheet.parse(piece, numeric)
-        columns = [
-            cells.str.replace(at[j], "${1}") if j in at and cells.dtype == pl.String else cells
-            for j, cells in enumerate(part.frame)
-        ]
-        return replace(part, frame=pl.DataFrame(columns))
-
+    at = {j: partial(_bare, unit=units[name]) for j, name in enumerate(names) if name in units}
     header = replace(sheet.header, units={**sheet.header.units, **units})
-    return replace(sheet, header=header, parse=parse)
+    return replace(sheet.rewriting(at), header=header) if at else sheet
+
+
+def _bare(cells: pl.Series, unit: str) -> pl.Series:
+    return cells.str.replace(_carrying(unit), "${1}") if cells.dtype == pl.String else cells
 
 
 def _carrying(unit: str) -> str:

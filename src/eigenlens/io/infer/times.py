@@ -1,12 +1,14 @@
 """Timestamps in the usual spellings, also mixed in one column or split over several."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
 import polars as pl
 
 from eigenlens.io.infer.zones import ZONE, first_offset, minutes_east
+from eigenlens.table.schema import Schema
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?:{'|'.join(_MONTHS)})[a-z]*"
@@ -25,6 +27,7 @@ _RESPELLINGS = (
     (rf"^({_MONTH})[ -](\d{{4}}|\d\d)$", "1 ${1} ${2}"),
     (r"^((?:19|20)\d\d)[-/年](\d\d?)月?$", "${1}-${2}-1"),
     (r"^((?:19|20)\d\d)(0[1-9]|1[0-2])$", "${1}-${2}-1"),
+    (r"^([0-3]\d)年", "20${1}年"),
     (r"^((?:19|20)\d\d)年$", "${1}-1-1"),
     (r"^((?:19|20)\d{6})[t_ ]?(\d\d)(\d\d)(\d\d)", "${1} ${2}:${3}:${4}"),
     (r"^((?:19|20)\d\d)(\d\d)(\d\d)( |$)", "${1}-${2}-${3}${4}"),
@@ -38,6 +41,7 @@ _EPOCH = r"^1\d{9}(\d{3}){0,3}(\.\d+)?$"
 COMPACT_HOUR = r"^((?:19|20)\d\d)(0[1-9]|1[0-2])([0-2]\d|3[01])([01]\d|2[0-4])([0-5]\d)?$"
 _QUARTER = r"(?i)^\s*(\d{4})(?:[- 年]?q([1-4])|年第?([1-4一二三四])季度?)\s*$"
 _QUARTER_MONTHS = dict(zip("1234一二三四", ("1", "4", "7", "10") * 2, strict=True))
+_DAY_OR_YEAR_FIRST = r"^\s*(1[3-9]|[23]\d)[-/.]\d\d?[-/.]\d\d?(\D|$)"
 _SAMPLE = 2000
 CALENDAR = {
     "year": (r"year|yr|yyyy|jahr|année|año|年|年份|年度", 1800, 2200),
@@ -56,7 +60,8 @@ class Clock:
     """The columns that hold a row's time, how to join them, and how to read 01/02/2024.
 
     `has_order` says that the spelling has day and month in an order, unlike 2024-02-01, and
-    `sure` that the order was not guessed. `offset` is the first row's, in minutes east of UTC.
+    `sure` that the order was not guessed. `year_first` reads 25-01-14 as in 2025, which no row has
+    yet told while the `year_is_open`. `offset` is the first row's, in minutes east of UTC.
     """
 
     columns: tuple[str, ...]
@@ -65,6 +70,18 @@ class Clock:
     sure: bool = field(default=True, compare=False)
     has_order: bool = field(default=True, compare=False)
     offset: int | None = field(default=None, compare=False)
+    year_first: bool = False
+    year_is_open: bool = field(default=False, compare=False)
+
+    @staticmethod
+    def as_saved(columns: Sequence[str], saved: Schema) -> "Clock":
+        """The clock that reads these columns as a model's table was read."""
+        return Clock(tuple(columns), day_first=bool(saved.day_first), year_first=saved.year_first)
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether later rows have nothing to tell of the order."""
+        return self.sure and not self.year_is_open
 
     def read(self, frame: pl.DataFrame) -> pl.Series:
         """Each row's time, null where it is unreadable. Times with an offset become UTC."""
@@ -74,7 +91,7 @@ class Clock:
         plain = len(self.columns) == 1 and first.dtype == pl.String
         if plain and (times := _iso(first)) is not None:
             return times
-        return _parse(self._spelled(frame), self.day_first, zoned=self.offset is not None)
+        return _parse(self._spelled(frame), self)
 
     def zoned_by(self, frame: pl.DataFrame) -> "Clock":
         """The clock with the offset of these rows."""
@@ -100,17 +117,19 @@ class Clock:
         cells = pl.DataFrame(parts).select(pl.format(self.template, *texts)).to_series()
         return _without_periods(cells)
 
-    def proven_by(self, frame: pl.DataFrame) -> "Clock | None":
-        """The order of day and month that reads more of these rows, if one does."""
-        clocks = [replace(self, day_first=first, sure=True) for first in (False, True)]
-        unread = [clock.read(frame).null_count() for clock in clocks]
-        return clocks[unread[1] < unread[0]] if unread[0] != unread[1] else None
+    def settled_by(self, frame: pl.DataFrame) -> "Clock":
+        """The clock after what some later rows tell of the order."""
+        if self.year_is_open:
+            return self._with_year(frame)
+        return self._proven_by(frame) or self
 
-    def ordered_by(self, frame: pl.DataFrame, usual: bool | None = None) -> "Clock":
-        """Put day or month first: as the rows prove, else as `usual`, else as runs smoother."""
-        if proven := self.proven_by(frame):
-            return proven
-        cells = frame[self.columns[0]].cast(pl.String).alias("cell")
+    def ordered_by(self, frame: pl.DataFrame, saved: Schema | None) -> "Clock":
+        """Put day or month first: as the rows prove, else as was `saved`, else as runs smoother."""
+        if saved and saved.year_first and self._first(frame).str.contains(_DAY_OR_YEAR_FIRST).all():
+            return replace(self, year_first=True, has_order=False)
+        if proven := self._proven_by(frame):
+            return proven._with_year(frame)
+        cells, usual = self._first(frame), saved.day_first if saved else None
         if not cells.str.contains(r"(^|[a-zA-Z][- ])\d\d?[-/.]\d\d?[-/.]\d").any():
             return replace(self, has_order=False)
         if (dotted := cells.str.contains(r"^\s*\d+\.\d+\.").any()) or usual is not None:
@@ -118,15 +137,36 @@ class Clock:
         clocks = [replace(self, day_first=first, sure=False) for first in (False, True)]
         return min(clocks, key=lambda clock: _greatest_leap(clock.read(frame)))
 
+    def _first(self, frame: pl.DataFrame) -> pl.Series:
+        return frame[self.columns[0]].cast(pl.String).alias("cell")
+
+    def _proven_by(self, frame: pl.DataFrame) -> "Clock | None":
+        """The order of day and month that reads more of these rows, if one does."""
+        clocks = [replace(self, day_first=first, sure=True) for first in (False, True)]
+        unread = [clock.read(frame).null_count() for clock in clocks]
+        return clocks[unread[1] < unread[0]] if unread[0] != unread[1] else None
+
+    def _with_year(self, frame: pl.DataFrame) -> "Clock":
+        """Put the year first where the day first makes years of days, and not of months' ends."""
+        own = replace(self, year_is_open=False)
+        if not self._first(frame).str.contains(_DAY_OR_YEAR_FIRST).all():
+            return own
+        other = replace(own, year_first=True, has_order=False)
+        times, others = own.read(frame), other.read(frame)
+        if (dates := times.dt.date().drop_nulls()).n_unique() < 2:
+            return replace(self, year_is_open=True)
+        if others.null_count() > times.null_count() or dates.dt.month_end().equals(dates):
+            return own
+        return other if 10 * _greatest_leap(others) < _greatest_leap(times) else own
+
 
 def holds_times(cells: pl.Series) -> bool:
     """Whether nearly every cell that is filled is a date, a time of day or both."""
     cells = cells.alias("cell").drop_nulls().head(200)
     if cells.dtype != pl.String:
         return cells.dtype.is_temporal()
-    if not len(cells) or cells.str.contains(r"\d[-/.:年 Qq]|[-/ ]\d|\d{8}").sum() < 0.8 * len(
-        cells
-    ):
+    likely = cells.str.contains(r"\d[-/.:年 Qq]|[-/ ]\d|\d{8}")
+    if not len(cells) or likely.sum() < 0.8 * len(cells):
         return False
     undated = cells.str.contains(_TIME_OF_DAY) & cells.str.contains(r"[:时]|\.\d\d\.")
     frame = cells.filter(~undated).to_frame()
@@ -140,7 +180,7 @@ def calendar_part(name: str) -> str | None:
     return found.lastgroup if found else None
 
 
-def find_clock(sample: pl.DataFrame, usual: bool | None) -> Clock | None:
+def find_clock(sample: pl.DataFrame, saved: Schema | None) -> Clock | None:
     """The reading of some time columns that tells most rows apart; None if they hold no date."""
     parts = {part: name for name in sample.columns if (part := calendar_part(name.lower()))}
     names = sample.columns[:3]
@@ -153,7 +193,7 @@ def find_clock(sample: pl.DataFrame, usual: bool | None) -> Clock | None:
         clocks.append(Clock(tuple(parts[part] for part in list(CALENDAR)[:count]), template))
     sample = sample.head(_SAMPLE)
     best, most = None, (0, 0)
-    for clock in (clock.ordered_by(sample, usual) for clock in clocks):
+    for clock in (clock.ordered_by(sample, saved) for clock in clocks):
         times = clock.read(sample).drop_nulls()
         merit = (times.n_unique(), len(clock.columns))
         if 2 * len(times) > sample[clock.columns[0]].count() and merit > most:
@@ -212,22 +252,24 @@ def _fields(cells: pl.Series) -> pl.DataFrame:
     return fields.unnest("f")
 
 
-def _parse(cells: pl.Series, day_first: bool, *, zoned: bool) -> pl.Series:
+def _parse(cells: pl.Series, clock: Clock) -> pl.Series:
     cell = pl.col("cell")
     # Seconds, milliseconds and finer since 1970 all start with the same ten digits.
     micros = cell.str.replace(".", "", literal=True).str.pad_end(16, "0").str.head(16)
     epoch = pl.when(cell.str.contains(_EPOCH)).then(micros).cast(pl.Int64).cast(pl.Datetime("us"))
-    return _fields(cells).select(pl.coalesce(_date(day_first) + _time(zoned), epoch)).to_series()
+    spelled = _date(clock) + _time(zoned=clock.offset is not None)
+    return _fields(cells).select(pl.coalesce(spelled, epoch)).to_series()
 
 
 def _field(name: str) -> pl.Expr:
     return pl.col(name).cast(pl.Int64, strict=False)
 
 
-def _date(day_first: bool) -> pl.Expr:
+def _date(clock: Clock) -> pl.Expr:
     a, b, c = map(_field, "abc")
     named = pl.col("b").str.head(3).replace_strict(_MONTHS, list(range(1, 13)), default=None)
-    year_first, swapped = a > 31, (a <= 31) & named.is_null() & (not day_first)
+    year_first = (a > 31) | ((c <= 31) & clock.year_first)
+    swapped = ~year_first & named.is_null() & (not clock.day_first)
     year = pl.when(year_first).then(a).otherwise(c)
     year += pl.when(year < 69).then(2000).when(year < 100).then(1900).otherwise(0)
     month = pl.when(swapped).then(a).otherwise(pl.coalesce(b, named))

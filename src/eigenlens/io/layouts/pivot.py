@@ -115,8 +115,7 @@ class _Pivot:
     def _axis(self, readings: pl.DataFrame) -> TimeAxis:
         names, saved = self.channels[0].times, self.config.saved
         cells = readings.select(pl.col(f"time{i}").alias(name) for i, name in enumerate(names))
-        day_first = saved.day_first if saved else None
-        return TimeAxis.of(cells, readings["tag"], self.source.decimal, day_first)
+        return TimeAxis.of(cells, readings["tag"], self.source.decimal, saved)
 
     def _aligned(
         self, readings: pl.DataFrame, values: np.ndarray, tags: list[str]

@@ -9,11 +9,12 @@ import polars as pl
 
 from eigenlens.errors import InputError, listing
 from eigenlens.io.align.grid import SECOND
-from eigenlens.io.findings import Findings
+from eigenlens.io.findings import order_notes
 from eigenlens.io.formats.typed import elapsed_text
 from eigenlens.io.infer.cells import read_numbers
 from eigenlens.io.infer.times import Clock, find_clock
 from eigenlens.messages import tr
+from eigenlens.table.schema import Schema
 from eigenlens.table.time_order import local_times, zone_text
 
 _DAY = 86_400 * SECOND
@@ -29,24 +30,16 @@ class TimeAxis:
     notes: tuple[str, ...] = ()
 
     @staticmethod
-    def of(
-        cells: pl.DataFrame, tags: pl.Series, decimal: str, day_first: bool | None
-    ) -> "TimeAxis":
+    def of(cells: pl.DataFrame, tags: pl.Series, decimal: str, saved: Schema | None) -> "TimeAxis":
         """From dates, from times of day, or from numbers, which count as seconds."""
         distinct = cells.unique(maintain_order=True)
-        if clock := find_clock(distinct.gather_every(distinct.height // _SAMPLE + 1), day_first):
-            moments = _dated(cells, distinct, clock)
-            notes = Findings(0, clock=clock).doubts()
-            return TimeAxis(moments, partial(_dates, offset=clock.offset), notes)
+        if clock := find_clock(distinct.gather_every(distinct.height // _SAMPLE + 1), saved):
+            spelled = partial(_dates, offset=clock.offset)
+            return TimeAxis(_dated(cells, distinct, clock), spelled, order_notes(clock))
         first = cells.to_series().alias("cell")
         if (moments := _of_day(first, tags)).count():
-            return TimeAxis(
-                moments,
-                partial(
-                    _times_of_day,
-                    wrapped=not first.str.contains(r"^(2[4-9]|[3-9]\d|\d{3,}):").any(),
-                ),
-            )
+            elapsed = first.str.contains(r"^(2[4-9]|[3-9]\d|\d{3,}):").any()
+            return TimeAxis(moments, partial(_times_of_day, wrapped=not elapsed))
         seconds = pl.Series(read_numbers(first, decimal)[0] * SECOND, nan_to_null=True)
         if (moments := seconds.round().cast(pl.Int64, strict=False)).count():
             return TimeAxis(moments, lambda times: pl.Series(times.astype(np.int64) / SECOND))

@@ -17,6 +17,7 @@ from eigenlens.io.infer.times import find_clock, holds_times
 from eigenlens.io.lists import read_list
 from eigenlens.messages import setting, tr
 from eigenlens.monitor.readings import mode_names
+from eigenlens.table.schema import Schema
 from eigenlens.table.selection import row_places
 from eigenlens.table.table import Table
 from eigenlens.table.time_order import moment_after
@@ -177,14 +178,14 @@ def _places(cells: pl.Series, table: Table, after: int) -> np.ndarray:
             tr("the data has no timestamps, so list the faults by their rows' numbers")
         )
     if not all(_ISO_DATE.match(text) for text in texts if text):
-        texts = _in_iso(cells, table.schema.day_first)
+        texts = _in_iso(cells, table.schema)
     return np.array([moment_after(t, after, offset) if t else "NaT" for t in texts], "M8[us]")
 
 
-def _in_iso(cells: pl.Series, day_first: bool | None) -> list[str | None]:
+def _in_iso(cells: pl.Series, schema: Schema) -> list[str | None]:
     """The times in ISO 8601. A date stays a whole day, and one with a zone keeps its moment."""
     frame = cells.to_frame("date")
-    if (clock := find_clock(frame, day_first)) is None:
+    if (clock := find_clock(frame, schema)) is None:
         raise InputError(
             tr("column {name!r} of the list of faults holds no times", name=cells.name)
         )

@@ -88,7 +88,7 @@ class Inlet:
         values = self.schema.without_sentinels(_numbers(cells))
         good = {code: self._is_good(code) for code in set(qualities)}
         values[~np.fromiter(map(good.__getitem__, qualities), bool) | np.isinf(values)] = np.nan
-        times = read_times([r.time for r in readings], bool(self.schema.day_first))
+        times = read_times([r.time for r in readings], self.schema)
         return TagReadings(tags, times, values)
 
     def table(self, rows: AlignedRows, words: dict[str, list[str]]) -> Table:

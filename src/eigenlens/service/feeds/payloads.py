@@ -18,6 +18,7 @@ from eigenlens.messages import tr
 from eigenlens.service import bodies
 from eigenlens.service.limits import Refusal
 from eigenlens.service.plain import iso_microseconds
+from eigenlens.table.schema import Schema
 
 MAX_READINGS = 250_000
 _SPELLINGS = {
@@ -113,11 +114,11 @@ def _scalar(cell: Any) -> Any:
     return str(cell)[:40] if isinstance(cell, list | dict) else cell
 
 
-def read_times(cells: Sequence[Any], day_first: bool) -> np.ndarray:
+def read_times(cells: Sequence[Any], schema: Schema) -> np.ndarray:
     """Microseconds since 1970, in UTC where an offset is given, and `NEVER` where unreadable."""
     known = {cell: _microseconds(cell) for cell in set(cells)}
     if others := [cell for cell, time in known.items() if time == NEVER and isinstance(cell, str)]:
-        times = Clock(("time",), day_first=day_first).read(pl.DataFrame({"time": others}))
+        times = Clock.as_saved(["time"], schema).read(pl.DataFrame({"time": others}))
         known.update(zip(others, times.to_physical().fill_null(NEVER), strict=True))
     return np.fromiter(map(known.__getitem__, cells), np.int64, len(cells))
 
