@@ -5,11 +5,13 @@ The objective depends on X through XᵀX alone, so any square root of that stand
 and a step costs the same however many rows there were.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats, unit_rows
+from eigenlens.core.missing.conditional import reciprocal
 
 MAX_STEPS = 1000
 TOLERANCE = 1e-8
@@ -24,14 +26,20 @@ class Sparsity:
     alpha: float = 0.0
     n_nonzero: int | None = None
 
-    def shrink(self, weights: Floats) -> Floats:
-        """The sparse weights that are nearest to these, as the objective measures it."""
+    def shrinker(self, n_columns: int) -> Callable[[Floats, Floats], object]:
+        """A function that writes in its second array the sparse weights nearest to its first."""
         if self.n_nonzero is None:
-            return weights - np.minimum(np.maximum(weights, -self.alpha), self.alpha)
-        kept = np.zeros(len(weights))
-        largest = np.argsort(-np.abs(weights), kind="stable")[: self.n_nonzero]
-        kept[largest] = weights[largest]
-        return kept
+            low, high = np.full(n_columns, -self.alpha), np.full(n_columns, self.alpha)
+            return lambda dense, out: np.subtract(
+                dense, np.minimum(np.maximum(dense, low), high), out
+            )
+
+        def keep_largest(dense: Floats, out: Floats) -> None:
+            largest = np.argsort(-np.abs(dense), kind="stable")[: self.n_nonzero]
+            out[:] = 0.0
+            out[largest] = dense[largest]
+
+        return keep_largest
 
 
 def sparse_weights(
@@ -72,15 +80,24 @@ def principal_start(root: Floats, k: int) -> tuple[Floats, Floats]:
 
 
 def _update_weights(weights: Floats, overlaps: Floats, pulls: Floats, sparsity: Sparsity) -> None:
-    """Coordinate descent on the lasso of every column at once."""
+    """Coordinate descent on the lasso of every column at once.
+
+    The calls cost more than their sums. So the weights are held times their atoms' squared lengths,
+    above the pulls, and one product gives each its target.
+    """
     sizes = overlaps.diagonal()
-    others = overlaps - np.diag(sizes)
-    weights[sizes == 0] = 0.0
+    gains = reciprocal(sizes)
+    state = np.vstack([weights * sizes[:, None], pulls])
+    recipes = np.hstack([(np.diag(sizes) - overlaps) * gains, np.eye(len(sizes))])
+    steps = [(recipes[j].dot, state[j]) for j in np.flatnonzero(sizes)]
+    shrink = sparsity.shrinker(weights.shape[1])
     for _ in range(_MAX_SWEEPS):
-        before = weights.copy()
-        for j in np.flatnonzero(sizes).tolist():
-            weights[j] = sparsity.shrink(pulls[j] - others[j] @ weights) / sizes[j]
-        if np.abs(weights - before).max() <= _SETTLED * np.abs(weights).max():
+        for target, own in steps:
+            shrink(target(state), own)
+        moved = state[: len(sizes)] * gains[:, None]
+        settled = np.abs(moved - weights).max() <= _SETTLED * np.abs(moved).max()
+        weights[:] = moved
+        if settled:
             return
 
 
