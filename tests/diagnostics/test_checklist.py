@@ -181,7 +181,7 @@ def test_the_command_reports_by_its_exit_status(run):
 
 def test_other_models_get_the_items_that_apply_or_are_refused():
     found = el.check(HEALTHY, el.KernelPCA(2).fit(HEALTHY))
-    assert [one.number for one in found.items if one.status == "pass"] == [2, 6]
+    assert [one.number for one in found.items if one.status == "not checked"] == [3]
     with pytest.raises(el.InputError, match="Monitor model"):
         el.check(HEALTHY, el.Monitor().fit(HEALTHY))
     with pytest.raises(el.InputError, match="target="):

@@ -8,12 +8,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from eigenlens.core.blocks import dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import SAMPLE_ROWS, observed_columns
-from eigenlens.diagnostics.checklist.axes import own_axes, principal_axes
-from eigenlens.diagnostics.interpret.quality import safe_divide, variable_quality
+from eigenlens.diagnostics.checklist.axes import principal_axes, traits_of
+from eigenlens.diagnostics.interpret.quality import score_correlations, variable_quality
 from eigenlens.diagnostics.interpret.suitability import dense_sample
 from eigenlens.diagnostics.outliers.unusual import Unusual, find_unusual
 from eigenlens.errors import InputError
@@ -228,7 +227,7 @@ class Plots(KeepsLanguage):
         result, table = self._result, self._view.table
         if isinstance(result, Study):
             return result.fit, table
-        if result.model is None or own_axes(result.model) is None:
+        if result.model is None or not traits_of(result.model).rebuilds:
             raise InputError(tr("this picture needs a method that rebuilds rows from their scores"))
         axes = principal_axes(result.model, table)
         return axes.model, axes.code(table)
@@ -244,20 +243,16 @@ class Plots(KeepsLanguage):
         """Of the columns with two scores of any method; for a category, of each level."""
         result, table, rows = self._result, self._view.table, self._rows(components)
         assert isinstance(result, Embedding)
-        if result.model is not None and own_axes(result.model) is not None:
+        if result.model is not None and traits_of(result.model).loadings is None:
             fit, table = self._principal
             chosen = variable_quality(fit).correlations[axis_positions(components, fit.k)]
             return Cloud(
                 chosen.T, column_labels(table.columns, result.model.tags), rows.axis_labels
             )
-        placed = np.flatnonzero(np.isfinite(rows.points).all(axis=1))
-        placed = placed[dense_sample(len(placed), len(table.columns), SAMPLE_ROWS)]
-        cells = np.ma.masked_invalid(dense(table.values[placed]))
-        cells, points = (cells - cells.mean(axis=0)).filled(0.0), rows.points[placed]
-        points = points - points.mean(axis=0)
-        sizes = np.outer(np.linalg.norm(cells, axis=0), np.linalg.norm(points, axis=0))
+        placed = dense_sample(len(rows.points), len(table.columns), SAMPLE_ROWS)
+        found = score_correlations(table.values[placed], rows.points[placed])
         names = column_labels(table.columns, result.model.tags if result.model else None)
-        return Cloud(safe_divide(cells.T @ points, sizes), names, rows.axis_labels)
+        return Cloud(found.T, names, rows.axis_labels)
 
     @property
     def _worst(self) -> list[int]:

@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.eigen import singular_pairs
 from eigenlens.core.moments import INFINITE
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import Projection
@@ -122,6 +123,26 @@ def unit_projection(axes: Decomposition, weights: Floats) -> Projection:
     deviation = np.sqrt(axes.column_variances) * axes.divisor
     cancelling = (np.sum((weights * deviation) ** 2, axis=1) > 1e4).any()
     return Projection(axes.mean, deviation, np.ascontiguousarray(weights.T), bool(cancelling))
+
+
+def spanned(
+    axes: Decomposition, directions: Floats, factors: Floats, noise: Floats
+) -> Decomposition:
+    """The principal axes within the span of some directions, in the units of `axes`.
+
+    The rows' covariance is taken to be `factors.T @ factors`, plus `noise` on the diagonal.
+    """
+    lengths, basis = singular_pairs(directions)
+    basis = basis[lengths > 1e-10 * lengths[0]]
+    deviations, turn = singular_pairs(np.vstack([factors @ basis.T, (basis * np.sqrt(noise)).T]))
+    rest = max(axes.total_variance - float(deviations @ deviations), 0.0)
+    return replace(
+        axes,
+        components=turn @ basis,
+        variances=deviations**2,
+        noise_variance=rest / max(int(np.sum(~axes.constant)) - len(basis), 1),
+        spectrum=None,
+    )
 
 
 def in_units(axes: Decomposition, centre: Floats, divisor: Floats | None) -> Decomposition:

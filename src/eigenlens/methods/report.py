@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.diagnostics.checklist.axes import own_axes
+from eigenlens.diagnostics.checklist.axes import traits_of
 from eigenlens.diagnostics.checklist.result import verdict
 from eigenlens.diagnostics.choose_k.report import against_recommended, explanation
 from eigenlens.diagnostics.interpret.report import label_findings
@@ -115,8 +115,8 @@ def _count(embedding: Embedding[object]) -> list[Finding]:
 
 
 def _verdict(embedding: Embedding[object]) -> list[Finding]:
-    """A pass is worth saying only if most items apply to the method."""
-    if (checklist := embedding.checklist) is None:
+    """A pass is worth saying only if most items were checked. A map says itself what it lacks."""
+    if (checklist := embedding.checklist) is None or embedding.model is None:
         return []
     n_checked = sum(item.status != "not checked" for item in checklist.items)
     telling = not checklist.passed or 2 * n_checked > len(checklist.items)
@@ -125,7 +125,7 @@ def _verdict(embedding: Embedding[object]) -> list[Finding]:
 
 def _has_axes(embedding: Embedding[object]) -> bool:
     """Whether the method is a PCA of its own coding of the rows."""
-    return embedding.model is not None and own_axes(embedding.model) is not None
+    return traits_of(embedding.model).loadings is None
 
 
 def _review(embedding: Embedding[object], view: View) -> list[Section]:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from eigenlens.diagnostics.checklist.api import task_of
-from eigenlens.diagnostics.checklist.checks import run_checklist
+from eigenlens.diagnostics.checklist.checks import map_checklist, run_checklist
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.rules import method_choice
 from eigenlens.diagnostics.sample import diagnostic_sample
@@ -15,6 +15,7 @@ from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Dataset, Embedding, MethodParams, Result
 from eigenlens.preprocess.tables import open_treated
 from eigenlens.table.table import Table
+from eigenlens.table.target import Target
 
 if TYPE_CHECKING:
     from eigenlens.diagnostics.choose_k.task import TaskCurve
@@ -47,30 +48,44 @@ def fit_with_choice(
 
 def checklist_of(
     embedding: Embedding[object], table: Table, data: Dataset, params: MethodParams
-) -> Checklist | None:
-    """None for a method without a model."""
+) -> Checklist:
+    """The checks of the method's model, or of its map."""
     model, choice, test = embedding.model, embedding.choice, None
     if model is None or choice is None:
         if params.test is not None:
             raise InputError(
                 tr("this method has no model to check on {test}", test=setting("test"))
             )
-        return None
+        return map_checklist(table, len(embedding.names), params.labels(table), scale=params.scale)
     if params.test is not None:
         stream = open_treated(model, params.test, data.reading.of_all_rows())
         test = diagnostic_sample(stream, None).sample
     return run_checklist(
-        table, model, task=choice.task, recommended=choice.k, test=test, ordered=params.ordered
+        table,
+        model,
+        task=choice.task,
+        target=_target(table, params),
+        metric=params.metric,
+        recommended=choice.k,
+        test=test,
+        ordered=params.ordered,
     )
+
+
+def _target(table: Table, params: MethodParams) -> Target | None:
+    """A target that can be no task only colours the plots."""
+    with suppress(InputError):
+        target = params.target_of(table)
+        return target and params.held_out(target, table)
+    return None
 
 
 def _task(table: Table, embedding: Embedding[object], params: MethodParams) -> "TaskCurve | None":
     """A target with too few rows to score only colours the plots."""
     with suppress(InputError):
         if embedding.model is not None:
-            target = params.target_of(table)
-            target = target and params.held_out(target, table)
+            target, most = _target(table, params), params.max_components
             return task_of(
-                table, embedding.model, target, params.metric, max_components=params.max_components
+                table, embedding.model, target, params.metric, params.ordered, max_components=most
             )
     return None

@@ -104,7 +104,10 @@ def check(
     if saved is not None and len(table.columns) < len(rows.columns):
         raise InputError(tr("the target is one of the model's own columns; fit again without it"))
     shared: dict[str, Any] = {"ordered": ordered, "random_state": seed}
-    new, notes = saved is not None and not _fitted_on(saved, table, stream.n_rows), stream.notes
+    new, notes = (
+        saved is not None and not _fitted_on(saved, table, stream.n_rows, wanted),
+        stream.notes,
+    )
     if new and test is not None:
         raise InputError(
             tr(
@@ -129,6 +132,8 @@ def check(
             table,
             saved,
             task=task_of(table, saved, wanted, metric, **shared),
+            target=wanted,
+            metric=metric,
             recommended=saved.fitted.k if automatic else 0,
             test=table if new else test,
             reread=again,
@@ -175,12 +180,18 @@ def _stream(
     return treated_stream(stream, parse_treatments(preprocess))
 
 
-def _fitted_on(saved: Model, table: Table, n_rows: int) -> bool:
+def _fitted_on(saved: Model, table: Table, n_rows: int, target: Target | None) -> bool:
     """Whether a table, or this sample of its `n_rows`, has the model's count of rows and mean."""
     found, sampled = principal_axes(saved, table), table.n_rows < n_rows
-    if found.robust or not found.own:  # a robust centre is that of the rows that were trusted
+    if found.traits.robust or not found.traits.axes:  # a robust centre is that of trusted rows
         return True
     axes, table = found.model, found.code(table)
+    if not found.traits.centres:
+        squares = np.mean(np.ravel((table.values**2).sum(axis=1))) / axes.total_variance
+        return bool(n_rows == axes.dof and (sampled or abs(squares - 1) < 1e-4))
+    if saved.kind == "LDA" and target is not None and not sampled:
+        table, n_rows = table.take(np.flatnonzero(target.known)), int(target.known.sum())
+    table = replace(table, values=table.values[:, : len(axes.mean)])
     if not observed_columns(table.values).all():
         return False
     cells = table.values if is_sparse(table.values) else np.ma.masked_invalid(table.values)
@@ -204,20 +215,31 @@ def task_of(
     random_state: int = 0,
     max_components: int | None = None,
 ) -> "TaskCurve | None":
-    """A target's score against k, with the model's own k among those tried."""
-    if target is None or 3 not in (found := principal_axes(saved, table)).items:
-        return None
-    from eigenlens.diagnostics.choose_k.task import task_curve
+    """A target's score against k, with the model's own k among those tried.
 
-    axes = found.model
+    None for a method whose k no target decides.
+    """
+    if target is None or not (found := principal_axes(saved, table)).traits.follows_target:
+        return None
+    from eigenlens.diagnostics.checklist.refits import Refit
+    from eigenlens.diagnostics.choose_k.task import MAX_COMPONENTS, task_curve
+
+    most, fit = max_components or MAX_COMPONENTS, None
+    if saved.kind == "ProbabilisticPCA":  # it leaves a direction for the noise
+        most = min(most, saved.n_columns - 1)
+    if 3 in found.traits.refitted and not found.traits.robust:
+        if (chosen := Refit(saved).sample(table.values, target)) is None:
+            return None
+        table, target, fit = table.take(chosen), target.take(chosen), Refit(saved).folds
     rows, in_time, ordered = in_order(found.code(table), ordered, target)
     return task_curve(
         rows,
         in_time or target,
-        scale=axes.scale is not None,
+        scale=found.model.scale is not None,
         metric=metric,
         ordered=ordered,
-        max_components=max_components,
-        include=[axes.k],
+        max_components=most,
+        include=[saved.fitted.k],
+        fit=fit,
         random_state=random_state,
     )

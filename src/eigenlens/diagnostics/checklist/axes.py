@@ -1,11 +1,14 @@
 """The principal axes by which a model of any method is checked."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
+from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import observed_columns
@@ -15,41 +18,64 @@ from eigenlens.persist.model import Model
 from eigenlens.table.categories import table_rows
 from eigenlens.table.table import Table
 
-_ALL = range(1, 8)
-_OWN_AXES: dict[str, Collection[int]] = {
-    "PCA": _ALL,
-    "ProbabilisticPCA": _ALL,
-    "TruncatedSVD": (5, 6),
-    "RobustPCA": (1, 2, 3, 5, 6),
-    "PrincipalComponentPursuit": (2, 5, 6),
-    "MultiViewPCA": _ALL,
-    "MixedPCA": (1, 2, 3, 4, 5, 6),
+
+@dataclass(frozen=True)
+class Traits:
+    """How a kind of model stands to a PCA.
+
+    Attributes
+    ----------
+    axes : from its fit, a PCA with the centre and the deviations of the fitted rows, if it has one
+    loadings : its own, in the units of those axes, where it is not their scores that it gives
+    rebuilds : whether those axes leave of a row what the model leaves
+    follows_target : whether a target decides its k
+    refitted : the items that fit the method again, as a PCA of its coded rows cannot stand for it
+    """
+
+    axes: Callable[[Any], Decomposition] | None = attrgetter("axes")
+    loadings: Callable[[Any], Floats | None] | None = None
+    rebuilds: bool = True
+    follows_target: bool = False
+    refitted: tuple[int, ...] = (3, 4, 7)
+    robust: bool = False
+    centres: bool = True
+
+
+def _kernel_rows(fit: Any) -> Decomposition:
+    rows = fit.expansion.anchors * fit.divisor + fit.shift
+    return fit_pca(rows, 1, scale=bool((fit.divisor != 1).any()))
+
+
+def _variates(name: str) -> Traits:
+    return Traits(attrgetter(f"{name}.imputer"), attrgetter(f"{name}.loadings"), rebuilds=False)
+
+
+PLAIN = Traits(follows_target=True, refitted=())
+UNKNOWN = Traits(None, lambda _: None, rebuilds=False)
+TRAITS = {
+    "ProbabilisticPCA": PLAIN,
+    "MultiViewPCA": PLAIN,
+    "MixedPCA": replace(PLAIN, refitted=(7,)),
+    "RobustPCA": Traits(follows_target=True, robust=True),
+    "PrincipalComponentPursuit": Traits(robust=True),
+    "TruncatedSVD": Traits(follows_target=True, centres=False),
+    "SparsePCA": Traits(attrgetter("span"), attrgetter("loadings")),
+    "FactorAnalysis": Traits(attrgetter("span"), attrgetter("rotation.loadings")),
+    "KernelPCA": Traits(_kernel_rows, lambda _: None, rebuilds=False, follows_target=True),
+    "LDA": _variates("variates"),
+    "CCA": _variates("first"),
 }
-"""The items that apply to each kind of model whose scores are a PCA's."""
-_ROBUST = ("RobustPCA", "PrincipalComponentPursuit")
 _WEIGHTED = ("MultiViewPCA", "MixedPCA")
 
 
 @dataclass(frozen=True, eq=False)
 class PrincipalAxes:
-    """A PCA, and how to `code` a table for it. Unless it is the model's `own`, it is the table's.
-
-    `items` are the numbers of the checks that say something about the model.
-    """
+    """A model's PCA as its `traits` give it, and how to `code` a table for that."""
 
     model: Decomposition
-    items: Collection[int]
+    traits: Traits
     scaled: bool
-    own: bool = True
-    robust: bool = False
     code: Callable[[Table], Table] = lambda table: table
-
-
-def own_axes(saved: Model) -> Decomposition | None:
-    """The PCA that gives a model's scores, if one does."""
-    parts = [saved.fitted, *getattr(saved.fitted, "__dict__", {}).values()]
-    found = (part for part in parts if isinstance(part, Decomposition))
-    return next(found, None) if saved.kind in _OWN_AXES else None
 
 
 def require_scores(saved: Model) -> None:
@@ -64,20 +90,31 @@ def require_scores(saved: Model) -> None:
         )
 
 
+def traits_of(saved: Model | None) -> Traits:
+    """Those of a model's kind, or of a map, which has no model."""
+    if saved is None or (saved.kind == "KernelPCA" and saved.fitted.kernel.name == "precomputed"):
+        return UNKNOWN
+    if isinstance(saved.fitted, Decomposition):
+        return replace(PLAIN, axes=lambda fit: fit)
+    traits = TRAITS.get(saved.kind, UNKNOWN)
+    uncentred = saved.kind == "PrincipalComponentPursuit" and saved.fitted.axes.scale is None
+    return replace(traits, centres=False) if uncentred else traits
+
+
+def table_axes(table: Table, *, scale: bool) -> Decomposition:
+    """The centre and the deviations of a table's columns, in a PCA of one component."""
+    return fit_pca(table.values[:, observed_columns(table.values)], 1, scale=scale)
+
+
 def principal_axes(saved: Model, table: Table) -> PrincipalAxes:
-    """A model's own axes, or else those of as many components of the table."""
-    axes, scaled = own_axes(saved), bool(saved.params.get("scale", True))
-    if axes is None:
-        seen = table.values[:, observed_columns(table.values)]
-        axes = fit_pca(seen, scale=scaled, max_components=saved.fitted.k)
-        # Factors span nearly the same space as components, so what troubles one troubles both.
-        linear = saved.kind == "FactorAnalysis" and seen.shape == table.values.shape
-        return PrincipalAxes(axes, (2, 4, 6, 7) if linear else (2, 6), scaled, own=False)
-    items = _OWN_AXES[saved.kind]
-    if saved.kind not in _WEIGHTED:
-        return PrincipalAxes(axes, items, axes.scale is not None, robust=saved.kind in _ROBUST)
-    weighted = replace(axes, mean=np.zeros(len(axes.mean)), scale=None)
-    return PrincipalAxes(weighted, items, scaled, code=partial(_weighted, saved, axes))
+    """A model's own axes, or else the table's."""
+    traits, scaled = traits_of(saved), bool(saved.params.get("scale", True))
+    axes = traits.axes(saved.fitted) if traits.axes else table_axes(table, scale=scaled)
+    if saved.kind in _WEIGHTED:
+        weighted = replace(axes, mean=np.zeros(len(axes.mean)), scale=None)
+        return PrincipalAxes(weighted, traits, scaled, partial(_weighted, saved, axes))
+    found = PrincipalAxes(axes, traits, axes.scale is not None)
+    return replace(found, code=partial(_views, saved)) if saved.kind == "CCA" else found
 
 
 def _weighted(saved: Model, axes: Decomposition, table: Table) -> Table:
@@ -87,3 +124,11 @@ def _weighted(saved: Model, axes: Decomposition, table: Table) -> Table:
     fit, names = saved.fitted, saved.columns or table.columns
     values = fit.standardise(table_rows(table, names, fit.categorical))
     return replace(table, values=values, columns=tuple(fit.coded_names(names)))
+
+
+def _views(saved: Model, table: Table) -> Table:
+    """The first view and then, if the table has it, the second."""
+    names, second = saved.columns or table.columns, saved.fitted.second_names or ()
+    if set(second) <= {*table.columns, *table.aside.columns}:
+        names = (*names, *second)
+    return replace(table, values=np.column_stack(list(map(table.numbers, names))), columns=names)

@@ -2,18 +2,20 @@
 
 import io
 from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import compress
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 
-from eigenlens.core.blocks import Rows, dense
+from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.folds import SAMPLE_ROWS, observed_columns
 from eigenlens.diagnostics.checklist import generalisation, report
-from eigenlens.diagnostics.checklist.axes import principal_axes
-from eigenlens.diagnostics.checklist.result import Checklist, CheckOutcome, Item, Status
+from eigenlens.diagnostics.checklist.axes import UNKNOWN, PrincipalAxes, principal_axes, table_axes
+from eigenlens.diagnostics.checklist.result import Checklist, CheckOutcome, Item, Status, skipped
 from eigenlens.diagnostics.interpret.describe import describe_components
-from eigenlens.diagnostics.interpret.quality import safe_divide
+from eigenlens.diagnostics.interpret.quality import safe_divide, score_correlations
 from eigenlens.diagnostics.interpret.suitability import dense_sample
 from eigenlens.diagnostics.outliers.sensitivity import (
     MAX_ANGLE,
@@ -34,6 +36,7 @@ from eigenlens.report.wording import (
 )
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
+from eigenlens.table.target import Target
 
 if TYPE_CHECKING:
     from eigenlens.diagnostics.choose_k.task import TaskCurve
@@ -41,8 +44,6 @@ if TYPE_CHECKING:
 Reread: TypeAlias = tuple[Sequence[str], ReadOptions]
 """A table's files, and the options that it was read with."""
 MAX_SPREAD, MAX_RATIO = 100.0, 1.2
-_MAX_EXCLUDED = 5  # more far rows than this are a tail, and others take their place
-_MAX_LOST = 0.15  # of what the best k gains over a guess
 _MAX_VAGUE = 0.2  # of the kept variance, in components that cannot be named
 _REPLAYED_ROWS = 1000
 
@@ -52,6 +53,8 @@ def run_checklist(
     saved: Model,
     *,
     task: "TaskCurve | None" = None,
+    target: Target | None = None,
+    metric: object = None,
     recommended: int = 0,
     test: Table | None = None,
     reread: Reread | None = None,
@@ -63,37 +66,58 @@ def run_checklist(
 
     Where only new rows are at hand, give them as both `table` and `test`. `reread` is the table's
     source, to be read again through the reloaded model. No advice goes under the `recommended` k.
+    A method that has no `task` curve of its own is scored on the `target`.
     """
     axes = principal_axes(saved, table)
-    model, coded = axes.model, axes.code(table)
+    model, traits, coded = axes.model, axes.traits, axes.code(table)
     labels = column_labels(coded.columns, saved.tags)
-    rows, _, ordered = in_order(coded, ordered)
+    rows, _, in_time = in_order(coded, ordered)
     training = None if test is table else rows
     held_out = None if test is None else axes.code(test).values
-    far = outlier_sensitivity(model, coded, random_state) if 7 in axes.items else None
-    checks: list[Callable[[], CheckOutcome]] = [
-        lambda: _centred(model, rows, labels, robust=axes.robust),
-        lambda: _scaling(model, labels, scaled=axes.scaled),
-        lambda: _task(model.k, task),
-        lambda: _held_out(model, training, held_out, labels, ordered, random_state),
-        lambda: _nameable(model, labels, saved.component_names, recommended),
-        lambda: _replayed(saved, table, reread),
-        lambda: _outliers(far, table.n_rows, strict),
-    ]
-    outcomes = {
-        number: check() if number in axes.items else _skipped("not for this method")
-        for number, check in enumerate(checks, 1)
+    far = None if 7 in traits.refitted else outlier_sensitivity(model, coded, random_state)
+    errors = partial(_held_out, model, training, held_out, labels, in_time, random_state)
+    checks: dict[int, Callable[[], CheckOutcome]] = {
+        1: lambda: _centred(axes, rows, labels),
+        2: lambda: _scaling(model, labels, scaled=axes.scaled, centres=traits.centres),
+        3: lambda: _task(saved.fitted.k, task),
+        4: lambda: skipped("robust error") if traits.robust else errors(None),
+        5: lambda: _nameable(saved, axes, coded, labels, recommended),
+        6: lambda: _replayed(saved, table, reread),
+        7: lambda: _outliers(far, table.n_rows, strict),
     }
-    if axes.robust:
-        outcomes |= {4: _skipped("robust error"), 7: CheckOutcome("pass", [Statement("robust")])}
+    if traits is UNKNOWN:
+        checks |= dict.fromkeys((1, 3, 4, 5, 7), lambda: skipped("not for this method"))
+    elif traits.refitted:
+        from eigenlens.diagnostics.checklist.other_methods import MethodChecks
+
+        own = MethodChecks(saved, axes, coded, target, ordered, strict, random_state)
+        checks[7] = own.outliers
+        if task is None or traits.robust:
+            checks[3] = lambda: own.task(metric)
+        if 4 in traits.refitted and not traits.robust:
+            new = None if test is None else coded if test is table else axes.code(test)
+            checks[4] = lambda: own.errors(errors, new) if traits.rebuilds else own.retained(new)
+    outcomes = {number: check() for number, check in checks.items()}
     if empty := _empty_columns(table, saved) or (test and _empty_columns(test, saved)):
         outcomes[1] = empty
     items = tuple(_item(number, outcome) for number, outcome in outcomes.items())
-    kept = 1 - model.unexplained if axes.own else None
+    kept = 1 - model.unexplained if traits.loadings is None else None
     subject = report.subject(
         model.n_rows, saved.n_columns, saved.fitted.k, kept, scaled=axes.scaled
     )
     return Checklist(items, subject, outliers=far)
+
+
+def map_checklist(table: Table, k: int, labels: Sequence[str], *, scale: bool) -> Checklist:
+    """The checklist of a map, which places only these rows and so can never be deployed."""
+    scaled = scale and not is_sparse(table.values)
+    outcomes = dict.fromkeys(range(1, 8), skipped("map"))
+    seen = list(compress(labels, observed_columns(table.values)))
+    outcomes[2] = _scaling(table_axes(table, scale=scaled), seen, scaled=scaled, centres=True)
+    outcomes |= dict.fromkeys((1, 5, 7), skipped("map axes"))
+    outcomes[6] = CheckOutcome("fail", [Statement("no model")], [Statement("use kernel")])
+    items = tuple(_item(number, outcome) for number, outcome in outcomes.items())
+    return Checklist(items, report.subject(table.n_rows, len(labels), k, None, scaled=scaled))
 
 
 def _item(number: int, outcome: CheckOutcome) -> Item:
@@ -117,25 +141,30 @@ def _empty_columns(table: Table, saved: Model) -> CheckOutcome | None:
     return CheckOutcome("fail", [found], [Statement("restore columns")], len(empty), 0)
 
 
-def _skipped(code: str, **fields: object) -> CheckOutcome:
-    return CheckOutcome("not checked", [Statement(code, **fields)])
-
-
-def _centred(model: Decomposition, rows: Rows, labels: list[str], *, robust: bool) -> CheckOutcome:
-    sample = dense(rows[dense_sample(*rows.shape)])
+def _centred(axes: PrincipalAxes, rows: Rows, labels: list[str]) -> CheckOutcome:
+    model, robust = axes.model, axes.traits.robust
+    if not axes.traits.centres:
+        return skipped("uncentred")
+    sample = dense(rows[dense_sample(*rows.shape)])[:, : len(model.mean)]
     missing = np.isnan(sample)
     # Values are seldom missing at random, so the observed cells' mean is not the column's.
     standard = model.standardise(
         model.impute(sample[~missing.all(axis=1)]) if missing.any() else sample
     )
     centre = np.median(standard, axis=0) if robust else standard.mean(axis=0)
-    offsets = safe_divide(np.abs(centre), np.sqrt(model.column_variances))
+    variances = model.column_variances
+    if robust and axes.scaled:  # the low-rank part of a pursuit can hold next to none of a column
+        variances = np.maximum(variances, ~model.constant)
+    offsets = safe_divide(np.abs(centre), np.sqrt(variances))
     limits = 1 + 3 * np.sqrt(1 / np.maximum((~missing).sum(axis=0), 1) + 1 / model.n_rows)
     j = int((offsets / limits).argmax())
     offset, limit = float(offsets[j]), float(limits[j])
     if offset <= limit:
         largest = float(offsets.max())
-        found = Statement("centred" if largest < 0.005 else "nearly centred", offset=largest)
+        code = "centred" if largest < 0.005 else "nearly centred"
+        found = Statement(
+            code if axes.traits.rebuilds else "centred scores", offset=max(largest, 0.01)
+        )
         return CheckOutcome("pass", [found], (), offset, limit)
     found = Statement("off centre", column=labels[j], offset=offset)
     return CheckOutcome(
@@ -143,28 +172,34 @@ def _centred(model: Decomposition, rows: Rows, labels: list[str], *, robust: boo
     )
 
 
-def _scaling(model: Decomposition, labels: list[str], *, scaled: bool) -> CheckOutcome:
+def _scaling(
+    model: Decomposition, labels: list[str], *, scaled: bool, centres: bool
+) -> CheckOutcome:
     varying = np.flatnonzero(~model.constant)
     deviations = np.sqrt(model.column_variances[varying])
     spread = float(deviations.max() / deviations.min())
     if scaled:
         return CheckOutcome("pass", [Statement("standardised")], (), spread)
     if spread < MAX_SPREAD:
-        return CheckOutcome("pass", [Statement("even units", ratio=spread)], (), spread, MAX_SPREAD)
+        even = Statement("even units" if centres else "even sizes", ratio=spread)
+        return CheckOutcome("pass", [even], (), spread, MAX_SPREAD)
     widest, narrowest = (labels[varying[j]] for j in (deviations.argmax(), deviations.argmin()))
+    if not centres:
+        found = Statement("uneven sizes", widest=widest, narrowest=narrowest, ratio=spread)
+        return CheckOutcome("advice", [found], [Statement("one unit")], spread, MAX_SPREAD)
     found = Statement("uneven units", widest=widest, narrowest=narrowest, ratio=spread)
     return CheckOutcome("fail", [found], [Statement("standardise")], spread, MAX_SPREAD)
 
 
 def _task(k: int, task: "TaskCurve | None") -> CheckOutcome:
     if task is None:
-        return _skipped("no target")
+        return skipped("no target")
     best = int(task.scores.argmax())
     score, top = float(task.scores[task.position(k)]), float(task.scores[best])
     about = {"target": task.target, "metric": task.metric, "best": top}
     if not task.learned:
-        return _skipped("not learned", baseline=task.baseline, **about)
-    least = top - float(task.errors[best]) - _MAX_LOST * (top - task.baseline)
+        return skipped("not learned", baseline=task.baseline, **about)
+    least = task.acceptable
     code = "lower score" if score < top else "best score"
     found = [Statement(code, score=score, components=k, best_k=task.counts[best], **about)]
     keep = Statement("keep", components=task.k, k=task.k)
@@ -181,24 +216,25 @@ def _held_out(
     labels: list[str],
     ordered: bool,
     random_state: int,
+    fit: generalisation.FoldFits | None,
 ) -> CheckOutcome:
     if model.unexplained < 1e-20:
-        return _skipped("no error")
+        return skipped("no error")
     splittable = train is not None and train.shape[0] >= MIN_ROWS
     if test is not None:
         excess = generalisation.new_rows_excess(model, train, test)
         n_train, n_test, how = model.n_rows, test.shape[0], "new rows"
     elif train is not None and splittable:
         excess = generalisation.split_excess(
-            model, train, ordered=ordered, random_state=random_state
+            model, train, ordered=ordered, random_state=random_state, fit=fit
         )
         n_test = min(train.shape[0], SAMPLE_ROWS)
         n_train = n_test * (generalisation.N_SPLITS - 1) // generalisation.N_SPLITS
         how = "blocks" if ordered else "splits"
     else:
-        return _skipped("cannot split", min_rows=MIN_ROWS)
+        return skipped("cannot split", min_rows=MIN_ROWS)
     if excess is None:
-        return _skipped("cannot test", components=model.k)
+        return skipped("cannot test", components=model.k)
     ratio = excess.ratio
     found = [Statement(how, ratio=ratio)]
     if test is None and model.n_rows > SAMPLE_ROWS:
@@ -217,7 +253,7 @@ def _held_out(
     shuffled = None if serial else excess
     if serial and splittable:
         shuffled = generalisation.split_excess(
-            model, train, ordered=False, random_state=random_state
+            model, train, ordered=False, random_state=random_state, fit=fit
         )
     survives = shuffled is not None and ratio < MAX_RATIO * shuffled.ratio
     action = Statement("rare values" if survives else "drift", column=labels[excess.column])
@@ -225,17 +261,35 @@ def _held_out(
 
 
 def _nameable(
-    model: Decomposition, labels: list[str], names: dict[str, str], recommended: int
+    saved: Model, axes: PrincipalAxes, coded: Table, labels: list[str], recommended: int
 ) -> CheckOutcome:
-    described = [part for part in describe_components(model, labels, names) if part.leading]
-    vague = [part for part in described if not part.nameable]
+    model, own = axes.model, axes.traits.loadings
+    loadings = own(saved.fitted) if own else None
+    if own and loadings is None:
+        rows = coded.values[dense_sample(*coded.values.shape, _REPLAYED_ROWS)]
+        loadings = score_correlations(rows, saved.fitted.scores(dense(rows)))
+        loadings = loadings * np.sqrt(model.column_variances)
+    prefix = getattr(saved.fitted, "score_prefix", "PC")
+    described = describe_components(
+        model, labels[: len(model.mean)], saved.component_names, loadings=loadings, prefix=prefix
+    )
+    described = tuple(part for part in described if part.leading)
+    # Where the loadings are no weights, the largest stand out even if all are mere chance.
+    vague = [
+        part for part in described if not (part.nameable if axes.traits.rebuilds else part.followed)
+    ]
+    if not described:
+        return skipped("no leader")
     if not vague:
-        found = Statement("nameable", description=described[0].phrase)
+        found = Statement("nameable", label=described[0].label, description=described[0].phrase)
         return CheckOutcome("pass", [found], (), 0.0, _MAX_VAGUE)
+    if not axes.traits.rebuilds:
+        found = Statement("unrelated", labels=[part.label for part in vague])
+        return CheckOutcome("advice", [found], [Statement("name it", label=vague[0].label)])
     found = Statement("vague", labels=[part.label for part in vague], share=vague[0].carried)
     before = described.index(vague[0])
     fewer = Statement("keep fewer", components=before) if before else Statement("fewer columns")
-    held = sum(part.share for part in vague) / float(model.ratios.sum())
+    held = sum(part.share for part in vague) / sum(part.share for part in described)
     name = Statement("name it", label=vague[0].label)
     if before < recommended:
         return CheckOutcome("advice", [found], [name], held, _MAX_VAGUE)
@@ -270,7 +324,7 @@ def _replayed(saved: Model, table: Table, reread: Reread | None) -> CheckOutcome
 def _outliers(found: OutlierSensitivity | None, n_rows: int, strict: bool) -> CheckOutcome:
     if found is None:
         return (
-            _skipped("cannot plant", min_rows=MIN_ROWS) if n_rows < MIN_ROWS else _skipped("sparse")
+            skipped("cannot plant", min_rows=MIN_ROWS) if n_rows < MIN_ROWS else skipped("sparse")
         )
     if influence := found.influence:
         status: Status = "fail" if found.turns_leader or strict else "advice"
@@ -278,11 +332,11 @@ def _outliers(found: OutlierSensitivity | None, n_rows: int, strict: bool) -> Ch
         if found.group:
             measured = [Statement("group", rows=found.rows), influence]
             return CheckOutcome(status, measured, [Statement("see group")], angle, MAX_ANGLE)
-        few = len(found.keys) <= _MAX_EXCLUDED
+        few = len(found.keys) <= report.MAX_EXCLUDED
         action = Statement("exclude outliers", keys=found.keys) if few else Statement("use robust")
         return CheckOutcome(status, [influence], [action], angle, MAX_ANGLE)
     if (planted := found.planted) is None:
-        return _skipped("no leader")
+        return skipped("no leader")
     measured = [Statement("planted outliers", n_tied=planted.size, angle=planted.angle)]
     if planted.angle < MAX_ANGLE:
         return CheckOutcome("pass", measured, (), planted.angle, MAX_ANGLE)

@@ -1,6 +1,7 @@
 """Held-out reconstruction error over training error, and how much of that is only sampling."""
 
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -8,9 +9,10 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import by_blocks
-from eigenlens.core.rank.folds import fit_folds, sample_rows, split_rows
+from eigenlens.core.rank.folds import Fold, Split, fit_folds, sample_rows, split_rows
 from eigenlens.core.threads import single_threaded_blas
 
+FoldFits: TypeAlias = Callable[[Rows, Sequence[Split]], Iterable[Fold]]
 N_SPLITS = 5
 _DRAWS = 16
 _LARGEST_SIDE = 150  # the ratio depends on the proportions of n, p and k more than on their sizes
@@ -55,13 +57,14 @@ def new_rows_excess(model: Decomposition, train: Rows | None, test: Rows) -> Exc
 
 
 def split_excess(
-    model: Decomposition, rows: Rows, *, ordered: bool, random_state: int
+    model: Decomposition, rows: Rows, *, ordered: bool, random_state: int, fit: FoldFits | None
 ) -> Excess | None:
-    """The excess over five refits like the model; None if they leave no training error."""
+    """The excess over five refits, by `fit` or else by PCA; None if they leave no error."""
     rows = rows[sample_rows(rows.shape[0], random_state=random_state)]
     splits = split_rows(rows.shape[0], N_SPLITS, ordered=ordered, random_state=random_state)
     held_out, training = np.zeros((2, rows.shape[1]))
-    for fold in fit_folds(rows, splits, model.k, scale=model.scale is not None):
+    scale = model.scale is not None
+    for fold in fit(rows, splits) if fit else fit_folds(rows, splits, model.k, scale=scale):
         if fold.model.unexplained < 1e-20:
             return None
         # In the whole table's units, a column that a fold saw hardly move weighs like any other.

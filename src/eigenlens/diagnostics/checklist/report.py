@@ -2,12 +2,14 @@
 
 from collections.abc import Mapping
 
-from eigenlens.diagnostics.outliers.report import INFLUENCES
+from eigenlens.diagnostics.outliers.report import INFLUENCES, named_rows
 from eigenlens.diagnostics.statement import Templates
 from eigenlens.errors import listing
 from eigenlens.messages import marked, setting, tr, trn
 from eigenlens.report.wording import components, percentage, sentences, series, spoken
 
+MAX_EXCLUDED = 5
+"""More far rows than this are a tail, and others take their place."""
 TITLES = (
     marked("The data is centred"),
     marked("The scaling suits the units"),
@@ -21,13 +23,18 @@ FAULTS = {
     "empty": marked("columns are empty"),
     "off centre": marked("a column is off centre"),
     "uneven units": marked("the columns' units distort it"),
-    "lower score": marked("it loses too much of the target"),
-    **dict.fromkeys(("new rows", "blocks", "splits"), marked("it fits unseen rows worse")),
+    **dict.fromkeys(("lower score", "against pca"), marked("it loses too much of the target")),
+    **dict.fromkeys(
+        ("new rows", "blocks", "splits", "retained"), marked("it fits unseen rows worse")
+    ),
     "vague": marked("some components cannot be named"),
     **dict.fromkeys(("replay failed", "other scores"), marked("its saved copy gives other scores")),
-    **dict.fromkeys(("turn", "dominate"), marked("outliers turn its leading axis")),
+    **dict.fromkeys(("turn", "dominate", "score turn"), marked("outliers turn its leading axis")),
     "group": marked("a separate group of rows turns its leading axis"),
-    "planted outliers": marked("outliers would turn its leading axis"),
+    **dict.fromkeys(
+        ("planted outliers", "planted score"), marked("outliers would turn its leading axis")
+    ),
+    "no model": marked("it cannot place new rows"),
 }
 """What is wrong with a model that fails an item, by the code of what was found."""
 _STATUS_WORDS = {
@@ -37,7 +44,60 @@ _STATUS_WORDS = {
     "not checked": marked("not checked"),
 }
 
+_AIMS = {
+    "KernelPCA": marked("The measure is the variance that the components hold in feature space."),
+    "LDA": marked("The measure is the gain in balanced accuracy over a guess."),
+    "CCA": marked("The measure is the correlation of the first pair."),
+}
+_RETAINED = {
+    "splits": marked("Over five splits, held-out rows reach {share} of what the fitted rows do."),
+    "blocks": marked(
+        "Over five blocks of time, held-out rows reach {share} of what the fitted rows do."
+    ),
+    "new rows": marked("The new rows reach {share} of what the fitted rows do."),
+    "refitted": marked("On the new rows, the model reaches {share} of what a new fit would."),
+}
+
 FOUND: Templates = {
+    "map": marked("A map places only the rows that it was made from, so none can be held out."),
+    "map axes": marked("A map has no axes that mean anything: only closeness counts."),
+    "no model": marked("A map has no model to save, and cannot place new rows."),
+    "uncentred": marked("The method does not centre, by design: its axes pass through zero."),
+    "centred scores": marked(
+        "The scores are centred, and no column's mean is over {offset:.2f} standard deviations "
+        "from that of the fitted rows."
+    ),
+    "even sizes": marked("Unscaled, the columns' sizes differ by at most {ratio:.3g} times."),
+    "uneven sizes": marked("Unscaled, {widest} is {ratio:,.0f} times as large as {narrowest}."),
+    "against pca": marked(
+        "Cross-validated {metric} on {target} is {score:.3g} with the method's {components}, and "
+        "at best {best:.3g} with plain PCA's."
+    ),
+    "retained": lambda kind, how, share: sentences(
+        tr(_RETAINED[how], share=share), tr(_AIMS[kind])
+    ),
+    "only chance": marked("That cannot be told from chance."),
+    "within sampling": marked("Sampling alone explains that, with this many rows."),
+    "unrelated": lambda labels: tr(
+        "No column correlates by 0.3 or more with {labels}.", labels=listing(labels)
+    ),
+    "score turn": lambda rows, axis, angle: tr(
+        "Leaving out {rows} turns the other rows' scores on {axis} by {angle:.0f}°.",
+        rows=named_rows(rows),
+        axis=axis,
+        angle=angle,
+    ),
+    "planted score": marked(
+        "With a tenth of the rows made outliers, the scores on {axis} turn by {angle:.1f}°."
+    ),
+    "unsteady": marked(
+        "{axis} turns by about {angle:.0f}° from sample to sample, so no axis leads."
+    ),
+    "only categories": marked("A category has no outlying values, and every column is one."),
+    "one view": marked("This needs the columns of both views."),
+    "too large": marked("This fits the method many times, and the table is too large for that."),
+    "too few rows": marked("This fits the method to parts of the table, which has too few rows."),
+    "cannot refit": marked("The method could not be fitted again for this: {error}."),
     "not for this method": marked("This check does not apply to the method."),
     "empty": lambda labels, n_columns: trn(
         "{n:,} of {n_columns:,} columns has no value in these rows: {labels}.",
@@ -68,7 +128,10 @@ FOUND: Templates = {
         "Cross-validated {metric} on {target} is {score:.3g} with {components}, and at best "
         "{best:.3g} with {best_k}."
     ),
-    "robust error": marked("A robust model's training error leaves its outliers out."),
+    "robust error": marked(
+        "A robust model leaves outliers out of its training error, so no held-out error compares "
+        "with that."
+    ),
     "no error": marked("The components leave no training error to compare with."),
     "cannot split": lambda min_rows: tr(
         "Splitting takes {min_rows} rows; give more, or test rows ({setting}).",
@@ -91,7 +154,7 @@ FOUND: Templates = {
     "sampling limit": lambda ratio: tr(
         "Sampling alone gives up to {ratio} with this many rows.", ratio=_times(ratio)
     ),
-    "nameable": marked("Each has leading columns to be named by; PC1 is {description}."),
+    "nameable": marked("Each has leading columns to be named by; {label} is {description}."),
     "vague": lambda labels, share: tr(
         "No column stands out in {labels}: the leading ones make only {share} of {first}, and "
         "none follows it closely.",
@@ -105,7 +168,6 @@ FOUND: Templates = {
         "Saved and loaded, it gives {n_rows:,} raw rows scores that differ by up to "
         "{difference:.3g} deviations of PC1."
     ),
-    "robust": marked("The model is robust: it sets outliers aside before it finds the axes."),
     "cannot plant": marked("Replacing a tenth of the rows takes {min_rows} of them."),
     "sparse": marked("Outliers in every cell would fill in this sparse table."),
     "no leader": marked("No component leads the others, so there is no axis to turn."),
@@ -118,6 +180,35 @@ FOUND: Templates = {
 }
 
 ACTIONS: Templates = {
+    "use kernel": lambda: tr(
+        "To score new rows, use kernel PCA ({setting}).", setting=setting("method", "kernel")
+    ),
+    "one unit": lambda: tr(
+        "That suits counts in one unit. If the units differ, use PCA ({setting}).",
+        setting=setting("method", "pca"),
+    ),
+    "use pca": lambda: tr(
+        "If the aim is to predict, use PCA ({setting}).", setting=setting("method", "pca")
+    ),
+    "give test": lambda: tr(
+        "The model had more rows, and may hold better; check it on new ones ({setting}).",
+        setting=setting("test"),
+    ),
+    "fit on more": marked(
+        "The model follows chance in its rows. Fit on more rows, or fewer columns."
+    ),
+    "cover conditions": marked(
+        "Either the rows are too few, or something has changed. Fit on rows that cover every "
+        "normal condition."
+    ),
+    "correct": lambda keys: tr(
+        "If those rows are errors, correct them or leave them out ({exclude}).",
+        exclude=setting("exclude_rows", ",".join(keys) if len(keys) <= MAX_EXCLUDED else None),
+    ),
+    "screen": marked(
+        "The table's own rows leave that axis in place. Screen the rows for wild values before "
+        "you fit again."
+    ),
     "check sensor": marked(
         "Check the units and the sensor of {column}. If its level has really moved, or the model "
         "does not centre, fit a PCA on these rows."

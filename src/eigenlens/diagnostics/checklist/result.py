@@ -29,6 +29,11 @@ class CheckOutcome:
     limit: float | None = None
 
 
+def skipped(code: str, **fields: object) -> CheckOutcome:
+    """An item that was not checked, for the reason that has this code."""
+    return CheckOutcome("not checked", [Statement(code, **fields)])
+
+
 @dataclass(frozen=True)
 class Item(KeepsLanguage):
     """One item of the checklist, in words, and as a `value` against its `limit` if it has one.

@@ -1,7 +1,7 @@
 """Choose k by a downstream model's cross-validated score. The target never enters the PCA."""
 
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from typing import Any
@@ -14,7 +14,8 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics import get_scorer, get_scorer_names
 
 from eigenlens.core.blocks import Floats, Rows
-from eigenlens.core.rank.folds import Fold, fit_folds, sample_rows
+from eigenlens.core.missing.conditional import reciprocal
+from eigenlens.core.rank.folds import Fold, Split, fit_folds, sample_rows
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError, listing
 from eigenlens.messages import setting, tr
@@ -25,6 +26,7 @@ MAX_COMPONENTS = 100
 """How far the search goes unless `max_components` says otherwise."""
 _EVERY_COUNT_UP_TO = 10
 _MIN_ROWS = 10
+_MAX_LOST = 0.15  # of what the best k gains over a guess
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +47,13 @@ class TaskCurve:
     k: int
     n_rows: int
     learned: bool
+
+    @property
+    def acceptable(self) -> float:
+        """The lowest score that loses little against the best."""
+        best = int(self.scores.argmax())
+        gain = self.scores[best] - self.baseline
+        return float(self.scores[best] - self.errors[best] - _MAX_LOST * gain)
 
     def position(self, k: int) -> int:
         """Where the largest count up to k stands."""
@@ -73,10 +82,12 @@ def task_curve(
     ordered: bool = False,
     include: Iterable[int] = (),
     random_state: int = 0,
+    fit: Callable[[Rows, Target, Sequence[Split], int], Iterable[Fold]] | None = None,
 ) -> TaskCurve:
     """Score `estimator` on the first k scores, for a ladder of counts and those in `include`.
 
     The default is linear discriminant analysis by balanced accuracy, or least squares by R².
+    `fit` gives the folds of another method than PCA, with up to so many components.
     """
     rows, target = labelled_sample(rows, target, random_state)
     metric = metric or ("r2" if target.classes is None else "balanced_accuracy")
@@ -84,7 +95,9 @@ def task_curve(
     target, _ = plan_holdout(rows, replace(target, ordered=ordered or target.ordered))
     splits, ordered = target_splits(target, random_state=random_state), bool(target.ordered)
     most = max([max_components or MAX_COMPONENTS, *include])
-    folds = list(fit_folds(rows, splits, most, scale=scale))
+    folds = list(
+        fit(rows, target, splits, most) if fit else fit_folds(rows, splits, most, scale=scale)
+    )
     most = max(fold.model.k for fold in folds)
     found: dict[int, Floats] = {}
 
@@ -234,7 +247,7 @@ def _linear_scores(
     """Scores of unit variance keep the solves well conditioned, and change no prediction."""
     parts = []
     for fold in folds:
-        gain = 1 / np.sqrt(fold.model.variances[:k])
+        gain = reciprocal(fold.train_scores[:, :k].std(axis=0))
         parts.append((fold.train_scores[:, :k] * gain, fold.test_scores[:, :k] * gain))
     if target.classes is None:
         return _score_parts(folds, parts, target, Ridge(alpha=1e-6), metric)

@@ -47,9 +47,14 @@ class Component:
         return sum(leader.contribution for leader in self.leading)
 
     @property
-    def nameable(self) -> bool:
+    def followed(self) -> bool:
+        """Whether a variable follows it closely, or else the user has named it."""
         closest = max((abs(leader.correlation) for leader in self.leading), default=0.0)
-        return bool(self.name) or self.carried >= MIN_CARRIED or closest >= MIN_CORRELATION
+        return bool(self.name) or closest >= MIN_CORRELATION
+
+    @property
+    def nameable(self) -> bool:
+        return self.followed or self.carried >= MIN_CARRIED
 
     @property
     def title(self) -> str:

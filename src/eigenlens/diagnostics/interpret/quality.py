@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 
@@ -53,6 +53,16 @@ def row_quality(model: Decomposition, rows: Rows, weights: Floats | None = None)
     weighted = squares if weights is None else squares * weights[:, None]
     contributions = safe_divide(weighted, model.variances * model.dof)
     return RowQuality(scores, safe_divide(squares, sizes[:, None]), contributions, np.sqrt(sizes))
+
+
+def score_correlations(rows: Rows, scores: Floats) -> Floats:
+    """k by columns: each column's correlation with each score. An empty cell is average."""
+    placed = np.flatnonzero(np.isfinite(scores).all(axis=1))
+    cells = np.ma.masked_invalid(dense(rows[placed]))
+    cells, points = (cells - cells.mean(axis=0)).filled(0.0), scores[placed]
+    points = points - points.mean(axis=0)
+    sizes = np.outer(np.linalg.norm(points, axis=0), np.linalg.norm(cells, axis=0))
+    return safe_divide(points.T @ cells, sizes)
 
 
 def safe_divide(part: Floats, whole: Floats) -> Floats:

@@ -110,12 +110,17 @@ def outlier_sensitivity(
     last = max(size, k if shares.max() > _SOME_SHARE else 0)
     own = _own_turn(base, clean, last) if planted else None
     outliers = positions[far][np.argsort(-(standard[far] ** 2).sum(axis=1), kind="stable")]
-    labels = _labels(table, outliers)
+    labels, keys = labels_and_keys(table, outliers)
+    return OutlierSensitivity(labels, keys, group, float(shares[0]), own, planted)
+
+
+def labels_and_keys(table: Table, rows: np.ndarray) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """What some rows are called, and the same as `exclude_rows` takes them."""
     with speaking("en"):
-        keys = _labels(table, outliers)
+        keys = _labels(table, rows)
     if table.row_names is None:  # "row 1,204" is typed as 1204, in any language
         keys = tuple(key.removeprefix("row ").replace(",", "") for key in keys)
-    return OutlierSensitivity(labels, keys, group, float(shares[0]), own, planted)
+    return _labels(table, rows), keys
 
 
 def _labels(table: Table, rows: np.ndarray) -> tuple[str, ...]:

@@ -30,7 +30,7 @@ from eigenlens.errors import InputError, MissingValuesError
 from eigenlens.messages import setting, tr, trn
 from eigenlens.methods.factor.extraction import EXTRACTIONS, MIN_UNIQUENESS, Extraction
 from eigenlens.methods.factor.polychoric import polychoric, positive_definite
-from eigenlens.methods.preparation import in_range, is_complete, unit_projection
+from eigenlens.methods.preparation import in_range, is_complete, spanned, unit_projection
 from eigenlens.methods.probabilistic.fit import LatentModel
 
 MAX_STEPS = 300
@@ -88,6 +88,16 @@ class FactorFit:
         if self.weights is not None:
             return self.weights
         return self.rotation.scores(LatentModel(self.axes).to_latent).T * self.deviations
+
+    @cached_property
+    def span(self) -> Decomposition:
+        """The principal axes of the space in which rebuilt rows lie, on standardised columns."""
+        varying = 1.0 - self.axes.constant
+        standard = replace(
+            self.axes, scale=self.deviations, column_variances=varying, total_variance=varying.sum()
+        )
+        unrotated = np.linalg.solve(self.rotation.matrix.T, self.rotation.loadings)
+        return spanned(standard, unrotated, unrotated, self.uniquenesses * varying)
 
     def scores(self, rows: Rows) -> Floats:
         """Regression scores: each factor's expected value given the row's observed cells."""

@@ -17,7 +17,8 @@ from eigenlens.core.solvers.finish import signs
 from eigenlens.core.threads import single_threaded_blas
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
-from eigenlens.methods.preparation import in_range
+from eigenlens.methods.preparation import in_range, spanned
+from eigenlens.methods.probabilistic.fit import LatentModel
 from eigenlens.methods.sparse.solver import (
     MAX_STEPS,
     TOLERANCE,
@@ -56,6 +57,18 @@ class SparseFit:
     def ratios(self) -> Floats:
         """Each component's adjusted share of the variance."""
         return self.variances / self.principal.total_variance
+
+    @property
+    def loadings(self) -> Floats:
+        """Each component times the root of the variance that it adds."""
+        return self.components * np.sqrt(self.variances)[:, None]
+
+    @cached_property
+    def span(self) -> Decomposition:
+        """The principal axes of the space in which rebuilt rows lie."""
+        axes = self.principal
+        noise = axes.noise_variance * ~axes.constant
+        return spanned(axes, self.regression, LatentModel(axes).factors, noise)
 
     def scores(self, rows: Rows) -> Floats:
         """Weighted sums of each component's own variables, with missing values imputed by PCA."""
