@@ -56,8 +56,9 @@ def test_onnxruntime_gives_our_columns(frame, tmp_path, options):
         assert values.tolist() == pytest.approx(ours[name].to_list(), abs=1e-8)
 
 
-def test_the_manuals_lines_score_the_json(frame, tmp_path):
-    analysis = el.analyze(frame, 2, target="y", model="pls", cluster=3)
+@pytest.mark.parametrize("steps", [None, "log:b,d snv savgol:5:2:1", "sqrt clr:a,c,e msc"])
+def test_the_manuals_lines_score_the_json(frame, tmp_path, steps):
+    analysis = el.analyze(frame, 2, target="y", model="pls", cluster=3, preprocess=steps)
     model = json.loads(exported(analysis, tmp_path / "model.json").read_text(encoding="utf-8"))
     manual = Path(__file__).parents[2].joinpath("docs/export.md").read_text(encoding="utf-8")
     exec(re.search(r"```python\n(import numpy.*?)```", manual, re.S)[1], space := {})
@@ -74,7 +75,6 @@ def test_the_manuals_lines_score_the_json(frame, tmp_path):
         ({"method": "kernel"}, "kernel PCA"),
         ({"cluster": "dbscan"}, "DBSCAN"),
         ({"target": "y", "lags": 1}, "rows before"),
-        ({"preprocess": "log:a"}, "as .onnx"),
     ],
 )
 def test_it_says_what_it_cannot_export(frame, tmp_path, capsys, options, reason):

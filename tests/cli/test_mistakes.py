@@ -74,3 +74,20 @@ def test_a_fit_replaces_only_a_model_that_it_can_open(run, table, command, monke
         before = Path(name).read_bytes()
         assert "is not replaced" in fit(name).err
         assert Path(name).read_bytes() == before
+
+
+def test_a_yearbooks_sheet_is_ranked_without_its_average_or_its_units(run):
+    from xlsxwriter import Workbook
+
+    values = np.random.default_rng(0).normal(10, 1, (12, 3))
+    rows = [[i + 1, "江苏", f"城{chr(0x4E00 + i)}", *row] for i, row in enumerate(values)]
+    below = [["", "", "平均", *values.mean(axis=0)], ["注：模拟数据"]]
+    with Workbook("a.xlsx") as book:
+        sheet = book.add_worksheet()
+        names = ["序号", "省份", "城市", "产值（亿元）", "床位 (张)", "失业率（%）"]
+        for i, row in enumerate([["表 1"], names, *rows, *below]):
+            sheet.write_row(i, 0, row)
+    for name, reverse in (("short", "失业率，床位"), ("whole", ",".join(names[-2:]))):
+        assert run("analyze", "a.xlsx", "--rank", "--reverse", reverse, "-o", name).status == 0
+    scores = Path("short/scores.csv").read_bytes()
+    assert (len(scores.splitlines()), scores) == (13, Path("whole/scores.csv").read_bytes())

@@ -181,7 +181,7 @@ def _listed(text: str, names: set[str]) -> list[str]:
 
 def named_column(name: str, names: Sequence[str], option: str) -> str:
     """The one column of that name, whatever its case; never a position or a pattern."""
-    alike = [each for each in names if each.strip().casefold() == name.casefold()]
+    alike = _alike(name, names)
     if name not in names and len(alike) != 1:
         raise _unknown_column(name, names, option)
     return name if name in names else alike[0]
@@ -216,5 +216,12 @@ def _matches(item: str, names: Sequence[str]) -> Sequence[str]:
             start, end = sorted(map(names.index, (first, last)))
             return names[start : end + 1]
         return names[int(first) - 1 : int(last)] if int(last) <= len(names) else []
-    alike = [name for name in names if name.strip().casefold() == item.casefold()]
-    return alike or [name for name in names if fnmatchcase(name, item)]
+    return _alike(item, names) or [name for name in names if fnmatchcase(name, item)]
+
+
+def _alike(item: str, names: Sequence[str]) -> list[str]:
+    """The names that differ in case alone, or else the only one that adds a unit in brackets."""
+    same = [name for name in names if name.strip().casefold() == item.casefold()]
+    with_unit = re.compile(rf"\s*{re.escape(item)}\s*[(（\[].*[)）\]]\s*", re.IGNORECASE)
+    found = list(filter(with_unit.fullmatch, names))
+    return same or (found if len(found) == 1 else [])

@@ -154,7 +154,8 @@ def _is_footnote(block: Block, i: int, model: list[str]) -> bool:
 
 def _totals(block: Block, body: np.ndarray, first: bool, last: bool) -> list[int]:
     """Summaries at either end of the table, and sums of the rows above them anywhere."""
-    labels = (block.frame.to_series(j).str.contains(_SUMMARY) for j in block.texts[:2])
+    worded_first = block.texts[np.argsort(block.kinds[body].max(axis=0) < WORD, kind="stable")]
+    labels = (block.frame.to_series(j).str.contains(_SUMMARY) for j in worded_first[:2])
     named = np.any([label.fill_null(False).to_numpy()[body] for label in labels], axis=0)
     if named.all():
         return []
