@@ -20,7 +20,7 @@ _IMPUTER_COMPONENTS = 20
 _MAD_TO_DEVIATION = 1.482602218505602
 
 
-def fit_imputer(rows: Rows, random_state: int = 0) -> Decomposition:
+def fit_imputer(rows: Rows, random_state: int = 0, *, rough: bool = False) -> Decomposition:
     """The plain, standardised PCA that fills missing values for methods that need complete rows."""
     return fit_pca(
         rows,
@@ -28,6 +28,7 @@ def fit_imputer(rows: Rows, random_state: int = 0) -> Decomposition:
         scale=True,
         max_components=_IMPUTER_COMPONENTS,
         random_state=random_state,
+        rough=rough,
     )
 
 

@@ -13,6 +13,9 @@ from eigenlens.methods.solution import FactorSolution
 from eigenlens.report.tabulation import Field, Style, Tabulation, matrix_fields
 from eigenlens.report.wording import sentences
 
+MAX_CORRELATED = 500
+"""A sheet of more columns' correlations takes many seconds to write, and cannot be read."""
+
 
 def descriptive_table(tables: StandardTables) -> Tabulation:
     """Each variable's count, mean, spread and range."""
@@ -25,7 +28,7 @@ def descriptive_table(tables: StandardTables) -> Tabulation:
 
 def correlation_tables(tables: StandardTables) -> Iterator[Tabulation]:
     """The correlations, and KMO and Bartlett's test, where each exists."""
-    if (matrix := tables.correlations) is not None:
+    if len(tables.columns) <= MAX_CORRELATED and (matrix := tables.correlations) is not None:
         caption = tr("Polychoric, each from the rows that have both answers.")
         if tables.polychoric is None:
             pearson = tr("Pearson's, each from the rows that have both values.")

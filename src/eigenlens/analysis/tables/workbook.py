@@ -11,7 +11,6 @@ import polars as pl
 
 from eigenlens.analysis.tables import layout
 from eigenlens.diagnostics.interpret.report import suitability_sentences
-from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS
 from eigenlens.io import workbook as excel
 from eigenlens.messages import tr
 from eigenlens.report.tabulation import Field, Tabulation, matrix_fields
@@ -88,8 +87,10 @@ def _contents(analysis: "Analysis", tables: list[Tabulation]) -> Tabulation:
     remarks = list(origin.notes)
     if suitability and suitability.obstacle:
         remarks.append(suitability_sentences(suitability)[0])
-    if len(analysis.tables.columns) > MAX_COLUMNS:
-        remarks.append(tr("There are no correlations for over {n:,} columns.", n=MAX_COLUMNS))
+    if len(analysis.tables.columns) > layout.MAX_CORRELATED:
+        remarks.append(
+            tr("There are no correlations for over {n:,} columns.", n=layout.MAX_CORRELATED)
+        )
     remarks += [str(finding) for finding in analysis.findings if finding.tone in ("warn", "bad")]
     lines = [
         (origin.name, origin.line),

@@ -6,12 +6,13 @@ from itertools import accumulate
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, Rows, dense
+from eigenlens.core.blocks import Floats, Rows, dense, is_sparse
 from eigenlens.core.moments import Moments
 from eigenlens.core.rank.folds import Split
 from eigenlens.core.threads import blas_for
 from eigenlens.errors import MissingValuesError
 from eigenlens.methods.pls.fit import PLSFit, fit_pls, is_tall, joint_moments, pls_of_moments
+from eigenlens.methods.preparation import filled, fit_imputer, is_complete
 
 MAX_COMPONENTS = 30
 """How far a search for the count goes."""
@@ -24,13 +25,17 @@ def held_out_squares(
     """Each fold's sum of squared errors, folds by k by targets. The folds part the rows.
 
     A tall table is read once: each fold is summarised, and the others' summaries are merged.
+    The training rows' missing values are filled once for all folds, without the targets.
     """
     n_cells = len(splits) * rows.shape[1] ** 2
     if is_tall(rows, k * len(splits)) and n_cells <= _MAX_SUMMARY_CELLS:
         with suppress(MissingValuesError), blas_for(rows.size):
             return _padded(list(_by_summaries(rows, targets, splits, k, scale)), k)
+    whole = rows
+    if not (is_sparse(rows) or is_complete(rows)):
+        whole = filled(rows, fit_imputer(rows, rough=True))
     squares = [
-        _squares(fit_pls(rows[train], targets[train], k, scale=scale), rows[test], targets[test])
+        _squares(fit_pls(whole[train], targets[train], k, scale=scale), rows[test], targets[test])
         for train, test in splits
     ]
     return _padded(squares, k)
