@@ -17,6 +17,16 @@ CASES = (  # rows, columns, rank, noise
     (60, 926, 4, 1.0),
 )
 SEEDS = range(100, 120)
+KINDS = ("Gaussian", "unscaled", "heavy tails", "skewed", "Likert", "missing")
+NOISE_SHAPES = ((16, 7), (35, 5), (60, 15), (400, 25), (3000, 12), (25, 120))
+PLANTED = (
+    (20, 12, 2),
+    (50, 15, 3),
+    (400, 25, 5),
+    (3000, 9, 2),
+    (35, 120, 3),
+)  # rows, columns, rank
+REPEATS = 10
 
 
 def simulated(n_rows, n_columns, rank, noise, seed):
@@ -34,7 +44,43 @@ def hits(tables, rank, *, scale):
     return [counts.count(rank) for counts in zip(*found, strict=True)]
 
 
+def as_recorded(kind, signal, noise, rng):
+    """A signal plus noise of one kind and of this deviation."""
+    draw = {
+        "heavy tails": lambda shape: rng.standard_t(4, shape) / np.sqrt(2),
+        "skewed": lambda shape: rng.exponential(size=shape) - 1,
+    }.get(kind, rng.standard_normal)
+    rows = signal + noise * draw(signal.shape)
+    if kind == "Likert":
+        return np.digitize(rows / rows.std(axis=0), [-1.5, -0.7, 0.1, 0.9]) + 1.0
+    return np.where(rng.random(rows.shape) < 0.15, np.nan, rows) if kind == "missing" else rows
+
+
+def verdicts(kind, signals, noise, rng):
+    """The recommended k of each signal with noise added; 0 for the verdict of only noise."""
+    tables = (as_recorded(kind, signal, noise, rng) for signal in signals)
+    choices = (el.choose_k(rows, scale=kind != "unscaled") for rows in tables)
+    return np.array([0 if "stands out from noise" in c.reason else c.k for c in choices])
+
+
+def recommendations():
+    """How often the recommendation is right, by the kind of noise."""
+    print("| Noise | Only noise | A planted rank | Three pairs |")
+    for kind in KINDS:
+        rng = np.random.default_rng(2027)
+        empty = [np.zeros(shape) for shape in NOISE_SHAPES * REPEATS]
+        planted = [simulated(*case, 0, rng) for case in PLANTED * REPEATS]
+        pairs = [rng.standard_normal((n, 3)).repeat(2, axis=1) for n in (14, 14, 25) * REPEATS]
+        right = (
+            verdicts(kind, empty, 1.0, rng) == 0,
+            verdicts(kind, planted, 1.0, rng) == [rank for *_, rank in PLANTED * REPEATS],
+            verdicts(kind, pairs, 0.35, rng) == 3,
+        )
+        print(f"| {kind}", *(f"{r.sum()} of {len(r)}" for r in right), sep=" | ", end=" |\n")
+
+
 def main():
+    recommendations()
     print("| Rows x columns", "Rank", "Noise", *RULES, "Recommended |", sep=" | ")
     passed = []
     for n_rows, n_columns, rank, noise in CASES:

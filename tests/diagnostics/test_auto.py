@@ -8,6 +8,11 @@ from hypothesis import strategies as st
 from sklearn.neighbors import NearestNeighbors
 
 import eigenlens as el
+from eigenlens.core.pca import fit_pca, fit_whole
+from eigenlens.core.rank.recommend import estimate_rank
+from eigenlens.core.rank.relation_search import find_relations
+from eigenlens.core.solvers.problem import Request
+from eigenlens.core.source import ArraySource, BatchSource
 from tests.planted import low_rank, with_singular_values
 
 
@@ -60,6 +65,58 @@ def test_rounded_shares_and_copies_are_named():
     assert "add up to about 100 in every row" in el.analyze(shares).summary()
     copied = el.choose_k(np.column_stack([parts, 1.8 * parts[:, 2] + 32]))
     assert "x10 repeats x3." in copied.notes
+
+
+DERIVED = {
+    "is the sum of x1, ": lambda parts: np.c_[parts, parts.sum(axis=1).round(1)],
+    "x1 is the mean of": lambda parts: np.c_[parts.mean(axis=1).round(3), parts],
+    "x8 is the sum of x5, x6 and x7.": lambda parts: np.insert(parts, 7, parts[:, 4:7].sum(1), 1),
+    "add up to about 100": lambda parts: (100 * parts / parts.sum(axis=1)[:, None]).round(3),
+    "x4 repeats x3.": lambda parts: np.insert(parts, 3, (1.8 * parts[:, 2] + 32).round(2), 1),
+    "repeats x2.": lambda parts: np.c_[parts, parts[:, 1]],
+}
+
+
+@pytest.mark.parametrize("told", DERIVED)
+@pytest.mark.parametrize(("shape", "missing"), [((30, 80), 0), ((200, 16), 0.1)])
+def test_relations_are_found_in_wide_tables_and_beside_missing_values(shape, missing, told):
+    rows = DERIVED[told]((low_rank(*shape, 3, 0.5) + 30).round(2))
+    rows[np.random.default_rng(0).random(rows.shape) < missing] = np.nan
+    choice = el.choose_k(rows)
+    assert (choice.k, len(choice.relations)) == (3, 1)
+    assert told in str(choice).replace("'", "")
+    streamed = BatchSource(lambda: np.array_split(rows, 3), rows.shape[1])
+    assert fit_pca(streamed, "auto", scale=True).k == fit_pca(rows, "auto", scale=True).k == 3
+
+
+def test_the_balances_of_a_wide_plant_table_are_named(shared):
+    table = el.read_table(shared / "data/tables/refinery_szorb.xlsx").values
+    found = {r.kind: r for r in find_relations(fit_pca(table, scale=True))}
+    total, shares = found["sum"], found["constant sum"]
+    np.testing.assert_allclose(table[:, total.column], table[:, total.others].sum(axis=1))
+    np.testing.assert_allclose(table[:, [shares.column, *shares.others]].sum(axis=1), 100, atol=1)
+
+
+def test_noise_of_any_kind_gets_its_verdict():
+    rng, right = np.random.default_rng(0), 0
+    for shape in [(14, 6), (30, 4), (40, 12), (200, 40), (30, 100)] * 3:
+        normal = rng.standard_normal(shape)
+        gappy = np.where(rng.random(shape) < 0.1, np.nan, rng.standard_normal(shape))
+        for rows in (normal, gappy, rng.lognormal(size=shape), rng.integers(1, 6, shape) * 1.0):
+            whole = fit_whole(ArraySource(rows), Request(scale=True))[0]
+            right += estimate_rank(whole, rows=rows).basis == "only noise"
+    assert right >= 57  # of 60
+
+
+def test_three_pairs_are_found_in_fourteen_rows():
+    rng = np.random.default_rng(0)
+    pairs = rng.standard_normal((20, 14, 3)).repeat(2, axis=2) + rng.normal(0, 0.3, (20, 14, 6))
+    assert sum(fit_pca(rows, "auto", scale=True).k == 3 for rows in pairs) >= 16
+
+
+def test_large_unrelated_columns_are_components_unless_they_are_scaled():
+    rows = np.random.default_rng(0).standard_normal((300, 12)) * [9, 6, 4, *[1] * 9]
+    assert (el.choose_k(rows, scale=False).k, el.choose_k(rows).only_noise) == (3, True)
 
 
 @pytest.mark.parametrize("noise", [0, 0.01])

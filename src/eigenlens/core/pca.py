@@ -2,10 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from eigenlens.core.axes import fit_axes
-from eigenlens.core.blocks import Rows
+from eigenlens.core.blocks import Rows, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.moments import Moments
+from eigenlens.core.rank.folds import SAMPLE_ROWS
 from eigenlens.core.rank.holdout import holdout_count
 from eigenlens.core.rank.recommend import affordable_count, kept_by_rule, needs_whole_model
 from eigenlens.core.rank.rules import NComponents, checked_n_components
@@ -13,6 +16,8 @@ from eigenlens.core.solvers.covariance import solve_moments
 from eigenlens.core.solvers.finish import finish
 from eigenlens.core.solvers.problem import ONE_PASS_TOLERANCE, Problem, Request
 from eigenlens.core.source import ArraySource, Source
+
+_SAMPLE_CELLS = 4_000_000
 
 
 def fit_pca(
@@ -44,7 +49,10 @@ def fit_request(
     source: Source = ArraySource(data) if hasattr(data, "shape") else data
     if needs_whole_model(request.n_components, scale=request.scale, n_columns=source.n_columns):
         whole, summary = fit_whole(source, request, solver)
-        return kept_by_rule(whole, str(request.n_components), request.max_components), summary
+        rule = str(request.n_components)
+        # Only complete rows leave a summary.
+        rows = _leading_rows(source) if summary is None and rule == "auto" else None
+        return kept_by_rule(whole, rule, request.max_components, rows), summary
     if request.n_components in ("cv", "loo") and isinstance(source, ArraySource):
         k = holdout_count(
             source.rows,
@@ -56,6 +64,16 @@ def fit_request(
         )
         request = replace(request, n_components=k)
     return fit_axes(source, request, solver)
+
+
+def _leading_rows(source: Source) -> Rows:
+    """All the rows of an array, and the first of a stream."""
+    if isinstance(source, ArraySource):
+        return source.rows if source.weights is None else source.rows[source.weights > 0]
+    height = min(SAMPLE_ROWS, _SAMPLE_CELLS // source.n_columns)
+    return source.reduce(
+        lambda rows, _: dense(rows[:height]), lambda a, b: np.vstack([a, b[: height - len(a)]])
+    )
 
 
 def fit_whole(

@@ -1,7 +1,7 @@
 """The rule "auto": one number of components, from what the other rules find.
 
-It needs only the covariance and the count of rows, so it is the same for an array, a stream of
-batches and a cluster.
+For a complete table it needs only the covariance and the count of rows, so it is the same for an
+array, a stream of batches and a cluster.
 """
 
 from collections import Counter
@@ -11,12 +11,14 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, is_sparse
+from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.eigen import singular_pairs
 from eigenlens.core.rank.holdout import generalised_count
+from eigenlens.core.rank.independence import are_independent
 from eigenlens.core.rank.noise import equal_noise_counts, needs_equal_noise
-from eigenlens.core.rank.relations import Relation, find_relations
+from eigenlens.core.rank.relation_search import find_relations
+from eigenlens.core.rank.relations import Relation
 from eigenlens.core.rank.rules import (
     MODEL_RULES,
     SPECTRUM_RULES,
@@ -74,9 +76,11 @@ def needs_whole_model(n_components: NComponents, *, scale: bool, n_columns: int)
     return equalised or n_components in MODEL_RULES
 
 
-def kept_by_rule(whole: Decomposition, rule: str, max_components: int | None) -> Decomposition:
-    """Cut a model of all components down to a rule's k."""
-    k = estimate_rank(whole).k if rule == "auto" else rule_counts(whole, [rule])[rule]
+def kept_by_rule(
+    whole: Decomposition, rule: str, max_components: int | None, rows: Rows | None = None
+) -> Decomposition:
+    """Cut a model of all components down to a rule's k. `rows` are as for `estimate_rank`."""
+    k = estimate_rank(whole, rows=rows).k if rule == "auto" else rule_counts(whole, [rule])[rule]
     return whole.truncated(min(max(k, 1), max_components or whole.k, whole.k))
 
 
@@ -100,21 +104,29 @@ def rule_counts(whole: Decomposition, rules: Sequence[str]) -> dict[str, int]:
     return counts
 
 
-def estimate_rank(whole: Decomposition, share: float = EXPLORING_SHARE) -> RankEstimate:
+def estimate_rank(
+    whole: Decomposition, share: float = EXPLORING_SHARE, rows: Rows | None = None
+) -> RankEstimate:
     """Recommend k for a model of all components, or of as many as are affordable.
 
-    `share` is the share of the variance that decides where nothing else does.
+    `share` of the variance decides where nothing else does. The `rows`, or some of
+    them, are read only if they have missing values, which blur the covariance.
     """
     usual = reach_share(whole.ratios, 1.0, share)
     if whole.spectrum is None or whole.k < np.count_nonzero(whole.spectrum):
         return RankEstimate(usual, "custom") if usual else RankEstimate(whole.k, "all computed")
-    relations = find_relations(whole)
+    observed = 1 - float(np.isnan(rows).mean()) if isinstance(rows, np.ndarray) else 1.0
+    relations = find_relations(whole, rows if observed < 1 else None)
     free = _without(whole, [relation.column for relation in relations]) if relations else whole
     n_columns = int((~free.constant).sum())
     asked = [rule for rule in _NOISE_RULES if rule != "mle" or free.n_rows >= 2 * n_columns]
     counts = rule_counts(free, [*asked, "kaiser"])
     values = free.variances[: min(free.n_rows - 1, n_columns)]
     k, basis = _decide(values, counts, free.n_rows, n_columns, usual or whole.k)
+    # Unscaled, an unrelated column is a component if it is large.
+    even = free.scale is not None or not counts["gavish-donoho"]
+    if even and basis not in ("cliff", "gap") and are_independent(free, observed):
+        k, basis = 1, "only noise"
     if basis == "only noise" and (cliff := _before_cliff(whole.spectrum)):
         k, basis = cliff, "cliff"  # copies of unrelated columns
     return RankEstimate(k, basis, counts, relations)
@@ -129,17 +141,19 @@ def _decide(
     found = {rule: k for rule, k in counts.items() if rule in _NOISE_RULES}
     agreed = [k for k, votes in Counter(found.values()).items() if k and votes > 1]
     above_average = counts["kaiser"]
-    last, following = np.append(values, np.inf)[[above_average - 1, above_average]]
-    overlooked = max(agreed, default=0) < above_average < len(values) / 2 + 1
-    if n_columns >= _MIN_COLUMNS and overlooked and last > _GAP * following:
-        return above_average, "gap"
+    # With under three columns a component, the rules take the components' level for the noise's.
+    for k in sorted({above_average, counts["gcv"]}, reverse=True):
+        overlooked = max(agreed, default=0) <= k < len(values) / 2 + 1 and 3 * k > n_columns
+        if n_columns >= _MIN_COLUMNS and overlooked and values[k - 1] > _GAP * values[k]:
+            return k, "gap"
     if found["parallel"] == found["gavish-donoho"] == 0:
         return 1, "only noise"
     if n_columns < _MIN_COLUMNS:
         return usual, "custom"
     if len(agreed) == 1:
         weak_tests = 2 * n_columns <= n_rows < _MIN_ROWS and found["parallel"]
-        if weak_tests and above_average > agreed[0] and last > _CLEARLY * values.mean():
+        clear = values[above_average - 1] > _CLEARLY * values.mean()
+        if weak_tests and above_average > agreed[0] and clear:
             return above_average, "few rows"
         return agreed[0], "agreed"
     # Where the noise is not even, Minka's rule keeps nearly everything, so it sets no bound.
@@ -173,5 +187,5 @@ def _without(whole: Decomposition, columns: Sequence[int]) -> Decomposition:
         variances=variances,
         total_variance=float(variances.sum()),
         column_variances=whole.column_variances[kept],
-        spectrum=variances,
+        spectrum=variances[: whole.n_rows - 1],
     )

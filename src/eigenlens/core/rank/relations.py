@@ -4,17 +4,17 @@ Each such relation leaves an eigenvalue near zero, which rules for k would take 
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.core.decomposition import Decomposition
 
 RelationKind: TypeAlias = Literal["copy", "sum", "mean", "constant sum", "formula"]
-_EXACT = 1e-10  # of a standardised column's variance
-_ROUNDED = 0.01  # of the smallest eigenvalue that chance would give
+EXACT = 1e-10  # of a standardised column's variance
+ROUNDED = 0.01  # of the smallest eigenvalue that chance would give
+_ROUNDED_COPY = 1e-4  # of the variance: both are rounded to a fortieth of their deviation
 _STANDARD_ERRORS = 4
 _EQUAL_WEIGHTS = 0.05
 
@@ -32,44 +32,41 @@ class Relation:
     exact: bool
     total: float = 0.0
 
+    def within(self, columns: np.ndarray) -> "Relation":
+        """With the positions in a table, if it was found among these `columns` of it."""
+        others = tuple(columns[list(self.others)].tolist())
+        return replace(self, column=int(columns[self.column]), others=others)
 
-def find_relations(whole: Decomposition) -> tuple[Relation, ...]:
-    """The linear relations in a model of all components. Without their `column`s, none is left.
 
-    Two columns that only nearly repeat each other are two measurements of one thing, and no
-    relation. Formulas that tie a third of the columns or more are a low rank, and not listed.
+def relations_among(
+    columns: np.ndarray, root: Floats, means: Floats, n_rows: int
+) -> list[Relation]:
+    """The relations among some `columns`, fewer than `n_rows`, from their covariance's root.
 
-    >>> from eigenlens.core.pca import fit_pca
-    >>> parts = np.random.default_rng(0).random((50, 3))
-    >>> find_relations(fit_pca(np.column_stack([parts.sum(axis=1), parts])))
-    (Relation(kind='sum', column=0, others=(1, 2, 3), exact=True, total=0.0),)
+    Without the relations' `column`s, none is left. Two columns that differ by more than rounding
+    are two measurements of one thing, and no relation.
     """
-    root = whole.loadings
-    sizes = (root**2).sum(axis=0)
-    # In very uneven units, the smallest columns can lie under the solver's tolerance.
-    usable = np.flatnonzero(~whole.constant & (sizes > (1 - 1e-6) * whole.column_variances))
-    if not 2 <= len(usable) < whole.n_rows - 1:
-        return ()
-    root = root[:, usable] / np.sqrt(sizes[usable])
-    deviations = np.sqrt(sizes) * whole.divisor
+    deviations = np.linalg.norm(root, axis=0)
+    varying = deviations > 0
+    if varying.sum() < 2:
+        return []
+    deviations, means = deviations[varying], means[varying]
+    root = root[:, varying] / deviations
+    correlations = root.T @ root
     relations: list[Relation] = []
     earlier: list[tuple[int, Floats]] = []
-    for found, exact in _null_directions(root.T @ root, whole.n_rows):
-        weights = np.zeros(len(sizes))
-        weights[usable] = found
-        relation = _classified(weights, deviations, whole.mean, exact)
-        if relation.kind == "copy" and not exact:
+    for weights, exact in _null_directions(correlations, n_rows):
+        relation = classified(weights, deviations, means, exact)
+        if relation.kind == "copy" and weights @ correlations @ weights > _ROUNDED_COPY:
             continue
         for column, other in earlier:
             weights -= other * (weights[column] / other[column])
         if abs(weights[relation.column]) < 1e-6:
             weights[np.abs(weights) < 1e-6] = 0.0
-            relation = _classified(weights, deviations, whole.mean, exact)
+            relation = classified(weights, deviations, means, exact)
         earlier.append((relation.column, weights))
-        relations.append(relation)
-    simple = tuple(relation for relation in relations if relation.kind != "formula")
-    low_rank = 3 * (len(relations) - len(simple)) >= len(usable) - len(simple)
-    return simple if low_rank else tuple(relations)
+        relations.append(relation.within(columns[varying]))
+    return relations
 
 
 def _null_directions(correlations: Floats, n_rows: int) -> Iterator[tuple[Floats, bool]]:
@@ -80,7 +77,7 @@ def _null_directions(correlations: Floats, n_rows: int) -> Iterator[tuple[Floats
     p = len(correlations)
     values = np.linalg.eigvalsh(correlations)
     by_chance = np.median(values) * (1 - np.sqrt(p / n_rows)) ** 2  # Marchenko and Pastur's edge
-    tolerance = max(_ROUNDED * float(by_chance), _EXACT)
+    tolerance = max(ROUNDED * float(by_chance), EXACT)
     if values[0] > tolerance:
         return
     basis, inflation = np.zeros((p, p)), np.zeros(p)
@@ -96,10 +93,10 @@ def _null_directions(correlations: Floats, n_rows: int) -> Iterator[tuple[Floats
         errors = np.sqrt(residual * inflation / (n_rows - j))
         terms = np.abs(weights) > np.maximum(_STANDARD_ERRORS * errors, 1e-6)
         if terms.sum() > 1:
-            yield weights * terms, bool(residual < _EXACT * (weights @ weights))
+            yield weights * terms, bool(residual < EXACT * (weights @ weights))
 
 
-def _classified(weights: Floats, deviations: Floats, means: Floats, exact: bool) -> Relation:
+def classified(weights: Floats, deviations: Floats, means: Floats, exact: bool) -> Relation:
     """Name a relation by its weights in the columns' own units, and pick the derived column."""
     terms = np.flatnonzero(weights)
     raw = weights[terms] / deviations[terms]
@@ -119,4 +116,5 @@ def _classified(weights: Floats, deviations: Floats, means: Floats, exact: bool)
         elif abs(raw[odd] / unit.sum() + 1) < _EQUAL_WEIGHTS:
             kind, derived = "mean", odd
     others = tuple(np.delete(terms, derived).tolist())
-    return Relation(kind, int(terms[derived]), others, exact, offset if unit.all() else 0.0)
+    total = offset if unit.all() and abs(offset) > _EQUAL_WEIGHTS * deviations[terms].max() else 0.0
+    return Relation(kind, int(terms[derived]), others, exact, total)

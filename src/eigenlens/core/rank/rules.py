@@ -109,8 +109,9 @@ def kaiser(spectrum: Spectrum) -> int:
     return int(np.sum(spectrum.values > spectrum.column_variances.mean() * (1 + 1e-12)))
 
 
-def noise_eigenvalues(spectrum: Spectrum) -> Floats:
-    """The 95th percentile of each eigenvalue, were these columns independent and Gaussian.
+def noise_eigenvalues(spectrum: Spectrum, deviations: float = 1.645) -> Floats:
+    """A limit for each eigenvalue, were these columns independent and Gaussian: so many
+    `deviations` above its mean, and by default its 95th percentile.
 
     Bartlett's decomposition draws their scatter matrix directly, at a cost that does not grow
     with the number of rows.
@@ -128,7 +129,7 @@ def noise_eigenvalues(spectrum: Spectrum) -> Floats:
             root *= np.sqrt(spectrum.column_variances / np.einsum("ij,ij->i", root, root))[:, None]
             draw[:] = np.linalg.eigvalsh(root.T @ root)[::-1]
     unit = draws[0, 0]
-    limits = draws.mean(axis=0) + 1.645 * unit * (draws / unit).std(axis=0, ddof=1)
+    limits = draws.mean(axis=0) + deviations * unit * (draws / unit).std(axis=0, ddof=1)
     return np.asarray(limits[: len(spectrum.values)])
 
 

@@ -71,7 +71,7 @@ _GROUNDS: Templates = {
         rules=series(tr(_RULE_NAMES[rule]) for rule in rules),
     ),
     "cliff": marked("Next to nothing of the variance is left after that."),
-    "gap": marked("Each holds more than an average column, and a wide gap follows."),
+    "gap": marked("A wide gap in the scree plot follows them."),
     "few rows": marked(
         "Each holds more than an average column (Kaiser's rule); the rows are too few to test "
         "them against noise."

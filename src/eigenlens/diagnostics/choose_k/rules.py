@@ -181,7 +181,7 @@ def choose_components(
     settings: dict[str, Any] = {"scale": scale, "ordered": ordered, "random_state": random_state}
     whole = fit_whole(ArraySource(rows), Request(scale=scale))[0]
     ratios = whole.ratios if whole.spectrum is None else whole.spectrum / whole.total_variance
-    estimate = estimate_rank(whole, CUSTOMARY_SHARES[purpose])
+    estimate = estimate_rank(whole, CUSTOMARY_SHARES[purpose], rows)
     holdout, holdout_vote = _holdout(rows, leave_one_out, settings)
     votes = [*_share_votes(ratios), *_model_votes(whole, estimate), holdout_vote]
     k, grounds = estimate.k, _grounds(estimate, ratios, purpose)
