@@ -1,11 +1,11 @@
 """The errors that bad input raises. The command prints them as one message, without a traceback."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
-from eigenlens.messages import marked, tr, trn
+from eigenlens.messages import marked, setting, tr, trn
 
 _SYSTEM_REASONS = (
     marked("No such file or directory"), marked("Permission denied"), marked("Is a directory"),
@@ -59,6 +59,19 @@ def naming(names: Sequence[str] | None) -> Iterator[None]:
         if error.names is None:
             error.names = names
         raise
+
+
+def check_choice(keyword: str, value: object, choices: Collection[str]) -> None:
+    """Refuse a value that is none of a setting's choices."""
+    if value not in tuple(choices):
+        raise InputError(
+            tr(
+                "{option} must be one of {choices}; got {value!r}",
+                option=setting(keyword).rstrip("="),
+                choices=", ".join(choices),
+                value=value,
+            )
+        )
 
 
 def listing(items: Iterable[object], limit: int = 5) -> str:

@@ -214,6 +214,12 @@ def test_another_method_scores_every_row_of_a_long_file(long_file):
     assert result.to_model().schema.names() == tuple("abcdefgh")
 
 
+def test_a_sampled_row_keeps_its_number_in_the_file(long_file):
+    path, whole = long_file
+    table = el.analyze(path).view.table
+    np.testing.assert_array_equal(table.values, whole.view.table.values[table.row_numbers - 1])
+
+
 def test_outputs_are_replaced_together_or_not_at_all(iris, tmp_path, monkeypatch):
     for name in analyze_result.OUTPUTS:
         (tmp_path / name).write_text("old")

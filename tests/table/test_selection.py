@@ -92,7 +92,7 @@ def test_a_fit_equals_that_of_the_file_cut_by_hand(frame, tmp_path, capsys, monk
 
 def test_rows_keep_their_numbers_and_their_targets(frame):
     table = el.read_table(frame.select("a", "c"), exclude_rows=[2, 3])
-    assert row_labels(table)[:2] == ["row 1", "row 4"]
+    assert list(row_labels(table))[:2] == ["row 1", "row 4"]
     assert np.flatnonzero(table.cuts).tolist() == [1]
     assert table.of_chosen(np.arange(240))[:2].tolist() == [0, 3]
 

@@ -231,3 +231,9 @@ def test_the_autoregression_is_a_ridge_regression(channels):
         for penalty in np.logspace(-5, 2, 8)
     ]
     assert any(np.allclose(found, candidate) for candidate in candidates)
+
+
+def test_times_with_a_zone_go_on_by_the_same_clock():
+    hours = [datetime(2024, 1, 1) + timedelta(hours=i) for i in range(201)]
+    frame = timed(sensors(200, 6, 2), [f"{hour.isoformat()}+08:00" for hour in hours[:-1]])
+    assert el.Forecaster(2, **SMALL).fit(frame).predict_frame(frame)["when"][0] == hours[-1]

@@ -18,8 +18,8 @@ from eigenlens.preprocess.tables import treated_stream
 from eigenlens.report.notebook import row_index
 from eigenlens.report.origin import Origin
 from eigenlens.table.frames import frame_library
+from eigenlens.table.labels import with_cells
 from eigenlens.table.reasons import Reason
-from eigenlens.table.schema import Column
 from eigenlens.table.table import Table
 from eigenlens.table.target import split_target
 
@@ -138,7 +138,4 @@ def _with_target(table: Table, values: object, metric: object) -> tuple[Table, s
     name, cells = target.name, pl.Series(target.values, nan_to_null=True)
     if target.classes:
         cells = pl.Series(target.classes).gather(cells.cast(pl.Int64))
-    others = [column for column in table.schema.columns if column.name != name]
-    schema = replace(table.schema, columns=(*others, Column(name, "label", "target")))
-    aside = pl.DataFrame([*(c for c in table.aside if c.name != name), cells.alias(name)])
-    return replace(table, aside=aside, schema=schema), name
+    return with_cells(table, cells.alias(name)), name

@@ -368,12 +368,12 @@ class Analysis(KeepsLanguage):
             for rows in scored_batches(model, raw_stream(self.data.stream), progress):
                 yield chain_frame(model, rows)
         else:
-            frame = self._frame(self.rows.with_outliers, self.embedding.scores)
+            table, scores = self.rows.with_outliers, self.embedding.scores
+            columns = self._step_columns(self.steps, table, scores)
+            if self.rows.sampled:
+                columns = {"row": table.row_numbers, **columns}
+            frame = scores_frame(table, scores, self.embedding.names, columns)
             yield from frame.iter_slices(_ROWS_A_WRITE)
-
-    def _frame(self, table: Table, scores: Floats) -> pl.DataFrame:
-        columns = self._step_columns(self.steps, table, scores)
-        return scores_frame(table, scores, self.embedding.names, columns)
 
     def _step_columns(self, steps: Sequence[Step], table: Table, scores: Floats) -> Columns:
         model = self.embedding.model

@@ -14,12 +14,16 @@ from eigenlens.decomposition.base import checked_rows
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.methods.kernel.kernels import Kernel
-from eigenlens.methods.kernel.solvers import negative_share, solve_tiled, solve_whole
+from eigenlens.methods.kernel.solvers import (
+    negative_share,
+    solve_tiled,
+    solve_whole,
+    whole_is_faster,
+)
 
 # scikit-learn's thresholds, as shares of the largest eigenvalue, by the bytes in a number.
 _ZERO = {8: 1e-12, 4: 2e-7}
 _NEGATIVE = {8: 1e-5, 4: 5e-3}
-_WHOLE_ROWS = 200
 
 
 class KernelPCA(decomposition.KernelPCA):  # type: ignore[misc]
@@ -63,7 +67,7 @@ class KernelPCA(decomposition.KernelPCA):  # type: ignore[misc]
 
     def _eigenpairs(self, k: int) -> tuple[Floats, Floats]:
         kernel, rows, anchors = self._operands(self.X_fit_)
-        if len(rows) <= _WHOLE_ROWS or k > len(rows) // 10:
+        if whole_is_faster(len(rows), k):
             found = solve_whole(kernel, rows, anchors, lambda *_: k)
         else:
             found = solve_tiled(kernel, rows, anchors, lambda *_: k, 0)

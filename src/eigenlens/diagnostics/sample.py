@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import polars as pl
 
 from eigenlens.core.blocks import is_sparse
 from eigenlens.core.decomposition import Decomposition
@@ -12,8 +11,6 @@ from eigenlens.core.limits import hotelling_t2
 from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.outliers.unusual import RowLimits
 from eigenlens.io.stream import Progress, TableStream
-from eigenlens.report.wording import row_labels
-from eigenlens.table.schema import Column
 from eigenlens.table.table import Table, joined
 
 MAX_CELLS = 16_000_000
@@ -67,7 +64,7 @@ def diagnostic_sample(
             worst.add(batch, start, fit, limits)
     added = [(at, row) for _, at, row in worst.rows if at not in chosen]
     places = np.append(chosen, np.array([at for at, _ in added], int))
-    both = _named(joined([*parts, *(row for _, row in added)]), places, stream)
+    both = replace(joined([*parts, *(row for _, row in added)]), schema=stream.schema)
     sample = both.take(slice(len(chosen)))
     return DiagnosticSample(sample, both.take(np.argsort(places)), _span(spans), worst.n_flagged)
 
@@ -96,18 +93,9 @@ class _Worst:
 
 
 def _numbered(stream: TableStream, progress: Progress) -> Iterator[tuple[int, Table]]:
+    """Batches whose rows know their numbers, which they keep in a sample."""
     start = 0
     for batch in stream.batches(progress):
-        yield start, batch
+        places = start + np.arange(batch.n_rows) if batch.places is None else batch.places
+        yield start, replace(batch, places=places)
         start += batch.n_rows
-
-
-def _named(rows: Table, places: np.ndarray, stream: TableStream) -> Table:
-    """Fix the rows' labels in a column, as sampling loses their numbers in the whole table."""
-    title, schema = "row", stream.schema
-    while title in schema.names():
-        title += "_"
-    names = pl.Series(title, row_labels(replace(rows, schema=schema), places.tolist()))
-    columns = (Column(title, "identifier", "identifier"), *schema.columns)
-    aside = pl.DataFrame([*rows.aside, names])
-    return replace(rows, aside=aside, schema=replace(schema, columns=columns))

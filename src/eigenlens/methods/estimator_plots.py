@@ -13,6 +13,7 @@ from eigenlens.methods.plots import Pair, axis_positions
 from eigenlens.report.grid import percent
 from eigenlens.report.plots import loadings, scores, variance
 from eigenlens.report.plots.cloud import Cloud, Colouring
+from eigenlens.report.plots.view import given_colours
 
 if TYPE_CHECKING:
     from eigenlens.methods.base import Estimator
@@ -79,13 +80,4 @@ def _colouring(X: Any, color: Any) -> Colouring | None:
         if color not in list(getattr(X, "columns", ())):
             raise InputError(tr("X has no column {name!r} to colour by", name=color))
         color = X[color]
-    if np.shape(color) != np.shape(X)[:1]:
-        raise InputError(
-            tr(
-                "color must be a column's name or one value for each of {n_rows:,} rows, and has "
-                "shape {shape}",
-                n_rows=np.shape(X)[0],
-                shape=np.shape(color),
-            )
-        )
-    return Colouring(str(getattr(color, "name", None) or ""), np.asarray(color))
+    return Colouring(*given_colours(color, np.shape(X)[0]))

@@ -43,7 +43,6 @@ def in_memory(
         if model is not None:
             tags = table_tags(stream.schema, params.tags)
             model = replace(model, tags=tags, preprocessing=treatments_of(stream))
-            model = _without_row_names(model, stream.names) if rows.sampled else model
         notes = [_sampling_note(stream.n_rows, table.n_rows, model)] if rows.sampled else []
         label = _best_label(table, embedding.scores)
         embedding = replace(embedding, model=model, best_label=label, notes=(*stream.notes, *notes))
@@ -75,14 +74,6 @@ def _dense(table: Table) -> Table:
         tr("use {svd}", svd=setting("method", "svd")),
     )
     return replace(table, values=dense(table.values))
-
-
-def _without_row_names(model: Model, names: tuple[str, ...]) -> Model:
-    """A sample gains a column that names its rows, which new rows will not have."""
-    if model.schema is None:
-        return model
-    own = tuple(column for column in model.schema.columns if column.name in names)
-    return replace(model, schema=replace(model.schema, columns=own))
 
 
 def _sampling_note(n_rows: int, n_sampled: int, model: Model | None) -> str:

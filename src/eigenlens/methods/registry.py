@@ -3,7 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, check_choice
 from eigenlens.messages import setting, tr
 
 if TYPE_CHECKING:
@@ -38,14 +38,7 @@ def find_method(name: str) -> "Method[object]":
                 model=setting("model", "pls"),
             )
         )
-    if name not in METHODS:
-        raise InputError(
-            tr(
-                "the method must be one of {methods}; got {name!r}",
-                methods=", ".join(METHODS),
-                name=name,
-            )
-        )
+    check_choice("method", name, METHODS)
     module = import_module(f"eigenlens.methods.{METHODS[name]}.method")
     method: Method[object] = getattr(module, name.upper())
     return method

@@ -3,6 +3,8 @@
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
 
 from eigenlens.messages import marked, tr
 from eigenlens.persist.model import Tag
@@ -88,7 +90,7 @@ def column_labels(columns: Sequence[str], tags: Mapping[str, Tag] | None = None)
     ]
 
 
-def row_labels(table: Table, places: Sequence[int] | None = None) -> list[str] | None:
+def row_labels(table: Table, places: Sequence[int] | None = None) -> Sequence[str] | None:
     """What to call each row; None if their numbers say it all. `places` are those of a sample.
 
     A bare number would read as a count, so it gets a sign. A name that many rows share, such as
@@ -97,7 +99,7 @@ def row_labels(table: Table, places: Sequence[int] | None = None) -> list[str] |
     names = table.row_names
     places = places if table.places is None else table.places.tolist()
     if names is None:
-        return None if places is None else [row_label(None, place) for place in places]
+        return None if places is None else _RowNumbers(places)
     if table.schema.names("identifier"):
         names = [f"#{name}" if name and name.isdigit() else name for name in names]
     shared = len(set(names)) <= len(names) / 2
@@ -105,6 +107,19 @@ def row_labels(table: Table, places: Sequence[int] | None = None) -> list[str] |
         name if name and not shared else f"{name or ''} {row_label(None, place)}".lstrip()
         for name, place in zip(names, places or range(len(names)), strict=True)
     ]
+
+
+@dataclass(frozen=True)
+class _RowNumbers(Sequence[str]):
+    """Labels that are worded on demand, as a report names few of many rows."""
+
+    places: Sequence[int]
+
+    def __len__(self) -> int:
+        return len(self.places)
+
+    def __getitem__(self, row: Any) -> str:
+        return row_label(None, self.places[row])
 
 
 def row_label(labels: Sequence[str] | None, row: int) -> str:

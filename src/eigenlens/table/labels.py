@@ -27,9 +27,12 @@ def with_label(table: Table, name: str, values: Any) -> Table:
         )
     if cells.dtype == object:
         cells = np.array(["" if is_missing(cell) else str(cell) for cell in cells])
-    others = [column for column in table.schema.columns if column.name != name]
-    schema = replace(table.schema, columns=(*others, Column(name, "label", "target")))
-    kept = [column for column in table.aside if column.name != name]
-    return replace(
-        table, aside=pl.DataFrame([*kept, pl.Series(name, cells, nan_to_null=True)]), schema=schema
-    )
+    return with_cells(table, pl.Series(name, cells, nan_to_null=True))
+
+
+def with_cells(table: Table, cells: pl.Series) -> Table:
+    """The table with these cells as a label, in place of any of their name."""
+    others = [column for column in table.schema.columns if column.name != cells.name]
+    schema = replace(table.schema, columns=(*others, Column(cells.name, "label", "target")))
+    kept = [column for column in table.aside if column.name != cells.name]
+    return replace(table, aside=pl.DataFrame([*kept, cells]), schema=schema)

@@ -117,9 +117,7 @@ def outlier_sensitivity(
 def labels_and_keys(table: Table, rows: np.ndarray) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """What some rows are called, and the same as `exclude_rows` takes them."""
     with speaking("en"):
-        keys = _labels(table, rows)
-    if table.row_names is None:  # "row 1,204" is typed as 1204, in any language
-        keys = tuple(key.removeprefix("row ").replace(",", "") for key in keys)
+        keys = _labels(table, rows) if table.row_names else tuple(map(str, table.row_numbers[rows]))
     return _labels(table, rows), keys
 
 

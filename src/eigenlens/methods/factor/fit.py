@@ -4,7 +4,7 @@ In units of each column's unique part the model is a probabilistic PCA whose noi
 and it is stored as one.
 """
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import ClassVar
@@ -26,7 +26,7 @@ from eigenlens.core.rotation import Rotation, check_rotation, rotate
 from eigenlens.core.solvers.finish import signs
 from eigenlens.core.source import ArraySource
 from eigenlens.core.threads import single_threaded_blas
-from eigenlens.errors import InputError, MissingValuesError
+from eigenlens.errors import InputError, MissingValuesError, check_choice
 from eigenlens.messages import setting, tr, trn
 from eigenlens.methods.factor.extraction import EXTRACTIONS, MIN_UNIQUENESS, Extraction
 from eigenlens.methods.factor.polychoric import polychoric, positive_definite
@@ -128,8 +128,8 @@ def fit_factors(
     n_components = checked_n_components(n_components)
     max_iter = int(in_range("max_iter", max_iter, 1))
     check_rotation(rotation)
-    _check_choice("extraction", extraction, EXTRACTIONS)
-    _check_choice("correlation", correlation, CORRELATIONS)
+    check_choice("extraction", extraction, EXTRACTIONS)
+    check_choice("correlation", correlation, CORRELATIONS)
     ordinal = polychoric(np.asarray(rows, np.float64)) if correlation == "polychoric" else None
     principal = _principal(rows, ordinal)
     whole = principal(None)
@@ -159,18 +159,6 @@ def fit_factors(
         whole.variances,
         ordinal,
     )
-
-
-def _check_choice(keyword: str, value: str, choices: Collection[str]) -> None:
-    if value not in choices:
-        raise InputError(
-            tr(
-                "{option} must be one of {choices}; got {value!r}",
-                option=setting(keyword),
-                choices=", ".join(choices),
-                value=value,
-            )
-        )
 
 
 def _check_size(shape: tuple[int, ...], k: int, extraction: str) -> None:

@@ -18,7 +18,7 @@ from eigenlens.core.rank.rules import (
     reach_share,
 )
 from eigenlens.core.solvers.finish import signs
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, check_choice
 from eigenlens.messages import setting, tr, trn
 from eigenlens.methods.kernel.kernels import Kernel
 from eigenlens.methods.kernel.preimage import Preimage, least_squares, predict
@@ -29,6 +29,7 @@ from eigenlens.methods.kernel.solvers import (
     solve_nystrom,
     solve_tiled,
     solve_whole,
+    whole_is_faster,
 )
 from eigenlens.methods.preparation import blank, filled, fit_imputer, in_range, is_complete
 from eigenlens.table.target import Target
@@ -36,7 +37,6 @@ from eigenlens.table.target import Target
 MAX_EXACT_ROWS = 30_000
 """Half of this kernel matrix takes 3.6 GB. Beyond it, or beyond the free memory, comes Nyström."""
 _LANDMARKS = 1500
-_WHOLE_ROWS = 150
 _SOLVERS = ("auto", "dense", "arpack", "randomized")
 _PREIMAGE_ROWS = 1000
 _TUNING_ROWS = 500
@@ -130,14 +130,7 @@ def fit_kernel(
         raise InputError(
             tr("a precomputed kernel is square and unscaled; got shape {shape}", shape=rows.shape)
         )
-    if solver not in _SOLVERS:
-        raise InputError(
-            tr(
-                "eigen_solver must be one of {solvers}; got {solver!r}",
-                solvers=", ".join(_SOLVERS),
-                solver=solver,
-            )
-        )
+    check_choice("eigen_solver", solver, _SOLVERS)
     ridge = None if ridge is None else max(in_range("alpha", ridge, 0), 1e-10)
     imputer = fit_imputer(rows, random_state) if incomplete else None
     standard, shift, divisor = _standardised(
@@ -150,7 +143,7 @@ def fit_kernel(
     wanted = min(
         n_components if isinstance(n_components, int) else n_rows, max_components or n_rows
     )
-    few = n_rows <= _WHOLE_ROWS or wanted > n_rows // 10
+    few = whole_is_faster(n_rows, wanted)
     whole = few if solver == "auto" else solver == "dense" or 2 * wanted > n_rows
     with np.errstate(over="ignore", invalid="ignore"):
         expansion, error = _solve(

@@ -8,7 +8,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, unit_rows
 from eigenlens.core.threads import even_slices, in_threads, thread_count
-from eigenlens.errors import ColumnError, InputError
+from eigenlens.errors import ColumnError, check_choice
 from eigenlens.messages import tr
 
 KERNELS = (
@@ -40,14 +40,8 @@ class Kernel:
     coef0: float = 1.0
 
     def __post_init__(self) -> None:
-        if not (callable(self.name) or self.name in KERNELS):
-            raise InputError(
-                tr(
-                    "kernel must be one of {kernels}; got {name!r}",
-                    kernels=", ".join(KERNELS),
-                    name=self.name,
-                )
-            )
+        if not callable(self.name):
+            check_choice("kernel", self.name, KERNELS)
 
     @property
     def ignores_shift(self) -> bool:

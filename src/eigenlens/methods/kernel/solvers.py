@@ -22,6 +22,7 @@ _EPSILON = float(np.finfo(np.float64).eps)
 _BATCH_ROWS = 4096
 _CHECK_ROWS = 500
 _STORED_BYTES = 280e6
+_WHOLE_ROWS = 150
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,6 +37,11 @@ class Expansion:
     weights: Floats
     eigenvalues: Floats
     total: float
+
+
+def whole_is_faster(n_rows: int, k: int) -> bool:
+    """Whether `solve_whole` finds k eigenpairs sooner than `solve_tiled`."""
+    return n_rows <= _WHOLE_ROWS or k > n_rows // 10
 
 
 def solve_whole(kernel: Kernel, rows: Floats, anchors: Floats, count: Count) -> Expansion:

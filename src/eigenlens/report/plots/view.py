@@ -31,7 +31,7 @@ class View:
     colour: Any = None
 
     @cached_property
-    def names(self) -> list[str] | None:
+    def names(self) -> Sequence[str] | None:
         return row_labels(self.table)
 
     def name(self, row: int) -> str:
@@ -52,14 +52,19 @@ class View:
             if colour in self.table.schema.names("time") and self.table.times is not None:
                 return colour, local_times(self.table.times, self.table.schema.offset)
             return colour, self.table.column(colour)
-        values = np.asarray(colour)
-        if values.shape != (self.table.n_rows,):
-            raise InputError(
-                tr(
-                    "color must be a column's name or one value for each of {n_rows:,} rows, and "
-                    "has shape {shape}",
-                    n_rows=self.table.n_rows,
-                    shape=values.shape,
-                )
+        return given_colours(colour, self.table.n_rows)
+
+
+def given_colours(colour: Any, n_rows: int) -> tuple[str, np.ndarray]:
+    """The name and values of a colour that came as one value a row."""
+    values = np.asarray(colour)
+    if values.shape != (n_rows,):
+        raise InputError(
+            tr(
+                "color must be a column's name or one value for each of {n_rows:,} rows, and has "
+                "shape {shape}",
+                n_rows=n_rows,
+                shape=values.shape,
             )
-        return str(getattr(colour, "name", None) or ""), values
+        )
+    return str(getattr(colour, "name", None) or ""), values

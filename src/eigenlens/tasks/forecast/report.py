@@ -13,6 +13,7 @@ from eigenlens.report.grid import Figures, Grid, counted, number, percent
 from eigenlens.report.page import Bullets, Chart, Fact, Finding, Page, Section
 from eigenlens.report.wording import sentences
 from eigenlens.table.table import Table
+from eigenlens.table.time_order import zone_text
 from eigenlens.tasks.forecast.autoregression import ridge_windows
 from eigenlens.tasks.forecast.backtest import (
     CHANNELS,
@@ -232,6 +233,8 @@ def data_notes(table: Table, history: Timeline, window: int) -> tuple[str, ...]:
         notes.append(
             tr("{column!r} runs backwards; the rows were reversed.", column=history.reversed_by)
         )
+    if history.end is not None and table.schema.offset is not None:
+        notes.append(tr("Times are at UTC{offset}.", offset=zone_text(table.schema.offset)))
     if history.uneven:
         notes.append(tr("The times are uneven, so a step is one row and has no fixed length."))
     if history.n_breaks:

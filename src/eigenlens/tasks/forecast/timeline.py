@@ -9,7 +9,7 @@ from eigenlens.core.blocks import Floats, dense
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.table.table import Table
-from eigenlens.table.time_order import time_order
+from eigenlens.table.time_order import local_times, time_order
 from eigenlens.tasks.forecast.daily_cycle import DayClock
 
 _LONGEST_BREAK = 500  # rows; a longer break is shortened to this, which hardly any window spans
@@ -21,7 +21,7 @@ _DAY = np.timedelta64(1, "D")
 
 @dataclass(frozen=True, eq=False)
 class Timeline:
-    """Evenly spaced rows, with NaN for an absent one; the last one's time; what was changed."""
+    """Evenly spaced rows, with NaN for an absent one; the last local time; what was changed."""
 
     rows: Floats
     end: np.datetime64 | None = None
@@ -55,7 +55,7 @@ def timeline(table: Table) -> Timeline:
     if times is None or np.count_nonzero(~np.isnat(times)) < 2:
         return _by_counter(table, rows)
     untimed = np.isnat(times)
-    rows, times = rows[~untimed], times[~untimed].astype("M8[us]")
+    rows, times = rows[~untimed], local_times(times[~untimed], table.schema.offset).astype("M8[us]")
     order, told = time_order(times)
     if order is not None:
         rows, times = rows[order], times[order]
