@@ -67,10 +67,21 @@ def test_repeated_rows_and_groups_do_not_vouch_for_each_other():
     rng = np.random.default_rng(0)
     item = rng.permutation(np.repeat(np.arange(60), 4))
     rows, labels = rng.normal(size=(60, 30))[item], rng.integers(2, size=60)[item]
-    replicates, options = rows + rng.normal(0, 0.01, rows.shape), {"n_components": 24}
-    assert el.predictor(replicates, labels, "svm", **options).score > 0.9
-    assert el.predictor(replicates, labels, "svm", group=item, **options).score < 0.65
-    assert el.predictor(rows, labels, "svm", **options).score < 0.65
+    alike, options = rows + rng.normal(0, 0.4, rows.shape), {"n_components": 24}
+    assert el.predictor(alike, labels, "svm", **options).score > 0.9
+    assert el.predictor(alike, labels, "svm", group=item, **options).score < 0.65
+    replicates = rows + rng.normal(0, 0.05, rows.shape)
+    gappy = np.where(rng.random(rows.shape) < 0.05, np.nan, rows)
+    for copies in (rows, replicates, gappy):
+        result = el.predictor(copies, labels, "svm", **options)
+        assert (result.score < 0.65, result.holdout.n_repeated) == (True, 180)
+
+
+def test_small_tight_classes_are_no_replicates():
+    rng = np.random.default_rng(0)
+    labels = rng.permutation(np.repeat(np.arange(6), 10))
+    rows = rng.normal(size=(6, 12))[labels] + rng.normal(0, 0.05, (60, 12))
+    assert el.predictor(rows, labels.astype(str), "linear", n_components=5).score == 1
 
 
 def test_a_series_without_times_is_held_out_in_blocks_and_a_sorted_table_is_not():

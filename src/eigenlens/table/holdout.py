@@ -5,7 +5,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from eigenlens.core.blocks import Rows
-from eigenlens.core.rank.dependence import class_blocks, is_autocorrelated, joined_groups, repeats
+from eigenlens.core.rank.dependence import (
+    class_blocks,
+    is_autocorrelated,
+    joined_groups,
+    repeats,
+    replicates,
+)
 from eigenlens.core.rank.folds import Split, split_rows
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
@@ -33,7 +39,7 @@ def plan_holdout(rows: Rows, target: Target) -> tuple[Target, Holdout]:
 
     The target is known in every row. It comes back with the `groups` and `ordered` to split by.
     """
-    copies, codes, own = repeats(rows), target.codes, target.groups
+    copies, codes, own = _copies(rows, target), target.codes, target.groups
     found = target.ordered is None and (own is None or codes is None)
     found = found and is_autocorrelated(rows, target.values, classes=codes is not None)
     blocks = class_blocks(codes) if found and codes is not None else None
@@ -78,6 +84,13 @@ def group_numbers(cells: np.ndarray) -> np.ndarray:
     numbers: dict[object, int] = {}
     keys = (None if is_missing(cell) else cell for cell in cells.tolist())
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.intp)
+
+
+def _copies(rows: Rows, target: Target) -> np.ndarray | None:
+    """Equal rows and replicates, unless the tight groups are so few that they are the classes."""
+    close = replicates(rows)
+    enough = _count(close) >= _MIN_GROUPS * len(target.classes or (None,))
+    return joined_groups(repeats(rows), close if enough else None)
 
 
 def _count(groups: np.ndarray | None) -> int:

@@ -20,6 +20,7 @@ from eigenlens.table.time_order import cuts, is_placeholder
 
 _NAMING_ROLES: tuple[Role, ...] = ("identifier", "time", "label")
 _COUNTERS = ("row counter", "row number")
+_NUMBER = r"^\s*[\d.e+]+\s*$"
 _MAX_NAME_LENGTH = 60  # longer text is a remark
 
 
@@ -109,6 +110,9 @@ class Table:
         if not (names := _naming_columns(self.aside, self.schema)):
             return None
         parts = [pl.nth(self.aside.get_column_index(name)).cast(pl.String) for name in names]
+        bare = pl.all_horizontal(part.str.contains(_NUMBER) for part in parts).all()
+        if len(names) > 1 and self.aside.select(bare).item():  # "unit 45 cycle 9", not "45 9"
+            parts = [f"{name} " + part for name, part in zip(names, parts, strict=True)]
         joined = pl.concat_str(parts, separator=" ", ignore_nulls=True)
         return self.aside.select(joined).to_series().to_list()
 

@@ -9,6 +9,9 @@ _CHANCE = 3.0  # standard errors of an autocorrelation, which are 1 / √n each
 _MAX_CELLS, _MAX_COLUMNS = 2_000_000, 200
 _MAX_LEVELS = 10
 _BLOCKS_A_CLASS = 5
+_MAX_REPLICATES, _MAX_COMPARED, _PROBED = 12, 20_000, 200
+_GAP = 0.25  # a row's replicates are at most this share as far from it as the next row
+_MIN_REPLICATED = 0.5  # of the rows; chance gives a third such a gap on a line, and 7% on a plane
 
 
 def repeats(rows: Rows) -> np.ndarray | None:
@@ -25,6 +28,24 @@ def repeats(rows: Rows) -> np.ndarray | None:
     if len(distinct) == len(sums) or (not is_sparse(rows) and _fills_a_grid(rows, len(distinct))):
         return None
     return numbers
+
+
+def replicates(rows: Rows) -> np.ndarray | None:
+    """A number for each row, the same for repeated measurements of one thing; None if few are.
+
+    Those differ a little, or in which cells they lack, but far less than other rows do.
+    """
+    n_rows = rows.shape[0]
+    if is_sparse(rows) or not 2 * _MAX_REPLICATES < n_rows <= _MAX_COMPARED:
+        return None
+    columns = rows[:, :: 1 + rows.shape[1] // _MAX_COLUMNS]
+    standard, seen = _standardised(columns), (~np.isnan(columns)).astype(np.float64)
+    probed = _nearest_replicates(standard, seen, np.arange(0, n_rows, 1 + n_rows // _PROBED))
+    if np.mean(probed.min(axis=1) < probed.max(axis=1)) < _MIN_REPLICATED:
+        return None
+    blocks = np.array_split(np.arange(n_rows), 1 + n_rows // _PROBED)
+    numbers = np.concatenate([_nearest_replicates(standard, seen, b).min(axis=1) for b in blocks])
+    return None if _fills_a_grid(rows, len(np.unique(numbers))) else numbers
 
 
 def is_autocorrelated(rows: Rows, target: Floats, *, classes: bool) -> bool:
@@ -77,6 +98,24 @@ def joined_groups(*groupings: np.ndarray | None) -> np.ndarray | None:
     leaders = np.concatenate([first[own] for first, own in pairs])
     links = np.ones(len(leaders)), (np.tile(np.arange(n_rows), len(given)), leaders)
     return np.asarray(connected_components(coo_array(links, (n_rows, n_rows)), directed=False)[1])
+
+
+def _nearest_replicates(standard: Floats, seen: Floats, chosen: np.ndarray) -> np.ndarray:
+    """For each chosen row, the rows before the last wide gap in its distances, padded with itself.
+
+    Two rows are compared on the cells that both have, if those are over half of all.
+    """
+    own, own_seen = standard[chosen], seen[chosen]
+    shared = own_seen @ seen.T
+    sums = own**2 @ seen.T + own_seen @ (standard**2).T - 2 * own @ standard.T
+    squares = np.where(2 * shared > seen.shape[1], np.maximum(sums, 1e-9), np.inf)
+    squares /= np.maximum(shared, 1)
+    squares[np.arange(len(chosen)), chosen] = np.inf
+    nearest = np.argpartition(squares, range(_MAX_REPLICATES), axis=1)[:, :_MAX_REPLICATES]
+    ranked = np.take_along_axis(squares, nearest, axis=1)
+    gaps = (ranked[:, :-1] < _GAP**2 * ranked[:, 1:]) & np.isfinite(ranked[:, 1:])
+    within = np.logical_or.accumulate(gaps[:, ::-1], axis=1)[:, ::-1]
+    return np.column_stack([chosen, np.where(within, nearest[:, :-1], chosen[:, None])])
 
 
 def _fills_a_grid(rows: Floats, n_distinct: int) -> bool:

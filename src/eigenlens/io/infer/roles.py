@@ -177,7 +177,9 @@ class RoleInference:
         stepwise = stats.share("up", j) + stats.share("flat", j) > 0.9999
         if stepwise and means(words, "time"):
             return "time", "time"
-        if j == 0 and stats.n_rows >= 20 and low in (0, 1) and stepwise:
+        # Units may be numbered from anywhere if the next column counts the rows of each.
+        counted = len(self._names) > 1 and stats.share("flat", 0) <= stats.share("up", 1) < 1
+        if j == 0 and stats.n_rows >= 20 and stepwise and (low in (0, 1) or counted):
             return "identifier", "group number"
         return ("label", "code") if 20 * stats.padded[j] > facts.numbers[j] else None
 
