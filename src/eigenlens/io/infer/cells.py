@@ -137,18 +137,18 @@ def _read_spelled(words: pl.DataFrame, decimal: str) -> tuple[Floats, np.ndarray
     bare = cell = pl.col("cell")
     for pattern, spelling in _RESPELLINGS:
         bare = bare.str.replace_all(pattern, spelling)
-    words = words.select(bare, per=pl.when(cell.str.ends_with("%")).then(100).otherwise(1))
+    words = words.select(bare, percent=cell.str.ends_with("%"))
     other = "," if decimal == "." else "."
     own, foreign, grouped = words.select(
-        own=_number(cell, decimal, other) / pl.col("per"),
-        foreign=_number(cell, other, decimal) / pl.col("per"),
+        own=_number(cell, decimal, other, pl.col("percent")),
+        foreign=_number(cell, other, decimal, pl.col("percent")),
         grouped=cell.str.contains(_TWO_WAYS) & cell.str.contains(other, literal=True),
     )
     kinds = np.where(own.is_null(), FOREIGN, np.where(grouped, GROUPED, PLAIN))
     return own.fill_null(foreign).to_numpy(), kinds
 
 
-def _number(cell: pl.Expr, decimal: str, group: str) -> pl.Expr:
+def _number(cell: pl.Expr, decimal: str, group: str, percent: pl.Expr) -> pl.Expr:
     groups = f"[{group} '’]"
     thousands = rf"^[-+]?[1-9]\d{{0,2}}({groups}\d{{3}}|(,\d\d)+,\d{{3}})+([{decimal}]\d*)?$"
     digits = (
@@ -157,4 +157,8 @@ def _number(cell: pl.Expr, decimal: str, group: str) -> pl.Expr:
         .when(~cell.str.contains(group, literal=True))
         .then(cell)
     )
-    return digits.str.replace(",", ".", literal=True).cast(pl.Float64, strict=False)
+    digits = digits.str.replace(",", ".", literal=True)
+    number = digits.cast(pl.Float64, strict=False)
+    # Dividing would round twice, and make 0.46399999999999997 of 46.4%.
+    hundredths = (digits + "e-2").cast(pl.Float64, strict=False).fill_null(number / 100)
+    return pl.when(percent).then(hundredths).otherwise(number)
