@@ -221,8 +221,7 @@ def test_a_sampled_row_keeps_its_number_in_the_file(long_file):
 
 
 def test_outputs_are_replaced_together_or_not_at_all(iris, tmp_path, monkeypatch):
-    for name in analyze_result.OUTPUTS:
-        (tmp_path / name).write_text("old")
+    old = {path: path.read_bytes() for path in el.analyze(iris[20:40]).write(tmp_path)}
 
     def full(*_):
         raise OSError(28, "No space left on device")
@@ -230,7 +229,7 @@ def test_outputs_are_replaced_together_or_not_at_all(iris, tmp_path, monkeypatch
     monkeypatch.setattr(analyze_result, "dump_model", full)
     with pytest.raises(OSError, match="No space"):
         el.analyze(iris[:20]).write(tmp_path)
-    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"] * 4
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == old
 
 
 def test_the_count_of_unusual_rows_uses_the_limits_of_the_report(monkeypatch, tmp_path):
