@@ -22,10 +22,8 @@ plugins:
             extensions: [tools/site_docstrings.py]
             filters: ["!^_", "!^(from|to)_model$"]
             heading_level: 3
-            inherited_members: true
             merge_init_into_class: true
             separate_signature: true
-            show_bases: false
             show_root_heading: true
             show_source: false
 

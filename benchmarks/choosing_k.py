@@ -91,7 +91,7 @@ def main():
         passed += [el.check(rows, scale=on).passed for rows in tables for on in (True, False)]
     print(f"The simulated tables pass the checklist in {sum(passed)} of {len(passed)} runs")
     rows, species = load_iris(return_X_y=True)
-    passed = sum(el.check(rows, target=species, seed=seed).passed for seed in range(100))
+    passed = sum(el.check(rows, target=species, random_state=seed).passed for seed in range(100))
     print(f"Iris passes the checklist with {passed} of 100 seeds")
 
 

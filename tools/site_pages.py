@@ -43,6 +43,15 @@ def _api() -> str:
     for name in sorted(eigenlens.__all__, key=str.lower):
         kind = "Estimators" if hasattr(getattr(eigenlens, name), "fit") else "Results and errors"
         sections["Functions" if name.islower() else kind].append(f"::: eigenlens.{name}")
+    sections["What estimators share"] = [f"::: {path}" for path in _shared_bases()]
     return "".join(
         f"\n## {title}\n\n" + "\n\n".join(lines) + "\n" for title, lines in sections.items()
     )
+
+
+def _shared_bases() -> list[str]:
+    """The project's own bases of the estimators, whose methods are then described once."""
+    public = [getattr(eigenlens, name) for name in eigenlens.__all__]
+    bases = {base for each in public if hasattr(each, "fit") for base in each.__mro__[1:]}
+    paths = (f"{base.__module__}.{base.__name__}" for base in bases)
+    return sorted(path for path in paths if path.startswith("eigenlens."))

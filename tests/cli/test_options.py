@@ -3,6 +3,7 @@
 import inspect
 from collections import defaultdict
 
+import numpy as np
 import pytest
 from typer.main import get_command
 
@@ -57,3 +58,16 @@ def test_each_option_is_a_keyword_in_python(name):
         keywords = {setting(k) for f in callables for k in inspect.signature(f).parameters}
     unmatched = {o.opts[0] for o in OPTIONS[name] if keywords.isdisjoint(o.opts)} - ABOUT_FILES
     assert unmatched == ({"--window"} if name == "monitor fit" else set())  # WindowFeatures' length
+
+
+def test_python_has_one_word_for_a_seed():
+    for name in set(el.__all__) - {"InputError"}:
+        assert "seed" not in inspect.signature(getattr(el, name)).parameters, name
+
+
+def test_a_target_is_found_without_its_unit_by_every_function():
+    values = np.random.default_rng(0).normal(size=(40, 3)).cumsum(axis=1)
+    table = dict(zip(["a", "b", "Yield (%)"], values.T, strict=True))
+    for function in (el.check, el.choose_k):
+        short, whole = (function(table, target=name) for name in ("yield", "Yield (%)"))
+        assert str(short) == str(whole)

@@ -28,12 +28,12 @@ def item(checklist, number):
 @pytest.mark.parametrize("seed", range(20))
 def test_iris_passes(seed):
     rows, species = load_iris(return_X_y=True)
-    assert el.check(rows, target=species, seed=seed).passed
+    assert el.check(rows, target=species, random_state=seed).passed
 
 
 @pytest.mark.parametrize("shape", [(15, 5, 2), (50, 20, 3), (200, 10, 3), (500, 8, 1)])
 def test_clean_simulated_data_passes(shape):
-    checked = [el.check(low_rank(*shape, 0.4, seed), seed=seed) for seed in range(15)]
+    checked = [el.check(low_rank(*shape, 0.4, seed), random_state=seed) for seed in range(15)]
     assert [failing(checklist) for checklist in checked] == [[]] * 15
 
 
@@ -94,7 +94,7 @@ def test_item_4_fails_for_too_few_rows_when_rare_events_shape_the_components():
 def test_normal_tennessee_eastman_passes_although_the_bare_ratio_would_not(shared):
     folder = shared / "data" / "tep"
     train, normal = np.loadtxt(folder / "d00.dat").T, np.loadtxt(folder / "d00_te.dat")
-    tested = (el.check(train, n_components=0.9, test=normal, seed=s) for s in range(4))
+    tested = (el.check(train, n_components=0.9, test=normal, random_state=s) for s in range(4))
     for found in (el.check(train, n_components=0.9), *tested):
         assert found.passed
         assert item(found, 4).value > 1.2

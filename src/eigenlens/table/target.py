@@ -7,7 +7,8 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.errors import InputError
-from eigenlens.messages import tr
+from eigenlens.io.options import named_column
+from eigenlens.messages import setting, tr
 
 if TYPE_CHECKING:
     from eigenlens.table.table import Table
@@ -71,8 +72,9 @@ def pop_target(table: "Table", target: Any) -> tuple["Table", str, np.ndarray]:
     of the series, or else the very same values, is the target's own and leaves the measurements.
     """
     if isinstance(target, str):
-        table, cells = table.pop(target)
-        return table, target, cells
+        name = named_column(target, table.schema.names(), setting("target"))
+        table, cells = table.pop(name)
+        return table, name, cells
     cells = table.of_chosen(_cells(target))
     if len(cells) != table.n_rows:
         raise InputError(
@@ -84,8 +86,7 @@ def pop_target(table: "Table", target: Any) -> tuple["Table", str, np.ndarray]:
         )
     if cells.dtype.kind in "fiu":
         cells = table.schema.without_sentinels(cells, "")
-    name = getattr(target, "name", None)
-    name = name if isinstance(name, str) else ""
+    name = given if isinstance(given := getattr(target, "name", None), str) else ""
     own = [name] if name in table.columns else _columns_holding(table, cells)
     for column in own:
         table, _ = table.pop(column)

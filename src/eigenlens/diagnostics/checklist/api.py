@@ -5,7 +5,6 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
-from zipfile import ZipFile, is_zipfile
 
 import numpy as np
 
@@ -30,7 +29,7 @@ from eigenlens.io.read import input_paths, open_table, read_options
 from eigenlens.io.stream import TableStream
 from eigenlens.messages import tr
 from eigenlens.methods.pca.from_table import fit_table
-from eigenlens.persist.file import read_model
+from eigenlens.persist.file import is_model_file, read_model
 from eigenlens.persist.model import Model, schema_of
 from eigenlens.preprocess.options import TreatmentSpec, parse_treatments
 from eigenlens.preprocess.tables import open_treated, treated_stream
@@ -59,7 +58,7 @@ def check(
     tags: Any = None,
     strict: bool = False,
     ordered: bool | None = None,
-    seed: int = 0,
+    random_state: int = 0,
     lang: str | None = None,
     **reading: Any,
 ) -> Checklist:
@@ -75,6 +74,7 @@ def check(
     tags : a file that describes the columns, or descriptions by column
     strict : fail if planted outliers turn the leading axis, which is otherwise advice
     ordered : hold out blocks of rows; by default, if the table has a time column
+    random_state : seeds the folds and the other random draws
     lang : "en" or "zh", which the result keeps; by default `EIGENLENS_LANG`, else the system's
     reading : the options of `read_table`
 
@@ -103,7 +103,7 @@ def check(
     table, wanted = split_target(rows, target, metric)
     if saved is not None and len(table.columns) < len(rows.columns):
         raise InputError(tr("the target is one of the model's own columns; fit again without it"))
-    shared: dict[str, Any] = {"ordered": ordered, "random_state": seed}
+    shared: dict[str, Any] = {"ordered": ordered, "random_state": random_state}
     new, notes = (
         saved is not None and not _fitted_on(saved, table, stream.n_rows, wanted),
         stream.notes,
@@ -141,14 +141,6 @@ def check(
             **shared,
         )
     return replace(checklist, notes=notes)
-
-
-def is_model_file(source: Any) -> bool:
-    """A table can be an `.npz` too, so look for the model's own entry."""
-    if not (isinstance(source, str | PathLike) and Path(source).is_file() and is_zipfile(source)):
-        return False
-    with ZipFile(source) as archive:
-        return "eigenlens.npy" in archive.namelist()
 
 
 def read_again(paths: Sequence[str], options: ReadOptions) -> Reread | None:

@@ -29,7 +29,7 @@ def choose_k(
     max_components: int | None = None,
     leave_one_out: bool = False,
     ordered: bool | None = None,
-    seed: int = 0,
+    random_state: int = 0,
     lang: str | None = None,
     **reading: Any,
 ) -> Choice:
@@ -46,6 +46,7 @@ def choose_k(
     max_components : a budget that the recommendation stays within
     leave_one_out : cross-validate one row at a time instead of in five folds
     ordered : hold out blocks of rows; by default, if the table has a time column
+    random_state : seeds the folds and the other random draws
     lang : "en" or "zh", which the result keeps; by default `EIGENLENS_LANG`, else the system's
     reading : the options of `read_table`
 
@@ -73,7 +74,7 @@ def choose_k(
             max_components=max_components,
             leave_one_out=leave_one_out,
             ordered=ordered,
-            random_state=seed,
+            random_state=random_state,
         )
         model = fit_pca(table.values, choice.k, scale=scale)
     notes = (*table.notes, *model.notes, *relation_sentences(choice.relations, table.columns))
