@@ -139,3 +139,9 @@ def test_a_condition_on_times_with_a_zone(moment):
     times = [f"2025-01-01 {hour:02}:00+08:00" for hour in range(20)]
     frame = pl.DataFrame({"time": times, "a": np.sin(np.arange(20))})
     assert el.read_table(frame, where=f"time >= 2025-01-01 {moment}").row_names == times[10:]
+
+
+def test_a_word_in_a_condition_is_compared_in_either_case():
+    table = {"a": [1.5, 2.5, 4.0, 3.0], "state": ["Running", "Stopped", "RUNNING", "Running"]}
+    for where in ("state != stopped", "state = 'running'"):
+        assert el.read_table(table, where=where).column("a").tolist() == [1.5, 4.0, 3.0]

@@ -65,7 +65,8 @@ class Comparison:
         numbers = np.array([_number(text) for text in texts.tolist()])
         if ordering:
             return np.asarray(compare(numbers, number)[where])
-        return np.asarray(compare((texts == self.value) | (numbers == number), True)[where])
+        same = np.strings.lower(texts) == self.value.lower()
+        return np.asarray(compare(same | (numbers == number), True)[where])
 
 
 @dataclass(frozen=True)
