@@ -148,10 +148,8 @@ def test_a_value_whose_square_overflows_is_refused(run, scale):
 
 
 def test_full_quality_restores_every_percentage_as_it_is_written(run):
-    tenths = range(1, 1000)
+    tenths = np.random.default_rng(0).permutation(1000).tolist()
     Path("t.csv").write_text("a,b\n" + "".join(f"{i / 10}%,{i % 7 / 2}\n" for i in tenths))
     run("compress", "t.csv", "--quality", "100", "-o", "t.npz")
     run("compress", "t.npz", "--restore", "-o", "back.csv")
-    assert pd.read_csv("back.csv", float_precision="round_trip")["a"].tolist() == [
-        i / 1000 for i in tenths
-    ]
+    assert el.read_table("back.csv").values[:, 0].tolist() == [i / 1000 for i in tenths]
