@@ -9,6 +9,7 @@ from scipy import sparse
 from threadpoolctl import threadpool_limits
 
 from eigenlens import PCA
+from eigenlens.core.solvers.krylov import Operator, leading_eigenpairs
 from tests.planted import by_svd, low_rank, with_singular_values
 
 SOLVERS = ["auto", "covariance_eigh", "gram", "full", "randomized"]
@@ -253,6 +254,54 @@ def test_lanczos_finds_an_eigenvalue_just_over_the_rank_tolerance(shape, above):
     right = np.linalg.qr(rng.standard_normal((shape[1], len(values))))[0]
     pca = PCA(6, svd_solver="randomized").fit(left * np.sqrt(values) @ right.T)
     assert_allclose(pca.explained_variance_ * (shape[0] - 1), values[:6], rtol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_lanczos_waits_for_an_eigenvalue_that_rises_from_a_crowd_under_the_tolerance(seed):
+    values = np.r_[1, 2e-11, 1.3e-16, np.linspace(3e-17, 0, 20_000)]
+    operator = Operator(lambda vectors: vectors * values, len(values), 1e9)
+    found = leading_eigenpairs(operator, lambda _: 3, block=8, random_state=seed)[0]
+    assert_allclose(found, values[:3], rtol=1e-6)
+
+
+SPECTRA = {
+    "steep": np.arange(1, 501) ** -1.5,
+    "gentle": np.arange(1, 501) ** -0.5,
+    "tied": np.r_[np.full(7, 30.0), np.full(6, 10.0), np.arange(1, 488) ** -0.5],
+    "rank 3": np.r_[3, 2, 1, np.zeros(497)],
+    "a cliff": np.r_[1, 0.5, 1e-6 * np.arange(1, 499) ** -0.5],
+    "two factors and noise": np.r_[50, 30, np.linspace(1, 0.9, 498)],
+}
+
+
+@pytest.mark.parametrize("solver", ["auto", "covariance_eigh", "randomized"])
+@pytest.mark.parametrize("spectrum", SPECTRA)
+@pytest.mark.parametrize(("dtype", "order", "offset"), [("f8", "F", 30), ("f4", "C", 0)])
+def test_a_few_axes_of_hundreds_of_columns(solver, spectrum, dtype, order, offset):
+    rows = np.asarray(with_singular_values(SPECTRA[spectrum], 900, 500) + offset, dtype, order)
+    pca = PCA(10, svd_solver=solver)
+    scores = pca.fit_transform(rows).astype(float)
+    assert_promise(pca.explained_variance_[: 3 if spectrum == "rank 3" else 10], rows)
+    sound = pca.explained_variance_ > 1e-9 * pca.explained_variance_[0]
+    white = scores[:, sound] / np.sqrt(pca.explained_variance_[sound])
+    assert_allclose(np.cov(white.T), np.eye(sound.sum()), atol=1e-9 if dtype == "f8" else 2e-4)
+
+
+@pytest.mark.parametrize("solver", ["auto", "covariance_eigh"])
+def test_iteration_in_place_of_a_direct_route_gives_its_axes(solver):
+    rows = with_singular_values(SPECTRA["gentle"], 900, 500) + 5
+    assert_allclose(PCA(5, svd_solver=solver).fit(rows).components_, by_svd(rows)[1][:5], atol=1e-8)
+
+
+@pytest.mark.parametrize("n_columns", [1, 3, 12, 13, 32, 33])
+@pytest.mark.parametrize("storage", ["c", "fortran", "strided"])
+def test_narrow_rows_of_an_awkward_count(n_columns, storage):
+    rows = low_rank(20_011, n_columns, 1, noise=1) + 1e7 * np.arange(n_columns)
+    values, axes = by_svd(rows)
+    pca = PCA()
+    scores = pca.fit_transform(STORAGES[storage](rows))
+    assert_allclose(pca.explained_variance_, values, rtol=1e-9)
+    assert_allclose(scores[:, 0], (rows - rows.mean(axis=0)) @ axes[0], atol=1e-4)
 
 
 @pytest.mark.parametrize("seed", range(6))

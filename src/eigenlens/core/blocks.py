@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenlens.core.devices import BLOCK_CELLS, DeviceRows, is_device_array, to_host
+from eigenlens.core.threads import has_small_kernels
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Rows: TypeAlias = Any
@@ -18,9 +19,10 @@ Rows: TypeAlias = Any
 Precision: TypeAlias = type[np.float32] | type[np.float64]
 
 _SAMPLE_ROWS = 96
-_BLOCK_BYTES = 1 << 20
-_FEW_CELLS = 20_000
-_SHORT_ROW, _LONG_RUN = 64, 128
+_BLOCK_BYTES = 1_000_000
+_FEW_CELLS, _UNSAMPLED_CELLS = 20_000, 120_000
+_THIN = 32
+_TINY_ROW, _SHORT_ROW, _FOLD = 12, 64, 128
 SMALL_PRODUCT = 1_000_000
 """Up to this many multiplications, OpenBLAS skips packing its operands and starts no threads."""
 
@@ -32,6 +34,8 @@ def is_sparse(rows: Rows) -> bool:
 
 def dense(rows: Rows) -> Floats:
     """Return the rows as a NumPy array."""
+    if type(rows) is np.ndarray:
+        return rows
     if is_device_array(rows):
         return to_host(rows)
     return np.asarray(rows.toarray() if is_sparse(rows) else rows)
@@ -54,16 +58,19 @@ def origin_near(
     """
     reach = 1.0 if sparse else 0.5 if precision is np.float32 else 2.0
     far = np.abs(mean) > slack * reach * np.sqrt(variance)
-    return np.where(far if sparse else far.any(), mean, 0.0).astype(precision).astype(np.float64)
+    if not np.count_nonzero(far):
+        return np.zeros(len(mean))
+    return (np.where(far, mean, 0.0) if sparse else mean).astype(precision).astype(np.float64)
 
 
 def provisional_origin(rows: Rows, weights: Floats | None, precision: Precision) -> Floats:
     """Estimate an origin from a strided sample. A constant column gets exactly its value."""
     if is_sparse(rows):
         return np.zeros(rows.shape[1])
-    if type(rows) is np.ndarray and rows.size < _FEW_CELLS and weights is None:
-        # Trying again costs less than a sample.
-        return np.array(rows[0].astype(precision), np.float64)
+    unsampled = _FEW_CELLS if precision is np.float32 else _UNSAMPLED_CELLS
+    if type(rows) is np.ndarray and rows.size < unsampled and weights is None:
+        # The odd second try costs less than a sample. First rows are often a start-up's.
+        return np.array(rows[len(rows) // 2].astype(precision), np.float64)
     stride = 1 + len(rows) // max(16, min(_SAMPLE_ROWS, _BLOCK_BYTES // (8 * rows.shape[1])))
     if isinstance(rows, DeviceRows):
         stride = max(stride, 16)  # the sample comes to the host
@@ -97,19 +104,18 @@ def shifted_blocks(
     if is_sparse(rows):
         yield _shifted_sparse(rows.astype(precision, copy=False), roots, origin)
         return
-    ready = roots is None and rows.dtype == precision and not origin.any() and _blas_ready(rows)
+    ready = not np.count_nonzero(origin) and roots is None and _blas_ready(rows, precision)
     height = _block_height(rows, precision, min_rows, max_rows, copied=not ready)
     ones = np.ones(height, precision)
-    order: Literal["C", "F"] = "F" if rows.strides[0] < rows.strides[1] else "C"
+    by_column = rows.strides[0] < rows.strides[1] or (n_columns <= _TINY_ROW and n_rows > 4 * _FOLD)
+    order: Literal["C", "F"] = "F" if by_column else "C"
     buffer = np.empty((0 if ready else height, n_columns), precision, order)
-    shift = origin.astype(precision)[None]
-    if order == "C" and not ready:
-        shift = repeated(shift[0], height, n_rows)
+    shift: Floats = origin.astype(precision, copy=False)
     for start in range(0, n_rows, height):
         block = rows[start : start + height]
         size = len(block)
         if not ready:
-            block = subtract(block, shift[:size], buffer[:size])
+            block = subtract(block, shift, buffer[:size])
         if roots is None:
             yield block, ones[:size]
         else:
@@ -117,23 +123,32 @@ def shifted_blocks(
             yield np.multiply(block, root[:, None], out=block), root
 
 
-def subtract(block: Rows, shift: np.ndarray, out: Floats) -> Floats:
-    """`block - shift`, into `out`.
+def subtract(block: Rows, row: Floats, out: Floats) -> Floats:
+    """`block - row`, into `out`, in runs that are long enough for NumPy to be quick."""
+    n_rows, n_columns = out.shape
+    if n_columns < _SHORT_ROW and n_rows > 4 * _FOLD and out.flags.c_contiguous:
+        n_folded = n_rows - n_rows % _FOLD
+        folded = block[:n_folded].reshape(-1, _FOLD, n_columns)
+        np.subtract(folded, row[None].repeat(_FOLD, 0), out[:n_folded].reshape(folded.shape))
+        np.subtract(block[n_folded:], row, out[n_folded:])
+    elif n_rows > _FOLD and out.size > _FEW_CELLS and out.flags.fnc and block.dtype == out.dtype:
+        with np.errstate():  # which also restores the buffer's size
+            np.setbufsize(_FOLD)  # or NumPy copies the columns into its buffer, at twice the time
+            np.subtract(block, row, out, order="F")
+    else:
+        np.subtract(block, row, out, order="F" if out.flags.fnc else "K")
+    return out
 
-    NumPy gathers runs shorter than its buffer into one, which triples the time of runs of a few
-    hundred numbers, such as the columns of a block in Fortran order.
+
+def panels(block: Rows, width: int) -> list[slice]:
+    """Cuts of a block's columns whose products with `width` vectors are small for BLAS.
+
+    Against so few vectors, packing the block would take as long as multiplying it.
     """
-    with np.errstate():  # which also restores the buffer's size
-        if block.dtype == out.dtype and out.shape[int(np.argmin(out.strides))] >= _LONG_RUN:
-            np.setbufsize(_LONG_RUN)
-        return np.asarray(np.subtract(block, shift, out=out, casting="same_kind"))
-
-
-def repeated(row: Floats, height: int, n_rows: int) -> Floats:
-    """A row to subtract from blocks of this height, tiled if short, which broadcasts slowly."""
-    if len(row) >= _SHORT_ROW or n_rows < 2 * height:
-        return row[None]
-    return np.tile(np.tile(row, 64), -(-height // 64)).reshape(-1, len(row))[:height]
+    if width > _THIN or not isinstance(block, np.ndarray) or not has_small_kernels():
+        return [slice(None)]
+    step = max(SMALL_PRODUCT // (len(block) * width), 16)
+    return [slice(start, start + step) for start in range(0, block.shape[1], step)]
 
 
 def _block_height(
@@ -145,12 +160,13 @@ def _block_height(
     height = max(min(cached, max_rows), min_rows)
     if copied:
         thirtieth = n_rows * min(rows.itemsize, 8) // (np.dtype(precision).itemsize * 30)
-        height = min(height, max(thirtieth, cached // 4, min_rows // 4))
+        height = min(height, max(thirtieth, cached // 2, min_rows // 4))
     return int(max(1, min(height, n_rows)))
 
 
-def _blas_ready(rows: Rows) -> bool:
-    return rows.itemsize in rows.strides and min(rows.strides) > 0 and bool(rows.flags.aligned)
+def _blas_ready(rows: Rows, precision: Precision) -> bool:
+    in_lines = rows.itemsize in rows.strides and min(rows.strides) > 0
+    return bool(rows.dtype == precision and in_lines and rows.flags.aligned)
 
 
 def _shifted_on_device(

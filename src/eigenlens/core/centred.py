@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial
-from operator import add
+from functools import cached_property, partial, reduce
+from operator import add, iadd
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from eigenlens.core.blocks import (
     dense,
     is_sparse,
     origin_near,
+    panels,
     shifted_blocks,
 )
 from eigenlens.core.devices import DeviceRows, beside
@@ -32,17 +33,19 @@ class Centred:
     dof: float
 
     @staticmethod
-    def of(source: Source, moments: Moments, gain: Floats) -> "Centred":
-        """Centre a source on the mean that its moments hold."""
+    def of(source: Source, moments: Moments, gain: Floats, slack: float = 1.0) -> "Centred":
+        """Centre a source on the mean that its moments hold; `slack` is `origin_near`'s."""
         sparse = not isinstance(source, ArraySource) or is_sparse(source.rows)  # or may be
-        origin = origin_near(moments.mean, moments.variance, source.precision, sparse=sparse)
+        origin = origin_near(
+            moments.mean, moments.variance, source.precision, sparse=sparse, slack=slack
+        )
         offset = (moments.origin - origin) + moments.offset
         return Centred(source, origin, offset, gain, moments.dof)
 
     def covariance_times(self, vectors: Floats, precision: Precision = np.float64) -> Floats:
         """`vectors @ covariance`, in one pass."""
         step = partial(_scatter_times, self.origin, self.offset, self._columns(vectors, precision))
-        return np.asarray(self.source.reduce(step, add) * (self.gain / self.dof))
+        return np.ascontiguousarray(self.source.reduce(step, add) * (self.gain / self.dof))
 
     def covariance_along(self, vectors: Floats) -> Floats:
         """The covariance of the scores on `vectors`, in one pass.
@@ -95,31 +98,34 @@ class Transposed:
 
 def _projected(
     origin: Floats, offset: Floats, columns: Floats, rows: Rows, weights: Floats | None
-) -> Iterator[tuple[Rows, Floats, Floats]]:
-    precision = columns.dtype.type
-    min_rows = min(16 * columns.shape[1], 512)
+) -> Iterator[tuple[list[tuple[slice, Rows]], Floats, Floats]]:
+    """Each block, as its panels, with its root weights and its centred scores."""
+    precision, width = columns.dtype.type, columns.shape[1]
+    by_column = isinstance(rows, np.ndarray) and rows.strides[0] < rows.strides[1]
+    min_rows = 512 if by_column else min(8 * width, 512)
     if isinstance(rows, DeviceRows):
         columns = columns.astype(np.float64)
     centre = beside(rows, (offset @ columns).astype(columns.dtype))
-    # OpenBLAS forms this product a fifth faster transposed, though only in float64.
-    turned = precision is np.float64 and isinstance(rows, np.ndarray) and rows.flags.c_contiguous
-    columns = np.asfortranarray(columns) if turned else beside(rows, columns)
+    columns = beside(rows, columns)
     for block, root in shifted_blocks(rows, weights, origin, precision, min_rows):
-        scores = (columns.T @ block.T).T if turned else block @ columns
+        cuts = panels(block, width)
+        pieces = [(cut, block[:, cut] if len(cuts) > 1 else block) for cut in cuts]
+        scores = reduce(iadd, (piece @ columns[cut, :] for cut, piece in pieces))
         scores -= centre if weights is None else root[:, None] * centre
-        yield block, root, scores
+        yield pieces, root, scores
 
 
 def _scatter_times(
     origin: Floats, offset: Floats, columns: Floats, rows: Rows, weights: Floats | None
 ) -> Floats:
-    product = np.zeros(columns.shape[::-1])
+    product = np.zeros(columns.shape)
     sums = np.zeros(columns.shape[1])
-    for block, root, scores in _projected(origin, offset, columns, rows, weights):
-        product += (block.T @ scores).T if is_sparse(block) else dense(scores.T @ block)
+    for pieces, root, scores in _projected(origin, offset, columns, rows, weights):
+        for cut, piece in pieces:
+            product[cut] += dense(piece.T @ scores)
         sums += dense(root @ scores)
-    product -= sums[:, None] * offset
-    return product
+    product -= offset[:, None] * sums
+    return product.T
 
 
 def _scatter_along(

@@ -151,14 +151,14 @@ class Decomposition:
 
     @cached_property
     def _plain(self) -> Projection:
-        return self._projection(np.ones(self.k))
+        matrix, deviation = self.components.T, np.sqrt(self.column_variances)
+        if self.scale is not None:
+            matrix, deviation = matrix / self.scale[:, None], deviation * self.scale
+        terms = np.dot(self.components * self.components, self.column_variances)
+        delicate = bool(np.count_nonzero(self.variances < 1e-4 * terms))
+        return Projection(self.mean, deviation, np.ascontiguousarray(matrix), delicate)
 
     @cached_property
     def _whitened(self) -> Projection:
-        return self._projection(reciprocal(np.sqrt(self.variances)))
-
-    def _projection(self, gain: Floats) -> Projection:
-        matrix = (self.components / self.divisor).T * gain
-        deviation = np.sqrt(self.column_variances) * self.divisor
-        delicate = (self.variances < 1e-4 * (self.components**2 @ self.column_variances)).any()
-        return Projection(self.mean, deviation, np.ascontiguousarray(matrix), bool(delicate))
+        gain = reciprocal(np.sqrt(self.variances))
+        return replace(self._plain, matrix=self._plain.matrix * gain)

@@ -10,8 +10,9 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.core.threads import single_threaded_blas
 
-_SMALL_WITH_SCIPY = 40  # once that is loaded
+_SMALL_WITH_SCIPY = 30  # once that is loaded
 _SMALL = 200  # below this size, every eigenvector costs less than loading SciPy's LAPACK
+_TIED = 1e-10  # eigenvalues this close, as a share of the largest, count as equal
 _UNTHREADED = 64  # up to this size, BLAS starts no threads
 _THREADED = 1600  # below this size, threads do not speed up the reduction to tridiagonal form
 
@@ -47,6 +48,11 @@ def wanted_eigenpairs(
     return values, vectors[: count if isinstance(count, int) else count(values)]
 
 
+def eigenpairs_cost(size: float, k: float) -> float:
+    """The time of `wanted_eigenpairs`, in operations at BLAS's speed."""
+    return 4 * size**3 + min(8000 * k + 1500 * size, 2500 * size) * size
+
+
 def singular_pairs(matrix: Floats) -> tuple[Floats, Floats]:
     """The singular values of a matrix, and its right singular vectors as rows."""
     try:
@@ -69,18 +75,23 @@ def _through_tridiagonal(
     reflectors, diagonal, beside, tau, _ = lapack.dsytrd(
         matrix.T / unit, lower=1, lwork=panel * size, overwrite_a=1
     )
-    every = None if isinstance(count, int) else _checked(*lapack.dsterf(diagonal, beside))[0]
-    k = count if isinstance(count, int) else max(1, count(every[::-1] * unit))  # type: ignore[index]
-    if k > size // 6:
-        values, vectors = eigh_tridiagonal(diagonal, beside, check_finite=False)
-        vectors = vectors[:, size - k :]
-    else:
+    if isinstance(count, int) and count <= size // 14:  # bisection finds so few sooner
         by_index = 2
-        found = lapack.dstemr(diagonal, np.append(beside, 0), by_index, 0, 0, size - k + 1, size)
-        _, values, vectors = _checked(*found)
-        values, vectors = values[:k], vectors[:, :k]
-    vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, vectors[1:], 64 * (k + 65))[0]
-    return (values if every is None else every)[::-1] * unit, vectors.T[::-1]
+        found = lapack.dstebz(diagonal, beside, by_index, 0, 0, size - count + 1, size, 0, "E")
+        values = _checked(*found)[1][:count]
+    else:
+        values = _checked(*lapack.dsterf(diagonal, beside))[0]
+    k = count if isinstance(count, int) else max(1, count(values[::-1] * unit))
+    wanted = values[-k:]
+    # Inverse iteration is quickest for a few vectors, and safe where no two eigenvalues tie.
+    if k <= size // 3 and not np.count_nonzero(wanted[1:] - wanted[:-1] < _TIED * wanted[-1]):
+        one_block = np.ones(size, np.int32)
+        vectors = _checked(*lapack.dstein(diagonal, beside, wanted, one_block, one_block * size))[0]
+    else:
+        vectors = eigh_tridiagonal(diagonal, beside, check_finite=False)[1][:, size - k :]
+    space = k if k <= 10 else 64 * (k + 65)  # too little for blocks, which a few do not repay
+    vectors[1:] = lapack.dormqr("L", "N", reflectors[1:, :-1], tau, vectors[1:], space)[0]
+    return values[::-1] * unit, vectors.T[::-1]
 
 
 def _checked(*results: Any) -> tuple[Any, ...]:

@@ -16,13 +16,14 @@ from eigenlens.core.blocks import (
     provisional_origin,
     shifted_blocks,
 )
-from eigenlens.core.devices import namespace
+from eigenlens.core.devices import DeviceRows, namespace
 from eigenlens.core.source import ArraySource, Source
+from eigenlens.core.threads import has_small_kernels
 from eigenlens.errors import ColumnError, MissingValuesError, RangeError
 from eigenlens.messages import marked, tr
 
 _EPSILON = float(np.finfo(np.float64).eps)
-_NARROW, _MIN_NARROW_ROWS = 20, 1000
+_MIN_NARROW_ROWS = 1000
 DENSE_SHARE = 0.02
 """Sparse rows that are fuller than this are multiplied faster as dense blocks."""
 OUT_OF_RANGE = marked(
@@ -108,10 +109,10 @@ class Moments:
         return np.asarray(np.sqrt(self.variance) <= 2 * _EPSILON * np.abs(self.mean))
 
     def underflows(self, precision: Precision = np.float64) -> np.ndarray:
-        """One bool a column: whether it varies so little that its squares lost digits."""
+        """The columns that vary so little that their squares lost digits."""
         smallest = (1e-26 if precision is np.float32 else 1e-290) * self.weight
-        moved = (self.squares != 0) | (self.offset != 0)
-        return np.asarray(moved & (self.squares < smallest))
+        (tiny,) = (self.squares < smallest).nonzero()
+        return tiny[(self.squares[tiny] != 0) | (self.offset[tiny] != 0)] if len(tiny) else tiny
 
 
 def summarise(
@@ -134,14 +135,17 @@ def summarise_part(
         origin = provisional_origin(rows, weights, precision)
         moments = _about(origin, rows, weights, diagonal, precision)
         finite = np.isfinite(moments.squares)
-        if precision is np.float32 and (not finite.all() or moments.underflows(precision).any()):
+        all_finite = np.count_nonzero(finite) == n_columns
+        if precision is np.float32 and (not all_finite or len(moments.underflows(precision))):
             return summarise_part(rows, weights, diagonal=diagonal)
-        if not finite.all():
+        if not all_finite:
             raise non_finite_error(rows, np.flatnonzero(~finite))
+        reach = 2 if precision is np.float32 else 16
         for _ in range(2):  # the second try lands a constant column exactly on its value
-            variance = np.maximum(moments.squares, 0.0) / moments.weight
-            if not (moments.offset**2 > (2 if precision is np.float32 else 16) * variance).any():
+            far = moments.offset * moments.offset * (moments.weight / reach) > moments.squares
+            if not np.count_nonzero(far):
                 break
+            variance = np.maximum(moments.squares, 0.0) / moments.weight
             origin = origin_near(moments.mean, variance, precision, sparse=is_sparse(rows))
             moments = _about(origin, rows, weights, diagonal, precision)
     return moments
@@ -170,20 +174,19 @@ def _about(
     origin: Floats, rows: Rows, weights: Floats | None, diagonal: bool, precision: Precision
 ) -> Moments:
     n_rows, n_columns = rows.shape
-    sums = np.zeros(n_columns)
-    products = np.zeros(n_columns if diagonal else (n_columns, n_columns))
-    narrow = n_columns <= _NARROW and not diagonal and n_rows > _MIN_NARROW_ROWS
+    multiply = _column_squares if diagonal else _cross_products
     min_rows = 8 if diagonal else min(4 * n_columns, 4096)
-    max_rows = min(SMALL_PRODUCT // n_columns**2, 8192) if narrow else 4096
-    for block, root in shifted_blocks(rows, weights, origin, precision, min_rows, max_rows):
-        if diagonal:
-            sums += dense(root @ block)
-            products += _column_squares(block)
-        elif narrow and type(block) is np.ndarray:
-            _add_narrow(block, root, sums, products)
-        else:
-            sums += dense(root @ block)
-            products += _cross_products(block)
+    max_rows = 4096 if precision is np.float32 else 16_384  # float32 sums drift over more
+    if narrow := not diagonal and _is_narrow(rows):
+        multiply, max_rows = _narrow_products, min(max_rows, SMALL_PRODUCT // n_columns**2)
+    blocks = shifted_blocks(rows, weights, origin, precision, min_rows, max_rows)
+    parts = ((dense(root @ block), multiply(block)) for block, root in blocks)
+    sums, products = next(parts)
+    if precision is np.float32 or isinstance(rows, DeviceRows):  # whose results may be read-only
+        sums, products = sums.astype(np.float64), products.astype(np.float64)
+    for more_sums, more_products in parts:
+        sums += more_sums
+        products += more_products
     if narrow:
         products[:, 0] = products[0]
         products = (products + products.T) / 2
@@ -194,18 +197,21 @@ def _about(
     return Moments(count, weight, origin, offset, products)
 
 
-def _add_narrow(block: Floats, root: Floats, sums: Floats, products: Floats) -> None:
-    """Add to the sums and to all but the first column of the products, by general products.
+def _is_narrow(rows: Rows) -> bool:
+    tall = isinstance(rows, np.ndarray) and len(rows) > _MIN_NARROW_ROWS
+    return tall and rows.shape[1] <= (32 if has_small_kernels() else 10)
 
-    On a few columns those run several times faster than the symmetric product and the
-    matrix-vector product, which NumPy would choose for `block.T @ block` and `root @ block`.
+
+def _narrow_products(block: Floats) -> Floats:
+    """The cross products but for the first column's lower ones, which are left zero.
+
+    On a few columns the general product runs several times faster than the symmetric one, which
+    NumPy would choose for `block.T @ block`.
     """
-    first = np.empty((2, len(block)), block.dtype)
-    first[0], first[1] = root, block[:, 0]
-    edge = first @ block
-    sums += edge[0]
-    products[0, 0] += edge[1, 0]
-    products[:, 1:] += block.T @ block[:, 1:]
+    products = np.zeros((block.shape[1],) * 2)
+    products[0, 0] = block[:, 0] @ block[:, 0]
+    products[:, 1:] = block.T @ block[:, 1:]
+    return products
 
 
 def _cross_products(block: Rows) -> Floats:
@@ -228,5 +234,5 @@ def _column_squares(block: Rows) -> Floats:
 
 def _square(vector: Floats, factor: float, like: Floats) -> Floats:
     """`factor` times the vector's outer product, exactly symmetric, or its diagonal."""
-    scaled = vector * np.sqrt(factor)
+    scaled = vector * factor**0.5
     return np.asarray(scaled * scaled if like.ndim == 1 else scaled[:, None] * scaled)

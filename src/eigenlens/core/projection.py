@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from math import isfinite
 from typing import Any, cast
 
 import numpy as np
@@ -15,8 +14,8 @@ from eigenlens.core.blocks import (
     dense,
     is_sparse,
     origin_near,
-    repeated,
     shifted_blocks,
+    subtract,
 )
 from eigenlens.core.devices import DeviceRows
 from eigenlens.core.moments import non_finite_error
@@ -25,8 +24,8 @@ from eigenlens.core.threads import blas_for, even_slices, in_threads, thread_cou
 _FEW_CELLS = 20_000
 _MIN_ROWS = 400
 _BLOCK_CELLS = 200_000
-# Centring after the product then costs a score about 1e-13 of its spread, or 1e-6 in float32.
-_SLACK: dict[Precision, float] = {np.float64: 200.0, np.float32: 20.0}
+# Centring after the product then costs a score about 1e-12 of its spread, or 1e-6 in float32.
+_SLACK: dict[Precision, float] = {np.float64: 5000.0, np.float32: 20.0}
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,10 +49,10 @@ class Projection:
         with np.errstate(all="ignore"):
             if type(rows) is np.ndarray and rows.size < _FEW_CELLS:
                 scores = np.dot(rows - self.mean, self.matrix).astype(precision, copy=False)
+                finite = _all_finite(scores)
             else:
-                scores = self._in_blocks(rows, precision)
-            # A NaN or inf in any cell reaches every score of its row, so no other scan is needed.
-            if not isfinite(scores[:, 0].sum(dtype=np.float64)):
+                scores, finite = self._in_blocks(rows, precision)
+            if not finite:
                 spoilt = np.flatnonzero(~np.isfinite(scores[:, 0]))
                 scores[spoilt] = by_blocks(lambda block: self._filled(block, impute), rows, spoilt)
         return np.asarray(scores)
@@ -73,31 +72,33 @@ class Projection:
             raise non_finite_error(rows, np.arange(rows.shape[1]))
         return np.where(is_missing.all(axis=1, keepdims=True), np.nan, self(impute(rows)))
 
-    def _in_blocks(self, rows: Rows, precision: Precision) -> Floats:
+    def _in_blocks(self, rows: Rows, precision: Precision) -> tuple[Floats, bool]:
+        """The scores, and whether they are all finite."""
         products = np.float64 if self.delicate else precision
         origin, matrix, centre = self._folded(products, is_sparse(rows))
         if is_sparse(rows) and rows.size < _BLOCK_CELLS and not origin.any():
-            return np.asarray(rows @ matrix - centre, precision)
+            scores: Floats = np.asarray(rows @ matrix - centre, precision)
+            return scores, _all_finite(scores)
         scores = np.empty((rows.shape[0], matrix.shape[1]), precision)
         small = SMALL_PRODUCT // matrix.size
-        max_rows = min(small, 8192) if small >= _MIN_ROWS else 4096
+        max_rows = small if small >= _MIN_ROWS else 4096
         # Each block packs the matrix anew, which a wide matrix repays only over many rows.
         min_rows = min(max(256, 16 * matrix.shape[1]), max_rows)
-        centres = centre[None] if is_sparse(rows) else repeated(centre, max_rows, len(scores))
 
-        def project(part: slice) -> None:
-            start = part.start
+        def project(part: slice) -> bool:
+            start, finite = part.start, True
             for block, _ in shifted_blocks(rows[part], None, origin, products, min_rows, max_rows):
                 out = scores[start : start + block.shape[0]]
                 direct = products is precision and not is_sparse(block)
                 product = np.matmul(block, matrix, out=out) if direct else block @ matrix
-                np.subtract(product, centres[: len(out)], out=out, casting="same_kind")
+                subtract(product, centre, out)
                 start += len(out)
+                finite &= _all_finite(out)
+            return finite
 
         threads = thread_count(rows.size * (1 + matrix.shape[1] / 16) / 2)
         with blas_for(rows.size * matrix.shape[1] * (small < _MIN_ROWS)):
-            in_threads(project, even_slices(len(scores), threads))
-        return scores
+            return scores, all(in_threads(project, even_slices(len(scores), threads)))
 
     def _folded(self, products: Precision, sparse: bool) -> tuple[Floats, Floats, Floats]:
         """What to subtract from the rows, the matrix, and what is left to subtract after it."""
@@ -108,6 +109,11 @@ class Projection:
             matrix: Floats = np.asarray(self.matrix, products)
             self._folds[products, sparse] = origin, matrix, np.asarray(centre, products)
         return self._folds[products, sparse]
+
+
+def _all_finite(scores: Floats) -> bool:
+    """A NaN or inf in any cell reaches every score of its row, so no other scan is needed."""
+    return int(np.count_nonzero(np.isfinite(scores[:, 0]))) == len(scores)
 
 
 def by_blocks(

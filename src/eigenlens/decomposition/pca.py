@@ -27,7 +27,8 @@ def exact_axes(rows: Rows, n_components: Any) -> Decomposition:
     """PCA of complete rows by the cheapest route. It may keep no component at all."""
     if n_components == 0:
         return exact_axes(rows, 1).truncated(0)
-    return finish(solve(ArraySource(rows), Request(checked_n_components(n_components)), "auto"))
+    request = Request(checked_n_components(n_components), leading_only=True)
+    return finish(solve(ArraySource(rows), request))
 
 
 class PCA(decomposition.PCA):  # type: ignore[misc]

@@ -186,7 +186,8 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
             ) from None
 
     def _training_rows(self, X: Any) -> tuple[Rows, tuple[str, ...] | None]:
-        rows = self._accepted(as_rows(X, device=self._in_place))
+        plain = _is_float_matrix(X)
+        rows = X if plain else self._accepted(as_rows(X, device=self._in_place))
         if rows.shape[0] == 0:
             raise InputError(
                 tr(
@@ -203,6 +204,8 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
                     shape=rows.shape,
                 )
             )
+        if plain:
+            return rows, None
         if is_table(X):
             return rows, None if X.schema.positional else X.columns
         return rows, column_names(X) or (() if is_frame(X) else None)
@@ -222,7 +225,7 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
     def _rows(self, X: Any) -> Rows:
         """New rows: named columns matched to the model's, NaN for its sentinels, and treated."""
         model = self._fitted_model()
-        if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f":
+        if _is_float_matrix(X):
             rows = X if model.schema is None else model.schema.without_sentinels(X)
         else:
             rows = self._accepted(coerce_rows(X, model.inputs, device=self._in_place))
@@ -294,6 +297,11 @@ class Estimator(PickleMixin, TransformerMixin, BaseEstimator, Generic[Fitted]): 
                 )
             )
         return rows
+
+
+def _is_float_matrix(X: Any) -> bool:
+    """Whether X needs no conversion, so that a small job can skip the questions about it."""
+    return type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f"
 
 
 def _treated(model: Model, rows: Rows) -> Rows:

@@ -1,11 +1,14 @@
 """The route for tall data: one pass for the covariance matrix, then its eigenpairs."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from eigenlens.core.blocks import Floats, Precision
+from eigenlens.core.blocks import Floats
 from eigenlens.core.centred import Centred
-from eigenlens.core.eigen import eigenpairs, wanted_eigenpairs
+from eigenlens.core.eigen import eigenpairs, eigenpairs_cost, wanted_eigenpairs
 from eigenlens.core.moments import summarise
+from eigenlens.core.solvers.krylov import Operator, OverBudgetError, leading_eigenpairs, likely_cost
 from eigenlens.core.solvers.problem import (
     ACCURACY,
     RANK_TOLERANCE,
@@ -14,18 +17,18 @@ from eigenlens.core.solvers.problem import (
     Request,
     Solution,
 )
-from eigenlens.core.source import ArraySource, Source
+from eigenlens.core.solvers.sample import first_products
+from eigenlens.core.source import Source
+from eigenlens.core.threads import single_threaded_blas
 
 NAME = "covariance_eigh"
+_MIN_ITERATED = 180  # a smaller matrix is reduced before an iteration has got going
 _SPARE_AXES = 12  # measured beyond the kept ones, to open a gap
 
 
 def solve(source: Source, request: Request) -> Solution:
     """Take the cheapest products that keep the promise: float32, float64, or a second look."""
-    small = isinstance(source, ArraySource) and source.rows.size < 200_000
-    products: Precision = (
-        np.float64 if small or isinstance(request.n_components, str) else source.precision
-    )
+    products = first_products(source, request)
     while True:
         moments = summarise(source, precision=products)
         problem = Problem(request, moments, RANK_TOLERANCE[source.precision])
@@ -54,7 +57,7 @@ def solve(source: Source, request: Request) -> Solution:
 def solve_moments(problem: Problem) -> Solution:
     """Solve from a summary alone, which cannot be refined."""
     values, vectors = kept_eigenpairs(scaled_covariance(problem), problem)
-    complete = len(values) == np.count_nonzero(problem.varying)
+    complete = len(values) == problem.n_varying
     return Solution(problem, NAME, values, _widened(vectors, problem), complete)
 
 
@@ -62,8 +65,12 @@ def scaled_covariance(problem: Problem) -> Floats:
     """The covariance, or correlation, of the columns that vary."""
     varying = problem.varying
     scatter = problem.moments.scatter
+    if problem.n_varying < len(varying):
+        scatter = scatter[np.ix_(varying, varying)]
+    if not problem.request.scale:
+        return scatter * (1 / problem.moments.dof)
     gain = problem.gain[varying] / np.sqrt(problem.moments.dof)
-    matrix: Floats = (scatter if varying.all() else scatter[np.ix_(varying, varying)]) * gain
+    matrix: Floats = scatter * gain
     matrix *= gain[:, None]
     return matrix
 
@@ -72,11 +79,27 @@ def kept_eigenpairs(matrix: Floats, problem: Problem) -> tuple[Floats, Floats]:
     """The eigenvalues of a product matrix, and the eigenvectors of those that will be kept."""
     n_components = problem.request.n_components or len(matrix)
     cap = problem.request.max_components or len(matrix)
-    if isinstance(n_components, int) and min(n_components, cap) > len(matrix) / 4:
+    if isinstance(n_components, int) and min(n_components, cap) > len(matrix) / 3:
         return eigenpairs(matrix)
     if isinstance(n_components, int) and problem.request.leading_only:
-        return wanted_eigenpairs(matrix, min(n_components, cap))
+        return _leading(matrix, min(n_components, cap))
     return wanted_eigenpairs(matrix, lambda values: min(problem.count(values) or 1, len(values)))
+
+
+def _leading(matrix: Floats, k: int) -> tuple[Floats, Floats]:
+    """At least k eigenvalues and k eigenvectors, by iteration where that is quicker."""
+    size = len(matrix)
+    if size > _MIN_ITERATED:
+        operator, budget = Operator.of(matrix), eigenpairs_cost(size, k)
+        shares = matrix / matrix.trace()
+        if likely_cost(size, operator.cost, k, 1 / np.vdot(shares, shares)) < budget:
+            with suppress(OverBudgetError), single_threaded_blas():
+                found = leading_eigenpairs(
+                    operator, lambda _: k, accuracy=1e-15, block=4 + k // 16 * 4, budget=budget
+                )
+                if len(found[0]) == k:
+                    return found
+    return wanted_eigenpairs(matrix, k)
 
 
 def _refined(source: Source, problem: Problem, values: Floats, vectors: Floats) -> Solution:
@@ -102,7 +125,7 @@ def _mended(
     few = k == len(vectors) and 4 * (last - first) < size and last < problem.greatest_rank
     if not (few and problem.leaves_much(values[:k]) and problem.request.leading_only):
         return None
-    values, vectors = wanted_eigenpairs(matrix, last + 1)
+    values, vectors = _leading(matrix, last + 1)
     vectors = _widened(vectors, problem)
     centred = Centred.of(source, problem.moments, problem.gain)
     measured = centred.covariance_along(vectors[first:last])

@@ -12,7 +12,7 @@ _TIE = 1e-5  # entries this close count as tied, so that rounding never decides 
 def signs(vectors: Floats) -> Floats:
     """The sign that makes each row's largest entry positive; of tied entries, the first."""
     size = np.abs(vectors)
-    leading = (size >= size.max(axis=1, keepdims=True) * (1 - _TIE)).argmax(axis=1)
+    leading = (size >= np.maximum.reduce(size, 1, keepdims=True) * (1 - _TIE)).argmax(axis=1)
     return np.where(vectors[np.arange(len(vectors)), leading] < 0, -1.0, 1.0)
 
 
@@ -20,20 +20,20 @@ def finish(solution: Solution) -> Decomposition:
     """Turn any solver's answer into the same model: zeros, null components and signs."""
     problem = solution.problem
     moments = solution.problem.moments
-    values = problem.spectrum(solution.values).values
+    values = problem.cleaned(solution.values)
     k = problem.count(values) or len(values)
     rank = min(k, int(np.count_nonzero(values)))
-    components = solution.vectors[:rank] * problem.varying
+    components, variances = solution.vectors[:rank] * problem.varying, values[:rank].copy()
     if rank < k:
         components = np.vstack([components, _null_components(components, k - rank, problem)])
+        variances = np.pad(variances, (0, k - rank))
     components *= signs(components)[:, None]
-    variances = np.concatenate([values[:rank], np.zeros(k - rank)])
     rest = values[k:].sum() if solution.complete else problem.total - variances.sum()
     if not solution.complete and (rank < k or rest < 1e-14 * problem.total):
         rest = 0.0
     return Decomposition(
         mean=moments.mean,
-        scale=problem.scale if problem.request.scale else None,
+        scale=problem.scale,
         components=components,
         variances=variances,
         noise_variance=float(rest) / max(problem.max_count - k, 1),

@@ -10,6 +10,7 @@ from eigenlens.core.devices import DeviceRows
 from eigenlens.core.solvers import full
 from eigenlens.core.solvers.covariance import kept_eigenpairs
 from eigenlens.core.solvers.problem import Problem, Solution
+from eigenlens.core.solvers.sample import first_products
 from eigenlens.core.source import ArraySource
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 
@@ -24,7 +25,8 @@ def solve(source: ArraySource, problem: Problem) -> Solution:
     roots = np.ones(rows.shape[0]) if source.weights is None else np.sqrt(source.weights)
     threaded = rows.shape[0] < 2000 and not isinstance(rows, DeviceRows)
     parts = even_slices(rows.shape[1], thread_count(rows.size) if threaded else 1)
-    for products in dict.fromkeys([problem.first_products(source.precision), np.float64]):
+    first = first_products(source, problem.request) if problem.fits_float32 else np.float64
+    for products in dict.fromkeys([first, np.float64]):
         matrix = _gram(rows, centred, roots, parts, products)
         values, left = kept_eigenpairs(matrix, problem)
         if problem.trusts(matrix, values, left, products):

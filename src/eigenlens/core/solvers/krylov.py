@@ -4,6 +4,7 @@ The start is a seeded random block, the basis is kept fully orthogonal, and a th
 (Wu and Simon, 2000) bounds its size. Vectors are rows throughout.
 """
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
@@ -11,14 +12,15 @@ from operator import add
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats
-from eigenlens.core.eigen import eigenpairs
+from eigenlens.core.blocks import Floats, panels
+from eigenlens.core.eigen import eigenpairs, eigenpairs_cost, wanted_eigenpairs
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 from eigenlens.messages import tr
 
 _RESOLVED = 1e-6  # one run is trusted down to this share of its largest eigenvalue
+_SETTLED = 1e-3  # the residual, as a share of the floor, of a value that stays under it
 _MAX_STEPS = 5000
-_STEP_OVERHEAD = 2e7  # what the calls of a step cost, in operations at BLAS's speed
+_STEP_OVERHEAD = 5e6  # what the calls of a step cost, in operations at BLAS's speed
 
 
 class OverBudgetError(RuntimeError):
@@ -38,12 +40,28 @@ class Operator:
 
     @staticmethod
     def of(matrix: Floats) -> "Operator":
-        """Wrap a matrix that is at hand."""
+        """Wrap a float64 matrix that is at hand."""
+        parts = even_slices(len(matrix), thread_count(matrix.size / 1.5))
 
         def times(vectors: Floats) -> Floats:
-            return np.asarray(vectors.astype(matrix.dtype, copy=False) @ matrix, np.float64)
+            columns = np.ascontiguousarray(vectors.T)
+            product = np.empty_like(columns)
+
+            def multiply(part: slice) -> None:
+                rows, out = matrix[part], product[part]
+                for cut in panels(rows.T, len(vectors)):
+                    np.matmul(rows[cut], columns, out[cut])
+
+            in_threads(multiply, parts)
+            return np.ascontiguousarray(product.T)
 
         return Operator(times, len(matrix), 3.0 * matrix.size)
+
+
+def likely_cost(size: float, cost: float, k: int, effective_rank: float) -> float:
+    """What k eigenpairs of an operator usually take. A flatter spectrum needs more products."""
+    n_vectors = 3 * k + 15 + 8 * math.sqrt(effective_rank)
+    return n_vectors * (cost + _STEP_OVERHEAD / 4 + n_vectors * (3 * size + 5000))
 
 
 def leading_eigenpairs(
@@ -91,6 +109,39 @@ def _fills_block(values: Floats, block: int) -> bool:
     return bool((last > first * (1 - 1e-3)).any())
 
 
+class _Progress:
+    """What a run has cost and how fast it converges: when to look at it, and when to give up."""
+
+    def __init__(self, budget: float, width: int) -> None:
+        self.budget, self.width = budget, width
+        self.spent = self.spent_at_look = self.pace = 0.0
+        self.distance, self.used_at_look = np.inf, 0
+        self.ripe = 3.0 * width  # the size of the basis that is next worth a dear look
+
+    def should_look(self, step: float, used: int) -> bool:
+        """Book a step. A look is the eigenproblem of the whole basis, and may cost more."""
+        look = _STEP_OVERHEAD + eigenpairs_cost(used, used // 4)
+        worth = used >= self.ripe or 8 * look < step
+        self.spent += step + _STEP_OVERHEAD + look * worth
+        return worth
+
+    def is_hopeless(self, distance: float, used: int, wanted: int | None) -> bool:
+        """Book a look. Would finishing, at the latest pace, cost more than the whole budget?"""
+        gained = self.distance - distance if max(self.distance, distance) < np.inf else np.inf
+        self.distance, self.pace = distance, gained / (used - self.used_at_look)
+        if wanted is None:
+            return self.spent > self.budget / 8
+        too_slow = distance * (self.spent - self.spent_at_look) > gained * self.budget
+        telling = used >= 3 * wanted and self.spent > self.budget / 4
+        return self.spent > self.budget or (telling and too_slow)
+
+    def plan(self, used: int, wanted: int | None) -> None:
+        """The pace quickens, so look again after most of the vectors that it now foretells."""
+        more = 0.7 * self.distance / self.pace if 0 < self.pace < np.inf else np.inf
+        self.spent_at_look, self.used_at_look = self.spent, used
+        self.ripe = max(used + min(more, used / 2), 2 * (wanted or 0) + self.width)
+
+
 class _Lanczos:
     """One run: an orthonormal basis, the operator's matrix in it, and the next block."""
 
@@ -105,7 +156,7 @@ class _Lanczos:
         self.store = np.empty((min(self.room, 24 * self.width), operator.size))
         self.used = 0
         self.coupled_from = 0  # the first basis vector that the next block's product can reach
-        self.projected = np.empty((0, 0))
+        self.projected = np.empty((len(self.store),) * 2)
         self.next = self._fresh(rng.standard_normal((self.width, operator.size)))
         self.coupling = np.empty((0, 0))
 
@@ -113,82 +164,77 @@ class _Lanczos:
         self, count: Callable[[Floats], int | None], accuracy: float, floor: float, budget: float
     ) -> tuple[Floats, Floats, bool]:
         """Return converged eigenpairs, and whether they are all that can be wanted."""
-        spent = checked_at = 0.0
-        distance, seen = np.inf, 0
+        progress = _Progress(budget, self.width)
+
+        def n_sound(values: Floats) -> int:
+            resolved = np.count_nonzero(values > max(floor, _RESOLVED * values[0]))
+            return min(count(values) or self.room, int(resolved))
+
         for _ in range(_MAX_STEPS):
-            spent += self.width * (self.operator.cost + 6.0 * self.used * self.operator.size)
-            spent += _STEP_OVERHEAD
+            step = self.width * (self.operator.cost + 6.0 * self.used * self.operator.size)
             self._extend()
-            # A look may cost more than the steps since the last, yet the basis must stay bounded.
-            dear = spent - checked_at < 60.0 * self.used**3
-            if len(self.next) and dear and self.used < 1.5 * seen:
+            if not progress.should_look(step, self.used) and len(self.next):
                 continue
-            values, mix = eigenpairs(self.projected)
-            spent += 30.0 * self.used**3
-            wanted = count(values) or self.room
-            k = min(wanted, int(np.sum(values > max(floor, _RESOLVED * values[0]))))
-            leak = mix[:k, self.used - len(self.coupling) :] @ self.coupling
-            before = distance
-            distance = self._distance(values, leak, accuracy)
+            projected = self.projected[: self.used, : self.used]
+            values, mix = wanted_eigenpairs(projected, lambda values: n_sound(values) or 1)
+            wanted, k = count(values), n_sound(values)
+            leak = mix[:, self.used - len(self.coupling) :] @ self.coupling
+            distance = self._distance(values, leak, accuracy, floor)
             if not len(self.next) or distance <= 0:
                 vectors = mix[:k] @ self.store[: self.used]
-                finished = k in (0, wanted) or floor >= _RESOLVED * values[0]
-                if not finished:  # one free power step makes them clean enough to project away
+                if not (finished := k in (0, wanted, self.room)):
+                    # One free power step makes them clean enough to project away.
                     vectors = np.linalg.qr((vectors + leak @ self.next / values[:k, None]).T)[0].T
                 return values[:k], vectors, finished
-            # Give up when, at the latest pace, finishing would cost more than the whole budget.
-            if wanted == self.room:
-                hopeless = spent > budget / 8
-            else:
-                too_slow = (
-                    before < np.inf
-                    and self.used >= 3 * wanted  # before that, the pace says little
-                    and distance * (spent - checked_at) > (before - distance) * budget
-                )
-                hopeless = spent > budget or (spent > budget / 4 and too_slow)
-            if hopeless:
+            if progress.is_hopeless(distance, self.used, wanted):
                 break
-            checked_at = spent
-            if self.used >= 4 * wanted + 16 * self.width:
-                self._restart(values, mix, 2 * wanted + 2 * self.width)
-            seen = self.used
+            if wanted and self.used >= 4 * wanted + 16 * self.width:
+                self._restart(2 * wanted + 2 * self.width)
+            progress.plan(self.used, wanted)
         raise OverBudgetError(tr("block Lanczos did not converge"))
 
-    def _distance(self, values: Floats, leak: Floats, accuracy: float) -> float:
+    def _distance(self, values: Floats, leak: Floats, accuracy: float, floor: float) -> float:
         """The log of the worst residual over what is allowed it: converged at zero or below.
 
-        An eigenvalue errs by at most its residual, and by at most residual² over its gap.
+        An eigenvalue errs by at most its residual, and by at most residual² over its gap. A value
+        under the floor must settle too, as it may still be on its way up.
         """
         k = len(leak)
         beyond = k + self.width // 2
         if beyond >= self.used or self.used <= self.width:
             return np.inf
-        gap = 1 - values[beyond] / values[:k]
-        allowed = values[:k] * np.maximum(accuracy, 0.1 * np.sqrt(accuracy * gap))
+        if values[0] > floor:
+            gap = 1 - values[beyond] / values[:k]
+            allowed = values[:k] * np.maximum(accuracy, 0.1 * np.sqrt(accuracy * gap))
+        else:
+            allowed = np.array([_SETTLED * floor or np.inf])
         return float(np.log(np.linalg.norm(leak / allowed[:, None], axis=1).max(initial=1.0)))
 
     def _extend(self) -> None:
         start = self.used
         stop = self.used + len(self.next)
         if stop > len(self.store):
-            grown = np.empty((min(self.room, 2 * stop), self.operator.size))
-            grown[:start] = self.store[:start]
-            self.store = grown
+            self._grow(min(self.room, 2 * stop))
         self.store[start:stop] = self.next
         product = self.operator.times(self.next)
         near = self.store[self.coupled_from : stop]
         basis = self.store[:stop]
         local = _remove(near, product)
-        _remove(self.locked, product)
+        if len(self.locked):
+            _remove(self.locked, product)
         column = _remove(basis, product)
         rounding = np.abs(column).max()
         column[:, self.coupled_from :] += local
-        self.projected = np.pad(self.projected, (0, stop - start))
-        self.projected[start:] = column
-        self.projected[:, start:] = column.T
+        self.projected[start:stop, :stop] = column
+        self.projected[:stop, start:stop] = column.T
         self.used, self.coupled_from = stop, start
         self.next = self._orthonormal(product, rounding)
         self.coupling = product @ self.next.T
+
+    def _grow(self, n_vectors: int) -> None:
+        store, self.store = self.store, np.empty((n_vectors, self.operator.size))
+        self.store[: self.used] = store[: self.used]
+        self.projected = np.pad(self.projected, (0, n_vectors - len(store)))
 
     def _orthonormal(self, product: Floats, rounding: float) -> Floats:
         """The next block. A well-conditioned one needs only its small Gram matrix."""
@@ -211,9 +257,10 @@ class _Lanczos:
             vectors = _orthonormalised(vectors)
         return vectors
 
-    def _restart(self, values: Floats, mix: Floats, n_components: int) -> None:
+    def _restart(self, n_components: int) -> None:
+        values, mix = eigenpairs(self.projected[: self.used, : self.used])
         self.store[:n_components] = mix[:n_components] @ self.store[: self.used]
-        self.projected = np.diag(values[:n_components])
+        self.projected[:n_components, :n_components] = np.diag(values[:n_components])
         self.used, self.coupled_from = n_components, 0
 
 
@@ -228,12 +275,11 @@ def _orthonormalised(vectors: Floats) -> Floats:
 
 def _remove(basis: Floats, vectors: Floats) -> Floats:
     """Take the basis out of the vectors in place, and return their coefficients on it."""
-    parts = even_slices(basis.shape[1], thread_count(basis.size / 2))
-    coefficients: Floats = reduce(add, in_threads(lambda j: vectors[:, j] @ basis[:, j].T, parts))
-
-    def subtract(columns: slice) -> None:
-        vectors[:, columns] -= coefficients @ basis[:, columns]
-
-    if len(basis):
-        in_threads(subtract, parts)
+    if (threads := thread_count(basis.size / 2)) == 1:
+        coefficients: Floats = vectors @ basis.T
+        vectors -= coefficients @ basis
+        return coefficients
+    parts = even_slices(basis.shape[1], threads)
+    coefficients = reduce(add, in_threads(lambda j: vectors[:, j] @ basis[:, j].T, parts))
+    in_threads(lambda j: np.subtract(v := vectors[:, j], coefficients @ basis[:, j], out=v), parts)
     return coefficients

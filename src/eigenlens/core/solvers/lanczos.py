@@ -12,28 +12,48 @@ from eigenlens.core.solvers.problem import ACCURACY, Problem, Solution
 from eigenlens.core.source import ArraySource, Source
 
 NAME = "randomized"
-_CHEAP = 2e6  # where a product costs less than this, converging to rounding costs nothing much
+_CHEAP = 3e5  # where a product costs less than this, converging to rounding costs nothing much
+_SHORT_SIDE = 700  # below this, iteration stands in for a direct route, and matches its axes
 _CARRIED = 1e-6  # eigenvectors under this share of the largest value do not carry back accurately
+_SLACK = 5000.0  # offsets of this many deviations cost the products about 1e-12
+_UNSHIFTED, _IN_FLOAT32 = 1e-8, 1e-5  # down to what share of the largest quick products resolve
 
 
 def solve(
     source: Source, problem: Problem, cost: float, block: int, budget: float = np.inf
 ) -> Solution:
-    """`cost` is the work of one vector's product; past `budget`, `OverBudgetError` is raised."""
-    centred = Centred.of(source, problem.moments, problem.gain)
+    """Converge with quick products, and again with exact ones if those leave something out.
+
+    `cost` is the work of one vector's product; past `budget`, `OverBudgetError` is raised.
+    """
     iterate = partial(_iterate, problem, source.precision, cost, block, budget)
+    centred = partial(Centred.of, source, problem.moments, problem.gain)
     if isinstance(source, ArraySource) and _is_wide_and_sparse(source):
         # The rows-by-rows product has the same eigenvalues, and shorter vectors to keep orthogonal.
-        transposed = Transposed.of(source, centred)
-        values, left = iterate(lambda v, precision: transposed.gram_times(v), len(transposed.roots))
+        transposed = Transposed.of(source, centred())
+        values, left = iterate(transposed.gram_times, len(transposed.roots), problem.tolerance)
         if values[-1] > _CARRIED * values[0]:
             return Solution(problem, NAME, values, transposed.carried_back(left), complete=False)
-    values, vectors = iterate(centred.covariance_times, source.n_columns)
+    elif source.precision is np.float64:  # rows that need no shifting need no copying
+        values, vectors = iterate(centred(_SLACK).covariance_times, source.n_columns, _UNSHIFTED)
+        if _count(problem, values) == len(values):
+            return Solution(problem, NAME, values, vectors, complete=False)
+    elif cost > _CHEAP and problem.fits_float32:
+        times = partial(centred().covariance_times, precision=np.float32)
+        values, vectors = iterate(times, source.n_columns, _IN_FLOAT32)
+        if _count(problem, values) == len(values) and problem.leaves_much(values):
+            return Solution(problem, NAME, values, vectors, complete=False)
+    values, vectors = iterate(centred().covariance_times, source.n_columns, problem.tolerance)
     return Solution(problem, NAME, values, vectors, complete=False)
 
 
 def _is_wide_and_sparse(source: ArraySource) -> bool:
     return is_sparse(source.rows) and 2 * source.rows.shape[0] < source.n_columns
+
+
+def _count(problem: Problem, values: Floats) -> int | None:
+    k = problem.count(values)
+    return k and min(k, problem.greatest_rank)
 
 
 def _iterate(
@@ -42,27 +62,19 @@ def _iterate(
     cost: float,
     block: int,
     budget: float,
-    times: Callable[..., Floats],
+    times: Callable[[Floats], Floats],
     size: int,
+    negligible: float,
 ) -> tuple[Floats, Floats]:
-    """Converge with the cheapest products that keep the promise."""
-    cheap = cost < _CHEAP
-
-    def count(values: Floats) -> int | None:
-        k = problem.count(values)
-        return k and min(k, problem.greatest_rank)
-
-    first = np.float64 if cheap else problem.first_products(precision)
-    for products in dict.fromkeys([first, np.float64]):
-        values, vectors = leading_eigenpairs(
-            Operator(partial(times, precision=products), size, cost),
-            count,
-            accuracy=1e-14 if cheap else ACCURACY[precision],
-            negligible=problem.tolerance if products is np.float64 else 1e-5,
-            block=block,
-            random_state=problem.request.random_state,
-            budget=budget,
-        )
-        if count(values) == len(values) and problem.total - values.sum() > 2e-3 * problem.total:
-            break  # float32 products resolved all that is kept, and the noise variance too
-    return values, vectors
+    small = min(problem.moments.count, len(problem.varying)) < _SHORT_SIDE
+    return leading_eigenpairs(
+        Operator(times, size, cost),
+        partial(_count, problem),
+        accuracy=1e-14
+        if cost < _CHEAP or (small and precision is np.float64)
+        else ACCURACY[precision],
+        negligible=negligible,
+        block=block,
+        random_state=problem.request.random_state,
+        budget=budget,
+    )

@@ -1,7 +1,6 @@
 """What every solver is asked, what it answers, and when an answer can be trusted."""
 
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
@@ -19,6 +18,10 @@ ACCURACY: dict[Precision, float] = {np.float64: 1e-6, np.float32: 1e-4}
 """The relative error that every other kept eigenvalue stays within."""
 RESOLVED = 5e-8
 """A float64 product matrix gives eigenvalues that accurately down to this share of the largest."""
+SURE_IN_FLOAT32 = 0.02
+"""A float32 one keeps the promise down to this share of the variance of a component's columns."""
+RESOLVED_REST = 0.002
+"""And it gives the variance that is left out down to this share of the total."""
 
 
 @dataclass(frozen=True)
@@ -35,23 +38,35 @@ class Request:
     """The eigenvalues that are not kept are of no interest."""
 
 
-@dataclass(frozen=True, eq=False)
 class Problem:
     """A request together with the moments of its data, whole or diagonal.
 
     `full_rank` admits more components than rows: the uncertainty of imputed cells spans directions
     of its own, and a model that is asked to keep everything must keep those too.
+
+    `scale`, if asked for, is each column's deviation, or 1 if it is constant; `gain` is what
+    multiplies it, and 0 if it is constant. Of the `max_count` components, `greatest_rank` can vary.
     """
 
-    request: Request
-    moments: Moments
-    tolerance: float
-    full_rank: bool = False
-
-    def __post_init__(self) -> None:
+    def __init__(
+        self, request: Request, moments: Moments, tolerance: float, full_rank: bool = False
+    ) -> None:
+        self.request, self.moments, self.tolerance = request, moments, tolerance
         self._check_rows()
         self._check_rule()
+        self.varying = ~moments.constant
+        self.n_varying = int(np.count_nonzero(self.varying))
         self._check_variance()
+        variance = moments.variance
+        self.scale = np.where(self.varying, np.sqrt(variance), 1.0) if request.scale else None
+        self.gain: Floats = self.varying.astype(np.float64)
+        if self.scale is not None:
+            self.gain /= self.scale
+        self.column_variances: Floats = variance * self.gain * self.gain
+        self.total = float(self.column_variances.sum())
+        n_rows = np.inf if full_rank else moments.n_observations
+        self.max_count = int(min(n_rows, len(variance)))
+        self.greatest_rank = self.n_varying if full_rank else min(moments.count - 1, self.n_varying)
         self._check_count()
 
     def _check_rows(self) -> None:
@@ -84,9 +99,9 @@ class Problem:
 
     def _check_variance(self) -> None:
         tiny = self.moments.underflows()
-        if tiny.any() and (self.request.scale or not (self.varying & ~tiny).any()):
-            raise RangeError(tr(OUT_OF_RANGE), np.flatnonzero(tiny))
-        if not self.varying.any():
+        if len(tiny) and (self.request.scale or not np.delete(self.varying, tiny).any()):
+            raise RangeError(tr(OUT_OF_RANGE), tiny)
+        if not self.n_varying:
             message = tr("there is no variance to explain: every column is constant ({columns})")
             raise ColumnError(message, range(len(self.varying)))
 
@@ -115,52 +130,23 @@ class Problem:
             )
         )
 
-    @cached_property
-    def varying(self) -> np.ndarray:
-        return ~self.moments.constant
-
-    @cached_property
-    def scale(self) -> Floats:
-        """What each column is divided by: its deviation, or 1 if unscaled or constant."""
-        return np.where(self.varying & self.request.scale, np.sqrt(self.moments.variance), 1.0)
-
-    @cached_property
-    def gain(self) -> Floats:
-        return np.asarray(self.varying / self.scale)
-
-    @cached_property
-    def column_variances(self) -> Floats:
-        return self.moments.variance * self.gain * self.gain
-
-    @cached_property
-    def total(self) -> float:
-        return float(self.column_variances.sum())
-
-    @cached_property
-    def max_count(self) -> int:
-        """How many components there are, null ones included."""
-        rows = np.inf if self.full_rank else self.moments.n_observations
-        return int(min(rows, len(self.varying)))
-
-    @cached_property
-    def greatest_rank(self) -> int:
-        """How many of them can have a variance."""
-        return int(min(np.inf if self.full_rank else self.moments.count - 1, self.varying.sum()))
-
-    def first_products(self, precision: Precision) -> Precision:
-        """The precision to try first: the input's own, unless its squares would leave float32."""
+    @property
+    def fits_float32(self) -> bool:
+        """Whether float32 holds the squares of the columns."""
         variance = self.moments.variance[self.varying]
-        in_range = variance.min() > 1e-20 and variance.max() < 1e20
-        return (
-            precision if in_range and not isinstance(self.request.n_components, str) else np.float64
-        )
+        return bool(variance.min() > 1e-20 and variance.max() < 1e20)
 
-    def spectrum(self, values: Floats) -> Spectrum:
+    def cleaned(self, values: Floats) -> Floats:
         """Every eigenvalue, with those under the rank tolerance set to zero."""
         values = values[: self.greatest_rank]
-        values = np.where(values > self.tolerance * values[0], values, 0.0)
+        return np.where(values > self.tolerance * values[0], values, 0.0)
+
+    def spectrum(self, values: Floats) -> Spectrum:
+        """What the rules for k read."""
         variances = self.column_variances[self.varying]
-        return Spectrum(values, self.moments.n_observations, len(variances), variances)
+        return Spectrum(
+            self.cleaned(values), self.moments.n_observations, len(variances), variances
+        )
 
     def count(self, values: Floats) -> int | None:
         """How many components to keep given these leading eigenvalues; None if more are needed."""
@@ -180,6 +166,8 @@ class Problem:
         if isinstance(self.request.n_components, str):
             return self.greatest_rank
         k = min(self.count(values) or self.greatest_rank, self.greatest_rank)
+        if k == self.greatest_rank:
+            return k
         # The noise variance is the mean of the rest, so a tiny rest must be resolved as well.
         return k if self.total - values[:k].sum() > RESOLVED * values[0] else self.greatest_rank
 
@@ -195,7 +183,9 @@ class Problem:
 
     def leaves_much(self, kept: Floats) -> bool:
         """Whether float32 products resolve the variance that these eigenvalues leave."""
-        return len(kept) == self.greatest_rank or bool(kept.sum() < 0.998 * self.total)
+        return len(kept) == self.greatest_rank or bool(
+            kept.sum() < (1 - RESOLVED_REST) * self.total
+        )
 
     @staticmethod
     def n_sure(matrix: Floats, values: Floats, vectors: Floats) -> int:
@@ -203,7 +193,7 @@ class Problem:
 
         float32 rounds each entry in proportion to its own row and column, not to the largest.
         """
-        sure = values[: len(vectors)] > 0.02 * (vectors**2 @ matrix.diagonal())
+        sure = values[: len(vectors)] > SURE_IN_FLOAT32 * (vectors**2 @ matrix.diagonal())
         return len(sure) if sure.all() else int(sure.argmin())
 
 

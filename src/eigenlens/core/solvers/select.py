@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.core.blocks import is_sparse
+from eigenlens.core.eigen import eigenpairs_cost
 from eigenlens.core.memory import fits_in_memory, require_memory
 from eigenlens.core.moments import DENSE_SHARE, summarise
 from eigenlens.core.solvers import covariance, full, gram, lanczos
-from eigenlens.core.solvers.krylov import OverBudgetError
+from eigenlens.core.solvers.krylov import OverBudgetError, likely_cost
 from eigenlens.core.solvers.problem import RANK_TOLERANCE, Problem, Request, Solution
+from eigenlens.core.solvers.sample import effective_rank
 from eigenlens.core.source import ArraySource, Source
 from eigenlens.core.threads import blas_for, single_threaded_blas
 from eigenlens.errors import InputError
@@ -19,6 +21,7 @@ SOLVERS = ("auto", covariance.NAME, gram.NAME, full.NAME, lanczos.NAME, "arpack"
 """scikit-learn's names and "gram". Both of its iterative names mean block Lanczos."""
 
 _SPARSE_PENALTY = 25  # how much slower than BLAS a sparse product runs
+_FEW = 100  # rows or columns, whose product is always cheaper
 _CACHED_CELLS = 3_000_000  # a pass over so few stays in the last cache
 _STREAMED_COLUMNS = 4000  # a streamed pass is dear, so one for the covariance wins up to here
 
@@ -49,35 +52,49 @@ class Costs:
 
     @property
     def covariance(self) -> float:
+        """Forming the columns-by-columns product."""
         cells = max(self.n_rows * self.n_columns, 1)
         share = self.entries / cells if self.sparse else 1.0
         # Pairing sparse entries costs what dense blocks do, at the share where those take over.
-        products = cells * self.n_columns * min(share / DENSE_SHARE, 1) ** 2
-        return products / (1 + self.single) + 5 * self.n_columns**3
+        products = cells * (self.n_columns + 80) * min(share / DENSE_SHARE, 1) ** 2
+        return products / (1 + self.single) + 200 * self.n_columns**2
 
     @property
     def gram(self) -> float:
-        return self.n_rows * self.n_columns * (self.n_rows + 200) + 5 * self.n_rows**3
+        """Forming the rows-by-rows product, and carrying its eigenvectors back."""
+        products = self.n_rows * self.n_columns * (self.n_rows / (1 + self.single) + 200)
+        return products + 300 * self.n_rows**2
 
     @property
     def product(self) -> float:
         """One vector times the implicit covariance."""
         return self.entries * (4 * _SPARSE_PENALTY if self.sparse else 6 / (1 + self.single))
 
-    def lanczos(self, k: int) -> float:
-        vectors = 4 * k + 100
-        return vectors * (self.product + 3 * vectors * self.n_columns) + 40 * vectors**3 + 2.5e8
+    def direct(self, wide: bool, k: int | None = None, rank: float | None = None) -> float:
+        """A product and its eigenpairs, which are iterated for if the effective `rank` allows."""
+        side = self.n_rows if wide else self.n_columns
+        solving = eigenpairs_cost(side, k or side)
+        if k and rank:
+            solving = min(solving, likely_cost(side, 3 * side**2, k, rank))
+        return (self.gram if wide else self.covariance) + solving
+
+    def lanczos(self, k: int, rank: float) -> float:
+        return 10 * self.product + likely_cost(self.n_columns, self.product, k, rank)
 
 
-def choose_solver(source: Source, request: Request) -> str:
-    """The name of the route that should be cheapest."""
-    costs = Costs.of(source)
+def _iterates(source: Source, request: Request, costs: Costs, wide: bool) -> bool:
+    """Whether block Lanczos should be cheaper than forming a product."""
+    if min(costs.n_rows, costs.n_columns) < _FEW and not costs.sparse:
+        return False
     k = _likely_count(request, source.n_columns)
-    if not isinstance(source, ArraySource):
-        return lanczos.NAME if k and source.n_columns > _STREAMED_COLUMNS else covariance.NAME
-    if k and costs.lanczos(k) < min(costs.covariance, costs.gram):
-        return lanczos.NAME
-    return _direct(source, costs)
+    if not k or not isinstance(source, ArraySource):
+        return bool(k) and source.n_columns > _STREAMED_COLUMNS
+    known = request.leading_only and isinstance(request.n_components, int)
+
+    def pays(rank: float) -> bool:
+        return costs.lanczos(k, rank) < costs.direct(wide, k, rank if known else None)
+
+    return (pays(1) or pays(100)) and pays(effective_rank(source, request))
 
 
 def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
@@ -90,37 +107,38 @@ def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
                 solver=solver,
             )
         )
-    name = choose_solver(source, request) if solver == "auto" else solver
     costs, problem = Costs.of(source), None
+    wide = costs.n_rows < costs.n_columns and isinstance(source, ArraySource)
+    wide = wide and costs.direct(True) < costs.direct(False)
+    name = direct = gram.NAME if wide else covariance.NAME
+    if solver != "auto":
+        name = solver
+    elif _iterates(source, request, costs, wide):
+        name = lanczos.NAME
     if name in (lanczos.NAME, "arpack"):
         if not isinstance(request.n_components, str):  # a rule reads the whole spectrum
             problem = _diagonal_problem(source, request)
             # A flat spectrum converges slowly: stop when the direct route would have been done.
-            budget = min(costs.covariance, costs.gram) if solver == "auto" else np.inf
+            budget = costs.direct(wide) if solver == "auto" else np.inf
             try:
                 with single_threaded_blas():  # the passes have our threads, and the rest is small
                     block = _block(costs, request)
                     return lanczos.solve(source, problem, costs.product, block, budget)
             except OverBudgetError:
                 pass
-        name = _direct(source, costs)
+        name = direct
     side = costs.n_rows if name == gram.NAME else costs.n_columns
     cells = side * min(costs.n_rows, costs.n_columns) if name == full.NAME else side**2
     if not fits_in_memory(32 * cells):
         advice = tr("ask for a fixed, smaller number of components")
         require_memory(32 * cells, tr("the {solver} solver", solver=name), advice)
-    with blas_for(min(costs.covariance, costs.gram)):
+    with blas_for((costs.gram if wide else costs.covariance) + 5 * side**3):
         if name == covariance.NAME:
             return covariance.solve(source, request)
         problem = problem or _diagonal_problem(source, request)
         if name == gram.NAME and isinstance(source, ArraySource):
             return gram.solve(source, problem)
         return full.solve(source, problem)
-
-
-def _direct(source: Source, costs: Costs) -> str:
-    wide = isinstance(source, ArraySource) and costs.gram < costs.covariance
-    return gram.NAME if wide else covariance.NAME
 
 
 def _likely_count(request: Request, n_columns: int) -> int | None:
@@ -141,7 +159,7 @@ def _likely_count(request: Request, n_columns: int) -> int | None:
 def _block(costs: Costs, request: Request) -> int:
     """Narrow blocks need fewer products in all, wide ones make better use of each pass."""
     k = _likely_count(request, int(costs.n_columns)) or 64
-    cheap_pass = costs.sparse or (costs.entries < _CACHED_CELLS and k <= 32)
+    cheap_pass = costs.sparse or k <= (32 if costs.entries < _CACHED_CELLS else 10)
     return 8 if cheap_pass else 16 if k <= 32 else 24 if k <= 64 else 32
 
 

@@ -139,6 +139,15 @@ class PCA(AxesMixin, GaussianMixin, InverseMixin, Estimator[Decomposition]):
             warnings.warn(note, ConvergenceWarning, stacklevel=2)
         return self._store(fitted, source.n_columns, names, summary=summary)
 
+    def fit_transform(self, X: Any, y: Any = None, sample_weight: Any = None) -> Any:
+        """Fit X, and project it on the components.
+
+        Returns
+        -------
+        scores : (n_samples, n_components)
+        """
+        return self.fit(X, y, sample_weight)._map(self._projection(), X, self._output_names)
+
     def partial_fit(self, X: Any, y: Any = None, sample_weight: Any = None) -> Self:
         """Add a batch of complete rows. Any chunking gives the answer of one `fit` on them all.
 

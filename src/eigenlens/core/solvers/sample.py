@@ -1,0 +1,60 @@
+"""What a few dozen rows foretell of a table's spectrum.
+
+This picks what to try first. No result rests on it: every route checks its own answer.
+"""
+
+import numpy as np
+
+from eigenlens.core.blocks import Floats, Precision
+from eigenlens.core.solvers.problem import RESOLVED_REST, SURE_IN_FLOAT32, Request
+from eigenlens.core.source import ArraySource, Source
+
+_ROWS = 48
+_FEW_CELLS = 400_000  # float32 products of so few save less than asking costs
+_UNKNOWN_RANK = 200.0
+
+
+def effective_rank(source: Source, request: Request) -> float:
+    """How many equal eigenvalues would spread the variance as widely: trace(C)² / trace(C²)."""
+    if (sample := _sample(source, request.scale)) is None:
+        return _UNKNOWN_RANK
+    products = sample @ sample.T
+    between_rows = products.ravel()[1:].reshape(_ROWS - 1, -1)[:, :-1]
+    return float(1 / max(between_rows.var(), 1 / source.n_columns))
+
+
+def first_products(source: Source, request: Request) -> Precision:
+    """The precision to try first: float32, if the input has it and it may keep the promise."""
+    if source.precision is np.float64 or isinstance(k := request.n_components, str):
+        return np.float64
+    if not isinstance(source, ArraySource):
+        return np.float32
+    if source.rows.size < _FEW_CELLS:
+        return np.float64
+    if isinstance(k, float) or (sample := _sample(source, scale=True)) is None:
+        return np.float32
+    side = min(source.rows.shape)
+    k = min(k or side, request.max_components or side, side)
+    products = sample @ sample.T if source.n_columns > _ROWS else sample.T @ sample
+    shares = np.linalg.eigvalsh(products)[::-1] / _ROWS
+    # Eigenvalue k is no larger than the mean of those from any j up to it.
+    left = (1 - shares.cumsum() + shares)[: min(k, _ROWS // 2)]
+    bound = (left / (k - np.arange(len(left)))).min()
+    resolved = bound * side > SURE_IN_FLOAT32 and (k == side or left[-1] > RESOLVED_REST)
+    return np.float32 if resolved else np.float64
+
+
+def _sample(source: Source, scale: bool) -> Floats | None:
+    """Centred rows from all along a dense table, with a mean squared length of 1."""
+    if not isinstance(source, ArraySource) or not isinstance(rows := source.rows, np.ndarray):
+        return None
+    if len(rows) < _ROWS:
+        return None
+    sample = np.array(rows[:: len(rows) // _ROWS][:_ROWS], np.float64)
+    with np.errstate(all="ignore"):
+        sample -= sample.mean(axis=0)
+        if scale:
+            squares = np.einsum("ij,ij->j", sample, sample)
+            sample /= np.sqrt(np.where(squares > 0, squares, 1.0))
+        total = np.vdot(sample, sample) / _ROWS
+    return sample / np.sqrt(total) if 0 < total < np.inf else None
