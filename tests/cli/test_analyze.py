@@ -137,3 +137,9 @@ def test_transform_refuses_a_model_without_scores(run, table):
     done = run("transform", "m.npz", table)
     assert done.status == 2
     assert "monitor run" in " ".join(done.err.split())
+
+
+@pytest.mark.filterwarnings("always:.*from an earlier run")
+def test_an_earlier_workbook_is_mentioned_once(run, table):
+    run("analyze", table, "-o", "out", "--xlsx")
+    assert "".join(run("analyze", table, "-o", "out")[1:]).count("results.xlsx") == 1

@@ -1,7 +1,6 @@
 """The result of `analyze`: typed results, which it offers as tables, pictures, text and files."""
 
 import html
-import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import polars as pl
 
 from eigenlens.analysis.frames import AnalysisFrames
+from eigenlens.analysis.outputs import WORKBOOK, output_paths
 from eigenlens.analysis.report import report_page, report_parts, summary_json, summary_text
 from eigenlens.analysis.settings import AnalysisSettings
 from eigenlens.analysis.tables.result import USUAL_CUTOFF, StandardTables
@@ -31,7 +31,6 @@ from eigenlens.methods.pca.report.study import Study
 from eigenlens.persist.codec import is_storable
 from eigenlens.persist.file import dump_model
 from eigenlens.persist.model import Model
-from eigenlens.persist.replacing import refuse_replacing
 from eigenlens.preprocess.tables import raw_stream, treatments_of
 from eigenlens.report.language import KeepsLanguage
 from eigenlens.report.origin import Origin
@@ -49,8 +48,6 @@ if TYPE_CHECKING:
     from eigenlens.tasks.cluster.result import Clustering
     from eigenlens.tasks.predict.result import Predictor
 
-OUTPUTS = ("report.html", "scores.csv", "loadings.csv", "model.npz")
-WORKBOOK = "results.xlsx"
 _ROWS_A_WRITE = 50_000
 
 
@@ -286,15 +283,8 @@ class Analysis(KeepsLanguage):
         -------
         The files' paths, the report's first.
         """
-        paths = self._output_paths(folder)
-        if xlsx or self.ranking is not None:
-            paths.append(Path(folder, WORKBOOK))
-        elif Path(folder, WORKBOOK).exists():  # it may be the user's own, so it is not replaced
-            stale = tr(
-                "{path} is from an earlier run, and was not updated.", path=Path(folder, WORKBOOK)
-            )
-            warnings.warn(stale, stacklevel=2)
-        refuse_replacing(Path(folder, "model.npz"))
+        workbook = xlsx or self.ranking is not None
+        paths = output_paths(self.embedding, self._title, folder, workbook=workbook)
         with replacing_all(paths, self._inputs) as drafts:
             draft = dict(zip((path.name for path in paths), drafts, strict=True))
             write_frame(self._score_frames(progress), draft["scores.csv"])
@@ -344,23 +334,6 @@ class Analysis(KeepsLanguage):
             )
         treatments = treatments_of(self.data.stream)
         return replace(self.embedding.model, preprocessing=treatments, steps=self.steps)
-
-    def _output_paths(self, folder: PathLike) -> list[Path]:
-        """The files that this method has. One that it lacks must not be left from another."""
-        optional = {"loadings.csv": self.embedding.loadings, "model.npz": self.embedding.model}
-        lacking = [name for name, content in optional.items() if content is None]
-        for name in lacking:
-            if Path(folder, name).exists():
-                raise InputError(
-                    tr(
-                        "{path} is from another analysis, and {method} has none to put in its "
-                        "place; remove it, or give another folder",
-                        path=Path(folder, name),
-                        method=self._title,
-                    )
-                )
-        names = [name for name in OUTPUTS if name not in lacking]
-        return [Path(folder, name) for name in (*names, *self.embedding.tables)]
 
     def _score_frames(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
         if self.rows.sampled and self.embedding.model is not None:

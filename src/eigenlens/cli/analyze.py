@@ -115,8 +115,8 @@ def command(
 ) -> None:
     """Say how many components, what they mean and whether to trust them; write the report."""
     gc.set_threshold(100_000)  # imports and figures make many objects, and little garbage
+    from eigenlens.analysis.outputs import OUTPUTS, WORKBOOK
     from eigenlens.analysis.pipeline import analyze
-    from eigenlens.analysis.result import OUTPUTS, WORKBOOK
     from eigenlens.io.atomic import refuse_overwriting
     from eigenlens.io.read import input_paths
 
@@ -166,8 +166,6 @@ def command(
             analysis.to_excel(folder)
         written = [folder] if alone else analysis.write(folder, advance, xlsx=xlsx)
     present(analysis, written, json=json)
-    if (left := folder / WORKBOOK).exists() and left not in written:
-        show_notes([tr("{path} is not from this analysis, and was left as it is.", path=left)])
 
 
 def present(analysis: "Analysis", written: Sequence[Path], *, json: bool) -> None:

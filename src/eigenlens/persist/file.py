@@ -23,10 +23,10 @@ _MAX_DESCRIPTION_BYTES = 256 << 20
 _DESCRIPTION = "eigenlens"
 
 
-def write_model(model: Model, path: PathLike, *, compress: bool = False) -> None:
+def write_model(model: Model, path: PathLike) -> None:
     """Save atomically, under exactly this name."""
     with replacing(path) as draft, draft.open("wb") as file:
-        dump_model(model, file, compress=compress)
+        dump_model(model, file)
 
 
 def dump_model(model: Model, file: IO[bytes], *, compress: bool = False) -> None:

@@ -13,7 +13,7 @@ class Tag:
     """What the plant knows about a column.
 
     A monitor alerts only for a deviation in its `direction`, "high" or "low", if it has one, and of
-    at least `least_deviation`, in its unit.
+    at least `least_deviation`, in its unit. `address` is its OPC UA node or MQTT topic.
     """
 
     description: str = ""
@@ -21,14 +21,12 @@ class Tag:
     location: str = ""
     direction: str = ""
     least_deviation: float = 0.0
+    address: str = ""
 
     def matters(self, deviation: float) -> bool:
         """Whether a reading that is so far over its expected value is worth an alert."""
         size = {"high": deviation, "low": -deviation}.get(self.direction, abs(deviation))
         return size >= self.least_deviation
-
-    address: str = ""
-    """Its OPC UA node or MQTT topic."""
 
 
 @dataclass(frozen=True, eq=False)

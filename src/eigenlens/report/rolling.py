@@ -79,13 +79,13 @@ def k_history(rolling: RollingPCA, ax: "Axes | None" = None) -> "Figure":
     return figure_of(ax)
 
 
-def variance_curve(rolling: RollingPCA, ax: "Axes | None" = None) -> "Figure":
+def variance_curve(rolling: RollingPCA) -> "Figure":
     """The cumulative share of the variance, with the current k marked."""
     from eigenlens.report.plots.figure import BLUE, ORANGE, drawing, figure_of
 
     k = rolling.n_components_
     curve = 100 * np.array(rolling.to_dict()["cumulative_variance"][: max(2 * k, 12)])
-    with drawing(ax) as ax:
+    with drawing() as ax:
         ax.plot(np.arange(1, len(curve) + 1), curve, color=BLUE, marker="o", markersize=3)
         ax.axvline(k, color=ORANGE, zorder=1)
         ax.annotate(f"k = {k}", (k, 5), xytext=(5, 0), textcoords="offset points")

@@ -17,27 +17,27 @@ from eigenlens.tasks.cluster.profile import Profile
 from eigenlens.tasks.predict.result import Coefficients, Predictor
 
 
-def profile_map(profile: Profile, *, ax: Axes | None = None) -> Figure:
+def profile_map(profile: Profile) -> Figure:
     """The variables that differ most, against the largest clusters."""
     numbers = range(len(profile.sizes))
     roomy = len(numbers) <= 3
     names = [tr("Cluster {number}", number=i) if roomy else f"#{i}" for i in numbers]
-    return heat_map(profile.contrasts, profile.columns, names, darkest=3, ax=ax)
+    return heat_map(profile.contrasts, profile.columns, names, darkest=3)
 
 
-def silhouettes(grouping: Grouping, *, ax: Axes | None = None) -> Figure:
+def silhouettes(grouping: Grouping) -> Figure:
     """The mean silhouette of each count of clusters that was tried."""
-    with drawing(ax) as ax:
+    with drawing() as ax:
         _curve(ax, grouping.silhouettes, grouping.count)
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.set(xlabel=tr("Number of clusters"), ylabel=tr("Mean silhouette"))
     return figure_of(ax)
 
 
-def reaches(grouping: Grouping, *, ax: Axes | None = None) -> Figure:
+def reaches(grouping: Grouping) -> Figure:
     """Each row's distance to its neighbours, in order, and the radius that was used."""
     shares = np.linspace(0, 1, 400)
-    with drawing(ax) as ax:
+    with drawing() as ax:
         ax.plot(shares, np.quantile(np.asarray(grouping.reaches), shares), color=theme.BLUE)
         ax.axhline(grouping.radius, color=theme.ORANGE, ls="--", label=tr("radius"))
         ax.xaxis.set_major_formatter(PercentFormatter(1))
@@ -50,13 +50,13 @@ def reaches(grouping: Grouping, *, ax: Axes | None = None) -> Figure:
     return figure_of(ax)
 
 
-def tuning_curve(result: Predictor, metric: str, *, ax: Axes | None = None) -> Figure:
+def tuning_curve(result: Predictor, metric: str) -> Figure:
     """The search's best score at each count of components."""
     curve, is_pls = result.curve, result.vip is not None
     if is_pls and result.metric == "r2":  # calibrations are judged by their error
         variance, metric = result.target.values.var(), tr("Cross-validated RMSE")
         curve = {k: float(np.sqrt((1 - score) * variance)) for k, score in curve.items()}
-    with drawing(ax) as ax:
+    with drawing() as ax:
         _curve(ax, curve, result.k)
         if max(curve) > 16 and not is_pls:
             ax.set_xscale("log")
@@ -67,11 +67,11 @@ def tuning_curve(result: Predictor, metric: str, *, ax: Axes | None = None) -> F
     return figure_of(ax)
 
 
-def parity(result: Predictor, *, ax: Axes | None = None) -> Figure:
+def parity(result: Predictor) -> Figure:
     """Held-out predictions of a quantity against its measured values."""
     held_out, name = result.with_pca, label(result.target.name)
     cloud = Cloud(np.column_stack([result.target.values[held_out.rows], held_out.predicted]))
-    with drawing(ax) as ax:
+    with drawing() as ax:
         dots(ax, cloud, cloud.shown, color=theme.BLUE)
         ends = [cloud.points[:, 0].min(), cloud.points[:, 0].max()]
         ax.plot(ends, ends, color=theme.GREY, lw=1, zorder=0)

@@ -68,9 +68,7 @@ def tied_runs(values: Floats, n_rows: float, near: float = 1.0) -> list[tuple[in
     return list(map(tuple, runs))
 
 
-def bootstrap(
-    model: Decomposition, rows: Rows, *, ordered: bool = False, random_state: int = 0
-) -> Stability:
+def bootstrap(model: Decomposition, rows: Rows, *, ordered: bool = False) -> Stability:
     """Refit on resampled rows; on resampled blocks of them, if they are `ordered` in time."""
     n, p = rows.shape
     m = min(int(np.count_nonzero(model.variances)), MAX_COMPONENTS)
@@ -85,7 +83,7 @@ def bootstrap(
         return Stability(0, np.zeros((0, 2)), empty, empty, ties, why)
     groups = _groups(n, ordered=ordered, tall=tall)
     refit = (_from_moments if tall else _from_rows)(model, rows, groups, m)
-    rng, fits = np.random.default_rng(random_state), []
+    rng, fits = np.random.default_rng(0), []
     chances = np.full(len(groups), 1 / len(groups))
     with single_threaded_blas():  # many small solves, on which BLAS's threads only wait
         for times in rng.multinomial(len(groups), chances, int(np.clip(_BUDGET / cost, 30, 200))):

@@ -1,6 +1,7 @@
 """Carry kernel scores back to rows by a learned regression (Bakır, Weston and Schölkopf, 2003)."""
 
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 import numpy as np
 
@@ -38,9 +39,7 @@ class Preimage:
             weights = axes.T @ (left * inverse[:, None])
             return float(np.sum((weights / (squares @ inverse)[:, None]) ** 2)), weights
 
-        weights = min(map(solved, _RIDGES if ridge is None else [ridge]), key=lambda pair: pair[0])[
-            1
-        ]
+        _, weights = min(map(solved, _RIDGES if ridge is None else [ridge]), key=itemgetter(0))
         return Preimage(linear, kernel, scores, weights)
 
     def __call__(self, scores: Floats) -> Floats:

@@ -133,10 +133,8 @@ def loading_curves(
     return figure_of(axes[0])
 
 
-def loading_arrows(
-    cloud: Cloud, extra: Cloud | None = None, *, circle: bool = True, ax: Axes | None = None
-) -> Figure:
-    """Variables as arrows in a plane, with the unit `circle` if they are correlations.
+def loading_arrows(cloud: Cloud, extra: Cloud | None = None, *, ax: Axes | None = None) -> Figure:
+    """Variables' correlations as arrows in the unit circle.
 
     The leading ones are named, and the rest are dots. Those of `extra` are dashed.
     """
@@ -151,10 +149,8 @@ def loading_arrows(
             _arrows(ax, extra.points[:, :2], color=theme.RED, ls="--")
             tips = np.vstack([extra.points[:, :2], tips])
             names = [*map(extra.name, range(len(extra.points))), *names]
-        if circle:
-            ax.add_patch(Circle((0, 0), 1, fill=False, color=theme.GREY, lw=0.8))
-        reach = 1.0 if circle else float(np.abs(tips).max())
-        ax.update_datalim(reach * np.array([[-1.7, -1.08], [1.7, 1.08]]))
+        ax.add_patch(Circle((0, 0), 1, fill=False, color=theme.GREY, lw=0.8))
+        ax.update_datalim([(-1.7, -1.08), (1.7, 1.08)])
         ax.set_aspect("equal", adjustable="datalim")
         frame(ax, cloud)
         call_out(ax, tips, names, _along(tips))

@@ -12,7 +12,8 @@ from eigenlens.persist.model import Model
 from eigenlens.persist.replacing import refuse_replacing
 from eigenlens.table.table import Table
 from eigenlens.tasks.forecast.backtest import Backtest
-from eigenlens.tasks.forecast.report import ForecastReport, data_notes
+from eigenlens.tasks.forecast.notes import data_notes
+from eigenlens.tasks.forecast.report import ForecastReport
 from eigenlens.tasks.forecast.tables import ForecastSettings, frame_after
 from eigenlens.tasks.forecast.timeline import timeline
 
