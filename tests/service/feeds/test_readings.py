@@ -193,3 +193,12 @@ def test_a_running_state_is_a_tag_too(serve, tmp_path):
     ]
     said = send(serve(tmp_path / "m.npz"), "line", changes + as_readings(rows))["rows"]
     assert [row["scored"] for row in said[12:]] == [True] * 3 + [False] * 12
+
+
+def test_a_csv_of_readings_may_have_a_historians_headings():
+    from eigenlens.service.feeds.payloads import Reading, request_readings
+
+    body = b"Eng Units,Tag Name,Timestamp,Value,Status\nbar,PT1,2026-03-01 08:00,0,Bad\n"
+    assert request_readings(body, "text/csv") == [Reading("PT1", "2026-03-01 08:00", "0", "Bad")]
+    with pytest.raises(el.InputError, match="first line has the headings Historian export"):
+        request_readings(b"Historian export\n" + body, "text/csv")

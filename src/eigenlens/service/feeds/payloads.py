@@ -10,9 +10,10 @@ import msgspec
 import numpy as np
 import polars as pl
 
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, listing
 from eigenlens.io.align.watermark import NEVER
 from eigenlens.io.formats.text import occurrences
+from eigenlens.io.infer.names import Meaning, means, words_of
 from eigenlens.io.infer.times import Clock
 from eigenlens.messages import tr
 from eigenlens.service import bodies
@@ -21,6 +22,7 @@ from eigenlens.service.plain import iso_microseconds
 from eigenlens.table.schema import Schema
 
 MAX_READINGS = 250_000
+_FIELDS: tuple[Meaning, ...] = ("tag", "time", "value", "quality")
 _SPELLINGS = {
     "time": ("time", "timestamp", "ts", "t"),
     "value": ("value", "v"),
@@ -51,8 +53,7 @@ def request_readings(body: bytes, kind: str) -> list[Reading]:
     found: list[Reading] | Reading
     try:
         if kind == bodies.CSV:
-            frame = pl.read_csv(io.BytesIO(body), infer_schema=False).rename(str.lower)
-            found = msgspec.convert(frame.to_dicts(), list[Reading])
+            found = msgspec.convert(_csv_records(body), list[Reading])
         else:
             found = _SOME.decode(body) if kind == bodies.JSON else _ONE.decode_lines(body)
     except (ValueError, RecursionError, pl.exceptions.PolarsError) as error:
@@ -65,6 +66,22 @@ def request_readings(body: bytes, kind: str) -> list[Reading]:
     if not found:
         raise InputError(tr("the body has no readings"))
     return found if isinstance(found, list) else [found]
+
+
+def _csv_records(body: bytes) -> list[dict[str, Any]]:
+    """Each field has the heading of its name, or else the only one that a file's reader takes."""
+    headings = pl.read_csv(
+        io.BytesIO(body), infer_schema=False, n_rows=0, truncate_ragged_lines=True
+    ).columns
+    fields = {}
+    for field in _FIELDS:
+        found = [heading for heading in headings if words_of(heading) == field]
+        found = found or [heading for heading in headings if means(words_of(heading), field)]
+        if len(found) == 1:
+            fields[field] = pl.col(found[0])
+        elif found or field != "quality":
+            raise ValueError(tr("the first line has the headings {names}", names=listing(headings)))
+    return pl.read_csv(io.BytesIO(body), infer_schema=False).select(**fields).to_dicts()
 
 
 def message_readings(
