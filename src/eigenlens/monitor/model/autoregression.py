@@ -12,7 +12,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.eigen import eigenpairs
-from eigenlens.monitor.model.conditional import Gaussian
+from eigenlens.monitor.model.conditional import Gaussian, grouped_gaps
 
 RIDGE = 0.01
 """Added to the variances of the lagged rows in the regression, in standardised units."""
@@ -82,13 +82,14 @@ class VectorAutoregression:
     def precision_root(self) -> Floats:
         """R such that RᵀR is the precision of a stacked row."""
         past = np.linalg.cholesky(self._past.precision).T
-        errors = self._whitening.T @ self._to_errors.T
-        return np.vstack([np.hstack([past, np.zeros((len(past), self.width))]), errors])
+        return np.vstack([np.pad(past, ((0, 0), (0, self.width))), self._to_whitened.T])
 
     @cached_property
     def stack(self) -> Gaussian:
         """The law of a row with its past."""
-        return Gaussian(self.precision_root.T @ self.precision_root)
+        precision, past = self._to_whitened @ self._to_whitened.T, slice(-self.width)
+        precision[past, past] += self._past.precision
+        return Gaussian(precision)
 
     def with_noise(self, variances: Floats) -> "VectorAutoregression":
         """The model of the same rows, with independent noise added to each column."""
@@ -97,19 +98,13 @@ class VectorAutoregression:
 
     def measure(self, history: Floats) -> Innovations:
         """Judge each row of `history` but the first `lags`, from the cells that are present."""
-        rows, errors = history[self.lags :], self._predicted(history)
+        absent = np.isnan(history)
+        known = np.where(absent, 0.0, history) if (incomplete := absent.any()) else history
+        rows, errors = known[self.lags :], self._predicted(known)
         np.subtract(rows, errors, out=errors)
-        distance = _squared_lengths(self.whitened(errors))
-        incomplete = np.isnan(distance).nonzero()[0]
-        if not len(incomplete):
-            return Innovations(distance, errors, rows, None)
-        stack = stacked(history, incomplete + self.lags, self.lags)
-        filled, missing = rows.copy(), np.zeros(len(rows))
-        distance[incomplete], errors[incomplete], filled[incomplete] = self._measure_incomplete(
-            stack
-        )
-        missing[incomplete] = np.isnan(stack[:, -self.width :]).mean(axis=1)
-        return Innovations(distance, errors, filled, missing)
+        whitened = self.whitened(errors)
+        found = Innovations(_squared_lengths(whitened), errors, rows, None)
+        return self._with_gaps_filled(found, whitened, known, absent) if incomplete else found
 
     def measure_row(self, row: Floats, past: Floats) -> tuple[float, Floats]:
         """The distance and errors of one row. They are NaN if it or its past is incomplete."""
@@ -131,15 +126,36 @@ class VectorAutoregression:
             np.matmul(pasts, self._weights, out=out)
         return predicted
 
-    def _measure_incomplete(self, stack: Floats) -> tuple[Floats, Floats, Floats]:
-        """The distance is that of the cells present, given the past cells present."""
-        width, filled = self.width, self.stack.completed(stack)
-        errors = filled[:, -width:] - filled[:, :-width] @ self._weights
-        distance = _squared_lengths(self.whitened(errors))
-        # The row moves the past's missing values from their means, which adds to the distance.
-        if self.lags:
-            distance += self._past.excess(filled[:, :-width], np.isnan(stack[:, :-width]))
-        return distance, errors, filled[:, -width:]
+    def _with_gaps_filled(
+        self, found: Innovations, whitened: Floats, known: Floats, absent: np.ndarray
+    ) -> Innovations:
+        """Correct in place what was `found` with zeros for the missing values.
+
+        The distance is that of a stacked row's cells present, less that of its past cells present.
+        """
+        distance, errors, filled, _ = found
+        width, n_past = self.width, self.lags * self.width
+        rows, columns = np.divmod(np.flatnonzero(self._stacks(absent)), n_past + width)
+        (earlier,), (own,) = (columns < n_past).nonzero(), (columns >= n_past).nonzero()
+        pasts, (pulls, means) = self._stacks(known)[:, :n_past], np.zeros((2, len(rows)))
+        for gaps in grouped_gaps(rows[earlier], columns[earlier], n_past):
+            pull = pulls[earlier[gaps.cells]] = gaps.picked(pasts, self._past.precision)
+            distance[gaps.rows] -= np.vecdot(pull, self._past.means(gaps, pull))
+        for gaps in grouped_gaps(rows, columns, width):
+            pull = pulls[gaps.cells] + gaps.picked(whitened, self._to_whitened)
+            values = means[gaps.cells] = self.stack.means(gaps, pull)
+            distance[gaps.rows] += np.vecdot(pull, values)
+            errors[gaps.rows] += gaps.times(values, self._to_errors)
+        filled[rows[own], columns[own] - n_past] = means[own]
+        missing = np.bincount(rows[own], minlength=len(filled)) / width
+        return Innovations(np.maximum(distance, 0), errors, filled, missing)
+
+    def _stacks(self, history: np.ndarray) -> np.ndarray:
+        """Each row behind its past, as a view."""
+        history = np.ascontiguousarray(history)
+        shape = len(history) - self.lags, len(self.covariance)
+        strides = self.width * history.itemsize, history.itemsize
+        return np.ndarray(shape, history.dtype, history, strides=strides)
 
     @cached_property
     def _past(self) -> Gaussian:
@@ -156,7 +172,13 @@ class VectorAutoregression:
 
     @cached_property
     def _error_covariance(self) -> Floats:
-        return self._to_errors.T @ self.covariance @ self._to_errors
+        past, now = slice(-self.width), slice(-self.width, None)
+        crossed = self.covariance[now] - self._weights.T @ self.covariance[past]
+        return np.asarray(crossed[:, now] - crossed[:, past] @ self._weights)
+
+    @cached_property
+    def _to_whitened(self) -> Floats:
+        return np.vstack([-self._weights @ self._whitening, self._whitening])
 
     @cached_property
     def _whitening(self) -> Floats:

@@ -1,15 +1,63 @@
 """What a full-rank Gaussian says about a row's missing cells, given those that are present."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
 
-_MAX_CELLS = 1 << 21  # of the stacked systems that are solved together
+_MAX_CELLS = 1 << 18  # that are gathered together
 _GATHER_COST = 30  # of a gathered cell, in cells of a matrix product
 _LARGE_SYSTEM = 32  # missing values in one row
 _MAX_KEPT = 4
+
+
+class Gaps(NamedTuple):
+    """Rows that lack equally many values, those columns, and the places of those cells in a list.
+
+    Where the rows share their columns, as while a sensor is silent, `columns` has one row for all.
+    """
+
+    rows: np.ndarray
+    columns: np.ndarray
+    cells: np.ndarray
+
+    def picked(self, rows: Floats, matrix: Floats) -> Floats:
+        """These cells of `rows @ matrix.T`, without the whole product while they are few."""
+        own = rows if len(self.rows) == len(rows) else rows[self.rows]
+        if len(self.columns) == 1:
+            return np.asarray(own @ matrix[self.columns[0]].T)
+        if _GATHER_COST * self.columns.shape[1] < len(matrix):
+            return np.asarray(np.matvec(matrix.take(self.columns, axis=0), own))
+        return np.take_along_axis(own @ matrix.T, self.columns, axis=1)
+
+    def times(self, values: Floats, matrix: Floats) -> Floats:
+        """`rows @ matrix`, for rows that hold the values in these cells and are zero elsewhere."""
+        if len(self.columns) == 1:
+            return np.asarray(values @ matrix[self.columns[0]])
+        return np.asarray(np.vecmat(values, matrix.take(self.columns, axis=0)))
+
+
+def grouped_gaps(rows: np.ndarray, columns: np.ndarray, width: int) -> Iterator[Gaps]:
+    """The missing cells, which are listed row by row, in groups that can be solved together."""
+    counts = np.bincount(rows)
+    starts = np.cumsum(counts) - counts
+    for count in set(counts.tolist()) - {0}:
+        (group,) = (counts == count).nonzero()
+        cells = starts[group, None] + np.arange(count)
+        missing = columns[cells]
+        if len(group) == 1 or (missing == missing[0]).all():
+            yield Gaps(group, missing[:1], cells)
+            continue
+        size = max(2, _MAX_CELLS // (count * width))
+        for part in (slice(start, start + size) for start in range(0, len(group), size)):
+            yield Gaps(group[part], missing[part], cells[part])
+
+
+def _gaps_of(absent: np.ndarray) -> Iterator[Gaps]:
+    width = absent.shape[1]
+    return grouped_gaps(*np.divmod(np.flatnonzero(absent), width), width)
 
 
 class Gaussian:
@@ -29,66 +77,38 @@ class Gaussian:
         """
         absent, filled = np.isnan(rows), rows.copy()
         filled[absent] = 0.0
-        for group, missing, covariance in self._groups(absent):
-            cells = group[:, None], missing
-            pull = self._pull(filled if len(group) == len(rows) else filled[group], missing)
-            if noise is not None:
-                pull += noise[cells]
-            filled[cells] = -np.matvec(covariance, pull)
+        for gaps in _gaps_of(absent):
+            cells, pull = (gaps.rows[:, None], gaps.columns), gaps.picked(filled, self.precision)
+            filled[cells] = self.means(gaps, pull if noise is None else pull + noise[cells])
         return filled
 
-    def excess(self, filled: Floats, absent: np.ndarray) -> Floats:
-        """How much further out the rows lie than with the `absent` cells at their means."""
-        excess = np.zeros(len(filled))
-        for group, missing, covariance in self._groups(absent):
-            pull = self._pull(filled[group], missing)
-            excess[group] = np.vecdot(pull, np.matvec(covariance, pull))
-        return excess
+    def means(self, gaps: Gaps, pull: Floats) -> Floats:
+        """Of missing cells. `pull` is those cells of `rows @ precision`, with zeros in the gaps.
+
+        A row's squared distance changes by `pull · means` when they take the zeros' place.
+        """
+        if len(gaps.columns) == 1:
+            return np.asarray(-pull @ self._covariances(gaps.columns)[0])
+        return -np.linalg.solve(self._among(gaps.columns), pull[..., None])[..., 0]
 
     def own_precisions(self, absent: np.ndarray) -> Floats:
         """For each cell, one over its variance given the other cells that its row has."""
         own = np.tile(self.precision.diagonal(), (len(absent), 1))
-        for group, missing, covariance in self._groups(absent):
-            links = self.precision[missing]
-            own[group] -= (links * (covariance @ links)).sum(axis=1)
+        for gaps in _gaps_of(absent):
+            links = self.precision[gaps.columns]
+            own[gaps.rows] -= (links * (self._covariances(gaps.columns) @ links)).sum(axis=1)
         return np.where(absent, np.inf, np.maximum(own, 1e-12))
 
-    def _pull(self, rows: Floats, missing: np.ndarray) -> Floats:
-        """The missing cells of `rows @ precision`, without the whole product while they are few."""
-        if len(missing) == 1:
-            return np.asarray(rows @ self.precision[missing[0]].T)
-        if _GATHER_COST * missing.shape[1] < len(self.precision):
-            return np.asarray(np.matvec(self.precision[missing], rows))
-        return np.take_along_axis(rows @ self.precision, missing, axis=1)
-
-    def _groups(self, absent: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray, Floats]]:
-        """Rows that lack equally many values, those columns, and their conditional covariances.
-
-        Where the rows share their columns, as while a sensor is silent, one system serves them all.
-        """
-        width, cells = absent.shape[1], np.flatnonzero(absent)
-        rows, columns = np.divmod(cells, width)
-        counts = np.bincount(rows)[rows]
-        for count in set(counts.tolist()):
-            alike = counts == count
-            group, missing = rows[alike][::count], columns[alike].reshape(-1, count)
-            if len(group) == 1 or (missing == missing[0]).all():
-                yield group, missing[:1], self._shared_covariance(missing[:1])
-                continue
-            size = max(1, _MAX_CELLS // (count * width))
-            for part in (slice(start, start + size) for start in range(0, len(group), size)):
-                yield group[part], missing[part], self._covariances(missing[part])
-
-    def _shared_covariance(self, missing: np.ndarray) -> Floats:
-        """Large systems are kept, as the same ones come back after every break in time."""
-        if missing.size < _LARGE_SYSTEM:
-            return self._covariances(missing)
-        key = missing.tobytes()
+    def _covariances(self, columns: np.ndarray) -> Floats:
+        """Large shared systems are kept, as the same ones come back after every break in time."""
+        if len(columns) > 1 or columns.size < _LARGE_SYSTEM:
+            return np.linalg.inv(self._among(columns))
+        key = columns.tobytes()
         if (covariance := self._kept.get(key)) is None:
             if len(self._kept) >= _MAX_KEPT:
                 self._kept.clear()
-            covariance = self._kept[key] = self._covariances(missing)
+            covariance = self._kept[key] = np.linalg.inv(self._among(columns))
         return covariance
 
-    def _covariances(self, missing: np.ndarray) -> Floats:
-        return np.linalg.inv(self.precision[missing[:, :, None], missing[:, None, :]])
+    def _among(self, columns: np.ndarray) -> Floats:
+        return self.precision.take(columns[:, :, None] * len(self.precision) + columns[:, None, :])

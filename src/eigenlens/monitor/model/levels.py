@@ -44,7 +44,8 @@ class LevelChart:
     def measure(self, rows: Floats, last: Floats) -> tuple[Floats, Floats]:
         """The averages, carrying on from `last`, and their health indices."""
         averages = ewma(rows, self.weight, last[None])
-        squares = np.square(averages @ self.whitening)
+        squares = averages @ self.whitening
+        squares *= squares
         return averages, np.sqrt(np.sqrt(np.vecdot(squares, squares)))
 
     def measure_row(self, row: Floats, last: Floats) -> tuple[Floats, float]:

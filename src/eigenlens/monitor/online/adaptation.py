@@ -31,10 +31,14 @@ class Staleness:
             self.count(rows[start:stop], scores[start:stop], stop - start)
             start = stop
             if self.rows == batch_rows:
-                error = 1 - self.explained / self.size if self.size else 0.0
-                self.rows, self.size, self.explained = 0, 0.0, 0.0
-                ended.append((stop - 1, error / limit))
+                ended.append((stop - 1, self.end_batch() / limit))
         return ended
+
+    def end_batch(self) -> float:
+        """Return the share of the batch that the axes leave unexplained."""
+        error = 1 - self.explained / self.size if self.size else 0.0
+        self.rows, self.size, self.explained = 0, 0.0, 0.0
+        return error
 
     def count(self, rows: Floats, scores: Floats, n_rows: int) -> None:
         self.size += float(np.vdot(rows, rows))

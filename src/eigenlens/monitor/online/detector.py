@@ -67,14 +67,12 @@ class Detector:
                 self._prepare(checked, model, verdicts, start + at)
 
     def score_normal_row(self, row: Floats, baseline: Baseline) -> Verdict | None:
-        """The short route for the commonest row: complete, normal, and ending no batch.
+        """The short route for the commonest row: complete, and within the limits.
 
         For any other, nothing changes and the answer is None; `advance` must then take it.
         """
         state, charts, past = self._state, baseline.charts, self._state.past
-        if not self._plain or past is None or not state.memory or state.fault is not None:
-            return None
-        if state.staleness.rows + 1 == self._settings.stale_rows:
+        if not self._plain or past is None or not state.memory:
             return None
         trend = state.trends.get(state.mode)
         if trend is None or np.count_nonzero(self._rounding.finest > baseline.profile.steps):
@@ -92,7 +90,11 @@ class Detector:
             return None
         trend.take(average, index, state.rows)
         state.past, state.memory = np.concatenate((past, standard[None]))[1:], memory
+        if state.fault is not None:
+            self._track(ChartedRows([state.rows], charts.calm(np.array([statistics])), [], None))
         state.staleness.count(standard, standard.dot(baseline.axes), 1)
+        if state.staleness.rows == self._settings.stale_rows:
+            self._report_batch(state.rows, state.staleness.end_batch() / baseline.stale_limit)
         return Verdict(False, True, statistics, limits, -1, (), (), index)
 
     def _for_rounding(self, baseline: Baseline, steps: Floats | None) -> Baseline:
@@ -229,10 +231,11 @@ class Detector:
 
         The rows at `over` alarm.
         """
-        state, charts = self._state, baseline.charts
+        charts = baseline.charts
         block = ChartedRows(numbers.tolist(), charts.calm(statistics), [], None)
         if len(over):
-            rows, standard, before = (part.take(over, axis=0) for part in cells[:3])
+            alarmed = slice(len(over)) if len(over) == len(numbers) else over
+            rows, standard, before = (part[alarmed] for part in cells[:3])
             found = reconstruction_contributions(
                 rows, standard, before, baseline, adapted=self._settings.adapt
             )
@@ -253,6 +256,10 @@ class Detector:
             columns = over, ratios.max(axis=1), sizes, suspects
             alarms = list(zip(*(column.tolist() for column in columns), strict=True))
             block = block._replace(alarms=alarms, contributions=found)
+        self._track(block)
+
+    def _track(self, block: ChartedRows) -> None:
+        state = self._state
         tracker = FaultTracker(state.fault, state.peaks, self._sensors, self._rules)
         tracker.track(block)
         state.fault = tracker.fault

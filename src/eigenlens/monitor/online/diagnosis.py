@@ -64,7 +64,9 @@ def reconstruction_contributions(
     surplus = pull / own  # of each reading over what the others imply; zero where it is missing
     found = np.multiply(pull, surplus, out=pull)
     if before is not None and baseline.predictor.lags:
-        jumps = np.square(standard - before) / baseline.predictor.step_variances
+        jumps = standard - before
+        jumps *= jumps
+        jumps *= 1 / baseline.predictor.step_variances
         if (large := jumps > _JUMP).any():
             telling = large & (jumps > 2 * found.max(axis=1, keepdims=True))
             found[telling] += jumps[telling]
@@ -72,7 +74,9 @@ def reconstruction_contributions(
         return reconstruction_contributions(
             rows, scaling.standardise(rows), None, baseline
         )._replace(values=_by_column(found, rows, baseline))
-    expected = scaling.centre + scaling.scale * (standard - surplus)
+    expected = np.subtract(standard, surplus, out=surplus)
+    expected *= scaling.scale
+    expected += scaling.centre
     if expected.shape != rows.shape:
         modelled, expected = expected, np.full(rows.shape, np.nan)
         expected[:, scaling.columns] = modelled
@@ -104,10 +108,11 @@ class ContributionTotals:
     @staticmethod
     def of(contributions: Contributions, rows: slice) -> "ContributionTotals":
         sizes = contributions.values[rows]
-        cells = sizes.argmax(axis=0), np.arange(sizes.shape[1])
+        width = sizes.shape[1]
+        cells = sizes.argmax(axis=0) * width + np.arange(width)
         # Each row's weight saturates, so that one spike does not outweigh the rest.
-        weights = 1 / (1 + sizes.max(axis=1) / _SATURATION)
-        strongest = np.array([part[rows][cells] for part in contributions])
+        weights = _SATURATION / (_SATURATION + sizes.max(axis=1))
+        strongest = np.array([part[rows].take(cells) for part in contributions])
         return ContributionTotals(weights @ sizes, strongest)
 
     def merge(self, later: "ContributionTotals") -> "ContributionTotals":

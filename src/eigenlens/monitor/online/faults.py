@@ -29,6 +29,7 @@ _OFF_DELAY = 10  # quiet rows
 _CALM_ROWS, _MAX_QUIET_ROWS = 20, 200  # either closes a fault that has alerted
 _HOLD_OFF = 30  # rows in which a second alert would say nothing new
 _SURGE = 1.5  # times the limit, and times the suspect's recent peak
+_LOG_SURGE = math.log2(_SURGE)
 _SENSOR_HALF_LIFE, _PLANT_HALF_LIFE = 100, 300  # rows, of a recent peak
 _SETTLING_ROWS = 100  # in which a fault may grow to its size after an alert
 _FAR_WORSE = 25.0  # times the peak that was told, which need not wait for that
@@ -101,7 +102,8 @@ class Fault:
         self.end, self.end_time, self.quiet_rows, self.calm_rows = row, None, 0, 0
         self.rows += 1
         self.strong_rows += ratio >= _STRONG
-        self.peak = max(self.peak, ratio)
+        if ratio > self.peak:
+            self.peak = ratio
         self.log_sizes += math.log1p(size)
 
     def name_suspects(self, sensors: Sensors) -> bool:
@@ -123,12 +125,15 @@ class Fault:
             return None
         shares = self.totals.shares(len(sensors.names))
         named = [sensors.names.index(suspect.sensor) for suspect in self.suspects]
-        lead, shares[named] = shares[named].max(), 0
+        lead = max(map(shares.item, named))
+        shares.put(named, 0)
         best = int(shares.argmax())
+        if (share := shares.item(best)) <= min(_RIVAL_SHARE, _LEAD * lead):
+            return None
         at_first = self.contributions.get(sensors.names[best], 0.0)
-        rival = shares[best] > max(_RIVAL_SHARE, _RISE * at_first)
-        real = shares[best] * self.totals.total.sum() > _MIN_CONTRIBUTION * WINDOW
-        return best if real and (rival or shares[best] > _LEAD * lead) else None
+        rival = share > max(_RIVAL_SHARE, _RISE * at_first)
+        real = share * self.totals.total.sum() > _MIN_CONTRIBUTION * WINDOW
+        return best if real and (rival or share > _LEAD * lead) else None
 
     def add_suspect(self, suspect: Suspect) -> None:
         if all(suspect.sensor != named.sensor for named in self.suspects):
@@ -145,14 +150,18 @@ class RecentPeaks:
     plant: float = 0.0
     sensors: dict[int, float] = field(default_factory=dict)
 
-    def surges(self, size: float, suspect: int, row: float, *, margin: float) -> bool:
-        """Take in a row. A surge also passes `margin` times the plant's own peak."""
+    def surges(self, size: float, suspect: int, row: float, fault: Fault) -> bool:
+        """Take in a row. A surge also passes the plant's own peak by the fault's margin."""
         height = math.log2(size)
         own, plant = height + row / _SENSOR_HALF_LIFE, height + row / _PLANT_HALF_LIFE
-        before = self.sensors.get(suspect, 0.0)
-        surging = size > _SURGE and own > before + math.log2(_SURGE)
-        surging &= not margin or plant > self.plant + math.log2(margin)
-        self.sensors[suspect], self.plant = max(own, before), max(plant, self.plant)
+        surging = False
+        if own > (before := self.sensors.get(suspect, 0.0)):
+            self.sensors[suspect] = own
+            if size > _SURGE and own > before + _LOG_SURGE:
+                margin = fault.surge_margin
+                surging = not margin or plant > self.plant + math.log2(margin)
+        if plant > self.plant:
+            self.plant = plant
         return surging
 
 
@@ -211,18 +220,17 @@ class FaultTracker:
         return fault.calm_rows >= _CALM_ROWS or fault.quiet_rows >= _MAX_QUIET_ROWS
 
     def _alarm(self, row: int, ratio: float, size: float, suspect: int) -> None:
-        rules, severity = self._rules, self.fault and self.fault.severity
-        fault = self.fault = self.fault or Fault(row, row)
-        known = fault.is_known(self._sensors.names[suspect], size)
-        fault.count(row, ratio, size)
-        self._counted += 1
+        fault = self.fault or Fault(row, row)
         surged = (
             size > 1
-            and self._peaks.surges(size, suspect, row / rules.stride, margin=fault.surge_margin)
-            and not known
+            and self._peaks.surges(size, suspect, row / self._rules.stride, fault)
+            and not fault.is_known(self._sensors.names[suspect], size)
         )
+        severity, self.fault = self.fault and fault.severity, fault
+        fault.count(row, ratio, size)
+        self._counted += 1
         first = fault.alerted is None and self._is_due(fault, surged=surged)
-        graver = fault.severity != severity
+        graver = severity != "high" and fault.severity != severity
         if not (first or graver or surged or fault.rows % WINDOW == 0):
             return
         self._gather(fault)

@@ -110,7 +110,9 @@ class Stream:
             self._charts, self._state.rows - 1, 1, self._k if scores else None
         )
         verdicts.statistics[0], verdicts.limits[0] = verdict.statistics, verdict.limits
-        verdicts.health[0] = verdict.health
+        verdicts.health[0], verdicts.alerts = verdict.health, verdict.alerts
+        verdicts.events = verdict.events
+        verdicts.notice_rows = (verdicts.first_row,) * len(verdict.events)
         if verdicts.scores is not None:
             baseline = self._version.baselines[self._state.mode]
             own = baseline.scaling.standardise(readings.values[0]) @ baseline.axes
@@ -127,10 +129,15 @@ class Stream:
         if baseline is None or self._compensator is not None or readings.held is not None:
             return None
         row = np.asarray(readings.values[0], float)
-        if (verdict := self._detector.score_normal_row(row, baseline)) is not None:
-            if now is not None and (state.onsets or np.count_nonzero(state.health.ages)):
-                self._keep_onsets(readings.times, 1)
-            state.rows, state.time = state.rows + 1, now
+        if (verdict := self._detector.score_normal_row(row, baseline)) is None:
+            return None
+        if changes := self._detector.changes:
+            told = Verdicts.blank(self._charts, state.rows, 1, None)
+            self._record(changes, self._clock(readings.times), told)
+            verdict = verdict._replace(events=told.events, alerts=told.alerts)
+        if now is not None and (state.onsets or np.count_nonzero(state.health.ages)):
+            self._keep_onsets(readings.times, 1)
+        state.rows, state.time = state.rows + 1, now
         return verdict
 
     def _score_batch(self, readings: Readings, scores: bool) -> Verdicts:
