@@ -58,7 +58,7 @@ class Transformer:
     def notes(self) -> tuple[str, ...]:
         """What the rows were like, once they have all been read."""
         notes, schema = list(self._stream.notes), schema_of(self._model)
-        inputs = schema.names("measurement")
+        inputs = schema.measurements
         if self._seen and (empty := [name for name in inputs if name not in self._seen]):
             notes.append(
                 trn(

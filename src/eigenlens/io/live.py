@@ -114,7 +114,7 @@ def _has_data(name: str, head: Chunk, options: ReadOptions, schema: Schema) -> b
             return bool(named_as_saved(sheet, schema)) and not doubtful
     except InputError:
         pass
-    return 2 * len(numbers) > len(schema.names("measurement"))
+    return 2 * len(numbers) > len(schema.measurements)
 
 
 @dataclass

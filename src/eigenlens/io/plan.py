@@ -57,7 +57,7 @@ class ReadPlan:
 
     @cached_property
     def columns(self) -> tuple[str, ...]:
-        return self.schema.names("measurement")
+        return self.schema.measurements
 
     @cached_property
     def measured(self) -> list[int]:
@@ -125,7 +125,7 @@ class Planner:
         names = sheet.header.names
         if saved:
             columns = self._joined(saved, stats)
-            present = set(names) - set(saved.names("measurement"))
+            present = set(names) - set(saved.measurements)
             present &= {column.name for column in columns}
             aside = tuple(name for name in names if name in present)
             clock = self._clock([c for c in columns if c.name in present])
@@ -205,7 +205,7 @@ class Planner:
     def _joined(self, saved: Schema, stats: ColumnStats) -> tuple[Column, ...]:
         """The saved columns, then those that the model has not seen."""
         declared, known = self._inference.declared, set(saved.names())
-        recast = declared.keys() - set(saved.names("measurement"))
+        recast = declared.keys() - set(saved.measurements)
         kept = tuple(
             with_role(c, declared[c.name]) if c.name in recast else c for c in saved.columns
         )
@@ -242,7 +242,7 @@ def named(frame: pl.DataFrame, names: Sequence[str], wanted: Sequence[str]) -> p
 
 def named_as_saved(sheet: Sheet, saved: Schema) -> Sheet:
     """The sheet with its columns under the model's names, and its answers in the model's codes."""
-    header, measured = sheet.header, saved.names("measurement")
+    header, measured = sheet.header, saved.measurements
     by_place = saved.positional and not header.positional and not set(measured) <= set(header.names)
     if by_place and header.keyed:
         raise InputError(

@@ -118,7 +118,7 @@ class SheetStream(TableStream):
                 )
             )
         elif config.options.transpose is None:
-            wanted = config.saved.names("measurement") if config.saved else config.labels
+            wanted = config.saved.measurements if config.saved else config.labels
             with about(first.name):
                 refuse_rows_for_columns(first, wanted)
         self._openers, self._config = openers, config
@@ -155,7 +155,7 @@ class SheetStream(TableStream):
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return self.schema.names("measurement")
+        return self.schema.measurements
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -268,7 +268,7 @@ def _with_spellings(config: ReadConfig, sheet: Sheet, sample: Block) -> ReadConf
     """Add the scales of answers and the units in cells. A model brings its own scales."""
     header, saved = sheet.header, config.saved
     if saved:
-        aside = set(header.names) - set(saved.names("measurement"))
+        aside = set(header.names) - set(saved.measurements)
     else:
         declared = declared_roles(
             header.names, config.options, config.labels, header.descriptions, config.excluded_by

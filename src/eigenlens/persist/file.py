@@ -44,7 +44,7 @@ def dump_model(model: Model, file: IO[bytes], *, compress: bool = False) -> None
 
 def read_model(source: PathLike | IO[bytes], *kinds: str) -> Model:
     """Open a model file, and with `kinds` insist that it holds one of those."""
-    name = getattr(source, "name", "the data") if hasattr(source, "read") else source
+    name = getattr(source, "name", tr("the data")) if hasattr(source, "read") else source
     try:
         with zipfile.ZipFile(source) as archive:
             model = _unpack(archive, name)

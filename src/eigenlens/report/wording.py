@@ -90,6 +90,11 @@ def column_labels(columns: Sequence[str], tags: Mapping[str, Tag] | None = None)
     ]
 
 
+def p_text(p_value: float) -> str:
+    """A p-value as a paper gives it."""
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
+
+
 def row_labels(table: Table, places: Sequence[int] | None = None) -> Sequence[str] | None:
     """What to call each row; None if their numbers say it all. `places` are those of a sample.
 

@@ -131,7 +131,7 @@ def _as_saved(table: Table, saved: Schema) -> Table:
 
 def _rearranged(table: Table, schema: Schema) -> Table:
     """The table whose measurements are the schema's; the others join the set-aside columns."""
-    wanted = schema.names("measurement")
+    wanted = schema.measurements
     if not wanted and table.columns:
         raise InputError(
             tr(

@@ -13,7 +13,7 @@ from eigenlens.diagnostics.interpret.target_signal import TargetFindings
 from eigenlens.errors import listing
 from eigenlens.messages import marked, setting, tr, trn
 from eigenlens.report.page import Finding
-from eigenlens.report.wording import interval, percentage, sentences, series, spoken
+from eigenlens.report.wording import interval, p_text, percentage, sentences, series, spoken
 
 _MIN_PLOTTED = 0.4
 _TELLING_SHARE = 0.3  # of a component's variance, for a label to be worth a finding
@@ -212,9 +212,9 @@ def _suitability(found: Suitability) -> str:
             "The columns are correlated but in pairs more than as a group, so components may be "
             "hard to interpret (KMO {kmo:.2f}; Bartlett's test, {p_value})."
         )
-    written = "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
+    verdict = tr(template, kmo=found.kmo, p_value=p_text(p_value))
     sample = tr("Both come from {n_rows:,} of the rows.", n_rows=found.n_rows)
-    return sentences(tr(template, kmo=found.kmo, p_value=written), sample if found.sampled else "")
+    return sentences(verdict, sample if found.sampled else "")
 
 
 def _leak(found: TargetFindings) -> Finding:

@@ -32,7 +32,7 @@ def json_sheet(
         and len(head.data) > 1e5
         and leaves & set(keys) - set(saved.names("time"))
     ):  # a rare key may come later
-        keys = tuple(dict.fromkeys((*keys, *saved.names("measurement"))))
+        keys = tuple(dict.fromkeys((*keys, *saved.measurements)))
 
     known = set(keys)
 

@@ -80,7 +80,7 @@ def _merit(book: Any, title: str, saved: Schema | None) -> tuple[bool, float]:
     top = sheet.to_polars().head(200)
     present = {cell.strip() for row in top.head(20).rows() for cell in row if cell}
     numbers = np.count_nonzero(read_grid(top)[1] < BLANK) * sheet.height / top.height
-    return saved is not None and present >= set(saved.names("measurement")), float(numbers)
+    return saved is not None and present >= set(saved.measurements), float(numbers)
 
 
 def _cells(book: Any, title: str, decimal: str | None) -> tuple[pl.DataFrame, str]:

@@ -54,7 +54,7 @@ def find_layout(
     Between spaces an empty cell leaves no trace, so there names must be as many as the columns.
     """
     header_row, spaced = options.header_row, separator == " "
-    known = saved.names("measurement") if saved and not saved.positional else ()
+    known = saved.measurements if saved and not saved.positional else ()
     if not any(cell.strip() for row in rows for cell in row):
         raise InputError(tr("it is empty"))
     notes, edge = [], None if spaced else table_width(rows)

@@ -14,7 +14,7 @@ from eigenlens.report.grid import Grid, percent
 from eigenlens.report.page import Block, Chart, Finding
 from eigenlens.report.plots.view import View
 from eigenlens.report.tabulation import Field, Tabulation, matrix_fields
-from eigenlens.report.wording import percentage, sentences
+from eigenlens.report.wording import p_text, percentage, sentences
 
 _MIN_KMO, _SIGNIFICANT = 0.6, 0.05
 _EXTRACTIONS = {
@@ -90,7 +90,7 @@ def _suitability(found: Suitability) -> list[Finding]:
         "Bartlett's test gives χ² = {chi2:,.1f} on {dof:,} degrees of freedom, {p_value}.",
         chi2=found.bartlett.chi2,
         dof=found.bartlett.dof,
-        p_value=_written(found.bartlett.p_value),
+        p_value=p_text(found.bartlett.p_value),
     )
     if found.kmo < _MIN_KMO or found.bartlett.p_value > _SIGNIFICANT:
         headline = tr("The columns suit factor analysis poorly (KMO {kmo:.2f}).", kmo=found.kmo)
@@ -106,17 +106,13 @@ def _factor_correlations(fit: FactorFit, names: Sequence[str]) -> list[Grid]:
     return [Tabulation(tr("Correlations between the factors"), fields).grid()]
 
 
-def _written(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.3f}"
-
-
 def _test_of_fit(result: FactorResult) -> str:
     fit = result.fit
     if result.extraction != "ml" or fit.polychoric is not None:
         return ""
     if fit.p_value is None:
         return tr("There is no test of the fit, for want of rows or of independent columns.")
-    test = {"chi2": fit.chi2, "dof": fit.dof, "p_value": _written(fit.p_value)}
+    test = {"chi2": fit.chi2, "dof": fit.dof, "p_value": p_text(fit.p_value)}
     if fit.p_value < _SIGNIFICANT:
         return tr(
             "That leaves some correlation unexplained (χ² = {chi2:,.1f} on {dof:,} degrees of "

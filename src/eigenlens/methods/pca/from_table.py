@@ -35,7 +35,7 @@ class TableFit:
 
     def to_dict(self) -> dict[str, Any]:
         """The summary that `--json` prints."""
-        used = list(self.schema.names("measurement"))
+        used = list(self.schema.measurements)
         return {
             "rows": self.n_rows,
             "columns": {"used": used, "set_aside": self.schema.set_aside},

@@ -164,7 +164,7 @@ def is_by_pca(result: Predictor) -> bool:
 
 
 def variable_labels(result: Predictor) -> dict[str, str]:
-    names = result.schema.names("measurement")
+    names = result.schema.measurements
     return dict(zip(names, column_labels(names, table_tags(result.schema)), strict=True))
 
 
