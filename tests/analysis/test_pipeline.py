@@ -149,7 +149,7 @@ def test_clusters_join_the_scores_and_colour_them():
         ({"cluster": "many"}, "a count"),
         ({"method": "ica"}, "one of pca"),
         ({"kernel": "rbf"}, "does not apply"),
-        ({"method": "robust", "names": {"PC1": "x"}}, "does not apply"),
+        ({"method": "robust", "names": {"F1": "x"}}, "no F1 to name"),
         ({"delimiter": ";"}, "no reading option"),
     ],
 )

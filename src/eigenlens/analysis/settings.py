@@ -79,7 +79,7 @@ class AnalysisSettings:
 
     def _check_names(self) -> None:
         for label, name in self.params.names.items():
-            if not re.fullmatch(r"[PR]C[1-9]\d*", str(label)) or not str(name).strip():
+            if not re.fullmatch(r"[A-Z]+[1-9]\d*", str(label)) or not str(name).strip():
                 raise InputError(
                     tr(
                         "a component is named as in PC1=size; got '{label}={name}'",
@@ -121,8 +121,6 @@ class AnalysisSettings:
             "correlation": params.correlation,
             "rank": params.rank or None,
             "cutoff": self.cutoff,
-            "names": params.names or None,
-            "metric": params.metric if self.model is None else None,
         }
         ignored = [
             setting(keyword)

@@ -39,13 +39,17 @@ def in_memory(
             if data.is_fold:
                 return fit(table, params), rows
             embedding = fit_with_choice(fit, table, params)
-        model = embedding.model
+        model, named = embedding.model, params.component_names(embedding.names)
         if model is not None:
             tags = table_tags(stream.schema, params.tags)
-            model = replace(model, tags=tags, preprocessing=treatments_of(stream))
+            model = replace(
+                model, tags=tags, component_names=named, preprocessing=treatments_of(stream)
+            )
         notes = [_sampling_note(stream.n_rows, table.n_rows, model)] if rows.sampled else []
         label = _best_label(table, embedding.scores)
         embedding = replace(embedding, model=model, best_label=label, notes=(*stream.notes, *notes))
+        meanings = [named.get(name, "") for name in embedding.names]
+        embedding = replace(embedding, meanings=meanings, target=params.target)
         with naming(table.columns):
             checklist = checklist_of(embedding, table, data, params)
         return replace(embedding, checklist=checklist), rows

@@ -15,8 +15,11 @@ from eigenlens.core.rotation import NO_ROTATION
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.rules import Choice
 from eigenlens.diagnostics.sample import DiagnosticSample
+from eigenlens.diagnostics.statement import Statement
+from eigenlens.errors import InputError, listing
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.stream import Progress, TableStream
+from eigenlens.messages import tr
 from eigenlens.methods.chain import Step
 from eigenlens.persist.model import Model
 from eigenlens.report.grid import percent
@@ -107,9 +110,23 @@ class MethodParams:
             return min(wanted, self.max_components)
         return wanted
 
+    def component_names(self, labels: Sequence[str]) -> dict[str, str]:
+        """The user's names for components, which must be among those that the model has."""
+        if unknown := [label for label in self.names if label not in labels]:
+            raise InputError(
+                tr(
+                    "there is no {unknown} to name; the model has {labels}",
+                    unknown=unknown[0],
+                    labels=listing(labels),
+                )
+            )
+        return {label: str(name) for label, name in self.names.items()}
+
     def target_of(self, table: Table) -> Target | None:
         """The target's values in these rows."""
-        return None if self.target is None else as_target(table.column(self.target), self.target)
+        if self.target is None:
+            return None
+        return as_target(table.column(self.target), self.target, self.metric)
 
     def held_out(self, target: Target, table: Table) -> Target:
         """The target of these rows, with the user's word on how they are held out."""
@@ -152,8 +169,10 @@ class Embedding(Generic[Result_co]):
     meanings : what each component stands for, where that is known
     steps : what gives the columns that scores.csv holds besides the scores
     best_label : the label that the first components show best
+    target : the name of the target's column
     notes : what was decided while fitting
-    choice, checklist : the recommended k, and the checks of a method that has a model
+    choice, checklist : the recommended k, and the checks
+    grounds : why the method's own rule gives this k; none if that is PCA's rule
     rule_counts : the k by each rule, of a method that has rules of its own
     tables : further files to write, by name
     """
@@ -169,9 +188,11 @@ class Embedding(Generic[Result_co]):
     meanings: Sequence[str] = ()
     steps: tuple[Step, ...] = ()
     best_label: str | None = None
+    target: str | None = None
     notes: tuple[str, ...] = ()
     choice: Choice | None = None
     checklist: Checklist | None = None
+    grounds: Sequence[Statement] = ()
     rule_counts: Mapping[str, int] = field(default_factory=dict)
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
@@ -11,12 +12,18 @@ from matplotlib.figure import Figure
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import SAMPLE_ROWS, observed_columns
-from eigenlens.diagnostics.checklist.axes import principal_axes, traits_of
-from eigenlens.diagnostics.interpret.quality import score_correlations, variable_quality
+from eigenlens.diagnostics.checklist.axes import principal_axes, table_axes, traits_of
+from eigenlens.diagnostics.interpret.quality import (
+    safe_divide,
+    score_correlations,
+    variable_quality,
+)
 from eigenlens.diagnostics.interpret.suitability import dense_sample
+from eigenlens.diagnostics.interpret.target_signal import TargetFindings, locate_signal
 from eigenlens.diagnostics.outliers.unusual import Unusual, find_unusual
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
+from eigenlens.methods.cca.result import CanonicalResult
 from eigenlens.methods.interface import Embedding
 from eigenlens.methods.mixed.result import MixedResult
 from eigenlens.methods.pca.report.study import Study
@@ -29,6 +36,8 @@ from eigenlens.report.plots.view import View
 from eigenlens.report.wording import column_labels
 from eigenlens.table.spectrum import spectral_axis
 from eigenlens.table.table import Table
+from eigenlens.table.tags import table_tags
+from eigenlens.table.target import as_target
 from eigenlens.table.time_order import local_times
 
 Pair = tuple[int, int]
@@ -38,7 +47,7 @@ class Plots(KeepsLanguage):
     """Each method returns a matplotlib figure, and draws on `ax` if it is given one.
 
     `color` is a column's name, one value a row, or False for none. `components` count from 1.
-    The pictures of errors need a method that rebuilds rows, and `loadings` one that has them.
+    The pictures of errors need a method that rebuilds rows, and a map has no `loadings`.
     """
 
     def __init__(self, view: View, result: Study | Embedding[object]) -> None:
@@ -49,21 +58,30 @@ class Plots(KeepsLanguage):
         result = self._result
         if isinstance(result, Study):
             return variance.scree(result.choice.ratios, result.fit.k, ax=ax)
+        if isinstance(pairs := result.result, CanonicalResult):
+            return variance.canonical_correlations(
+                pairs.correlations, pairs.held_out, pairs.fit.k, pairs.chance, ax=ax
+            )
         shares = result.shares if result.spectrum is None else result.spectrum
         if shares is None:
             raise InputError(tr("this method's components have no shares of variance to draw"))
-        return variance.scree(shares, len(result.names), ax=ax)
+        meaning = "" if has_eigenvalues(result) else tr("Share")
+        return variance.scree(shares, len(result.names), meaning=meaning, ax=ax)
 
     def eigenvalues(self, *, ax: Axes | None = None) -> Figure:
-        """The scree plot of eigenvalues, with Kaiser's line at an average column's variance."""
-        result, (fit, _) = self._result, self._principal
-        if result.choice is None or not len(result.choice.ratios):
-            raise InputError(tr("this method's components have no shares of variance to draw"))
+        """The scree plot of eigenvalues, with Kaiser's line at an average column's variance.
+
+        Where the components are not those of centred columns, this is `scree`.
+        """
+        result = self._result
+        if result.choice is None or (isinstance(result, Embedding) and not has_eigenvalues(result)):
+            return self.scree(ax=ax)
+        fit = self._principal[0]
         average = fit.total_variance / int((~fit.constant).sum())
         if isinstance(result, Embedding) and isinstance(result.result, MixedResult):
             average = 1.0  # a category's indicators fill one dimension fewer than their count
         values = result.choice.ratios * fit.total_variance
-        return variance.eigenvalues(values, fit.k, average, ax=ax)
+        return variance.eigenvalues(values, self._view.scores.shape[1], average, ax=ax)
 
     def contributions(self, component: int = 1, *, ax: Axes | None = None) -> Figure:
         """The columns that make most of a component."""
@@ -89,14 +107,16 @@ class Plots(KeepsLanguage):
 
     def target(self, *, ax: Axes | None = None) -> Figure:
         """Each column's correlation with a numeric target: along the spectrum, if they are one."""
-        study = self._study
-        if (found := study.interpretation.target) is None or found.correlations is None:
+        table, found = self._view.table, self._signal
+        if found is None or found.correlations is None:
             raise InputError(
                 tr("this picture needs a quantity as {target}", target=setting("target"))
             )
-        draw = loadings.loading_curves if study.is_spectrum else loadings.heat_map
-        figure = draw(found.correlations[None], study.labels, [found.name], ax=ax)
-        places = spectral_axis(study.labels, study.fit.loadings)
+        labels, curve = self._labels(table), found.correlations[None]
+        fit = self._result.fit if isinstance(self._result, Study) else None
+        places = spectral_axis(labels, curve if fit is None else fit.loadings)
+        draw = loadings.heat_map if places is None else loadings.loading_curves
+        figure = draw(curve, labels, [found.name], ax=ax)
         if found.band and places is not None:
             axes, band = ax or figure.axes[0], places[found.band.span]
             axes.axvspan(
@@ -192,13 +212,16 @@ class Plots(KeepsLanguage):
         """The columns that the components rebuild worst."""
         fit, table = self._principal
         shares = np.maximum(1 - variable_quality(fit).cos2.sum(axis=0), 0.0) * ~fit.constant
-        names = self._result.labels if isinstance(self._result, Study) else table.columns
-        return residuals.share_bars(names, shares, tr("Variance left out"), ax=ax)
+        return residuals.share_bars(self._labels(table), shares, tr("Variance left out"), ax=ax)
 
     @property
     def contribution_shares(self) -> np.ndarray:
         """Components by variables: the share of each component that a variable makes."""
-        return variable_quality(self._principal[0]).contributions
+        result = self._result
+        if isinstance(result, Study) or traits_of(result.model).loadings is None:
+            return variable_quality(self._principal[0]).contributions
+        squares = self._loadings[0] ** 2
+        return safe_divide(squares, squares.sum(axis=1, keepdims=True))
 
     @property
     def coordinates(self) -> Cloud:
@@ -239,6 +262,25 @@ class Plots(KeepsLanguage):
         fit, table = self._principal
         return find_unusual(table, fit)
 
+    def _labels(self, table: Table) -> list[str]:
+        result = self._result
+        if isinstance(result, Study):
+            return result.labels
+        return column_labels(
+            table.columns, result.model.tags if result.model else table_tags(table.schema, None)
+        )
+
+    @property
+    def _signal(self) -> TargetFindings | None:
+        """How the columns go with the target, which no method changes."""
+        if isinstance(self._result, Study):
+            return self._result.interpretation.target
+        table, name = self._view.table, self._result.target
+        if name is None or not table.columns:
+            return None
+        target, axes = as_target(table.column(name), name), table_axes(table, scale=True)
+        return locate_signal(axes, table.values, target, self._labels(table))
+
     def _correlations(self, components: Pair) -> Cloud:
         """Of the columns with two scores of any method; for a category, of each level."""
         result, table, rows = self._result, self._view.table, self._rows(components)
@@ -246,13 +288,10 @@ class Plots(KeepsLanguage):
         if result.model is not None and traits_of(result.model).loadings is None:
             fit, table = self._principal
             chosen = variable_quality(fit).correlations[axis_positions(components, fit.k)]
-            return Cloud(
-                chosen.T, column_labels(table.columns, result.model.tags), rows.axis_labels
-            )
+            return Cloud(chosen.T, self._labels(table), rows.axis_labels)
         placed = dense_sample(len(rows.points), len(table.columns), SAMPLE_ROWS)
         found = score_correlations(table.values[placed], rows.points[placed])
-        names = column_labels(table.columns, result.model.tags if result.model else None)
-        return Cloud(found.T, names, rows.axis_labels)
+        return Cloud(found.T, self._labels(table), rows.axis_labels)
 
     @property
     def _worst(self) -> list[int]:
@@ -264,9 +303,17 @@ class Plots(KeepsLanguage):
         if isinstance(result, Study):
             names = [f"{c.label} {c.name}".strip() for c in result.interpretation.components]
             return result.fit.loadings, result.labels, names
-        if result.loadings is None:
-            raise InputError(tr("this method has no loadings to draw"))
-        return result.loadings.values, result.loadings.variables, result.names
+        names = [
+            " ".join(pair).strip()
+            for pair in zip_longest(result.names, result.meanings, fillvalue="")
+        ]
+        if result.loadings is not None:
+            return result.loadings.values, result.loadings.variables, names
+        if result.model is None:
+            raise InputError(tr("a map's axes mean nothing, so they have no loadings"))
+        table, placed = self._view.table, dense_sample(*self._view.table.values.shape, SAMPLE_ROWS)
+        found = score_correlations(table.values[placed], self._view.scores[placed])
+        return found, self._labels(table), names
 
     @cached_property
     def _three(self) -> Decomposition:
@@ -309,6 +356,12 @@ class Plots(KeepsLanguage):
     def _colour(self, color: Any) -> Colouring | None:
         column = self._view.column(color)
         return column and Colouring(self._view.heading(column[0]), column[1])
+
+
+def has_eigenvalues(embedding: Embedding[object]) -> bool:
+    """Whether the components compare with those of centred columns, as Kaiser's line needs."""
+    traits = traits_of(embedding.model)
+    return traits.rebuilds and traits.centres
 
 
 def axis_positions(components: Sequence[int], k: int) -> list[int]:

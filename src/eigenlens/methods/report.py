@@ -1,13 +1,13 @@
 """What the methods' reports share: a table of components, maps of the scores, and the loadings."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.diagnostics.checklist.axes import traits_of
+from eigenlens.diagnostics.checklist.axes import components_of, principal_axes, traits_of
 from eigenlens.diagnostics.checklist.result import verdict
 from eigenlens.diagnostics.choose_k.report import against_recommended, explanation
 from eigenlens.diagnostics.interpret.report import label_findings
@@ -21,13 +21,14 @@ from eigenlens.methods.review_report import (
     contributions_grid,
     rules_details,
     supplementary_blocks,
+    trend_charts,
 )
 from eigenlens.report import terminal
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, Tone, percent
 from eigenlens.report.page import Block, Chart, Fact, Finding, Section
 from eigenlens.report.part import Part
 from eigenlens.report.plots.view import View
-from eigenlens.report.wording import sentences, series
+from eigenlens.report.wording import column_labels, percentage, sentences, series
 from eigenlens.table.spectrum import spectral_axis
 
 if TYPE_CHECKING:
@@ -79,37 +80,75 @@ def standard_report(
         placed = label_findings(*labels, embedding.names, view.table.n_rows, ROWS)
         return Part(
             facts=[*facts, *report.facts],
-            findings=[*report.findings, *_count(embedding), *placed, *_verdict(embedding)],
+            findings=[
+                *report.findings,
+                *_meaning(embedding, view),
+                *_count(embedding),
+                *placed,
+                *_verdict(embedding),
+            ],
             sections=lambda: [
                 Section(
                     tr("What the method found"), [report.about, *grids, *report.charts()], id=RESULT
                 ),
-                Section(
-                    tr("Rows and columns"),
+                *_rows_section(
                     [
                         *_pictures(embedding, view, report),
                         *supplementary_blocks(*labels, embedding.names),
-                    ],
-                    id=ROWS,
+                    ]
                 ),
                 *_review(embedding, view),
             ],
             text="\n\n".join(map(terminal.table, grids)),
             json=json | _review_json(embedding),
+            cover=lambda: _score_chart(embedding, view, report),
         )
 
     return present
 
 
+def _rows_section(blocks: Sequence[Block]) -> list[Section]:
+    return [Section(tr("Rows and columns"), blocks, id=ROWS)] if blocks else []
+
+
+def _meaning(embedding: Embedding[object], view: View) -> list[Finding]:
+    """What the first two components stand for, where columns lead them."""
+    model, shares, choice = embedding.model, embedding.shares, embedding.choice
+    if (
+        model is None
+        or shares is None
+        or embedding.loadings is None
+        or (choice and choice.only_noise)
+    ):
+        return []
+    axes = principal_axes(model, view.table)
+    coded = axes.code(view.table)
+    described = components_of(model, axes, coded, column_labels(coded.columns, model.tags))
+    told = [
+        tr(
+            "{component} holds {share}: {description}.",
+            component=component.title,
+            share=percentage(share),
+            description=component.phrase,
+        )
+        for component, share in zip(described[:2], shares, strict=False)
+    ]
+    return [Finding(told[0], sentences(*told[1:]), section=ROWS)]
+
+
 def _count(embedding: Embedding[object]) -> list[Finding]:
-    """A method that has no variance to share out has no k to recommend either."""
+    """The dimensions of a map are no finding."""
     choice, k = embedding.choice, len(embedding.names)
-    if choice is None or embedding.shares is None:
+    if choice is None or embedding.model is None:
         return []
     if choice.k != k:
-        kept = trn("{n:,} component was kept.", "{n:,} components were kept.", k)
-        return [Finding(kept, against_recommended(choice, k), section=COUNT)]
-    headline = tr("The number of components, {k}, is the recommended one.", k=k)
+        kept = trn("{n:,} axis was kept.", "{n:,} axes were kept.", k)
+        # The shares that PCA's rules go by are not those of factors or sparse components.
+        shown = choice if _has_axes(embedding) else replace(choice, ratios=np.zeros(0))
+        return [Finding(kept, against_recommended(shown, k), section=COUNT)]
+    headline = trn(
+        "{n:,} axis was kept, as recommended.", "{n:,} axes were kept, as recommended.", k
+    )
     tone: Tone = "warn" if choice.only_noise else "plain"
     return [Finding(headline, explanation(choice.grounds), tone, COUNT)]
 
@@ -132,16 +171,12 @@ def _review(embedding: Embedding[object], view: View) -> list[Section]:
     from eigenlens.methods.plots import Plots
 
     choice, sections = embedding.choice, []
-    if choice is not None and embedding.shares is not None:
-        plots, kind = Plots(view, embedding), embedding.model and embedding.model.kind
-        # Kaiser's line compares variances, which the components of uncentred rows do not have.
-        kaiser = _has_axes(embedding) and kind != "TruncatedSVD" and len(choice.ratios)
-        scree = Chart(plots.eigenvalues() if kaiser else plots.scree(), tr("Scree plot"))
-        blocks: list[Block] = [
-            Finding(choice.reason),
-            scree,
-            rules_details(choice) if choice.votes else None,
-        ]
+    if choice is not None and embedding.model is not None:
+        plots = Plots(view, embedding)
+        blocks: list[Block] = [Finding(choice.reason), Chart(plots.eigenvalues(), tr("Scree plot"))]
+        if choice.task is not None:
+            blocks.append(Chart(plots.against_k(), tr("What each further component brings")))
+        blocks.append(rules_details(choice) if choice.votes else None)
         sections.append(Section(tr("How many components"), blocks, id=COUNT))
     if embedding.checklist is not None:
         grid = checklist_grid(embedding.checklist)
@@ -210,27 +245,34 @@ def _within_sight(points: Floats) -> tuple[Floats, str]:
     return np.where(far[:, None], np.nan, points), beyond
 
 
+def _score_chart(embedding: Embedding[object], view: View, report: MethodReport) -> Chart:
+    points, beyond = _within_sight(view.scores[:, :2])
+    title = tr("The rows on {components}", components=series(embedding.names[:2]))
+    figure = row_map(view, points, view.axis_labels[:2])
+    return Chart(figure, title, sentences(tr(report.scores_caption), beyond))
+
+
 def _pictures(embedding: Embedding[object], view: View, report: MethodReport) -> list[Block]:
+    """What the axes are made of, and their course in time. A map's axes have neither."""
     from eigenlens.methods.plots import Plots
     from eigenlens.report.plots.loadings import loading_map
 
-    names = embedding.names
-    points, beyond = _within_sight(view.scores[:, :2])
-    title = tr("The rows on {components}", components=series(names[:2]))
-    figure = row_map(view, points, view.axis_labels[:2])
-    blocks: list[Block] = [Chart(figure, title, sentences(tr(report.scores_caption), beyond))]
-    if embedding.loadings and _has_axes(embedding):
-        shares = Plots(view, embedding).contribution_shares
-        blocks.append(contributions_grid(shares, embedding.loadings.variables, names))
-    if loadings := embedding.loadings and embedding.loadings.distinct:
-        figure = loading_map(loadings.values, loadings.variables, names)
-        blocks.append(Chart(figure, tr("What each axis is made of"), report.loadings_caption))
-        if (
-            len(names) > 1
-            and not beyond
-            and spectral_axis(loadings.variables, loadings.values) is None
-        ):
+    if embedding.model is None:
+        return []
+    names, plots, loadings = embedding.names, Plots(view, embedding), embedding.loadings
+    if loadings is None:
+        reading = tr("Each column's correlation with each axis.")
+        return [
+            Chart(plots.loadings(), tr("What goes with each axis"), reading),
+            *trend_charts(view, plots),
+        ]
+    shown = loadings.distinct
+    figure = loading_map(shown.values, shown.variables, names)
+    blocks: list[Block] = [Chart(figure, tr("What each axis is made of"), report.loadings_caption)]
+    if spectral_axis(shown.variables, shown.values) is None:
+        if len(names) > 1 and not _within_sight(view.scores[:, :2])[1]:
             reading = tr("A row that lies in an arrow's direction has a high value in that column.")
-            title = tr("Scores with the leading columns")
-            blocks.append(Chart(Plots(view, embedding).biplot(), title, reading))
-    return blocks
+            blocks.append(Chart(plots.biplot(), tr("Scores with the leading columns"), reading))
+        shares, weights = plots.contribution_shares, _has_axes(embedding)
+        blocks.append(contributions_grid(shares, loadings.variables, names, weights=weights))
+    return [*blocks, *trend_charts(view, plots)]

@@ -6,10 +6,17 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from eigenlens.diagnostics.checklist.api import task_of
+from eigenlens.diagnostics.checklist.axes import principal_axes
 from eigenlens.diagnostics.checklist.checks import map_checklist, run_checklist
 from eigenlens.diagnostics.checklist.result import Checklist
-from eigenlens.diagnostics.choose_k.rules import method_choice
+from eigenlens.diagnostics.choose_k.rules import (
+    Choice,
+    choose_components,
+    for_purpose,
+    method_choice,
+)
 from eigenlens.diagnostics.sample import diagnostic_sample
+from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr
 from eigenlens.methods.interface import Dataset, Embedding, MethodParams, Result
@@ -26,24 +33,37 @@ def fit_with_choice(
 ) -> Embedding[Result]:
     """Fit the k that was asked for, or else the recommended one, which a target can decide."""
     asked = automatic = fit(table, params)
+    if asked.model is None:  # a map has two or three dimensions, whatever the table
+        return replace(asked, choice=method_choice(min(2, len(table.columns)), asked.grounds))
     if not params.automatic:
-        if asked.model is None:  # a map has two or three dimensions, whatever the table
-            return asked
         automatic = fit(table, replace(params, n_components=None))
-    task = _task(table, asked, params)
-    choice = method_choice(
-        len(automatic.names),
-        automatic.rule_counts,
-        automatic.shares if automatic.spectrum is None else automatic.spectrum,
-        task,
-        params.purpose,
-    )
+    own = _own_choice(automatic, table, params)
+    choice = for_purpose(own, _task(table, asked, params), params.purpose)
     if params.automatic and choice.k != len(asked.names):
         try:
             asked = fit(table, replace(params, n_components=choice.k))
         except InputError:  # the method cannot keep that many
-            choice = replace(choice, k=len(asked.names), grounds=(), task=None)
-    return replace(asked, choice=choice)
+            choice = own
+    spectrum = automatic.spectrum if asked.spectrum is None else asked.spectrum
+    known = spectrum is not None and len(spectrum) >= len(asked.names)
+    return replace(asked, choice=choice, spectrum=spectrum if known else None)
+
+
+def _own_choice(automatic: Embedding[object], table: Table, params: MethodParams) -> Choice:
+    """The k that the method's rule gave, and why. PCA's rule comes with all of PCA's evidence."""
+    k, grounds = len(automatic.names), automatic.grounds
+    capped = [Statement("most allowed")] if k == params.max_components else []
+    if grounds or automatic.model is None:
+        ratios = automatic.shares if automatic.spectrum is None else automatic.spectrum
+        return method_choice(k, capped or grounds, ratios, automatic.rule_counts)
+    axes = principal_axes(automatic.model, table)
+    plain = choose_components(
+        axes.code(table),
+        scale=axes.model.scale is not None,
+        max_components=params.max_components,
+        ordered=params.ordered,
+    )
+    return plain if plain.k == k else replace(plain, k=k, grounds=capped or [Statement("own rule")])
 
 
 def checklist_of(

@@ -1,6 +1,7 @@
 """The report's parts on the number of components and the checklist, for any method."""
 
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -15,8 +16,12 @@ from eigenlens.diagnostics.interpret.supplementary import (
 )
 from eigenlens.messages import tr
 from eigenlens.report.grid import Badge, Bar, Cell, Figures, Grid, Tone, number, percent
-from eigenlens.report.page import Block, Details
+from eigenlens.report.page import Block, Chart, Details
+from eigenlens.report.plots.view import View
 from eigenlens.report.wording import percentage, sentences
+
+if TYPE_CHECKING:
+    from eigenlens.methods.plots import Plots
 
 COUNT, TRUST = "count", "trust"
 """The ids of the two sections."""
@@ -24,8 +29,13 @@ _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "advice": "warn"}
 _SHOWN, _MAX_LABELS, _MAX_CONTRIBUTORS = 3, 4, 10
 
 
-def contributions_grid(shares: Floats, variables: Sequence[str], names: Sequence[str]) -> Grid:
-    """The variables that make most of the first components. `shares` is components by variables."""
+def contributions_grid(
+    shares: Floats, variables: Sequence[str], names: Sequence[str], *, weights: bool = True
+) -> Grid:
+    """The variables that make most of the first components. `shares` is components by variables.
+
+    Unless they come from `weights`, they are shares of squared loadings.
+    """
     shares = shares[:_SHOWN]
     turns = np.argsort(-shares, axis=1, kind="stable")[:, :_MAX_CONTRIBUTORS].T.ravel()
     chosen = list(dict.fromkeys(turns.tolist()))[:_MAX_CONTRIBUTORS]
@@ -39,6 +49,8 @@ def contributions_grid(shares: Floats, variables: Sequence[str], names: Sequence
         n_variables=len(variables),
         share=percentage(1 / len(variables)),
     )
+    if not weights:
+        caption = tr("Each variable's share of an axis's squared loadings.")
     if len(chosen) < len(variables):
         caption = sentences(caption, tr("The leading {count} are listed.", count=len(chosen)))
     headers = [tr("Variable"), *names[: len(shares)]]
@@ -67,6 +79,19 @@ def checklist_grid(checklist: Checklist) -> Grid:
         for item in checklist.items
     ]
     return Grid([tr("Check"), tr("Result"), tr("What was measured, and what to do")], rows)
+
+
+def trend_charts(view: View, plots: "Plots") -> list[Block]:
+    """The scores over time, if the rows have times enough."""
+    times = view.table.times
+    if times is None or len(np.unique(times[~np.isnat(times)][:10_000])) < 10:
+        return []
+    reading = tr("A slope or a step means that the pattern itself has moved.")
+    if view.table.n_rows > 400:
+        reading = sentences(
+            reading, tr("Lines are means over short spells, and bands their range.")
+        )
+    return [Chart(plots.trend(), tr("Scores over time"), reading)]
 
 
 def supplementary_blocks(

@@ -1,5 +1,6 @@
 """Score a table with any saved method, without loading scikit-learn."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Protocol
 
 from eigenlens.core.blocks import Floats, Rows, dense
@@ -42,6 +43,13 @@ def score_table(model: Model, table: "Table") -> Floats:
             return fitted.scores(table.values, whiten=model.params.get("whiten", False))
         scores: Floats = fitted.scores(_rows(model, table))
     return scores
+
+
+def coded_table(model: Model, table: "Table") -> "Table":
+    """The table as a model of mixed data weighs it, with an indicator for each level."""
+    fit, names = model.fitted, model.columns or table.columns
+    values = fit.standardise(table_rows(table, names, fit.categorical))
+    return replace(table, values=values, columns=tuple(fit.coded_names(names)))
 
 
 def rebuild_table(model: Model, table: "Table") -> Floats:

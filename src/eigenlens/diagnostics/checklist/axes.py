@@ -1,6 +1,6 @@
 """The principal axes by which a model of any method is checked."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import attrgetter
@@ -8,14 +8,17 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats
+from eigenlens.core.blocks import Floats, dense
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import observed_columns
+from eigenlens.diagnostics.interpret.describe import Component, describe_components
+from eigenlens.diagnostics.interpret.quality import score_correlations
+from eigenlens.diagnostics.interpret.suitability import dense_sample
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
+from eigenlens.methods.scoring import coded_table
 from eigenlens.persist.model import Model
-from eigenlens.table.categories import table_rows
 from eigenlens.table.table import Table
 
 
@@ -65,6 +68,7 @@ TRAITS = {
     "LDA": _variates("variates"),
     "CCA": _variates("first"),
 }
+_CORRELATED_ROWS = 1000
 _WEIGHTED = ("MultiViewPCA", "MixedPCA")
 
 
@@ -117,13 +121,27 @@ def principal_axes(saved: Model, table: Table) -> PrincipalAxes:
     return replace(found, code=partial(_views, saved)) if saved.kind == "CCA" else found
 
 
+def components_of(
+    saved: Model, axes: PrincipalAxes, coded: Table, labels: Sequence[str]
+) -> tuple[Component, ...]:
+    """A model's components in words: by its loadings, or else by the columns that follow them."""
+    model, own = axes.model, axes.traits.loadings
+    loadings = own(saved.fitted) if own else None
+    if own and loadings is None:
+        rows = dense(coded.values[dense_sample(*coded.values.shape, _CORRELATED_ROWS)])
+        correlations = score_correlations(rows, saved.fitted.scores(rows))
+        loadings = correlations * np.sqrt(model.column_variances)
+    prefix = getattr(saved.fitted, "score_prefix", "PC")
+    return describe_components(
+        model, labels[: len(model.mean)], saved.component_names, loadings=loadings, prefix=prefix
+    )
+
+
 def _weighted(saved: Model, axes: Decomposition, table: Table) -> Table:
     """The table with the method's weights applied, and with an indicator for each level."""
-    if saved.kind != "MixedPCA":
-        return replace(table, values=axes.standardise(table.values))
-    fit, names = saved.fitted, saved.columns or table.columns
-    values = fit.standardise(table_rows(table, names, fit.categorical))
-    return replace(table, values=values, columns=tuple(fit.coded_names(names)))
+    if saved.kind == "MixedPCA":
+        return coded_table(saved, table)
+    return replace(table, values=axes.standardise(table.values))
 
 
 def _views(saved: Model, table: Table) -> Table:

@@ -12,10 +12,15 @@ from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.folds import SAMPLE_ROWS, observed_columns
 from eigenlens.diagnostics.checklist import generalisation, report
-from eigenlens.diagnostics.checklist.axes import UNKNOWN, PrincipalAxes, principal_axes, table_axes
+from eigenlens.diagnostics.checklist.axes import (
+    UNKNOWN,
+    PrincipalAxes,
+    components_of,
+    principal_axes,
+    table_axes,
+)
 from eigenlens.diagnostics.checklist.result import Checklist, CheckOutcome, Item, Status, skipped
-from eigenlens.diagnostics.interpret.describe import describe_components
-from eigenlens.diagnostics.interpret.quality import safe_divide, score_correlations
+from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.diagnostics.interpret.suitability import dense_sample
 from eigenlens.diagnostics.outliers.sensitivity import (
     MAX_ANGLE,
@@ -263,16 +268,7 @@ def _held_out(
 def _nameable(
     saved: Model, axes: PrincipalAxes, coded: Table, labels: list[str], recommended: int
 ) -> CheckOutcome:
-    model, own = axes.model, axes.traits.loadings
-    loadings = own(saved.fitted) if own else None
-    if own and loadings is None:
-        rows = coded.values[dense_sample(*coded.values.shape, _REPLAYED_ROWS)]
-        loadings = score_correlations(rows, saved.fitted.scores(dense(rows)))
-        loadings = loadings * np.sqrt(model.column_variances)
-    prefix = getattr(saved.fitted, "score_prefix", "PC")
-    described = describe_components(
-        model, labels[: len(model.mean)], saved.component_names, loadings=loadings, prefix=prefix
-    )
+    described = components_of(saved, axes, coded, labels)
     described = tuple(part for part in described if part.leading)
     # Where the loadings are no weights, the largest stand out even if all are mere chance.
     vague = [

@@ -83,6 +83,18 @@ _GROUNDS: Templates = {
     ),
     "clustering": marked("Clusters can part along weaker components too, so those are kept."),
     "search": marked("That keeps {share} of each row's nearest neighbours."),
+    "regular rows": marked("That is what PCA's rules give for the regular rows."),
+    "polychoric": marked("That is what PCA's rules give for the polychoric correlations."),
+    "own rule": marked("That is what PCA's rules give, within what the method can determine."),
+    "most allowed": marked("That is the most that may be kept."),
+    "rank found": marked("That is the rank of what is left without the corrupted cells."),
+    "bend": marked("The scree plot bends there, or sooner: two are the fewest to draw."),
+    "bend after first": marked("Leaving aside the first, the scree plot bends there."),
+    "classes": marked("The classes differ along no more directions than that."),
+    "real pairs": marked("That many pairs still correlate on held-out rows."),
+    "no real pair": marked("On held-out rows, no pair correlates more than chance allows."),
+    "map": marked("A map is for looking at, and two dimensions fit on a page."),
+    "two to draw": marked("One would predict the target as well, and a second is kept to draw."),
     "shuffled": marked("No more stand out from what shuffled columns give."),
     "all computed": _for_purpose(
         marked(

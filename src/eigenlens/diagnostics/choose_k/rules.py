@@ -209,29 +209,30 @@ def choose_components(
 
 def method_choice(
     k: int,
-    counts: Mapping[str, int],
-    ratios: Floats | None,
-    task: "TaskCurve | None",
-    purpose: str | None,
+    grounds: Sequence[Statement],
+    ratios: Floats | None = None,
+    counts: Mapping[str, int] | None = None,
 ) -> Choice:
-    """The choice for another method than PCA, from the k that its own rule "auto" gives.
-
-    A method has `counts` by other rules only where those of a PCA would be wrong.
-    """
+    """The choice of a method that has a rule of its own, and perhaps `counts` by further ones."""
     ratios = np.zeros(0) if ratios is None else ratios
     votes = [vote for vote in _share_votes(ratios) if vote.k] if len(ratios) else []
-    votes += [Vote(rule, count, None, [Statement(rule)]) for rule, count in counts.items()]
-    grounds = [Statement("shuffled")] if counts else []
-    if counts.get("parallel") == 0:
-        grounds = [Statement("only noise")]
-    if purpose == "clustering" and k == 1 < len(ratios):
+    votes += [Vote(rule, count, None, [Statement(rule)]) for rule, count in (counts or {}).items()]
+    return Choice(k, grounds, "exploring", _with_shares(votes, ratios), ratios)
+
+
+def for_purpose(choice: Choice, task: "TaskCurve | None", purpose: str | None) -> Choice:
+    """A method's choice, as clusters or a target would have it."""
+    k, grounds, votes = choice.k, list(choice.grounds), choice.votes
+    if purpose == "clustering" and k == 1 < len(choice.ratios):
         k, grounds = 2, [Statement("clustering")]
+    purpose = purpose or choice.purpose
     if task is not None:
-        votes.append(Vote("task", task.k, None, [Statement("task", metric=task.metric)]))
-        k, grounds = _with_task(task, k, grounds, purpose or "exploring")
-    return Choice(
-        k, grounds, purpose or "exploring", _with_shares(votes, ratios), ratios, task=task
-    )
+        vote = Vote("task", task.k, None, [Statement("task", metric=task.metric)])
+        votes += _with_shares([vote], choice.ratios)
+        k, grounds = _with_task(task, k, grounds, purpose)
+    if k == 1 < choice.k:
+        k, grounds = 2, [Statement("two to draw")]
+    return replace(choice, k=k, grounds=grounds, purpose=purpose, votes=votes, task=task)
 
 
 def _share_votes(ratios: Floats) -> list[Vote]:

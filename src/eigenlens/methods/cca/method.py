@@ -1,9 +1,11 @@
 """CCA in `analyze`."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError
 from eigenlens.messages import marked, setting, tr
 from eigenlens.methods.cca.fit import CanonicalFit, fit_canonical
@@ -34,11 +36,13 @@ def _fit(table: Table, params: MethodParams) -> Embedding[CanonicalResult]:
     ours, theirs = map(list, views.values())
     first, second = table.values[:, ours], table.values[:, theirs]
     names = tuple(table.columns[j] for j in ours), tuple(table.columns[j] for j in theirs)
-    max_pairs = params.max_components or (None if params.n_components else _DEFAULT_PAIRS)
-    fit = fit_canonical(first, second, params.n_components, max_components=max_pairs, names=names)
-    embedding = embed(
-        cross_validate(fit, views, first, second), _model(fit, table, names[0]), table
-    )
+    pairs = partial(fit_canonical, first, second, names=names)
+    asked = params.n_components if isinstance(params.n_components, int) else 0
+    wide = pairs(max_components=max(asked, params.max_components or _DEFAULT_PAIRS))
+    result = cross_validate(wide, views, first, second)
+    k = max(result.n_real, 1) if params.automatic else params.n_components
+    fit = pairs(k, max_components=params.max_components, regularization=wide.regularization)
+    embedding = embed(replace(result, fit=fit), _model(fit, table, names[0]), table)
     labels, used = params.labels(table), [*ours, *theirs]
     return replace(
         embedding,
@@ -47,6 +51,7 @@ def _fit(table: Table, params: MethodParams) -> Embedding[CanonicalResult]:
             np.hstack([fit.first.loadings, fit.second.loadings]), [labels[j] for j in used]
         ),
         steps=(SecondVariates(),),
+        grounds=[Statement("real pairs" if result.n_real else "no real pair")],
     )
 
 

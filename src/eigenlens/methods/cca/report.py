@@ -54,7 +54,7 @@ def describe(embedding: Embedding[CanonicalResult], view: View) -> MethodReport:
         json={
             "cca": {
                 "correlations": fit.correlations.tolist(),
-                "held_out_correlations": held_out.tolist(),
+                "held_out_correlations": held_out[: fit.k].tolist(),
                 "regularization": fit.regularization,
             }
         },

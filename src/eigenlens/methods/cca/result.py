@@ -6,19 +6,33 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.brief import brief
+from eigenlens.core.rank.folds import SAMPLE_ROWS
 from eigenlens.methods.cca.fit import CanonicalFit, held_out_correlations
 from eigenlens.methods.multiview.fit import Views
 from eigenlens.methods.preparation import blank, filled
+
+_STANDARD_ERRORS = 3  # folds share their training rows, which widens the spread of chance
 
 
 @brief
 @dataclass(frozen=True, eq=False)
 class CanonicalResult:
-    """A fit, its two views' titles and columns, and each pair's correlation on held-out rows."""
+    """A fit, and its two views' titles and columns.
+
+    `correlations` and `held_out` are each pair's on the fitted rows and on held-out ones, for
+    further pairs than were kept too. A held-out one under `chance` could be due to chance alone.
+    """
 
     fit: CanonicalFit
     views: Views
+    correlations: Floats
     held_out: Floats
+    chance: float
+
+    @property
+    def n_real(self) -> int:
+        """How many leading pairs still correlate on held-out rows."""
+        return int(np.cumprod(self.held_out > self.chance).sum())
 
 
 def cross_validate(fit: CanonicalFit, views: Views, first: Rows, second: Rows) -> CanonicalResult:
@@ -26,4 +40,5 @@ def cross_validate(fit: CanonicalFit, views: Views, first: Rows, second: Rows) -
     both = ~(blank(first) | blank(second))
     complete = filled(first[both], fit.first.imputer), filled(second[both], fit.second.imputer)
     held_out = held_out_correlations(*complete, fit.k, np.array([fit.regularization]))[0]
-    return CanonicalResult(fit, views, held_out)
+    chance = min(_STANDARD_ERRORS / np.sqrt(min(both.sum(), SAMPLE_ROWS)), 0.99)
+    return CanonicalResult(fit, views, fit.correlations, held_out, float(chance))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from eigenlens.diagnostics.interpret.suitability import assess_suitability
+from eigenlens.diagnostics.statement import Statement
 from eigenlens.messages import marked
 from eigenlens.methods.factor.fit import fit_factors
 from eigenlens.methods.factor.report import describe
@@ -25,11 +26,15 @@ def _fit(table: Table, params: MethodParams) -> Embedding[FactorResult]:
     model = model_of("FactorAnalysis", fit, table, **options)
     suitability = assess_suitability(fit.axes, table.values, labels)
     result = FactorResult(fit, options["rotation"], options["extraction"], suitability)
-    return replace(
+    embedding = replace(
         embed(result, model, table),
         shares=fit.ratios,
         loadings=Loadings(fit.rotation.loadings, labels),
     )
+    if fit.polychoric is None or fit.eigenvalues is None:
+        return embedding
+    spectrum = fit.eigenvalues / fit.eigenvalues.sum()
+    return replace(embedding, spectrum=spectrum, grounds=[Statement("polychoric")])
 
 
 FACTOR = Method(

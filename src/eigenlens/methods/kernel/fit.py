@@ -49,7 +49,7 @@ class KernelFit:
 
     `approximation_error` is Nyström's, or None for the exact matrix. `imputer` filled the
     training rows' missing values, if they had any. `ridge` is that of the pre-images, or None to
-    choose it.
+    choose it. `spectrum` holds the leading shares of the variance, where k was chosen from them.
     """
 
     kernel: Kernel
@@ -60,6 +60,7 @@ class KernelFit:
     approximation_error: float | None = None
     notes: tuple[str, ...] = ()
     ridge: float | None = None
+    spectrum: Floats | None = None
 
     @property
     def k(self) -> int:
@@ -156,6 +157,7 @@ def fit_kernel(
                 gamma=setting("gamma"),
             )
         )
+    spectrum = expansion.eigenvalues / expansion.total if automatic else None
     if automatic:
         wanted = leading_elbow(expansion.eigenvalues[expansion.eigenvalues > 0])
         wanted = min(wanted, max_components or wanted)
@@ -164,7 +166,7 @@ def fit_kernel(
     expansion = _finished(expansion, wanted if isinstance(n_components, int) else 0)
     negative = 0.0 if kernel.definite else negative_share(kernel, standard, anchors)
     notes = _notes(expansion, error, negative, n_rows)
-    return KernelFit(kernel, imputer, shift, divisor, expansion, error, notes, ridge)
+    return KernelFit(kernel, imputer, shift, divisor, expansion, error, notes, ridge, spectrum)
 
 
 def tuned_gamma(kernel: Kernel, rows: Floats, count: Count, target: Target | None) -> float:

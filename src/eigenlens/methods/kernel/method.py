@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from eigenlens.diagnostics.interpret.supplementary import label_columns
+from eigenlens.diagnostics.statement import Statement
 from eigenlens.messages import marked
 from eigenlens.methods.in_memory import embed, in_memory, model_of
 from eigenlens.methods.interface import Embedding, Method, MethodParams
@@ -28,7 +29,12 @@ def _fit(table: Table, params: MethodParams) -> Embedding[KernelResult]:
         "KernelPCA", fit, table, kernel=fit.kernel.name, gamma=fit.kernel.gamma, scale=params.scale
     )
     result = compare_with_pca(fit, table.values, label_columns(table))
-    return replace(embed(result, model, table), shares=fit.ratios)
+    return replace(
+        embed(result, model, table),
+        shares=fit.ratios,
+        spectrum=fit.spectrum,
+        grounds=[Statement("bend")],
+    )
 
 
 KERNEL = Method(

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError
 from eigenlens.messages import marked, setting, tr
 from eigenlens.methods.in_memory import embed, in_memory, model_of
@@ -24,6 +25,7 @@ def _fit(table: Table, params: MethodParams) -> Embedding[DiscriminantResult]:
     return replace(
         embed(result, model_of("LDA", fit, table), table),
         shares=fit.ratios,
+        grounds=[Statement("classes")],
         loadings=Loadings(fit.variates.loadings, params.labels(table)),
     )
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from eigenlens.core.mixed_rows import MixedRows
 from eigenlens.core.pca import fit_pca
 from eigenlens.diagnostics.interpret.quality import variable_quality
+from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError, naming
 from eigenlens.messages import marked, tr
 from eigenlens.methods.in_memory import embed, in_memory, model_of
@@ -30,12 +31,14 @@ def _fit(table: Table, params: MethodParams) -> Embedding[MixedResult]:
     model = model_of("MixedPCA", fit, table, categorical=categories)
     model = replace(model, n_columns=len(names), columns=names)
     result = MixedResult(fit, params.labels(table, names))
+    counts = _rule_counts(fit, rows) if params.automatic else {}
     return replace(
         embed(result, model, table),
         shares=fit.axes.ratios,
         spectrum=None if fit.axes.spectrum is None else fit.axes.spectrum / fit.axes.total_variance,
         loadings=_loadings(result),
-        rule_counts=_rule_counts(fit, rows) if params.automatic else {},
+        grounds=[Statement("only noise" if counts.get("parallel") == 0 else "shuffled")],
+        rule_counts=counts,
     )
 
 

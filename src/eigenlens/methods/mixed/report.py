@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from functools import partial
 
-import numpy as np
-
 from eigenlens.messages import tr, trn
 from eigenlens.methods.interface import Embedding
 from eigenlens.methods.mixed.result import MixedResult
@@ -12,7 +10,7 @@ from eigenlens.methods.report import RESULT, MethodReport
 from eigenlens.report.grid import percent
 from eigenlens.report.page import Block, Chart, Fact, Finding
 from eigenlens.report.plots.view import View
-from eigenlens.report.wording import components, percentage, series
+from eigenlens.report.wording import components
 
 
 def describe(embedding: Embedding[MixedResult], view: View) -> MethodReport:
@@ -20,7 +18,6 @@ def describe(embedding: Embedding[MixedResult], view: View) -> MethodReport:
     result = embedding.result
     fit, n_categorical = result.fit, len(result.fit.levels)
     n_numeric = len(result.labels) - n_categorical
-    leading = [result.labels[j] for j in np.argsort(-fit.associations[0], kind="stable")[:3]]
     source = tr("Every column is a category, so this is multiple correspondence analysis (MCA).")
     if n_numeric:
         source = tr(
@@ -39,17 +36,12 @@ def describe(embedding: Embedding[MixedResult], view: View) -> MethodReport:
         source,
         section=RESULT,
     )
-    first = tr(
-        "PC1, with {share}, follows {columns}.",
-        share=percentage(fit.axes.ratios[0]),
-        columns=series(leading),
-    )
     return MethodReport(
         about=tr(
             "Numbers are standardised and categories are coded so that every column has the same "
             "say. The levels are fixed: one that is new to the model counts as average."
         ),
-        findings=[variance, Finding(first, section=RESULT)],
+        findings=[variance],
         facts=[Fact(f"{sum(map(len, fit.levels)):,}", tr("levels"))],
         charts=partial(_charts, result, embedding.names[:2]),
         json={"reconstruction_error": fit.axes.unexplained, "mixed": {"levels": result.levels}},

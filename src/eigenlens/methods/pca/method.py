@@ -9,7 +9,7 @@ from eigenlens.diagnostics.choose_k.rules import Choice, choose_components
 from eigenlens.diagnostics.interpret.interpretation import interpret
 from eigenlens.diagnostics.outliers.unusual import find_unusual
 from eigenlens.diagnostics.sample import DiagnosticSample, diagnostic_sample
-from eigenlens.errors import InputError, listing, naming
+from eigenlens.errors import naming
 from eigenlens.messages import marked, tr
 from eigenlens.methods.chain import Step
 from eigenlens.methods.interface import Dataset, Embedding, Loadings, Method, MethodParams
@@ -95,19 +95,8 @@ def _steps(study: Study, sample: Table) -> tuple[Step, ...]:
 
 
 def _component_names(params: MethodParams, k: int) -> dict[str, str]:
-    """The user's names for components, which must be ones that the model has."""
-    labels = score_names(k)
-    if params.rotation:
-        labels += [f"RC{i + 1}" for i in range(k)]
-    if unknown := [label for label in params.names if label not in labels]:
-        raise InputError(
-            tr(
-                "there is no {unknown} to name; the model has {labels}",
-                unknown=unknown[0],
-                labels=listing(labels),
-            )
-        )
-    return {label: str(name) for label, name in params.names.items()}
+    rotated = [f"RC{i + 1}" for i in range(k)] if params.rotation else []
+    return params.component_names([*score_names(k), *rotated])
 
 
 def _diagnose(
@@ -161,6 +150,6 @@ PCA = Method(
     marked("Principal component analysis"),
     _fit,
     lambda embedding, view: pca_part(embedding.result, view),
-    options=("rotate", "rank", "cutoff", "names", "metric"),
+    options=("rotate", "rank", "cutoff"),
     added_columns=("T2", "SPE"),
 )

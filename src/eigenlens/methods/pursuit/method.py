@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import polars as pl
 
+from eigenlens.diagnostics.statement import Statement
 from eigenlens.messages import marked
 from eigenlens.methods.in_memory import embed, in_memory, model_of
 from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParams
@@ -23,6 +24,7 @@ def _fit(table: Table, params: MethodParams) -> Embedding[PursuitResult]:
     return replace(
         embed(result, model, table),
         shares=split.fit.axes.ratios,
+        grounds=[Statement("rank found")],
         loadings=Loadings(split.fit.axes.loadings, params.labels(table)),
         tables={CORRUPTED_CELLS: _cells(result, table)},
     )

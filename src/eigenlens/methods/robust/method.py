@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from eigenlens.diagnostics.statement import Statement
 from eigenlens.messages import marked
 from eigenlens.methods.in_memory import embed, in_memory, model_of
 from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParams
@@ -26,6 +27,7 @@ def _fit(table: Table, params: MethodParams) -> Embedding[RobustFit]:
         spectrum=None if axes.spectrum is None else axes.spectrum / axes.total_variance,
         loadings=Loadings(axes.loadings, params.labels(table)),
         steps=(RobustDistances(),),
+        grounds=[Statement("regular rows")],
     )
 
 

@@ -28,7 +28,10 @@ from eigenlens.messages import tr
 @brief
 @dataclass(frozen=True, eq=False)
 class TruncatedFit:
-    """Axes through the origin, whose `variances` are mean squares, and the centred variances."""
+    """Axes through the origin, whose `variances` are mean squares, and the centred variances.
+
+    `spectrum` holds the leading shares of the sum of squares, where k was chosen from them.
+    """
 
     score_prefix: ClassVar[str] = "SV"
     takes_sparse: ClassVar[bool] = True
@@ -36,6 +39,7 @@ class TruncatedFit:
     axes: Decomposition
     score_variances: Floats
     total_variance: float
+    spectrum: Floats | None = None
 
     @property
     def k(self) -> int:
@@ -68,11 +72,12 @@ def fit_truncated(
     >>> fit_truncated(np.array([[3.0, 4.0], [6.0, 8.0]]), 1).axes.components
     array([[0.6, 0.8]])
     """
-    n_components = checked_n_components(n_components)
+    n_components, spectrum = checked_n_components(n_components), None
     if n_components == "auto":
         leading = fit_truncated(rows, min(SCREE_LENGTH, *rows.shape), random_state=random_state)
         # The first component of uncentred rows is mostly their mean, and dwarfs the scree.
         n_components = 1 + leading_elbow(leading.axes.variances[1:]) if leading.k > 1 else 1
+        spectrum = leading.axes.ratios
     source = ArraySource(rows)
     if isinstance(n_components, str) or (
         isinstance(n_components, int) and n_components > min(rows.shape)
@@ -99,7 +104,7 @@ def fit_truncated(
     with single_threaded_blas():  # the products have threads of their own, and the rest is small
         axes = finish(lanczos.solve(source, problem, costs.product, 8 if costs.sparse else 16))
     variances = np.maximum(axes.variances - (axes.components @ moments.mean) ** 2, 0.0)
-    return TruncatedFit(axes, variances, float(moments.squares.sum() / moments.weight))
+    return TruncatedFit(axes, variances, float(moments.squares.sum() / moments.weight), spectrum)
 
 
 def leading_singular_pairs(

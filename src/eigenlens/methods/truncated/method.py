@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from eigenlens.diagnostics.statement import Statement
 from eigenlens.messages import marked
 from eigenlens.methods.in_memory import embed, in_memory, model_of
 from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParams
@@ -16,6 +17,8 @@ def _fit(table: Table, params: MethodParams) -> Embedding[TruncatedFit]:
     return replace(
         embed(fit, model_of("TruncatedSVD", fit, table), table),
         shares=fit.axes.ratios,
+        grounds=[Statement("bend after first")],
+        spectrum=fit.spectrum,
         loadings=Loadings(fit.axes.components, params.labels(table)),
     )
 

@@ -28,7 +28,7 @@ from eigenlens.report.plots.figure import (
 _MAX_BARS = 50
 
 
-def scree(shares: Floats, k: int, *, ax: Axes | None = None) -> Figure:
+def scree(shares: Floats, k: int, *, meaning: str = "", ax: Axes | None = None) -> Figure:
     """Each component's share of the variance and the running total, with the first k marked."""
     shares = shares[: max(12, k + k // 2 + 2)]
     counts, total = np.arange(1, len(shares) + 1), np.cumsum(shares)
@@ -52,13 +52,13 @@ def scree(shares: Floats, k: int, *, ax: Axes | None = None) -> Figure:
             textcoords="offset points",
             ha=side,
         )
-        _share_axes(ax, tr("Component"), tr("Share of variance"))
+        _share_axes(ax, tr("Component"), meaning or tr("Share of variance"))
         ax.set(ylim=(0, 1.05), xlim=(0.4, len(shares) + 0.6))
         dropped = [Patch(color=GREY, label=tr("left out"))] if k < len(shares) else []
         legend(ax, Patch(color=BLUE, label=tr("kept")), *dropped, line)
         tips = [
             tr(
-                "PC{number}: {share}, cumulative {total}",
+                "{number}: {share}, cumulative {total}",
                 number=i,
                 share=percent(share),
                 total=percent(reached),
@@ -84,6 +84,23 @@ def eigenvalues(values: Floats, k: int, average: float, *, ax: Axes | None = Non
         _count_axis(ax)
         legend(ax)
         hover(ax, counts, values, [f"{i}: {number(v)}" for i, v in enumerate(values, 1)])
+    return figure_of(ax)
+
+
+def canonical_correlations(
+    fitted: Floats, held_out: Floats, k: int, chance: float, *, ax: Axes | None = None
+) -> Figure:
+    """The scree plot of a CCA: each pair's correlation, with the first k marked."""
+    counts = np.arange(1, len(fitted) + 1)
+    with drawing(ax) as ax:
+        ax.plot(counts, fitted, "o-", ms=5, color=GREY, mfc="white")
+        ax.plot(counts[:k], fitted[:k], "o-", ms=5, color=BLUE, label=tr("kept"))
+        ax.plot(counts, held_out, "s-", ms=4, color=GREEN, label=tr("held out"))
+        ax.axhline(chance, color=RED, lw=1, ls="--", label=tr("limit of chance"))
+        ax.set(xlabel=tr("Pair"), ylabel=tr("Correlation"), ylim=(min(0, held_out.min() - 0.05), 1))
+        _count_axis(ax)
+        legend(ax)
+        hover(ax, counts, fitted, [f"{i}: {r:.3f}" for i, r in enumerate(fitted, 1)])
     return figure_of(ax)
 
 

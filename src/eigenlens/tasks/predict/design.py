@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from eigenlens.core.blocks import Rows
-from eigenlens.methods.scoring import score_table
+from eigenlens.methods.scoring import coded_table, score_table
 from eigenlens.persist.model import Model
 from eigenlens.preprocess.tables import treat_table
 from eigenlens.preprocess.treatments import Treatments, fit_treatments
@@ -37,6 +37,11 @@ class Basis:
     def values(self, table: Table) -> Rows:
         """What the predictor takes of treated rows: their variables, or the method's scores."""
         return score_table(self.model, table) if self.refit and self.model else table.values
+
+    def plain(self, table: Table) -> Rows:
+        """What its rival takes: the variables, and any categories that the method codes."""
+        mixed = self.model is not None and self.model.kind == "MixedPCA"
+        return coded_table(self.model, table).values if self.model and mixed else table.values
 
     def fitted_to(self, table: Table) -> "Basis":
         """The same steps, learned from these raw rows."""
@@ -78,5 +83,5 @@ class Design:
         def lagged(values: Rows) -> Rows:
             return self.past.inputs(values, self.rows, windows)
 
-        plain = lagged(table.values)
+        plain = lagged(basis.plain(table))
         return FoldInputs(lagged(basis.values(table)) if basis.refit else plain, plain)

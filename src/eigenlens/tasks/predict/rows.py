@@ -37,12 +37,16 @@ def require_values(rows: Rows, target: Target) -> None:
         raise ColumnError(problem, np.flatnonzero(~seen))
 
 
-def plan_lags(table: Table, target: Target, settings: PredictorSettings) -> Lags:
-    """The lags that were asked for, with the step of time that breaks them in this table."""
+def require_variables(table: Table, target: Target) -> None:
+    """Refuse a table without a column of numbers."""
     if not table.columns:
         raise InputError(
             tr("there is no column of numbers beside {name!r} to predict it from", name=target.name)
         )
+
+
+def plan_lags(table: Table, target: Target, settings: PredictorSettings) -> Lags:
+    """The lags that were asked for, with the step of time that breaks them in this table."""
     if (
         settings.n_lags
         and (n_inputs := (settings.n_lags + 1) * len(table.columns)) > _MAX_LAGGED_INPUTS

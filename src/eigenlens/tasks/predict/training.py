@@ -35,6 +35,7 @@ from eigenlens.tasks.predict.rows import (
     held_out_target,
     plan_lags,
     require_values,
+    require_variables,
     task_hint,
     typed_labels,
     usable_rows,
@@ -52,13 +53,15 @@ def fit_predictor(
     """Predict the `cells` of a column that is no variable of the raw table."""
     checked_metric(settings.metric or "r2")
     target = as_target(cells, name, task_hint(settings))
+    if basis.refit is None:
+        require_variables(table, target)
     lags = plan_lags(table, target, settings)
     past = lags.past(lags.record(table))
     usable = past.ready & has_values(basis.values(treat_table(basis.treatments, table)))
     rows = usable_rows(table, target, usable, settings)
     check_classes(target := target.take(rows), settings)
     target, holdout = plan_holdout(
-        table.values[rows], held_out_target(target, table, rows, settings)
+        basis.plain(table)[rows], held_out_target(target, table, rows, settings)
     )
     metric, on_scores = settings.metric or usual_metric(target), basis.refit is not None
     family = Family(settings.model, settings.grid, balanced=metric == "balanced_accuracy")

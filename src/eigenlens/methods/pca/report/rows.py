@@ -8,7 +8,7 @@ from eigenlens.diagnostics.outliers.unusual import ALPHA
 from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import ROWS, UNUSUAL, Study
 from eigenlens.methods.plots import Plots
-from eigenlens.methods.review_report import supplementary_blocks
+from eigenlens.methods.review_report import supplementary_blocks, trend_charts
 from eigenlens.persist.model import score_names
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Section
@@ -55,14 +55,7 @@ def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
         reading = tr("A row that lies in an arrow's direction has a high value in that column.")
         blocks.append(Chart(plots.biplot(), tr("Scores with the leading columns"), reading))
     blocks.append(_weightiest(study, view))
-    times = view.table.times
-    if times is not None and len(np.unique(times[~np.isnat(times)][:10_000])) >= 10:
-        reading = tr("A slope or a step means that the pattern itself has moved.")
-        if view.table.n_rows > 400:
-            reading = sentences(
-                reading, tr("Lines are means over short spells, and bands their range.")
-            )
-        blocks.append(Chart(plots.trend(), tr("Scores over time"), reading))
+    blocks += trend_charts(view, plots)
     found, names = study.interpretation, score_names(study.fit.k)
     blocks += supplementary_blocks(
         found.supplementary, found.categories, names, found.errors.by_group
