@@ -59,9 +59,15 @@ class Operator:
 
 
 def likely_cost(size: float, cost: float, k: int, effective_rank: float) -> float:
-    """What k eigenpairs of an operator usually take. A flatter spectrum needs more products."""
-    n_vectors = 3 * k + 15 + 8 * math.sqrt(effective_rank)
-    return n_vectors * (cost + _STEP_OVERHEAD / 4 + n_vectors * (3 * size + 5000))
+    """What k eigenpairs of an operator usually take: products, orthogonalising and three looks."""
+    n_vectors = _likely_vectors(k, effective_rank)
+    each = cost + _STEP_OVERHEAD / 4 + 4 * n_vectors * size
+    return n_vectors * each + 3 * eigenpairs_cost(n_vectors, k)
+
+
+def _likely_vectors(k: int, effective_rank: float) -> float:
+    """A flatter spectrum needs a larger basis."""
+    return 3 * k + 15 + 8 * math.sqrt(effective_rank)
 
 
 def leading_eigenpairs(
@@ -112,8 +118,8 @@ def _fills_block(values: Floats, block: int) -> bool:
 class _Progress:
     """What a run has cost and how fast it converges: when to look at it, and when to give up."""
 
-    def __init__(self, budget: float, width: int) -> None:
-        self.budget, self.width = budget, width
+    def __init__(self, budget: float, width: int, size: int) -> None:
+        self.budget, self.width, self.size = budget, width, size
         self.spent = self.spent_at_look = self.pace = 0.0
         self.distance, self.used_at_look = np.inf, 0
         self.ripe = 3.0 * width  # the size of the basis that is next worth a dear look
@@ -132,6 +138,8 @@ class _Progress:
         if wanted is None:
             return self.spent > self.budget / 8
         too_slow = distance * (self.spent - self.spent_at_look) > gained * self.budget
+        # However slow the start, even a flat spectrum converges by about this many vectors.
+        too_slow &= self.spent * (_likely_vectors(wanted, self.size) / used - 1) > self.budget
         telling = used >= 3 * wanted and self.spent > self.budget / 4
         return self.spent > self.budget or (telling and too_slow)
 
@@ -164,7 +172,7 @@ class _Lanczos:
         self, count: Callable[[Floats], int | None], accuracy: float, floor: float, budget: float
     ) -> tuple[Floats, Floats, bool]:
         """Return converged eigenpairs, and whether they are all that can be wanted."""
-        progress = _Progress(budget, self.width)
+        progress = _Progress(budget, self.width, self.room)
 
         def n_sound(values: Floats) -> int:
             resolved = np.count_nonzero(values > max(floor, _RESOLVED * values[0]))

@@ -20,7 +20,7 @@ from eigenlens.messages import tr
 SOLVERS = ("auto", covariance.NAME, gram.NAME, full.NAME, lanczos.NAME, "arpack")
 """scikit-learn's names and "gram". Both of its iterative names mean block Lanczos."""
 
-_SPARSE_PENALTY = 25  # how much slower than BLAS a sparse product runs
+_SPARSE_PENALTY = 10  # how much slower than BLAS a sparse product runs
 _FEW = 100  # rows or columns, whose product is always cheaper
 _CACHED_CELLS = 3_000_000  # a pass over so few stays in the last cache
 _STREAMED_COLUMNS = 4000  # a streamed pass is dear, so one for the covariance wins up to here
@@ -68,7 +68,7 @@ class Costs:
     @property
     def product(self) -> float:
         """One vector times the implicit covariance."""
-        return self.entries * (4 * _SPARSE_PENALTY if self.sparse else 6 / (1 + self.single))
+        return self.entries * (_SPARSE_PENALTY if self.sparse else 1) * (4 if self.single else 7)
 
     def direct(self, wide: bool, k: int | None = None, rank: float | None = None) -> float:
         """A product and its eigenpairs, which are iterated for if the effective `rank` allows."""
@@ -159,7 +159,9 @@ def _likely_count(request: Request, n_columns: int) -> int | None:
 def _block(costs: Costs, request: Request) -> int:
     """Narrow blocks need fewer products in all, wide ones make better use of each pass."""
     k = _likely_count(request, int(costs.n_columns)) or 64
-    cheap_pass = costs.sparse or k <= (32 if costs.entries < _CACHED_CELLS else 10)
+    if costs.sparse:  # a pass costs much the same at either width
+        return 16 if k > 10 and costs.entries > 500 * costs.n_columns else 8
+    cheap_pass = k <= (32 if costs.entries < _CACHED_CELLS else 10)
     return 8 if cheap_pass else 16 if k <= 32 else 24 if k <= 64 else 32
 
 
