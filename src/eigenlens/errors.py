@@ -1,11 +1,12 @@
 """The errors that bad input raises. The command prints them as one message, without a traceback."""
 
+import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from importlib import import_module
 from types import ModuleType
 
-from eigenlens.messages import marked, setting, tr, trn
+from eigenlens.messages import marked, quoted, setting, tr, trn
 
 _SYSTEM_REASONS = (
     marked("No such file or directory"), marked("Permission denied"), marked("Is a directory"),
@@ -94,9 +95,9 @@ def import_extra(module: str, extra: str) -> ModuleType:
     except ModuleNotFoundError as error:
         raise MissingExtraError(
             tr(
-                "this needs the {extra} extra: in the eigenlens folder, run pip install "
-                '".[{extra}]"',
+                "this needs the {extra} extra; to add it, run {command}",
                 extra=extra,
+                command=f'{quoted(sys.executable)} -m pip install "eigenlens[{extra}]"',
             )
         ) from error
 

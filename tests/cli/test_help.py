@@ -17,7 +17,8 @@ def test_help_lists_every_option_once_and_few_of_them_first(name, capsys):
         main([*name.split(), "--help", "--lang", "en"])
     page = capsys.readouterr().out
     flag = re.compile(r"^  (-[\w-]+)", re.M)
-    declared = [p.opts[0] for p in COMMANDS[name].params if p.param_type_name == "option"]
+    options = (p for p in COMMANDS[name].params if p.param_type_name == "option")
+    declared = [option.opts[0] for option in options if not option.hidden]
     assert sorted(flag.findall(page)) == sorted([*declared, "--lang", "-h"])
     first = page.partition("\nOptions:\n")[2].partition("\n\n")[0]
     assert 2 <= len(flag.findall(first)) <= 12

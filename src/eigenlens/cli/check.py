@@ -18,9 +18,9 @@ from eigenlens.cli.options import (
     Target,
     TestFile,
     model_and_files,
-    option,
     parse_n_components,
     reads_tables,
+    second_way_to_load,
 )
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
@@ -31,9 +31,7 @@ def command(
     ctx: typer.Context,
     files: ModelAndFiles,
     reading: ReadOptions,
-    load: Annotated[
-        str | None, option("MODEL", "The same as naming it first.", "--load", "--model")
-    ] = None,
+    load: Annotated[str | None, second_way_to_load("--model")] = None,
     n_components: Components = "auto",
     scale: Scale = True,
     max_components: MaxComponents = None,

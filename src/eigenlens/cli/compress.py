@@ -23,12 +23,17 @@ def command(
     reading: ReadOptions,
     output: Annotated[
         Path | None,
-        typer.Option("-o", "--output", metavar="OUT", help="[default: FILE's name, with .pca.npz]"),
+        typer.Option(
+            "-o",
+            "--output",
+            metavar="OUT",
+            help="The file to write; by default, FILE's name with .pca.npz.",
+        ),
     ] = None,
     n_components: Components = None,
     quality: Annotated[
         str | None,
-        typer.Option(metavar="Q", help="The share of the variance to restore. [default: 99%]"),
+        typer.Option(metavar="SHARE", help="The share of the variance to restore. [default: 99%]"),
     ] = None,
     restore: Annotated[
         bool, typer.Option("--restore", help="Turn a compressed FILE back into a table or picture.")

@@ -73,5 +73,7 @@ def command(
                 write_frame(frames, draft)
     if output == "-":  # a bar would be drawn among the rows
         write_frame(frames, sys.stdout.buffer)
+    else:
+        note(tr("Wrote {output}.", output=output))
     for line in (*table.notes, *notes):
         note(line)

@@ -14,9 +14,9 @@ from eigenlens.cli.options import (
     Scale,
     choice,
     model_and_files,
-    option,
     parse_n_components,
     reads_tables,
+    second_way_to_load,
 )
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
@@ -42,7 +42,7 @@ def command(
         ),
     ] = None,
     model: Annotated[str, choice("NAME", "ridge, or lstm (needs the torch extra).")] = "ridge",
-    load: Annotated[str | None, option("MODEL", "The same as naming it first.")] = None,
+    load: Annotated[str | None, second_way_to_load()] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32, metavar="N", help="The LSTM's seed.")] = 0,
     scale: Scale = True,
     json: Json = False,

@@ -35,14 +35,6 @@ def command(
         Path | None,
         typer.Option(metavar="FILE", help="Holds the clients' token; or set EIGENLENS_TOKEN."),
     ] = None,
-    webhook: Annotated[
-        str | None,
-        typer.Option(
-            metavar="URL",
-            envvar="EIGENLENS_WEBHOOK",
-            help="Post alerts here. Use the variable for an address that holds a secret.",
-        ),
-    ] = None,
     notify: Annotated[
         list[str] | None,
         typer.Option(
@@ -55,6 +47,14 @@ def command(
     public_url: Annotated[
         str | None,
         typer.Option(metavar="URL", help="Where people reach the pages, for the links in alerts."),
+    ] = None,
+    webhook: Annotated[
+        str | None,
+        typer.Option(
+            metavar="URL",
+            envvar="EIGENLENS_WEBHOOK",
+            help="Post alerts here. Use the variable for an address that holds a secret.",
+        ),
     ] = None,
     stream_model: Annotated[
         list[str] | None,

@@ -32,6 +32,11 @@ def model_argument(text: str) -> Any:
     return typer.Argument(metavar="MODEL", help=text, callback=_saved_model)
 
 
+def second_way_to_load(*flags: str) -> Any:
+    """`--load`, which help leaves out, since a model may stand first in every command."""
+    return typer.Option("--load", *flags, metavar="MODEL", help="A saved model.", hidden=True)
+
+
 def _lower_case(name: str | None) -> str | None:
     return name and name.lower()
 

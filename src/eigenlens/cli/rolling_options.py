@@ -9,9 +9,7 @@ RollingRows = Annotated[
 ]
 RollingRefresh = Annotated[
     str,
-    typer.Option(
-        metavar="EVERY", help="Refresh it every N rows, or by the data's clock: 15min, 1h."
-    ),
+    typer.Option(metavar="N", help="Refresh it every N rows, or by the data's clock: 15min, 1h."),
 ]
 RollingComponents = Annotated[
     str,

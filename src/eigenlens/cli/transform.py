@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from eigenlens.cli.console import progress, show_notes
+from eigenlens.cli.console import note, progress, show_notes
 from eigenlens.cli.options import Files, SavedModel, reads_tables
 from eigenlens.io.options import ReadOptions
 from eigenlens.messages import tr
@@ -50,4 +50,5 @@ def command(
                 write_array((table.values for table in transformer.rebuilt_tables(bar)), draft)
             else:
                 write_array(transformer.bare_scores(bar), draft)
+        note(tr("Wrote {output}.", output=output))
     show_notes(transformer.notes)

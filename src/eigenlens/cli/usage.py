@@ -131,7 +131,7 @@ def _grouped_options(ctx: Any) -> dict[str, list[tuple[str, str]]]:
 
 
 def _params(ctx: Any, kind: str) -> list[Any]:
-    return [param for param in ctx.command.params if param.param_type_name == kind]
+    return [p for p in ctx.command.params if p.param_type_name == kind and not p.hidden]
 
 
 def _spelled(option: Any) -> str:
