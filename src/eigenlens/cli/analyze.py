@@ -1,6 +1,5 @@
 """`eigenlens analyze`."""
 
-import gc
 import re
 from collections.abc import Sequence
 from dataclasses import asdict
@@ -114,7 +113,6 @@ def command(
     json: Json = False,
 ) -> None:
     """Say how many components, what they mean and whether to trust them; write the report."""
-    gc.set_threshold(100_000)  # imports and figures make many objects, and little garbage
     from eigenlens.analysis.outputs import OUTPUTS, WORKBOOK
     from eigenlens.analysis.pipeline import analyze
     from eigenlens.io.atomic import refuse_overwriting

@@ -68,6 +68,7 @@ def build() -> typer.Typer:
 
 def main(arguments: list[str] | None = None) -> None:
     """Run a command. Exit status: 0 done, 1 a check failed, 2 bad input or usage."""
+    gc.set_threshold(500_000)  # imports and figures make many objects, and little garbage
     atexit.register(gc.freeze)  # or a quarter of a short run goes on collecting what was imported
     for name, value in _SLEEPING_THREADS.items():
         os.environ.setdefault(name, value)

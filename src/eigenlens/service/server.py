@@ -88,6 +88,7 @@ def serve(options: Options, announce: Callable[[str], None]) -> None:
         pages = options.public_url or _address(socket.gethostname() if everywhere else host, port)
         plant.outbox.start(pages.rstrip("/") + "/")
         gc.freeze()  # or every full collection walks all that was imported, in some request's time
+        gc.set_threshold(2000)  # a service wants short pauses, where a command wants few
         announce(_address(host, port))
         for link in links:
             link.start()
