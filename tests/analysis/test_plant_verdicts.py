@@ -26,3 +26,56 @@ def test_a_fleet_names_its_rows_by_unit_and_cycle_wherever_its_numbers_start(run
     assert len(result.origin.columns) == 5
     assert "The furthest out is unit 52 cycle 18:" in said(result)
     assert el.read_table("fleet.csv", exclude_rows="unit 52 cycle 18").n_rows == 239
+
+
+def test_an_upset_is_told_as_a_spell_and_scattered_spikes_are_not():
+    upset, spiky = low_rank(400, 8, 2, 0.3), low_rank(400, 8, 2, 0.3)
+    wild = 6 * np.random.default_rng(0).standard_normal((25, 8))
+    upset[200:225] += wild
+    spiky[::16] += wild
+    assert "the longest from row 201 to row 225." in said(el.analyze(upset, 2))
+    assert "spells" not in said(el.analyze(spiky, 2))
+
+
+def test_coarse_readings_are_no_curved_shape():
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((900, 8))
+    rows[:, 3:] = (0.45 * rows[:, 3:]).round()
+    assert not {"tsne", "kernel"} & {one.method for one in el.advise(rows).recommendations}
+
+
+def test_a_band_that_gives_the_target_is_named_and_is_no_leak():
+    rng = np.random.default_rng(0)
+    places, sugar = np.arange(1000, 2000, 8), rng.uniform(5, 15, 48)
+    peaks = np.exp(-(((places - np.array([[1150], [1600]])) / [[90], [20]]) ** 2))
+    spectra = np.column_stack([rng.normal(0, 3, 48), 0.02 * sugar]) @ peaks
+    spectra += rng.normal(5, 0.003, spectra.shape)
+    table = pl.DataFrame(spectra, schema=list(map(str, places))).with_columns(糖度=sugar)
+    found = said(el.analyze(table, scale=False, target="糖度"))
+    assert "糖度 follows the band from 15" in found
+    assert "exclude" not in found
+    many = pl.DataFrame(rng.normal(size=(200, 40)), schema=list(map(str, places[:40])))
+    assert "mean of" not in said(el.analyze(many, preprocess="savgol:11:2:1"))
+
+
+def test_a_common_drift_is_not_called_a_relation_to_the_target():
+    walks = np.random.default_rng(3).standard_normal((500, 6)).cumsum(axis=0)
+    assert np.abs(np.corrcoef(walks.T)[0, 1:]).max() > 0.5
+    assert "Of the columns" not in said(el.analyze(walks[:, 1:], target=walks[:, 0]))
+
+
+def test_a_total_is_advised_to_be_supplementary(run):
+    rows = low_rank(80, 5, 2, 0.5)
+    pl.DataFrame(rows).with_columns(合计=rows.sum(axis=1)).write_csv("t.csv")
+    assert "--supplementary 合计" in " ".join(run("analyze", "t.csv", "--json").json["findings"])
+    mended = run("analyze", "t.csv", "--supplementary", "合计", "--json").json
+    assert "is the sum of" not in " ".join(mended["findings"])
+
+
+def test_no_command_is_printed_without_its_reason_and_none_is_advised_twice(run):
+    pl.DataFrame(low_rank(200, 12, 2, 0.02)).write_csv("redundant.csv")
+    assert "Consider feature selection." in run("analyze", "redundant.csv").out
+    rows = low_rank(300, 8, 2, 0.3)
+    rows[:20, :2] += 60 * np.random.default_rng(0).standard_normal((20, 1)) * [1, -1]
+    found = said(el.analyze(rows, 2, scale=False))
+    assert ("method='robust'" in found, "Try robust" in found) == (True, False)

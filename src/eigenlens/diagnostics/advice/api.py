@@ -31,7 +31,7 @@ def advise(
     --------
     >>> from sklearn.datasets import load_iris
     >>> advise(load_iris().data)
-    Use plain PCA. No measurement calls for another method.
+    Use plain PCA. No measurement speaks against it.
       el.analyze(data)
     """
     options, name = read_options(**reading), target if isinstance(target, str) else None

@@ -22,6 +22,7 @@ from eigenlens.table.target import Target
 
 _SPARSE_SHARE, _SPARSE_COLUMNS = 0.8, 30
 _MISSING_SHARE = 0.05
+_CLUSTERED_SHARE = 0.1  # of PC1; k-means passes over a group that makes less
 _MIN_ROWS_FOR_SHAPE = 100
 _FLAT_SHARE = 0.95  # of the variance; what bends out of a flat space that holds this hardly shows
 _KEPT_NEIGHBOURS = 0.6
@@ -77,7 +78,8 @@ def outliers(found: OutlierSensitivity | None) -> Indication:
     if found is None:
         return Indication(question, [Statement("too small")])
     if found.group:
-        return Indication(question, [Statement("group", rows=found.rows)], "cluster")
+        method = "cluster" if found.share > _CLUSTERED_SHARE else None
+        return Indication(question, [Statement("group", rows=found.rows)], method)
     if influence := found.influence:
         return Indication(question, [influence], "robust")
     return Indication(question, [Statement("axes hold" if found.rows else "no outliers")])
@@ -90,6 +92,7 @@ def curvature(standard: Floats) -> Indication:
     rows = rows[np.sort(np.unique(mixed.round(9), return_index=True)[1])]
     if len(rows) < _MIN_ROWS_FOR_SHAPE:
         return Indication(question, [Statement("few distinct", min_rows=_MIN_ROWS_FOR_SHAPE)])
+    rows = _unrounded(rows)
     around, linear = Neighbourhoods(rows), fit_pca(rows, min(*rows.shape, 50))
     k = int(np.clip(round(around.dimension), 1, linear.k))
     kept = around.kept_by(linear.scores(rows)[:, :k])
@@ -121,6 +124,13 @@ def curvature(standard: Floats) -> Indication:
     return Indication(
         question, found, "kernel" if curved >= _KEPT_NEIGHBOURS else "tsne", gist=gist
     )
+
+
+def _unrounded(rows: Floats) -> Floats:
+    """Spread each value over its column's resolution, as coarse readings lie on thin sheets."""
+    steps = np.diff(np.sort(rows, axis=0), axis=0)
+    resolution = np.ma.median(np.ma.masked_less(steps, 1e-9), axis=0).filled(0.0)
+    return np.asarray(rows + resolution * np.random.default_rng(0).uniform(-0.5, 0.5, rows.shape))
 
 
 def separation(

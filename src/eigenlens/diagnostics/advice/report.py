@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from eigenlens.diagnostics.advice.recommend import Advice, Recommendation
 from eigenlens.diagnostics.advice.sentences import REMEDIES
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.report import terminal
 from eigenlens.report.grid import Badge, Cell, Grid
 from eigenlens.report.page import Block, Code, Details, Finding, Section
@@ -30,11 +30,19 @@ def present_advice(
     if in_use == "kernel" and _helped(others):
         needless.add("tsne")
     untried = [one for one in advice.recommendations if one.method not in needless]
-    lines = []
+    findings, lines = _findings(advice, in_use, needless, others), []
+    said = " ".join(map(str, [*others, *findings]))
     for one in untried:
-        lines += [terminal.paragraph(tr("For {method}:", method=one.title)), f"  {one.command}"]
+        if findings and one is advice.recommendations[0]:
+            lead = tr("For {method}:", method=one.title)
+        elif one.evidence:
+            reason = one.benefit if one.evidence in said else one.evidence
+            lead = sentences(tr("Consider {method}.", method=one.title), reason)
+        else:
+            continue
+        lines += [terminal.paragraph(lead), f"  {one.command}"]
     return Part(
-        findings=_findings(advice, in_use, needless, others),
+        findings=findings,
         sections=lambda: [_section(advice, untried)],
         text="\n".join(lines),
         json={"advice": advice.to_dict()},
@@ -53,10 +61,12 @@ def _findings(
     told = any(best.evidence in str(finding) for finding in others)
     evidence = best.benefit if told or not best.evidence else best.evidence
     treatable = any(finding.section == "preprocessing" for finding in others)
+    option = setting("method", best.method)
     outdone = (best.method, in_use) == ("tsne", "kernel") and _helped(others)
     if (
         outdone
         or (best.method == "cluster" and told)
+        or (best.method not in needless and any(option in str(found) for found in others))
         or (treatable and best.method == "robust" and "robust" not in needless)
     ):
         return []

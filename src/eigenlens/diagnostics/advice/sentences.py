@@ -98,7 +98,7 @@ REMEDIES = {
         marked("plain PCA, streamed"),
         marked("It reads the file in bounded memory, with the same result."),
     ),
-    "pca": (marked("plain PCA"), marked("No measurement calls for another method.")),
+    "pca": (marked("plain PCA"), marked("No measurement speaks against it.")),
     "select": (
         marked("feature selection"),
         marked("The columns keep their meaning, and fewer need measuring."),

@@ -14,6 +14,7 @@ from eigenlens.diagnostics.interpret.describe import band_about, describe_compon
 from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS, correlations, dense_sample
 from eigenlens.diagnostics.interpret.supplementary import supplementary_variable
+from eigenlens.table.spectrum import spectral_axis
 from eigenlens.table.target import Target
 
 _COPY, _FORMULA = 0.99, 0.9995  # shares of the target that one column, or several, reproduce
@@ -71,7 +72,9 @@ def locate_signal(
         return TargetFindings(target.name, (), False, 0.0, ())
     response = _response(target)
     standard = model.standardise(rows)
-    leaks, jointly = _leaks(standard, target, response)
+    # A band that gives the target is a calibration at work, and no leak.
+    spectral = spectral_axis(labels, model.loadings) is not None
+    leaks, jointly = ([], False) if spectral else _leaks(standard, target, response)
     kept = _explained(np.nan_to_num(model.scores(rows, whiten=True)), response)
     missed = _missed(model, rows, response, labels, kept)
     found = TargetFindings(target.name, tuple(labels[j] for j in leaks), jointly, kept, missed)

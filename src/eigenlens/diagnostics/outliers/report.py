@@ -51,7 +51,7 @@ def named_rows(rows: Sequence[str]) -> str:
     """Some far rows by name. They have no count, which would compete with that of unusual rows."""
     if len(rows) <= _MAX_NAMED:
         return series(rows)
-    return tr("{rows} and the others furthest out", rows=tr(", ").join(rows[:_MAX_NAMED]))
+    return tr("{rows} and other outlying rows", rows=tr(", ").join(rows[:_MAX_NAMED]))
 
 
 def leading_axes(size: int) -> str:
@@ -119,6 +119,12 @@ def unusual_finding(
             n_rows=n_rows,
         )
         return Finding(headline, detail, section=section)
+    if unusual.spell:
+        first, last = unusual.spell
+        spells = tr(
+            "They come in spells, the longest from {first} to {last}.", first=first, last=last
+        )
+        detail = sentences(spells, detail)
     return Finding(headline, sentences(detail, effect), "warn", section)
 
 

@@ -18,6 +18,7 @@ from eigenlens.table.table import Table
 ALPHA = 0.01
 _MAX_ROWS, _MAX_CAUSES = 10, 3
 MIN_CAUSE = 0.1
+_MIN_SPELL, _MAX_PAUSE = 5, 1  # rows
 
 OutlierKind: TypeAlias = Literal["extreme", "off the pattern", "extreme and off the pattern"]
 """Past the limit of T², of SPE, or of both."""
@@ -87,13 +88,17 @@ class UnusualRow:
 @brief
 @dataclass(frozen=True, eq=False)
 class Unusual:
-    """Each fitted row's T² and SPE, whether it is past a limit, and the worst rows."""
+    """Each fitted row's T² and SPE, whether it is past a limit, and the worst rows.
+
+    `spell` names the ends of the longest run of unusual rows, if most of them come in runs.
+    """
 
     t2: Floats
     spe: Floats
     limits: RowLimits
     flagged: np.ndarray
     rows: tuple[UnusualRow, ...]
+    spell: tuple[str, ...] = ()
 
 
 def find_unusual(
@@ -105,6 +110,7 @@ def find_unusual(
 ) -> Unusual:
     """Judge rows that the model was fitted on. Rows that are no fair sample need its `limits`."""
     t2, spe = hotelling_t2(model, table.values), model.spe(table.values)
+    consecutive = limits is None
     limits = limits or RowLimits.of(model, spe)
     excess, bounds = limits.excess(t2, spe), limits.bounds
     labels, names = column_labels(table.columns, tags), row_labels(table)
@@ -118,7 +124,21 @@ def find_unusual(
         numbers = float(t2[i]), float(spe[i]), float(excess[i])
         causes = _causes(model, row, labels, bounds, off)
         worst.append(UnusualRow(i, row_label(names, i), *numbers, kind, causes))
-    return Unusual(t2, spe, limits, excess > 1, tuple(worst))
+    spell = tuple(row_label(names, i) for i in _longest_spell(flagged)) if consecutive else ()
+    return Unusual(t2, spe, limits, excess > 1, tuple(worst), spell)
+
+
+def _longest_spell(flagged: np.ndarray) -> list[int]:
+    """The first and last row of the longest run, if long runs hold half of these rows.
+
+    >>> _longest_spell(np.array([3, 10, 11, 12, 14, 15, 40])), _longest_spell(np.arange(0, 90, 9))
+    ([10, 15], [])
+    """
+    runs = np.split(flagged, 1 + np.flatnonzero(np.diff(flagged) > _MAX_PAUSE + 1))
+    spells = [run for run in runs if len(run) >= _MIN_SPELL]
+    if not spells or 2 * sum(map(len, spells)) < len(flagged):
+        return []
+    return list(max(spells, key=len)[[0, -1]].tolist())
 
 
 def _discarded(model: Decomposition, spe: Floats) -> Floats:

@@ -27,6 +27,7 @@ from eigenlens.tasks.cluster.grids import (
 from eigenlens.tasks.cluster.grouping import UNASSIGNED
 from eigenlens.tasks.cluster.result import Clustering
 
+_CLEAR_GAIN = 0.03  # in silhouette; another sample or start moves it by about as much
 _SECTION = "clusters"
 _NAMES = {"kmeans": "k-means", "dbscan": "DBSCAN"}
 _WEAK, _CLEAR = 0.25, 0.5  # the customary readings of a mean silhouette
@@ -104,12 +105,12 @@ def _against_no_pca(result: Clustering) -> str:
     ours, rival = result.with_pca.silhouette, result.without_pca.silhouette
     if math.isnan(rival):
         return tr("Without PCA the same method finds no separate clusters.")
-    if ours - rival > 0.01:
+    if ours - rival > _CLEAR_GAIN:
         message = marked(
             "Measured in all columns, they separate better than clusters found without PCA "
             "({with_pca} against {without_pca})."
         )
-    elif ours - rival < -0.01:
+    elif ours - rival < -_CLEAR_GAIN:
         message = marked(
             "Measured in all columns, they separate less well than clusters found without PCA "
             "({with_pca} against {without_pca})."

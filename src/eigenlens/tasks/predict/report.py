@@ -77,13 +77,16 @@ def _finding(result: Predictor) -> Finding:
     if result.rmse is not None:
         error = tr("Its root mean squared error is {rmse}.", rmse=number(result.rmse, 3))
     if result.beats_guessing:
+        which = marked("That is {model} on {components}.")
+        if len(result.curve) > 1:  # or it would seem to dispute the recommended number
+            which = marked("That is {model} on {components}, a number tuned for this model alone.")
         return Finding(
             tr(
                 "{target} is predicted with {metric} {score} on unseen rows.",
                 target=target,
                 **score,
             ),
-            sentences(tr("That is {model} on {components}.", **model), error, _rivals(result)),
+            sentences(tr(which, **model), error, _rivals(result)),
             "warn" if result.verdict == "worse" else "good",
             _SECTION,
         )

@@ -115,18 +115,32 @@ def _holding(component: Component) -> str:
 
 def _relations(study: Study) -> list[Finding]:
     told = relation_sentences(study.choice.relations, study.labels)
-    if not told:
+    if not told or study.is_spectrum:  # smoothing ties neighbouring wavelengths together
         return []
     first, *others = told[:_MAX_RELATIONS]
     more = len(told) - _MAX_RELATIONS
     rest = trn("There is {n:,} more such relation.", "There are {n:,} more such relations.", more)
-    return [Finding(first, sentences(*others, rest if more > 0 else ""), section=TRUST)]
+    return [Finding(first, sentences(*others, rest if more > 0 else _twice(study)), section=TRUST)]
+
+
+def _twice(study: Study) -> str:
+    """How to keep totals and copies from adding their parts' weight a second time."""
+    relations = study.choice.relations
+    kinds = ("sum", "mean", "copy", *["formula"] * (len(relations) == 1))
+    derived = [study.table.columns[one.column] for one in relations if one.kind in kinds]
+    if not derived or len(study.table.columns) - len(derived) < 2:
+        return ""
+    return tr(
+        "That counts the same thing twice, which {setting} avoids.",
+        setting=setting("supplementary", ",".join(derived)),
+    )
 
 
 def _labels(study: Study) -> list[Finding]:
     found, names = study.interpretation, score_names(study.fit.k)
     told = label_findings(found.supplementary, found.categories, names, len(found.unusual.t2), ROWS)
-    if found.target and not found.target.leaks:
+    task = study.choice.task  # a correlation that predicts nothing is chance, or a common drift
+    if found.target and not found.target.leaks and (task is None or task.learned):
         band = band_sentence(found.target, study.labels, spectral=study.is_spectrum)
         told += [Finding(band, section=MEANING)] if band else []
     return told
