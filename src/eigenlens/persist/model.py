@@ -2,10 +2,19 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any, Generic
 
 from eigenlens.core.moments import Moments
 from eigenlens.table.schema import Schema
+
+if TYPE_CHECKING:
+    from typing_extensions import TypeVar
+
+    Fitted = TypeVar("Fitted", covariant=True, default=Any)
+else:  # a default needs Python 3.13
+    from typing import TypeVar
+
+    Fitted = TypeVar("Fitted", covariant=True)
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,7 @@ class Tag:
 
 
 @dataclass(frozen=True, eq=False)
-class Model:
+class Model(Generic[Fitted]):
     """A fitted method with its settings and the names, roles and meanings of its columns.
 
     `kind` is the public class that it loads as and `params` that class's arguments. `fitted` is
@@ -42,7 +51,7 @@ class Model:
 
     kind: str
     params: dict[str, Any]
-    fitted: Any
+    fitted: Fitted
     n_columns: int
     columns: tuple[str, ...] | None = None
     schema: Schema | None = None

@@ -22,7 +22,7 @@ from eigenlens.table.tags import TagList, read_tags, table_tags
 class TableFit:
     """A model of kind "PCA", and what its table was like."""
 
-    model: Model
+    model: Model[Decomposition]
     schema: Schema
     n_rows: int
     missing_cells: int
@@ -30,8 +30,7 @@ class TableFit:
 
     @property
     def fitted(self) -> Decomposition:
-        fitted: Decomposition = self.model.fitted
-        return fitted
+        return self.model.fitted
 
     def to_dict(self) -> dict[str, Any]:
         """The summary that `--json` prints."""

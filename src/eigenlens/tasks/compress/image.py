@@ -117,7 +117,9 @@ def write_picture(picture: Picture, path: Path) -> None:
     picture.image().save(path, None, icc_profile=picture.profile.tobytes() or None, **lossy)
 
 
-def compress_picture(picture: Picture, n_components: NComponents, quality: float | None) -> Model:
+def compress_picture(
+    picture: Picture, n_components: NComponents, quality: float | None
+) -> Model[PackedImage]:
     """What the compact file of a picture holds."""
     height, width, channels = picture.pixels.shape
     side = _TILE_FOR_COUNTS if isinstance(n_components, int) else _TILE

@@ -40,7 +40,7 @@ class PackedTable:
 
 def compress_table(
     table: Table, n_components: NComponents, quality: float | None, *, scale: bool
-) -> Model:
+) -> Model[PackedTable]:
     """What the compact file of a table holds."""
     cells = table.n_rows * len(table.columns)
     require_memory(
@@ -64,9 +64,9 @@ def compress_table(
     return Model(TABLE_KIND, {}, stored, len(table.columns), table.columns, table.schema)
 
 
-def restore_table(model: Model) -> pl.DataFrame:
+def restore_table(model: Model[PackedTable]) -> pl.DataFrame:
     """The table, with its columns in their first order."""
-    stored: PackedTable = model.fitted
+    stored = model.fitted
     names, values = model.columns or (), stored.values()
     aside = pl.read_parquet(stored.aside.tobytes()) if stored.aside.size else pl.DataFrame()
     whole = (stored.packed.decimals == 0) & (np.fmax.reduce(np.abs(values)) < _LARGEST_WHOLE)

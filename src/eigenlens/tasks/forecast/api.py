@@ -12,6 +12,7 @@ from eigenlens.persist.model import Model
 from eigenlens.persist.replacing import refuse_replacing
 from eigenlens.table.table import Table
 from eigenlens.tasks.forecast.backtest import Backtest
+from eigenlens.tasks.forecast.fit import ScoreForecast
 from eigenlens.tasks.forecast.notes import data_notes
 from eigenlens.tasks.forecast.report import ForecastReport
 from eigenlens.tasks.forecast.tables import ForecastSettings, frame_after
@@ -55,7 +56,7 @@ def forecast_with(
 
 
 def _report(
-    model: Model, table: Table, files: list[str], backtest: Backtest | None
+    model: Model[ScoreForecast], table: Table, files: list[str], backtest: Backtest | None
 ) -> ForecastReport:
     window = model.fitted.window
     return ForecastReport(

@@ -34,7 +34,7 @@ class ForecastSettings:
     hidden: int = 64
     max_epochs: int = 100
 
-    def fit(self, table: Table) -> Model:
+    def fit(self, table: Table) -> Model[ScoreForecast]:
         """Learn from every row."""
         history, columns = timeline(table), table.columns
         with naming(columns):
@@ -78,14 +78,13 @@ class ForecastSettings:
         )
 
 
-def rows_after(model: Model, history: Timeline) -> Floats:
+def rows_after(model: Model[ScoreForecast], history: Timeline) -> Floats:
     """The rows that should follow, (horizon, sensors)."""
-    fitted: ScoreForecast = model.fitted
     with naming(model.columns):
-        return fitted.after(history.rows, history.clock)
+        return model.fitted.after(history.rows, history.clock)
 
 
-def frame_after(model: Model, table: Table) -> pl.DataFrame:
+def frame_after(model: Model[ScoreForecast], table: Table) -> pl.DataFrame:
     """The rows that should follow the table's, each after its time or step."""
     history = timeline(table)
     rows = rows_after(model, history)
