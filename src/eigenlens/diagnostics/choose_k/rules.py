@@ -19,8 +19,8 @@ from eigenlens.diagnostics.choose_k.report import recommendation, rule_note
 from eigenlens.diagnostics.frames import ChoiceFrames
 from eigenlens.diagnostics.neighbourhoods import RecallCurve, recall_curve
 from eigenlens.diagnostics.statement import Statement
-from eigenlens.errors import InputError
-from eigenlens.messages import setting, tr
+from eigenlens.errors import InputError, check_choice
+from eigenlens.messages import tr
 from eigenlens.report.language import KeepsLanguage
 from eigenlens.report.wrapping import padded
 from eigenlens.table.ordering import in_order
@@ -260,15 +260,7 @@ def _checked_purpose(purpose: str | None, target: Target | None) -> str:
         if target is None:
             return "exploring"
         return "classification" if target.classes else "regression"
-    if purpose not in CUSTOMARY_SHARES:
-        raise InputError(
-            tr(
-                "{setting} must be one of {purposes}; got {purpose!r}",
-                setting=setting("purpose"),
-                purposes=", ".join(CUSTOMARY_SHARES),
-                purpose=purpose,
-            )
-        )
+    check_choice("purpose", purpose, CUSTOMARY_SHARES)
     return purpose
 
 

@@ -9,7 +9,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import fits_in_memory, require_memory
 from eigenlens.core.moments import Moments
-from eigenlens.core.rank.folds import sample_rows, split_rows
+from eigenlens.core.rank.folds import sample_rows
 from eigenlens.core.rank.rules import (
     SCREE_LENGTH,
     NComponents,
@@ -21,7 +21,7 @@ from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError, check_choice
 from eigenlens.messages import setting, tr, trn
 from eigenlens.methods.kernel.kernels import Kernel
-from eigenlens.methods.kernel.preimage import Preimage, least_squares, predict
+from eigenlens.methods.kernel.preimage import Preimage
 from eigenlens.methods.kernel.solvers import (
     Count,
     Expansion,
@@ -31,6 +31,7 @@ from eigenlens.methods.kernel.solvers import (
     solve_whole,
     whole_is_faster,
 )
+from eigenlens.methods.kernel.tuning import tuned_gamma
 from eigenlens.methods.preparation import blank, filled, fit_imputer, in_range, is_complete
 from eigenlens.table.target import Target
 
@@ -39,8 +40,6 @@ MAX_EXACT_ROWS = 30_000
 _LANDMARKS = 1500
 _SOLVERS = ("auto", "dense", "arpack", "randomized")
 _PREIMAGE_ROWS = 1000
-_TUNING_ROWS = 500
-_TUNING_FACTORS = 2.0 ** np.arange(-6, 4)
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +71,7 @@ class KernelFit:
         return self.expansion.eigenvalues / self.expansion.total
 
     def scores(self, rows: Rows) -> Floats:
-        scores = _scores(self.kernel, self.expansion, self.standardise(rows))
+        scores = self.expansion.scores(self.kernel, self.standardise(rows))
         return np.where(blank(rows)[:, None], np.nan, scores)
 
     def rebuild(self, scores: Floats) -> Floats:
@@ -100,7 +99,7 @@ class KernelFit:
             raise InputError(tr("a precomputed kernel has no rows to carry its scores back to"))
         anchors = self.expansion.anchors
         sample = anchors[sample_rows(len(anchors), _PREIMAGE_ROWS)]
-        return Preimage.learn(_scores(self.kernel, self.expansion, sample), sample, self.ridge)
+        return Preimage.learn(self.expansion.scores(self.kernel, sample), sample, self.ridge)
 
 
 def fit_kernel(
@@ -167,51 +166,6 @@ def fit_kernel(
     negative = 0.0 if kernel.definite else negative_share(kernel, standard, anchors)
     notes = _notes(expansion, error, negative, n_rows)
     return KernelFit(kernel, imputer, shift, divisor, expansion, error, notes, ridge, spectrum)
-
-
-def tuned_gamma(kernel: Kernel, rows: Floats, count: Count, target: Target | None) -> float:
-    """The gamma whose scores best predict held-out rows, by five folds on a sample.
-
-    With a target, a linear regression predicts that. Without, pre-images predict the rows
-    themselves (Alam and Fukumizu, 2014).
-    """
-    outputs = None
-    if target is not None:
-        if len(target.values) != len(rows):
-            raise InputError(
-                tr(
-                    "the target has {n_targets:,} rows, and X {n_rows:,}",
-                    n_targets=len(target.values),
-                    n_rows=len(rows),
-                )
-            )
-        rows = rows[target.known]
-        target = target.take(target.known)
-        codes = target.codes
-        outputs = target.values[:, None] if codes is None else np.eye(codes.max() + 1)[codes]
-    if len(rows) < 10:
-        raise InputError(
-            tr(
-                "choosing gamma by cross-validation needs 10 rows, and got {n_rows}",
-                n_rows=len(rows),
-            )
-        )
-    sample = sample_rows(len(rows), _TUNING_ROWS)
-    folds = [(sample[s.train], sample[s.test]) for s in split_rows(len(sample), 5)]
-
-    def held_out_error(gamma: float) -> float:
-        trial, error = replace(kernel, gamma=gamma), 0.0
-        for train, test in folds:
-            expansion = solve_whole(trial, rows[train], rows[train], count)
-            known, new = (_scores(trial, expansion, rows[part]) for part in (train, test))
-            if outputs is None:
-                missed = Preimage.learn(known, rows[train])(new) - rows[test]
-            else:
-                missed = predict(least_squares(known, outputs[train]), new) - outputs[test]
-            error += float(np.sum(missed**2))
-        return error
-
-    return float(min(kernel.default_gamma(rows) * _TUNING_FACTORS, key=held_out_error))
 
 
 def _standardised(rows: Rows, kernel: Kernel, scale: bool) -> tuple[Floats, Floats, Floats]:
@@ -312,11 +266,6 @@ def _finished(expansion: Expansion, min_count: int) -> Expansion:
     weights = np.pad(expansion.weights * signs(expansion.weights.T), ((0, 0), (0, missing)))
     eigenvalues = np.pad(expansion.eigenvalues, (0, missing))
     return replace(expansion, weights=weights, eigenvalues=eigenvalues)
-
-
-def _scores(kernel: Kernel, expansion: Expansion, rows: Floats) -> Floats:
-    scores = kernel.times(rows, expansion.anchors, expansion.weights)
-    return np.asarray(scores - expansion.centre @ expansion.weights)
 
 
 def _notes(

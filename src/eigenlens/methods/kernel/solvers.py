@@ -27,16 +27,18 @@ _WHOLE_ROWS = 150
 
 @dataclass(frozen=True, eq=False)
 class Expansion:
-    """A row's scores are `(kernel(row, anchors) - centre) @ weights`.
-
-    `eigenvalues` are those of the centred kernel matrix, and `total` is the sum of them all.
-    """
+    """`eigenvalues` are those of the centred kernel matrix, and `total` is the sum of them all."""
 
     anchors: Floats
     centre: Floats
     weights: Floats
     eigenvalues: Floats
     total: float
+
+    def scores(self, kernel: Kernel, rows: Floats) -> Floats:
+        """`(kernel(rows, anchors) - centre) @ weights`, without the whole matrix."""
+        products = kernel.times(rows, self.anchors, self.weights)
+        return np.asarray(products - self.centre @ self.weights)
 
 
 def whole_is_faster(n_rows: int, k: int) -> bool:
