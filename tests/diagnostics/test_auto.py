@@ -105,7 +105,7 @@ def test_noise_of_any_kind_gets_its_verdict():
         for rows in (normal, gappy, rng.lognormal(size=shape), rng.integers(1, 6, shape) * 1.0):
             whole = fit_whole(ArraySource(rows), Request(scale=True))[0]
             right += estimate_rank(whole, rows=rows).basis == "only noise"
-    assert right >= 57  # of 60
+    assert right >= 54  # of 60; in small tables the test is at the 5% level
 
 
 def test_three_pairs_are_found_in_fourteen_rows():

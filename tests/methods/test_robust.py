@@ -117,6 +117,17 @@ def test_pursuit_recovers_a_corrupted_matrix(shape):
     assert relative(model.sparse_, damage) < 1e-5
 
 
+@pytest.mark.parametrize("shape", [(500, 20, 3), (60, 200, 2), (300, 12, 2)])
+@pytest.mark.parametrize("noise", [0, 0.001, 0.01, 0.3])
+@pytest.mark.parametrize("scale", [False, True])
+def test_pursuit_finds_the_rank_under_any_noise(shape, noise, scale):
+    truth, damage = corrupted(*shape)
+    rows = truth + damage + np.random.default_rng(1).normal(0, noise, truth.shape)
+    model = PrincipalComponentPursuit(scale=scale).fit(rows)
+    assert model.rank_ == shape[2]
+    assert np.quantile(np.abs(model.low_rank_ - truth), 0.9) < noise + 1e-3
+
+
 def test_pursuit_fills_gaps_and_repairs_new_rows():
     truth, damage = corrupted(300, 100, 3)
     rows = np.where(np.random.default_rng(1).random(truth.shape) < 0.05, np.nan, truth + damage)

@@ -125,7 +125,8 @@ def estimate_rank(
     k, basis = _decide(values, counts, free.n_rows, n_columns, usual or whole.k)
     # Unscaled, an unrelated column is a component if it is large.
     even = free.scale is not None or not counts["gavish-donoho"]
-    if even and basis not in ("cliff", "gap") and are_independent(free, observed):
+    doubtful = basis in ("cliff", "gap") or (free.n_rows < _MIN_ROWS and counts["parallel"])
+    if even and not doubtful and are_independent(free, observed):
         k, basis = 1, "only noise"
     if basis == "only noise" and (cliff := _before_cliff(whole.spectrum)):
         k, basis = cliff, "cliff"  # copies of unrelated columns

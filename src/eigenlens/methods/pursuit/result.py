@@ -21,6 +21,6 @@ class PursuitResult:
 
 def find_corruption(split: LowRankSplit) -> PursuitResult:
     """List the grossly corrected cells, the furthest from their columns' usual spread first."""
-    gross = gross_cells(split.sparse, split.low_rank)
+    gross = gross_cells(split.sparse, split.low_rank, split.fit.rank)
     sizes = np.abs(split.sparse) / robust_centre_and_spread(split.low_rank)[1]
     return PursuitResult(split, np.argwhere(gross)[np.argsort(-sizes[gross], kind="stable")])
