@@ -143,3 +143,14 @@ def test_a_wide_factor_analysis_forms_no_square_matrix():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 6000**2  # an eighth of that matrix
+
+
+@pytest.mark.parametrize("extraction", ["ml", "paf"])
+def test_a_wide_table_with_gaps_has_the_uniquenesses_that_were_planted(extraction):
+    rng = np.random.default_rng(0)
+    loadings = rng.standard_normal((3, 500))
+    rows = rng.standard_normal((60, 3)) @ loadings + rng.standard_normal((60, 500))
+    found = FactorAnalysis(3, extraction=extraction).fit(with_gaps(rows, 0.25)).fitted
+    planted = 1 / (1 + np.sum(loadings**2, axis=0))
+    assert found.uniquenesses.mean() == pytest.approx(planted.mean(), rel=0.1)
+    assert np.corrcoef(found.uniquenesses, planted)[0, 1] > 0.9

@@ -35,7 +35,7 @@ def fit_with_missing(source: Source, request: Request, solver: str) -> Decomposi
         )
     if request.rough:
         return _fit_by_refilling(source, observed, request, solver, _ROUGH_ROUNDS)[0]
-    if _is_wide(observed):
+    if is_wide(observed):
         return _fit_across_rows(source, observed, request, solver)
     if em.is_affordable(observed):
         expected = em.expected_moments(source, observed)
@@ -62,7 +62,7 @@ def _fit_moments(moments: Moments, request: Request) -> Decomposition:
     return finish(solve_moments(problem))
 
 
-def _is_wide(observed: Observed) -> bool:
+def is_wide(observed: Observed) -> bool:
     """A round on the columns' covariance costs the cube of their number, however few the rows."""
     n_rows, n_columns = observed.n_rows, np.count_nonzero(observed.deviation)
     return bool(n_columns > max(_FEW_COLUMNS, 2 * n_rows) and n_rows * n_columns <= _HELD_CELLS)

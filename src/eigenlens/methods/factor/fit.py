@@ -17,6 +17,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.memory import require_memory
 from eigenlens.core.missing.conditional import reciprocal
 from eigenlens.core.missing.em import expected_moments
+from eigenlens.core.missing.fit import is_wide
 from eigenlens.core.missing.observed import observe
 from eigenlens.core.moments import Moments
 from eigenlens.core.pca import decompose, fit_pca
@@ -137,6 +138,7 @@ def fit_factors(
     _check_size(rows.shape, k, extraction)
     varying = ~whole.constant
     root = whole.loadings[np.ix_(whole.variances > 0, varying)]
+    root = root / np.linalg.norm(root, axis=0)  # those of a wide table with missing values stray
     with single_threaded_blas():  # NumPy's and SciPy's BLAS take turns, and would fight for cores
         found = EXTRACTIONS[extraction](root, k, max_iter, random_state)
         uniquenesses = np.ones(len(varying))
@@ -213,11 +215,14 @@ def _regression_weights(whole: Decomposition, rotation: Rotation) -> Floats:
 
 def _principal(rows: Rows, correlations: Floats | None) -> Callable[[NComponents], Decomposition]:
     """Standardised PCAs of the rows: from their moments, which a wide table cannot afford."""
-    if correlations is None and rows.shape[0] < rows.shape[1] and is_complete(rows):
-        return partial(fit_pca, np.asarray(rows, np.float64), scale=True)
-    require_memory(
-        48 * rows.shape[1] ** 2, tr("factor analysis"), tr("use fewer columns, or plain PCA")
-    )
+    n_rows, n_columns = rows.shape
+    if correlations is None and n_rows < n_columns:
+        of_rows = partial(fit_pca, np.asarray(rows, np.float64), scale=True)
+        if is_complete(rows):
+            return of_rows
+        if is_wide(observe(ArraySource(rows))):
+            return partial(of_rows, max_components=n_rows - 1)
+    require_memory(48 * n_columns**2, tr("factor analysis"), tr("use fewer columns, or plain PCA"))
     try:
         moments = Moments.of(rows)
     except MissingValuesError:
