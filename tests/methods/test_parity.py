@@ -69,7 +69,13 @@ def test_the_matrix_has_no_empty_cell(method, tmp_path):
 
     full = el.analyze(frame, model="linear", cluster=3, **options)
     assert full.predictor.beats_guessing
-    assert "cost" in " ".join(map(str, result.findings))
+    plain = (
+        result
+        if method == "lda"
+        else el.analyze(frame.drop(target), method=method, supplementary="cost")
+    )
+    assert plain.choice.grounds
+    assert "cost" in " ".join(map(str, plain.findings))
     if method == "tsne":
         with pytest.raises(el.InputError, match="cannot place new rows"):
             full.transform(frame)

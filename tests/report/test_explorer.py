@@ -168,3 +168,46 @@ def test_a_wide_table_keeps_the_variables_that_matter(monkeypatch, container):
     names = [column["name"] for column in held(result.to_html())["columns"]]
     assert names[-20:] == result.labels[-20:]
     assert "the 100 of 150 variables" in result.to_html()
+
+
+def patients():
+    rng, n = np.random.default_rng(0), 200
+    ward = rng.choice(["east", "west"], n)
+    cells = rng.standard_normal((n, 1)) * [3, 2, 1, 2, 3] + rng.standard_normal((n, 5)) + 500
+    cells[7, 2] = 987.25
+    return pl.DataFrame(cells, list("abcde"), orient="row").with_columns(
+        name=np.array([f"Patient {i}" for i in range(n)]),
+        passport=np.array([f"PASS{i:05}" for i in range(n)]),
+        remark=np.array([f"REMARK on visit number {i // 3} this year" for i in range(n)]),
+        diagnosis=np.where(cells[:, 0] > 500, "SECRET-ILL", "SECRET-WELL"),
+        salary=cells[:, 0] * 100,
+        age=cells[:, 1] - 450,
+        ward=ward,
+    )
+
+
+@pytest.mark.parametrize("method", ["pca", "mixed"])
+def test_columns_that_were_excluded_or_set_aside_stay_out_of_the_page(method):
+    options = {"exclude": "diagnosis,salary", "supplementary": "age", "id": "name"}
+    frame = patients().drop([] if method == "pca" else "remark")
+    page = el.analyze(frame, method=method, **options).to_html()
+    assert not re.search("SECRET|PASS0|REMARK", page)
+    names = {column["name"] for column in held(page)["columns"]} - {"T2", "SPE", "outside"}
+    assert names == {*"abcde", "age", "ward"}
+
+
+def test_columns_that_were_not_selected_stay_out_of_the_explorer():
+    page = el.analyze(patients().drop("diagnosis", "ward"), columns="a,b,c,d,e").to_html()
+    assert not {"salary", "age"} & {column["name"] for column in held(page)["columns"]}
+
+
+@pytest.mark.parametrize("method", ["pca", "robust", "pursuit"])
+def test_a_report_without_values_quotes_no_cell(method):
+    result = el.analyze(patients(), method=method, columns="a,b,c,d,e", id="name")
+    assert "987.2" in result.to_html()
+    page = result.to_html(values=False)
+    assert "Patient 7" in page
+    assert not re.search(
+        r"987[.,<]|application/json\">", re.sub("<svg.*?</svg>", "", page, flags=re.S)
+    )
+    assert "987.2" in result.summary() or method == "pursuit"

@@ -6,10 +6,11 @@ from eigenlens.analysis.preprocessing import preprocessing_parts
 from eigenlens.analysis.tables.report import tables_part
 from eigenlens.diagnostics.advice.report import present_advice
 from eigenlens.messages import tr
-from eigenlens.methods.report import ROWS
+from eigenlens.methods.report import RESULT, ROWS
 from eigenlens.report import terminal
 from eigenlens.report.page import Page, Section
 from eigenlens.report.part import Part
+from eigenlens.report.wording import quotes_values
 from eigenlens.tasks.rank.report import ranking_part
 
 if TYPE_CHECKING:
@@ -64,16 +65,16 @@ def summary_json(analysis: "Analysis") -> dict[str, Any]:
 
 def report_page(analysis: "Analysis") -> Page:
     """The whole report. Its figures are drawn here."""
-    parts, origin = analysis.parts, analysis.origin
+    parts, origin = analysis.parts if quotes_values() else report_parts(analysis), analysis.origin
     sections = [section for part in parts for section in part.sections()]
-    after_rows = next((i for i, s in enumerate(sections, 1) if s.id == ROWS), len(sections))
-    sections[after_rows:after_rows] = _exploring(analysis)
+    after_rows = max((i for i, s in enumerate(sections, 1) if s.id in (RESULT, ROWS)), default=0)
+    sections[after_rows:after_rows] = _exploring(analysis) if quotes_values() else []
     cover = next((part.cover for part in parts if part.cover), None)
     return Page(
         title=origin.name,
         subtitle=origin.line,
         facts=[fact for part in parts for fact in part.facts],
-        findings=analysis.findings,
+        findings=[finding for part in parts for finding in part.findings],
         sections=[*sections, origin.section()],
         kind=tr(analysis.settings.method.title),
         cover=cover() if cover else None,

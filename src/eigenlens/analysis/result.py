@@ -37,6 +37,7 @@ from eigenlens.report.origin import Origin
 from eigenlens.report.page import Finding
 from eigenlens.report.part import Part
 from eigenlens.report.plots.view import View
+from eigenlens.report.wording import without_values
 from eigenlens.table.table import Table
 from eigenlens.tasks.rank.result import Ranking
 
@@ -244,17 +245,20 @@ class Analysis(KeepsLanguage):
         """
         return summary_json(self)
 
-    def to_html(self, path: PathLike | None = None) -> str | None:
+    def to_html(self, path: PathLike | None = None, *, values: bool = True) -> str | None:
         """Write the report, one offline file, to `path`.
+
+        Without `values` it has no explorer, and quotes no cell of the table.
 
         Returns
         -------
         The report's text if there is no path, and else None.
         """
+        page = self._page if values else self._page_without_values
         if path is None:
-            return self._page
+            return page
         with replacing(path, self._inputs) as draft:
-            draft.write_bytes(self._page.encode(errors="replace"))
+            draft.write_bytes(page.encode(errors="replace"))
         return None
 
     def to_excel(self, path: PathLike) -> None:
@@ -273,11 +277,16 @@ class Analysis(KeepsLanguage):
         return replace(self._chain(), steps=tuple(filter(is_storable, self.steps)))
 
     def write(
-        self, folder: PathLike, progress: Progress = None, *, xlsx: bool = False
+        self,
+        folder: PathLike,
+        progress: Progress = None,
+        *,
+        xlsx: bool = False,
+        values: bool = True,
     ) -> list[Path]:
         """Write the report, scores, loadings and model in a folder: all of them, or none.
 
-        With `xlsx`, or with a ranking, results.xlsx is among them.
+        With `xlsx`, or with a ranking, results.xlsx is among them. `values` is as for `to_html`.
 
         Returns
         -------
@@ -288,7 +297,8 @@ class Analysis(KeepsLanguage):
         with replacing_all(paths, self._inputs) as drafts:
             draft = dict(zip((path.name for path in paths), drafts, strict=True))
             write_frame(self._score_frames(progress), draft["scores.csv"])
-            draft["report.html"].write_bytes(self._page.encode(errors="replace"))
+            page = self._page if values else self._page_without_values
+            draft["report.html"].write_bytes(page.encode(errors="replace"))
             if "loadings.csv" in draft:
                 write_frame(self.loadings, draft["loadings.csv"])
             if WORKBOOK in draft:
@@ -320,6 +330,11 @@ class Analysis(KeepsLanguage):
     @cached_property
     def _page(self) -> str:
         return report_page(self).html()
+
+    @property
+    def _page_without_values(self) -> str:
+        with without_values():
+            return report_page(self).html()
 
     @property
     def _inputs(self) -> Sequence[PathLike]:

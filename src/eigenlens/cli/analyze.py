@@ -79,6 +79,12 @@ def command(
     xlsx: Annotated[
         bool, typer.Option("--xlsx", help="Also write the standard tables, as results.xlsx.")
     ] = False,
+    no_values: Annotated[
+        bool,
+        typer.Option(
+            "--no-values", help="Keep the cells' values out of the report, to pass it on."
+        ),
+    ] = False,
     cutoff: Annotated[
         float | None, option("NUMBER", "Hide sorted loadings under this; by default, 0.3.")
     ] = None,
@@ -162,7 +168,9 @@ def command(
         )
         if alone:
             analysis.to_excel(folder)
-        written = [folder] if alone else analysis.write(folder, advance, xlsx=xlsx)
+        written = (
+            [folder] if alone else analysis.write(folder, advance, xlsx=xlsx, values=not no_values)
+        )
     present(analysis, written, json=json)
 
 

@@ -13,7 +13,7 @@ _OF_A_COMMAND = {
         marked("Predicting the target:"): "model metric lags target-delay group ordered test",
         marked("Rotations, factors and rankings:"): "rotate extraction correlation cutoff reverse",
         marked("Other methods:"): "method view kernel gamma nonzero alpha",
-        marked("The report:"): "xlsx color tags name supplementary",
+        marked("The report:"): "xlsx no-values color tags name supplementary",
     },
     "check": {marked("Predicting the target:"): "target metric ordered"},
     "features": {

@@ -11,7 +11,7 @@ from matplotlib.colors import to_hex
 
 from eigenlens.core.blocks import Floats, dense, is_sparse
 from eigenlens.core.moments import Moments
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr
 from eigenlens.report.page import Explorer
 from eigenlens.report.plots import figure as theme
 from eigenlens.report.plots.cloud import (
@@ -24,12 +24,15 @@ from eigenlens.report.plots.cloud import (
 )
 from eigenlens.report.plots.view import View
 from eigenlens.report.wording import sentences
+from eigenlens.table.categories import filled_categories
 
 MAX_CELLS = 190_000
 """The room for values, counted in numbers: under a megabyte of the page."""
 MIN_ROWS, MAX_ROWS, MAX_AXES = 500, 10_000, 100
 _NAME_CELLS = 6  # a row's name and order take the room of so many numbers
 _MAX_LEVELS = 200
+_ASKED = ("target", "supplementary")
+_MAX_UNASKED = 30  # levels of a category, as many as the page lists; more may be free text
 _DIGITS = 3  # kept below the leading digit of a column's spread
 
 Column = dict[str, Any]
@@ -75,20 +78,25 @@ def explorer(view: View, cloud: Cloud, names: Sequence[str]) -> Explorer | None:
 
 
 def _other_columns(view: View) -> dict[str, np.ndarray]:
-    """What the analysis added, the time, and the labels but for free text."""
-    table = view.table
-    labels = [name for name in table.schema.names("label") if name in table.aside.columns]
+    """What the analysis added, the time, and the labels that were asked for or group the rows.
+
+    A report is passed on, so it holds no other column that was set aside.
+    """
+    table, categories = view.table, filled_categories(view.table)
+    labels = []
+    for name in table.schema.names("label"):
+        asked = table.schema.reasons[name] in _ASKED and name in table.aside.columns
+        if not (asked or name in categories):
+            continue
+        cells = table.aside[name]
+        if cells.dtype.is_nested() or cells.dtype.is_object():
+            continue
+        repeats = cells.n_unique() <= min(len(cells) / 2, _MAX_LEVELS if asked else _MAX_UNASKED)
+        if repeats or (asked and table.column(name).dtype != object):
+            labels.append(name)
     times = table.schema.names("time")[:1] if table.times is not None else ()
     added = [name for name in view.extra if name not in table.schema.names()]
     found = dict(filter(None, map(view.column, [*labels, *times, *added])))
-    for name in labels:
-        cells = table.aside[name]
-        if found[name].dtype == object and (
-            cells.dtype.is_nested()
-            or cells.dtype.is_object()
-            or cells.n_unique() > max(MAX_GROUPS, len(cells) / 2)
-        ):
-            del found[name]
     if (colour := view.column()) and colour[0] not in table.columns:
         found[colour[0]] = colour[1]
     return found
@@ -164,7 +172,13 @@ def _look() -> dict[str, Any]:
 
 
 def _caption(view: View, n_rows: int, n_variables: int, n_axes: int) -> str:
-    told = [tr("This page holds the values shown here, so whoever has it can read them.")]
+    told = [
+        tr(
+            "This page holds the values shown here, so whoever has it can read them; {option} "
+            "leaves them out.",
+            option=setting("values", False),
+        )
+    ]
     if n_rows < view.n_rows:
         told.append(
             tr(

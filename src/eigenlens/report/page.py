@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 from eigenlens import __version__
 from eigenlens.messages import language, tr
 from eigenlens.report.grid import Grid, Tone, written
-from eigenlens.report.wording import sentences
+from eigenlens.report.wording import quotes_values, sentences
 
 if TYPE_CHECKING:
     from jinja2 import Template
@@ -137,7 +137,7 @@ def _drawn(chart: Chart, serial: int) -> dict[str, Any]:
     svg, points = inline_svg(chart.figure, str(serial))
     width, height = chart.figure.get_size_inches()
     shape = "wide" if width > 6 else "half tall" if height > TALL_INCHES else "half"
-    return {"svg": svg, "points": points, "shape": shape}
+    return {"svg": svg, "points": points if quotes_values() else None, "shape": shape}
 
 
 def _embedded(data: object) -> str:

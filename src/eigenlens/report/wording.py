@@ -2,7 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +18,24 @@ _RESULT_COLUMNS = (
     marked("outlier"), marked("score_distance"), marked("orthogonal_distance"),
     marked("log_likelihood"),
 )  # fmt: skip
+
+
+_quoting = ContextVar("quoting", default=True)
+
+
+@contextmanager
+def without_values() -> Iterator[None]:
+    """Write sentences and pages that quote no cell of the table."""
+    token = _quoting.set(False)
+    try:
+        yield
+    finally:
+        _quoting.reset(token)
+
+
+def quotes_values() -> bool:
+    """Whether the value of a cell may be shown."""
+    return _quoting.get()
 
 
 def series(items: Iterable[object]) -> str:

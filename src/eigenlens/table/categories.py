@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _SPELLINGS = {"true": "1", "false": "0"}
 _MAX_LEVELS_UNASKED = 100
-_UNWANTED = ("target", "excluded", "unselected")
+_UNWANTED = ("target", "excluded", "unselected", "supplementary")
 
 
 def level(cell: object) -> str:

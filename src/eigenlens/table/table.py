@@ -248,7 +248,8 @@ def _naming_columns(aside: pl.DataFrame, schema: Schema) -> list[str]:
     first = identifiers[:1] or times
     if not times or _tells_rows_apart(aside, first):
         return first
-    units = identifiers[:1] or (name for name in labels if _holds_names(aside[name]))
+    allowed = (name for name in labels if schema.reasons[name] != "excluded")
+    units = identifiers[:1] or (name for name in allowed if _holds_names(aside[name]))
     panels = ([unit, *times] for unit in units)
     return next((panel for panel in panels if _tells_rows_apart(aside, panel)), first)
 

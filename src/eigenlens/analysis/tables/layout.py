@@ -11,7 +11,7 @@ from eigenlens.diagnostics.reliability import by_component
 from eigenlens.messages import tr
 from eigenlens.methods.solution import FactorSolution
 from eigenlens.report.tabulation import Field, Style, Tabulation, matrix_fields
-from eigenlens.report.wording import sentences
+from eigenlens.report.wording import quotes_values, sentences
 
 MAX_CORRELATED = 500
 """A sheet of more columns' correlations takes many seconds to write, and cannot be read."""
@@ -22,6 +22,8 @@ def descriptive_table(tables: StandardTables) -> Tabulation:
     found = tables.descriptives
     headers = [tr("Mean"), tr("Standard deviation"), tr("Minimum"), tr("Maximum")]
     numbers = np.array([found.mean, found.deviation, found.minimum, found.maximum])
+    if not quotes_values():  # the extremes are cells
+        headers, numbers = headers[:2], numbers[:2]
     fields = [_variables(tables), Field("N", found.n), *matrix_fields(headers, numbers, "quantity")]
     return Tabulation(tr("Descriptive statistics"), fields, tr("Of the values that are present."))
 

@@ -63,11 +63,16 @@ class SupplementaryCategory:
 
 
 def label_columns(table: Table, target: Target | None = None) -> list[Target]:
-    """The target and the table's labels, each as numbers or as a few classes."""
+    """The target and the labels that the user did not exclude, as numbers or as a few classes."""
     found = [] if target is None else [target]
     for name in table.schema.names("label"):
-        if name in table.aside.columns and (target is None or name != target.name):
-            asked = table.schema.reasons[name] == "excluded"
+        reason = table.schema.reasons[name]
+        if (
+            name in table.aside.columns
+            and reason != "excluded"
+            and (target is None or name != target.name)
+        ):
+            asked = reason == "supplementary"
             found += _as_labels(table.aside[name]) if asked or is_filled(table, name) else []
     return [label for label in found if len(label.classes or ()) <= MAX_LEVELS]
 

@@ -14,7 +14,7 @@ from eigenlens.messages import marked, tr, trn
 from eigenlens.persist.model import Tag
 from eigenlens.report.grid import number
 from eigenlens.report.page import Finding
-from eigenlens.report.wording import column_labels, sentences, series, spoken
+from eigenlens.report.wording import column_labels, quotes_values, sentences, series, spoken
 
 _KINDS = {
     "extreme": marked("extreme"),
@@ -177,6 +177,13 @@ def _limit(statistic: str, limit: float, formula: str) -> str:
 
 
 def _cause(cause: Cause, row: UnusualRow) -> str:
+    if not quotes_values():
+        side = (
+            marked("{column} is high")
+            if cause.value > cause.expected
+            else marked("{column} is low")
+        )
+        return tr(side, column=spoken(cause.label))
     digits = _digits(cause.value, cause.expected)
     template = (
         marked("{column} is {value} where {usual} is average")

@@ -44,10 +44,14 @@ def declared_roles(
         (setting("id"), options.id, ("identifier", "identifier")),
         (setting("time"), options.time, ("time", "time")),
     ]
-    return {
+    roles = {
         name: assignment
         for option, wanted, assignment in declarations
         for name in pick_columns(wanted, names, option, descriptions)
+    }
+    placed = pick_columns(excluded_by.get("supplementary", ()), names, "", descriptions)
+    return roles | {
+        name: ("label", "supplementary") for name in placed if roles[name][1] == "excluded"
     }
 
 

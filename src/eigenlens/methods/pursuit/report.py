@@ -9,7 +9,7 @@ from eigenlens.methods.report import MAX_LISTED, RESULT, MethodReport, variable_
 from eigenlens.report.grid import Cell, Grid, percent
 from eigenlens.report.page import Block, Chart, Fact, Finding
 from eigenlens.report.plots.view import View
-from eigenlens.report.wording import sentences
+from eigenlens.report.wording import quotes_values, sentences
 
 CORRUPTED_CELLS = "corrupted_cells.csv"
 _MAX_BARS = 12
@@ -24,6 +24,8 @@ def describe(embedding: Embedding[PursuitResult], view: View) -> MethodReport:
         for i, j in cells[:MAX_LISTED]
     ]
     headers = [tr("Row"), tr("Column"), tr("Recorded"), tr("Repaired")]
+    if not quotes_values():
+        headers, listed = headers[:2], [row[:2] for row in listed]
 
     def charts() -> list[Block]:
         from eigenlens.report.plots.residuals import share_bars

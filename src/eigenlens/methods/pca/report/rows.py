@@ -14,7 +14,7 @@ from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
 from eigenlens.report.page import Block, Bullets, Chart, Details, Section
 from eigenlens.report.plots.cloud import MAX_POINTS
 from eigenlens.report.plots.view import View
-from eigenlens.report.wording import percentage, sentences, spoken
+from eigenlens.report.wording import percentage, quotes_values, sentences, spoken
 
 _SHOWN = 3  # components in a table
 _SHOWN_ROWS, _SHOWN_COLUMNS = 5, 10
@@ -31,6 +31,7 @@ def sections(study: Study, view: View, plots: Plots) -> list[Section]:
 def score_chart(study: Study, view: View) -> Chart:
     """The rows on the first two components: the picture that opens the report."""
     reading = tr("Each point is a row; hover over it, or tap it, for its name.")
+    reading = reading if quotes_values() else tr("Each point is a row.")
     if view.n_rows > MAX_POINTS:
         sample = tr(
             "These are {n_shown:,} of {n_rows:,}: a sample, and the outliers.",

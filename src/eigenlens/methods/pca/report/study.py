@@ -67,5 +67,8 @@ class Study:
         """The label or supplementary column that the first two components show best."""
         found = self.interpretation
         held = [(c.eta2[:2].max(), c.name) for c in found.categories if len(c.levels) <= 8]
-        held += [(v.cos2[:2].max(), v.name) for v in found.supplementary]
+        wanted = (
+            v for v in found.supplementary if self.table.schema.reasons.get(v.name) != "unselected"
+        )
+        held += [(v.cos2[:2].max(), v.name) for v in wanted]
         return max(held)[1] if held else None
