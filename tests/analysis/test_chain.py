@@ -127,3 +127,13 @@ def test_few_new_rows_are_outside_when_some_rows_are_noisier_than_others():
     analysis = el.analyze(rows[:100], 8, scale=False)
     assert analysis.transform(rows[100:])["outside"].mean() < 0.03
     assert analysis.transform(rows[100:] + rng.normal(0, 0.6, (2_000, 200)))["outside"].all()
+
+
+@pytest.mark.parametrize("n_fitted", [250, 2_000])
+def test_heavy_tails_leave_two_percent_outside_and_outliers_do_not_hide_their_like(n_fitted):
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(8_000, 3)) @ rng.normal(size=(3, 12)) + rng.normal(0, 0.3, (8_000, 12))
+    rows *= np.sqrt(8 / rng.chisquare(8, (8_000, 1)))  # Student's t
+    assert 0.005 < el.analyze(rows[:n_fitted], 3).transform(rows[2_000:])["outside"].mean() < 0.035
+    rows[::40] += rng.normal(0, 3, (200, 12))
+    assert el.analyze(rows[:n_fitted], 3).transform(rows[2_000::40])["outside"].mean() > 0.95

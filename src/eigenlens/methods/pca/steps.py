@@ -17,6 +17,7 @@ from eigenlens.methods.preparation import robust_centre_and_spread
 
 _AMPLE_ROWS = 100  # a component; held-out residuals are then about 2% larger
 _MIN_ROWS = 10
+_GROSS = 4  # times a limit: twice as far from the model
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,13 +50,13 @@ class Distances:
         """The limits that a new row like the fitted `rows` passes at 1% each.
 
         A new row lies further off the components than those that they were fitted to, in a wide
-        table many times as far. Held-out rows show by how much.
+        table many times as far, and real rows have heavier tails than Gaussian ones. Held-out rows
+        show by how much.
         """
         rank = int(np.count_nonzero(fit.variances))
         along, across = t2_limit(rank, fit.n_rows, ALPHA, fitted=False), None
         if rows is not None:
-            rows = rows[sample_rows(rows.shape[0])]
-            across = _new_rows_spe_limit(fit, rows)
+            along, across = _calibrated(fit, rows[sample_rows(rows.shape[0])], along)
         elif fit.spectrum is not None:
             across = spe_limit(fit.spectrum[fit.k :], ALPHA)
         return cls(along or np.inf, across or np.inf)
@@ -66,17 +67,27 @@ class Distances:
         return {"T2": t2, "SPE": spe, "outside": (t2 > self.t2_limit) | (spe > self.spe_limit)}
 
 
-def _new_rows_spe_limit(fit: Decomposition, rows: Rows) -> float | None:
-    """The fitted rows' limit, widened to the level and to the spread of held-out rows' SPE.
+def _calibrated(
+    fit: Decomposition, rows: Rows, along: float | None
+) -> tuple[float | None, float | None]:
+    """The limits of T² and SPE, widened until held-out rows pass them no more than they should."""
+    t2, spe = hotelling_t2(fit, rows), fit.spe(rows)
+    across, typical = RowLimits.of(fit, spe).spe, float(np.nanmedian(spe))
+    if fit.n_rows < _MIN_ROWS:
+        return along, across
+    if fit.n_rows < _AMPLE_ROWS * fit.k:
+        folds = fit_folds(rows, split_rows(rows.shape[0]), fit.k, scale=fit.scale is not None)
+        tests = ((fold.model, fold.take(fold.test)) for fold in folds)
+        t2, spe = np.hstack([[hotelling_t2(model, test), model.spe(test)] for model, test in tests])
+        if across and typical:
+            # Cube roots are near normal (Wilson and Hilferty), which reaches past a few rows.
+            (centre,), (spread,) = robust_centre_and_spread(np.cbrt(spe[np.isfinite(spe), None]))
+            across *= max(1, centre**3 / typical, (centre - ndtri(ALPHA) * spread) ** 3 / across)
+    return along and _with_tail(along, t2), across and _with_tail(across, spe)
 
-    The spread exceeds the theory's where some rows are noisier than others, as spectra are after a
-    scatter correction. It is that of the cube roots, which are near normal (Wilson and Hilferty).
-    """
-    fitted = fit.spe(rows)
-    limit, typical = RowLimits.of(fit, fitted).spe, float(np.nanmedian(fitted))
-    if not (limit and typical and _MIN_ROWS <= fit.n_rows < _AMPLE_ROWS * fit.k):
-        return limit
-    folds = fit_folds(rows, split_rows(rows.shape[0]), fit.k, scale=fit.scale is not None)
-    held_out = np.concatenate([fold.model.spe(fold.take(fold.test)) for fold in folds])
-    (centre,), (spread,) = robust_centre_and_spread(np.cbrt(held_out[np.isfinite(held_out), None]))
-    return float(max(limit, limit * centre**3 / typical, (centre - ndtri(ALPHA) * spread) ** 3))
+
+def _with_tail(limit: float, statistics: Floats) -> float:
+    """The statistics' own quantile if that is larger. Gross outliers must not hide their like."""
+    ordinary = statistics[statistics < _GROSS * limit]
+    tail = np.quantile(ordinary, 1 - ALPHA, method="weibull") if len(ordinary) else 0.0
+    return float(max(limit, tail))
