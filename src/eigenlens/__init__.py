@@ -42,7 +42,7 @@ _HOMES = {
     "predictor": "tasks.predict.api",
     "Analysis": "analysis.result",
     "Table": "table.table",
-    "Choice": "diagnostics.choose_k.rules",
+    "Choice": "diagnostics.choose_k.result",
     "Checklist": "diagnostics.checklist.result",
     "Advice": "diagnostics.advice.recommend",
     "Clustering": "tasks.cluster.result",
@@ -121,7 +121,7 @@ if TYPE_CHECKING:
     from eigenlens.diagnostics.checklist.api import check
     from eigenlens.diagnostics.checklist.result import Checklist
     from eigenlens.diagnostics.choose_k.api import choose_k
-    from eigenlens.diagnostics.choose_k.rules import Choice
+    from eigenlens.diagnostics.choose_k.result import Choice
     from eigenlens.errors import InputError
     from eigenlens.io.read import read_table
     from eigenlens.methods.cca.estimator import CCA

@@ -43,7 +43,7 @@ from eigenlens.tasks.rank.result import Ranking
 
 if TYPE_CHECKING:
     from eigenlens.diagnostics.checklist.result import Checklist
-    from eigenlens.diagnostics.choose_k.rules import Choice
+    from eigenlens.diagnostics.choose_k.result import Choice
     from eigenlens.diagnostics.interpret.interpretation import Interpretation
     from eigenlens.methods.plots import Plots
     from eigenlens.tasks.cluster.result import Clustering

@@ -7,7 +7,7 @@ from eigenlens.report.notebook import Frame, Frames, pandas_frame
 
 if TYPE_CHECKING:
     from eigenlens.diagnostics.checklist.result import Checklist  # noqa: F401
-    from eigenlens.diagnostics.choose_k.rules import Choice  # noqa: F401
+    from eigenlens.diagnostics.choose_k.result import Choice  # noqa: F401
 
 
 class ChoiceFrames(Frames["Choice"]):

@@ -13,7 +13,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.core.rotation import NO_ROTATION
 from eigenlens.diagnostics.checklist.result import Checklist
-from eigenlens.diagnostics.choose_k.rules import Choice
+from eigenlens.diagnostics.choose_k.result import Choice
 from eigenlens.diagnostics.sample import DiagnosticSample
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError, listing

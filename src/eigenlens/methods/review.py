@@ -9,8 +9,8 @@ from eigenlens.diagnostics.checklist.api import task_of
 from eigenlens.diagnostics.checklist.axes import principal_axes
 from eigenlens.diagnostics.checklist.checks import map_checklist, run_checklist
 from eigenlens.diagnostics.checklist.result import Checklist
+from eigenlens.diagnostics.choose_k.result import Choice
 from eigenlens.diagnostics.choose_k.rules import (
-    Choice,
     choose_components,
     for_purpose,
     method_choice,

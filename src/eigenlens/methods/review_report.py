@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.checklist.report import status_word
 from eigenlens.diagnostics.checklist.result import Checklist, Status
-from eigenlens.diagnostics.choose_k.rules import Choice
+from eigenlens.diagnostics.choose_k.result import Choice
 from eigenlens.diagnostics.interpret.report import category_sentence
 from eigenlens.diagnostics.interpret.supplementary import (
     SupplementaryCategory,

@@ -6,7 +6,8 @@ from typing import Any
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.rules import NComponents, check_max_components
 from eigenlens.diagnostics.choose_k.report import relation_sentences
-from eigenlens.diagnostics.choose_k.rules import Choice, choose_components, resolve_n_components
+from eigenlens.diagnostics.choose_k.result import Choice
+from eigenlens.diagnostics.choose_k.rules import choose_components, resolve_n_components
 from eigenlens.diagnostics.interpret.report import target_warnings
 from eigenlens.diagnostics.interpret.target_signal import locate_signal
 from eigenlens.diagnostics.sample import diagnostic_sample

@@ -11,7 +11,7 @@ from eigenlens.messages import marked, setting, tr, trn
 from eigenlens.report.wording import components, percentage, sentences, series, spoken
 
 if TYPE_CHECKING:
-    from eigenlens.diagnostics.choose_k.rules import Choice
+    from eigenlens.diagnostics.choose_k.result import Choice
 
 _POOR_RECALL = 0.6
 _RULE_NAMES = {

@@ -1,7 +1,7 @@
 """Every rule for k side by side, and one recommendation with its reason."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,18 +11,13 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_whole
 from eigenlens.core.rank.holdout import HoldoutCurve, holdout_count, holdout_curve
 from eigenlens.core.rank.recommend import EXPLORING_SHARE, RankEstimate, estimate_rank, rule_counts
-from eigenlens.core.rank.relations import Relation
 from eigenlens.core.rank.rules import DATA_RULES, NComponents, reach_share
 from eigenlens.core.solvers.problem import Request
 from eigenlens.core.source import ArraySource
-from eigenlens.diagnostics.choose_k.report import recommendation, rule_note
-from eigenlens.diagnostics.frames import ChoiceFrames
-from eigenlens.diagnostics.neighbourhoods import RecallCurve, recall_curve
+from eigenlens.diagnostics.choose_k.result import Choice, Vote
+from eigenlens.diagnostics.neighbourhoods import recall_curve
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError, check_choice
-from eigenlens.messages import tr
-from eigenlens.report.language import KeepsLanguage
-from eigenlens.report.wrapping import padded
 from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target
@@ -42,96 +37,6 @@ CUSTOMARY_SHARES = {
 _SHARES = (0.7, 0.8, 0.85, 0.9, 0.95)
 _MODEL_RULES = ("elbow", "kaiser", "mle", "parallel", "gavish-donoho", "gcv")
 _FEW_COMPONENTS = 10  # more scores of mere noise than this would blur every distance
-
-
-@dataclass(frozen=True)
-class Vote:
-    """One rule's k and the share of the variance that it keeps; None where `note` says why.
-
-    A k of 0 means that the rule sees only noise. A vote that is not `trusted` is not counted.
-    """
-
-    rule: str
-    k: int | None
-    share: float | None
-    remarks: Sequence[Statement]
-    trusted: bool = True
-
-    @property
-    def note(self) -> str:
-        """What the rule measures, or why it has no answer."""
-        return rule_note(self.remarks)
-
-    def to_dict(self) -> dict[str, Any]:
-        """The vote as plain values."""
-        numbers = {"rule": self.rule, "k": self.k, "share": self.share}
-        return {**numbers, "note": self.note, "trusted": self.trusted}
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Choice(KeepsLanguage):
-    """The recommended `k`, its `reason`, and the evidence. `choice["mle"]` is that rule's k.
-
-    `ratios` are the known eigenvalues as shares of the variance. `relations` are the columns that
-    others determine, and `recall` is the share of nearest neighbours that each k keeps.
-    """
-
-    k: int
-    grounds: Sequence[Statement]
-    purpose: str
-    votes: tuple[Vote, ...]
-    ratios: Floats
-    holdout: HoldoutCurve | None = None
-    task: "TaskCurve | None" = None
-    recall: RecallCurve | None = None
-    relations: tuple[Relation, ...] = ()
-    notes: tuple[str, ...] = ()
-
-    @property
-    def frames(self) -> ChoiceFrames:
-        """The tables as pandas frames."""
-        return ChoiceFrames(self)
-
-    @property
-    def reason(self) -> str:
-        """The recommendation and its `grounds`, in words."""
-        return recommendation(self.k, self.grounds)
-
-    @property
-    def only_noise(self) -> bool:
-        """Whether no component stands out from noise."""
-        return any(ground.code == "only noise" for ground in self.grounds)
-
-    def __getitem__(self, rule: str) -> int | None:
-        return {vote.rule: vote.k for vote in self.votes}[rule]
-
-    def to_dict(self) -> dict[str, Any]:
-        """Describe the choice in plain values.
-
-        Returns
-        -------
-        description : a dict that `json.dumps` takes
-        """
-        votes = [vote.to_dict() for vote in self.votes]
-        head = {"k": self.k, "reason": self.reason, "purpose": self.purpose}
-        recall = self.recall and self.recall.to_dict()
-        return {**head, "rules": votes, "neighbour_recall": recall, "notes": list(self.notes)}
-
-    def __repr__(self) -> str:
-        rule, variance = tr("Rule"), tr("Variance")
-        lines = [f"{padded(rule, 14)}{'k':>5}{padded(variance, 10, right=True)}"]
-        for vote in self.votes:
-            kept = "" if vote.share is None else f"{vote.share:.1%}"
-            k = "-" if vote.k is None else vote.k
-            lines.append(f"{vote.rule:<14}{k:>5}{kept:>10}  {vote.note}")
-        return "\n".join([*map(str.rstrip, lines), "", *self._recalls(), self.reason, *self.notes])
-
-    def _recalls(self) -> list[str]:
-        if self.recall is None:
-            return []
-        pairs = zip(self.recall.counts, self.recall.recalls, strict=True)
-        curve = tr(", ").join(f"{k}: {recall:.2f}" for k, recall in pairs)
-        return [tr("Recall of nearest neighbours, by k: {curve}.", curve=curve), ""]
 
 
 def resolve_n_components(

@@ -5,7 +5,8 @@ from dataclasses import replace
 from eigenlens.core.rotation import sum_signs
 from eigenlens.diagnostics.checklist.api import read_again
 from eigenlens.diagnostics.checklist.checks import run_checklist
-from eigenlens.diagnostics.choose_k.rules import Choice, choose_components
+from eigenlens.diagnostics.choose_k.result import Choice
+from eigenlens.diagnostics.choose_k.rules import choose_components
 from eigenlens.diagnostics.interpret.interpretation import interpret
 from eigenlens.diagnostics.outliers.unusual import find_unusual
 from eigenlens.diagnostics.sample import DiagnosticSample, diagnostic_sample

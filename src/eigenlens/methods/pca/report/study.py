@@ -7,7 +7,7 @@ from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.report import explanation
-from eigenlens.diagnostics.choose_k.rules import Choice
+from eigenlens.diagnostics.choose_k.result import Choice
 from eigenlens.diagnostics.interpret.interpretation import Interpretation
 from eigenlens.diagnostics.outliers.unusual import Unusual
 from eigenlens.messages import tr
