@@ -37,11 +37,11 @@ def test_an_upset_is_told_as_a_spell_and_scattered_spikes_are_not():
     assert "spells" not in said(el.analyze(spiky, 2))
 
 
-def test_coarse_readings_are_no_curved_shape():
+def test_coarse_readings_are_no_curved_shape_and_no_outliers():
     rng = np.random.default_rng(0)
     rows = rng.standard_normal((900, 8))
     rows[:, 3:] = (0.45 * rows[:, 3:]).round()
-    assert not {"tsne", "kernel"} & {one.method for one in el.advise(rows).recommendations}
+    assert el.advise(rows).method == "pca"
 
 
 def test_a_band_that_gives_the_target_is_named_and_is_no_leak():
@@ -53,7 +53,7 @@ def test_a_band_that_gives_the_target_is_named_and_is_no_leak():
     table = pl.DataFrame(spectra, schema=list(map(str, places))).with_columns(糖度=sugar)
     found = said(el.analyze(table, scale=False, target="糖度"))
     assert "糖度 follows the band from 15" in found
-    assert "exclude" not in found
+    assert ("exclude" in found, "units distort" in found) == (False, False)
     many = pl.DataFrame(rng.normal(size=(200, 40)), schema=list(map(str, places[:40])))
     assert "mean of" not in said(el.analyze(many, preprocess="savgol:11:2:1"))
 
@@ -79,3 +79,50 @@ def test_no_command_is_printed_without_its_reason_and_none_is_advised_twice(run)
     rows[:20, :2] += 60 * np.random.default_rng(0).standard_normal((20, 1)) * [1, -1]
     found = said(el.analyze(rows, 2, scale=False))
     assert ("method='robust'" in found, "Try robust" in found) == (True, False)
+
+
+def test_a_tail_that_leaves_the_loadings_alike_does_not_fail_the_model(shared):
+    path = shared / "data/plants/turbofan/train.csv.gz"
+    rows = el.read_table(path).values
+    usual = el.PCA(1).fit(rows).components_[0] * (np.arange(17) != 5)
+    assert np.linalg.norm(usual) > 0.99  # the two-valued s6, which makes the outliers, has no say
+    result = el.analyze(path)
+    assert (result.checklist.passed, result.advice.method) == (True, "pca")
+
+
+def test_the_condition_that_is_advised_leaves_the_group_out(run):
+    rows = low_rank(500, 6, 2, 0.5)
+    rows[::25] += 14 * rows.std(axis=0) * [1, -1, 0, 0, 1, 0]
+    names = ["炉 温", "b", "c", "d", "e", "f"]
+    pl.DataFrame(rows, schema=names).with_columns(copy=2 * pl.col("炉 温")).write_csv("t.csv")
+    action = run("check", "t.csv", "--json").json["items"][6]["action"]
+    mended = run("check", "t.csv", "--where", action.split('"')[1], "--json").json
+    assert (mended["passed"], "480 rows" in mended["subject"]) == (True, True)
+    found = said(el.analyze("t.csv"))
+    assert not ("炉 温 averages" in found and "copy averages" in found)
+
+
+def test_a_column_is_blamed_for_unseen_rows_only_if_it_is_to_blame(shared):
+    spread = el.check(shared / "data/tables/wafer_secom_slice.csv", n_components=0.8).items[3]
+    assert (spread.status, "Sensor" in spread.action) == ("fail", False)
+    server = np.load(shared / "data/asd/omi-1.npz")["train"]
+    assert "most of all in x2" in el.check(server).items[3].action
+    assert el.check(np.delete(server, 1, axis=1)).items[3].status == "pass"
+
+
+def test_sensors_that_stopped_early_fail_the_check_and_one_lab_value_does_not(run):
+    rows = low_rank(300, 7, 2, 0.3)
+    pl.DataFrame(rows).write_csv("old.csv")
+    run("fit", "old.csv", "-o", "m.npz")
+    for n_stopped, status in ((1, 0), (5, 1)):
+        rows[3:, :n_stopped] = np.nan
+        pl.DataFrame(rows, nan_to_null=True).write_csv("new.csv")
+        assert run("check", "m.npz", "new.csv").status == status
+        scored = run("transform", "m.npz", "new.csv", "-o", f"{n_stopped}.csv")
+        assert ("5 of 7 columns have no value" in scored.out + scored.err) == bool(status)
+
+
+def test_a_turn_that_takes_many_rows_says_how_many():
+    rows = low_rank(400, 8, 2, 0.3)
+    rows[:48, :2] += 60 * np.random.default_rng(0).uniform(1, 9, (48, 1)) * [1, -1]
+    assert "Leaving out the outlying 12% of the rows" in said(el.analyze(rows, 2, scale=False))

@@ -15,7 +15,7 @@ from tests.planted import low_rank
 
 CONTRADICTIONS = [
     ("as chance allows|No row is unusual", "Leaving out|Try robust|outliers turn|form a group"),
-    ("own rows leave that axis in place", "Leaving out"),
+    ("own rows hardly move", "Leaving out"),
     ("form a group", "robust"),
     ("little to summarise", "suits plain PCA"),
     ("is the recommended", "Keep more|Keep the first|keep fewer|The discarded|number is"),
@@ -24,7 +24,8 @@ CONTRADICTIONS = [
     ("suits plain PCA|may be enough", "Try "),
 ]
 SUGGESTED = re.compile(
-    r'(?:--exclude-rows|--method|--preprocess|-k) (?:"[^"]*"|[^\s).;]+)|--cluster|--no-scale(?=\.)'
+    r"(?:--exclude-rows|--exclude|--where|--supplementary|--method|--preprocess|-k)"
+    r' (?:"[^"]*"|[^\s).;]+)|--cluster|--no-scale(?=\.)'
 )
 
 
@@ -92,6 +93,11 @@ def test_random_tables_get_consistent_findings_and_advice_that_runs(run, without
         "data/tables/beer_nir.csv",
         "data/tables/ldpe.csv",
         "data/tables/water_treatment.data",
+        "data/skab/valve1/0.csv",
+        "data/tep/d01_te.dat",
+        "data/plants/turbofan/train.csv.gz",
+        "data/quality/debutanizer.csv.gz",
+        "reference/metabolite_missing.csv",
         "reference/hbk.csv",
         "reference/decathlon.csv",
         "reference/provinces_spending.csv",

@@ -134,7 +134,10 @@ def test_item_7_fails_when_the_tables_own_outliers_turn_the_axis(seed, clustered
     if clustered:
         rows = low_rank(200, 8, 2, 0.3, seed)
         rows[:10] += 15 * rows.std(axis=0) * [1, -1, 0, 0, 1, 0, 0, 0]
-    assert 7 in failing(el.check(rows))
+    own = rows[(rows == low_rank(200, 8, 2, 0.3, seed)).all(axis=1)]
+    with_them, without = (np.linalg.eigh(np.corrcoef(part.T))[1][:, -1] for part in (rows, own))
+    status = item(el.check(rows), 7).status
+    assert status == ("fail" if abs(with_them @ without) < 0.98 else "advice")
 
 
 def test_tied_components_are_judged_as_a_plane():

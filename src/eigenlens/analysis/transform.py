@@ -1,5 +1,6 @@
 """Score or rebuild a table of any length with a saved model."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import compress
@@ -7,7 +8,6 @@ from itertools import compress
 import numpy as np
 import polars as pl
 
-from eigenlens.core.rank.folds import observed_columns
 from eigenlens.errors import InputError, listing, naming
 from eigenlens.io.stream import Progress, TableStream
 from eigenlens.io.write import beside
@@ -18,6 +18,7 @@ from eigenlens.persist.file import read_model
 from eigenlens.persist.model import Model, schema_of
 from eigenlens.preprocess.tables import TreatedStream
 from eigenlens.preprocess.treatments import untreat
+from eigenlens.table.emptiness import empty_columns, value_counts
 from eigenlens.table.table import Table
 
 _OTHER_COMMANDS = {"Monitor": "monitor run", "Forecaster": "forecast --load"}
@@ -52,19 +53,22 @@ class Transformer:
     def __init__(self, model: Model, stream: TableStream) -> None:
         self._model, self._stream = model, stream
         self._unscored = 0
-        self._seen: set[str] = set()
+        self._counts: Counter[str] = Counter()
 
     @property
     def notes(self) -> tuple[str, ...]:
         """What the rows were like, once they have all been read."""
         notes, schema = list(self._stream.notes), schema_of(self._model)
         inputs = schema.measurements
-        if self._seen and (empty := [name for name in inputs if name not in self._seen]):
+        counts = np.array([self._counts[name] for name in inputs])
+        if counts.any() and (empty := list(compress(inputs, empty_columns(counts)))):
             notes.append(
                 trn(
-                    "{n:,} of {n_columns:,} columns has no value, so the results rest on the "
+                    "{n:,} of {n_columns:,} columns has no value, or next to none, so the results "
+                    "rest on the "
                     "others: {columns}.",
-                    "{n:,} of {n_columns:,} columns have no value, so the results rest on the "
+                    "{n:,} of {n_columns:,} columns have no value, or next to none, so the "
+                    "results rest on the "
                     "others: {columns}.",
                     len(empty),
                     n_columns=len(inputs),
@@ -108,7 +112,6 @@ class Transformer:
             yield replace(table, values=untreat(treatments, values, table.columns))
 
     def _counted(self, table: Table, results: np.ndarray) -> np.ndarray:
-        if table.n_rows and len(self._seen) < len(table.columns):
-            self._seen.update(compress(table.columns, observed_columns(table.values)))
+        self._counts.update(dict(zip(table.columns, value_counts(table.values), strict=True)))
         self._unscored += int(np.count_nonzero(np.isnan(results).all(axis=1)))
         return results

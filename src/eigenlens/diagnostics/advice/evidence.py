@@ -11,7 +11,7 @@ from eigenlens.core.pca import fit_pca
 from eigenlens.core.rank.folds import sample_rows
 from eigenlens.diagnostics.interpret.target_signal import locate_signal
 from eigenlens.diagnostics.neighbourhoods import NEIGHBOURHOOD_ROWS, NEIGHBOURS, Neighbourhoods
-from eigenlens.diagnostics.outliers.sensitivity import OutlierSensitivity
+from eigenlens.diagnostics.outliers.sensitivity import OutlierSensitivity, resolution
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.methods.kernel.fit import fit_kernel
 from eigenlens.methods.kernel.kernels import Kernel
@@ -92,7 +92,8 @@ def curvature(standard: Floats) -> Indication:
     rows = rows[np.sort(np.unique(mixed.round(9), return_index=True)[1])]
     if len(rows) < _MIN_ROWS_FOR_SHAPE:
         return Indication(question, [Statement("few distinct", min_rows=_MIN_ROWS_FOR_SHAPE)])
-    rows = _unrounded(rows)
+    # Coarse readings lie on thin sheets, until each is spread over the values that it stands for.
+    rows = rows + resolution(rows) * np.random.default_rng(0).uniform(-0.5, 0.5, rows.shape)
     around, linear = Neighbourhoods(rows), fit_pca(rows, min(*rows.shape, 50))
     k = int(np.clip(round(around.dimension), 1, linear.k))
     kept = around.kept_by(linear.scores(rows)[:, :k])
@@ -124,13 +125,6 @@ def curvature(standard: Floats) -> Indication:
     return Indication(
         question, found, "kernel" if curved >= _KEPT_NEIGHBOURS else "tsne", gist=gist
     )
-
-
-def _unrounded(rows: Floats) -> Floats:
-    """Spread each value over its column's resolution, as coarse readings lie on thin sheets."""
-    steps = np.diff(np.sort(rows, axis=0), axis=0)
-    resolution = np.ma.median(np.ma.masked_less(steps, 1e-9), axis=0).filled(0.0)
-    return np.asarray(rows + resolution * np.random.default_rng(0).uniform(-0.5, 0.5, rows.shape))
 
 
 def separation(

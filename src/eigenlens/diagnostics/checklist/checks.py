@@ -24,6 +24,7 @@ from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.diagnostics.interpret.suitability import dense_sample
 from eigenlens.diagnostics.outliers.sensitivity import (
     MAX_ANGLE,
+    MAX_OWN_ANGLE,
     MIN_ROWS,
     OutlierSensitivity,
     outlier_sensitivity,
@@ -39,7 +40,9 @@ from eigenlens.preprocess.tables import open_treated
 from eigenlens.report.wording import (
     column_labels,
 )
+from eigenlens.table.emptiness import empty_columns, value_counts
 from eigenlens.table.ordering import in_order
+from eigenlens.table.spectrum import spectral_axis
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target
 
@@ -88,7 +91,9 @@ def run_checklist(
         4: lambda: skipped("robust error") if traits.robust else errors(None),
         5: lambda: _nameable(saved, axes, coded, labels, recommended),
         6: lambda: _replayed(saved, table, reread),
-        7: lambda: _outliers(far, table.n_rows, strict),
+        7: lambda: _outliers(
+            far, table.n_rows, strict, raw=not saved.preprocessing and coded is table
+        ),
     }
     if traits is UNKNOWN:
         checks |= dict.fromkeys((1, 3, 4, 5, 7), lambda: skipped("not for this method"))
@@ -136,7 +141,7 @@ def _item(number: int, outcome: CheckOutcome) -> Item:
 
 def _empty_columns(table: Table, saved: Model) -> CheckOutcome | None:
     """Scores from the remaining columns look calm, whatever the empty ones would have said."""
-    empty = [table.columns[j] for j in np.flatnonzero(~observed_columns(table.values))]
+    empty = [table.columns[j] for j in np.flatnonzero(empty_columns(value_counts(table.values)))]
     n_columns = len(table.columns)
     if not empty and len(unused := table.schema.names("empty")) > n_columns:
         empty, n_columns = list(unused), n_columns + len(unused)
@@ -188,6 +193,8 @@ def _scaling(
     if spread < MAX_SPREAD:
         even = Statement("even units" if centres else "even sizes", ratio=spread)
         return CheckOutcome("pass", [even], (), spread, MAX_SPREAD)
+    if spectral_axis(labels, model.loadings) is not None:
+        return CheckOutcome("pass", [Statement("spectrum")], (), spread)
     widest, narrowest = (labels[varying[j]] for j in (deviations.argmax(), deviations.argmin()))
     if not centres:
         found = Statement("uneven sizes", widest=widest, narrowest=narrowest, ratio=spread)
@@ -261,7 +268,10 @@ def _held_out(
             model, train, ordered=False, random_state=random_state, fit=fit
         )
     survives = shuffled is not None and ratio < MAX_RATIO * shuffled.ratio
-    action = Statement("rare values" if survives else "drift", column=labels[excess.column])
+    if excess.column is None:
+        action = Statement("too few rows" if survives else "general drift")
+    else:
+        action = Statement("rare values" if survives else "drift", column=labels[excess.column])
     return CheckOutcome("fail", found, [action], ratio, max(limit, MAX_RATIO))
 
 
@@ -317,7 +327,10 @@ def _replayed(saved: Model, table: Table, reread: Reread | None) -> CheckOutcome
     return CheckOutcome("fail", [found], refit, worst, limit)
 
 
-def _outliers(found: OutlierSensitivity | None, n_rows: int, strict: bool) -> CheckOutcome:
+def _outliers(
+    found: OutlierSensitivity | None, n_rows: int, strict: bool, *, raw: bool
+) -> CheckOutcome:
+    """A condition on rows can be advised only if the values are `raw`, as they were read."""
     if found is None:
         return (
             skipped("cannot plant", min_rows=MIN_ROWS) if n_rows < MIN_ROWS else skipped("sparse")
@@ -327,10 +340,13 @@ def _outliers(found: OutlierSensitivity | None, n_rows: int, strict: bool) -> Ch
         angle = found.own.angle if found.own else None
         if found.group:
             measured = [Statement("group", rows=found.rows), influence]
-            return CheckOutcome(status, measured, [Statement("see group")], angle, MAX_ANGLE)
+            action = Statement("see group")
+            if raw and (where := found.group[0].others):
+                action = Statement("split group", where=where)
+            return CheckOutcome(status, measured, [action], angle, MAX_OWN_ANGLE)
         few = len(found.keys) <= report.MAX_EXCLUDED
         action = Statement("exclude outliers", keys=found.keys) if few else Statement("use robust")
-        return CheckOutcome(status, [influence], [action], angle, MAX_ANGLE)
+        return CheckOutcome(status, [influence], [action], angle, MAX_OWN_ANGLE)
     if (planted := found.planted) is None:
         return skipped("no leader")
     measured = [Statement("planted outliers", n_tied=planted.size, angle=planted.angle)]

@@ -15,23 +15,26 @@ from eigenlens.core.threads import single_threaded_blas
 FoldFits: TypeAlias = Callable[[Rows, Sequence[Split]], Iterable[Fold]]
 N_SPLITS = 5
 _DRAWS = 16
+_BLAMED = 0.1  # of the excess
 _LARGEST_SIDE = 150  # the ratio depends on the proportions of n, p and k more than on their sizes
 _MAX_AUTOCORRELATION = 0.9
 _FIRST_ROWS, _MAX_SCORED = 2000, 100_000
 
 
 class Excess(NamedTuple):
-    """Held-out error over training error, and the column that adds most to the difference."""
+    """Held-out error over training error, and any column that makes much of the difference."""
 
     ratio: float
-    column: int
+    column: int | None
 
     @staticmethod
     def of(held_out: Floats, training: Floats) -> "Excess | None":
         """From each column's part in the two errors; None without a training error."""
         if not training.any():
             return None
-        return Excess(float(held_out.sum() / training.sum()), int((held_out - training).argmax()))
+        added = np.maximum(held_out - training, 0.0)
+        column = int(added.argmax()) if added.max() >= _BLAMED * added.sum() else None
+        return Excess(float(held_out.sum() / training.sum()), column)
 
 
 def column_errors(model: Decomposition, rows: Rows) -> Floats:

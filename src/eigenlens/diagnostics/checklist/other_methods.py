@@ -18,6 +18,7 @@ from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS
 from eigenlens.diagnostics.outliers.group import separate_group
 from eigenlens.diagnostics.outliers.sensitivity import (
     MAX_ANGLE,
+    MAX_OWN_ANGLE,
     MIN_ROWS,
     contaminated,
     far_rows,
@@ -199,12 +200,16 @@ class MethodChecks:
         moved = max(own, planted) > MAX_ANGLE
         sampling = _sampling_angle(partial(scores, rows), regular) if moved else 0.0
         axis = output_names(self.saved)[0]
-        if own > max(MAX_ANGLE, 2 * sampling):
+        if own > max(MAX_OWN_ANGLE, 2 * sampling):
             labels, keys = labels_and_keys(table, far)
             found = [Statement("score turn", rows=labels, axis=axis, angle=own)]
             if grouped:
-                return CheckOutcome(self._advice, found, [Statement("see group")], own, MAX_ANGLE)
-            return CheckOutcome("fail", found, [Statement("correct", keys=keys)], own, MAX_ANGLE)
+                return CheckOutcome(
+                    self._advice, found, [Statement("see group")], own, MAX_OWN_ANGLE
+                )
+            return CheckOutcome(
+                "fail", found, [Statement("correct", keys=keys)], own, MAX_OWN_ANGLE
+            )
         if sampling > _MAX_SAMPLING_ANGLE:
             return skipped("unsteady", axis=axis, angle=sampling)
         found = [Statement("planted score", axis=axis, angle=planted)]

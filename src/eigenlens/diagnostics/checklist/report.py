@@ -29,7 +29,9 @@ FAULTS = {
     ),
     "vague": marked("some components cannot be named"),
     **dict.fromkeys(("replay failed", "other scores"), marked("its saved copy gives other scores")),
-    **dict.fromkeys(("turn", "dominate", "score turn"), marked("outliers turn its leading axis")),
+    **dict.fromkeys(
+        ("turn", "tail turn", "dominate", "score turn"), marked("outliers turn its leading axis")
+    ),
     "group": marked("a separate group of rows turns its leading axis"),
     **dict.fromkeys(
         ("planted outliers", "planted score"), marked("outliers would turn its leading axis")
@@ -100,8 +102,8 @@ FOUND: Templates = {
     "cannot refit": marked("The method could not be fitted again for this: {error}."),
     "not for this method": marked("This check does not apply to the method."),
     "empty": lambda labels, n_columns: trn(
-        "{n:,} of {n_columns:,} columns has no value in these rows: {labels}.",
-        "{n:,} of {n_columns:,} columns have no value in these rows: {labels}.",
+        "{n:,} of {n_columns:,} columns has no value, or next to none, in these rows: {labels}.",
+        "{n:,} of {n_columns:,} columns have no value, or next to none, in these rows: {labels}.",
         len(labels),
         n_columns=n_columns,
         labels=listing(labels),
@@ -114,6 +116,7 @@ FOUND: Templates = {
         "{column} averages {offset:.3g} standard deviations from the model's centre."
     ),
     "standardised": marked("The columns are standardised, so units do not matter."),
+    "spectrum": marked("The columns are a spectrum, so they share one unit."),
     "even units": marked("Unscaled, the columns' deviations differ by at most {ratio:.3g} times."),
     "uneven units": marked("Unscaled, {widest} varies {ratio:,.0f} times as much as {narrowest}."),
     "no target": lambda: tr("There is no target; name one ({setting}).", setting=setting("target")),
@@ -206,7 +209,7 @@ ACTIONS: Templates = {
         exclude=setting("exclude_rows", ",".join(keys) if len(keys) <= MAX_EXCLUDED else None),
     ),
     "screen": marked(
-        "The table's own rows leave that axis in place. Screen the rows for wild values before "
+        "The table's own rows hardly move that axis. Screen the rows for wild values before "
         "you fit again."
     ),
     "check sensor": marked(
@@ -223,10 +226,19 @@ ACTIONS: Templates = {
     ),
     "slightly better": marked("That would score a little better."),
     "few rows": marked("The cause is too few rows, not drift."),
+    "too few rows": marked(
+        "The cause is too few rows for so many columns and components. Fit on more rows, or "
+        "fewer columns."
+    ),
     "rare values": lambda column: tr(
-        "The cause is too few rows to cover rare values, most of all in {column}. Fit on more "
-        "rows.",
+        "The cause is rare values, most of all in {column}: too few rows show them. Fit on rows "
+        "that hold more of them, or leave such columns out ({setting}).",
         column=spoken(column),
+        setting=setting("exclude"),
+    ),
+    "general drift": marked(
+        "The cause is drift, in many columns. Find what changed, and fit on rows that cover "
+        "every normal condition."
     ),
     "drift": lambda column: tr(
         "The cause is drift, most of all in {column}. Find what changed, and fit on rows that "
@@ -253,6 +265,10 @@ ACTIONS: Templates = {
     ),
     "use robust": lambda: tr(
         "Use the robust method (analyze with {setting}).", setting=setting("method", "robust")
+    ),
+    "split group": lambda where: tr(
+        "If the group is another population, fit the other rows without it ({setting}).",
+        setting=setting("where", where),
     ),
     "see group": marked("If the group is another population, fit it on its own."),
     "restore columns": marked(

@@ -32,6 +32,14 @@ INFLUENCES: Templates = {
         axes=leading_axes(size),
         angle=angle,
     ),
+    "tail turn": lambda rows, row_share, size, angle: tr(
+        "Leaving out the outlying {row_share} of the rows, led by {rows}, turns {axes} by "
+        "{angle:.0f}°.",
+        row_share=row_share,
+        rows=series(rows[:_MAX_NAMED]),
+        axes=leading_axes(size),
+        angle=angle,
+    ),
     "dominate": lambda rows, share: trn(
         "{rows} makes {share} of PC1's variance.",
         "{rows} make {share} of PC1's variance.",

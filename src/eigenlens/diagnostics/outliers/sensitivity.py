@@ -23,9 +23,12 @@ from eigenlens.table.table import Table
 
 PLANTED_SHARE, PLANTED_DEVIATIONS = 0.1, 5.0
 MAX_ANGLE = 5.0
+MAX_OWN_ANGLE = 11.5
+"""Its cosine is 0.98, the congruence from which two sets of loadings count as the same."""
 MIN_ROWS = 10
 _LEADING = 3  # the axes that people look at, and so the ones that outliers must not own
 _SOME_SHARE, _DOMINANT_SHARE = 0.1, 0.4  # of a component's variance
+_TAIL = 0.05  # of the rows; so many are no handful, and the reader is told
 _MAX_TIED = 20
 _NEAR_TIE = 0.9
 _CORE = 0.75  # the share of rows, nearest the median, by which the others are judged
@@ -48,6 +51,7 @@ class OutlierSensitivity:
     ----------
     rows, keys : the far rows' labels, furthest first, and the same as `exclude_rows` takes them
     group : what sets them apart, if they lie together as a population of their own
+    row_share : the share of all rows that they are
     share : how much of PC1's variance they make
     own : the first turn on leaving them out that sampling cannot explain, if any
     planted : the turn that planted outliers give the leading axis; None if no axis leads
@@ -56,6 +60,7 @@ class OutlierSensitivity:
     rows: tuple[str, ...]
     keys: tuple[str, ...]
     group: tuple[Contrast, ...]
+    row_share: float
     share: float
     own: Turn | None
     planted: Turn | None
@@ -64,7 +69,10 @@ class OutlierSensitivity:
     def influence(self) -> Statement | None:
         """What the far rows do to the axes; None if that is little."""
         if self.own is not None:
-            return Statement("turn", rows=self.rows, size=self.own.size, angle=self.own.angle)
+            turn = {"rows": self.rows, "size": self.own.size, "angle": self.own.angle}
+            if self.row_share > _TAIL and len(self.rows) > MIN_ROWS:
+                return Statement("tail turn", row_share=self.row_share, **turn)
+            return Statement("turn", **turn)
         if self.share > _DOMINANT_SHARE:
             return Statement("dominate", rows=self.rows, share=self.share)
         return None
@@ -111,7 +119,9 @@ def outlier_sensitivity(
     own = _own_turn(base, clean, last) if planted else None
     outliers = positions[far][np.argsort(-(standard[far] ** 2).sum(axis=1), kind="stable")]
     labels, keys = labels_and_keys(table, outliers)
-    return OutlierSensitivity(labels, keys, group, float(shares[0]), own, planted)
+    return OutlierSensitivity(
+        labels, keys, group, float(far.mean()), float(shares[0]), own, planted
+    )
 
 
 def labels_and_keys(table: Table, rows: np.ndarray) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -134,7 +144,7 @@ def _own_turn(base: Decomposition, clean: Decomposition, last: int) -> Turn | No
         edge, others = clean.variances[size - 1], clean.variances[size:]
         tangent = np.sqrt(np.sum(edge * others / (edge - others) ** 2) / base.n_rows)
         turn = angle(base.components[:size], clean.components[:size])
-        if turn > max(MAX_ANGLE, np.degrees(np.arctan(tangent))):
+        if turn > max(MAX_OWN_ANGLE, np.degrees(np.arctan(tangent))):
             return Turn(size, turn)
     return None
 
@@ -161,8 +171,9 @@ def contaminated(rows: Floats, random_state: int) -> Floats:
 def far_rows(standard: Floats, k: int, *, scale: bool) -> np.ndarray:
     """One bool a row: whether it is far out, along or off the core's k components."""
     low, middle, high = np.quantile(standard, [0.25, 0.5, 0.75], axis=0)
-    # A flag or a mostly idle sensor has next to no interquartile range; the floor is in deviations.
-    robust = (standard - middle) / (np.maximum((high - low) / 1.349, 0.1) if scale else 1.0)
+    # A coarse or mostly idle sensor has next to no interquartile range; the floor is in deviations.
+    floor = np.clip(resolution(standard), 0.1, 1.0)
+    robust = (standard - middle) / (np.maximum((high - low) / 1.349, floor) if scale else 1.0)
     distances = np.einsum("ij,ij->i", robust, robust)
     core = robust[distances <= np.quantile(distances, _CORE)]
     if len(core) <= k + 1 or not np.ptp(core, axis=0).any():
@@ -171,6 +182,12 @@ def far_rows(standard: Floats, k: int, *, scale: bool) -> np.ndarray:
     spe = fit.squared_errors(robust)[0]
     off = _beyond_fence(spe) & (spe > 1e-12 * fit.total_variance)
     return np.asarray(off | _beyond_fence(hotelling_t2(fit, robust)))
+
+
+def resolution(standard: Floats) -> Floats:
+    """The usual step between each column's distinct values."""
+    steps = np.diff(np.sort(standard, axis=0), axis=0)
+    return np.asarray(np.ma.median(np.ma.masked_less(steps, 1e-9), axis=0).filled(0.0))
 
 
 def _beyond_fence(squares: Floats) -> np.ndarray:

@@ -151,7 +151,7 @@ def _read_spelled(words: pl.DataFrame, decimal: str) -> tuple[Floats, np.ndarray
 def _number(cell: pl.Expr, decimal: str, group: str, percent: pl.Expr) -> pl.Expr:
     groups = f"[{group} '’]"
     thousands = rf"^[-+]?[1-9]\d{{0,2}}({groups}\d{{3}}|(,\d\d)+,\d{{3}})+([{decimal}]\d*)?$"
-    digits = (
+    digits: pl.Expr = (
         pl.when(cell.str.contains(thousands))
         .then(cell.str.replace_all(groups, ""))
         .when(~cell.str.contains(group, literal=True))

@@ -127,7 +127,9 @@ def _twice(study: Study) -> str:
     """How to keep totals and copies from adding their parts' weight a second time."""
     relations = study.choice.relations
     kinds = ("sum", "mean", "copy", *["formula"] * (len(relations) == 1))
-    derived = [study.table.columns[one.column] for one in relations if one.kind in kinds]
+    # Of three columns, one may as well be the others' difference; that one would stand last.
+    plain = [one for one in relations if len(one.others) != 2 or one.column > max(one.others)]
+    derived = [study.table.columns[one.column] for one in plain if one.kind in kinds]
     if not derived or len(study.table.columns) - len(derived) < 2:
         return ""
     return tr(
