@@ -141,3 +141,13 @@ def test_a_table_of_categories_gets_correspondence_analysis(run):
     assert found["explained_variance_ratio"] == pytest.approx(inertias[:3] / inertias.sum())
     assert run("transform", "out/model.npz", "t.csv", "-o", "again.csv").status == 0
     pd.testing.assert_frame_equal(pd.read_csv("again.csv"), pd.read_csv("out/scores.csv"))
+
+
+@pytest.mark.parametrize("rotation", [None, "varimax", "oblimin"])
+def test_a_factor_points_the_way_of_most_items_though_its_strongest_is_reversed(rotation):
+    rng = np.random.default_rng(0)
+    planted = np.array([0.6, 0.6, 0.55, -0.9, -0.5])
+    trait = rng.standard_normal(1000)
+    answers = np.outer(trait, planted) + rng.standard_normal((1000, 5)) * np.sqrt(1 - planted**2)
+    scores = el.FactorAnalysis(1, rotation=rotation).fit_transform(answers)
+    assert np.corrcoef(scores[:, 0], trait)[0, 1] > 0.85

@@ -12,6 +12,7 @@ from eigenlens.messages import tr
 
 NO_ROTATION = "none"
 _MAX_STEPS = 2000
+_SALIENT = 0.4  # of a component's largest loading: the customary 0.3, where that is 0.75
 
 
 @dataclass(frozen=True, eq=False)
@@ -104,14 +105,29 @@ def check_rotation(method: str | None) -> None:
 def rotate(loadings: Floats, method: str | None, directions: Floats | None = None) -> Rotation:
     """Rotate by name, and put the largest component first.
 
-    Each one's largest loading is positive, or else the sum of its loadings times `directions`.
+    Most of each one's own variables load positively, or else the sum of its loadings times
+    `directions` is positive.
     """
     check_rotation(method)
     turned = ROTATIONS[method or NO_ROTATION](loadings)
     order = np.argsort(-np.sum(turned.loadings**2, axis=1), kind="stable")
     ordered = Rotation(turned.loadings[order], turned.matrix[:, order])
-    signed = ordered.signed(signs(ordered.loadings))
+    signed = ordered.signed(majority_signs(ordered.loadings))
     return signed if directions is None else signed.signed(sum_signs(signed.loadings * directions))
+
+
+def majority_signs(loadings: Floats) -> Floats:
+    """The sign that most of each component's own variables have; in a tie, its largest loading.
+
+    A scale's strongest item may be a reversed one, and must not turn the whole factor round.
+
+    >>> majority_signs(np.array([[0.6, 0.5, -0.7, 0.1], [0.1, 0.0, 0.0, -0.8]])).tolist()
+    [1.0, -1.0]
+    """
+    sizes = np.abs(loadings)
+    own = (sizes == sizes.max(axis=0)) & (sizes >= _SALIENT * sizes.max(axis=1, keepdims=True))
+    votes = np.sign(np.sum(np.sign(loadings) * own, axis=1))
+    return np.where(votes == 0, signs(loadings), votes)
 
 
 def sum_signs(loadings: Floats) -> Floats:

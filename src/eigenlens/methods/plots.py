@@ -289,9 +289,13 @@ class Plots(KeepsLanguage):
             fit, table = self._principal
             chosen = variable_quality(fit).correlations[axis_positions(components, fit.k)]
             return Cloud(chosen.T, self._labels(table), rows.axis_labels)
-        placed = dense_sample(len(rows.points), len(table.columns), SAMPLE_ROWS)
-        found = score_correlations(table.values[placed], rows.points[placed])
-        return Cloud(found.T, self._labels(table), rows.axis_labels)
+        return Cloud(self._correlated(rows.points).T, self._labels(table), rows.axis_labels)
+
+    def _correlated(self, points: np.ndarray) -> np.ndarray:
+        """Each column's correlation with each of these coordinates, on a sample of the rows."""
+        table = self._view.table
+        sample = dense_sample(table.n_rows, len(table.columns), SAMPLE_ROWS)
+        return score_correlations(table.values[sample], points[sample])
 
     @property
     def _worst(self) -> list[int]:
@@ -311,9 +315,7 @@ class Plots(KeepsLanguage):
             return result.loadings.values, result.loadings.variables, names
         if result.model is None:
             raise InputError(tr("a map's axes mean nothing, so they have no loadings"))
-        table, placed = self._view.table, dense_sample(*self._view.table.values.shape, SAMPLE_ROWS)
-        found = score_correlations(table.values[placed], self._view.scores[placed])
-        return found, self._labels(table), names
+        return self._correlated(self._view.scores), self._labels(self._view.table), names
 
     @cached_property
     def _three(self) -> Decomposition:

@@ -128,7 +128,7 @@ def components_of(
     model, own = axes.model, axes.traits.loadings
     loadings = own(saved.fitted) if own else None
     if own and loadings is None:
-        rows = dense(coded.values[dense_sample(*coded.values.shape, _CORRELATED_ROWS)])
+        rows = dense(coded.values[dense_sample(coded.n_rows, len(coded.columns), _CORRELATED_ROWS)])
         correlations = score_correlations(rows, saved.fitted.scores(rows))
         loadings = correlations * np.sqrt(model.column_variances)
     prefix = getattr(saved.fitted, "score_prefix", "PC")

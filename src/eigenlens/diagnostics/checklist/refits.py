@@ -76,7 +76,8 @@ class Refit:
         affordable = _MAX_CELLS if self.saved.kind in _DIRECT else _MAX_ITERATED_CELLS
         if most * rows.size / n_rows > affordable:  # of sparse rows, the cells that are stored
             return None
-        return known[sample_rows(len(known), most, classes=target and target.take(known).codes)]
+        classes = None if target is None else target.take(known).codes
+        return known[sample_rows(len(known), most, classes=classes)]
 
     def folds(
         self, rows: Rows, target: Target | None, splits: Iterable[Split], k: int | None = None
