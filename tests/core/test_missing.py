@@ -18,6 +18,11 @@ def punched(rows, share, seed=0):
     return np.where(np.random.default_rng(seed).random(rows.shape) < share, np.nan, rows)
 
 
+def by_leading_factors(monkeypatch):
+    monkeypatch.setattr("eigenlens.core.missing.fit._HELD_CELLS", 0)
+    monkeypatch.setattr(gaps, "is_affordable", lambda observed: False)
+
+
 def rebuilt(pca, rows):
     return pca.inverse_transform(pca.transform(rows))
 
@@ -90,8 +95,21 @@ def test_held_out_cells_of_real_files_beat_column_means(real, name, settings):
     assert np.linalg.norm(ours[held]) < 0.95 * np.linalg.norm(means[held])
 
 
-def test_the_wafer_file_gets_no_invented_component(real):
+@pytest.mark.parametrize("route", ["transposed", "leading factors"])
+def test_the_wafer_file_gets_no_invented_component(monkeypatch, real, route):
+    if route == "leading factors":
+        by_leading_factors(monkeypatch)
     assert 0.055 < PCA(3, scale=True).fit(real["wafer"]).explained_variance_ratio_[0] < 0.08
+
+
+def test_an_unusual_row_does_not_confirm_its_own_guesses(monkeypatch):
+    by_leading_factors(monkeypatch)
+    rows = low_rank(80, 400, 3, noise=3)
+    rows[0, 40:] *= 3
+    gappy = rows.copy()
+    gappy[0, :40] = np.nan
+    variances = fit_pca(gappy, 3, scale=True).column_variances
+    assert_allclose(variances[:40], 1, atol=0.15)
 
 
 def test_the_wafer_files_gaps_laid_over_its_complete_columns_keep_their_first_share(real):

@@ -9,7 +9,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.missing import em
-from eigenlens.core.missing.conditional import Conditional, reciprocal
+from eigenlens.core.missing.conditional import Conditional, reciprocal, ridge_for
 from eigenlens.core.missing.observed import Observed, informative_blocks, observe
 from eigenlens.core.moments import Moments
 from eigenlens.core.rank.rules import reach_share
@@ -86,7 +86,7 @@ def _fit_by_refilling(
         left = np.maximum(model.column_variances - (model.loadings**2).sum(axis=0), 0.0)
         unseen = left * (observed.n_rows / observed.count - 1)
         change = float(np.abs(model.variances - variances).max() / model.variances[0])
-        conditional = _restored(model, standard, unseen).conditional
+        conditional = _shrunken(model, observed, left)
         variances = model.variances
         if change < em.TOLERANCE:
             break
@@ -95,6 +95,20 @@ def _fit_by_refilling(
     filled = _refilled(source, conditional, divisor)
     total = float(model.column_variances @ gain)
     return _fit_filled(filled, divisor, total, unseen * gain, request, solver), change
+
+
+def _shrunken(model: Decomposition, observed: Observed, left: Floats) -> Conditional:
+    """How to impute, given a model of the filled, standardised rows and the variances `left`.
+
+    A row's own imputed cells shape the factors. Unless they are shrunk, by the noise's eigenvalue
+    and EM's ridge, an unusual row confirms its own guesses and pushes them further every round.
+    """
+    deviation, floor = observed.deviation, model.noise_variance
+    factors = model.components * np.sqrt(np.maximum(model.variances - floor, 0.0))[:, None]
+    noise = np.maximum(1 - (factors**2).sum(axis=0), 0.0) + max(floor - left.mean(), 0.0)
+    noise += ridge_for(np.full(len(noise), floor), observed.n_rows)
+    mean = np.where(deviation > 0, model.mean * deviation, observed.mean)
+    return Conditional.of_factors(mean, factors * deviation, np.sqrt(noise) * deviation)
 
 
 def _fit_across_rows(
@@ -109,7 +123,9 @@ def _fit_across_rows(
     seen = ~np.isnan(columns).all(axis=0)
     across = fit_with_missing(ArraySource(columns[:, seen]), Request(), "auto")
     guesses = np.zeros(rows.shape)
-    guesses[np.ix_(seen, varying)] = across.impute(columns[:, seen]).T
+    # With the whole ridge, as EM on the columns of a wide table would have it.
+    shrunken = replace(across, n_rows=len(across.mean))
+    guesses[np.ix_(seen, varying)] = shrunken.impute(columns[:, seen]).T
     rows = np.where(np.isnan(rows), observed.mean + guesses * deviation, rows)
     whole = _keeps_all(request) and em.is_affordable(observed)
     moments = Moments.of(rows, weights, diagonal=not whole)
