@@ -101,6 +101,25 @@ def test_rows_rounded_more_than_in_training_raise_no_alarm(seed, precision):
     np.testing.assert_allclose(pushed, verdicts.statistics[:60], rtol=1e-6)
 
 
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("sensors", [slice(None), slice(2, 6)])
+def test_rounding_that_begins_later_is_allowed_for_whatever_the_batches(seed, sensors):
+    train, new, _ = plant(seed)
+    monitor, rounded = Monitor().fit(train / 200), new / 200
+    rounded[FAULT, 3] += 0.05
+    rounded[123:, sensors] = rounded[123:, sensors].round(2)
+    verdicts = monitor.scan(rounded)
+    assert verdicts.alarm[130:190].mean() > 0.2
+    assert verdicts.alarm[260 : FAULT.start].mean() < 0.05
+    assert verdicts.alarm[FAULT].mean() > 0.95
+    live = monitor.stream()
+    pushed = [live.push(row).statistics for row in rounded[:170]]
+    pushed += [
+        row for part in np.split(rounded[170:400], 10) for row in live.push_many(part).statistics
+    ]
+    np.testing.assert_allclose(pushed, verdicts.statistics[:400], rtol=1e-6)
+
+
 def test_a_sensor_stuck_on_a_round_value_is_not_taken_for_rounding():
     train, new, _ = plant(0)
     stuck = new[:100].copy()

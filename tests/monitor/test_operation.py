@@ -285,3 +285,15 @@ def test_counters_are_named_and_raise_no_alarm_however_far_they_count(inputs):
     assert np.mean(monitor.scan(rows[2000:]).alarm != expected) < 0.002
     kinds = {problem.sensor: problem.kind for problem in el.review(rows).sensors}
     assert kinds["energy"] == "counter"
+
+
+def test_a_running_flag_that_stops_arriving_alerts_once():
+    frame = pl.DataFrame(np.random.default_rng(0).normal(size=(700, 3)), list("abc"))
+    flags = ["off" if 100 <= i < 120 else None if 550 <= i < 650 else "on" for i in range(700)]
+    frame = frame.with_columns(state=pl.Series(flags))
+    monitor = el.Monitor().fit(frame[:500], running="state = on")
+    live = monitor.stream()
+    pushed = [alert for row in frame[500:].to_dicts() for alert in live.push(row).alerts]
+    for alerts in (pushed, monitor.scan(frame[500:]).alerts):
+        assert [(alert.event.kind, alert.row) for alert in alerts] == [("no running flag", 59)]
+    assert "no running flag" not in {event.kind for event in live.open_events}

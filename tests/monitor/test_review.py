@@ -9,6 +9,8 @@ import pytest
 
 import eigenlens as el
 from eigenlens.errors import InputError
+from eigenlens.io.atomic import refuse_overwriting
+from eigenlens.monitor.watch import OUTPUTS
 from tests.monitor.histories import machine, shifted
 from tests.stored.fixtures import command
 
@@ -55,6 +57,8 @@ def test_stops_outages_and_useless_sensors_are_named(tmp_path, capsys):
     frame.filter(~row.is_between(4000, 4099)).write_csv(path := tmp_path / "raw <b>.csv")
     command("monitor", "review", path, "-o", tmp_path / "out", "--json")
     found = json.loads(capsys.readouterr().out)
+    with pytest.raises(el.InputError, match="results of `eigenlens monitor review`"):
+        refuse_overwriting(tmp_path / "out" / name for name in OUTPUTS)
     assert [stop["rows"] for stop in found["stops"]] == [100, 300]
     assert [row_of(frame, gap["end"]) for gap in found["outages"]] == [4100]
     kinds = {each["sensor"]: each["kind"] for each in found["sensors"]}

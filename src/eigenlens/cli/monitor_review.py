@@ -20,19 +20,18 @@ def command(
     json: Json = False,
 ) -> None:
     """Split a raw history into periods, show what sets each apart, and propose a baseline."""
-    from eigenlens.io.atomic import refuse_mixing, refuse_overwriting
+    from eigenlens.io.atomic import refuse_overwriting
     from eigenlens.io.read import input_paths
     from eigenlens.monitor.review.api import review
-    from eigenlens.monitor.review.result import PAGE
+    from eigenlens.monitor.review.result import OUTPUTS
 
     paths = input_paths(files)
     with output_folder(output, paths, "-review") as folder, progress(tr("Analysing")):
-        refuse_overwriting([folder / PAGE], paths)
-        refuse_mixing(folder)
+        refuse_overwriting([folder / name for name in OUTPUTS], paths)
         found = review(files, running=running, inputs=inputs or (), **asdict(reading))
         page = found.write(folder)
     if json:
-        show_json(found.to_dict() | {"files": [str(page)]})
+        show_json(found.to_dict() | {"files": [str(folder / name) for name in OUTPUTS]})
         return
     show("\n\n".join([found.summary(), tr("Open {report} for the timeline.", report=page)]))
     show_notes(found.notes)

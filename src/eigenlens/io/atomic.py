@@ -16,7 +16,12 @@ from eigenlens.messages import tr
 PathLike: TypeAlias = str | os.PathLike[str]
 
 _REPORT = "report.html"
-_RESULTS = {"scores.csv": "analyze", "forecast.csv": "forecast", "statistics.csv": "monitor run"}
+_RESULTS = {
+    "scores.csv": "analyze",
+    "forecast.csv": "forecast",
+    "statistics.csv": "monitor run",
+    "review.json": "monitor review",
+}
 """The file that tells which command wrote the report beside it."""
 
 
@@ -71,7 +76,7 @@ def refuse_overwriting(paths: Iterable[PathLike], inputs: Iterable[PathLike] = (
     own = {output.name for output in outputs} & _RESULTS.keys()
     for path in outputs:
         if path.name == _REPORT and own:
-            refuse_mixing(path.parent, own)
+            _refuse_mixing(path.parent, own)
         if path.is_dir():
             raise InputError(tr("cannot write {path}: it is a folder; give a file name", path=path))
         if path.exists() and any(path.samefile(source) for source in sources):
@@ -80,7 +85,7 @@ def refuse_overwriting(paths: Iterable[PathLike], inputs: Iterable[PathLike] = (
             )
 
 
-def refuse_mixing(folder: Path, own: Collection[str] = ()) -> None:
+def _refuse_mixing(folder: Path, own: Collection[str]) -> None:
     """Fail if the folder's report is that of a command which writes none of the `own` files."""
     present = [name for name in _RESULTS if (folder / name).exists()]
     if present and set(own).isdisjoint(present) and (folder / _REPORT).exists():

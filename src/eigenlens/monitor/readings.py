@@ -1,6 +1,8 @@
 """Whatever a user hands to the monitor, as rows of sensors with their times and modes."""
 
+import warnings
 from collections.abc import Callable, Container, Sequence
+from datetime import datetime, timedelta
 from numbers import Real
 from os import PathLike
 from typing import Any, NamedTuple
@@ -32,6 +34,7 @@ class Readings(NamedTuple):
     running condition, and the `undecided` among them only lack a value of it. `assets` names each
     row's machine, and `places` its position among rows of which some were left out. The model
     judges the values less their `corrections`, which are NaN for a cell that it is not to judge.
+    Times that had a zone are in UTC, and `offset` is the first one's, in minutes east of it.
     """
 
     values: Floats
@@ -43,6 +46,7 @@ class Readings(NamedTuple):
     assets: np.ndarray | None = None
     places: np.ndarray | None = None
     corrections: Floats | None = None
+    offset: int | None = None
 
     @property
     def mode_names(self) -> np.ndarray:
@@ -83,7 +87,7 @@ class Readings(NamedTuple):
         """Some rows, or for None all of them."""
         if rows is None:
             return self
-        parts: list[Any] = [part if part is None else part[rows] for part in self]
+        parts: list[Any] = [part[rows] if isinstance(part, np.ndarray) else part for part in self]
         return Readings(*parts)
 
 
@@ -118,9 +122,11 @@ class Layout(NamedTuple):
         table = coerce(data, self.schema)
         if modes is None and self.mode_column and self.mode_column in table.aside.columns:
             modes = table.column(self.mode_column)
-        times = table.times if times is None else times
-        readings = self._checked(dense(table.values), times, modes)
-        readings = readings._replace(held=table.held, places=table.places)
+        readings = self._checked(
+            dense(table.values), table.times if times is None else times, modes
+        )
+        offset = table.schema.offset if times is None else readings.offset
+        readings = readings._replace(held=table.held, places=table.places, offset=offset)
         return self._operated(readings, table.aside.columns, table.column)
 
     def read_row(self, row: Any, time: Any = None, mode: Any = None) -> Readings:
@@ -197,11 +203,13 @@ class Layout(NamedTuple):
             modes = self.operation.found_modes.assign(values)
         if self.by_mode and modes is None:
             raise InputError(self._modes_needed())
-        return Readings(
-            values,
-            None if times is None else coerce_times(times, len(values)),
-            mode_names(modes, len(values)) if self.by_mode else None,
-        )
+        modes = mode_names(modes, len(values)) if self.by_mode else None
+        if times is None:
+            return Readings(values, None, modes)
+        if (offset := _first_offset(times)) is None:
+            return Readings(values, coerce_times(times, len(values)), modes)
+        with warnings.catch_warnings(action="ignore"):  # NumPy's, that it turns them into UTC
+            return Readings(values, coerce_times(times, len(values)), modes, offset=offset)
 
     def _modes_needed(self) -> str:
         if self.mode_column is None:
@@ -246,6 +254,18 @@ def _mode_name(cell: Any) -> str:
     except ValueError:
         return text
     return str(int(number)) if number.is_integer() else str(number)
+
+
+def _first_offset(times: Any) -> int | None:
+    """In minutes east of UTC, if the time, or the first of several, has a zone."""
+    try:
+        first: Any = (
+            times if isinstance(times, str | datetime | np.datetime64) else next(iter(times))
+        )
+        ahead = (datetime.fromisoformat(first) if isinstance(first, str) else first).utcoffset()
+    except (AttributeError, StopIteration, TypeError, ValueError):
+        return None
+    return None if ahead is None else int(ahead / timedelta(minutes=1))
 
 
 def _numbers(data: Any, schema: Schema | None = None) -> Any:

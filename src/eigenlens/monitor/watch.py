@@ -16,8 +16,8 @@ from eigenlens.messages import tr
 from eigenlens.monitor.backtest.report import record_section
 from eigenlens.monitor.backtest.score import AlertRecord, compare_alerts
 from eigenlens.monitor.estimator import Monitor
-from eigenlens.monitor.online.events import Event, alert_at_offset, event_at_offset
-from eigenlens.monitor.online.verdicts import Verdicts
+from eigenlens.monitor.online.events import Event
+from eigenlens.monitor.online.verdicts import Verdicts, at_offset
 from eigenlens.monitor.readings import Readings
 from eigenlens.monitor.report.text import scan_text
 from eigenlens.persist.file import read_model
@@ -36,12 +36,7 @@ def open_monitor(path: PathLike) -> Monitor:
 
 
 def on_own_clock(event: Event, table: Table, first_row: int = 0) -> Event:
-    """An event with its times as the table has them: in its zone, or as times of day.
-
-    The table's rows are numbered from `first_row`.
-    """
-
-    event = event_at_offset(event, table.schema.offset)
+    """An event with the table's times of day, if it has no dates. Rows count from `first_row`."""
 
     def shown(time: str | None, row: int) -> str | None:
         if time is not None:
@@ -76,17 +71,14 @@ class Watch:
             record = compare_alerts(
                 faults, ordered, readings, verdicts, monitor.operation.asset_column
             )
-        verdicts = replace(
-            verdicts,
-            events=tuple(on_own_clock(e, ordered) for e in verdicts.events),
-            alerts=tuple(alert_at_offset(a, table.schema.offset) for a in verdicts.alerts),
-        )
+        verdicts = at_offset(verdicts, readings.offset)
+        verdicts.events = tuple(on_own_clock(event, ordered) for event in verdicts.events)
         notes = (*table.notes, *table.time_notes, *notes, *verdicts.notes)
         return Watch(monitor, ordered, readings, verdicts, notes, record)
 
     def summary(self) -> str:
         """The counts, the events and the sensors to check, for the terminal."""
-        scanned = scan_text(self.verdicts, self.monitor)
+        scanned = scan_text(self.verdicts, self.monitor, self.readings.undecided)
         return scanned if self.backtest is None else f"{scanned}\n\n{self.backtest}"
 
     def to_dict(self) -> dict[str, Any]:

@@ -76,7 +76,7 @@ class Watcher:
     def replay(self, batch: Batch) -> tuple[Event, ...]:
         """Score a kept batch again, which leaves the state as scoring it first did."""
         times = batch.records["time"]
-        context = {name: np.array(part) for name, part in batch.context.items()}
+        context: dict[str, Any] = {name: np.array(part) for name, part in batch.context.items()}
         readings = Readings(
             batch.records["readings"], None if np.isnat(times).all() else times, **context
         )

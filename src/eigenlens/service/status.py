@@ -67,7 +67,7 @@ def event_state(event: EventDict) -> State:
     """A shelved event does not count, nor the brief, weak one that normal rows raise at times."""
     if event.get("shelved_until") or (event["severity"] == "low" and not event["alerts"]):
         return "normal"
-    if event["kind"] in ("no data", "unscored", "unknown mode"):
+    if event["kind"] in ("no data", "unscored", "unknown mode", "no running flag"):
         return "no data"
     return "alarm" if event["severity"] == "high" else "warning"
 

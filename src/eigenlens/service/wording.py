@@ -26,6 +26,7 @@ KIND_NAMES = {
     "stale": marked("Stale model"),
     "drifted": marked("Drifted model"),
     "unknown mode": marked("Unknown mode"),
+    "no running flag": marked("No running flag"),
     "no data": marked("No data"),
     "input range": marked("Input out of range"),
     "unscored": marked("Rows not scored"),

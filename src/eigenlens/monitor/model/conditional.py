@@ -111,4 +111,5 @@ class Gaussian:
         return covariance
 
     def _among(self, columns: np.ndarray) -> Floats:
-        return self.precision.take(columns[:, :, None] * len(self.precision) + columns[:, None, :])
+        cells = columns[:, :, None] * len(self.precision) + columns[:, None, :]
+        return np.asarray(self.precision.take(cells))

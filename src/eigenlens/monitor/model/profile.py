@@ -138,12 +138,17 @@ def decimal_steps(values: Floats) -> Floats:
     flat = np.nan_to_num(values).ravel()
     steps, unknown = np.zeros(flat.shape), np.arange(flat.size)
     for decimals in range(_MAX_DECIMALS + 1):
-        scaled = flat[unknown] * 10.0**decimals
-        whole = np.abs(scaled - np.rint(scaled)) <= _SINGLE_PRECISION * np.abs(scaled)
+        whole = are_multiples(flat[unknown], 10.0**-decimals)
         steps[unknown[whole]] = 10.0**-decimals
         if not len(unknown := unknown[~whole]):
             break
     return steps.reshape(values.shape)
+
+
+def are_multiples(values: Floats, step: Floats | float) -> np.ndarray:
+    """Whether each value is missing, or a multiple of the step to single precision."""
+    scaled = values * (1 / step)
+    return np.asarray(~(np.abs(scaled - np.rint(scaled)) > _SINGLE_PRECISION * np.abs(scaled)))
 
 
 def _longest_run(flags: np.ndarray) -> int:

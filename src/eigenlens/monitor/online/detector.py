@@ -88,6 +88,7 @@ class Detector:
         average, index = baseline.level_chart.measure_row(standard, trend.average)
         if not (trend.is_quiet(index) and state.health.passes(row, baseline.profile)):
             return None
+        self._rounding.take(row, baseline.profile.steps)
         trend.take(average, index, state.rows)
         state.past, state.memory = np.concatenate((past, standard[None]))[1:], memory
         if state.fault is not None:

@@ -18,6 +18,7 @@ Kind: TypeAlias = Literal[
     "stale",
     "drifted",
     "unknown mode",
+    "no running flag",
     "unscored",
     "no data",
     "input range",

@@ -7,9 +7,10 @@ from itertools import pairwise
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.monitor.model.profile import decimal_steps
+from eigenlens.monitor.model.profile import are_multiples, decimal_steps
 
 _TELLING_CHANGES = 4  # so many readings all end in 0 by a chance of 1 in 10,000
+_SAMPLE_EVERY, _SAMPLE_ROWS = 5, 10
 
 
 @dataclass(eq=False)
@@ -17,12 +18,15 @@ class Rounding:
     """Each sensor's finest decimal step so far, its last reading, and how often that has changed.
 
     A sensor that has hardly changed may rest on a round value, so it is taken to be rounded as the
-    finest of all sensors is.
+    finest of all sensors is. Rounding can also begin later, so some of the `rows` are kept as a
+    `sample`, and a sensor whose sample has lost a decimal is learned afresh.
     """
 
     finest: Floats
     last: Floats
     changes: np.ndarray
+    rows: int = 0
+    sample: Floats | None = None
 
     @staticmethod
     def fresh(n_sensors: int) -> "Rounding":
@@ -31,11 +35,52 @@ class Rounding:
     def stretches(self, rows: Floats, trained: Floats) -> Iterator[tuple[slice, Floats | None]]:
         """Split the rows where the sensors' steps change.
 
-        A step no coarser than `trained` is given as 0,
-        and the steps are None if all are.
+        A step no coarser than `trained` is given as 0, and the steps are None if all are.
         """
+        start = 0
+        for stop, sensors in self._coarser_samples(rows, trained):
+            yield from self._stretches(rows[start:stop], trained, start)
+            self._forget(sensors, trained)
+            start = stop
+        if start < len(rows):
+            yield from self._stretches(rows[start:], trained, start)
+
+    def take(self, row: Floats, trained: Floats) -> None:
+        """`stretches` for one row, while no sensor is coarser than in training."""
+        if (self.rows + 1) % _SAMPLE_EVERY:
+            self.rows += 1
+            return
+        for _, sensors in self._coarser_samples(row[None], trained):
+            self._forget(sensors, trained)
+
+    def _coarser_samples(self, rows: Floats, trained: Floats) -> list[tuple[int, np.ndarray]]:
+        """After how many of the rows a sample is complete in which some sensors lack a decimal."""
+        first = -(self.rows + 1) % _SAMPLE_EVERY
+        kept = rows[:0] if self.sample is None else self.sample
+        cells = np.concatenate((kept, rows[first::_SAMPLE_EVERY]))
+        whole = len(cells) - len(cells) % _SAMPLE_ROWS
+        self.sample, self.rows = cells[whole:], self.rows + len(rows)
+        if not whole:
+            return []
+        step = 10 ** np.ceil(np.log10(trained.clip(1e-300)) + 1 - 1e-9)
+        coarser = _on_grid(cells[:whole].reshape(-1, _SAMPLE_ROWS, len(step)), step)
+        if coarser.any():  # a sensor that is known to be rounded, and stays so, needs no split
+            coarser &= ~((self.finest > trained) & are_multiples(rows, step).all(axis=0))
+        ends = np.arange(_SAMPLE_ROWS - 1, whole, _SAMPLE_ROWS) - len(kept)
+        stops = (first + ends * _SAMPLE_EVERY + 1).tolist()
+        return [(stops[i], coarser[i]) for i in np.flatnonzero(coarser.any(axis=1))]
+
+    def _forget(self, sensors: np.ndarray, trained: Floats) -> None:
+        sensors = sensors & (self.finest <= trained)
+        self.finest = np.where(sensors, 1.0, self.finest)
+        self.last = np.where(sensors, np.nan, self.last)
+        self.changes = np.where(sensors, 0, self.changes)
+
+    def _stretches(
+        self, rows: Floats, trained: Floats, first: int
+    ) -> Iterator[tuple[slice, Floats | None]]:
         if not len(coarse := np.flatnonzero(self.finest > trained)):
-            yield slice(0, len(rows)), None
+            yield slice(first, first + len(rows)), None
             return
         cells, least = np.vstack([self.last[coarse], rows[:, coarse]]), trained[coarse]
         own = np.minimum.accumulate(decimal_steps(cells[1:])).clip(least, self.finest[coarse])
@@ -51,4 +96,16 @@ class Rounding:
         for start, stop in pairwise([0, *turns.tolist(), len(rows)]):
             by_sensor = np.zeros(len(trained))
             by_sensor[coarse] = steps[start]
-            yield slice(start, stop), by_sensor if by_sensor.any() else None
+            yield slice(first + start, first + stop), by_sensor if by_sensor.any() else None
+
+
+def _on_grid(samples: Floats, step: Floats) -> np.ndarray:
+    """Samples by sensors: whether it reads whole steps, where too many do so for chance."""
+    decimal = (step > 1e-8) & (step <= 1)  # those that `decimal_steps` tells
+    on_grid = are_multiples(samples, np.where(decimal, step, 1)).all(axis=1) & decimal
+    if not on_grid.any():
+        return np.asarray(on_grid)
+    # A meter that flips between two round readings shows no more than one change does.
+    gaps = np.diff(np.sort(samples, axis=1), axis=1) > 0
+    telling = np.count_nonzero(gaps & on_grid[:, None], axis=(1, 2)) >= _TELLING_CHANGES
+    return np.asarray(on_grid & telling[:, None])

@@ -10,14 +10,15 @@ import numpy as np
 
 from eigenlens.messages import setting, trn
 from eigenlens.monitor.model.baseline import MonitorFit, Sensors
+from eigenlens.monitor.online.clock import after_last, keep_onsets, last_time, row_clock
 from eigenlens.monitor.online.detector import Detector
-from eigenlens.monitor.online.events import Alert, Change, Event, TimeOfRow
+from eigenlens.monitor.online.events import Alert, Change, Event, TimeOfRow, event_at_offset
 from eigenlens.monitor.online.health import SensorHealth
 from eigenlens.monitor.online.state import StreamState
-from eigenlens.monitor.online.verdicts import Verdict, Verdicts
+from eigenlens.monitor.online.verdicts import Verdict, Verdicts, at_offset
 from eigenlens.monitor.operation.live import Compensator
 from eigenlens.monitor.readings import Layout, Readings
-from eigenlens.table.time_order import breaks, time_text
+from eigenlens.table.time_order import breaks
 
 __all__ = ["Stream", "StreamState"]
 
@@ -27,7 +28,8 @@ _MAX_CUT_WINDOWS = 10
 class Stream:
     """A live monitor, in constant memory. `Monitor.stream` makes one.
 
-    Bad input is refused before anything changes. A stream is for one thread at a time.
+    Bad input is refused before anything changes. A stream is for one thread at a time. Events
+    have their times in the zone of the rows that were pushed, if those had one.
     """
 
     def __init__(
@@ -50,6 +52,7 @@ class Stream:
         self._state, self._settings = state, learned.settings
         rules = learned.settings.alert_rules(self._version.step)
         self._detector = Detector(state, sensors, learned.settings, rules)
+        self._offset: int | None = None
         self._compensator = None
         if not learned.operation.plain:
             self._compensator = Compensator(
@@ -67,9 +70,12 @@ class Stream:
     @property
     def open_events(self) -> tuple[Event, ...]:
         """The events that have not closed, as they stand after the latest row."""
+        return tuple(event_at_offset(event, self._offset) for event in self._standing())
+
+    def _standing(self) -> tuple[Event, ...]:
         state = self._state
         fault = None if state.fault is None else state.fault.event()
-        return state.log.standing(state.rows - 1, fault, self._clock(None))
+        return state.log.standing(state.rows - 1, fault, row_clock(state, None))
 
     @property
     def stopped(self) -> bool:
@@ -84,7 +90,9 @@ class Stream:
         verdict : the row's `Verdict`
         """
         readings = self._layout.read_row(row, time, mode)
-        return self._score_normal_row(readings) or self._score_batch(readings, False).only()
+        verdict = self._score_normal_row(readings) or self._score_batch(readings, False).only()
+        self._offset = readings.offset
+        return at_offset(verdict, self._offset)
 
     def push_many(
         self, rows: Any, times: Any = None, modes: Any = None, *, scores: bool = False
@@ -95,10 +103,12 @@ class Stream:
         -------
         verdicts : `Verdicts`, one a row
         """
-        return self.score(self._layout.read(rows, times, modes), scores=scores)
+        readings = self._layout.read(rows, times, modes)
+        self._offset = readings.offset
+        return at_offset(self.score(readings, scores=scores), self._offset)
 
     def score(self, readings: Readings, *, scores: bool = False) -> Verdicts:
-        """Score rows that have been read and checked already.
+        """Score rows that have been read and checked already. Events have their times in UTC.
 
         Returns
         -------
@@ -133,10 +143,10 @@ class Stream:
             return None
         if changes := self._detector.changes:
             told = Verdicts.blank(self._charts, state.rows, 1, None)
-            self._record(changes, self._clock(readings.times), told)
+            self._record(changes, row_clock(state, readings.times), told)
             verdict = verdict._replace(events=told.events, alerts=told.alerts)
-        if now is not None and (state.onsets or np.count_nonzero(state.health.ages)):
-            self._keep_onsets(readings.times, 1)
+        if readings.times is not None and (state.onsets or np.count_nonzero(state.health.ages)):
+            keep_onsets(state, readings.times)
         state.rows, state.time = state.rows + 1, now
         return verdict
 
@@ -157,9 +167,9 @@ class Stream:
             readings = self._with_resent_held(readings, verdicts)
             self._score_runs(self._operated(readings, verdicts), restarts, verdicts)
         if (changes := self._detector.changes) or state.fault is not None:
-            self._record(changes, self._clock(times), verdicts)
+            self._record(changes, row_clock(state, times), verdicts)
         if times is not None:
-            self._keep_onsets(times, len(values))
+            keep_onsets(state, times)
         state.rows += len(values)
         state.time = last_time(times)
         return verdicts
@@ -170,7 +180,7 @@ class Stream:
             return readings
         state, times = self._state, readings.times
         if times is not None:
-            times = self._after_last(times)
+            times = after_last(state, times)
         gaps = breaks(times, self._version.longest_step) - 1
         readings, changes = self._compensator.apply(readings, gaps, state.rows)
         self._detector.corrections = readings.corrections
@@ -212,7 +222,7 @@ class Stream:
         state, times, modes = self._state, readings.times, readings.modes
         restarts: set[int] = set()
         if times is not None:
-            times = self._after_last(times)
+            times = after_last(state, times)
             if len(found := breaks(times, self._version.longest_step)):
                 restarts.update((found - 1).tolist())
                 if backwards := np.count_nonzero(times[found] < times[found - 1]):
@@ -281,7 +291,7 @@ class Stream:
         values, times, state = readings.values, readings.times, self._state
         if times is None:
             return readings
-        again = times == self._after_last(times[:-1])
+        again = times == after_last(state, times[:-1])
         if not again.any():
             return readings
         before = np.concatenate((state.health.last, values[:-1]))
@@ -297,39 +307,9 @@ class Stream:
         held = np.zeros(values.shape, bool) if readings.held is None else readings.held
         return readings._replace(held=held | again[:, None])
 
-    def _after_last(self, times: np.ndarray) -> np.ndarray:
-        """The time of the last row that was scored, and then these."""
-        return np.concatenate((np.array([self._state.time], "datetime64[us]"), times))
-
-    def _keep_onsets(self, times: np.ndarray | None, n_rows: int) -> None:
-        """Remember when each run began that may yet become a frozen or silent event."""
-        state, last = self._state, self._state.rows + n_rows - 1
-        ages = {*state.health.ages.tolist(), *(state.health.missing - 1).tolist()} - {0, -1}
-        found = {last - age: self._moment(times, last - age) for age in ages}
-        state.onsets = {row: time for row, time in found.items() if time is not None}
-
-    def _moment(self, times: np.ndarray | None, row: int) -> int | None:
-        """The time of a row of this batch, the row before it, or an onset."""
-        state = self._state
-        if row < state.rows:
-            return state.time if row == state.rows - 1 else state.onsets.get(row)
-        return None if times is None else last_time(times[: row - state.rows + 1])
-
     def _close_outdated(self) -> None:
         state, changes = self._state, self._detector.changes
         for kind in {event.kind for event in state.log.events.values()}:
             last = state.fault.event(still_open=False) if state.fault and kind == "fault" else None
             changes.append(Change(state.rows, kind, last))
         state.fault, state.fingerprint, self._outdated = None, self._version.fingerprint, False
-
-    def _clock(self, times: np.ndarray | None) -> TimeOfRow:
-        def clock(row: int) -> str | None:
-            moment = self._moment(times, row)
-            return None if moment is None else time_text(np.datetime64(moment, "us"))
-
-        return clock
-
-
-def last_time(times: np.ndarray | None) -> int | None:
-    """The last row's time."""
-    return None if times is None or np.isnat(times[-1]) else int(times[-1].view(np.int64))

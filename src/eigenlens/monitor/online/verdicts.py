@@ -2,12 +2,12 @@
 
 import math
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.monitor.online.events import Alert, Event
+from eigenlens.monitor.online.events import Alert, Event, alert_at_offset, event_at_offset
 from eigenlens.monitor.online.frames import VerdictFrames
 
 ROW_FIELDS = ("alarm", "statistics", "limits", "suspect", "health", "stopped", "scores")
@@ -126,3 +126,17 @@ class Verdicts:
             self.alerts,
             self.stopped.item(),
         )
+
+
+Told = TypeVar("Told", Verdict, Verdicts)
+
+
+def at_offset(verdicts: Told, offset: int | None) -> Told:
+    """With the times of its events and alerts on a clock that is so many minutes east of UTC."""
+    if offset is None or not verdicts.events:
+        return verdicts
+    events = tuple(event_at_offset(event, offset) for event in verdicts.events)
+    alerts = tuple(alert_at_offset(alert, offset) for alert in verdicts.alerts)
+    if isinstance(verdicts, Verdict):
+        return verdicts._replace(events=events, alerts=alerts)
+    return replace(verdicts, events=events, alerts=alerts)

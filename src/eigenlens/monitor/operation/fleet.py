@@ -1,16 +1,16 @@
 """A fleet's stream: one stream a machine, whose rows and events are numbered as one."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.messages import tr, trn
 from eigenlens.monitor.model.baseline import MonitorFit, Sensors
+from eigenlens.monitor.online.clock import last_time, row_clock
 from eigenlens.monitor.online.events import Alert, Event
-from eigenlens.monitor.online.stream import Stream, StreamState, last_time
-from eigenlens.monitor.online.verdicts import ROW_FIELDS, Verdict, Verdicts
+from eigenlens.monitor.online.stream import Stream, StreamState
+from eigenlens.monitor.online.verdicts import ROW_FIELDS, Verdicts
 from eigenlens.monitor.operation.newcomer import NEWCOMER_ROWS
 from eigenlens.monitor.operation.training import MAX_ASSETS
 from eigenlens.monitor.readings import Layout, Readings
@@ -45,10 +45,9 @@ class FleetStream(Stream):
         self._model = learned, layout, sensors
         self._streams: dict[str, Stream] = {}
 
-    @property
-    def open_events(self) -> tuple[Event, ...]:
+    def _standing(self) -> tuple[Event, ...]:
         if self._outdated:
-            return super().open_events
+            return super()._standing()
         events = (
             self._of_fleet(name, e)
             for name in self._state.machines
@@ -62,10 +61,7 @@ class FleetStream(Stream):
             m.state.stopped for m in self._state.machines.values()
         )
 
-    def push(self, row: Any, time: Any = None, mode: Any = None) -> Verdict:
-        return self.score(self._layout.read_row(row, time, mode)).only()
-
-    def score(self, readings: Readings, *, scores: bool = False) -> Verdicts:
+    def _score_batch(self, readings: Readings, scores: bool) -> Verdicts:
         state, n_rows = self._state, len(readings.values)
         verdicts = Verdicts.blank(self._charts, state.rows, n_rows, self._k if scores else None)
         if not n_rows:
@@ -73,7 +69,7 @@ class FleetStream(Stream):
         groups = self._by_machine(readings)
         if self._outdated:
             self._close_outdated()
-            self._record(self._detector.changes, self._clock(readings.times), verdicts)
+            self._record(self._detector.changes, row_clock(self._state, readings.times), verdicts)
         notes = self._notes(groups)
         found: list[tuple[int, str, Event]] = []
         for name, rows in groups.items():
@@ -143,7 +139,7 @@ class FleetStream(Stream):
         self, found: list[tuple[int, str, Event]], readings: Readings, verdicts: Verdicts
     ) -> None:
         """The fleet's own log mirrors the open events, so that a new model can close them."""
-        log, clock = self._state.log, self._clock(readings.times)
+        log, clock = self._state.log, row_clock(self._state, readings.times)
         issued = []
         for row, name, own in found:
             ids = self._state.machines[name].ids

@@ -17,13 +17,14 @@ from eigenlens.table.time_order import breaks
 
 _OUTSIDE = 0.5  # deviations beyond an input's range
 _BACK_ROWS = 1000
+_UNDECIDED_ROWS = 10
 
 
 @dataclass(eq=False)
 class OperatingState:
     """The rows since the last stop; the inputs' averages and their age; the rows since an input was
     out of range, while that event is open; and a new machine's summed residuals and their counts.
-    `settling` sums its later residuals.
+    `settling` sums its later residuals. `undecided` counts the latest rows without a running flag.
     """
 
     since_stop: int = LONG_AGO
@@ -33,6 +34,7 @@ class OperatingState:
     newcomer: Floats | None = None
     newcomer_rows: int = 0
     settling: Floats | None = None
+    undecided: int = 0
 
 
 class Compensator:
@@ -49,6 +51,7 @@ class Compensator:
     ) -> tuple[Readings, list[Change]]:
         """The readings with the start-ups among the `stopped`, and with their `corrections`."""
         state, idle = self._state, np.zeros(len(readings.values), bool)
+        changes = self._flag_changes(readings, first_row)
         if readings.stopped is not None:
             ages = rows_since_stop(readings.halted, state.since_stop)
             state.since_stop = min(int(ages[-1]), LONG_AGO)
@@ -59,13 +62,29 @@ class Compensator:
                 readings = readings._replace(held=np.broadcast_to(held, readings.values.shape))
             readings = readings._replace(stopped=idle, undecided=undecided)
         corrections: Floats = np.zeros_like(readings.values, float)
-        changes: list[Change] = []
         if self._compensation is not None:
-            corrections, changes = self._compensated(
+            corrections, outside = self._compensated(
                 self._compensation, readings, idle, gaps, first_row
             )
+            changes += outside
         corrections[idle] = np.nan
         return readings._replace(corrections=corrections), changes
+
+    def _flag_changes(self, readings: Readings, first_row: int) -> list[Change]:
+        """Nothing is watched without the running flag. If it is a sensor, that one is "silent"."""
+        state, running = self._state, self._operation.running
+        if running is None or readings.undecided is None:
+            return []
+        if set(running.columns) <= set(self._sensors.names):
+            return []
+        counts = rows_since_stop(~readings.undecided, state.undecided)
+        lacking = counts >= _UNDECIDED_ROWS
+        turns = np.flatnonzero(np.diff(lacking, prepend=state.undecided >= _UNDECIDED_ROWS))
+        state.undecided, changes = int(counts[-1]), []
+        for i in turns.tolist():
+            event = Event("no running flag", "high", first_row + i, first_row + i, alert=True)
+            changes.append(Change(first_row + i, event.kind, event if lacking[i] else None))
+        return changes
 
     def _compensated(
         self,

@@ -31,6 +31,9 @@ _EVENTS = {
     "input range": marked(
         "An input is outside the range of training, so only large faults can be seen: {suspects}."
     ),
+    "no running flag": marked(
+        "Rows are not being scored, as they lack the value that says whether the plant is running."
+    ),
     "unknown mode": marked(
         "Rows are not being scored, as the model was not trained on the mode {mode!r}."
     ),

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+import numpy as np
+
 from eigenlens.errors import listing
 from eigenlens.messages import marked, tr, trn
 from eigenlens.monitor.estimator import Monitor
@@ -16,7 +18,8 @@ TONES: dict[str, Tone] = {"low": "plain", "medium": "warn", "high": "bad"}
 _SEVERITIES = {"low": marked("low"), "medium": marked("medium"), "high": marked("high")}
 _KINDS = (
     marked("fault"), marked("trend"), marked("frozen"), marked("silent"), marked("moved"),
-    marked("stale"), marked("drifted"), marked("unknown mode"), marked("no data"),
+    marked("stale"), marked("drifted"), marked("unknown mode"), marked("no running flag"),
+    marked("no data"),
     marked("input range"), marked("unscored"),
 )  # fmt: skip
 _MAX_FINDINGS, _MAX_PRINTED = 3, 15
@@ -74,7 +77,7 @@ def _operation_lines(monitor: Monitor) -> Iterator[str]:
         yield tr("Each machine has its own offset: {assets}.", assets=listing(monitor.assets))
 
 
-def scan_text(verdicts: Verdicts, monitor: Monitor) -> str:
+def scan_text(verdicts: Verdicts, monitor: Monitor, undecided: np.ndarray | None) -> str:
     """The counts, the serious events, and the sensors to check in the gravest of them."""
     parts = [_counts(verdicts)]
     parts[0] += "\n" + trn(
@@ -82,7 +85,7 @@ def scan_text(verdicts: Verdicts, monitor: Monitor) -> str:
         "{n:,} alerts would have been sent.",
         len(verdicts.alerts),
     )
-    if stopped := int(verdicts.stopped.sum()):
+    if stopped := int(verdicts.stopped.sum() - (0 if undecided is None else undecided.sum())):
         parts[0] += "\n" + tr(
             "The plant stood or was starting in {rows}.", rows=counted(stopped, "row")
         )

@@ -1,5 +1,6 @@
 """What a review found."""
 
+import json
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias
@@ -7,7 +8,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias
 import numpy as np
 
 from eigenlens.core.blocks import Floats
-from eigenlens.io.atomic import PathLike, replacing
+from eigenlens.io.atomic import PathLike, replacing_all
 from eigenlens.report.language import KeepsLanguage
 from eigenlens.table.time_order import time_text
 
@@ -15,7 +16,7 @@ if TYPE_CHECKING:
     from eigenlens.monitor.review.fit import Segmentation
     from eigenlens.table.table import Table
 
-PAGE = "report.html"
+OUTPUTS = ("report.html", "review.json")
 Place: TypeAlias = str | float
 """An ISO time on the table's clock; without timestamps, its counter or the row's number."""
 
@@ -132,7 +133,7 @@ class Review(KeepsLanguage):
         return {"rows": self.n_rows, **found, **proposed, "notes": list(self.notes)}
 
     def write(self, folder: PathLike) -> Path:
-        """Write the page with the timeline into a folder.
+        """Write the page with the timeline into a folder, and the findings as JSON beside it.
 
         Returns
         -------
@@ -140,6 +141,9 @@ class Review(KeepsLanguage):
         """
         from eigenlens.monitor.review.report import review_page
 
-        with replacing(path := Path(folder, PAGE)) as draft:
-            draft.write_text(review_page(self).html(), encoding="utf-8")
-        return path
+        paths = [Path(folder, name) for name in OUTPUTS]
+        with replacing_all(paths) as (page, findings):
+            page.write_text(review_page(self).html(), encoding="utf-8")
+            plain = json.dumps(self.to_dict(), ensure_ascii=False, indent=1)
+            findings.write_text(plain, encoding="utf-8")
+        return paths[0]

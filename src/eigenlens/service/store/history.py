@@ -78,7 +78,7 @@ def joined_readings(batches: Sequence[Batch]) -> Readings:
         for name in ("readings", "time", "stopped")
     )
     names = {kind: np.concatenate([b.names(kind) for b in batches]) for kind in ("modes", "assets")}
-    known = {kind: column for kind, column in names.items() if (column != "").any()}
+    known: dict[str, Any] = {kind: column for kind, column in names.items() if (column != "").any()}
     return Readings(values, None if np.isnat(times).all() else times, stopped=stopped, **known)
 
 
