@@ -7,7 +7,7 @@ from itertools import chain
 import polars as pl
 
 from eigenlens.analysis.settings import AnalysisSettings
-from eigenlens.diagnostics.sample import DiagnosticSample
+from eigenlens.diagnostics.sample import DiagnosticSample, sample_size
 from eigenlens.errors import InputError, listing
 from eigenlens.io.options import ReadOptions, pick_columns
 from eigenlens.io.read import input_paths, open_table
@@ -45,7 +45,8 @@ def open_dataset(
     elif given is not None:
         table, target = _with_target(stream.read(progress), given, settings.params.metric)
         stream = open_table(table)
-    if stream.small:
+    # Choosing k counts the rows in any case, and what is held whole need not be read again.
+    if stream.small or (settings.params.automatic and stream.n_rows <= sample_size(stream)):
         stream = open_table(stream.read(progress))
     color = settings.color
     if color is not None and color not in settings.added_columns:

@@ -37,11 +37,16 @@ class DiagnosticSample:
         return self.n_flagged is not None
 
 
+def sample_size(stream: TableStream) -> int:
+    """The most rows that are held in memory for the diagnostics."""
+    return max(_MIN_ROWS, min(MAX_ROWS, MAX_CELLS // len(stream.columns or stream.names)))
+
+
 def diagnostic_sample(
     stream: TableStream, fit: Decomposition | None, progress: Progress = None
 ) -> DiagnosticSample:
     """Take a small table whole. Of a large one, keep a sample and any `fit`'s worst rows."""
-    most = max(_MIN_ROWS, min(MAX_ROWS, MAX_CELLS // len(stream.columns or stream.names)))
+    most = sample_size(stream)
     if stream.n_rows <= most or (stream.small and is_sparse(stream.read().values)):
         table = stream.read(progress)
         return DiagnosticSample(table, table, _span([table.times]))

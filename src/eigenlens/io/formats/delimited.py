@@ -119,6 +119,8 @@ def _trial(lines: list[str], separator: str) -> tuple[int, int]:
         rows = [re.sub(r'"[^"]*"', _masked, line).split(separator) for line in lines]
     sizes = Counter(len(row) for row in rows if len(row) > 1)
     width = max(sizes, key=lambda size: size * sizes[size], default=0)
+    if not width:
+        return 0, 0
     check_width(width)
     cells = [cell for row in rows if len(row) == width for cell in row[:500]]
     kinds = read_numbers(pl.Series(cells, dtype=pl.String))[1]
