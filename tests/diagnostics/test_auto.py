@@ -1,5 +1,7 @@
 """One k: the rule "auto", wherever it is asked."""
 
+import re
+
 import numpy as np
 import polars as pl
 import pytest
@@ -166,3 +168,12 @@ def test_the_recall_of_neighbours_is_that_of_a_search_on_the_scores():
     assert choice.recall.at(16) == pytest.approx(recall(16))
     assert recall(choice.k) >= 0.8 > recall(choice.k // 2)
     assert "A search for similar rows" in el.analyze(rows, 4, scale=False).summary()
+    assert "A search for similar rows" not in el.analyze(rows[:, :40], 4, scale=False).summary()
+
+
+def test_embeddings_are_told_what_a_search_keeps_and_how_to_keep_more():
+    rows = with_singular_values(np.arange(1, 97) ** -0.6, 300, 96)
+    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
+    result = el.analyze(rows, 32)
+    told = re.search(r"with \d+ \(n_components=(\d+)\)", " ".join(result.summary().split()))
+    assert result.choice.recall.at(int(told[1])) >= 0.9 > result.choice.recall.at(32) > 0.6

@@ -20,16 +20,25 @@ _GOOD_RECALL = 0.8
 
 @dataclass(frozen=True, eq=False)
 class RecallCurve:
-    """The share of each row's nearest neighbours, among `n_rows`, that each k keeps."""
+    """The share of each row's nearest neighbours, among `n_rows`, that each k keeps.
+
+    `unit_rows` says that every row has length 1, as embeddings that are made to be searched do.
+    """
 
     counts: np.ndarray
     recalls: Floats
     n_rows: int
+    n_columns: int
+    unit_rows: bool
 
     @property
     def k(self) -> int:
-        """The fewest that keep four neighbours in five, or else the most that were tried."""
-        good = self.recalls >= _GOOD_RECALL
+        """The fewest that keep four neighbours in five."""
+        return self.reaching(_GOOD_RECALL)
+
+    def reaching(self, recall: float) -> int:
+        """The fewest with this recall, or else the most that were tried."""
+        good = self.recalls >= recall
         return int(self.counts[good.argmax() if good.any() else -1])
 
     def at(self, k: int) -> float:
@@ -94,4 +103,5 @@ def recall_curve(
     ladder = [step << power for power in range(whole.k.bit_length()) for step in (1, 3)]
     counts = np.unique(np.minimum([*ladder, *include], whole.k))
     recalls = np.array([original.kept_by(scores[:, :k]) for k in counts])
-    return RecallCurve(counts, recalls, len(standard))
+    unit_rows = np.allclose(np.linalg.norm(sample, axis=1), 1, atol=0.01)
+    return RecallCurve(counts, recalls, len(standard), n_columns, unit_rows)

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeAlias
 
 from eigenlens.messages import tr
-from eigenlens.report.wording import components, percentage, sentences, series
+from eigenlens.report.wording import components, metric_name, percentage, sentences, series
 
 Templates: TypeAlias = Mapping[str, str | Callable[..., str]]
 """For each code, a marked message, or a function of the fields where a message will not do."""
@@ -25,7 +25,7 @@ def worded(statements: Iterable[Statement], templates: Templates) -> str:
     """Write statements as one paragraph, in the reader's language.
 
     A field's name says how it is written: `components` as a count with its noun, `columns` as a
-    series, and any that ends in `share` as a percentage.
+    series, `metric` in words, and any that ends in `share` as a percentage.
 
     >>> kept = Statement("kept", components=2, share=0.958)
     >>> worded([kept], {"kept": "{components} hold {share}."})
@@ -42,6 +42,8 @@ def _sentence(statement: Statement, template: str | Callable[..., str]) -> str:
 def _field(name: str, value: Any) -> Any:
     if name == "components":
         return components(value)
+    if name == "metric":
+        return metric_name(value)
     if name == "columns":
         return series(value)
     return percentage(value) if name.endswith("share") else value

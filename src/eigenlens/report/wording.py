@@ -33,6 +33,13 @@ def without_values() -> Iterator[None]:
         _quoting.reset(token)
 
 
+_METRICS = {
+    "r2": "R²",
+    "accuracy": marked("accuracy"),
+    "balanced_accuracy": marked("balanced accuracy"),
+}
+
+
 def quotes_values() -> bool:
     """Whether the value of a cell may be shown."""
     return _quoting.get()
@@ -150,3 +157,8 @@ class _RowNumbers(Sequence[str]):
 def row_label(labels: Sequence[str] | None, row: int) -> str:
     """A row's label, or else its number from 1."""
     return (labels is not None and labels[row]) or tr("row {number:,}", number=row + 1)
+
+
+def metric_name(metric: str) -> str:
+    """A scikit-learn metric as it is written in a sentence."""
+    return tr(_METRICS[metric]) if metric in _METRICS else metric.replace("_", " ")

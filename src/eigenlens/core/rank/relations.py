@@ -3,7 +3,7 @@
 Each such relation leaves an eigenvalue near zero, which rules for k would take for the noise.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal, TypeAlias
 
@@ -67,6 +67,11 @@ def relations_among(
         earlier.append((relation.column, weights))
         relations.append(relation.within(columns[varying]))
     return relations
+
+
+def worth_naming(relations: Sequence[Relation]) -> list[Relation]:
+    """All but rough formulas among others, which are mere collinearity."""
+    return [one for one in relations if one.exact or one.kind != "formula" or len(relations) == 1]
 
 
 def _null_directions(correlations: Floats, n_rows: int) -> Iterator[tuple[Floats, bool]]:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-from eigenlens.core.rank.relations import Relation
+from eigenlens.core.rank.relations import Relation, worth_naming
 from eigenlens.diagnostics.neighbourhoods import NEIGHBOURS, RecallCurve
 from eigenlens.diagnostics.statement import Statement, Templates, worded
 from eigenlens.errors import listing
@@ -13,7 +13,8 @@ from eigenlens.report.wording import components, percentage, sentences, series, 
 if TYPE_CHECKING:
     from eigenlens.diagnostics.choose_k.result import Choice
 
-_POOR_RECALL = 0.6
+_POOR_RECALL, _FINE_RECALL = 0.6, 0.9
+_SEARCHED_COLUMNS = 64  # the shortest embeddings in common use
 _RULE_NAMES = {
     "mle": marked("Minka's rule"),
     "parallel": marked("parallel analysis"),
@@ -65,6 +66,7 @@ _GROUNDS: Templates = {
         "{target} ({score:.3g}, against {best:.3g} at best)."
     ),
     "not learned": marked("No number of them clearly predicts {target}."),
+    "linear": marked("The model tried was a linear one."),
     "only noise": marked("None stands out from noise, so PCA has little to summarise here."),
     "agreed": lambda rules: tr(
         "These rules agree that the rest cannot be told from noise: {rules}.",
@@ -134,15 +136,14 @@ _MAX_NAMED = 6
 
 
 def relation_sentences(relations: Sequence[Relation], labels: Sequence[str]) -> list[str]:
-    """Each relation in words, but for rough formulas among others: mere collinearity."""
+    """The relations that are worth naming, in words."""
     told = []
-    for relation in relations:
-        if relation.exact or relation.kind != "formula" or len(relations) == 1:
-            own = [relation.column] * (relation.kind == "constant sum")
-            names = [spoken(labels[j]) for j in sorted([*relation.others, *own])]
-            others = series(names) if len(names) <= _MAX_NAMED else listing(names, 3)
-            column, template = spoken(labels[relation.column]), _RELATIONS[relation.kind]
-            told.append(tr(template, column=column, others=others, total=relation.total))
+    for relation in worth_naming(relations):
+        own = [relation.column] * (relation.kind == "constant sum")
+        names = [spoken(labels[j]) for j in sorted([*relation.others, *own])]
+        others = series(names) if len(names) <= _MAX_NAMED else listing(names, 3)
+        column, template = spoken(labels[relation.column]), _RELATIONS[relation.kind]
+        told.append(tr(template, column=column, others=others, total=relation.total))
     return told
 
 
@@ -179,14 +180,20 @@ def against_recommended(choice: "Choice", kept: int) -> str:
 
 
 def recall_sentence(recall: RecallCurve | None, kept: int) -> str:
-    """What a search for similar rows would lose, if that is much; else empty."""
-    if recall is None or recall.k <= kept or recall.at(kept) >= _POOR_RECALL:
+    """What a search for similar rows would lose: always for embeddings, and for other wide tables
+    if it is much. Else empty."""
+    if recall is None:
+        return ""
+    better = recall.reaching(_FINE_RECALL) if recall.unit_rows else recall.k
+    poor = recall.n_columns >= _SEARCHED_COLUMNS and recall.at(kept) < _POOR_RECALL
+    if better <= kept or not (recall.unit_rows or poor):
         return ""
     return tr(
         "A search for similar rows would find {share} of each row's {n_neighbours} nearest "
-        "neighbours with these, and {better_share} with {k}.",
+        "neighbours with these, and {better_share} with {k} ({setting}).",
         share=percentage(recall.at(kept)),
         n_neighbours=NEIGHBOURS,
-        better_share=percentage(recall.at(recall.k)),
-        k=recall.k,
+        better_share=percentage(recall.at(better)),
+        k=better,
+        setting=setting("n_components", better),
     )

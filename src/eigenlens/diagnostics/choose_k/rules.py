@@ -11,6 +11,7 @@ from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_whole
 from eigenlens.core.rank.holdout import HoldoutCurve, holdout_count, holdout_curve
 from eigenlens.core.rank.recommend import EXPLORING_SHARE, RankEstimate, estimate_rank, rule_counts
+from eigenlens.core.rank.relations import worth_naming
 from eigenlens.core.rank.rules import DATA_RULES, NComponents, reach_share
 from eigenlens.core.solvers.problem import Request
 from eigenlens.core.source import ArraySource
@@ -207,8 +208,8 @@ def _grounds(estimate: RankEstimate, ratios: Floats, purpose: str) -> list[State
     custom = {"share": share, "purpose": purpose, "k": reach_share(ratios, 1.0, share)}
     fields: dict[str, Any] = {"rules": estimate.agreeing} if estimate.basis == "agreed" else custom
     grounds = [Statement(estimate.basis, **fields)]
-    if estimate.relations and estimate.basis != "custom":
-        grounds.append(Statement("relations", n=len(estimate.relations)))
+    if (named := worth_naming(estimate.relations)) and estimate.basis != "custom":
+        grounds.append(Statement("relations", n=len(named)))
     return grounds
 
 
@@ -224,10 +225,11 @@ def _with_task(
     task: "TaskCurve", k: int, grounds: list[Statement], purpose: str
 ) -> tuple[int, list[Statement]]:
     """A target that can be learned decides, unless the scores are wanted for clusters too."""
+    model = [Statement("linear")] if task.linear else []
     if not task.learned:
-        return k, [*grounds, Statement("not learned", target=task.target)]
+        return k, [*grounds, Statement("not learned", target=task.target), *model]
     if purpose == "clustering" and task.k < k:
         return k, grounds
     score, best = task.scores[task.position(task.k)], task.scores.max()
     about = {"metric": task.metric, "target": task.target}
-    return task.k, [Statement("task", score=score, best=best, **about)]
+    return task.k, [Statement("task", score=score, best=best, **about), *model]

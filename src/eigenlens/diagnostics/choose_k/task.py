@@ -35,7 +35,7 @@ class TaskCurve:
 
     Higher is better. `baseline` is the score of a guess that ignores the columns, and `k` the
     smallest count within one standard error of the best. `learned` says whether the best clearly
-    beats the guess.
+    beats the guess, and `linear` whether the model was the default one.
     """
 
     target: str
@@ -47,6 +47,7 @@ class TaskCurve:
     k: int
     n_rows: int
     learned: bool
+    linear: bool = True
 
     @property
     def acceptable(self) -> float:
@@ -126,7 +127,10 @@ def task_curve(
     name = metric if isinstance(metric, str) else getattr(metric, "__name__", "score")
     guess = float(np.nanmean(baseline))
     learned = _is_learned(found[counts[means.argmax()]], baseline, name)
-    return TaskCurve(target.name, name, counts, means, errors, guess, k, rows.shape[0], learned)
+    linear = estimator is None
+    return TaskCurve(
+        target.name, name, counts, means, errors, guess, k, rows.shape[0], learned, linear
+    )
 
 
 def task_count(

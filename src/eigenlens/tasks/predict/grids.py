@@ -8,7 +8,7 @@ import numpy as np
 from eigenlens.messages import marked, setting, tr, trn
 from eigenlens.report import terminal
 from eigenlens.report.grid import Figures, Grid, number
-from eigenlens.report.wording import column_labels, sentences, series
+from eigenlens.report.wording import column_labels, metric_name, sentences, series
 from eigenlens.table.tags import table_tags
 from eigenlens.tasks.predict.result import Coefficients, HeldOut, Predictor
 
@@ -17,11 +17,6 @@ _MODELS = {
     "Ridge": marked("ridge regression"),
     "SVC": marked("a support vector machine"),
     "SVR": marked("support vector regression"),
-}
-_METRICS = {
-    "r2": "R²",
-    "accuracy": marked("accuracy"),
-    "balanced_accuracy": marked("balanced accuracy"),
 }
 _MAX_CLASSES = 12
 
@@ -53,7 +48,7 @@ def comparison_grid(result: Predictor) -> Grid:
         [
             tr("Model"),
             tr("Inputs"),
-            tr("Held-out {metric}", metric=metric_name(result)),
+            tr("Held-out {metric}", metric=metric_name(result.metric)),
             tr("Standard error"),
         ],
         [
@@ -175,14 +170,6 @@ def model_kind(result: Predictor) -> str:
 def model_name(result: Predictor) -> str:
     kind = model_kind(result)
     return tr(_MODELS[kind]) if kind in _MODELS else kind
-
-
-def metric_name(result: Predictor) -> str:
-    return (
-        tr(_METRICS[result.metric])
-        if result.metric in _METRICS
-        else result.metric.replace("_", " ")
-    )
 
 
 def score_text(value: float) -> str:

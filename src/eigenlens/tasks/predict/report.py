@@ -9,14 +9,13 @@ from eigenlens.report import terminal
 from eigenlens.report.grid import counted, number
 from eigenlens.report.page import Block, Chart, Fact, Finding, Section
 from eigenlens.report.part import Part
-from eigenlens.report.wording import sentences
+from eigenlens.report.wording import metric_name, sentences
 from eigenlens.tasks.predict.grids import (
     coefficients_grid,
     comparison_grid,
     confusion_grid,
     dependence_notes,
     is_by_pca,
-    metric_name,
     model_kind,
     model_name,
     score_text,
@@ -59,7 +58,9 @@ def prediction_part(result: Predictor) -> Part:
     return Part(
         facts=[
             Fact(
-                score_text(result.score), tr("held-out {metric}", metric=metric_name(result)), tone
+                score_text(result.score),
+                tr("held-out {metric}", metric=metric_name(result.metric)),
+                tone,
             )
         ],
         findings=[_finding(result), *_extrapolation(result), *_unsaved(result)],
@@ -72,7 +73,7 @@ def prediction_part(result: Predictor) -> Part:
 def _finding(result: Predictor) -> Finding:
     target, delayed = result.target.name, result.prediction.lags.target_delay
     model = {"model": model_name(result), "components": counted(result.k, "component")}
-    score = {"metric": metric_name(result), "score": score_text(result.score)}
+    score = {"metric": metric_name(result.metric), "score": score_text(result.score)}
     error = ""
     if result.rmse is not None:
         error = tr("Its root mean squared error is {rmse}.", rmse=number(result.rmse, 3))
@@ -148,7 +149,7 @@ def _extrapolation(result: Predictor) -> list[Finding]:
         "the columns that go so far, or add {exclude}",
         variable=variable_labels(result)[result.stray.column],
         distance=result.stray.distance,
-        metric=metric_name(result),
+        metric=metric_name(result.metric),
         lowest=score_text(scores.min()),
         highest=score_text(scores.max()),
         median=score_text(float(np.median(scores))),
@@ -162,7 +163,9 @@ def _section(result: Predictor) -> Section:
 
     reading = tr("Scores inside the search, which chose the marked k and so flatter it a little.")
     curve = Chart(
-        figures.tuning_curve(result, metric_name(result)), tr("Choosing k for the model"), reading
+        figures.tuning_curve(result, metric_name(result.metric)),
+        tr("Choosing k for the model"),
+        reading,
     )
     outcome: Block
     if result.target.classes is None:
