@@ -64,7 +64,7 @@ def polished(
 
 def _refitted(table: Floats, fitted: Floats, axes: Floats, spread: Floats, centred: bool) -> Floats:
     """Fit as many axes to the sound cells, with each column in units of its noise."""
-    unit = np.ones(len(spread))
+    unit: Floats = np.ones(len(spread))
     for _ in range(_MAX_ROUNDS):
         residuals, noise, trust = _sound(table - fitted, spread, len(axes), _LEAST)
         # A column's residual lacks the part of its noise that the axes absorb: its leverage.
@@ -106,7 +106,7 @@ def _inflation(cells: Floats, rank: int) -> float:
 def _medians(cells: Floats) -> Floats:
     """Of each row's observed cells; zero if it has none. `nanmedian` is many times slower."""
     middle = np.sum(~np.isnan(cells), axis=1) // 2
-    return np.nan_to_num(np.sort(cells, axis=1)[np.arange(len(cells)), middle])
+    return np.asarray(np.nan_to_num(np.sort(cells, axis=1)[np.arange(len(cells)), middle]))
 
 
 def _axes_left(residuals: Floats, spread: Floats, kept: int) -> int:
