@@ -8,6 +8,7 @@ from scipy.stats import multivariate_normal
 from sklearn.exceptions import ConvergenceWarning
 
 from eigenlens import PCA, InputError, analyze
+from eigenlens.core.memo import remembering
 from eigenlens.core.missing import em as gaps
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.source import BatchSource
@@ -200,5 +201,5 @@ def test_an_analysis_runs_em_on_its_table_once(monkeypatch):
 
 def test_other_values_are_not_mistaken_for_the_remembered_ones():
     rows = punched(low_rank(80, 6, 2, noise=0.3), 0.1)
-    with gaps.remembering_moments():
+    with remembering():
         assert_allclose(fit_pca(rows, 2).variances * 4, fit_pca(rows * 2, 2).variances)

@@ -8,7 +8,7 @@ from typing import Any
 from eigenlens.analysis.dataset import open_dataset, origin_of
 from eigenlens.analysis.result import Analysis
 from eigenlens.analysis.settings import AnalysisSettings
-from eigenlens.core.missing.em import remembering_moments
+from eigenlens.core.memo import remembering
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.core.threads import blas_for_study
 from eigenlens.diagnostics.advice.recommend import Invocation, gather_advice
@@ -141,7 +141,7 @@ def analyze(
         cutoff=cutoff,
     )
     dataset, settings = open_dataset(data, read_options(**reading), settings, progress)
-    with blas_for_study(len(dataset.stream.names)), remembering_moments():
+    with blas_for_study(len(dataset.stream.names)), remembering():
         return run_analysis(dataset, settings)
 
 

@@ -7,10 +7,6 @@ inventing structure. The result does not depend on k, which is then chosen as wi
 values.
 """
 
-import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial, reduce
 from operator import add
@@ -19,6 +15,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, dense
 from eigenlens.core.eigen import eigenpairs
+from eigenlens.core.memo import remembered
 from eigenlens.core.missing.conditional import Conditional, reciprocal, ridge_for
 from eigenlens.core.missing.observed import Observed, informative_blocks
 from eigenlens.core.moments import Moments, summarise_part
@@ -40,36 +37,18 @@ class Expectation:
     change: float
 
 
-_remembered: ContextVar[dict[object, Expectation] | None] = ContextVar("moments", default=None)
-
-
 def is_affordable(observed: Observed) -> bool:
     """Whether a whole covariance matrix, and a solve for each incomplete row, are affordable."""
     n_columns = len(observed.mean)
     return n_columns <= 1500 and observed.cubes <= max(1e9, 30 * observed.n_rows * n_columns**2)
 
 
-@contextmanager
-def remembering_moments() -> Iterator[None]:
-    """Within the block, EM runs once for an array, however often its values are fitted."""
-    token = _remembered.set({})
-    try:
-        yield
-    finally:
-        _remembered.reset(token)
-
-
 def expected_moments(source: Source, observed: Observed) -> Expectation:
     """The moments at EM's fixed point."""
-    known = _remembered.get()
-    if known is None or not isinstance(source, ArraySource) or source.weights is not None:
-        return _iterate(source, observed)
-    key = source.rows.shape, hashlib.sha256(np.ascontiguousarray(dense(source.rows)).data).digest()
-    if key not in known:
-        if known:  # the first is the whole table, and its folds do not come up again
-            return _iterate(source, observed)
-        known[key] = _iterate(source, observed)
-    return known[key]
+    iterate = partial(_iterate, source, observed)
+    if not isinstance(source, ArraySource) or source.weights is not None:
+        return iterate()
+    return remembered("EM", iterate, dense(source.rows))
 
 
 def _iterate(source: Source, observed: Observed) -> Expectation:

@@ -7,6 +7,7 @@ array, a stream of batches and a cluster.
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -14,6 +15,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, Rows, is_sparse
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.eigen import singular_pairs
+from eigenlens.core.memo import remembered
 from eigenlens.core.rank.holdout import generalised_count
 from eigenlens.core.rank.independence import are_independent
 from eigenlens.core.rank.noise import equal_noise_counts, needs_equal_noise
@@ -112,11 +114,17 @@ def estimate_rank(
     `share` of the variance decides where nothing else does. The `rows`, or some of
     them, are read only if they have missing values, which blur the covariance.
     """
+    incomplete = rows if isinstance(rows, np.ndarray) and np.isnan(rows).any() else None
+    inputs = whole.mean, whole.scale, whole.loadings, whole.spectrum, whole.n_rows, share
+    return remembered("rank", partial(_estimate, whole, share, incomplete), incomplete, *inputs)
+
+
+def _estimate(whole: Decomposition, share: float, incomplete: Floats | None) -> RankEstimate:
     usual = reach_share(whole.ratios, 1.0, share)
     if whole.spectrum is None or whole.k < np.count_nonzero(whole.spectrum):
         return RankEstimate(usual, "custom") if usual else RankEstimate(whole.k, "all computed")
-    observed = 1 - float(np.isnan(rows).mean()) if isinstance(rows, np.ndarray) else 1.0
-    relations = find_relations(whole, rows if observed < 1 else None)
+    observed = 1.0 if incomplete is None else 1 - float(np.isnan(incomplete).mean())
+    relations = find_relations(whole, incomplete)
     free = _without(whole, [relation.column for relation in relations]) if relations else whole
     n_columns = int((~free.constant).sum())
     asked = [rule for rule in _NOISE_RULES if rule != "mle" or free.n_rows >= 2 * n_columns]

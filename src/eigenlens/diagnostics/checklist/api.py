@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from eigenlens.core.blocks import is_sparse
-from eigenlens.core.missing.em import remembering_moments
+from eigenlens.core.memo import remembering
 from eigenlens.core.rank.folds import observed_columns
 from eigenlens.core.rank.rules import (
     NComponents,
@@ -115,7 +115,7 @@ def check(
                 "already; give one table of new rows"
             )
         )
-    with naming(table.columns), blas_for_study(len(table.columns)), remembering_moments():
+    with naming(table.columns), blas_for_study(len(table.columns)), remembering():
         if saved is None:
             limits: dict[str, Any] = {"scale": scale, "max_components": max_components}
             n_components = checked_n_components(n_components)

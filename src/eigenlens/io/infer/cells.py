@@ -1,6 +1,7 @@
 """What a cell of text holds: a number in one of its spellings, a missing value, or words."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 
 import numpy as np
 import polars as pl
@@ -50,6 +51,7 @@ _RESPELLINGS = (
     (r"^true$", "1"),
     (r"^false$", "0"),
 )
+_FEW_BYTES = 4096
 _TWO_WAYS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 
 
@@ -72,9 +74,11 @@ def read_numbers(
         # Times are many and all different, and words are few: neither is worth reading one by one.
         kinds[cells.str.contains(r"\d:\d|\d[-/]\d").fill_null(False).to_numpy()] = CODE
     if len(odd := np.flatnonzero(kinds == MISSING)):
-        distinct = (spellings := cells.gather(odd)).unique()
+        distinct = (spellings := cells.gather(odd)).unique().sort()
         at = spellings.replace_strict(distinct, np.arange(len(distinct))).to_numpy()
-        values[odd], kinds[odd] = (found[at] for found in _read_odd(distinct, decimal))
+        few = distinct.estimated_size() <= _FEW_BYTES
+        found = _read_few(tuple(distinct), decimal) if few else _read_odd(distinct, decimal)
+        values[odd], kinds[odd] = (each[at] for each in found)
     kinds[cells.str.contains(r"^0\d+$").fill_null(False).to_numpy()] = PADDED
     if na:
         named = cells.str.strip_chars().str.to_lowercase().is_in([w.strip().lower() for w in na])
@@ -95,6 +99,12 @@ def stacked(frame: pl.DataFrame) -> pl.Series:
     """A frame's cells, column after column."""
     columns = frame.get_columns() or [pl.Series(dtype=pl.String)]
     return pl.concat(columns).rechunk()
+
+
+@lru_cache(256)
+def _read_few(cells: tuple[str, ...], decimal: str) -> tuple[Floats, np.ndarray]:
+    """The same few words come up in column after column, and in the header of file after file."""
+    return _read_odd(pl.Series("cell", cells), decimal)
 
 
 def _read_odd(cells: pl.Series, decimal: str) -> tuple[Floats, np.ndarray]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.memo import remembered
 from eigenlens.core.rank.rules import SPECTRUM_RULES, Spectrum
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
@@ -28,7 +29,8 @@ def mixed_count(rule: str, whole: Decomposition, coded: Floats, spans: Sequence[
         )
     values = whole.variances[whole.variances > 1e-12 * whole.variances[0]]
     if rule in ("auto", "parallel"):
-        return int(np.cumprod(values > _shuffled_limits(coded, spans)[: len(values)]).sum())
+        limits = remembered("shuffles", lambda: _shuffled_limits(coded, spans), coded, spans)
+        return int(np.cumprod(values > limits[: len(values)]).sum())
     # Independent columns give eigenvalues of 1 on average, in as many dimensions as their sum.
     n_dimensions = max(len(values), round(whole.total_variance))
     return SPECTRUM_RULES[rule](Spectrum(values, whole.n_rows, n_dimensions, np.ones(n_dimensions)))
