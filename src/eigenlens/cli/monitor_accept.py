@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from eigenlens.cli.console import show, show_notes
+from eigenlens.cli.console import progress, show, show_notes
 from eigenlens.cli.monitor_run import MonitorFile
 from eigenlens.cli.options import Files, reads_tables
 from eigenlens.io.options import ReadOptions
@@ -41,8 +41,9 @@ def command(
     span = tr(
         "accepted {first} to {last}", first=first or tr("the start"), last=last or tr("the end")
     )
-    new = old.accept(rows, note=reason or span)
-    before, after = (percent(monitor.scan(rows).alarm.mean()) for monitor in (old, new))
+    with progress(tr("Fitting")):
+        new = old.accept(rows, note=reason or span)
+        before, after = (percent(monitor.scan(rows).alarm.mean()) for monitor in (old, new))
     save(new, model)
     show(
         tr(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from eigenlens.cli.console import note, show, show_json, show_notes
+from eigenlens.cli.console import note, progress, show, show_json, show_notes
 from eigenlens.cli.folders import FolderOrWorkbook, is_workbook, output_folder, write_table
 from eigenlens.cli.options import Files, Json, model_argument, parse_n_components, reads_tables
 from eigenlens.cli.rolling_options import RollingComponents, RollingRefresh, RollingRows
@@ -77,10 +77,11 @@ def command(
     if files == ["-"]:
         _follow(monitor, reading, Path(output) if output else None, window)
         return
-    watch = Watch.of(monitor, load_table(files, reading, schema=monitor.layout.schema), faults)
-    if window is not None:
-        window.update(watch.table)
-        window.flush()
+    with progress(tr("Scoring")):
+        watch = Watch.of(monitor, load_table(files, reading, schema=monitor.layout.schema), faults)
+        if window is not None:
+            window.update(watch.table)
+            window.flush()
     with output_folder(output, inputs[1:], "-monitor") as folder:
         further = [] if window is None else [rolling_section(window)]
         if is_workbook(folder):
