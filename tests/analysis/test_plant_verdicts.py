@@ -126,3 +126,10 @@ def test_a_turn_that_takes_many_rows_says_how_many():
     rows = low_rank(400, 8, 2, 0.3)
     rows[:48, :2] += 60 * np.random.default_rng(0).uniform(1, 9, (48, 1)) * [1, -1]
     assert "Leaving out the outlying 12% of the rows" in said(el.analyze(rows, 2, scale=False))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_clean_clusters_hold_no_row_beyond_chance(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.normal(size=(900, 4)) + 5 * np.eye(4)[rng.integers(0, 3, 900)]
+    assert "further out than chance" not in said(el.analyze(rows, 3))

@@ -87,6 +87,14 @@ def test_clusters_and_loadings_use_descriptions():
     assert list(result.to_dict()["clusters"]["means"]) == list(tags)
 
 
+def test_long_chinese_names_leave_room_for_the_numbers(visit, tmp_path):  # noqa: F811
+    grid = Grid(["Variable", "PC1", "PC2"], [["反应釜夹套冷却水温度" * 4, 0.5, 0.25]], half=True)
+    path = tmp_path / "page.html"
+    path.write_text(Page("Title", sections=[Section("Shares", [grid, grid])]).html(), "utf-8")
+    page = visit(path, PHONE).page
+    assert page.locator("td.n").last.bounding_box()["x"] < page.viewport_size["width"]
+
+
 def test_a_wide_table_says_so_on_a_phone_and_is_whole_on_paper(visit, tmp_path):  # noqa: F811
     grids = [Grid(HEADERS, [["flow", *[123456.0] * 12]]), Grid(["a", "b"], [[1, 2]])]
     path = tmp_path / "page.html"

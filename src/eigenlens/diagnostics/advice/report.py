@@ -85,7 +85,7 @@ def _findings(
         finding = Finding(tr("Consider {method}.", method=best.title), detail, section=_SECTION)
     else:
         finding = Finding(tr("Try {method}.", method=best.title), evidence, "warn", _SECTION)
-    return [] if best.method == "pca" and tones & {"warn", "bad"} else [finding]
+    return [] if best.method == "pca" and (treatable or tones & {"warn", "bad"}) else [finding]
 
 
 def _helped(findings: Sequence[Finding]) -> bool:

@@ -275,7 +275,7 @@ ACTIONS: Templates = {
         "Restore those readings, or fit a model of the columns that are left."
     ),
     "expect outliers": lambda: tr(
-        "The table's own rows leave that axis in place. If wild rows may come, use the robust "
+        "The table's own rows hardly move that axis. If wild rows may come, use the robust "
         "method (analyze with {setting}).",
         setting=setting("method", "robust"),
     ),

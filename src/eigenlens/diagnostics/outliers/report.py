@@ -23,6 +23,7 @@ _KINDS = {
 }
 _MAX_NAMED = 3
 _FAR = 3  # times its limit: further than chance takes one row in a million
+_MASKING = 100  # rows; among fewer, a far row widens the limits too much to get that far
 _SIGNIFICANT = 0.05
 
 INFLUENCES: Templates = {
@@ -97,7 +98,7 @@ def unusual_finding(
         few = tr("There are too few rows for this many components to tell which are unusual.")
         return Finding(effect or few, "", "warn" if effect else "plain", section)
     if not count or not unusual.rows:
-        if far and far.rows:
+        if far and far.rows and (influence or n_rows < _MASKING):
             hidden = tr("Some rows lie far from the rest, and widen the limits enough to hide.")
             named = tr("They are {rows}.", rows=named_rows(far.rows))
             return Finding(hidden, effect or named, "warn", section)
@@ -111,7 +112,7 @@ def unusual_finding(
             n_rows=n_rows,
             expected=max(expected, 1),
         )
-    elif worst.excess > _FAR or (far and far.rows):
+    elif worst.excess > _FAR or influence or (far and far.rows and n_rows < _MASKING):
         headline = trn(
             "{n:,} of {n_rows:,} rows is unusual, and lies further out than chance would take it.",
             "{n:,} of {n_rows:,} rows are unusual, and some lie further out than chance would "
