@@ -17,6 +17,7 @@ from eigenlens.methods.preparation import robust_centre_and_spread
 
 _AMPLE_ROWS = 100  # a component; held-out residuals are then about 2% larger
 _MIN_ROWS = 10
+_MIN_EXPECTED = 10  # rows past a limit, for their count to be a test of it
 _GROSS = 4  # times a limit: twice as far from the model
 
 
@@ -89,5 +90,8 @@ def _calibrated(
 def _with_tail(limit: float, statistics: Floats) -> float:
     """The statistics' own quantile if that is larger. Gross outliers must not hide their like."""
     ordinary = statistics[statistics < _GROSS * limit]
+    expected = ALPHA * len(ordinary)
+    if expected >= _MIN_EXPECTED and np.sum(ordinary > limit) < expected + 3 * np.sqrt(expected):
+        return limit  # many rows bear the theory out
     tail = np.quantile(ordinary, 1 - ALPHA, method="weibull") if len(ordinary) else 0.0
     return float(max(limit, tail))
