@@ -156,3 +156,11 @@ def test_names_and_codes_that_look_like_numbers(file):
         file(",x1,3M,<18,band,id", "p,1.5,2,3,<30,101T", "q,2.5,4,1,>30,102T", "r,1,5,7,>30,104T")
     )
     assert table.columns == ("x1", "3M", "<18")
+
+
+def test_one_of_several_arrays_in_an_archive_is_read_by_name(tmp_path):
+    train = np.arange(12.0).reshape(4, 3) ** 2
+    np.savez(path := tmp_path / "server.npz", test=train[:2], train=train)
+    assert np.array_equal(read_table(path, sheet="train").values, train)
+    with pytest.raises(InputError, match="sheet= takes 'test', 'train'"):
+        read_table(path)

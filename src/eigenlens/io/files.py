@@ -20,7 +20,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Rows
 from eigenlens.core.memory import require_memory
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, listing
 from eigenlens.io.formats.delimited import delimited_sheet, find_separator, split_records
 from eigenlens.io.formats.grids import grid_sheet
 from eigenlens.io.formats.records import json_sheet
@@ -100,7 +100,7 @@ class InputFile:
         with about(self.name):
             try:
                 if self._format not in _NAMED_MATRICES:
-                    return self._matrix()
+                    return self._matrix(options.sheet)
                 table = _NAMED_MATRICES[self._format](self.path, options.sheet)
                 return transposed(table) if options.transpose else table
             except InputError:
@@ -163,11 +163,11 @@ class InputFile:
         with closing(file_blocks(self.path)) as blocks:
             return next(blocks, (b"", 1.0))[0]
 
-    def _matrix(self) -> Rows | None:
+    def _matrix(self, wanted: str | None) -> Rows | None:
         if self._start.startswith(b"\x93NUMPY"):
             return _checked(np.load(self.path, mmap_mode="r", allow_pickle=False))
         if self._start.startswith(b"PK") and zipfile.is_zipfile(self.path):
-            return self._archived_matrix()
+            return self._archived_matrix(wanted)
         if (sample := self._sample()).startswith(_MARKET):
             from scipy.io import mmread
 
@@ -180,7 +180,7 @@ class InputFile:
                 return _checked(mmread(file))
         return None
 
-    def _archived_matrix(self) -> Rows | None:
+    def _archived_matrix(self, wanted: str | None) -> Rows | None:
         with zipfile.ZipFile(self.path) as archive:
             sizes = {entry.filename: entry.file_size for entry in archive.infolist()}
         if not all(name.endswith(".npy") for name in sizes):
@@ -196,14 +196,16 @@ class InputFile:
                 matrix.check_format(full_check=True)
             return _checked(matrix)
         with np.load(self.path, allow_pickle=False) as arrays:
-            if len(arrays) != 1:
+            if wanted not in arrays.files and len(arrays) != 1:
                 raise InputError(
                     tr(
-                        "it holds {n_arrays} arrays; save the table alone, as .npy",
+                        "it holds {n_arrays} arrays; {sheet} takes {names}",
                         n_arrays=len(arrays),
+                        sheet=setting("sheet"),
+                        names=listing(map(repr, arrays.files), 20),
                     )
                 )
-            return _checked(arrays[arrays.files[0]])
+            return _checked(arrays[wanted if len(arrays) > 1 else arrays.files[0]])
 
     def _spool(self, pipe: IO[bytes]) -> None:
         descriptor, name = mkstemp(prefix="eigenlens-")
