@@ -293,6 +293,16 @@ def test_iteration_in_place_of_a_direct_route_gives_its_axes(solver):
     assert_allclose(PCA(5, svd_solver=solver).fit(rows).components_, by_svd(rows)[1][:5], atol=1e-8)
 
 
+def test_float32_products_do_not_give_a_variance_to_a_null_component():
+    rows = np.eye(18, dtype="f4")[np.arange(6000) % 18]
+    assert_promise(PCA(18, svd_solver="randomized").fit(rows).explained_variance_, rows)
+
+
+def test_float32_products_are_not_trusted_with_all_components_of_random_walks():
+    rows = (low_rank(4400, 75, 75).cumsum(axis=0)).astype("f4")
+    assert_promise(PCA(75, svd_solver="randomized").fit(rows).explained_variance_, rows)
+
+
 @pytest.mark.parametrize("n_columns", [1, 3, 12, 13, 32, 33])
 @pytest.mark.parametrize("storage", ["c", "fortran", "strided"])
 def test_narrow_rows_of_an_awkward_count(n_columns, storage):

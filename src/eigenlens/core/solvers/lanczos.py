@@ -16,7 +16,7 @@ _CHEAP = 3e5  # where a product costs less than this, converging to rounding cos
 _SHORT_SIDE = 700  # below this, iteration stands in for a direct route, and matches its axes
 _CARRIED = 1e-6  # eigenvectors under this share of the largest value do not carry back accurately
 _SLACK = 5000.0  # offsets of this many deviations cost the products about 1e-12
-_UNSHIFTED, _IN_FLOAT32 = 1e-8, 1e-5  # down to what share of the largest quick products resolve
+_UNSHIFTED, _IN_FLOAT32 = 1e-8, 3e-3  # down to what share of the largest quick products resolve
 
 
 def solve(
@@ -40,8 +40,11 @@ def solve(
             return Solution(problem, NAME, values, vectors, complete=False)
     elif cost > _CHEAP and problem.fits_float32:
         times = partial(centred().covariance_times, precision=np.float32)
-        values, vectors = iterate(times, source.n_columns, _IN_FLOAT32)
-        if _count(problem, values) == len(values) and problem.leaves_much(values):
+        # A vector's rounding lets some of the largest component in: the less, the longer it is.
+        negligible = _IN_FLOAT32 / source.n_columns**0.5
+        values, vectors = iterate(times, source.n_columns, negligible)
+        resolved = values[-1] > negligible * values[0] and problem.leaves_much(values)
+        if resolved and _count(problem, values) == len(values):
             return Solution(problem, NAME, values, vectors, complete=False)
     values, vectors = iterate(centred().covariance_times, source.n_columns, problem.tolerance)
     return Solution(problem, NAME, values, vectors, complete=False)
