@@ -153,3 +153,26 @@ def test_the_span_of_a_model_leaves_what_its_rebuilt_rows_cannot_reach(estimator
     rebuilt = estimator.inverse_transform(estimator.transform(rows))
     np.testing.assert_allclose(span.residuals(rebuilt), 0, atol=1e-9)
     np.testing.assert_allclose(span.variances, span.scores(rows).var(axis=0, ddof=1), rtol=0.01)
+
+
+def test_lda_holds_repeated_rows_out_together():
+    rng = np.random.default_rng(0)
+    rows, labels = rng.standard_normal((60, 40)), rng.choice(["a", "b"], 60)
+    order = rng.permutation(np.arange(240) % 60)
+    result = el.analyze(rows[order], method="lda", target=labels[order])
+    assert result.to_dict()["lda"]["balanced_accuracy"] < 0.7
+
+
+def test_cca_holds_out_blocks_of_time_and_finds_no_pair_between_random_walks():
+    walks = np.random.default_rng(1).standard_normal((600, 10)).cumsum(axis=0)
+    frame = plant(600).select("time").hstack(pl.DataFrame(walks, NUMBERS, orient="row"))
+    result = el.analyze(frame, method="cca")
+    assert result["cca"].correlations[0] > 0.9
+    assert not result.checklist.passed
+
+
+def test_a_column_in_no_view_stays_out_of_the_explorer():
+    frame = plant().select(*NUMBERS, "cost")
+    page = el.analyze(frame, method="cca", views=["feed_*", "product_*"]).to_html()
+    assert '"name":"feed_0"' in page
+    assert '"name":"cost"' not in page

@@ -1,12 +1,15 @@
 """An analysis as terminal text, JSON and a page. Each is a function of its results."""
 
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from eigenlens.analysis.preprocessing import preprocessing_parts
-from eigenlens.analysis.tables.report import tables_part
+from eigenlens.analysis.tables.report import SCALES, tables_part
 from eigenlens.diagnostics.advice.report import present_advice
 from eigenlens.messages import tr
-from eigenlens.methods.report import RESULT, ROWS
+from eigenlens.methods.report import ROWS
 from eigenlens.report import terminal
 from eigenlens.report.page import Page, Section
 from eigenlens.report.part import Part
@@ -67,7 +70,10 @@ def report_page(analysis: "Analysis") -> Page:
     """The whole report. Its figures are drawn here."""
     parts, origin = analysis.parts if quotes_values() else report_parts(analysis), analysis.origin
     sections = [section for part in parts for section in part.sections()]
-    after_rows = max((i for i, s in enumerate(sections, 1) if s.id in (RESULT, ROWS)), default=0)
+    at_rows = [section.id for section in sections].index(ROWS)
+    # A survey's scales say what its factors mean, so they come before the rows.
+    sections[at_rows:] = sorted(sections[at_rows:], key=lambda section: section.id != SCALES)
+    after_rows = [section.id for section in sections].index(ROWS) + 1
     sections[after_rows:after_rows] = _exploring(analysis) if quotes_values() else []
     cover = next((part.cover for part in parts if part.cover), None)
     return Page(
@@ -84,7 +90,16 @@ def report_page(analysis: "Analysis") -> Page:
 def _exploring(analysis: "Analysis") -> list[Section]:
     from eigenlens.report.explorer import explorer
 
-    block = explorer(analysis.view, analysis.plot.coordinates, analysis.labels)
+    view, table = analysis.view, analysis.view.table
+    used = np.flatnonzero(
+        np.isin(table.columns, [*analysis.embedding.columns, analysis.settings.color or ""])
+    )
+    if len(used) < len(table.columns):  # the others are in no view
+        names = tuple(table.columns[j] for j in used)
+        view = replace(
+            view, table=replace(table, values=table.values[:, used], columns=names, held=None)
+        )
+    block = explorer(view, analysis.plot.coordinates, [analysis.labels[j] for j in used])
     treated = tr("The variables' values are those after preprocessing.")
     blocks = [treated if analysis.settings.treatments else None, block]
     return [Section(tr("Explore the rows"), blocks, id="explore")] if block else []

@@ -194,8 +194,9 @@ class Plots(KeepsLanguage):
         """Each row's T² and SPE against their limits."""
         unusual = self._unusual
         labels = [tr("T²: how extreme"), tr("SPE: how far off the pattern")]
+        worst = [row.position for row in unusual.rows]
         spe = unusual.spe * (unusual.limits.spe is not None)  # without a limit it is only rounding
-        cloud = Cloud(np.column_stack([unusual.t2, spe]), self._view.names, labels, self._worst)
+        cloud = Cloud(np.column_stack([unusual.t2, spe]), self._view.names, labels, worst)
         return residuals.outlier_map(cloud, (unusual.limits.t2, unusual.limits.spe), ax=ax)
 
     def errors(self, *, components: Pair = (1, 2), ax: Axes | None = None) -> Figure:
@@ -289,7 +290,9 @@ class Plots(KeepsLanguage):
             fit, table = self._principal
             chosen = variable_quality(fit).correlations[axis_positions(components, fit.k)]
             return Cloud(chosen.T, self._labels(table), rows.axis_labels)
-        return Cloud(self._correlated(rows.points).T, self._labels(table), rows.axis_labels)
+        used = np.flatnonzero(np.isin(table.columns, result.columns))
+        names = np.array(self._labels(table), object)[used].tolist()
+        return Cloud(self._correlated(rows.points).T[used], names, rows.axis_labels)
 
     def _correlated(self, points: np.ndarray) -> np.ndarray:
         """Each column's correlation with each of these coordinates, on a sample of the rows."""

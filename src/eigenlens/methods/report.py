@@ -8,17 +8,21 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.checklist.axes import components_of, principal_axes, traits_of
-from eigenlens.diagnostics.checklist.result import verdict
+from eigenlens.diagnostics.checklist.result import Checklist, verdict
 from eigenlens.diagnostics.choose_k.report import against_recommended, explanation
 from eigenlens.diagnostics.interpret.report import label_findings
 from eigenlens.diagnostics.interpret.supplementary import label_columns, place_labels
+from eigenlens.diagnostics.outliers.unusual import ALPHA
 from eigenlens.messages import marked, tr, trn
 from eigenlens.methods.interface import Embedding, Loadings, Result
 from eigenlens.methods.review_report import (
     COUNT,
     TRUST,
+    checklist_fact,
     checklist_grid,
     contributions_grid,
+    count_blocks,
+    relation_findings,
     rules_details,
     supplementary_blocks,
     trend_charts,
@@ -78,37 +82,35 @@ def standard_report(
         outside = [label for label in label_columns(view.table) if label.name not in fitted]
         labels = place_labels(view.table, np.asarray(view.scores, np.float64), outside)
         placed = label_findings(*labels, embedding.names, view.table.n_rows, ROWS)
+
+        def sections() -> list[Section]:
+            own: list[Block] = [report.about, *grids, *report.charts()]
+            others = supplementary_blocks(*labels, embedding.names)
+            found, review = tr("What the method found"), _review(embedding, view)
+            if embedding.model is None:  # a map's axes are made of nothing
+                return [Section(found, [*own, *others], id=ROWS), *review]
+            rows = Section(
+                tr("Rows and columns"), [*_pictures(embedding, view, report), *others], id=ROWS
+            )
+            return [Section(found, own, id=RESULT), rows, *review]
+
         return Part(
-            facts=[*facts, *report.facts],
+            facts=[*facts, *report.facts, *(map(checklist_fact, _deployable(embedding)))],
             findings=[
                 *report.findings,
                 *_meaning(embedding, view),
                 *_count(embedding),
+                *_relations(embedding, view),
                 *placed,
-                *_verdict(embedding),
+                *(verdict(checklist, TRUST) for checklist in _deployable(embedding)),
             ],
-            sections=lambda: [
-                Section(
-                    tr("What the method found"), [report.about, *grids, *report.charts()], id=RESULT
-                ),
-                *_rows_section(
-                    [
-                        *_pictures(embedding, view, report),
-                        *supplementary_blocks(*labels, embedding.names),
-                    ]
-                ),
-                *_review(embedding, view),
-            ],
+            sections=sections,
             text="\n\n".join(map(terminal.table, grids)),
             json=json | _review_json(embedding),
             cover=lambda: _score_chart(embedding, view, report),
         )
 
     return present
-
-
-def _rows_section(blocks: Sequence[Block]) -> list[Section]:
-    return [Section(tr("Rows and columns"), blocks, id=ROWS)] if blocks else []
 
 
 def _meaning(embedding: Embedding[object], view: View) -> list[Finding]:
@@ -153,13 +155,21 @@ def _count(embedding: Embedding[object]) -> list[Finding]:
     return [Finding(headline, explanation(choice.grounds), tone, COUNT)]
 
 
-def _verdict(embedding: Embedding[object]) -> list[Finding]:
-    """A pass is worth saying only if most items were checked. A map says itself what it lacks."""
+def _relations(embedding: Embedding[object], view: View) -> list[Finding]:
+    if embedding.choice is None or (loadings := embedding.loadings) is None:
+        return []
+    if spectral_axis(loadings.variables, loadings.values) is not None:
+        return []
+    return relation_findings(embedding.choice, view.table.columns, loadings.variables)
+
+
+def _deployable(embedding: Embedding[object]) -> list[Checklist]:
+    """The checklist, if it fails or most items were checked. A map says itself what it lacks."""
     if (checklist := embedding.checklist) is None or embedding.model is None:
         return []
     n_checked = sum(item.status != "not checked" for item in checklist.items)
     telling = not checklist.passed or 2 * n_checked > len(checklist.items)
-    return [verdict(checklist, TRUST)] if telling else []
+    return [checklist] if telling else []
 
 
 def _has_axes(embedding: Embedding[object]) -> bool:
@@ -168,14 +178,12 @@ def _has_axes(embedding: Embedding[object]) -> bool:
 
 
 def _review(embedding: Embedding[object], view: View) -> list[Section]:
-    from eigenlens.methods.plots import Plots
+    from eigenlens.methods.plots import Plots, has_eigenvalues
 
     choice, sections = embedding.choice, []
     if choice is not None and embedding.model is not None:
-        plots = Plots(view, embedding)
-        blocks: list[Block] = [Finding(choice.reason), Chart(plots.eigenvalues(), tr("Scree plot"))]
-        if choice.task is not None:
-            blocks.append(Chart(plots.against_k(), tr("What each further component brings")))
+        plots, kaiser = Plots(view, embedding), has_eigenvalues(embedding)
+        blocks = count_blocks(choice, len(embedding.names), plots, kaiser=kaiser)
         blocks.append(rules_details(choice) if choice.votes else None)
         sections.append(Section(tr("How many components"), blocks, id=COUNT))
     if embedding.checklist is not None:
@@ -253,12 +261,10 @@ def _score_chart(embedding: Embedding[object], view: View, report: MethodReport)
 
 
 def _pictures(embedding: Embedding[object], view: View, report: MethodReport) -> list[Block]:
-    """What the axes are made of, and their course in time. A map's axes have neither."""
-    from eigenlens.methods.plots import Plots
+    """What the axes are made of, and their course in time."""
+    from eigenlens.methods.plots import Plots, has_eigenvalues
     from eigenlens.report.plots.loadings import loading_map
 
-    if embedding.model is None:
-        return []
     names, plots, loadings = embedding.names, Plots(view, embedding), embedding.loadings
     if loadings is None:
         reading = tr("Each column's correlation with each axis.")
@@ -275,4 +281,9 @@ def _pictures(embedding: Embedding[object], view: View, report: MethodReport) ->
             blocks.append(Chart(plots.biplot(), tr("Scores with the leading columns"), reading))
         shares, weights = plots.contribution_shares, _has_axes(embedding)
         blocks.append(contributions_grid(shares, loadings.variables, names, weights=weights))
+    # Robust methods have a map of their own, and the limits do not hold for categories.
+    numeric = embedding.columns == view.table.columns
+    if has_eigenvalues(embedding) and numeric and not traits_of(embedding.model).robust:
+        limits = tr("Dashed lines are the {level} limits.", level=percent(1 - ALPHA, 0))
+        blocks.append(Chart(plots.outliers(), tr("Outlier map"), limits))
     return [*blocks, *trend_charts(view, plots)]

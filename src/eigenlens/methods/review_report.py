@@ -8,17 +8,18 @@ import numpy as np
 from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.checklist.report import status_word
 from eigenlens.diagnostics.checklist.result import Checklist, Status
+from eigenlens.diagnostics.choose_k.report import explanation, relation_sentences
 from eigenlens.diagnostics.choose_k.result import Choice
 from eigenlens.diagnostics.interpret.report import category_sentence
 from eigenlens.diagnostics.interpret.supplementary import (
     SupplementaryCategory,
     SupplementaryVariable,
 )
-from eigenlens.messages import tr
+from eigenlens.messages import setting, tr, trn
 from eigenlens.report.grid import Badge, Bar, Cell, Figures, Grid, Tone, number, percent
-from eigenlens.report.page import Block, Chart, Details
+from eigenlens.report.page import Block, Chart, Details, Fact, Finding
 from eigenlens.report.plots.view import View
-from eigenlens.report.wording import percentage, sentences
+from eigenlens.report.wording import components, percentage, sentences
 
 if TYPE_CHECKING:
     from eigenlens.methods.plots import Plots
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 COUNT, TRUST = "count", "trust"
 """The ids of the two sections."""
 _TONES: dict[Status, Tone] = {"pass": "good", "fail": "bad", "advice": "warn"}
+_MAX_RELATIONS = 3
 _SHOWN, _MAX_LABELS, _MAX_CONTRIBUTORS = 3, 4, 10
 
 
@@ -55,6 +57,75 @@ def contributions_grid(
         caption = sentences(caption, tr("The leading {count} are listed.", count=len(chosen)))
     headers = [tr("Variable"), *names[: len(shares)]]
     return Grid(headers, rows, tr("Contributions of the variables"), caption, half=True)
+
+
+def count_blocks(choice: Choice, k: int, plots: "Plots", *, kaiser: bool = True) -> list[Block]:
+    """The recommendation, and the curves behind it. `kaiser` says that the scree has that line."""
+    headline = tr("Recommended: {components}.", components=components(choice.k))
+    why = sentences(explanation(choice.grounds), tr("This model keeps {k}.", k=k))
+    levelling = tr(
+        "Where the line levels off, the rest is mostly noise. A component above Kaiser's line "
+        "holds more than an average column."
+    )
+    scree = Chart(plots.eigenvalues(), tr("Scree plot"), levelling if kaiser else "")
+    if not (choice.holdout or choice.task or kaiser):
+        return [Finding(headline, why), scree]
+    reading = [tr("The dotted line is this model.")]
+    if choice.holdout:
+        reading.append(
+            tr(
+                "Held-out error is that of guessing hidden cells; once it rises, further "
+                "components only fit noise."
+            )
+        )
+    if choice.task:
+        reading.append(
+            tr("The task is to predict {target}, and higher is better.", target=choice.task.target)
+        )
+    if choice.recall:
+        reading.append(
+            tr("Neighbours kept are what a search for similar rows would still find in the scores.")
+        )
+    gains = Chart(plots.against_k(), tr("What each further component brings"), sentences(*reading))
+    return [Finding(headline, why), scree, gains]
+
+
+def checklist_fact(checklist: Checklist) -> Fact:
+    """Whether the model passes, or how many checks it fails."""
+    statuses = [item.status for item in checklist.items]
+    checked, failed = len(statuses) - statuses.count("not checked"), statuses.count("fail")
+    if not failed:
+        return Fact(tr("Passes"), tr("the checklist"), "good")
+    count = tr("{n_failed} of {n_checked}", n_failed=failed, n_checked=checked)
+    return Fact(count, tr("checks failed"), "bad")
+
+
+def relation_findings(
+    choice: Choice, columns: Sequence[str], labels: Sequence[str]
+) -> list[Finding]:
+    """The totals, copies and other columns that the rest determine."""
+    if not (told := relation_sentences(choice.relations, labels)):
+        return []
+    first, *others = told[:_MAX_RELATIONS]
+    more = len(told) - _MAX_RELATIONS
+    rest = trn("There is {n:,} more such relation.", "There are {n:,} more such relations.", more)
+    last = rest if more > 0 else _twice(choice, columns)
+    return [Finding(first, sentences(*others, last), section=TRUST)]
+
+
+def _twice(choice: Choice, columns: Sequence[str]) -> str:
+    """How to keep totals and copies from adding their parts' weight a second time."""
+    relations = choice.relations
+    kinds = ("sum", "mean", "copy", *["formula"] * (len(relations) == 1))
+    # Of three columns, one may as well be the others' difference; that one would stand last.
+    plain = [one for one in relations if len(one.others) != 2 or one.column > max(one.others)]
+    derived = [columns[one.column] for one in plain if one.kind in kinds]
+    if not derived or len(columns) - len(derived) < 2:
+        return ""
+    return tr(
+        "That counts the same thing twice, which {setting} avoids.",
+        setting=setting("supplementary", ",".join(derived)),
+    )
 
 
 def rules_details(choice: Choice) -> Details:

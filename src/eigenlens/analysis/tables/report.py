@@ -18,7 +18,7 @@ from eigenlens.report.part import Part
 from eigenlens.report.tabulation import Tabulation
 from eigenlens.report.wording import interval, sentences
 
-_SCALES = "scales"
+SCALES = "scales"
 _MAX_VARIABLES, _MAX_CELLS = 300, 4000
 _ENOUGH_ALPHA = 0.7
 
@@ -56,7 +56,7 @@ def _reliability(tables: StandardTables, solution: FactorSolution) -> Finding:
     headline = tr(
         "Grouped by their loadings, the items have a Cronbach's alpha of {alpha}.", alpha=span
     )
-    return Finding(headline, sentences(*details), "warn" if weak else "plain", _SCALES)
+    return Finding(headline, sentences(*details), "warn" if weak else "plain", SCALES)
 
 
 def _scale_sections(tables: StandardTables, solution: FactorSolution) -> list[Section]:
@@ -65,7 +65,7 @@ def _scale_sections(tables: StandardTables, solution: FactorSolution) -> list[Se
     blocks = [_shown(layout.sorted_loadings(tables, solution))]
     if reliability := layout.reliability_tables(tables, solution):
         blocks += [reliability[0].grid(), _folded(reliability[1])]
-    return [Section(tr("Which variables belong together"), blocks, id=_SCALES)]
+    return [Section(tr("Which variables belong together"), blocks, id=SCALES)]
 
 
 def _section(tables: StandardTables, solution: FactorSolution) -> Section:

@@ -12,6 +12,7 @@ from eigenlens.core.rank.folds import Fold, Split, split_rows
 from eigenlens.diagnostics.checklist.axes import PrincipalAxes
 from eigenlens.diagnostics.checklist.generalisation import FoldFits
 from eigenlens.diagnostics.checklist.refits import Refit
+from eigenlens.diagnostics.checklist.report import MAX_EXCLUDED
 from eigenlens.diagnostics.checklist.result import CheckOutcome, Status, skipped
 from eigenlens.diagnostics.interpret.quality import safe_divide, score_correlations
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS
@@ -182,8 +183,9 @@ class MethodChecks:
         if numeric.stop == 0:
             return skipped("only categories")
         table, classes = self._sample(self.coded, self._classes(self.coded))
-        rows = dense(table.values).astype(np.float64)
-        rows = rows if is_complete(rows) else filled(rows, fit_imputer(rows))
+        rows: Floats = dense(table.values).astype(np.float64)
+        if not is_complete(rows):
+            rows = filled(rows, fit_imputer(rows))
         far, grouped = _far(rows[:, numeric], classes)
         regular = np.setdiff1d(np.arange(len(rows)), far)
 
@@ -207,9 +209,12 @@ class MethodChecks:
                 return CheckOutcome(
                     self._advice, found, [Statement("see group")], own, MAX_OWN_ANGLE
                 )
-            return CheckOutcome(
-                "fail", found, [Statement("correct", keys=keys)], own, MAX_OWN_ANGLE
+            action = (
+                Statement("correct", keys=keys)
+                if len(keys) <= MAX_EXCLUDED or self.axes.traits.robust
+                else Statement("use robust")
             )
+            return CheckOutcome("fail", found, [action], own, MAX_OWN_ANGLE)
         if sampling > _MAX_SAMPLING_ANGLE:
             return skipped("unsteady", axis=axis, angle=sampling)
         found = [Statement("planted score", axis=axis, angle=planted)]

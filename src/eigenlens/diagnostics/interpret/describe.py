@@ -152,7 +152,7 @@ def _phrase(leading: tuple[Leader, ...], correlations: Floats, labels: Sequence[
     # A single noisy wavelength can match a band's height, but not its contribution.
     least = 0.16 * max(leader.contribution for leader in leading)
     named = [leader for leader in leading if leader.contribution >= least]
-    first = named[0]
+    first = next((leader for leader in named if leader.loading > 0), named[0])
     along = [leader.label for leader in named if leader.loading * first.loading > 0]
     against = [leader.label for leader in named if leader.loading * first.loading < 0]
     following = np.mean(correlations * np.sign(first.loading) > 0.5)

@@ -113,13 +113,15 @@ def fit_canonical(
     return CanonicalFit(*variates, correlations, pair.slopes(left), ridge, names[1])
 
 
-def held_out_correlations(first: Floats, second: Floats, k: int, ridges: Floats) -> Floats:
+def held_out_correlations(
+    first: Floats, second: Floats, k: int, ridges: Floats, *, ordered: bool = False
+) -> Floats:
     """Each pair's correlation on rows left out of its fit, ridges by k, over five folds."""
     sample = sample_rows(len(first))
     first = first[sample]
     second = second[sample]
     sums = np.zeros((3, len(ridges), k))
-    for split in split_rows(len(first), 5):
+    for split in split_rows(len(first), 5, ordered=ordered):
         known = (first[split.train], second[split.train])
         new = split.test
         if not all(np.ptp(view, axis=0).any() for view in known):

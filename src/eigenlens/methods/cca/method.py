@@ -17,6 +17,7 @@ from eigenlens.methods.interface import Embedding, Loadings, Method, MethodParam
 from eigenlens.methods.multiview.views import table_views
 from eigenlens.methods.report import standard_report
 from eigenlens.persist.model import Model
+from eigenlens.table.ordering import in_order
 from eigenlens.table.schema import Column
 from eigenlens.table.table import Table
 
@@ -39,7 +40,8 @@ def _fit(table: Table, params: MethodParams) -> Embedding[CanonicalResult]:
     pairs = partial(fit_canonical, first, second, names=names)
     asked = params.n_components if isinstance(params.n_components, int) else 0
     wide = pairs(max_components=max(asked, params.max_components or _DEFAULT_PAIRS))
-    result = cross_validate(wide, views, first, second)
+    rows, _, ordered = in_order(table, params.ordered)
+    result = cross_validate(wide, views, rows[:, ours], rows[:, theirs], ordered=ordered)
     k = max(result.n_real, 1) if params.automatic else params.n_components
     fit = pairs(k, max_components=params.max_components, regularization=wide.regularization)
     embedding = embed(replace(result, fit=fit), _model(fit, table, names[0]), table)

@@ -39,12 +39,12 @@ def describe(embedding: Embedding[CanonicalResult], view: View) -> MethodReport:
     finding = Finding(
         tr("The two views correlate by {r:.2f} at best.", r=fit.correlations[0]),
         tr("On held-out rows that pair correlates by {r:z.2f}.", r=held_out[0]),
-        "warn" if held_out[0] < fit.correlations[0] / 2 else "plain",
+        "warn" if held_out[0] < max(fit.correlations[0] / 2, embedding.result.chance) else "plain",
         RESULT,
     )
     return MethodReport(
         about=about,
-        findings=[finding],
+        findings=[finding, _leading(embedding)] if embedding.result.n_real else [finding],
         facts=[
             Fact(f"{fit.correlations[0]:.2f}", tr("first correlation")),
             Fact(f"{held_out[0]:z.2f}", tr("held out")),
@@ -62,13 +62,28 @@ def describe(embedding: Embedding[CanonicalResult], view: View) -> MethodReport:
     )
 
 
+def _sides(embedding: Embedding[CanonicalResult]) -> tuple[Loadings, Loadings]:
+    fit, labels = embedding.result.fit, variable_labels(embedding)
+    n_first = fit.first.loadings.shape[1]
+    return Loadings(fit.first.loadings, labels[:n_first]), Loadings(
+        fit.second.loadings, labels[n_first:]
+    )
+
+
+def _leading(embedding: Embedding[CanonicalResult]) -> Finding:
+    first, second = (
+        side.variables[int(np.abs(side.values[0]).argmax())] for side in _sides(embedding)
+    )
+    headline = tr(
+        "That pair is led by {first} in one view and by {second} in the other.",
+        first=first,
+        second=second,
+    )
+    return Finding(headline, section=RESULT)
+
+
 def _pairs(embedding: Embedding[CanonicalResult]) -> Grid:
-    result, labels = embedding.result, variable_labels(embedding)
-    fit, n_first = result.fit, result.fit.first.loadings.shape[1]
-    sides = [
-        Loadings(fit.first.loadings, labels[:n_first]),
-        Loadings(fit.second.loadings, labels[n_first:]),
-    ]
+    result, fit, sides = embedding.result, embedding.result.fit, _sides(embedding)
     listed: list[list[Cell]] = [
         [
             name,

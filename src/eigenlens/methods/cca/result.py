@@ -35,10 +35,14 @@ class CanonicalResult:
         return int(np.cumprod(self.held_out > self.chance).sum())
 
 
-def cross_validate(fit: CanonicalFit, views: Views, first: Rows, second: Rows) -> CanonicalResult:
-    """Refit in folds of the rows that have something in both views."""
+def cross_validate(
+    fit: CanonicalFit, views: Views, first: Rows, second: Rows, *, ordered: bool
+) -> CanonicalResult:
+    """Refit in folds of the rows that have something in both views: in blocks, if `ordered`."""
     both = ~(blank(first) | blank(second))
     complete = filled(first[both], fit.first.imputer), filled(second[both], fit.second.imputer)
-    held_out = held_out_correlations(*complete, fit.k, np.array([fit.regularization]))[0]
+    held_out = held_out_correlations(
+        *complete, fit.k, np.array([fit.regularization]), ordered=ordered
+    )[0]
     chance = min(_STANDARD_ERRORS / np.sqrt(min(both.sum(), SAMPLE_ROWS)), 0.99)
     return CanonicalResult(fit, views, fit.correlations, held_out, float(chance))

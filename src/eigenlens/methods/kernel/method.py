@@ -33,7 +33,7 @@ def _fit(table: Table, params: MethodParams) -> Embedding[KernelResult]:
         embed(result, model, table),
         shares=fit.ratios,
         spectrum=fit.spectrum,
-        grounds=[Statement("bend")],
+        grounds=[Statement("bend" if fit.k > 2 else "early bend")],
     )
 
 

@@ -7,12 +7,13 @@ from typing import Any, ClassVar
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
-from eigenlens.core.rank.folds import sample_rows, split_rows
+from eigenlens.core.rank.folds import sample_rows
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError
 from eigenlens.messages import setting, tr, trn
 from eigenlens.methods.preparation import blank, filled
 from eigenlens.methods.variates import DecomposedView, Variates
+from eigenlens.table.holdout import plan_holdout, target_splits
 from eigenlens.table.target import Target
 
 _ROWS_A_DIMENSION = 3  # with fewer, any classes can be parted, and the parting means nothing
@@ -121,10 +122,10 @@ def held_out_recalls(rows: Rows, target: Target, fit: DiscriminantFit) -> Floats
     usable = np.flatnonzero(target.known & ~blank(rows))
     usable = usable[sample_rows(len(usable), classes=target.values[usable])]
     rows = filled(rows[usable], fit.variates.imputer)
-    target = target.take(usable)
+    target, _ = plan_holdout(rows, target.take(usable))
     truth = np.array(target.classes)[target.values.astype(int)]
     right = np.zeros(len(rows), bool)
-    for train, test in split_rows(len(rows), classes=target.values):
+    for train, test in target_splits(target):
         if 1 < len(np.unique(target.values[train])) < len(train):
             fold = fit_discriminants(rows[train], target.take(train), None, fit.k)
             right[test] = np.array(fold.classes)[fold.nearest_class(rows[test])] == truth[test]

@@ -11,6 +11,7 @@ from eigenlens.methods.lda.fit import fit_discriminants, held_out_recalls
 from eigenlens.methods.lda.report import describe
 from eigenlens.methods.lda.result import DiscriminantResult
 from eigenlens.methods.report import standard_report
+from eigenlens.table.ordering import in_order
 from eigenlens.table.table import Table
 
 
@@ -21,7 +22,9 @@ def _fit(table: Table, params: MethodParams) -> Embedding[DiscriminantResult]:
             tr("LDA needs a column of classes; name it with {target}", target=setting("target"))
         )
     fit = fit_discriminants(table.values, target, params.n_components, params.max_components)
-    result = DiscriminantResult(fit, target.name, held_out_recalls(table.values, target, fit))
+    rows, in_time, ordered = in_order(table, params.ordered, params.held_out(target, table))
+    held_out = replace(in_time or target, ordered=ordered or params.ordered)
+    result = DiscriminantResult(fit, target.name, held_out_recalls(rows, held_out, fit))
     return replace(
         embed(result, model_of("LDA", fit, table), table),
         shares=fit.ratios,

@@ -18,6 +18,14 @@ def describe(embedding: Embedding[DiscriminantResult], view: View) -> MethodRepo
     listed: list[list[Cell]] = [
         [name, Bar(float(share))] for name, share in zip(fit.classes, recalls, strict=True)
     ]
+    caption = ""
+    if len(listed) > _MAX_CLASSES:
+        listed = [listed[i] for i in recalls.argsort(kind="stable")[:_MAX_CLASSES]]
+        caption = tr(
+            "The worst {n_shown} of {n_classes:,} classes.",
+            n_shown=len(listed),
+            n_classes=len(recalls),
+        )
     accuracy, chance = float(recalls.mean()), 1 / len(fit.classes)
     about = tr(
         "These directions part the classes of {target} best, however little variance they hold. "
@@ -47,7 +55,7 @@ def describe(embedding: Embedding[DiscriminantResult], view: View) -> MethodRepo
         findings=[finding],
         target=target,
         facts=[Fact(percentage(accuracy), tr("placed right when held out"))],
-        grids=[Grid([target, tr("Held-out rows placed right")], listed[:_MAX_CLASSES], half=True)],
+        grids=[Grid([target, tr("Held-out rows placed right")], listed, "", caption, half=True)],
         json={"lda": {"classes": list(fit.classes), "balanced_accuracy": accuracy}},
         loadings_caption=tr("Each column's correlation with each axis."),
         share_label=marked("of the separation"),

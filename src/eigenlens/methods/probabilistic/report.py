@@ -8,7 +8,7 @@ from eigenlens.messages import tr, trn
 from eigenlens.methods.interface import Embedding
 from eigenlens.methods.probabilistic.result import LatentResult
 from eigenlens.methods.report import MAX_LISTED, RESULT, MethodReport, cautions, variable_labels
-from eigenlens.report.grid import Cell, Grid, percent
+from eigenlens.report.grid import Cell, Figures, Grid, percent
 from eigenlens.report.page import Fact, Finding
 from eigenlens.report.plots.view import View
 
@@ -52,7 +52,7 @@ def _filled_values(result: LatentResult, labels: Sequence[str]) -> list[Grid]:
     axes, missing = result.fit.axes, result.missing_shares
     spread = np.sqrt(axes.column_variances) * axes.divisor
     listed: list[list[Cell]] = [
-        [labels[j], percent(missing[j]), result.filled_deviations[j], spread[j]]
+        [labels[j], Figures(percent(missing[j])), result.filled_deviations[j], spread[j]]
         for j in np.argsort(-missing, kind="stable")[:MAX_LISTED]
         if missing[j]
     ]

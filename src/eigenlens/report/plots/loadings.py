@@ -29,6 +29,7 @@ from eigenlens.report.wording import interval
 from eigenlens.table.spectrum import spectral_axis
 
 MAX_COMPONENTS, MAX_VARIABLES = 12, 24
+_ALL_VARIABLES = 30  # leaving out a few would save little room
 
 
 def leading(loadings: Floats, most: int) -> np.ndarray:
@@ -59,7 +60,8 @@ def heat_map(
 
     A line under the map says how many of each it leaves out. Colours stop deepening at `darkest`.
     """
-    chosen = leading(loadings[:MAX_COMPONENTS], MAX_VARIABLES)
+    most = len(variables) if len(variables) <= _ALL_VARIABLES else MAX_VARIABLES
+    chosen = leading(loadings[:MAX_COMPONENTS], most)
     cells = loadings[:MAX_COMPONENTS, chosen].T
     reach = min(float(np.abs(cells).max()), darkest) or 1.0
     style = "z.2f" if 0.3 < reach < 20 else "z.2g" if reach < 20 else "z,.0f"

@@ -110,6 +110,9 @@ def share_bars(
         ax.bar_label(bars, [percent(share) for share in shares[top]], padding=3, size=8)
         ax.set_yticks(places, labels([names[j] for j in top]))
         ax.set(xlabel=meaning, ylim=(len(top) - 0.4, -0.6), xmargin=0.18)
+        if (n_positive := int(np.sum(shares > 0))) > len(top):
+            cut = tr("The leading {shown} of {total:,} variables", shown=len(top), total=n_positive)
+            ax.set_title(cut, size=8, loc="right")
         ax.locator_params(axis="x", nbins=4)
         ax.xaxis.set_major_formatter(FuncFormatter(lambda share, _: f"{100 * share:g}%"))
         ax.tick_params(axis="y", length=0)

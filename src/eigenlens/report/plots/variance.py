@@ -48,7 +48,7 @@ def scree(shares: Floats, k: int, *, meaning: str = "", ax: Axes | None = None) 
         ax.annotate(
             tr("{share} at k = {k}", share=percent(total[k - 1]), k=k),
             (k, total[k - 1]),
-            xytext=(-7 if side == "right" else 7, -14),
+            xytext=(-9, 1) if side == "right" else (7, -14),
             textcoords="offset points",
             ha=side,
         )
@@ -97,7 +97,9 @@ def canonical_correlations(
         ax.plot(counts[:k], fitted[:k], "o-", ms=5, color=BLUE, label=tr("kept"))
         ax.plot(counts, held_out, "s-", ms=4, color=GREEN, label=tr("held out"))
         ax.axhline(chance, color=RED, lw=1, ls="--", label=tr("limit of chance"))
-        ax.set(xlabel=tr("Pair"), ylabel=tr("Correlation"), ylim=(min(0, held_out.min() - 0.05), 1))
+        ax.set(
+            xlabel=tr("Pair"), ylabel=tr("Correlation"), ylim=(min(0, held_out.min() - 0.05), 1.05)
+        )
         _count_axis(ax)
         legend(ax)
         hover(ax, counts, fitted, [f"{i}: {r:.3f}" for i, r in enumerate(fitted, 1)])

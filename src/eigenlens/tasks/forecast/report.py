@@ -71,7 +71,7 @@ class ForecastReport:
         if test := self.backtest:
             parts += [terminal.paragraph(str(finding), "- ") for finding in self._findings(test)]
             parts += ["", terminal.table(self._comparison(test))]
-        return "\n".join([*parts, "", terminal.table(self._ahead(most=15))])
+        return "\n".join([*parts, "", terminal.table(self._ahead(most=15, width=30))])
 
     def to_dict(self) -> dict[str, Any]:
         """The command's JSON."""
@@ -182,11 +182,11 @@ class ForecastReport:
             tr("A dash marks a sensor that had no readings to compare.") if unscored else "",
         )
 
-    def _ahead(self, most: int = _MAX_SENSORS) -> Grid:
+    def _ahead(self, most: int = _MAX_SENSORS, width: int = 80) -> Grid:
         steps = np.unique(np.linspace(0, len(self.forecast) - 1, 4).round().astype(int))
         first, rows = self.forecast.to_series()[steps], self.forecast[steps, 1 : most + 1]
         heads = [f"+{s}" if first.dtype.is_integer() else str(s).removesuffix(":00") for s in first]
-        names, rest = terminal.told_apart(rows.columns, 30), len(self.sensors) - rows.width
+        names, rest = terminal.told_apart(rows.columns, width), len(self.sensors) - rows.width
         return Grid(
             [tr("Sensor"), *heads],
             [[name, *column] for name, column in zip(names, rows, strict=True)],
@@ -212,6 +212,7 @@ class ForecastReport:
                 ax.plot(ahead, self.forecast[:, j + 1], ".-", color=theme.RED, label=tr("forecast"))
                 ax.set_title(theme.label(self.sensors[j], 50), loc="right")
                 ax.margins(x=0.01)
+                ax.yaxis.set_major_formatter("{x:,.10g}")
             axes[-1].set_xlabel(tr("Steps from the last row"))
             theme.legend(axes[0])
         return figure
@@ -234,7 +235,16 @@ def _against_guesses(test: Backtest) -> Finding:
         n_test=test.n_test,
         gain=percent(gain, 0),
     )
-    return Finding(beats, detail, "good", _SECTION)
+    by_sensor = test.rmse_by_sensor
+    n_worse = int(np.sum(by_sensor[SCORES] > by_sensor[rival]))
+    if 2 * n_worse <= (n_sensors := len(by_sensor[SCORES])):
+        return Finding(beats, detail, "good", _SECTION)
+    worse = tr(
+        "That gain comes from a few sensors: for {n_worse:,} of the {n_sensors:,} it is worse.",
+        n_worse=n_worse,
+        n_sensors=n_sensors,
+    )
+    return Finding(beats, sentences(detail, worse), "warn", _SECTION)
 
 
 def _against_channels(test: Backtest) -> Finding:
@@ -289,5 +299,5 @@ def _error_by_step(test: Backtest) -> "Figure":
             )
         ax.xaxis.set_major_locator(MaxNLocator(integer=True))
         ax.set(xlabel=tr("Steps ahead"), ylabel=tr("RMSE, in standard deviations"), ylim=(0, None))
-        theme.legend(ax)
+        theme.legend(ax, columns=3)
     return theme.figure_of(ax)

@@ -59,7 +59,7 @@ def comparison_grid(result: Predictor) -> Grid:
             ),
             row(
                 tr("without PCA") if by_pca else tr("plain columns"),
-                len(lags.names(result.schema.measurements)),
+                len(result.without_pca.trials[0].columns),
                 result.without_pca,
             ),
             [

@@ -175,7 +175,12 @@ def _section(result: Predictor) -> Section:
         outcome = Chart(figures.parity(result), tr("Predicted against measured"), reading)
     else:
         outcome = confusion_grid(result, result.target.classes)
-    blocks: list[Block] = [_method(result), comparison_grid(result), curve, outcome]
+    blocks: list[Block] = [
+        _method(result),
+        comparison_grid(result),
+        curve if len(result.curve) > 1 else None,
+        outcome,
+    ]
     if (found := result.coefficients) and result.beats_guessing:
         if (along := figures.coefficient_curves(found)) is not None:
             reading = tr(

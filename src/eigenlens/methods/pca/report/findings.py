@@ -4,7 +4,6 @@ from eigenlens.diagnostics.checklist.result import verdict
 from eigenlens.diagnostics.choose_k.report import (
     against_recommended,
     recall_sentence,
-    relation_sentences,
 )
 from eigenlens.diagnostics.interpret.describe import Component
 from eigenlens.diagnostics.interpret.report import (
@@ -17,7 +16,7 @@ from eigenlens.diagnostics.interpret.report import (
 from eigenlens.diagnostics.outliers.report import unusual_finding
 from eigenlens.messages import setting, tr, trn
 from eigenlens.methods.pca.report.study import MEANING, ROWS, UNUSUAL, Study
-from eigenlens.methods.review_report import COUNT, TRUST
+from eigenlens.methods.review_report import COUNT, TRUST, checklist_fact, relation_findings
 from eigenlens.persist.model import score_names
 from eigenlens.report.grid import counted, percent
 from eigenlens.report.page import Fact, Finding
@@ -25,7 +24,6 @@ from eigenlens.report.plots.view import View
 from eigenlens.report.wording import percentage, sentences
 
 _LONGEST_HEADLINE = 70
-_MAX_RELATIONS = 3
 
 
 def findings(study: Study, view: View) -> list[Finding]:
@@ -50,8 +48,7 @@ def findings(study: Study, view: View) -> list[Finding]:
 
 def facts(study: Study, view: View) -> list[Fact]:
     """The headline numbers."""
-    fit, statuses = study.fit, [item.status for item in study.checklist.items]
-    checked, failed = len(statuses) - statuses.count("not checked"), statuses.count("fail")
+    fit = study.fit
     return [
         Fact(f"{fit.k:,}", trn("component kept", "components kept", fit.k)),
         Fact(percent(1 - fit.unexplained), tr("of the variance")),
@@ -59,13 +56,7 @@ def facts(study: Study, view: View) -> list[Fact]:
             f"{study.n_flagged:,}",
             trn("of {n:,} row unusual", "of {n:,} rows unusual", view.n_rows),
         ),
-        Fact(
-            tr("{n_failed} of {n_checked}", n_failed=failed, n_checked=checked),
-            tr("checks failed"),
-            "bad",
-        )
-        if failed
-        else Fact(tr("Passes"), tr("the checklist"), "good"),
+        checklist_fact(study.checklist),
     ]
 
 
@@ -114,28 +105,9 @@ def _holding(component: Component) -> str:
 
 
 def _relations(study: Study) -> list[Finding]:
-    told = relation_sentences(study.choice.relations, study.labels)
-    if not told or study.is_spectrum:  # smoothing ties neighbouring wavelengths together
+    if study.is_spectrum:  # smoothing ties neighbouring wavelengths together
         return []
-    first, *others = told[:_MAX_RELATIONS]
-    more = len(told) - _MAX_RELATIONS
-    rest = trn("There is {n:,} more such relation.", "There are {n:,} more such relations.", more)
-    return [Finding(first, sentences(*others, rest if more > 0 else _twice(study)), section=TRUST)]
-
-
-def _twice(study: Study) -> str:
-    """How to keep totals and copies from adding their parts' weight a second time."""
-    relations = study.choice.relations
-    kinds = ("sum", "mean", "copy", *["formula"] * (len(relations) == 1))
-    # Of three columns, one may as well be the others' difference; that one would stand last.
-    plain = [one for one in relations if len(one.others) != 2 or one.column > max(one.others)]
-    derived = [study.table.columns[one.column] for one in plain if one.kind in kinds]
-    if not derived or len(study.table.columns) - len(derived) < 2:
-        return ""
-    return tr(
-        "That counts the same thing twice, which {setting} avoids.",
-        setting=setting("supplementary", ",".join(derived)),
-    )
+    return relation_findings(study.choice, study.table.columns, study.labels)
 
 
 def _labels(study: Study) -> list[Finding]:

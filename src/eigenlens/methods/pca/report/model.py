@@ -8,10 +8,16 @@ from eigenlens.diagnostics.interpret.report import (
 from eigenlens.messages import tr
 from eigenlens.methods.pca.report.study import Study
 from eigenlens.methods.plots import Plots
-from eigenlens.methods.review_report import COUNT, TRUST, checklist_grid, rules_details
+from eigenlens.methods.review_report import (
+    COUNT,
+    TRUST,
+    checklist_grid,
+    count_blocks,
+    rules_details,
+)
 from eigenlens.report.grid import Bar, Cell, Figures, Grid, number, percent
-from eigenlens.report.page import Block, Bullets, Chart, Details, Finding, Section
-from eigenlens.report.wording import interval, sentences
+from eigenlens.report.page import Block, Bullets, Details, Section
+from eigenlens.report.wording import interval
 
 _MAX_EIGENVALUES = 20
 
@@ -25,34 +31,9 @@ def sections(study: Study, plots: Plots) -> list[Section]:
 
 
 def _count(study: Study, plots: Plots) -> list[Block]:
-    choice, (headline, why) = study.choice, study.recommendation
-    reading = [tr("The dotted line is this model.")]
-    if choice.holdout:
-        reading.append(
-            tr(
-                "Held-out error is that of guessing hidden cells; once it rises, further "
-                "components only fit noise."
-            )
-        )
-    if choice.task:
-        reading.append(
-            tr("The task is to predict {target}, and higher is better.", target=choice.task.target)
-        )
-    if choice.recall:
-        reading.append(
-            tr("Neighbours kept are what a search for similar rows would still find in the scores.")
-        )
+    choice = study.choice
     return [
-        Finding(headline, sentences(why, tr("This model keeps {k}.", k=study.fit.k))),
-        Chart(
-            plots.eigenvalues(),
-            tr("Scree plot"),
-            tr(
-                "Where the line levels off, the rest is mostly noise. A component above Kaiser's "
-                "line holds more than an average column."
-            ),
-        ),
-        Chart(plots.against_k(), tr("What each further component brings"), sentences(*reading)),
+        *count_blocks(choice, study.fit.k, plots),
         rules_details(choice),
         Details(tr("Eigenvalues"), [_eigenvalues(study)]),
     ]

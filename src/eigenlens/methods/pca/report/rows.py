@@ -52,7 +52,7 @@ def _scores(study: Study, view: View, plots: Plots) -> list[Block]:
             "are alike on the components drawn."
         )
     ]
-    if plots.dimensions > 1:
+    if plots.dimensions > 1 and not study.is_spectrum:
         reading = tr("A row that lies in an arrow's direction has a high value in that column.")
         blocks.append(Chart(plots.biplot(), tr("Scores with the leading columns"), reading))
     blocks.append(_weightiest(study, view))
