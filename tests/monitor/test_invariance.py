@@ -147,6 +147,18 @@ def test_a_tag_that_the_historian_starts_to_compress_is_told_once(seed, hold):
     assert verdicts.alarm.mean() < 0.07
 
 
+@pytest.mark.parametrize("seed", [0, 2])
+def test_sensors_that_drift_at_random_under_their_noise_raise_no_flood(seed):
+    rows = lagged_plant(9000, 12, seed)
+    rows[:, :3] += (
+        np.random.default_rng(100 + seed).normal(0, 0.01, rows.shape).cumsum(axis=0)[:, :3]
+    )
+    rows[8700:, 7] += 3
+    alarm = Monitor().fit(rows[:3000]).scan(rows[3000:]).alarm
+    assert alarm[:5700].mean() < 0.02
+    assert alarm[5700:].mean() > 0.95
+
+
 def test_a_daily_peak_of_a_quiet_sensor_is_normal():
     train, new, _ = plant(0)
     train, new = (
