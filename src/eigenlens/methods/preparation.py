@@ -136,13 +136,14 @@ def spanned(
     lengths, basis = singular_pairs(directions)
     basis = basis[lengths > 1e-10 * lengths[0]]
     deviations, turn = singular_pairs(np.vstack([factors @ basis.T, (basis * np.sqrt(noise)).T]))
-    rest = max(axes.total_variance - float(deviations @ deviations), 0.0)
+    rest = axes.total_variance - float(deviations @ deviations)
+    rest *= rest > 1e-12 * axes.total_variance
     return replace(
         axes,
         components=turn @ basis,
         variances=deviations**2,
         noise_variance=rest / max(int(np.sum(~axes.constant)) - len(basis), 1),
-        spectrum=None,
+        spectrum=None if rest else deviations**2,
     )
 
 

@@ -124,7 +124,7 @@ def _meaning(embedding: Embedding[object], view: View) -> list[Finding]:
     ):
         return []
     axes = principal_axes(model, view.table)
-    coded = axes.code(view.table)
+    coded = axes.code(view.table.take(slice(1)))  # only its columns' names are needed
     described = components_of(model, axes, coded, column_labels(coded.columns, model.tags))
     told = [
         tr(
