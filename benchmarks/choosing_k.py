@@ -3,6 +3,8 @@
 python -m benchmarks.choosing_k
 """
 
+from itertools import product
+
 import numpy as np
 from sklearn.datasets import load_iris
 
@@ -19,13 +21,9 @@ CASES = (  # rows, columns, rank, noise
 SEEDS = range(100, 120)
 KINDS = ("Gaussian", "unscaled", "heavy tails", "skewed", "Likert", "missing")
 NOISE_SHAPES = ((16, 7), (35, 5), (60, 15), (400, 25), (3000, 12), (25, 120))
-PLANTED = (
-    (20, 12, 2),
-    (50, 15, 3),
-    (400, 25, 5),
-    (3000, 9, 2),
-    (35, 120, 3),
-)  # rows, columns, rank
+# Rows, columns and rank.
+PLANTED = ((20, 12, 2), (50, 15, 3), (400, 25, 5), (3000, 9, 2), (35, 120, 3))
+SPIKED = ((500, 20, 3), (1000, 12, 2), (150, 150, 8), (50, 300, 3), (200, 40, 5))
 REPEATS = 10
 
 
@@ -67,7 +65,7 @@ def recommendations():
     """How often the recommendation is right, by the kind of noise."""
     print("| Noise | Only noise | A planted rank | Three pairs |")
     for kind in KINDS:
-        rng = np.random.default_rng(2027)
+        rng = np.random.default_rng(31)
         empty = [np.zeros(shape) for shape in NOISE_SHAPES * REPEATS]
         planted = [simulated(*case, 0, rng) for case in PLANTED * REPEATS]
         pairs = [rng.standard_normal((n, 3)).repeat(2, axis=1) for n in (14, 14, 25) * REPEATS]
@@ -79,8 +77,21 @@ def recommendations():
         print(f"| {kind}", *(f"{r.sum()} of {len(r)}" for r in right), sep=" | ", end=" |\n")
 
 
+def pursuit_ranks():
+    """How often pursuit finds the rank, with spikes of 10 to 30 in 1 to 10% of the cells."""
+    rng, right = np.random.default_rng(32), []
+    for case, noise, share in product(SPIKED, (0, 0.001, 0.01, 0.1, 0.5), (0.01, 0.05, 0.1)):
+        rows = simulated(*case, noise, rng)
+        spikes = rng.choice([-1, 1], rows.shape) * rng.uniform(10, 30, rows.shape)
+        rows += spikes * (rng.random(rows.shape) < share)
+        fits = (el.PrincipalComponentPursuit(scale=on).fit(rows) for on in (True, False))
+        right += [fit.rank_ == case[2] for fit in fits]
+    print(f"Pursuit finds the rank in {sum(right)} of {len(right)} fits")
+
+
 def main():
     recommendations()
+    pursuit_ranks()
     print("| Rows x columns", "Rank", "Noise", *RULES, "Recommended |", sep=" | ")
     passed = []
     for n_rows, n_columns, rank, noise in CASES:

@@ -90,7 +90,7 @@ def choose_components(
     estimate = estimate_rank(whole, CUSTOMARY_SHARES[purpose], rows)
     holdout, holdout_vote = _holdout(rows, leave_one_out, settings)
     votes = [*_share_votes(ratios), *_model_votes(whole, estimate), holdout_vote]
-    k, grounds = estimate.k, _grounds(estimate, ratios, purpose)
+    k, grounds = estimate.k, _grounds(estimate, ratios, purpose, whole.n_rows > len(whole.mean))
     if purpose == "clustering" and k < (needed := _for_clustering(ratios, estimate.counts)):
         k, grounds = needed, [Statement("clustering")]
     task, include = None, [min(k, max_components or k), kept or 1]
@@ -203,12 +203,13 @@ def _how(used: int, n_rows: int, ordered: bool) -> list[Statement]:
     return [*sampled, Statement("blocks")] if ordered else sampled
 
 
-def _grounds(estimate: RankEstimate, ratios: Floats, purpose: str) -> list[Statement]:
+def _grounds(estimate: RankEstimate, ratios: Floats, purpose: str, tall: bool) -> list[Statement]:
     share = CUSTOMARY_SHARES[purpose]
     custom = {"share": share, "purpose": purpose, "k": reach_share(ratios, 1.0, share)}
     fields: dict[str, Any] = {"rules": estimate.agreeing} if estimate.basis == "agreed" else custom
     grounds = [Statement(estimate.basis, **fields)]
-    if (named := worth_naming(estimate.relations)) and estimate.basis != "custom":
+    # In a wide table a relation leaves no eigenvalue near zero, and so sways no rule.
+    if tall and (named := worth_naming(estimate.relations)) and estimate.basis != "custom":
         grounds.append(Statement("relations", n=len(named)))
     return grounds
 
