@@ -35,6 +35,7 @@ from eigenlens.methods.registry import METHODS
 
 SHAPES = ("2000x40", "30x6", "20000x40", "2000x400", "100x4000")
 """The usual table comes first; then a tiny one, ten times its rows, its columns, and a wide one."""
+_ROWS_A_PART = 100
 _NOT_LOADED = re.compile("service|distributed|lstm|__main__")
 Job = Callable[[], Any]
 
@@ -61,13 +62,17 @@ def written(name: str, shape: Shape, folder: Path) -> Path:
     y = pl.mean_horizontal(pl.nth(0, 1, 2)).fill_null(20) + 0.3 * pl.Series(noise)
     timed = frame.with_columns(time=pl.from_epoch(1_700_000_000 + 60 * pl.int_range(pl.len())))
     grade = pl.format("grade {}", (y.rank("ordinal") - 1) * 5 // pl.len())
+    answers = frame.select((pl.all() - pl.all().mean() + 3).round().clip(1, 5).cast(int))
+    if name == "parts.csv":
+        for i, part in enumerate(frame.iter_slices(_ROWS_A_PART)):
+            part.write_csv(f"{path}{i}.csv")
+        return Path(f"{path}*.csv")
     frame = {
         "table": lambda: frame,
         "quantity": lambda: frame.with_columns(y=y),
         "classes": lambda: frame.with_columns(y=grade),
-        "answers": lambda: frame.select(
-            (pl.all() - pl.all().mean() + 3).round().clip(1, 5).cast(int)
-        ),
+        "answers": lambda: answers,
+        "categories": lambda: answers.select(pl.all().replace_strict(dict(enumerate("VWXYZ", 1)))),
         "totals": lambda: frame.with_columns(total=pl.sum_horizontal(pl.nth(0, 1, 2))),
         "timed": lambda: timed,
         "long": lambda: timed.unpivot(index="time", variable_name="tag").drop_nulls(),
@@ -79,7 +84,7 @@ def written(name: str, shape: Shape, folder: Path) -> Path:
 
 COMMANDS = [
     *(f"fit {name} -o model.npz" for name in (
-        "table.csv", "table.parquet", "table.jsonl", "table.xlsx", "long.csv"
+        "table.csv", "table.parquet", "table.jsonl", "table.xlsx", "long.csv", "parts.csv"
     )),
     *(f"fit table.csv -o model.npz {options}" for options in (
         "-k auto", "-k loo", "--preprocess log", "--preprocess msc", "--preprocess savgol:5:2:1",
@@ -89,6 +94,8 @@ COMMANDS = [
     "fit totals.csv -o model.npz -k auto",
     "check table.csv",
     "analyze table.csv",
+    "analyze parts.csv",
+    "analyze categories.csv --method mixed",
     *(f"analyze table.csv {options}" for options in (
         "--xlsx", "--rank", "--cluster", "--cluster dbscan", "--rotate oblimin"
     )),
@@ -106,7 +113,7 @@ COMMANDS = [
     "analyze quantity.csv --target y --model linear --cluster 3 --rotate varimax -o chain"
     " ; transform chain/model.npz quantity.csv -o scores.csv",
     "analyze quantity.csv --target y --model pls -o chain ; export chain/model.npz -o model.onnx",
-    "forecast timed.csv",
+    "forecast timed.csv -o forecast",
     "features timed.csv --window 16 -o features.csv",
     "compress table.csv -o packed.npz",
 ]  # fmt: skip

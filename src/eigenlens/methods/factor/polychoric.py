@@ -14,7 +14,8 @@ from eigenlens.messages import tr
 
 MAX_LEVELS, MAX_ITEMS = 12, 300
 _FAR = 10.0  # standard deviations: as good as infinity for a threshold
-_BISECTIONS = 22
+_BISECTIONS = 11
+_PAIRS_AT_ONCE = 1000
 _MIN_EIGENVALUE = 1e-6
 _NODES, _WEIGHTS = np.polynomial.legendre.leggauss(16)
 
@@ -29,11 +30,14 @@ def polychoric(answers: Floats) -> Floats:
     thresholds = np.array([_thresholds(item, width) for item in codes.T])
     varying = np.flatnonzero([len(found) > 1 for found in levels])
     matrix = np.eye(n_items)
-    for place, i in enumerate(varying[:-1], 1):
-        others = varying[place:]
-        counts = np.array([_crosstab(codes[:, i], codes[:, j], width) for j in others])
-        found = _most_likely(counts, thresholds[i][None, :, None], thresholds[others][:, None, :])
-        matrix[i, others] = matrix[others, i] = found
+    pairs = varying[np.column_stack(np.triu_indices(len(varying), 1))]
+    for start in range(0, len(pairs), _PAIRS_AT_ONCE):
+        first, second = pairs[start : start + _PAIRS_AT_ONCE].T
+        tables = [
+            _crosstab(codes[:, i], codes[:, j], width) for i, j in zip(first, second, strict=True)
+        ]
+        h, k = thresholds[first].T[:, None], thresholds[second].T[None]
+        matrix[first, second] = matrix[second, first] = _most_likely(np.dstack(tables), h, k)
     return matrix
 
 
@@ -81,16 +85,35 @@ def _crosstab(first: np.ndarray, second: np.ndarray, width: int) -> Floats:
 
 
 def _most_likely(counts: Floats, h: Floats, k: Floats) -> Floats:
-    """For each table of counts, bisect to where the likelihood's slope is zero."""
-    rho = np.zeros((len(counts), 1, 1))
-    for step in 0.5 ** np.arange(1, _BISECTIONS + 1):
-        angle = np.arcsin(rho)
+    """For each table of counts, along the last axis, the correlation of the greatest likelihood.
+
+    Bisection of its arcsine brackets the zero of the slope, and a straight line then finds it.
+    """
+    independent = _cells(ndtr(h) * ndtr(k))
+    h, k = h[1:-1], k[:, 1:-1]  # the density is zero at the outermost thresholds
+
+    def slope(angle: Floats) -> Floats:
         nodes = zip(_NODES, _WEIGHTS, strict=True)
         gain = sum(weight * _density(h, k, angle * (node + 1) / 2) for node, weight in nodes)
-        shares = np.maximum(_cells(ndtr(h) * ndtr(k) + gain * angle / 2), 1e-14)
-        slope = np.sum(counts * _cells(_density(h, k, angle)) / shares, axis=(1, 2), keepdims=True)
-        rho += step * np.sign(slope)
-    return rho.ravel()
+        shares = np.maximum(independent + _cells(_framed(gain * angle / 2)), 1e-14)
+        return np.asarray(np.sum(counts * _cells(_framed(_density(h, k, angle))) / shares, (0, 1)))
+
+    angle, rising, falling = np.zeros((3, counts.shape[2]))
+    for step in np.pi / 2 ** np.arange(2, _BISECTIONS + 2):
+        found = slope(angle)
+        rising, falling = np.where(found > 0, [found, falling], [rising, -found])
+        angle += step * np.sign(found)
+    tilt = np.divide(
+        rising - falling,
+        rising + falling,
+        np.zeros(len(angle)),
+        where=np.minimum(rising, falling) > 0,
+    )
+    return np.sin(angle + step * tilt)
+
+
+def _framed(inner: Floats) -> Floats:
+    return np.pad(inner, [(1, 1), (1, 1), (0, 0)])
 
 
 def _density(h: Floats, k: Floats, angle: Floats) -> Floats:
@@ -100,4 +123,4 @@ def _density(h: Floats, k: Floats, angle: Floats) -> Floats:
 
 
 def _cells(corners: Floats) -> Floats:
-    return np.diff(np.diff(corners, axis=1), axis=2)
+    return np.diff(np.diff(corners, axis=0), axis=1)

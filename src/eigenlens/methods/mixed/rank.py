@@ -29,7 +29,8 @@ def mixed_count(rule: str, whole: Decomposition, coded: Floats, spans: Sequence[
         )
     values = whole.variances[whole.variances > 1e-12 * whole.variances[0]]
     if rule in ("auto", "parallel"):
-        limits = remembered("shuffles", lambda: _shuffled_limits(coded, spans), coded, spans)
+        alike = coded.astype(np.float32)  # a table that is coded again differs by rounding
+        limits = remembered("shuffles", lambda: _shuffled_limits(coded, spans), alike, spans)
         return int(np.cumprod(values > limits[: len(values)]).sum())
     # Independent columns give eigenvalues of 1 on average, in as many dimensions as their sum.
     n_dimensions = max(len(values), round(whole.total_variance))
