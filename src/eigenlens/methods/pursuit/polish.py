@@ -20,6 +20,7 @@ _FAINT = 0.001  # of the largest singular value
 _NARROW = 1.0  # the ninth decile of an axis' scores over their root mean square; 1.6 if Gaussian
 _INEXACT_SHARE = 0.001
 _MAX_ROUNDS = 50
+_MANY_AXES, _FEW_ROUNDS = 20, 10  # more axes seldom settle, and each round costs more
 _SETTLED = 0.02  # of the noise
 _QUIETEST = 0.1  # of the usual column's noise, so that no column takes an axis for itself
 
@@ -65,7 +66,7 @@ def polished(
 def _refitted(table: Floats, fitted: Floats, axes: Floats, spread: Floats, centred: bool) -> Floats:
     """Fit as many axes to the sound cells, with each column in units of its noise."""
     unit: Floats = np.ones(len(spread))
-    for _ in range(_MAX_ROUNDS):
+    for _ in range(_MAX_ROUNDS if len(axes) <= _MANY_AXES else _FEW_ROUNDS):
         residuals, noise, trust = _sound(table - fitted, spread, len(axes), _LEAST)
         # A column's residual lacks the part of its noise that the axes absorb: its leverage.
         noise /= np.sqrt(np.maximum(1 - (axes**2).sum(axis=0), _LEAST))
