@@ -124,7 +124,7 @@ def _as_csv(frame: pl.DataFrame, separator: str) -> memoryview:
 
 def _writable(column: pl.Series, verbatim: bool) -> pl.Series:
     if column.dtype.is_float():
-        return column.fill_nan(None) if np.isnan(column.sum()) else column
+        return column.fill_nan(None) if np.isnan(float(column.sum())) else column
     if column.dtype.is_nested() or column.dtype in (pl.Object, pl.Binary, pl.Duration):
         cells = [None if cell is None else str(cell) for cell in column.to_list()]
         column = pl.Series(column.name, cells, dtype=pl.String)

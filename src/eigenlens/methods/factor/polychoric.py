@@ -109,7 +109,7 @@ def _most_likely(counts: Floats, h: Floats, k: Floats) -> Floats:
         np.zeros(len(angle)),
         where=np.minimum(rising, falling) > 0,
     )
-    return np.sin(angle + step * tilt)
+    return np.asarray(np.sin(angle + step * tilt))
 
 
 def _framed(inner: Floats) -> Floats:
