@@ -133,3 +133,12 @@ def test_clean_clusters_hold_no_row_beyond_chance(seed):
     rng = np.random.default_rng(seed)
     rows = rng.normal(size=(900, 4)) + 5 * np.eye(4)[rng.integers(0, 3, 900)]
     assert "further out than chance" not in said(el.analyze(rows, 3))
+
+
+def test_noise_is_said_once_and_a_tie_gives_both_shares():
+    noise = np.random.default_rng(1).standard_normal((200, 5))
+    assert said(el.analyze(noise)).count("little to summarise") == 1
+    unrelated = np.linalg.qr(noise[:14] - noise[:14].mean(axis=0))[0][:, :2]
+    pairs = np.repeat(5 * unrelated, 3, axis=1) + 0.2 * np.random.default_rng(0).random((14, 6))
+    second = np.linalg.eigvalsh(np.corrcoef(pairs.T))[-2] / 6
+    assert f"PC2 holds {second:.0%}, too close" in said(el.analyze(pairs, 2))

@@ -106,7 +106,7 @@ def test_correlations_with_gaps_are_pairwise():
 def test_unsuitable_data_is_called_so():
     noise = np.random.default_rng(0).standard_normal((300, 12))
     findings = " ".join(map(str, el.analyze(noise, 3).findings))
-    assert "no clear correlation" in findings
+    assert "no clear correlation" in el.analyze(noise, 3).to_html()
     assert "None stands out from noise" in findings
     assert "A plot of PC1 and PC2 shows only" in findings
     assert score_plot_notes(fit_pca(low_rank(100, 8, 2), 2), "rows") == []

@@ -97,11 +97,12 @@ def test_long_chinese_names_leave_room_for_the_numbers(visit, tmp_path):  # noqa
 
 def test_a_wide_table_says_so_on_a_phone_and_is_whole_on_paper(visit, tmp_path):  # noqa: F811
     grids = [Grid(HEADERS, [["flow", *[123456.0] * 12]]), Grid(["a", "b"], [[1, 2]])]
+    grids.append(Grid([f"{'反应釜夹套冷却水温度' * 3}{i}" for i in range(6)], [[1] * 6]))
     path = tmp_path / "page.html"
     path.write_text(Page("Title", sections=[Section("Means", grids)]).html(), "utf-8")
     page = visit(path, PHONE).page
     page.locator(".cue").first.wait_for()
-    assert page.locator(".cue:visible").count() == 1
+    assert page.locator(".cue:visible").count() == 2
     page.set_viewport_size({"width": 688, "height": 1000})  # A4 within its margins
     page.emulate_media(media="print")
     assert set(HEADERS) <= set(page.locator("th:visible").all_inner_texts())

@@ -111,6 +111,8 @@ class Invocation:
         """The shell command, or without files the Python call, that follows a recommendation."""
         reading = replace(self.reading, columns=columns) if method == "select" else self.reading
         options = reading.given
+        if method == "select" and self.paths and "," not in "".join(columns):
+            options["columns"] = ",".join(columns)
         target = columns[0] if method == "lda" else self.target
         if target is not None and method == "stream":
             options["exclude"] = (*reading.exclude, target)

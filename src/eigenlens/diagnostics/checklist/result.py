@@ -12,7 +12,7 @@ from eigenlens.messages import tr
 from eigenlens.report.language import KeepsLanguage
 from eigenlens.report.page import Finding
 from eigenlens.report.terminal import paragraph
-from eigenlens.report.wording import series
+from eigenlens.report.wording import sentences, series
 from eigenlens.report.wrapping import padded
 
 Status: TypeAlias = Literal["pass", "fail", "advice", "not checked"]
@@ -103,10 +103,10 @@ class Checklist(KeepsLanguage):
 
 
 def verdict(checklist: Checklist, section: str) -> Finding:
-    """Whether the model is ready, and if not, why and the first thing to do."""
+    """Whether the model is ready, and if not, why and what to do first."""
     failed = [item for item in checklist.items if item.status == "fail"]
     if not failed:
         return Finding(tr("The model passes the deployment checklist."), "", "good", section)
     faults = series(item.fault for item in failed)
     headline = tr("The model is not ready to deploy: {faults}.", faults=faults)
-    return Finding(headline, failed[0].action, "bad", section)
+    return Finding(headline, sentences(*(item.action for item in failed[:2])), "bad", section)

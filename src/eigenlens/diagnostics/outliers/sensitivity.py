@@ -187,7 +187,9 @@ def far_rows(standard: Floats, k: int, *, scale: bool) -> np.ndarray:
 def resolution(standard: Floats) -> Floats:
     """The usual step between each column's distinct values."""
     steps = np.diff(np.sort(standard, axis=0), axis=0)
-    return np.asarray(np.ma.median(np.ma.masked_less(steps, 1e-9), axis=0).filled(0.0))
+    real = np.count_nonzero(steps > 1e-9, axis=0)
+    middle = len(steps) - 1 - real // 2
+    return np.asarray(np.sort(steps, axis=0)[middle, np.arange(len(middle))])
 
 
 def _beyond_fence(squares: Floats) -> np.ndarray:

@@ -85,7 +85,11 @@ def _meaning(study: Study) -> Finding:
         lead = tr(
             "No pattern clearly leads. {component} holds {share}:", component=title, share=share
         )
-        more = tr("PC2 holds about as much, so other rows could give other axes.")
+        more = tr(
+            "PC2 holds {share}, too close for these rows to settle, so other rows could give "
+            "other axes.",
+            share=percentage(float(study.choice.ratios[1])),
+        )
     else:
         lead = tr("The main pattern, {component}, holds {share}:", component=title, share=share)
         more = _holding(others[0]) if others else ""
@@ -123,7 +127,7 @@ def _labels(study: Study) -> list[Finding]:
 def _cautions(study: Study) -> list[Finding]:
     found, fit = study.interpretation, study.fit
     warnings = target_warnings(found.target, too_few=study.too_few) if found.target else []
-    warnings += suitability_warnings(found.suitability)
+    warnings += [] if study.choice.only_noise else suitability_warnings(found.suitability)
     for note in fit.notes:
         capitalised = note[:1].upper() + note[1:].rstrip(".。")
         warnings.append(Finding(tr("{description}.", description=capitalised), "", "warn"))
