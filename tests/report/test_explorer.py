@@ -190,9 +190,10 @@ def patients():
 def test_columns_that_were_excluded_or_set_aside_stay_out_of_the_page(method):
     options = {"exclude": "diagnosis,salary", "supplementary": "age", "id": "name"}
     frame = patients().drop([] if method == "pca" else "remark")
-    page = el.analyze(frame, method=method, **options).to_html()
+    page = el.analyze(frame, method=method, cluster=2, rank=method == "pca", **options).to_html()
     assert not re.search("SECRET|PASS0|REMARK", page)
     names = {column["name"] for column in held(page)["columns"]} - {"T2", "SPE", "outside"}
+    names -= {"cluster", "composite", "rank"}
     assert names == {*"abcde", "age", "ward"}
 
 

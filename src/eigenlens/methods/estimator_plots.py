@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from eigenlens.core.blocks import Floats, dense
 from eigenlens.errors import InputError
 from eigenlens.messages import tr
-from eigenlens.methods.plots import Pair, axis_positions
+from eigenlens.methods.plot_data import Pair, axis_positions
 from eigenlens.report.grid import percent
 from eigenlens.report.plots import loadings, scores, variance
 from eigenlens.report.plots.cloud import Cloud, Colouring

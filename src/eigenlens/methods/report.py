@@ -178,12 +178,17 @@ def _has_axes(embedding: Embedding[object]) -> bool:
 
 
 def _review(embedding: Embedding[object], view: View) -> list[Section]:
-    from eigenlens.methods.plots import Plots, has_eigenvalues
+    from eigenlens.methods.plot_data import has_eigenvalues
+    from eigenlens.methods.plots import Plots
 
     choice, sections = embedding.choice, []
     if choice is not None and embedding.model is not None:
         plots, kaiser = Plots(view, embedding), has_eigenvalues(embedding)
         blocks = count_blocks(choice, len(embedding.names), plots, kaiser=kaiser)
+        if kaiser and not _has_axes(embedding):
+            blocks.insert(
+                1, tr("The curves are those of plain PCA, by which the number is chosen.")
+            )
         blocks.append(rules_details(choice) if choice.votes else None)
         sections.append(Section(tr("How many components"), blocks, id=COUNT))
     if embedding.checklist is not None:
@@ -262,7 +267,8 @@ def _score_chart(embedding: Embedding[object], view: View, report: MethodReport)
 
 def _pictures(embedding: Embedding[object], view: View, report: MethodReport) -> list[Block]:
     """What the axes are made of, and their course in time."""
-    from eigenlens.methods.plots import Plots, has_eigenvalues
+    from eigenlens.methods.plot_data import has_eigenvalues
+    from eigenlens.methods.plots import Plots
     from eigenlens.report.plots.loadings import loading_map
 
     names, plots, loadings = embedding.names, Plots(view, embedding), embedding.loadings

@@ -10,8 +10,8 @@ import numpy as np
 
 from eigenlens.core.blocks import Rows, dense, is_sparse
 from eigenlens.core.decomposition import Decomposition
-from eigenlens.core.rank.folds import SAMPLE_ROWS, observed_columns
-from eigenlens.diagnostics.checklist import generalisation, report
+from eigenlens.core.rank.folds import observed_columns
+from eigenlens.diagnostics.checklist import report
 from eigenlens.diagnostics.checklist.axes import (
     UNKNOWN,
     PrincipalAxes,
@@ -19,6 +19,7 @@ from eigenlens.diagnostics.checklist.axes import (
     principal_axes,
     table_axes,
 )
+from eigenlens.diagnostics.checklist.held_out import check_held_out
 from eigenlens.diagnostics.checklist.result import Checklist, CheckOutcome, Item, Status, skipped
 from eigenlens.diagnostics.interpret.quality import safe_divide
 from eigenlens.diagnostics.interpret.suitability import dense_sample
@@ -51,7 +52,7 @@ if TYPE_CHECKING:
 
 Reread: TypeAlias = tuple[Sequence[str], ReadOptions]
 """A table's files, and the options that it was read with."""
-MAX_SPREAD, MAX_RATIO = 100.0, 1.2
+MAX_SPREAD = 100.0
 _MAX_VAGUE = 0.2  # of the kept variance, in components that cannot be named
 _REPLAYED_ROWS = 1000
 
@@ -83,7 +84,7 @@ def run_checklist(
     training = None if test is table else rows
     held_out = None if test is None else axes.code(test).values
     far = None if 7 in traits.refitted else outlier_sensitivity(model, coded, random_state)
-    errors = partial(_held_out, model, training, held_out, labels, in_time, random_state)
+    errors = partial(check_held_out, model, training, held_out, labels, in_time, random_state)
     checks: dict[int, Callable[[], CheckOutcome]] = {
         1: lambda: _centred(axes, rows, labels),
         2: lambda: _scaling(model, labels, scaled=axes.scaled, centres=traits.centres),
@@ -219,60 +220,6 @@ def _task(k: int, task: "TaskCurve | None") -> CheckOutcome:
         return CheckOutcome("fail", found, [keep], score, least)
     actions = [keep, Statement("slightly better")] if task.k > k else []
     return CheckOutcome("pass", found, actions, score, least)
-
-
-def _held_out(
-    model: Decomposition,
-    train: Rows | None,
-    test: Rows | None,
-    labels: list[str],
-    ordered: bool,
-    random_state: int,
-    fit: generalisation.FoldFits | None,
-) -> CheckOutcome:
-    if model.unexplained < 1e-20:
-        return skipped("no error")
-    splittable = train is not None and train.shape[0] >= MIN_ROWS
-    if test is not None:
-        excess = generalisation.new_rows_excess(model, train, test)
-        n_train, n_test, how = model.n_rows, test.shape[0], "new rows"
-    elif train is not None and splittable:
-        excess = generalisation.split_excess(
-            model, train, ordered=ordered, random_state=random_state, fit=fit
-        )
-        n_test = min(train.shape[0], SAMPLE_ROWS)
-        n_train = n_test * (generalisation.N_SPLITS - 1) // generalisation.N_SPLITS
-        how = "blocks" if ordered else "splits"
-    else:
-        return skipped("cannot split", min_rows=MIN_ROWS)
-    if excess is None:
-        return skipped("cannot test", components=model.k)
-    ratio = excess.ratio
-    found = [Statement(how, ratio=ratio)]
-    if test is None and model.n_rows > SAMPLE_ROWS:
-        found.append(Statement("sampled", n_rows=n_test))
-    if ratio < MAX_RATIO:
-        return CheckOutcome("pass", found, (), ratio, MAX_RATIO)
-    serial = ordered or test is not None
-    autocorrelations = (
-        generalisation.autocorrelation(model, test if train is None else train) if serial else None
-    )
-    limit = generalisation.sampling_limit(model, n_train, n_test, autocorrelations, random_state)
-    found.append(Statement("sampling limit", ratio=limit))
-    if ratio <= limit:
-        return CheckOutcome("pass", found, [Statement("few rows")], ratio, limit)
-    # Shuffling hides drift, so an excess that survives it is none.
-    shuffled = None if serial else excess
-    if serial and splittable:
-        shuffled = generalisation.split_excess(
-            model, train, ordered=False, random_state=random_state, fit=fit
-        )
-    survives = shuffled is not None and ratio < MAX_RATIO * shuffled.ratio
-    if excess.column is None:
-        action = Statement("too few rows" if survives else "general drift")
-    else:
-        action = Statement("rare values" if survives else "drift", column=labels[excess.column])
-    return CheckOutcome("fail", found, [action], ratio, max(limit, MAX_RATIO))
 
 
 def _nameable(

@@ -77,7 +77,7 @@ class Refit:
         if most * rows.size / n_rows > affordable:  # of sparse rows, the cells that are stored
             return None
         classes = None if target is None else target.take(known).codes
-        return known[sample_rows(len(known), most, classes=classes)]
+        return np.take(known, sample_rows(len(known), most, classes=classes))
 
     def folds(
         self, rows: Rows, target: Target | None, splits: Iterable[Split], k: int | None = None

@@ -78,13 +78,13 @@ def profile(table: Table, labels: np.ndarray, count: int) -> Profile:
     """Summarise the cells that are present; a missing value counts for nothing."""
     overall = _means(table.values, np.zeros_like(labels), 1)[0]
     sizes = np.bincount(labels + 1, minlength=count + 1)[1:]
+    reasons = table.schema.reasons
     traits = [
         trait
         for name in table.schema.names("label")
-        if name in table.aside.columns
+        if name in table.aside.columns and reasons[name] != "excluded"
         for trait in _traits(table.aside[name], labels, sizes)
     ]
-    reasons = table.schema.reasons
 
     def rank(found: tuple[int, Trait]) -> tuple[bool, float]:
         trait = found[1]

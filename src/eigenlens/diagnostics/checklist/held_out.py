@@ -1,0 +1,68 @@
+"""Item 4 of the checklist: whether the error grows on unseen rows, and why."""
+
+from eigenlens.core.blocks import Rows
+from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.rank.folds import SAMPLE_ROWS
+from eigenlens.diagnostics.checklist import generalisation
+from eigenlens.diagnostics.checklist.result import CheckOutcome, skipped
+from eigenlens.diagnostics.outliers.sensitivity import (
+    MIN_ROWS,
+)
+from eigenlens.diagnostics.statement import Statement
+
+MAX_RATIO = 1.2
+
+
+def check_held_out(
+    model: Decomposition,
+    train: Rows | None,
+    test: Rows | None,
+    labels: list[str],
+    ordered: bool,
+    random_state: int,
+    fit: generalisation.FoldFits | None,
+) -> CheckOutcome:
+    """Compare the error on `test` rows, or else on splits of `train`, with the training error."""
+    if model.unexplained < 1e-20:
+        return skipped("no error")
+    splittable = train is not None and train.shape[0] >= MIN_ROWS
+    if test is not None:
+        excess = generalisation.new_rows_excess(model, train, test)
+        n_train, n_test, how = model.n_rows, test.shape[0], "new rows"
+    elif train is not None and splittable:
+        excess = generalisation.split_excess(
+            model, train, ordered=ordered, random_state=random_state, fit=fit
+        )
+        n_test = min(train.shape[0], SAMPLE_ROWS)
+        n_train = n_test * (generalisation.N_SPLITS - 1) // generalisation.N_SPLITS
+        how = "blocks" if ordered else "splits"
+    else:
+        return skipped("cannot split", min_rows=MIN_ROWS)
+    if excess is None:
+        return skipped("cannot test", components=model.k)
+    ratio = excess.ratio
+    found = [Statement(how, ratio=ratio)]
+    if test is None and model.n_rows > SAMPLE_ROWS:
+        found.append(Statement("sampled", n_rows=n_test))
+    if ratio < MAX_RATIO:
+        return CheckOutcome("pass", found, (), ratio, MAX_RATIO)
+    serial = ordered or test is not None
+    autocorrelations = (
+        generalisation.autocorrelation(model, test if train is None else train) if serial else None
+    )
+    limit = generalisation.sampling_limit(model, n_train, n_test, autocorrelations, random_state)
+    found.append(Statement("sampling limit", ratio=limit))
+    if ratio <= limit:
+        return CheckOutcome("pass", found, [Statement("few rows")], ratio, limit)
+    # Shuffling hides drift, so an excess that survives it is none.
+    shuffled = None if serial else excess
+    if serial and splittable:
+        shuffled = generalisation.split_excess(
+            model, train, ordered=False, random_state=random_state, fit=fit
+        )
+    survives = shuffled is not None and ratio < MAX_RATIO * shuffled.ratio
+    if excess.column is None:
+        action = Statement("too few rows" if survives else "general drift")
+    else:
+        action = Statement("rare values" if survives else "drift", column=labels[excess.column])
+    return CheckOutcome("fail", found, [action], ratio, max(limit, MAX_RATIO))
