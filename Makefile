@@ -2,14 +2,23 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+OLDEST := $(VENV)/oldest
 
-.PHONY: demo test upstream lint docs locale bench install-check
+.PHONY: demo test oldest upstream lint docs locale bench install-check
 
 demo: $(VENV)/.base
 	$(BIN)/eigenlens demo
 
 test: $(VENV)/.test
 	$(BIN)/pytest -n 2 --dist loadfile $(ARGS)
+
+# The tests, with the oldest versions that pyproject.toml allows.
+oldest: | $(BIN)/python
+	$(BIN)/pip install -q uv
+	$(BIN)/uv venv -q --clear -p $(BIN)/python $(OLDEST)
+	$(BIN)/uv pip install -q -p $(OLDEST) --resolution lowest-direct -e '.[mqtt,opcua,formats,onnx,dask]'
+	$(BIN)/uv pip install -q -p $(OLDEST) -e '.[test]'
+	SCIPY_ARRAY_API=1 $(OLDEST)/bin/pytest -W ignore::DeprecationWarning $(ARGS)
 
 # scikit-learn's own tests, run against eigenlens.decomposition.
 upstream: $(VENV)/.test

@@ -15,9 +15,7 @@ from typing import Any, get_args
 from eigenlens.errors import listing
 from eigenlens.messages import quoted, tr
 
-_PASTED_DASH = re.compile(
-    r"[–—－]+(?=[a-z])"
-)  # what a word processor or an input method makes of --
+_PASTED_DASH = re.compile("^[–—－]+")  # what a word processor or an input method makes of --
 
 
 def commands_of(group: Any) -> Iterator[tuple[str, Any]]:
@@ -48,9 +46,10 @@ def refusal(error: Any, ctx: Any, words: list[str]) -> str:
     return _wrong_value(ctx.command, param, given[param.name])
 
 
-def pasted_option(words: Sequence[str]) -> str | None:
-    """A word that starts with a long dash, and would be taken for a file."""
-    return next((w for w in words if _PASTED_DASH.match(w) and not os.path.lexists(w)), None)
+def pasted_option(command: Any, words: Sequence[str]) -> str | None:
+    """An option that starts with a long dash, and would be taken for a file."""
+    pasted, flags = filter(_PASTED_DASH.match, words), _options(command)
+    return next((word for word in pasted if _PASTED_DASH.sub("--", word) in flags), None)
 
 
 def unknown_option(ctx: Any, flag: str) -> str:
@@ -100,12 +99,9 @@ def missing_file(name: str, words: Sequence[str]) -> str:
     if near := _nearest(path.name, beside):
         others = listing(quoted(str(path.with_name(other))) for other in near)
         return tr("{name}: no such file; did you mean {others}?", name=name, others=others)
+    has_suffix = path.suffix[1:].isalpha()
     for option, value, word in zip(words, words[1:], words[2:], strict=False):
-        if (
-            word == name
-            and option.startswith("--")
-            and not (value[:1] == "-" or path.suffix[1:].isalpha())
-        ):
+        if word == name and option[:2] == "--" and value[:1] != "-" and not has_suffix:
             return tr(
                 "{name}: no such file. If it belongs to {option}, put a value with spaces in "
                 "quotes, and commas between several columns",

@@ -37,7 +37,7 @@ class Command(_Translated, TyperCommand):
     allow_extra_args = True  # to refuse them in our own words
 
     def parse_args(self, ctx: Any, args: list[str]) -> Any:
-        if pasted := mistakes.pasted_option(args):
+        if pasted := mistakes.pasted_option(self, args):
             _refuse(ctx, mistakes.unknown_option(ctx, pasted))
         if extra := super().parse_args(ctx, args):
             _refuse(ctx, tr("there are too many arguments: {words}", words=" ".join(extra)))
