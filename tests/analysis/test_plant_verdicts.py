@@ -142,3 +142,11 @@ def test_noise_is_said_once_and_a_tie_gives_both_shares():
     pairs = np.repeat(5 * unrelated, 3, axis=1) + 0.2 * np.random.default_rng(0).random((14, 6))
     second = np.linalg.eigvalsh(np.corrcoef(pairs.T))[-2] / 6
     assert f"PC2 holds {second:.0%}, too close" in said(el.analyze(pairs, 2))
+
+
+@pytest.mark.parametrize("rank", [1, 2, 3])
+def test_slices_of_one_cloud_are_weak_clusters_and_real_ones_are_not(rank):
+    cloud = low_rank(600, 6, rank, 0.2)
+    assert "weak clusters" in said(el.analyze(cloud, cluster=True))
+    cloud[:250] += 5 * cloud.std(axis=0)
+    assert "separated clusters" in said(el.analyze(cloud, cluster=True))

@@ -21,6 +21,7 @@ SILHOUETTE_ROWS = 2000
 _USUAL_COUNTS = 10
 _MAX_COUNTS = 40
 _LARGEST_SHARE = 0.95
+_CLOUDS, _CLOUD_ROWS = 3, 500
 _WIDENINGS = (1.5, 1.25)
 
 
@@ -84,6 +85,22 @@ def dbscan(points: Floats, radius: float | None, neighbours: int, random_state: 
     found = fitted.labels_[fitted.labels_ != UNASSIGNED]
     ranks = _ranks_by_size(found, 0)[fitted.labels_[fitted.core_sample_indices_]]
     return Grouping(fitted.components_, ranks, float(fitted.eps), neighbours, reaches=reaches)
+
+
+def cloud_silhouette(points: Floats, count: int, random_state: int) -> float:
+    """The silhouette that k-means reaches by merely slicing one Gaussian cloud of this shape.
+
+    A long, thin cloud reaches 0.55, which passes for well separated.
+    """
+    spreads = np.linalg.svd(points - points.mean(axis=0), compute_uv=False)
+    n_rows = min(len(points), max(_CLOUD_ROWS, 2 * count))
+    clouds = np.random.default_rng(random_state).standard_normal((_CLOUDS, n_rows, len(spreads)))
+    return max(
+        Silhouette(cloud, random_state)(
+            _fitted(cloud, count, n_init=1, random_state=random_state).labels_
+        )
+        for cloud in clouds * spreads
+    )
 
 
 def distinct_rows(points: Floats) -> int:

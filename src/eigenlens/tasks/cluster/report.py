@@ -64,7 +64,7 @@ def _finding(result: Clustering) -> Finding:
     n_clusters, apart = result.n_clusters, result.with_pca.silhouette_in_scores
     if n_clusters < 2:
         return _no_clusters(result)
-    weak = not apart >= _WEAK
+    weak = not apart >= max(_WEAK, result.by_chance + _CLEAR_GAIN)
     detail = tr("Their silhouette is {silhouette} in the scores.", silhouette=two_decimals(apart))
     if weak:
         headline = tr("The rows fall into {n_clusters} weak clusters.", n_clusters=n_clusters)
@@ -72,6 +72,12 @@ def _finding(result: Clustering) -> Finding:
             "Their silhouette is {silhouette} in the scores, so read them as slices of one cloud.",
             silhouette=two_decimals(apart),
         )
+        if apart >= _WEAK:
+            chance = tr(
+                "A cloud of this shape without any clusters gives {silhouette}.",
+                silhouette=two_decimals(result.by_chance),
+            )
+            detail = sentences(detail, chance)
     elif apart >= _CLEAR:
         headline = tr(
             "The rows fall into {n_clusters} well separated clusters.", n_clusters=n_clusters

@@ -20,6 +20,7 @@ from eigenlens.table.table import Table
 from eigenlens.tasks.cluster.fit import (
     SEARCH_ROWS,
     Silhouette,
+    cloud_silhouette,
     dbscan,
     distinct_rows,
     k_means,
@@ -77,7 +78,8 @@ class Clustering(KeepsLanguage):
     """`labels` has a cluster for each row, from 0 for the largest; -1 is a row in none.
 
     The two qualities are measured on the same `n_compared` rows, and `agreement` is the adjusted
-    Rand index between the two labellings there.
+    Rand index between the two labellings there. `by_chance` is the silhouette in the scores that
+    k-means would reach in one cloud without any clusters.
     """
 
     labels: np.ndarray
@@ -89,6 +91,7 @@ class Clustering(KeepsLanguage):
     without_pca: Quality
     agreement: float
     n_compared: int
+    by_chance: float
     model: Model | None = None
     index: object = None  # that of a pandas frame that the rows came from
 
@@ -192,6 +195,7 @@ def cluster_scores(
         quality(rival),
         float(adjusted_rand_score(labels[sample], rival)),
         len(sample),
+        cloud_silhouette(scores[sample], count, params.random_state) if count else 0.0,
     )
 
 
