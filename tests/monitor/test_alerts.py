@@ -197,3 +197,18 @@ def test_sensors_that_fell_silent_together_alert_once():
     verdicts = Monitor().fit(train).scan(new)
     assert [event.start for event in verdicts.events if event.kind == "silent"] == [100, 100]
     assert told(verdicts) == [("silent", 109)]
+
+
+@pytest.mark.parametrize("memory", [0, 0.999])
+def test_where_training_had_glitches_only_a_jump_that_lasts_alerts(memory):
+    noise = np.random.default_rng(0).normal(0, 0.1, 4000)
+    rows = np.column_stack([ROWS[:4000], lfilter([1], [1, -memory], noise)])
+    rows[np.arange(100, 3600, 250), np.arange(14) % 12] += 40
+    rows[3800:, 12] += 3
+    monitor = Monitor().fit(rows[:3000])
+    scanned, live = monitor.scan(rows[3000:]), monitor.stream()
+    assert scanned.alarm[[100, 350]].all()
+    assert [(a.row, a.event.suspects[0].sensor) for a in scanned.alerts] == [(801, "x13")]
+    pushed = [live.push(row) for row in rows[3000:]]
+    assert [verdict.alarm for verdict in pushed] == scanned.alarm.tolist()
+    assert [alert.row for verdict in pushed for alert in verdict.alerts] == [801]

@@ -69,6 +69,7 @@ STORED = {
     "Drift": Stored("monitor.online.adaptation:Adaptation", {"pace": "slope"}),
     "Staleness": Stored("monitor.online.adaptation:Staleness"),
     "StreamState": Stored("monitor.online.state:StreamState"),
+    "Glitches": Stored("monitor.online.glitches:Glitches"),
     "RecentPeaks": Stored("monitor.online.faults:RecentPeaks"),
     "Rounding": Stored("monitor.online.rounding:Rounding"),
     "Trend": Stored("monitor.online.trends:Trend"),

@@ -116,6 +116,12 @@ class VectorAutoregression:
         """Errors in coordinates where the squared length is the Mahalanobis distance."""
         return errors @ self._whitening
 
+    def error_contributions(self, errors: Floats) -> Floats:
+        """How much of one row's distance would go without each column's error."""
+        return np.asarray(
+            np.square(self._whitening @ self.whitened(errors)) / self.error_precisions
+        )
+
     def _predicted(self, history: Floats) -> Floats:
         """The pasts of every `lags`-th row lie end to end, so BLAS reads them without a copy."""
         lags, n_rows = self.lags, len(history) - self.lags

@@ -101,7 +101,7 @@ class Baseline:
     batch that they leave unexplained. `held_out_rate` is the share of held-out rows that alarmed.
     `relations` checks the columns that left the model because others determine them.
     `false_alerts` counts the alerts that its own training rows raised. `routine_jumps` holds the
-    large prediction errors that came again and again in them.
+    large prediction errors that came again and again in them, and `glitchy` says that spikes did.
     """
 
     scaling: Scaling
@@ -116,6 +116,7 @@ class Baseline:
     levels: LevelChart | None = None
     false_alerts: int = 0
     routine_jumps: Floats | None = None
+    glitchy: bool = False
 
     @cached_property
     def level_chart(self) -> LevelChart:

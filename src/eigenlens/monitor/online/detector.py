@@ -72,7 +72,7 @@ class Detector:
         For any other, nothing changes and the answer is None; `advance` must then take it.
         """
         state, charts, past = self._state, baseline.charts, self._state.past
-        if not self._plain or past is None or not state.memory:
+        if not self._plain or past is None or not state.memory or state.glitches.waiting:
             return None
         trend = state.trends.get(state.mode)
         if trend is None or np.count_nonzero(self._rounding.finest > baseline.profile.steps):
@@ -196,17 +196,20 @@ class Detector:
                 return standard
         if baseline.relations is not None:
             innovations.distance[:] += baseline.relations.squared_errors(rows).sum(axis=1)
-        statistics, state.memory = charts.measure(innovations, state.memory)
         at = slice(places.start, places.stop) if isinstance(places, range) else places
-        verdicts.statistics[at], verdicts.limits[at] = statistics, charts.limits
-        first, over = verdicts.first_row, np.any(statistics > charts.limits, axis=1)
+        first = verdicts.first_row
         numbers = (
             first + np.arange(at.start, at.stop) if isinstance(at, slice) else np.add(first, at)
         )
+        statistics, state.memory, sizes = state.glitches.measure(
+            innovations, state.memory, rows, numbers, baseline
+        )
+        verdicts.statistics[at], verdicts.limits[at] = statistics, charts.limits
+        over = np.any(statistics > charts.limits, axis=1) | (sizes > 1)
         if state.fault is not None or over.any():
             cells = rows, standard, before, innovations.errors
             self._report_faults(
-                cells, statistics, np.flatnonzero(over), numbers, baseline, verdicts
+                cells, statistics, sizes, np.flatnonzero(over), numbers, baseline, verdicts
             )
         verdicts.health[at] = self._report_trend(innovations.filled, numbers, over, baseline)
         scores = innovations.filled @ baseline.axes
@@ -223,6 +226,7 @@ class Detector:
         self,
         cells: tuple[Floats, Floats, Floats, Floats],
         statistics: Floats,
+        sizes: Floats,
         over: np.ndarray,
         numbers: np.ndarray,
         baseline: Baseline,
@@ -249,8 +253,7 @@ class Detector:
                 suspects = found.by_sensor(len(self._sensors.names)).argmax(axis=1)
             if self.corrections is not None and self._settings.steps.windows is None:
                 found = found.uncorrected(self.corrections[at])
-            ratios = statistics[over] / charts.limits
-            sizes = charts.sizes(ratios)
+            ratios, sizes = statistics[over] / charts.limits, sizes[over]
             if (jumps := baseline.routine_jumps) is not None:
                 routine = are_routine(cells[3][over], jumps, baseline.predictor)
                 sizes = np.where(routine, np.minimum(sizes, 1), sizes)

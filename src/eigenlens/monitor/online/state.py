@@ -7,6 +7,7 @@ from eigenlens.core.blocks import Floats
 from eigenlens.monitor.model.charts import Memory
 from eigenlens.monitor.online.adaptation import Adaptation, Staleness
 from eigenlens.monitor.online.faults import Fault, RecentPeaks
+from eigenlens.monitor.online.glitches import Glitches
 from eigenlens.monitor.online.health import SensorHealth
 from eigenlens.monitor.online.log import EventLog
 from eigenlens.monitor.online.rounding import Rounding
@@ -50,3 +51,4 @@ class StreamState:
     stopped: bool = False
     operating: OperatingState = field(default_factory=OperatingState)
     machines: "dict[str, Machine]" = field(default_factory=dict)
+    glitches: Glitches = field(default_factory=Glitches)

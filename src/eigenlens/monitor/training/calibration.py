@@ -40,7 +40,7 @@ from eigenlens.monitor.training.level_drift import (
     response_error_covariance,
     with_level_drift,
 )
-from eigenlens.monitor.training.spikes import find_spikes
+from eigenlens.monitor.training.spikes import are_glitches, find_spikes
 
 MAX_COLUMNS = 2_000
 ROWS_A_COLUMN = 3
@@ -68,8 +68,10 @@ class TrainingRows:
         self.left_out = [] if settings.classic or len(rows) < MIN_ROWS else find_excursions(rows)
         rows, breaks = _without(rows, breaks, self.left_out)
         self.as_read = np.split(rows, breaks)
+        self.glitchy = False
         if not settings.classic and (spikes := find_spikes(rows)).any():
             rows = np.where(spikes, np.nan, rows)
+            self.glitchy = are_glitches(spikes)
             self._note("spikes", np.any(spikes, axis=0), sensors.names, int(spikes.sum()))
         self._still_share = 1.0 if settings.classic else _STILL_SHARE
         shares = usual_share(rows)
@@ -186,7 +188,7 @@ def calibrate(
     baseline = Baseline(
         scaling, predictor, charts, normal.profile, axes, limit, len(read), rate, relations, levels
     )
-    return replace(baseline, routine_jumps=jumps), notes
+    return replace(baseline, routine_jumps=jumps, glitchy=normal.glitchy), notes
 
 
 def _with_rounding_floor(predictor: VectorAutoregression, steps: Floats) -> VectorAutoregression:

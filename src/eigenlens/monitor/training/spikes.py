@@ -12,6 +12,8 @@ _FAR = 6.0  # robust deviations
 _APART = 1.6  # times the column's next largest departure
 _MAX_SHARE = 0.02
 _MAX_OCCASIONS = 4
+_MOSTLY = 0.9  # of the spiked cells
+_NUISANCE = 1e-3  # glitches a row; rarer ones cost too few false alerts to risk a missed one
 _ABSURD = 100.0  # times the column's next largest departure
 
 
@@ -35,6 +37,13 @@ def find_spikes(rows: Floats) -> np.ndarray:
                 apart &= level / _ABSURD > level[~apart].max()
             found[present] = apart
     return spikes
+
+
+def are_glitches(spikes: np.ndarray) -> bool:
+    """Whether spikes come often and alone. A real upset moves several sensors, or lasts."""
+    counts = spikes.sum(axis=1)
+    lone = np.count_nonzero((counts == 1) & (np.convolve(counts, np.ones(3), "same") == 1))
+    return bool(lone >= max(_MAX_OCCASIONS + 1, _NUISANCE * len(spikes), _MOSTLY * counts.sum()))
 
 
 def _stand_apart(departures: Floats, step: float) -> np.ndarray:
