@@ -19,13 +19,13 @@ OPTIONS = {
     for name, command in COMMANDS.items()
 }
 IN_PYTHON = {
-    "analyze": [el.analyze],
+    "analyze": [el.analyze, el.Analysis.write],
     "check": [el.check],
     "forecast": [el.Forecaster],
     "monitor review": [el.review],
     "monitor fit": [el.Monitor, el.Monitor.fit, el.WindowFeatures],
 }
-ABOUT_FILES = {"-o", "--json", "--xlsx", "--load"}
+ABOUT_FILES = {"-o", "--json", "--load"}
 
 
 def test_an_option_takes_the_same_kind_of_value_in_every_command():
@@ -54,8 +54,9 @@ def test_a_saved_model_is_always_the_first_argument():
 @pytest.mark.parametrize("name", IN_PYTHON)
 def test_each_option_is_a_keyword_in_python(name):
     callables = [*IN_PYTHON[name], ReadOptions]
+    names = [keyword for each in callables for keyword in inspect.signature(each).parameters]
     with as_command():
-        keywords = {setting(k) for f in callables for k in inspect.signature(f).parameters}
+        keywords = {setting(keyword, on) for keyword in names for on in (True, False)}
     unmatched = {o.opts[0] for o in OPTIONS[name] if keywords.isdisjoint(o.opts)} - ABOUT_FILES
     assert unmatched == ({"--window"} if name == "monitor fit" else set())  # WindowFeatures' length
 
