@@ -176,3 +176,10 @@ def test_a_column_in_no_view_stays_out_of_the_explorer():
     page = el.analyze(frame, method="cca", views=["feed_*", "product_*"]).to_html()
     assert '"name":"feed_0"' in page
     assert '"name":"cost"' not in page
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_few_rows_fail_kernel_pca_only_if_its_kernel_is_too_narrow(seed):
+    rows = plant(60, seed).select(NUMBERS)
+    assert el.analyze(rows, method="kernel").checklist.passed
+    assert statuses(el.analyze(rows, method="kernel", gamma=3.0).checklist)[4] == "fail"

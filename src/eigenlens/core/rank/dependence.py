@@ -145,3 +145,13 @@ def _autocorrelation(centred: Floats) -> float:
     live = squares > 1e-9 * len(centred)
     products = np.sum(centred[1:] * centred[:-1], axis=0)
     return float(np.mean(products[live] / squares[live])) if live.any() else 0.0
+
+
+def effective_count(series: Floats) -> float:
+    """How many independent values would give as sure a mean, by the lag-one autocorrelation.
+
+    >>> round(effective_count(np.repeat([1.0, -1.0], 50)), 1)
+    1.5
+    """
+    lagged = max(_autocorrelation(_standardised(series[:, None])), 0.0)
+    return len(series) * (1 - lagged) / (1 + lagged)

@@ -8,6 +8,7 @@ from typing import Any, ParamSpec
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows, dense, is_sparse
+from eigenlens.core.rank.dependence import effective_count
 from eigenlens.core.rank.folds import Fold, Split, split_rows
 from eigenlens.diagnostics.checklist.axes import PrincipalAxes
 from eigenlens.diagnostics.checklist.generalisation import FoldFits
@@ -27,6 +28,7 @@ from eigenlens.diagnostics.outliers.sensitivity import (
 )
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError
+from eigenlens.methods.cca.result import cross_validate
 from eigenlens.methods.preparation import filled, fit_imputer, is_complete
 from eigenlens.methods.scoring import output_names
 from eigenlens.persist.model import Model
@@ -37,6 +39,7 @@ from eigenlens.table.time_order import time_order
 
 _Arguments = ParamSpec("_Arguments")
 MIN_RETAINED = 0.8
+_MOSTLY_CHANCE = 0.5  # every fit flatters few rows; under this, flattery is most of what it found
 _LEADING = 3
 _MAX_SAMPLING_ANGLE = 20.0  # an axis that sampling alone turns further is no leader
 
@@ -157,13 +160,18 @@ class MethodChecks:
                 aim(fitted),
                 "new rows",
             )
-        margin = 2 * float(unseen.std()) / np.sqrt(len(unseen))
+        count = effective_count(unseen) if self._in_time else len(unseen)
+        margin = 2 * float(unseen.std()) / np.sqrt(count)
         standard = max(float(known.mean()), margin, 1e-300)
         share, limit = max(float(unseen.mean()), 0.0) / standard, MIN_RETAINED - margin / standard
         found = [Statement("retained", kind=kind, how=how, share=share)]
-        if unseen.mean() <= margin:
+        real = bool(unseen.mean() > margin)
+        if kind == "CCA" and new is None:  # by the same test as chose its k
+            views = np.hsplit(rows, [self.saved.n_columns])
+            real = cross_validate(fitted.fit, {}, *views, ordered=self._in_time).n_real > 0
+        if not real:
             found.append(Statement("only chance"))
-        elif share >= limit:
+        elif share >= (limit := max(limit, _MOSTLY_CHANCE)):
             found += [Statement("within sampling")] if share < MIN_RETAINED else []
             return CheckOutcome("pass", found, (), share, limit)
         if (
@@ -172,7 +180,13 @@ class MethodChecks:
             found.append(Statement("sampled", n_rows=table.n_rows))
             return CheckOutcome("advice", found, [Statement("give test")], share, limit)
         action = Statement("fit on more" if how == "splits" else "cover conditions")
-        return CheckOutcome("fail", found, [action], share, limit)
+        return CheckOutcome(
+            self._advice if real and share >= _MOSTLY_CHANCE else "fail",
+            found,
+            [action],
+            share,
+            limit,
+        )
 
     @_if_possible
     def outliers(self) -> CheckOutcome:

@@ -11,7 +11,8 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.eigen import singular_pairs
-from eigenlens.core.rank.folds import sample_rows, split_rows
+from eigenlens.core.rank.dependence import effective_count
+from eigenlens.core.rank.folds import SAMPLE_ROWS, sample_rows, split_rows
 from eigenlens.core.solvers.finish import signs
 from eigenlens.errors import InputError, naming
 from eigenlens.messages import setting, tr
@@ -20,6 +21,7 @@ from eigenlens.methods.variates import DecomposedView, Variates
 
 _RIDGES = (0.0, 0.001, 0.01, 0.1, 0.3, 0.6, 0.9, 0.99)
 _AMPLE_ROWS = 5  # rows a dimension, from which chance correlations are modest
+_STANDARD_ERRORS = 3  # folds share their training rows, which widens the spread of chance
 Names = tuple[str, ...] | None
 
 
@@ -135,6 +137,18 @@ def held_out_correlations(
             sums[:, i, : len(left)] += np.sum([a * b, a * a, b * b], axis=1)
     sizes = np.sqrt(sums[1] * sums[2])
     return np.asarray(np.divide(sums[0], sizes, np.zeros(sizes.shape), where=sizes > 0))
+
+
+def chance_correlations(
+    fit: CanonicalFit, first: Floats, second: Floats, *, ordered: bool
+) -> Floats:
+    """For each pair, the held-out correlation that chance rarely passes (by Fisher's z).
+
+    Rows in time order count for less, the more slowly the pair changes.
+    """
+    products = np.nan_to_num(fit.first.scores(first) * fit.second.scores(second))
+    counts = [effective_count(pair) if ordered else len(pair) for pair in products.T]
+    return np.asarray(np.tanh(_STANDARD_ERRORS / np.sqrt(np.minimum(counts, SAMPLE_ROWS))))
 
 
 def _tuned_ridge(first: Floats, second: Floats) -> float:

@@ -39,7 +39,9 @@ def describe(embedding: Embedding[CanonicalResult], view: View) -> MethodReport:
     finding = Finding(
         tr("The two views correlate by {r:.2f} at best.", r=fit.correlations[0]),
         tr("On held-out rows that pair correlates by {r:z.2f}.", r=held_out[0]),
-        "warn" if held_out[0] < max(fit.correlations[0] / 2, embedding.result.chance) else "plain",
+        "warn"
+        if held_out[0] < max(fit.correlations[0] / 2, embedding.result.chance[0])
+        else "plain",
         RESULT,
     )
     return MethodReport(

@@ -6,12 +6,9 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.brief import brief
-from eigenlens.core.rank.folds import SAMPLE_ROWS
-from eigenlens.methods.cca.fit import CanonicalFit, held_out_correlations
+from eigenlens.methods.cca.fit import CanonicalFit, chance_correlations, held_out_correlations
 from eigenlens.methods.multiview.fit import Views
 from eigenlens.methods.preparation import blank, filled
-
-_STANDARD_ERRORS = 3  # folds share their training rows, which widens the spread of chance
 
 
 @brief
@@ -27,7 +24,7 @@ class CanonicalResult:
     views: Views
     correlations: Floats
     held_out: Floats
-    chance: float
+    chance: Floats
 
     @property
     def n_real(self) -> int:
@@ -44,5 +41,5 @@ def cross_validate(
     held_out = held_out_correlations(
         *complete, fit.k, np.array([fit.regularization]), ordered=ordered
     )[0]
-    chance = min(_STANDARD_ERRORS / np.sqrt(min(both.sum(), SAMPLE_ROWS)), 0.99)
-    return CanonicalResult(fit, views, fit.correlations, held_out, float(chance))
+    chance = chance_correlations(fit, *complete, ordered=ordered)
+    return CanonicalResult(fit, views, fit.correlations, held_out, chance)

@@ -88,7 +88,7 @@ def eigenvalues(values: Floats, k: int, average: float, *, ax: Axes | None = Non
 
 
 def canonical_correlations(
-    fitted: Floats, held_out: Floats, k: int, chance: float, *, ax: Axes | None = None
+    fitted: Floats, held_out: Floats, k: int, chance: Floats, *, ax: Axes | None = None
 ) -> Figure:
     """The scree plot of a CCA: each pair's correlation, with the first k marked."""
     counts = np.arange(1, len(fitted) + 1)
@@ -96,7 +96,14 @@ def canonical_correlations(
         ax.plot(counts, fitted, "o-", ms=5, color=GREY, mfc="white")
         ax.plot(counts[:k], fitted[:k], "o-", ms=5, color=BLUE, label=tr("kept"))
         ax.plot(counts, held_out, "s-", ms=4, color=GREEN, label=tr("held out"))
-        ax.axhline(chance, color=RED, lw=1, ls="--", label=tr("limit of chance"))
+        ax.stairs(
+            chance,
+            np.arange(len(chance) + 1) + 0.5,
+            baseline=None,
+            color=RED,
+            ls="--",
+            label=tr("limit of chance"),
+        )
         ax.set(
             xlabel=tr("Pair"), ylabel=tr("Correlation"), ylim=(min(0, held_out.min() - 0.05), 1.05)
         )
