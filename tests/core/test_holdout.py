@@ -133,3 +133,8 @@ def test_a_sample_of_many_incomplete_rows_gives_the_errors_of_them_all():
     rows[rng.random(rows.shape) < 0.05] = np.nan
     in_full = sum(cell_errors(part, axes) for part in np.split(rows, 3))
     assert cell_errors(rows, axes).sum(axis=1) == pytest.approx(in_full.sum(axis=1), rel=0.02)
+
+
+@pytest.mark.parametrize("options", [{}, {"likely": 40}, {"leave_one_out": True}])
+def test_a_rank_beyond_the_first_search_is_found_wherever_the_search_starts(options):
+    assert holdout_curve(low_rank(200, 100, 40, 0.05), scale=False, **options).k == 40

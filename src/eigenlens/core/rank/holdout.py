@@ -47,12 +47,16 @@ def holdout_curve(
     *,
     scale: bool,
     leave_one_out: bool = False,
+    likely: int = 0,
     max_components: int | None = None,
     weights: Floats | None = None,
     ordered: bool = False,
     random_state: int = 0,
 ) -> HoldoutCurve:
-    """Cross-validate in five folds or one a row. Only observed cells are held out."""
+    """Cross-validate in five folds or one a row. Only observed cells are held out.
+
+    The search widens until its best count is well inside it, and starts past a `likely` one.
+    """
     usable = np.arange(rows.shape[0]) if weights is None else np.flatnonzero(weights)
     usable = usable[sample_rows(len(usable), random_state=random_state)]
     rows = rows[usable]
@@ -64,16 +68,8 @@ def holdout_curve(
     # Folds are added in one unit: a fold's own would let a column that it saw hardly move
     # outweigh all the others.
     unit = _deviations(rows) if scale else np.ones(n_columns)
-    first = _FIRST_SEARCH
-    if leave_one_out and n_columns > 2 * first + 1:  # five folds soon show how far to search
-        rough = holdout_curve(
-            rows,
-            scale=scale,
-            max_components=max_components,
-            weights=weights,
-            random_state=random_state,
-        )
-        first = max(first, round(1.5 * rough.k))
+    if leave_one_out and not likely and n_columns > 2 * _FIRST_SEARCH and not is_sparse(rows):
+        likely = generalised_count(next(fit(min(rows.shape), scale=scale, weights=weights)).model)
     if leave_one_out:
         turns = sample_rows(n_rows, MAX_LEFT_OUT, random_state=random_state)
         if not is_sparse(rows):  # moments cannot rescale values whose squares overflow
@@ -81,7 +77,7 @@ def holdout_curve(
         n_train, fit = n_rows - 1, partial(leave_out_each, rows, turns)
     limit = min(n_columns - 1, n_train - 2)
     limit = max(1, min(limit, max_components or limit))
-    max_k = limit if limit <= 2 * _FIRST_SEARCH else min(first, limit)
+    max_k = limit if limit <= 2 * _FIRST_SEARCH else min(max(_FIRST_SEARCH, 3 * likely // 2), limit)
     while True:
         errors = _errors(fit(max_k, scale=scale, weights=weights), max_k, unit, weights)
         curve = HoldoutCurve(np.arange(1, max_k + 1), errors, n_rows)

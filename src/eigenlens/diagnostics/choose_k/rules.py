@@ -88,7 +88,9 @@ def choose_components(
     whole = fit_whole(ArraySource(rows), Request(scale=scale))[0]
     ratios = whole.ratios if whole.spectrum is None else whole.spectrum / whole.total_variance
     estimate = estimate_rank(whole, CUSTOMARY_SHARES[purpose], rows)
-    holdout, holdout_vote = _holdout(rows, leave_one_out, settings)
+    holdout, holdout_vote = _holdout(
+        rows, leave_one_out, settings | {"likely": estimate.counts.get("gcv", 0)}
+    )
     votes = [*_share_votes(ratios), *_model_votes(whole, estimate), holdout_vote]
     k, grounds = estimate.k, _grounds(estimate, ratios, purpose, whole.n_rows > len(whole.mean))
     if purpose == "clustering" and k < (needed := _for_clustering(ratios, estimate.counts)):
