@@ -28,8 +28,9 @@ class CanonicalResult:
 
     @property
     def n_real(self) -> int:
-        """How many leading pairs still correlate on held-out rows."""
-        return int(np.cumprod(self.held_out > self.chance).sum())
+        """How many leading pairs still correlate on held-out rows; later ones, half as well too."""
+        holding = np.append(True, self.held_out[1:] > self.correlations[1:] / 2)
+        return int(np.cumprod(holding & (self.held_out > self.chance)).sum())
 
 
 def cross_validate(

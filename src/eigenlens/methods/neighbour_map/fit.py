@@ -59,7 +59,8 @@ def map_neighbours(
         )
     chosen = known[sample_rows(len(known), MAX_MAPPED_ROWS[method])]
     points = np.full((len(scores), k), np.nan)
-    points[chosen] = place(scores[chosen], k)
+    placed = place(scores[chosen], k)
+    points[chosen] = placed - placed.mean(axis=0)  # plots show the origin
     kept, kept_linear = neighbours_kept(scores, points, scores[:, :k])
     return NeighbourMap(points, kept, kept_linear, axes.k)
 
