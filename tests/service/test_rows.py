@@ -159,9 +159,9 @@ def test_a_new_normal_is_accepted_and_undone_for_one_stream(server, tmp_path):
 
 
 def test_a_deleted_stream_starts_afresh_with_new_event_ids(server):
-    first = server.post("gone", FAULTY, key="a")
-    server.client.delete("/streams/gone").raise_for_status()
-    second = server.post("gone", FAULTY, key="a")
+    first = server.post("deleted", FAULTY, key="a")
+    server.client.delete("/streams/deleted").raise_for_status()
+    second = server.post("deleted", FAULTY, key="a")
     assert (second["duplicate"], second["rows"]) == (False, first["rows"])
     assert second["events"][0]["event_id"] != first["events"][0]["event_id"]
 
