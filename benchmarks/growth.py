@@ -117,7 +117,7 @@ COMMANDS = [
     "features timed.csv --window 16 -o features.csv",
     "compress table.csv -o packed.npz",
 ]  # fmt: skip
-"""Of commands that a semicolon joins, the last is timed."""
+"""Of commands that a semicolon joins, the last is timed; the peak memory is that of all."""
 
 
 def command(line: str, shape: Shape, folder: Path) -> Callable[[], Job]:

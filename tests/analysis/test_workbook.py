@@ -129,3 +129,13 @@ def test_a_workbook_that_is_left_from_an_earlier_run_is_named(tmp_path):
     with pytest.warns(UserWarning, match="from an earlier run"):
         el.analyze(rows, 2).write(tmp_path)
     assert (tmp_path / "results.xlsx").read_bytes() == b"mine"
+
+
+def test_the_correlations_of_too_many_columns_are_left_out_with_a_note(tmp_path, monkeypatch):
+    monkeypatch.setattr("eigenlens.analysis.tables.layout.MAX_CORRELATED", 3)
+    result = el.analyze(rows := np.random.default_rng(0).random((40, 4)))
+    result.to_excel(tmp_path / "wide.xlsx")
+    book = sheets(tmp_path / "wide.xlsx")
+    assert "Correlations" not in book
+    assert book["Contents"]["Description"].str.contains("no correlations for over 3").any()
+    np.testing.assert_allclose(result.tables.correlations, np.corrcoef(rows.T))
