@@ -11,6 +11,7 @@ from eigenlens.monitor.model.profile import are_multiples, decimal_steps
 
 _TELLING_CHANGES = 4  # so many readings all end in 0 by a chance of 1 in 10,000
 _SAMPLE_EVERY, _SAMPLE_ROWS = 5, 10
+_FIRST_ROWS = 16  # show the steps of most sensors, which spares searching a whole block
 
 
 @dataclass(eq=False)
@@ -37,7 +38,9 @@ class Rounding:
 
         A step no coarser than `trained` is given as 0, and the steps are None if all are.
         """
-        start = 0
+        start = _FIRST_ROWS if not self.rows and len(rows) > _FIRST_ROWS else 0
+        if start:
+            yield from self._stretches(rows[:start], trained, 0)
         for stop, sensors in self._coarser_samples(rows, trained):
             yield from self._stretches(rows[start:stop], trained, start)
             self._forget(sensors, trained)
@@ -102,7 +105,10 @@ class Rounding:
 def _on_grid(samples: Floats, step: Floats) -> np.ndarray:
     """Samples by sensors: whether it reads whole steps, where too many do so for chance."""
     decimal = (step > 1e-8) & (step <= 1)  # those that `decimal_steps` tells
-    on_grid = are_multiples(samples, np.where(decimal, step, 1)).all(axis=1) & decimal
+    step = np.where(decimal, step, 1)
+    on_grid = are_multiples(samples[:, 0], step) & decimal
+    places = on_grid.nonzero()
+    on_grid[places] = are_multiples(samples[places[0], :, places[1]].T, step[places[1]]).all(axis=0)
     if not on_grid.any():
         return np.asarray(on_grid)
     # A meter that flips between two round readings shows no more than one change does.
