@@ -1,12 +1,17 @@
+import re
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
 from scipy import sparse
+from scipy.signal import lfilter
 from sklearn.datasets import load_iris
 
 import eigenlens as el
+from eigenlens.core.pca import fit_pca
+from eigenlens.diagnostics.checklist import generalisation
 from eigenlens.diagnostics.checklist.checks import run_checklist
 from eigenlens.diagnostics.outliers.sensitivity import angle, contaminated
 from eigenlens.io.options import ReadOptions
@@ -198,3 +203,34 @@ def test_new_rows_with_gaps_in_every_column_are_not_taken_for_the_training_rows(
     model = el.PCA(2, scale=True).fit(old)
     assert "splits" in el.check(old, model).items[3].measured
     assert el.check(new, model).items[3].status == "fail"
+
+
+def test_item_4_finds_a_series_without_a_time_column_and_takes_no_sorted_table_for_one():
+    rows = low_rank(600, 8, 2, 0.3)
+    series = lfilter([1], [1, -0.8], rows, axis=0)
+    assert "blocks of time" in item(el.check(series), 4).measured
+    by_class = rows + np.repeat(5 * rows[:4], 150, axis=0)
+    for table in (rows, by_class, rows[np.argsort(rows[:, 0])], load_iris().data):
+        assert "random splits" in item(el.check(table), 4).measured
+    assert "random splits" in item(el.check(series, ordered=False), 4).measured
+
+
+def test_item_4_is_much_the_same_on_a_sample_that_holds_few_of_the_rare_values(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = low_rank(8000, 10, 2, 0.5)
+    rows[:, 0] *= 1e-4
+    rows[rng.choice(8000, 8, replace=False), 0] = 1
+    model = fit_pca(rows, 2, scale=True)
+    ratio = partial(generalisation.split_excess, model, rows, ordered=False, fit=None)
+    assert ratio(random_state=0).ratio < 1.2
+    monkeypatch.setattr(generalisation, "split_size", lambda *_: 1500)
+    assert max(ratio(random_state=seed).ratio for seed in range(8)) < 1.5
+
+
+def test_item_4_gives_the_number_of_components_that_few_rows_do_determine():
+    rng = np.random.default_rng(0)
+    rows = low_rank(60, 150, 2, 1.0) * rng.standard_t(2.5, (60, 1))
+    action = item(el.check(rows, n_components=25), 4).action
+    k = int(re.search(r"n_components=(\d+)", action)[1])
+    assert "described by 25 components" in action
+    assert item(el.check(rows, n_components=k), 4).status == "pass"

@@ -3,21 +3,29 @@
 from dataclasses import replace
 
 from eigenlens.core.blocks import Rows
+from eigenlens.core.rank.dependence import is_autocorrelated
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target
 from eigenlens.table.time_order import time_order
 
 
+def is_series(table: Table, ordered: bool | None, target: Target | None = None) -> bool:
+    """Whether the rows follow each other: as `ordered` says, by a time column, or by likeness.
+
+    With a target, likeness is left to `plan_holdout`, which can tell it from sorted classes.
+    """
+    if ordered is not None:
+        return ordered
+    return bool(table.schema.names("time")) or (target is None and is_autocorrelated(table.values))
+
+
 def in_order(
     table: Table, ordered: bool | None, target: Target | None = None
 ) -> tuple[Rows, Target | None, bool]:
-    """The rows and their target, sorted by any timestamps, and whether they are in time order.
-
-    Unless `ordered` says otherwise, they are if the table has a time column.
-    """
+    """The rows and their target, sorted by any timestamps, and whether they are a series."""
     if target is not None and ordered is not None:  # or its folds would guess for themselves
         target = replace(target, ordered=ordered)
-    ordered = bool(table.schema.names("time")) if ordered is None else ordered
+    ordered = is_series(table, ordered, target)
     order, _ = time_order(table.times if ordered else None)
     if order is None:
         return table.values, target, ordered

@@ -7,6 +7,8 @@ from eigenlens.core.blocks import Floats, Rows, is_sparse
 _MIN_AUTOCORRELATION = 0.25
 _CHANCE = 3.0  # standard errors of an autocorrelation, which are 1 / √n each
 _MAX_CELLS, _MAX_COLUMNS = 2_000_000, 200
+_SHORTEST_STRETCH, _MIN_STRETCHES, _MAX_STRETCHES = 25, 4, 40
+_STRETCHED_CELLS = 500_000
 _MAX_LEVELS = 10
 _BLOCKS_A_CLASS = 5
 _MAX_REPLICATES, _MAX_COMPARED, _PROBED = 12, 20_000, 200
@@ -48,24 +50,26 @@ def replicates(rows: Rows) -> np.ndarray | None:
     return None if _fills_a_grid(rows, len(np.unique(numbers))) else numbers
 
 
-def is_autocorrelated(rows: Rows, target: Floats, *, classes: bool) -> bool:
+def is_autocorrelated(rows: Rows, target: Floats | None = None, *, classes: bool = False) -> bool:
     """Whether neighbouring rows are alike, beyond what sorting the table explains.
 
     Rows sorted by class, by the target or by one variable are alike in that and are no series.
     """
-    if is_sparse(rows):
+    if is_sparse(rows) or not rows.size:
         return False
     columns = rows[:, :: 1 + rows.shape[1] // _MAX_COLUMNS]
+    if target is None:
+        return (
+            _within_stretches(columns[: _STRETCHED_CELLS // columns.shape[1]])
+            > _MIN_AUTOCORRELATION
+        )
     head = slice(_MAX_CELLS // columns.shape[1])
     columns, target = _standardised(columns[head]), target[head]
     limit = max(_MIN_AUTOCORRELATION, _CHANCE / np.sqrt(len(target)))
     if classes:
         return _autocorrelation(_within_classes(columns, target.astype(np.intp))) > limit
     both = np.column_stack([columns, _standardised(target[:, None])])
-    steps = np.diff(both, axis=0)
-    sorted_by = np.asarray((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0))
-    keys = both[:, sorted_by & steps.any(axis=0)][:, -2:]
-    rest = both - keys @ np.linalg.lstsq(keys, both)[0]
+    rest, sorted_by = _without_sorting(both)
     target_follows = sorted_by[-1] or _autocorrelation(rest[:, -1:]) > limit
     return bool(target_follows and _autocorrelation(rest[:, :-1]) > limit)
 
@@ -132,6 +136,23 @@ def _standardised(columns: Floats) -> Floats:
     """With zero for a missing value, and throughout a constant column."""
     cells = np.ma.masked_invalid(columns.astype(np.float64))
     return np.asarray(((cells - cells.mean(axis=0)) / cells.std(axis=0)).filled(0.0))
+
+
+def _without_sorting(standard: Floats) -> tuple[Floats, np.ndarray]:
+    """What the columns that the rows are sorted by leave unexplained, and which those are."""
+    steps = np.diff(standard, axis=0)
+    sorted_by = np.asarray((steps >= 0).all(axis=0) | (steps <= 0).all(axis=0))
+    keys = standard[:, sorted_by & steps.any(axis=0)][:, -2:]
+    return standard - keys @ np.linalg.lstsq(keys, standard)[0], sorted_by
+
+
+def _within_stretches(columns: Floats) -> float:
+    """The median autocorrelation of short stretches, most of which lie within any one class."""
+    count = min(len(columns) // _SHORTEST_STRETCH, _MAX_STRETCHES)
+    if count < _MIN_STRETCHES:
+        return 0.0
+    stretches = np.array_split(_without_sorting(_standardised(columns))[0], count)
+    return float(np.median([_autocorrelation(part - part.mean(axis=0)) for part in stretches]))
 
 
 def _within_classes(columns: Floats, classes: np.ndarray) -> Floats:

@@ -18,7 +18,8 @@ from eigenlens.core.rank.rules import (
 )
 from eigenlens.core.threads import blas_for_study
 from eigenlens.diagnostics.checklist.axes import principal_axes, require_scores
-from eigenlens.diagnostics.checklist.checks import Reread, run_checklist
+from eigenlens.diagnostics.checklist.checks import run_checklist
+from eigenlens.diagnostics.checklist.items import Reread
 from eigenlens.diagnostics.checklist.result import Checklist
 from eigenlens.diagnostics.choose_k.rules import resolve_n_components
 from eigenlens.diagnostics.interpret.quality import safe_divide

@@ -9,7 +9,7 @@ from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import by_blocks
-from eigenlens.core.rank.folds import Fold, Split, fit_folds, sample_rows, split_rows
+from eigenlens.core.rank.folds import SAMPLE_ROWS, Fold, Split, fit_folds, sample_rows, split_rows
 from eigenlens.core.threads import single_threaded_blas
 
 FoldFits: TypeAlias = Callable[[Rows, Sequence[Split]], Iterable[Fold]]
@@ -19,6 +19,7 @@ _BLAMED = 0.1  # of the excess
 _LARGEST_SIDE = 150  # the ratio depends on the proportions of n, p and k more than on their sizes
 _MAX_AUTOCORRELATION = 0.9
 _FIRST_ROWS, _MAX_SCORED = 2000, 100_000
+_SPLIT_CELLS = 1_000_000
 
 
 class Excess(NamedTuple):
@@ -59,19 +60,29 @@ def new_rows_excess(model: Decomposition, train: Rows | None, test: Rows) -> Exc
     )
 
 
+def split_size(rows: Rows, fit: FoldFits | None) -> int:
+    """How many rows are split. A PCA is quick, and a sample holds few of a table's rare values."""
+    affordable = SAMPLE_ROWS if fit else max(SAMPLE_ROWS, _SPLIT_CELLS // rows.shape[1])
+    return int(min(rows.shape[0], affordable))
+
+
 def split_excess(
     model: Decomposition, rows: Rows, *, ordered: bool, random_state: int, fit: FoldFits | None
 ) -> Excess | None:
     """The excess over five refits, by `fit` or else by PCA; None if they leave no error."""
-    rows = rows[sample_rows(rows.shape[0], random_state=random_state)]
+    rows = rows[sample_rows(rows.shape[0], split_size(rows, fit), random_state=random_state)]
     splits = split_rows(rows.shape[0], N_SPLITS, ordered=ordered, random_state=random_state)
     held_out, training = np.zeros((2, rows.shape[1]))
-    scale = model.scale is not None
+    scale, units = model.scale is not None, model.divisor
+    if fit is None and isinstance(rows, np.ndarray) and len(rows) < model.n_rows:
+        # Part of a sample can lack a column's rare values, which that part of the table holds.
+        # Scaled by such a part, one held-out row would outweigh all the others.
+        rows, scale, units = rows / units, False, np.ones_like(units)
     for fold in fit(rows, splits) if fit else fit_folds(rows, splits, model.k, scale=scale):
         if fold.model.unexplained < 1e-20:
             return None
         # In the whole table's units, a column that a fold saw hardly move weighs like any other.
-        gain = (fold.model.divisor / model.divisor[fold.columns]) ** 2
+        gain = (fold.model.divisor / units[fold.columns]) ** 2
         held_out[fold.columns] += gain * column_errors(fold.model, fold.take(fold.test))
         training[fold.columns] += gain * column_errors(fold.model, fold.take(fold.train))
     return Excess.of(held_out, training)

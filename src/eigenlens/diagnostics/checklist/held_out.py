@@ -1,13 +1,15 @@
 """Item 4 of the checklist: whether the error grows on unseen rows, and why."""
 
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
 from eigenlens.core.blocks import Rows
 from eigenlens.core.decomposition import Decomposition
 from eigenlens.core.rank.folds import SAMPLE_ROWS
 from eigenlens.diagnostics.checklist import generalisation
 from eigenlens.diagnostics.checklist.result import CheckOutcome, skipped
-from eigenlens.diagnostics.outliers.sensitivity import (
-    MIN_ROWS,
-)
+from eigenlens.diagnostics.outliers.sensitivity import MIN_ROWS
 from eigenlens.diagnostics.statement import Statement
 
 MAX_RATIO = 1.2
@@ -22,7 +24,45 @@ def check_held_out(
     random_state: int,
     fit: generalisation.FoldFits | None,
 ) -> CheckOutcome:
-    """Compare the error on `test` rows, or else on splits of `train`, with the training error."""
+    """Compare the error on `test` rows, or else on splits of `train`, with the training error.
+
+    Where the rows are too few for the model, see whether they would do for fewer components.
+    """
+    check = partial(
+        _compared,
+        train=train,
+        test=test,
+        labels=labels,
+        ordered=ordered,
+        random_state=random_state,
+        fit=fit,
+    )
+    outcome = check(model)
+    if fit or [action.code for action in outcome.actions] != ["too few rows"]:
+        return outcome
+    k = _most_that_hold(model.k, lambda k: check(model.truncated(k)).status == "pass")
+    remedy = Statement("fewer hold", components=k, k=k) if k else Statement("none hold")
+    return replace(outcome, actions=[Statement("too few for k", components=model.k), remedy])
+
+
+def _most_that_hold(failing: int, holds: Callable[[int], bool]) -> int:
+    """By bisection; 0 if not even one component does."""
+    passing = 0
+    while failing - passing > 1:
+        middle = (passing + failing) // 2
+        passing, failing = (middle, failing) if holds(middle) else (passing, middle)
+    return passing
+
+
+def _compared(
+    model: Decomposition,
+    train: Rows | None,
+    test: Rows | None,
+    labels: list[str],
+    ordered: bool,
+    random_state: int,
+    fit: generalisation.FoldFits | None,
+) -> CheckOutcome:
     if model.unexplained < 1e-20:
         return skipped("no error")
     splittable = train is not None and train.shape[0] >= MIN_ROWS
@@ -33,7 +73,7 @@ def check_held_out(
         excess = generalisation.split_excess(
             model, train, ordered=ordered, random_state=random_state, fit=fit
         )
-        n_test = min(train.shape[0], SAMPLE_ROWS)
+        n_test = generalisation.split_size(train, fit)
         n_train = n_test * (generalisation.N_SPLITS - 1) // generalisation.N_SPLITS
         how = "blocks" if ordered else "splits"
     else:
@@ -42,7 +82,7 @@ def check_held_out(
         return skipped("cannot test", components=model.k)
     ratio = excess.ratio
     found = [Statement(how, ratio=ratio)]
-    if test is None and model.n_rows > SAMPLE_ROWS:
+    if test is None and model.n_rows > max(n_test, SAMPLE_ROWS):
         found.append(Statement("sampled", n_rows=n_test))
     if ratio < MAX_RATIO:
         return CheckOutcome("pass", found, (), ratio, MAX_RATIO)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, ParamSpec
 
 import numpy as np
@@ -10,10 +10,10 @@ import numpy as np
 from eigenlens.core.blocks import Floats, Rows, dense, is_sparse
 from eigenlens.core.rank.dependence import effective_count
 from eigenlens.core.rank.folds import Fold, Split, split_rows
+from eigenlens.diagnostics.checklist.actions import MAX_EXCLUDED
 from eigenlens.diagnostics.checklist.axes import PrincipalAxes
 from eigenlens.diagnostics.checklist.generalisation import FoldFits
 from eigenlens.diagnostics.checklist.refits import Refit
-from eigenlens.diagnostics.checklist.report import MAX_EXCLUDED
 from eigenlens.diagnostics.checklist.result import CheckOutcome, Status, skipped
 from eigenlens.diagnostics.interpret.quality import safe_divide, score_correlations
 from eigenlens.diagnostics.interpret.suitability import MAX_COLUMNS
@@ -33,6 +33,7 @@ from eigenlens.methods.preparation import filled, fit_imputer, is_complete
 from eigenlens.methods.scoring import output_names
 from eigenlens.persist.model import Model
 from eigenlens.table.holdout import plan_holdout, target_splits
+from eigenlens.table.ordering import is_series
 from eigenlens.table.table import Table
 from eigenlens.table.target import Target, as_target
 from eigenlens.table.time_order import time_order
@@ -107,7 +108,7 @@ class MethodChecks:
             target=target,
             scale=self.axes.scaled,
             metric=metric,
-            ordered=self._in_time,
+            ordered=is_series(self.coded, self.ordered, target),
             random_state=self.random_state,
         )
         own = curve(table.values, max_components=self.saved.fitted.k, fit=self._refit.folds)
@@ -245,9 +246,9 @@ class MethodChecks:
     def _advice(self) -> Status:
         return "fail" if self.strict else "advice"
 
-    @property
+    @cached_property
     def _in_time(self) -> bool:
-        return bool(self.coded.schema.names("time")) if self.ordered is None else self.ordered
+        return is_series(self.coded, self.ordered)
 
     def _classes(self, table: Table) -> Target | None:
         """What LDA must be given to be fitted to these rows."""
@@ -281,7 +282,8 @@ class MethodChecks:
                 rows.shape[0], ordered=self._in_time, random_state=self.random_state
             )
         else:
-            planned, _ = plan_holdout(rows, replace(classes, ordered=self._in_time or self.ordered))
+            ordered = is_series(self.coded, self.ordered, classes) or self.ordered
+            planned, _ = plan_holdout(rows, replace(classes, ordered=ordered))
             splits = target_splits(planned, random_state=self.random_state)
         return list(self._refit.folds(rows, classes, splits))
 
