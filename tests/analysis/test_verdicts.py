@@ -16,13 +16,18 @@ from tests.planted import low_rank
 CONTRADICTIONS = [
     ("as chance allows|No row is unusual", "Leaving out|Try robust|outliers turn|form a group"),
     ("own rows hardly move", "Leaving out"),
-    ("form a group", "robust"),
+    ("form a group", "robust (PCA|method)"),
     ("little to summarise", "suits plain PCA"),
     ("is the recommended", "Keep more|Keep the first|keep fewer|The discarded|number is"),
     ("passes the deployment", "not ready"),
     ("Kernel PCA helps", "Plain PCA may be enough"),
     ("suits plain PCA|may be enough", "Try "),
+    ("is not predicted reliably better than by guessing", "best cross-validated|, the best"),
+    ("and not errors|is not low for this table", "This table suits"),
+    ("[Oo]n unseen rows", "The model is not ready|The model passes"),
+    ("is predicted with(?!.*missed this)", "No number of (them|components)"),
 ]
+METHODS = ["robust", "pursuit", "kernel", "factor", "sparse", "probabilistic"]
 SUGGESTED = re.compile(
     r"(?:--exclude-rows|--exclude|--where|--supplementary|--method|--preprocess|-k)"
     r' (?:"[^"]*"|[^\s).;]+)|--cluster|--no-scale(?=\.)'
@@ -53,12 +58,21 @@ def random_table(seed):
     return pl.DataFrame(rows, nan_to_null=True).with_columns(**labels)
 
 
+def with_target(table, seed):
+    """A quantity or two classes, which follow a column plainly, barely or not at all."""
+    rng = np.random.default_rng(seed)
+    first = table[:, 0].fill_null(strategy="mean").rank().to_numpy() / len(table)
+    y = first + rng.choice([0.05, 0.4, 30]) * rng.standard_normal(len(table))
+    return table.with_columns(y=np.where(y > np.median(y), "high", "low") if seed % 2 else y)
+
+
 def assert_sound(run, path, *options):
     outcome = run("analyze", path, *options, "-o", "out", "--json")
     assert outcome.status == 0, outcome.err
     result = outcome.json
     items = result["checklist"]["items"]
-    text = " ".join([*result["findings"], *(f"{i['measured']} {i['action']}" for i in items[:6])])
+    checked = (f"{i['measured']} {i['action']}" for i in items[:6])
+    text = " ".join([*result["findings"], result["choice"]["reason"], *checked])
     whole = f"{text} {items[6]['measured']} {items[6]['action']}"
     assert result["n_components"] == result["choice"]["k"]
     for one, other in CONTRADICTIONS:
@@ -70,6 +84,7 @@ def assert_sound(run, path, *options):
         if shlex.split(command)[2:] != [str(path), *options]:
             again = run(*shlex.split(command)[1:], "-o", f"out{i}", "--json")
             assert again.status == 0, (command, again.err)
+    return whole
 
 
 @pytest.fixture
@@ -82,6 +97,33 @@ def without_figures(monkeypatch):
 def test_random_tables_get_consistent_findings_and_advice_that_runs(run, without_figures, seed):
     random_table(seed).write_csv("t.csv")
     assert_sound(run, "t.csv", *(["--no-scale"] if seed % 4 == 0 else []))
+
+
+@pytest.mark.parametrize(("seed", "method"), list(enumerate(METHODS, start=100)))
+def test_so_do_other_methods(run, without_figures, seed, method):
+    random_table(seed).write_csv("t.csv")
+    assert_sound(run, "t.csv", "--method", method)
+
+
+@pytest.mark.parametrize("seed", range(200, 206))
+def test_so_do_targets_and_their_predictors(run, without_figures, seed):
+    with_target(random_table(seed), seed).write_csv("t.csv")
+    assert_sound(run, "t.csv", "--target", "y", "--model", "svm" if seed % 3 == 0 else "linear")
+
+
+def test_so_does_robust_pca_of_skewed_columns(run, without_figures):
+    rows = low_rank(400, 8, 2, 0.5)
+    pl.DataFrame(np.exp(1.5 * rows / rows.std(axis=0))).write_csv("t.csv")
+    found = assert_sound(run, "t.csv", "--method", "robust")
+    assert "and not errors" in found
+    assert re.search(r"Plain PCA would not suit this table\. In a plain PCA: [^°]*PC1", found)
+
+
+def test_so_does_a_class_that_comes_in_one_spell(run, without_figures, shared):
+    options = "--target", "anomaly", "--model", "linear", "--metric", "balanced_accuracy"
+    found = assert_sound(run, shared / "data/skab/valve1/0.csv", *options)
+    assert "runs from 0.500 to 1.000, too widely to be sure" in found
+    assert "not the predictor of anomaly" in found
 
 
 @pytest.mark.parametrize(

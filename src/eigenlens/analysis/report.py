@@ -8,8 +8,10 @@ import numpy as np
 from eigenlens.analysis.preprocessing import preprocessing_parts
 from eigenlens.analysis.tables.report import SCALES, tables_part
 from eigenlens.diagnostics.advice.report import present_advice
+from eigenlens.diagnostics.checklist.result import verdict, verdict_on_components
 from eigenlens.messages import tr
 from eigenlens.methods.report import ROWS
+from eigenlens.methods.review_report import TRUST
 from eigenlens.report import terminal
 from eigenlens.report.page import Page, Section
 from eigenlens.report.part import Part
@@ -32,12 +34,23 @@ def report_parts(analysis: "Analysis") -> list[Part]:
     if analysis.predictor is not None:
         from eigenlens.tasks.predict.report import prediction_part
 
-        parts.append(prediction_part(analysis.predictor))
-    parts.append(analysis.settings.method.report(analysis.embedding, analysis.view))
+        choice = analysis.embedding.choice
+        parts.append(prediction_part(analysis.predictor, choice.task if choice else None))
+    parts.append(_method_part(analysis))
     parts += [tables_part(analysis.tables), *preprocessing_parts(analysis)]
     said = [finding for part in parts for finding in part.findings]
     in_use, clustered = analysis.settings.method_name, analysis.clustering is not None
     return [*parts, present_advice(analysis.advice, in_use, said, clustered=clustered)]
+
+
+def _method_part(analysis: "Analysis") -> Part:
+    """Beside a predictor there are two models, and the checklist's verdict says which it is on."""
+    part = analysis.settings.method.report(analysis.embedding, analysis.view)
+    if analysis.predictor is None or (checklist := analysis.embedding.checklist) is None:
+        return part
+    general = verdict(checklist, TRUST)
+    exact = verdict_on_components(checklist, TRUST, analysis.predictor.target.name)
+    return replace(part, findings=[exact if one == general else one for one in part.findings])
 
 
 def summary_text(analysis: "Analysis") -> str:

@@ -1,44 +1,40 @@
 """The result of `analyze`: typed results, which it offers as tables, pictures, text and files."""
 
 import html
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from eigenlens.analysis.frames import AnalysisFrames
-from eigenlens.analysis.outputs import WORKBOOK, output_paths
+from eigenlens.analysis.outputs import loadings_frame, write_outputs
 from eigenlens.analysis.report import report_page, report_parts, summary_json, summary_text
+from eigenlens.analysis.scores import fitted_chain, rows_view, score_frames
 from eigenlens.analysis.settings import AnalysisSettings
 from eigenlens.analysis.tables.result import USUAL_CUTOFF, StandardTables
 from eigenlens.analysis.tables.workbook import write_workbook
-from eigenlens.core.blocks import Floats
 from eigenlens.diagnostics.advice.recommend import Advice
 from eigenlens.diagnostics.sample import DiagnosticSample
 from eigenlens.errors import InputError
-from eigenlens.io.atomic import PathLike, replacing, replacing_all
+from eigenlens.io.atomic import PathLike, replacing
 from eigenlens.io.read import input_paths, read_options
 from eigenlens.io.stream import Progress
-from eigenlens.io.write import beside, write_frame
 from eigenlens.messages import tr
-from eigenlens.methods.apply import chain_frame, scored_batches, scores_frame, transform_table
-from eigenlens.methods.chain import Columns, Step, step_columns
+from eigenlens.methods.apply import transform_table
+from eigenlens.methods.chain import Step
 from eigenlens.methods.interface import Dataset, Embedding
 from eigenlens.methods.pca.report.study import Study
 from eigenlens.persist.codec import is_storable
-from eigenlens.persist.file import dump_model
 from eigenlens.persist.model import Model
-from eigenlens.preprocess.tables import raw_stream, treatments_of
 from eigenlens.report.language import KeepsLanguage
 from eigenlens.report.origin import Origin
 from eigenlens.report.page import Finding
 from eigenlens.report.part import Part
 from eigenlens.report.plots.view import View
 from eigenlens.report.wording import without_values
-from eigenlens.table.table import Table
 from eigenlens.tasks.rank.result import Ranking
 
 if TYPE_CHECKING:
@@ -48,8 +44,6 @@ if TYPE_CHECKING:
     from eigenlens.methods.plots import Plots
     from eigenlens.tasks.cluster.result import Clustering
     from eigenlens.tasks.predict.result import Predictor
-
-_ROWS_A_WRITE = 50_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -162,22 +156,12 @@ class Analysis(KeepsLanguage):
     @cached_property
     def scores(self) -> pl.DataFrame:
         """Every row's identifiers, times and labels, then its scores: scores.csv."""
-        return pl.concat(self._score_frames(), how="vertical_relaxed")
+        return pl.concat(score_frames(self), how="vertical_relaxed")
 
     @cached_property
     def loadings(self) -> pl.DataFrame:
         """A row for each column, with its loading on each component: loadings.csv."""
-        loadings, result = self.embedding.loadings, self.embedding.result
-        if loadings is None:
-            raise InputError(tr("{method} has no loadings", method=self._title))
-        names = pl.DataFrame({"column": list(loadings.variables)})
-        frame = beside(names, loadings.values.T, self.embedding.names)
-        if isinstance(result, Study) and (rotated := result.interpretation.rotated):
-            labels = [component.label for component in rotated.components]
-            frame = beside(frame, rotated.rotation.loadings.T, labels)
-        if isinstance(result, Study) and result.labels != list(loadings.variables):
-            frame = frame.with_columns(description=pl.Series(result.labels))
-        return frame
+        return loadings_frame(self)
 
     @cached_property
     def tables(self) -> StandardTables:
@@ -201,22 +185,7 @@ class Analysis(KeepsLanguage):
     @cached_property
     def view(self) -> View:
         """The rows to draw, coloured as asked, or else by clusters, the target, a label or time."""
-        table, embedding = self.rows.with_outliers, self.embedding
-        steps = [step for step in self.steps if not hasattr(step, "lags")]  # a sample has no past
-        extra = self._step_columns(steps, table, embedding.scores)
-        clusters = None if self.clustering is None else pl.Series("cluster", extra["cluster"])
-        times = table.schema.names("time") if table.times is not None else ()
-        choices = [
-            self.settings.color,
-            clusters,
-            self.settings.params.target,
-            embedding.best_label,
-            *times,
-        ]
-        colour = next((choice for choice in choices if choice is not None), None)
-        return View(
-            table, self.origin.n_rows, embedding.scores, embedding.axis_labels, extra, colour
-        )
+        return rows_view(self)
 
     def transform(self, data: Any, **reading: Any) -> pl.DataFrame:
         """Put new rows, from a file, frame or array, through everything that was fitted.
@@ -225,7 +194,7 @@ class Analysis(KeepsLanguage):
         -------
         The columns of `scores`, for those rows.
         """
-        return transform_table(self._chain(), data, read_options(**reading))
+        return transform_table(fitted_chain(self), data, read_options(**reading))
 
     def summary(self) -> str:
         """The findings and the main numbers.
@@ -254,7 +223,7 @@ class Analysis(KeepsLanguage):
         -------
         The report's text if there is no path, and else None.
         """
-        page = self._page if values else self._page_without_values
+        page = self._page_text(values=values)
         if path is None:
             return page
         with replacing(path, self._inputs) as draft:
@@ -264,7 +233,7 @@ class Analysis(KeepsLanguage):
     def to_excel(self, path: PathLike) -> None:
         """Write the standard tables, the scores, and any clusters or ranking as a workbook."""
         with replacing(path, self._inputs) as draft:
-            write_workbook(self, self._score_frames(), draft)
+            write_workbook(self, score_frames(self), draft)
 
     def to_model(self) -> Model:
         """The fitted chain.
@@ -274,7 +243,7 @@ class Analysis(KeepsLanguage):
         What `save` writes, and `load` opens as the method's estimator. It lacks a predictor of
         your own that plain arrays cannot stand for.
         """
-        return replace(self._chain(), steps=tuple(filter(is_storable, self.steps)))
+        return replace(fitted_chain(self), steps=tuple(filter(is_storable, self.steps)))
 
     def write(
         self,
@@ -292,23 +261,9 @@ class Analysis(KeepsLanguage):
         -------
         The files' paths, the report's first.
         """
+        page = partial(self._page_text, values=values)
         workbook = xlsx or self.ranking is not None
-        paths = output_paths(self.embedding, self._title, folder, workbook=workbook)
-        with replacing_all(paths, self._inputs) as drafts:
-            draft = dict(zip((path.name for path in paths), drafts, strict=True))
-            write_frame(self._score_frames(progress), draft["scores.csv"])
-            page = self._page if values else self._page_without_values
-            draft["report.html"].write_bytes(page.encode(errors="replace"))
-            if "loadings.csv" in draft:
-                write_frame(self.loadings, draft["loadings.csv"])
-            if WORKBOOK in draft:
-                write_workbook(self, self._score_frames(progress), draft[WORKBOOK])
-            for name, frame in self.embedding.tables.items():
-                write_frame(frame, draft[name])
-            if "model.npz" in draft:
-                with draft["model.npz"].open("wb") as file:
-                    dump_model(self.to_model(), file)
-        return paths
+        return write_outputs(self, folder, page, self._inputs, progress, workbook=workbook)
 
     def _repr_html_(self) -> str:
         """A frame keeps the report's styles and the notebook's apart."""
@@ -331,8 +286,9 @@ class Analysis(KeepsLanguage):
     def _page(self) -> str:
         return report_page(self).html()
 
-    @property
-    def _page_without_values(self) -> str:
+    def _page_text(self, *, values: bool) -> str:
+        if values:
+            return self._page
         with without_values():
             return report_page(self).html()
 
@@ -341,28 +297,3 @@ class Analysis(KeepsLanguage):
         """The files that were read, which are never written over."""
         params = self.settings.params
         return [*self.data.paths, *input_paths(params.tags), *input_paths(params.test)]
-
-    def _chain(self) -> Model:
-        if self.embedding.model is None:
-            raise InputError(
-                tr("{method} cannot place new rows, so it has no model", method=self._title)
-            )
-        treatments = treatments_of(self.data.stream)
-        return replace(self.embedding.model, preprocessing=treatments, steps=self.steps)
-
-    def _score_frames(self, progress: Progress = None) -> Iterator[pl.DataFrame]:
-        if self.rows.sampled and self.embedding.model is not None:
-            model = self._chain()
-            for rows in scored_batches(model, raw_stream(self.data.stream), progress):
-                yield chain_frame(model, rows)
-        else:
-            table, scores = self.rows.with_outliers, self.embedding.scores
-            columns = self._step_columns(self.steps, table, scores)
-            if self.rows.sampled:
-                columns = {"row": table.row_numbers, **columns}
-            frame = scores_frame(table, scores, self.embedding.names, columns)
-            yield from frame.iter_slices(_ROWS_A_WRITE)
-
-    def _step_columns(self, steps: Sequence[Step], table: Table, scores: Floats) -> Columns:
-        model = self.embedding.model
-        return step_columns(steps, model and model.fitted, table, scores)

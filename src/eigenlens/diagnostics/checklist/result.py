@@ -1,7 +1,7 @@
 """The checklist's results: each check's outcome, and the list as people read it."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any, Literal, TypeAlias
 
 from eigenlens.diagnostics.checklist.report import conclusion, status_word
@@ -110,3 +110,20 @@ def verdict(checklist: Checklist, section: str) -> Finding:
     faults = series(item.fault for item in failed)
     headline = tr("The model is not ready to deploy: {faults}.", faults=faults)
     return Finding(headline, sentences(*(item.action for item in failed[:2])), "bad", section)
+
+
+def verdict_on_components(checklist: Checklist, section: str, target: str) -> Finding:
+    """The `verdict` where a predictor of the target stands beside the model that was checked."""
+    found = verdict(checklist, section)
+    headline = tr("The model of the components passes the deployment checklist.")
+    if not checklist.passed:
+        faults = series(item.fault for item in checklist.items if item.status == "fail")
+        headline = tr(
+            "The model of the components is not ready to deploy: {faults}.", faults=faults
+        )
+    scope = tr(
+        "That judges the scores, and not the predictor of {target}, whose test is its held-out "
+        "score.",
+        target=target,
+    )
+    return replace(found, headline=headline, detail=sentences(scope, found.detail))

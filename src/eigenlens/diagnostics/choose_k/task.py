@@ -239,10 +239,9 @@ def _is_learned(scores: Floats, guesses: Floats, metric: str) -> bool:
     (mean, guess), (error, _) = _mean_and_error(np.array([scores, guesses]))
     floor, perfect = 0.0 if metric == "r2" else -np.inf, 0.0 if metric.startswith("neg_") else 1.0
     # One wild row can sink its fold and swell the standard error, so the median fold has a say.
-    usual = max(float(np.nanmedian(guesses)), floor)
-    return bool(
-        mean - 3 * error > max(guess, floor) or np.nanmedian(scores) > (usual + perfect) / 2 > usual
-    )
+    # Each fold is set against its own guess, which is perfect in a block of time with one class.
+    halfway = (np.maximum(guesses, floor) + perfect) / 2
+    return bool(mean - 3 * error > max(guess, floor) or np.nanmedian(scores - halfway) > 0)
 
 
 def _linear_scores(

@@ -1,6 +1,7 @@
 """Tune k and a model's settings together, and score the outcome on rows the tuning never saw."""
 
 import sys
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -157,7 +158,9 @@ def evaluate(
             guesser = _LastKnown() if delayed else _blind_guesser(target)
             y = target.values if target.codes is None else target.codes
             guesser.fit(rows.plain[split.train], y[split.train])
-            results.append((*pair, scorer(guesser, rows.plain[split.test], y[split.test])))
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore")  # a block of time may well lack a class
+                results.append((*pair, scorer(guesser, rows.plain[split.test], y[split.test])))
     if len(results) < 2:
         raise InputError(
             tr(

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from eigenlens.diagnostics.choose_k.task import TaskCurve
 from eigenlens.messages import marked, setting, tr
 from eigenlens.report import terminal
 from eigenlens.report.grid import counted, number
@@ -49,8 +50,11 @@ _UNEVEN = 1.3  # the commonest class, in even shares
 _MAX_EXCLUDED = 20
 
 
-def prediction_part(result: Predictor) -> Part:
-    """Present a predictor beside the same model without PCA and a blind guess."""
+def prediction_part(result: Predictor, task: TaskCurve | None = None) -> Part:
+    """Present a predictor beside the same model without PCA and a blind guess.
+
+    `task` is the trial on the same target by which the report chose its number of components.
+    """
     grids = [comparison_grid(result)]
     if result.coefficients and result.beats_guessing:
         grids.append(coefficients_grid(result, result.coefficients, 5))
@@ -63,14 +67,14 @@ def prediction_part(result: Predictor) -> Part:
                 tone,
             )
         ],
-        findings=[_finding(result), *_extrapolation(result), *_unsaved(result)],
+        findings=[_finding(result, task), *_extrapolation(result), *_unsaved(result)],
         sections=lambda: [_section(result)],
         text="\n\n".join(map(terminal.table, grids)),
         json={"prediction": _json(result)},
     )
 
 
-def _finding(result: Predictor) -> Finding:
+def _finding(result: Predictor, task: TaskCurve | None) -> Finding:
     target, delayed = result.target.name, result.prediction.lags.target_delay
     model = {"model": model_name(result), "components": counted(result.k, "component")}
     score = {"metric": metric_name(result.metric), "score": score_text(result.score)}
@@ -87,17 +91,48 @@ def _finding(result: Predictor) -> Finding:
                 target=target,
                 **score,
             ),
-            sentences(tr(which, **model), error, _rivals(result)),
+            sentences(tr(which, **model), error, _rivals(result), _other_trial(result, task)),
             "warn" if result.verdict == "worse" else "good",
             _SECTION,
         )
     if delayed:
         headline = marked("{target} is not predicted reliably better than by its last known value.")
+    elif task is not None and task.learned:
+        headline = marked("This model does not predict {target} reliably better than guessing.")
     else:
         headline = marked("{target} is not predicted reliably better than by guessing.")
     detail = tr("On unseen rows {model} on {components} has {metric} {score}.", **model, **score)
-    detail = sentences(detail, _rivals(result), _uneven_classes(result))
+    doubts = _scatter(result), _other_trial(result, task), _uneven_classes(result)
+    detail = sentences(detail, _rivals(result), *doubts)
     return Finding(tr(headline, target=target), detail, "warn", _SECTION)
+
+
+def _scatter(result: Predictor) -> str:
+    """Why a score that looks well above the guess's proves nothing."""
+    if result.score - result.baseline <= result.with_pca.error:
+        return ""
+    return tr(
+        "From one held-out part to another it runs from {lowest} to {highest}, too widely to be "
+        "sure.",
+        lowest=score_text(result.with_pca.scores.min()),
+        highest=score_text(result.with_pca.scores.max()),
+    )
+
+
+def _other_trial(result: Predictor, task: TaskCurve | None) -> str:
+    """How the trial that chose k fits with this one, where their verdicts differ."""
+    if task is None or task.learned == result.beats_guessing:
+        return ""
+    if not task.learned:
+        return tr("The simpler trial behind the recommended number of components missed this.")
+    return tr(
+        "The linear trial behind the recommended number of components does beat a blind guess "
+        "({metric} {score} against {guess}); it takes the best of many tries, which flatters it a "
+        "little.",
+        metric=metric_name(task.metric),
+        score=score_text(task.scores.max()),
+        guess=score_text(task.baseline),
+    )
 
 
 def _uneven_classes(result: Predictor) -> str:
@@ -145,17 +180,25 @@ def _extrapolation(result: Predictor) -> list[Finding]:
     scores = result.with_pca.scores
     detail = tr(
         "There {variable} lies {distance:,.0f} standard deviations from the training rows. "
-        "Held-out {metric} runs from {lowest} to {highest}, with a median of {median}. Correct "
-        "the columns that go so far, or add {exclude}",
+        "Held-out {metric} runs from {lowest} to {highest}, with a median of {median}.",
         variable=variable_labels(result)[result.stray.column],
         distance=result.stray.distance,
         metric=metric_name(result.metric),
         lowest=score_text(scores.min()),
         highest=score_text(scores.max()),
         median=score_text(float(np.median(scores))),
+    )
+    remedy = tr(
+        "Correct the columns that go so far, or add {exclude}",
         exclude=setting("exclude", ",".join(result.stray.columns[:_MAX_EXCLUDED])),
     )
-    return [Finding(headline, detail, "warn", _SECTION)]
+    if 2 * len(result.stray.columns) > len(variable_labels(result)):
+        remedy = tr(
+            "Most columns go that far, so look for wild rows, and correct them or leave them out "
+            "({exclude}).",
+            exclude=setting("exclude_rows"),
+        )
+    return [Finding(headline, sentences(detail, remedy), "warn", _SECTION)]
 
 
 def _section(result: Predictor) -> Section:
