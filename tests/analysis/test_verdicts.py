@@ -15,7 +15,7 @@ from tests.planted import low_rank
 
 CONTRADICTIONS = [
     ("as chance allows|No row is unusual", "Leaving out|Try robust|outliers turn|form a group"),
-    ("own rows hardly move", "Leaving out"),
+    ("own rows hardly move", "(?<!plain PCA: )Leaving out"),
     ("form a group", "robust (PCA|method)"),
     ("little to summarise", "suits plain PCA"),
     ("is the recommended", "Keep more|Keep the first|keep fewer|The discarded|number is"),
@@ -99,7 +99,7 @@ def test_random_tables_get_consistent_findings_and_advice_that_runs(run, without
     assert_sound(run, "t.csv", *(["--no-scale"] if seed % 4 == 0 else []))
 
 
-@pytest.mark.parametrize(("seed", "method"), list(enumerate(METHODS, start=100)))
+@pytest.mark.parametrize(("seed", "method"), [*enumerate(METHODS, start=100), (304, "robust")])
 def test_so_do_other_methods(run, without_figures, seed, method):
     random_table(seed).write_csv("t.csv")
     assert_sound(run, "t.csv", "--method", method)

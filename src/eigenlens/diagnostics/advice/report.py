@@ -81,7 +81,7 @@ def _findings(
         finding = Finding(headline, evidence, "good", _SECTION)
     elif best.method == "pca":
         enough = Finding(tr("Plain PCA may be enough."), best.benefit, section=_SECTION)
-        return [] if _says("good", others) or "warn" in tones else [enough]
+        return [] if _says("good", others) or treatable or "warn" in tones else [enough]
     elif best.method == "probabilistic":  # missing values do no harm, so this is no warning
         detail = sentences(
             best.evidence, tr("They are allowed for; {method} adds error bars.", method=best.title)
