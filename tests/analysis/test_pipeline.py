@@ -10,7 +10,7 @@ from sklearn.datasets import load_iris, make_blobs
 from sklearn.metrics import adjusted_rand_score
 
 import eigenlens as el
-from eigenlens.analysis import result as analyze_result
+from eigenlens.analysis import outputs
 from eigenlens.diagnostics import sample as survey
 from eigenlens.io import files
 from tests.planted import low_rank, with_singular_values
@@ -226,7 +226,7 @@ def test_outputs_are_replaced_together_or_not_at_all(iris, tmp_path, monkeypatch
     def full(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(analyze_result, "dump_model", full)
+    monkeypatch.setattr(outputs, "dump_model", full)
     with pytest.raises(OSError, match="No space"):
         el.analyze(iris[:20]).write(tmp_path)
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == old

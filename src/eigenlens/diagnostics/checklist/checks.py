@@ -14,7 +14,7 @@ from eigenlens.diagnostics.checklist.axes import (
     principal_axes,
     table_axes,
 )
-from eigenlens.diagnostics.checklist.held_out import check_held_out
+from eigenlens.diagnostics.checklist.held_out import check_held_out, check_with_fewer
 from eigenlens.diagnostics.checklist.items import (
     Reread,
     check_centred,
@@ -70,12 +70,12 @@ def run_checklist(
     training = None if test is table else rows
     held_out = None if test is None else axes.code(test).values
     far = None if 7 in traits.refitted else outlier_sensitivity(model, coded, random_state)
-    errors = partial(check_held_out, model, training, held_out, labels, in_time, random_state)
+    errors = partial(check_held_out, training, held_out, labels, in_time, random_state)
     checks: dict[int, Callable[[], CheckOutcome]] = {
         1: lambda: check_centred(axes, rows, labels),
         2: lambda: check_scaling(model, labels, scaled=axes.scaled, centres=traits.centres),
         3: lambda: check_task(saved.fitted.k, task),
-        4: lambda: skipped("robust error") if traits.robust else errors(None),
+        4: lambda: skipped("robust error") if traits.robust else check_with_fewer(errors, model),
         5: lambda: check_nameable(saved, axes, coded, labels, recommended),
         6: lambda: check_replayed(saved, table, reread),
         7: lambda: check_outliers(
@@ -93,7 +93,9 @@ def run_checklist(
             checks[3] = lambda: own.task(metric)
         if 4 in traits.refitted and not traits.robust:
             new = None if test is None else coded if test is table else axes.code(test)
-            checks[4] = lambda: own.errors(errors, new) if traits.rebuilds else own.retained(new)
+            checks[4] = lambda: (
+                own.errors(partial(errors, model), new) if traits.rebuilds else own.retained(new)
+            )
     outcomes = {number: check() for number, check in checks.items()}
     if empty := check_filled(table, saved) or (test and check_filled(test, saved)):
         outcomes[1] = empty

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 
 from eigenlens.core.blocks import Rows
 from eigenlens.core.decomposition import Decomposition
@@ -16,53 +15,15 @@ MAX_RATIO = 1.2
 
 
 def check_held_out(
-    model: Decomposition,
     train: Rows | None,
     test: Rows | None,
     labels: list[str],
     ordered: bool,
     random_state: int,
-    fit: generalisation.FoldFits | None,
-) -> CheckOutcome:
-    """Compare the error on `test` rows, or else on splits of `train`, with the training error.
-
-    Where the rows are too few for the model, see whether they would do for fewer components.
-    """
-    check = partial(
-        _compared,
-        train=train,
-        test=test,
-        labels=labels,
-        ordered=ordered,
-        random_state=random_state,
-        fit=fit,
-    )
-    outcome = check(model)
-    if fit or [action.code for action in outcome.actions] != ["too few rows"]:
-        return outcome
-    k = _most_that_hold(model.k, lambda k: check(model.truncated(k)).status == "pass")
-    remedy = Statement("fewer hold", components=k, k=k) if k else Statement("none hold")
-    return replace(outcome, actions=[Statement("too few for k", components=model.k), remedy])
-
-
-def _most_that_hold(failing: int, holds: Callable[[int], bool]) -> int:
-    """By bisection; 0 if not even one component does."""
-    passing = 0
-    while failing - passing > 1:
-        middle = (passing + failing) // 2
-        passing, failing = (middle, failing) if holds(middle) else (passing, middle)
-    return passing
-
-
-def _compared(
     model: Decomposition,
-    train: Rows | None,
-    test: Rows | None,
-    labels: list[str],
-    ordered: bool,
-    random_state: int,
-    fit: generalisation.FoldFits | None,
+    fit: generalisation.FoldFits | None = None,
 ) -> CheckOutcome:
+    """Compare the error on `test` rows, or else on splits of `train`, with the training error."""
     if model.unexplained < 1e-20:
         return skipped("no error")
     splittable = train is not None and train.shape[0] >= MIN_ROWS
@@ -106,3 +67,24 @@ def _compared(
     else:
         action = Statement("rare values" if survives else "drift", column=labels[excess.column])
     return CheckOutcome("fail", found, [action], ratio, max(limit, MAX_RATIO))
+
+
+def check_with_fewer(
+    check: Callable[[Decomposition], CheckOutcome], model: Decomposition
+) -> CheckOutcome:
+    """Check a PCA and, where the rows are too few for it, find a smaller k that they bear."""
+    outcome = check(model)
+    if [action.code for action in outcome.actions] != ["too few rows"]:
+        return outcome
+    k = _most_that_hold(model.k, lambda k: check(model.truncated(k)).status == "pass")
+    remedy = Statement("fewer hold", components=k, k=k) if k else Statement("none hold")
+    return replace(outcome, actions=[Statement("too few for k", components=model.k), remedy])
+
+
+def _most_that_hold(failing: int, holds: Callable[[int], bool]) -> int:
+    """By bisection; 0 if not even one component does."""
+    passing = 0
+    while failing - passing > 1:
+        middle = (passing + failing) // 2
+        passing, failing = (middle, failing) if holds(middle) else (passing, middle)
+    return passing
