@@ -234,3 +234,8 @@ def test_item_4_gives_the_number_of_components_that_few_rows_do_determine():
     k = int(re.search(r"n_components=(\d+)", action)[1])
     assert "described by 25 components" in action
     assert item(el.check(rows, n_components=k), 4).status == "pass"
+
+
+def test_item_4_advises_no_fewer_components_than_the_target_needs(shared):
+    beer = el.analyze(shared / "data/tables/beer_nir.csv", target="Extract")
+    assert "The target needs" in item(beer.checklist, 4).action

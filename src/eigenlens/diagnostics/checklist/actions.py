@@ -64,6 +64,9 @@ ACTIONS: Templates = {
         setting=setting("n_components", k),
     ),
     "none hold": marked("Fewer components do not mend that; fit on more rows, or fewer columns."),
+    "target needs": marked(
+        "The target needs more than they bear, so fit on more rows, or fewer columns."
+    ),
     "rare values": lambda column: tr(
         "The cause is rare values, most of all in {column}: too few rows show them. Fit on rows "
         "that hold more of them, or leave such columns out ({setting}).",

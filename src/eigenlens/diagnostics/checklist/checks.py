@@ -71,11 +71,14 @@ def run_checklist(
     held_out = None if test is None else axes.code(test).values
     far = None if 7 in traits.refitted else outlier_sensitivity(model, coded, random_state)
     errors = partial(check_held_out, training, held_out, labels, in_time, random_state)
+    needed = task.k if task is not None and task.learned else 1
     checks: dict[int, Callable[[], CheckOutcome]] = {
         1: lambda: check_centred(axes, rows, labels),
         2: lambda: check_scaling(model, labels, scaled=axes.scaled, centres=traits.centres),
         3: lambda: check_task(saved.fitted.k, task),
-        4: lambda: skipped("robust error") if traits.robust else check_with_fewer(errors, model),
+        4: lambda: (
+            skipped("robust error") if traits.robust else check_with_fewer(errors, model, needed)
+        ),
         5: lambda: check_nameable(saved, axes, coded, labels, recommended),
         6: lambda: check_replayed(saved, table, reread),
         7: lambda: check_outliers(

@@ -70,14 +70,19 @@ def check_held_out(
 
 
 def check_with_fewer(
-    check: Callable[[Decomposition], CheckOutcome], model: Decomposition
+    check: Callable[[Decomposition], CheckOutcome], model: Decomposition, needed: int
 ) -> CheckOutcome:
-    """Check a PCA and, where the rows are too few for it, find a smaller k that they bear."""
+    """Check a PCA and, where the rows are too few for it, find a smaller k that they bear.
+
+    None is advised under the number `needed` to predict a target.
+    """
     outcome = check(model)
     if [action.code for action in outcome.actions] != ["too few rows"]:
         return outcome
     k = _most_that_hold(model.k, lambda k: check(model.truncated(k)).status == "pass")
     remedy = Statement("fewer hold", components=k, k=k) if k else Statement("none hold")
+    if 0 < k < needed:
+        remedy = Statement("target needs")
     return replace(outcome, actions=[Statement("too few for k", components=model.k), remedy])
 
 
