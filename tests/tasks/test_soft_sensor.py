@@ -102,7 +102,8 @@ def test_the_mixed_method_predicts_from_categories_too():
         kind=kind, t=(kind == "x") + rng.normal(0, 0.05, 150)
     )
     fitted = el.analyze(frame, 4, method="mixed", target="t", model="linear")["predictor"]
-    assert fitted.score > 0.9 > 0.1 > fitted.without_pca.score
+    numbers_only = el.analyze(frame, 2, target="t", model="linear")["predictor"]
+    assert min(fitted.score, fitted.without_pca.score) > 0.9 > 0.1 > numbers_only.score
 
 
 def test_a_supervised_method_is_fitted_again_in_every_fold():
