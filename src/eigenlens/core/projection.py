@@ -96,7 +96,7 @@ class Projection:
                 finite &= _all_finite(out)
             return finite
 
-        threads = thread_count(rows.size * (1 + matrix.shape[1] / 16) / 2)
+        threads = thread_count(rows.size * (8 if is_sparse(rows) else 0.2 + matrix.shape[1] / 60))
         with blas_for(rows.size * matrix.shape[1] * (small < _MIN_ROWS)):
             return scores, all(in_threads(project, even_slices(len(scores), threads)))
 

@@ -62,7 +62,7 @@ class ArraySource:
         result_size: int = 0,
     ) -> Result:
         # A step's work on a cell grows with the side of its result, as a covariance's does.
-        work = self.rows.size * (8 if is_sparse(self.rows) else 1 + result_size**0.5 / 50)
+        work = self.rows.size * (8 if is_sparse(self.rows) else 0.2 + result_size**0.5 / 130)
         threads = 1 if isinstance(self.rows, DeviceRows) else thread_count(work)
         # With a result of its own in every thread, a wide table would need much of its size again.
         if threads == 1 or 16 * result_size * threads > max(self._bytes / 10, 8e6):

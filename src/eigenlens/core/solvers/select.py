@@ -20,7 +20,7 @@ from eigenlens.messages import tr
 SOLVERS = ("auto", covariance.NAME, gram.NAME, full.NAME, lanczos.NAME, "arpack")
 """scikit-learn's names and "gram". Both of its iterative names mean block Lanczos."""
 
-_SPARSE_PENALTY = 10  # how much slower than BLAS a sparse product runs
+_SPARSE_PENALTY = 9  # how much slower than BLAS a sparse product runs
 _FEW = 100  # rows or columns, whose product is always cheaper
 _CACHED_CELLS = 3_000_000  # a pass over so few stays in the last cache
 _STREAMED_COLUMNS = 4000  # a streamed pass is dear, so one for the covariance wins up to here
@@ -68,7 +68,8 @@ class Costs:
     @property
     def product(self) -> float:
         """One vector times the implicit covariance."""
-        return self.entries * (_SPARSE_PENALTY if self.sparse else 1) * (4 if self.single else 7)
+        penalty = _SPARSE_PENALTY if self.sparse else 1 if self.entries < _CACHED_CELLS else 1.4
+        return self.entries * penalty * (4.5 if self.single else 7)
 
     def direct(self, wide: bool, k: int | None = None, rank: float | None = None) -> float:
         """A product and its eigenpairs, which are iterated for if the effective `rank` allows."""
