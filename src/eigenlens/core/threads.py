@@ -11,7 +11,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext, suppress
 from functools import cache
 from itertools import pairwise
 from pathlib import Path
@@ -27,20 +27,20 @@ _UNTHREADED_OPERATIONS, _MANY_OPERATIONS = 2.5e5, 5e9
 _CPU_QUOTA = Path("/sys/fs/cgroup/cpu.max")
 
 
-def _blas() -> list[Any]:
-    return _libraries("scipy.linalg" in sys.modules)
+def _blas() -> Any:
+    return _controller("scipy.linalg" in sys.modules)
 
 
 @cache
-def _libraries(with_scipy: bool) -> list[Any]:
+def _controller(with_scipy: bool) -> Any:
     """SciPy brings a BLAS of its own, so the libraries are looked for again once it has loaded."""
-    return list(ThreadpoolController().select(user_api="blas").lib_controllers)
+    return ThreadpoolController().select(user_api="blas")
 
 
 @cache
 def has_small_kernels() -> bool:
     """Whether BLAS multiplies small matrices as they lie, as OpenBLAS does with AVX-512."""
-    kernels = (getattr(library, "architecture", None) for library in _libraries(False))
+    kernels = (getattr(library, "architecture", None) for library in _blas().lib_controllers)
     return any(name in ("SkylakeX", "Cooperlake", "SapphireRapids") for name in kernels)
 
 
@@ -56,35 +56,35 @@ def _quota() -> float:
 class _BlasLimit:
     def __init__(self) -> None:
         self._lock = threading.Lock()
-        self._users_counts: dict[str, tuple[Any, int]] | None = None  # by file, while it is held
+        self._limiters: ExitStack | None = None
+        self._limited: object = None
+        self._allowed = 1
 
     def allowed(self) -> int:
         with self._lock:
-            libraries = self._users_counts or _counts()
-        counts = (count for _, count in libraries.values())
-        return int(min(min(counts, default=os.cpu_count() or 1), _quota()))
+            return self._allowed if self._limiters else self._current()
 
     @contextmanager
     def held(self) -> Iterator[None]:
         with self._lock:
-            first = self._users_counts is None
-            saved = self._users_counts = self._users_counts or {}
-            if len(saved) < len(_blas()):  # the first holder, or SciPy has loaded since
-                saved.update(_counts() | saved)
-                for library, _ in saved.values():
-                    library.set_num_threads(1)
+            first = self._limiters is None
+            if first:
+                self._allowed = self._current()
+            limiters = self._limiters = self._limiters or ExitStack()
+            if (blas := _blas()) is not self._limited:  # or SciPy has loaded since the first holder
+                limiters.enter_context(blas.limit(limits=1))
+                self._limited = blas
         try:
             yield
         finally:
             if first:
-                with self._lock:
-                    self._users_counts = None
-                    for library, count in saved.values():
-                        library.set_num_threads(count)
+                with self._lock, limiters:  # leaving them restores the limits
+                    self._limiters = self._limited = None
 
-
-def _counts() -> dict[str, tuple[Any, int]]:
-    return {library.filepath: (library, library.get_num_threads()) for library in _blas()}
+    @staticmethod
+    def _current() -> int:
+        counts = (library.num_threads for library in _blas().lib_controllers)
+        return int(min(min(counts, default=os.cpu_count() or 1), _quota()))
 
 
 _limit = _BlasLimit()
@@ -132,8 +132,9 @@ def in_threads(work: Callable[[Item], Result], items: Sequence[Item]) -> list[Re
 
 def _limited(work: Callable[[Item], Result], item: Item) -> Result:
     """Under OpenMP and MKL a limit holds only in the thread that set it, so set it here."""
-    for library in _blas():
-        library.set_num_threads(1)
+    for library in _blas().lib_controllers:
+        if library.num_threads != 1:
+            library.set_num_threads(1)
     return work(item)
 
 
