@@ -50,7 +50,7 @@ def wanted_eigenpairs(
 
 def eigenpairs_cost(size: float, k: float) -> float:
     """The time of `wanted_eigenpairs`, in operations at BLAS's speed."""
-    return 4 * size**3 + min(8000 * k + 1500 * size, 2500 * size) * size
+    return 3.3 * size**3 + min(8000 * k + 500 * size, 2500 * size) * size
 
 
 def singular_pairs(matrix: Floats) -> tuple[Floats, Floats]:

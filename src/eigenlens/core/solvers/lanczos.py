@@ -7,6 +7,7 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Precision, is_sparse
 from eigenlens.core.centred import Centred, Transposed
+from eigenlens.core.eigen import eigenpairs
 from eigenlens.core.solvers.krylov import Operator, leading_eigenpairs
 from eigenlens.core.solvers.problem import ACCURACY, Problem, Solution
 from eigenlens.core.source import ArraySource, Source
@@ -16,7 +17,8 @@ _CHEAP = 3e5  # where a product costs less than this, converging to rounding cos
 _SHORT_SIDE = 700  # below this, iteration stands in for a direct route, and matches its axes
 _CARRIED = 1e-6  # eigenvectors under this share of the largest value do not carry back accurately
 _SLACK = 5000.0  # offsets of this many deviations cost the products about 1e-12
-_UNSHIFTED, _IN_FLOAT32 = 1e-8, 3e-3  # down to what share of the largest quick products resolve
+_UNSHIFTED = 1e-8  # down to this share of the largest, such products resolve an eigenvalue
+_IN_FLOAT32 = 3e-3, 2e-4  # the same in float32: as it is, and once measured again in float64
 
 
 def solve(
@@ -41,10 +43,12 @@ def solve(
     elif cost > _CHEAP and problem.fits_float32:
         times = partial(centred().covariance_times, precision=np.float32)
         # A vector's rounding lets some of the largest component in: the less, the longer it is.
-        negligible = _IN_FLOAT32 / source.n_columns**0.5
-        values, vectors = iterate(times, source.n_columns, negligible)
-        resolved = values[-1] > negligible * values[0] and problem.leaves_much(values)
-        if resolved and _count(problem, values) == len(values):
+        sure, findable = (share / source.n_columns**0.5 for share in _IN_FLOAT32)
+        values, vectors = iterate(times, source.n_columns, findable)
+        if _count(problem, values) == len(values) and values[-1] > findable * values[0]:
+            if values[-1] < sure * values[0]:
+                values, rotation = eigenpairs(centred().covariance_along(vectors))
+                vectors = rotation @ vectors
             return Solution(problem, NAME, values, vectors, complete=False)
     values, vectors = iterate(centred().covariance_times, source.n_columns, problem.tolerance)
     return Solution(problem, NAME, values, vectors, complete=False)
