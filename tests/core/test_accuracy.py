@@ -303,6 +303,14 @@ def test_float32_products_are_not_trusted_with_all_components_of_random_walks():
     assert_promise(PCA(75, svd_solver="randomized").fit(rows).explained_variance_, rows)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_one_wild_row_does_not_drown_the_float32_sums_of_the_others(seed):
+    rows = with_singular_values(1 / np.arange(1, 34), 58_000, 33, seed)
+    rows[29_000] *= 1e4
+    rows = rows.astype("f4")
+    assert_promise(PCA(2, svd_solver="randomized").fit(rows).explained_variance_, rows)
+
+
 @pytest.mark.parametrize("n_columns", [1, 3, 12, 13, 32, 33])
 @pytest.mark.parametrize("storage", ["c", "fortran", "strided"])
 def test_narrow_rows_of_an_awkward_count(n_columns, storage):

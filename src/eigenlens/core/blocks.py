@@ -11,7 +11,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenlens.core.devices import BLOCK_CELLS, DeviceRows, is_device_array, to_host
-from eigenlens.core.threads import has_small_kernels
 
 Floats: TypeAlias = NDArray[np.floating[Any]]
 Rows: TypeAlias = Any
@@ -21,10 +20,7 @@ Precision: TypeAlias = type[np.float32] | type[np.float64]
 _SAMPLE_ROWS = 96
 _BLOCK_BYTES = 1_000_000
 _FEW_CELLS, _UNSAMPLED_CELLS = 20_000, 120_000
-_THIN = 32
 _TINY_ROW, _SHORT_ROW, _FOLD = 12, 64, 128
-SMALL_PRODUCT = 1_000_000
-"""Up to this many multiplications, OpenBLAS skips packing its operands and starts no threads."""
 
 
 def is_sparse(rows: Rows) -> bool:
@@ -138,17 +134,6 @@ def subtract(block: Rows, row: Floats, out: Floats) -> Floats:
     else:
         np.subtract(block, row, out, order="F" if out.flags.fnc else "K")
     return out
-
-
-def panels(block: Rows, width: int) -> list[slice]:
-    """Cuts of a block's columns whose products with `width` vectors are small for BLAS.
-
-    Against so few vectors, packing the block would take as long as multiplying it.
-    """
-    if width > _THIN or not isinstance(block, np.ndarray) or not has_small_kernels():
-        return [slice(None)]
-    step = max(SMALL_PRODUCT // (len(block) * width), 16)
-    return [slice(start, start + step) for start in range(0, block.shape[1], step)]
 
 
 def _block_height(

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property, partial, reduce
-from operator import add, iadd
+from functools import cached_property, partial
+from operator import add
 
 import numpy as np
 
+from eigenlens.core import thin
 from eigenlens.core.blocks import (
     Floats,
     Precision,
@@ -14,12 +15,13 @@ from eigenlens.core.blocks import (
     dense,
     is_sparse,
     origin_near,
-    panels,
     shifted_blocks,
 )
 from eigenlens.core.devices import DeviceRows, beside
 from eigenlens.core.moments import Moments
 from eigenlens.core.source import ArraySource, Source
+
+_PASS_CELLS = 250_000  # in a block, which is read twice: few calls count for more than the cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,21 +100,18 @@ class Transposed:
 
 def _projected(
     origin: Floats, offset: Floats, columns: Floats, rows: Rows, weights: Floats | None
-) -> Iterator[tuple[list[tuple[slice, Rows]], Floats, Floats]]:
-    """Each block, as its panels, with its root weights and its centred scores."""
-    precision, width = columns.dtype.type, columns.shape[1]
+) -> Iterator[tuple[Rows, Floats, Floats]]:
+    precision = columns.dtype.type
     by_column = isinstance(rows, np.ndarray) and rows.strides[0] < rows.strides[1]
-    min_rows = 512 if by_column else min(8 * width, 512)
+    min_rows = max(512 if by_column else 128, _PASS_CELLS // len(columns))
     if isinstance(rows, DeviceRows):
         columns = columns.astype(np.float64)
     centre = beside(rows, (offset @ columns).astype(columns.dtype))
     columns = beside(rows, columns)
-    for block, root in shifted_blocks(rows, weights, origin, precision, min_rows):
-        cuts = panels(block, width)
-        pieces = [(cut, block[:, cut] if len(cuts) > 1 else block) for cut in cuts]
-        scores = reduce(iadd, (piece @ columns[cut, :] for cut, piece in pieces))
+    for block, root in shifted_blocks(rows, weights, origin, precision, min(min_rows, 4096)):
+        scores = thin.times(block, columns)
         scores -= centre if weights is None else root[:, None] * centre
-        yield pieces, root, scores
+        yield block, root, scores
 
 
 def _scatter_times(
@@ -120,9 +119,8 @@ def _scatter_times(
 ) -> Floats:
     product = np.zeros(columns.shape)
     sums = np.zeros(columns.shape[1])
-    for pieces, root, scores in _projected(origin, offset, columns, rows, weights):
-        for cut, piece in pieces:
-            product[cut] += dense(piece.T @ scores)
+    for block, root, scores in _projected(origin, offset, columns, rows, weights):
+        product += thin.transposed_times(block, scores)
         sums += dense(root @ scores)
     product -= offset[:, None] * sums
     return product.T

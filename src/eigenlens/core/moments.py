@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
+from eigenlens.core import thin
 from eigenlens.core.blocks import (
-    SMALL_PRODUCT,
     Floats,
     Precision,
     Rows,
@@ -174,11 +174,10 @@ def _about(
     origin: Floats, rows: Rows, weights: Floats | None, diagonal: bool, precision: Precision
 ) -> Moments:
     n_rows, n_columns = rows.shape
-    multiply = _column_squares if diagonal else _cross_products
+    narrow = not diagonal and _is_narrow(rows)
+    multiply = _column_squares if diagonal else _narrow_products if narrow else _cross_products
     min_rows = 8 if diagonal else min(4 * n_columns, 4096)
-    max_rows = 4096 if precision is np.float32 else 16_384  # float32 sums drift over more
-    if narrow := not diagonal and _is_narrow(rows):
-        multiply, max_rows = _narrow_products, min(max_rows, SMALL_PRODUCT // n_columns**2)
+    max_rows = 4096 if precision is np.float32 else 32_768  # float32 sums drift over more
     blocks = shifted_blocks(rows, weights, origin, precision, min_rows, max_rows)
     parts = ((dense(root @ block), multiply(block)) for block, root in blocks)
     sums, products = next(parts)
@@ -210,7 +209,7 @@ def _narrow_products(block: Floats) -> Floats:
     """
     products = np.zeros((block.shape[1],) * 2)
     products[0, 0] = block[:, 0] @ block[:, 0]
-    products[:, 1:] = block.T @ block[:, 1:]
+    products[:, 1:] = thin.times(block.T, block[:, 1:])
     return products
 
 

@@ -6,8 +6,8 @@ from typing import Any, cast
 
 import numpy as np
 
+from eigenlens.core import thin
 from eigenlens.core.blocks import (
-    SMALL_PRODUCT,
     Floats,
     Precision,
     Rows,
@@ -21,7 +21,7 @@ from eigenlens.core.devices import DeviceRows
 from eigenlens.core.moments import non_finite_error
 from eigenlens.core.threads import blas_for, even_slices, in_threads, thread_count
 
-_FEW_CELLS = 20_000
+_FEW_TERMS = 300_000  # so few go at once, and start none of BLAS's threads
 _MIN_ROWS = 400
 _BLOCK_CELLS = 200_000
 # Centring after the product then costs a score about 1e-12 of its spread, or 1e-6 in float32.
@@ -47,7 +47,7 @@ class Projection:
             return cast(Floats, self._on_device(rows, impute))
         precision: Precision = np.float32 if rows.dtype == np.float32 else np.float64
         with np.errstate(all="ignore"):
-            if type(rows) is np.ndarray and rows.size < _FEW_CELLS:
+            if type(rows) is np.ndarray and rows.size * (12 + self.matrix.shape[1]) < _FEW_TERMS:
                 scores = np.dot(rows - self.mean, self.matrix).astype(precision, copy=False)
                 finite = _all_finite(scores)
             else:
@@ -80,7 +80,7 @@ class Projection:
             scores: Floats = np.asarray(rows @ matrix - centre, precision)
             return scores, _all_finite(scores)
         scores = np.empty((rows.shape[0], matrix.shape[1]), precision)
-        small = SMALL_PRODUCT // matrix.size
+        small = thin.SMALL_PRODUCT // matrix.size
         max_rows = small if small >= _MIN_ROWS else 4096
         # Each block packs the matrix anew, which a wide matrix repays only over many rows.
         min_rows = min(max(256, 16 * matrix.shape[1]), max_rows)
@@ -89,9 +89,7 @@ class Projection:
             start, finite = part.start, True
             for block, _ in shifted_blocks(rows[part], None, origin, products, min_rows, max_rows):
                 out = scores[start : start + block.shape[0]]
-                direct = products is precision and not is_sparse(block)
-                product = np.matmul(block, matrix, out=out) if direct else block @ matrix
-                subtract(product, centre, out)
+                subtract(thin.times(block, matrix), centre, out)
                 start += len(out)
                 finite &= _all_finite(out)
             return finite

@@ -92,7 +92,7 @@ def _leading(matrix: Floats, k: int) -> tuple[Floats, Floats]:
     if size > _MIN_ITERATED:
         operator, budget = Operator.of(matrix), eigenpairs_cost(size, k)
         shares = matrix / matrix.trace()
-        if likely_cost(size, operator.cost, k, 1 / np.vdot(shares, shares)) < budget:
+        if likely_cost(size, operator.cost, k, 1 / np.einsum("ij,ij->", shares, shares)) < budget:
             with suppress(OverBudgetError), single_threaded_blas():
                 found = leading_eigenpairs(
                     operator, lambda _: k, accuracy=1e-15, block=4 + k // 16 * 4, budget=budget

@@ -12,8 +12,9 @@ from operator import add
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, panels
+from eigenlens.core.blocks import Floats
 from eigenlens.core.eigen import eigenpairs, eigenpairs_cost, wanted_eigenpairs
+from eigenlens.core.thin import transposed_times
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 from eigenlens.messages import tr
 
@@ -45,15 +46,8 @@ class Operator:
 
         def times(vectors: Floats) -> Floats:
             columns = np.ascontiguousarray(vectors.T)
-            product = np.empty_like(columns)
-
-            def multiply(part: slice) -> None:
-                rows, out = matrix[part], product[part]
-                for cut in panels(rows.T, len(vectors)):
-                    np.matmul(rows[cut], columns, out[cut])
-
-            in_threads(multiply, parts)
-            return np.ascontiguousarray(product.T)
+            pieces = in_threads(lambda part: transposed_times(matrix[part].T, columns), parts)
+            return np.ascontiguousarray(np.concatenate(pieces).T)
 
         return Operator(times, len(matrix), 3.0 * matrix.size)
 

@@ -18,7 +18,7 @@ _SHORT_SIDE = 700  # below this, iteration stands in for a direct route, and mat
 _CARRIED = 1e-6  # eigenvectors under this share of the largest value do not carry back accurately
 _SLACK = 5000.0  # offsets of this many deviations cost the products about 1e-12
 _UNSHIFTED = 1e-8  # down to this share of the largest, such products resolve an eigenvalue
-_IN_FLOAT32 = 3e-3, 2e-4  # the same in float32: as it is, and once measured again in float64
+_IN_FLOAT32 = 0.05, 1e-3  # the same in float32: as it is, and once measured again in float64
 
 
 def solve(

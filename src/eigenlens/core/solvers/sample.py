@@ -8,6 +8,7 @@ import numpy as np
 from eigenlens.core.blocks import Floats, Precision
 from eigenlens.core.solvers.problem import RESOLVED_REST, SURE_IN_FLOAT32, Request
 from eigenlens.core.source import ArraySource, Source
+from eigenlens.core.threads import single_threaded_blas
 
 _ROWS = 48
 _FEW_CELLS = 400_000  # float32 products of so few save less than asking costs
@@ -16,9 +17,8 @@ _UNKNOWN_RANK = 200.0
 
 def effective_rank(source: Source, request: Request) -> float:
     """How many equal eigenvalues would spread the variance as widely: trace(C)² / trace(C²)."""
-    if (sample := _sample(source, request.scale)) is None:
+    if (products := _sample_products(source, request.scale)) is None:
         return _UNKNOWN_RANK
-    products = sample @ sample.T
     between_rows = products.ravel()[1:].reshape(_ROWS - 1, -1)[:, :-1]
     return float(1 / max(between_rows.var(), 1 / source.n_columns))
 
@@ -31,11 +31,10 @@ def first_products(source: Source, request: Request) -> Precision:
         return np.float32
     if source.rows.size < _FEW_CELLS:
         return np.float64
-    if isinstance(k, float) or (sample := _sample(source, scale=True)) is None:
+    if isinstance(k, float) or (products := _sample_products(source, scale=True)) is None:
         return np.float32
     side = min(source.rows.shape)
     k = min(k or side, request.max_components or side, side)
-    products = sample @ sample.T if source.n_columns > _ROWS else sample.T @ sample
     shares = np.linalg.eigvalsh(products)[::-1] / _ROWS
     # Eigenvalue k is no larger than the mean of those from any j up to it.
     left = (1 - shares.cumsum() + shares)[: min(k, _ROWS // 2)]
@@ -44,8 +43,8 @@ def first_products(source: Source, request: Request) -> Precision:
     return np.float32 if resolved else np.float64
 
 
-def _sample(source: Source, scale: bool) -> Floats | None:
-    """Centred rows from all along a dense table, with a mean squared length of 1."""
+def _sample_products(source: Source, scale: bool) -> Floats | None:
+    """Inner products of centred rows from all along a dense table, with a mean diagonal of 1."""
     if not isinstance(source, ArraySource) or not isinstance(rows := source.rows, np.ndarray):
         return None
     if len(rows) < _ROWS:
@@ -56,5 +55,7 @@ def _sample(source: Source, scale: bool) -> Floats | None:
         if scale:
             squares = np.einsum("ij,ij->j", sample, sample)
             sample /= np.sqrt(np.where(squares > 0, squares, 1.0))
-        total = np.vdot(sample, sample) / _ROWS
-    return sample / np.sqrt(total) if 0 < total < np.inf else None
+        with single_threaded_blas():  # or its threads would wake, and spin against ours
+            products: Floats = sample @ sample.T
+        total = products.trace() / _ROWS
+    return products / total if 0 < total < np.inf else None

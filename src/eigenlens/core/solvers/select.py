@@ -133,7 +133,7 @@ def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
     if not fits_in_memory(32 * cells):
         advice = tr("ask for a fixed, smaller number of components")
         require_memory(32 * cells, tr("the {solver} solver", solver=name), advice)
-    with blas_for(costs.entries * side / (1 + costs.single) + 5 * side**3):
+    with blas_for(costs.entries * (side / (1 + costs.single) + 25) + 5 * side**3):
         if name == covariance.NAME:
             return covariance.solve(source, request)
         problem = problem or _diagonal_problem(source, request)
