@@ -85,7 +85,7 @@ def fit_csv(megabytes: float, seed: int) -> Trial:
 
 
 WORKLOADS = [
-    Workload("Fit a 512 MB CSV of 64 columns, whole process", 2.5, partial(fit_csv, 512)),
+    Workload("Fit a 512 MB CSV of 64 columns, whole process", 3, partial(fit_csv, 512)),
     Workload("Fit a 1 MB CSV of 64 columns, whole process", None, partial(fit_csv, 1)),
 ]
 

@@ -8,6 +8,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from eigenlens.core.blocks import is_sparse
+
 Result = TypeVar("Result")
 
 _memo: ContextVar[dict[str, tuple[object, Any]] | None] = ContextVar("memo", default=None)
@@ -38,6 +40,8 @@ def remembered(job: str, compute: Callable[[], Result], *inputs: object) -> Resu
 
 
 def _fingerprint(value: object) -> object:
+    if is_sparse(value):
+        return object()  # equal to no other
     if not isinstance(value, np.ndarray):
         return value
     return value.shape, hashlib.sha256(np.ascontiguousarray(value).data).digest()

@@ -84,12 +84,13 @@ class Projection:
         max_rows = small if small >= _MIN_ROWS else 4096
         # Each block packs the matrix anew, which a wide matrix repays only over many rows.
         min_rows = min(max(256, 16 * matrix.shape[1]), max_rows)
+        direct = products is precision and not is_sparse(rows)
 
         def project(part: slice) -> bool:
             start, finite = part.start, True
             for block, _ in shifted_blocks(rows[part], None, origin, products, min_rows, max_rows):
                 out = scores[start : start + block.shape[0]]
-                subtract(thin.times(block, matrix), centre, out)
+                subtract(thin.times(block, matrix, out if direct else None), centre, out)
                 start += len(out)
                 finite &= _all_finite(out)
             return finite

@@ -17,13 +17,13 @@ SMALL_PRODUCT = 1_000_000
 _MAX_WIDTH = 32
 
 
-def times(block: Rows, columns: Any) -> Any:
-    """`block @ columns`, where the block lives."""
+def times(block: Rows, columns: Any, out: Floats | None = None) -> Any:
+    """`block @ columns`, where the block lives; for an array, into `out` if that is given."""
     if (panels := _panels(block, columns.shape[1])) is None:
-        return block @ columns
+        return block @ columns if out is None else np.matmul(block, columns, out)
     n_panels, _, span = panels.shape
     covered = n_panels * span
-    product = (panels @ columns[:covered].reshape(n_panels, span, -1)).sum(axis=0)
+    product = (panels @ columns[:covered].reshape(n_panels, span, -1)).sum(axis=0, out=out)
     if covered < len(columns):
         product += block[:, covered:] @ columns[covered:]
     return product

@@ -11,7 +11,7 @@ from eigenlens.core.source import ArraySource, Source
 from eigenlens.core.threads import single_threaded_blas
 
 _ROWS = 48
-_FEW_CELLS = 400_000  # float32 products of so few save less than asking costs
+_FEW_OPERATIONS = 2e7  # in float32, so few would save less than asking costs
 _UNKNOWN_RANK = 200.0
 
 
@@ -29,17 +29,16 @@ def first_products(source: Source, request: Request) -> Precision:
         return np.float64
     if not isinstance(source, ArraySource):
         return np.float32
-    if source.rows.size < _FEW_CELLS:
+    if source.rows.size * (40 + min(source.rows.shape)) < _FEW_OPERATIONS:
         return np.float64
     if isinstance(k, float) or (products := _sample_products(source, scale=True)) is None:
         return np.float32
     side = min(source.rows.shape)
     k = min(k or side, request.max_components or side, side)
     shares = np.linalg.eigvalsh(products)[::-1] / _ROWS
-    # Eigenvalue k is no larger than the mean of those from any j up to it.
-    left = (1 - shares.cumsum() + shares)[: min(k, _ROWS // 2)]
-    bound = (left / (k - np.arange(len(left)))).min()
-    resolved = bound * side > SURE_IN_FLOAT32 and (k == side or left[-1] > RESOLVED_REST)
+    seen = min(k, _ROWS // 2)  # beyond it, suppose that the eigenvalues fall as 1 / rank
+    sure = shares[seen - 1] * seen / k * side > SURE_IN_FLOAT32
+    resolved = sure and (k == side or shares[seen:].sum() > RESOLVED_REST)
     return np.float32 if resolved else np.float64
 
 

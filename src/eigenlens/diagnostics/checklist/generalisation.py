@@ -1,12 +1,14 @@
 """Held-out reconstruction error over training error, and how much of that is only sampling."""
 
 from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from eigenlens.core.blocks import Floats, Rows
 from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.memo import remembered
 from eigenlens.core.pca import fit_pca
 from eigenlens.core.projection import by_blocks
 from eigenlens.core.rank.folds import SAMPLE_ROWS, Fold, Split, fit_folds, sample_rows, split_rows
@@ -78,7 +80,7 @@ def split_excess(
         # Part of a sample can lack a column's rare values, which that part of the table holds.
         # Scaled by such a part, one held-out row would outweigh all the others.
         rows, scale, units = rows / units, False, np.ones_like(units)
-    for fold in fit(rows, splits) if fit else fit_folds(rows, splits, model.k, scale=scale):
+    for fold in fit(rows, splits) if fit else _pca_folds(rows, splits, model.k, scale):
         if fold.model.unexplained < 1e-20:
             return None
         # In the whole table's units, a column that a fold saw hardly move weighs like any other.
@@ -86,6 +88,18 @@ def split_excess(
         held_out[fold.columns] += gain * column_errors(fold.model, fold.take(fold.test))
         training[fold.columns] += gain * column_errors(fold.model, fold.take(fold.train))
     return Excess.of(held_out, training)
+
+
+def _pca_folds(rows: Rows, splits: Sequence[Split], k: int, scale: bool) -> list[Fold]:
+    """The search for a smaller k that holds asks for the same folds again, and they serve it."""
+
+    def fit() -> tuple[int, list[Fold]]:
+        return k, list(fit_folds(rows, splits, k, scale=scale))
+
+    fitted_k, folds = remembered("item 4", fit, rows, splits[0].test, scale)
+    if fitted_k < k:
+        return fit()[1]
+    return [replace(fold, model=fold.model.truncated(min(k, fold.model.k))) for fold in folds]
 
 
 def autocorrelation(model: Decomposition, rows: Rows) -> Floats:
