@@ -332,3 +332,12 @@ def test_float32_eigenvalues_far_below_the_columns_variances(seed):
     pca, values = PCA(28, svd_solver="covariance_eigh").fit(rows), by_svd(rows)[0]
     assert_allclose(pca.explained_variance_, values[:28], rtol=1e-5)
     assert_allclose(pca.noise_variance_, values[28:].mean(), rtol=1e-4)
+
+
+@pytest.mark.parametrize(("shape", "solver"), [((2000, 150), "randomized"), ((250, 2000), "gram")])
+def test_the_noise_variance_of_a_float32_table_with_next_to_no_noise(shape, solver):
+    rng = np.random.default_rng(0)
+    signal = rng.standard_normal((shape[0], 5)) @ rng.standard_normal((5, shape[1]))
+    rows = (signal + 7e-4 * rng.standard_normal(shape)).astype(np.float32)
+    found = PCA(5, svd_solver=solver).fit(rows).noise_variance_
+    assert_allclose(found, by_svd(rows)[0][5 : min(shape)].mean(), rtol=1e-3)

@@ -1,11 +1,12 @@
 """The one rule that picks a solver: estimated cost, in operations at BLAS's speed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from eigenlens.core.blocks import is_sparse
-from eigenlens.core.eigen import eigenpairs_cost
+from eigenlens.core.centred import Centred
+from eigenlens.core.eigen import eigenpairs, eigenpairs_cost
 from eigenlens.core.memory import fits_in_memory, require_memory
 from eigenlens.core.moments import DENSE_SHARE, summarise
 from eigenlens.core.solvers import covariance, full, gram, lanczos
@@ -21,6 +22,7 @@ SOLVERS = ("auto", covariance.NAME, gram.NAME, full.NAME, lanczos.NAME, "arpack"
 """scikit-learn's names and "gram". Both of its iterative names mean block Lanczos."""
 
 _SPARSE_PENALTY = 9  # how much slower than BLAS a sparse product runs
+_FAINT_REST = 3e-5  # of the total variance; float32 misses a smaller rest by over 1%
 _FEW = 100  # rows or columns, whose product is always cheaper
 _CACHED_CELLS = 3_000_000  # a pass over so few stays in the last cache
 _STREAMED_COLUMNS = 4000  # a streamed pass is dear, so one for the covariance wins up to here
@@ -124,7 +126,8 @@ def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
             try:
                 with single_threaded_blas():  # the passes have our threads, and the rest is small
                     block = _block(costs, request)
-                    return lanczos.solve(source, problem, costs.product, block, budget)
+                    found = lanczos.solve(source, problem, costs.product, block, budget)
+                    return _with_rest_resolved(source, found)
             except OverBudgetError:
                 pass
         name = direct
@@ -138,8 +141,22 @@ def solve(source: Source, request: Request, solver: str = "auto") -> Solution:
             return covariance.solve(source, request)
         problem = problem or _diagonal_problem(source, request)
         if name == gram.NAME and isinstance(source, ArraySource):
-            return gram.solve(source, problem)
+            return _with_rest_resolved(source, gram.solve(source, problem))
         return full.solve(source, problem)
+
+
+def _with_rest_resolved(source: Source, found: Solution) -> Solution:
+    """The variance left out is a difference from the total, which float32 sums round too coarsely
+    where next to none is left. Then measure both again in float64."""
+    problem, total = found.problem, found.problem.total
+    if source.precision is np.float64 or found.complete:
+        return found
+    if total - found.values[: len(found.vectors)].sum() > _FAINT_REST * total:
+        return found
+    problem = Problem(problem.request, summarise(source, diagonal=True), problem.tolerance)
+    centred = Centred.of(source, problem.moments, problem.gain)
+    values, rotation = eigenpairs(centred.covariance_along(found.vectors))
+    return replace(found, problem=problem, values=values, vectors=rotation @ found.vectors)
 
 
 def _likely_count(request: Request, n_columns: int) -> int | None:
