@@ -56,6 +56,12 @@ def test_small_eigenvalues_weights_and_many_blocks(send):
     assert_allclose(found, by_svd(np.repeat(rows, weights, axis=0))[0], rtol=1e-6)
 
 
+def test_the_recommended_k_of_a_wide_table_with_weights(send):
+    rows, weights = low_rank(40, 90, 3), np.arange(40) % 4
+    found = PCA("auto").fit(send(rows), sample_weight=weights)
+    assert found.n_components_ == PCA("auto").fit(rows, sample_weight=weights).n_components_
+
+
 def test_gaps_work_and_inf_is_named(send):
     rows = low_rank(100, 6, 2)
     rows[3, 4] = np.nan

@@ -69,7 +69,8 @@ def fit_request(
 def _leading_rows(source: Source) -> Rows:
     """All the rows of an array, and the first of a stream."""
     if isinstance(source, ArraySource):
-        return source.rows if source.weights is None else source.rows[source.weights > 0]
+        weights = source.weights
+        return source.rows if weights is None else source.rows[np.flatnonzero(weights)]
     height = min(SAMPLE_ROWS, _SAMPLE_CELLS // source.n_columns)
     return source.reduce(
         lambda rows, _: dense(rows[:height]), lambda a, b: np.vstack([a, b[: height - len(a)]])
