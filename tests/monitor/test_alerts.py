@@ -212,3 +212,15 @@ def test_where_training_had_glitches_only_a_jump_that_lasts_alerts(memory):
     pushed = [live.push(row) for row in rows[3000:]]
     assert [verdict.alarm for verdict in pushed] == scanned.alarm.tolist()
     assert [alert.row for verdict in pushed for alert in verdict.alerts] == [801]
+
+
+def test_a_glitch_is_not_confirmed_by_the_level_of_the_next_mode():
+    modes = np.where(np.arange(4000) // 500 % 2, "high", "low")
+    rows = ROWS[:4000] + 100 * (modes == "high")[:, None]
+    rows[np.arange(50, 3000, 100), np.arange(30) % 12] += 40
+    rows[3499, 0] += 40
+    monitor = Monitor().fit(rows[:3000], modes=modes[:3000])
+    assert all(monitor.baseline(mode).glitchy for mode in monitor.modes)
+    scanned = monitor.scan(rows[3000:], modes=modes[3000:])
+    assert scanned.alarm[499:501].tolist() == [True, False]
+    assert not any(499 <= alert.row < 520 for alert in scanned.alerts)

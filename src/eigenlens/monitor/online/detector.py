@@ -182,6 +182,8 @@ class Detector:
     ) -> Floats:
         """Return the standardised rows that had a reading, with missing values filled."""
         state, predictor, charts = self._state, baseline.predictor, baseline.charts
+        if state.past is None:  # a row after a break, a stop or a change of mode confirms no jump
+            state.glitches.waiting = None
         history = np.concatenate(
             (predictor.no_past if state.past is None else state.past, standard)
         )
