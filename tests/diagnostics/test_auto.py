@@ -177,3 +177,11 @@ def test_embeddings_are_told_what_a_search_keeps_and_how_to_keep_more():
     result = el.analyze(rows, 32)
     told = re.search(r"with \d+ \(n_components=(\d+)\)", " ".join(result.summary().split()))
     assert result.choice.recall.at(int(told[1])) >= 0.9 > result.choice.recall.at(32) > 0.6
+
+
+def test_a_wide_mixed_table_with_missing_values():
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((20, 2)) @ rng.standard_normal((2, 40))
+    rows += 0.3 * rng.standard_normal(rows.shape)
+    rows[rng.random(rows.shape) < 0.05] = np.nan
+    assert el.analyze(rows, method="mixed").choice["parallel"] == 2

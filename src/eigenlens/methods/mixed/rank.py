@@ -27,7 +27,8 @@ def mixed_count(rule: str, whole: Decomposition, coded: Floats, spans: Sequence[
                 rules=", ".join(RULES),
             )
         )
-    values = whole.variances[whole.variances > 1e-12 * whole.variances[0]]
+    values = whole.variances[: whole.n_rows - 1]  # any further ones are only imputed cells' doubt
+    values = values[values > 1e-12 * values[0]]
     if rule in ("auto", "parallel"):
         alike = coded.astype(np.float32)  # a table that is coded again differs by rounding
         limits = remembered("shuffles", lambda: _shuffled_limits(coded, spans), alike, spans)
