@@ -101,8 +101,9 @@ def test_a_constant_column_changes_nothing(estimator, frame):
 def test_gaps_move_the_scores_little(estimator, frame):
     gappy = frame.mask(np.arange(frame.size).reshape(frame.shape) % 31 == 0)
     if isinstance(estimator, el.TruncatedSVD):
-        with pytest.raises(el.InputError, match="missing values"):
-            fitted(estimator, gappy)
+        for use in (clone(estimator).fit, fitted(estimator, frame).transform):
+            with pytest.raises(el.InputError, match=r"missing values .*flow.*write 0.*use PCA"):
+                use(gappy)
         return
     classes = frame["flow"] > 5
     whole, partial = (clone(estimator).fit(x, classes).transform(x)[:, 0] for x in (frame, gappy))

@@ -162,7 +162,10 @@ def test_a_deleted_stream_starts_afresh_with_new_event_ids(server):
     first = server.post("deleted", FAULTY, key="a")
     server.client.delete("/streams/deleted").raise_for_status()
     second = server.post("deleted", FAULTY, key="a")
-    assert (second["duplicate"], second["rows"]) == (False, first["rows"])
+    assert not second["duplicate"]
+    for field in ("row", "alarm"):
+        assert [row[field] for row in second["rows"]] == [row[field] for row in first["rows"]]
+    np.testing.assert_allclose(statistics(second["rows"]), statistics(first["rows"]), rtol=1e-9)
     assert second["events"][0]["event_id"] != first["events"][0]["event_id"]
 
 

@@ -143,7 +143,7 @@ def test_a_sensor_that_starts_late_is_left_out_of_the_backtest():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({"model": "arima"}, "'ridge', 'lstm'"),
+        ({"model": "arima"}, "one of ridge, lstm"),
         ({"horizon": 0}, "horizon must be a whole number"),
         ({"window": 95}, "need at least 114 consecutive rows"),
     ],

@@ -74,7 +74,7 @@ def check(
     test : held-out rows for item 4, which otherwise splits `data`
     tags : a file that describes the columns, or descriptions by column
     strict : fail if planted outliers turn the leading axis, which is otherwise advice
-    ordered : hold out blocks of rows; by default, if the table has a time column
+    ordered : hold out blocks of rows; by default, if there is a time column or neighbours are alike
     random_state : seeds the folds and the other random draws
     lang : "en" or "zh", which the result keeps; by default `EIGENLENS_LANG`, else the system's
     reading : the options of `read_table`

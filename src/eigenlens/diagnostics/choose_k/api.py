@@ -46,7 +46,7 @@ def choose_k(
     metric, estimator : a scikit-learn metric and model for the task; linear by default
     max_components : a budget that the recommendation stays within
     leave_one_out : cross-validate one row at a time instead of in five folds
-    ordered : hold out blocks of rows; by default, if the table has a time column
+    ordered : hold out blocks of rows; by default, if there is a time column or neighbours are alike
     random_state : seeds the folds and the other random draws
     lang : "en" or "zh", which the result keeps; by default `EIGENLENS_LANG`, else the system's
     reading : the options of `read_table`

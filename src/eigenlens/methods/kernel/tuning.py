@@ -10,10 +10,7 @@ from eigenlens.errors import InputError
 from eigenlens.messages import tr
 from eigenlens.methods.kernel.kernels import Kernel
 from eigenlens.methods.kernel.preimage import Preimage, least_squares, predict
-from eigenlens.methods.kernel.solvers import (
-    Count,
-    solve_whole,
-)
+from eigenlens.methods.kernel.solvers import Count, solve_whole
 from eigenlens.table.target import Target
 
 _TUNING_ROWS = 500

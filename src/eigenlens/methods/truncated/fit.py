@@ -1,6 +1,7 @@
 """The leading singular vectors of rows as they are: not centred, and never made dense."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -21,7 +22,7 @@ from eigenlens.core.solvers.problem import RANK_TOLERANCE, Problem, Request
 from eigenlens.core.solvers.select import Costs
 from eigenlens.core.source import ArraySource
 from eigenlens.core.threads import single_threaded_blas
-from eigenlens.errors import InputError
+from eigenlens.errors import InputError, MissingValuesError
 from eigenlens.messages import tr
 
 
@@ -46,8 +47,8 @@ class TruncatedFit:
         return self.axes.k
 
     def scores(self, rows: Rows) -> Floats:
-        """Missing values are refused: axes through the origin are no model to impute them from."""
-        return self._projection(rows)
+        with _refusing_missing_values():
+            return self._projection(rows)
 
     def rebuild(self, scores: Floats) -> Floats:
         return self.axes.rebuild(scores)
@@ -92,7 +93,8 @@ def fit_truncated(
                 n_components=n_components,
             )
         )
-    moments = summarise(source, diagonal=True)
+    with _refusing_missing_values():
+        moments = summarise(source, diagonal=True)
     squares = np.maximum(moments.squares, 0) + moments.weight * moments.mean**2
     # No mean is estimated, so every row is a degree of freedom: as if there were one row more.
     zeros = np.zeros(source.n_columns)
@@ -105,6 +107,19 @@ def fit_truncated(
         axes = finish(lanczos.solve(source, problem, costs.product, 8 if costs.sparse else 16))
     variances = np.maximum(axes.variances - (axes.components @ moments.mean) ** 2, 0.0)
     return TruncatedFit(axes, variances, float(moments.squares.sum() / moments.weight), spectrum)
+
+
+@contextmanager
+def _refusing_missing_values() -> Iterator[None]:
+    """Axes through the origin are no model to impute them from."""
+    try:
+        yield
+    except MissingValuesError as error:
+        message = tr(
+            "truncated SVD cannot take the missing values (NaN) in {columns}; write 0 where a "
+            "blank means none, or use PCA, which imputes them"
+        )
+        raise MissingValuesError(message, error.columns) from None
 
 
 def leading_singular_pairs(

@@ -13,9 +13,7 @@ from eigenlens.methods.base import Estimator, RowFunction, seed_of
 from eigenlens.methods.mixins import AxesMixin, InverseMixin
 from eigenlens.persist.model import score_names
 from eigenlens.tasks.forecast.backtest import Backtest
-from eigenlens.tasks.forecast.fit import (
-    ScoreForecast,
-)
+from eigenlens.tasks.forecast.fit import ScoreForecast
 from eigenlens.tasks.forecast.tables import TEST_SHARE, ForecastSettings, frame_after, rows_after
 from eigenlens.tasks.forecast.timeline import timeline
 

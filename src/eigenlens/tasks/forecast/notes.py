@@ -1,7 +1,5 @@
 """What a forecast did to its table, in sentences."""
 
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from eigenlens.errors import listing
@@ -9,9 +7,6 @@ from eigenlens.messages import tr
 from eigenlens.table.table import Table
 from eigenlens.table.time_order import zone_text
 from eigenlens.tasks.forecast.timeline import Timeline
-
-if TYPE_CHECKING:
-    pass
 
 
 def data_notes(table: Table, history: Timeline, window: int) -> tuple[str, ...]:

@@ -6,9 +6,8 @@ import polars as pl
 
 from eigenlens.core.blocks import Floats
 from eigenlens.core.rank.rules import NComponents, checked_n_components
-from eigenlens.errors import InputError, import_extra, naming
+from eigenlens.errors import check_choice, import_extra, naming
 from eigenlens.io.write import beside
-from eigenlens.messages import setting, tr
 from eigenlens.persist.model import Model
 from eigenlens.preprocess.signals.counts import check_count
 from eigenlens.table.table import Table
@@ -49,15 +48,7 @@ class ForecastSettings:
             return back_test(history.rows, params, test_share, history.clock)
 
     def _params(self, n_rows: int) -> ForecastParams:
-        if self.model not in MODELS:
-            raise InputError(
-                tr(
-                    "{option} takes {models}; got {model!r}",
-                    option=setting("model"),
-                    models=", ".join(map(repr, MODELS)),
-                    model=self.model,
-                )
-            )
+        check_choice("model", self.model, MODELS)
         if self.model == "lstm":
             import_extra("torch", "torch")
         window = max(1, min(_USUAL_WINDOW, n_rows // 10)) if self.window is None else self.window
