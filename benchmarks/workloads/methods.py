@@ -90,7 +90,8 @@ def sparse(seed: int) -> Trial:
         OURS: partial(SparsePCA(10, alpha=5).fit, rows),
         "scikit-learn": partial(peer.fit, rows),
     }
-    return Trial(contenders, excess, 1e-6)
+    # Tracing its allocations would keep the peer busy for many minutes.
+    return Trial(contenders, excess, 1e-6, peak_bytes=lambda _: np.nan)
 
 
 WORKLOADS = [
