@@ -274,3 +274,24 @@ def test_lda_does_not_boast_of_the_classes_that_it_was_fitted_to():
         rng.standard_normal((90, 28)), method="lda", target=rng.choice(["a", "b"], 90)
     )
     assert "accounts for" not in said(result) + result.to_html()
+
+
+def test_a_group_is_placed_in_time_and_hides_no_wilder_row():
+    rows = low_rank(600, 8, 2, 0.3)
+    rows[:, 0] += np.sin(np.arange(600) / 30)
+    deviations = rows.std(axis=0)
+    rows[200:220] += 6 * deviations * [1, -1, 1, 0, 0, 1, 0, -1]
+    assert "Of all rows" not in said(el.analyze(rows))
+    rows[400, 4] += 25 * deviations[4]
+    times = np.datetime64("2026-03-01") + np.arange(600)
+    found = said(el.analyze(pl.DataFrame(rows).with_columns(time=times)))
+    assert "20 rows form a group" in found
+    assert "from 2026-09-17 to 2026-10-06" in found
+    assert "Of all rows, the furthest out is 2027-04-05: column_4" in found
+
+
+def test_robust_pca_counts_the_rows_that_chance_cannot_explain():
+    rows = low_rank(300, 8, 2, 0.3)
+    assert "beyond 3 times" not in said(el.analyze(rows, method="robust"))
+    rows[range(4), range(4)] += 40
+    assert "4 lie beyond 3 times a cut-off" in said(el.analyze(rows, method="robust"))

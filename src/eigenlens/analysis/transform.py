@@ -13,7 +13,7 @@ from eigenlens.io.stream import Progress, TableStream
 from eigenlens.io.write import beside
 from eigenlens.messages import tr, trn
 from eigenlens.methods.apply import chain_frame, scored_batches
-from eigenlens.methods.scoring import rebuild_table
+from eigenlens.methods.scoring import rebuild_table, unseen_levels
 from eigenlens.persist.file import read_model
 from eigenlens.persist.model import Model, schema_of
 from eigenlens.preprocess.tables import TreatedStream
@@ -54,6 +54,7 @@ class Transformer:
         self._model, self._stream = model, stream
         self._unscored = 0
         self._counts: Counter[str] = Counter()
+        self._with_new_levels: set[str] = set()
 
     @property
     def notes(self) -> tuple[str, ...]:
@@ -73,6 +74,14 @@ class Transformer:
                     len(empty),
                     n_columns=len(inputs),
                     columns=listing(empty),
+                )
+            )
+        if self._with_new_levels:
+            notes.append(
+                tr(
+                    "Levels that the model never saw count as average. Check the spelling in "
+                    "{columns}.",
+                    columns=listing(sorted(self._with_new_levels)),
                 )
             )
         if self._unscored:
@@ -113,5 +122,6 @@ class Transformer:
 
     def _counted(self, table: Table, results: np.ndarray) -> np.ndarray:
         self._counts.update(dict(zip(table.columns, value_counts(table.values), strict=True)))
+        self._with_new_levels.update(unseen_levels(self._model, table))
         self._unscored += int(np.count_nonzero(np.isnan(results).all(axis=1)))
         return results

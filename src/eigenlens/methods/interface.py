@@ -10,6 +10,7 @@ import polars as pl
 from eigenlens.core.blocks import Floats
 from eigenlens.core.brief import brief
 from eigenlens.core.decomposition import Decomposition
+from eigenlens.core.rank.relations import Relation
 from eigenlens.core.rank.rules import NComponents
 from eigenlens.core.rotation import NO_ROTATION
 from eigenlens.diagnostics.checklist.result import Checklist
@@ -174,6 +175,7 @@ class Embedding(Generic[Result_co]):
     choice, checklist : the recommended k, and the checks
     grounds : why the method's own rule gives this k; none if that is PCA's rule
     rule_counts : the k by each rule, of a method that has rules of its own
+    relations : the totals and copies that such a method found among the numeric columns
     tables : further files to write, by name
     """
 
@@ -194,6 +196,7 @@ class Embedding(Generic[Result_co]):
     checklist: Checklist | None = None
     grounds: Sequence[Statement] = ()
     rule_counts: Mapping[str, int] = field(default_factory=dict)
+    relations: tuple[Relation, ...] = ()
     tables: Mapping[str, pl.DataFrame] = field(default_factory=dict)
 
     @property

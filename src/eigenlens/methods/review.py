@@ -55,7 +55,8 @@ def _own_choice(automatic: Embedding[object], table: Table, params: MethodParams
     capped = [Statement("most allowed")] if k == params.max_components else []
     if grounds or automatic.model is None:
         ratios = automatic.shares if automatic.spectrum is None else automatic.spectrum
-        return method_choice(k, capped or grounds, ratios, automatic.rule_counts)
+        own = method_choice(k, capped or grounds, ratios, automatic.rule_counts)
+        return replace(own, relations=automatic.relations)
     axes = principal_axes(automatic.model, table)
     plain = choose_components(
         axes.code(table),

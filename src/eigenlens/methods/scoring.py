@@ -9,7 +9,7 @@ from eigenlens.errors import InputError, naming
 from eigenlens.messages import tr
 from eigenlens.methods.mixed.fit import MixedFit
 from eigenlens.persist.model import Model
-from eigenlens.table.categories import table_rows
+from eigenlens.table.categories import level, table_rows
 from eigenlens.table.schema import positions
 
 if TYPE_CHECKING:
@@ -43,6 +43,18 @@ def score_table(model: Model, table: "Table") -> Floats:
             return fitted.scores(table.values, whiten=model.params.get("whiten", False))
         scores: Floats = fitted.scores(_rows(model, table))
     return scores
+
+
+def unseen_levels(model: Model, table: "Table") -> list[str]:
+    """The categories in which a table has a level that a model of mixed data never saw."""
+    if not isinstance(fit := model.fitted, MixedFit):
+        return []
+    names = model.columns or table.columns
+    return [
+        names[j]
+        for j, known in zip(fit.categorical, fit.levels, strict=True)
+        if not {*map(level, set(table.column(names[j]).tolist()))} <= {"", *known}
+    ]
 
 
 def coded_table(model: Model, table: "Table") -> "Table":

@@ -15,7 +15,7 @@ _SECTION = "advice"
 _OWN_SECTIONS = ("result", "rows")  # where another method says what it achieved
 _KIN = {"umap": "tsne"}
 _ON_PLAIN_AXES = ("robust", "lda", "select")  # their evidence speaks of components
-_OTHER_QUESTIONS = ("factor", "cca", "multiview", "lda")  # which plain PCA does not answer
+_OTHER_QUESTIONS = ("factor", "cca", "multiview", "lda", "mixed")  # which plain PCA does not answer
 
 
 def present_advice(

@@ -90,10 +90,7 @@ def unusual_finding(
     influence = far and far.influence
     effect = worded([influence], INFLUENCES) if influence else ""
     if far and far.group:
-        headline = worded([Statement("group", rows=far.rows)], INFLUENCES)
-        return Finding(
-            headline, sentences(*(_contrast(c, tags) for c in far.group)), "warn", section
-        )
+        return _group_finding(unusual, far, tags, section)
     if not unusual.limits.chance:
         few = tr("There are too few rows for this many components to tell which are unusual.")
         return Finding(effect or few, "", "warn" if effect else "plain", section)
@@ -129,12 +126,28 @@ def unusual_finding(
         )
         return Finding(headline, detail, section=section)
     if unusual.spell:
-        first, last = unusual.spell
-        spells = tr(
-            "They come in spells, the longest from {first} to {last}.", first=first, last=last
-        )
-        detail = sentences(spells, detail)
+        detail = sentences(_spells(*unusual.spell), detail)
     return Finding(headline, sentences(detail, effect), "warn", section)
+
+
+def _group_finding(
+    unusual: Unusual, far: OutlierSensitivity, tags: Mapping[str, Tag], section: str
+) -> Finding:
+    """What sets the group apart and when, and a wilder row that it would otherwise hide."""
+    details = [_contrast(contrast, tags) for contrast in far.group]
+    if unusual.spell and set(unusual.spell) <= set(far.rows):
+        details.append(_spells(*unusual.spell))
+    details += [
+        tr("Of all rows, the furthest out is {row}: {cause}.", row=row.name, cause=blame(row, 1))
+        for row in unusual.rows[:1]
+        if row.excess > _FAR and row.name not in far.rows
+    ]
+    headline = worded([Statement("group", rows=far.rows)], INFLUENCES)
+    return Finding(headline, sentences(*details), "warn", section)
+
+
+def _spells(first: str, last: str) -> str:
+    return tr("They come in spells, the longest from {first} to {last}.", first=first, last=last)
 
 
 def outlier_kind(row: UnusualRow) -> str:

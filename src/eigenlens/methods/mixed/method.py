@@ -2,8 +2,13 @@
 
 from dataclasses import replace
 
+import numpy as np
+
+from eigenlens.core.blocks import Floats
 from eigenlens.core.mixed_rows import MixedRows
 from eigenlens.core.pca import fit_pca
+from eigenlens.core.rank.relation_search import find_relations
+from eigenlens.core.rank.relations import Relation
 from eigenlens.diagnostics.interpret.quality import variable_quality
 from eigenlens.diagnostics.statement import Statement
 from eigenlens.errors import InputError, naming
@@ -39,7 +44,15 @@ def _fit(table: Table, params: MethodParams) -> Embedding[MixedResult]:
         loadings=_loadings(result),
         grounds=[Statement("only noise" if counts.get("parallel") == 0 else "shuffled")],
         rule_counts=counts,
+        relations=_relations(rows.numbers) if params.automatic else (),
     )
+
+
+def _relations(numbers: Floats) -> tuple[Relation, ...]:
+    if np.count_nonzero(np.fmax.reduce(numbers) > np.fmin.reduce(numbers)) < 2:
+        return ()
+    incomplete = numbers if np.isnan(numbers).any() else None
+    return find_relations(fit_pca(numbers, scale=True), incomplete)
 
 
 def _rule_counts(fit: MixedFit, rows: MixedRows) -> dict[str, int]:

@@ -83,7 +83,7 @@ def _high_rank(rank: int, full_rank: int) -> list[Finding]:
     if rank <= full_rank / 3:
         return []
     detail = tr(
-        "Pursuit then takes real variation for corruption too; for noisy data or few columns, "
+        "Pursuit may then take real variation for corruption too; for noisy data or few columns, "
         "prefer robust PCA."
     )
     return [Finding(tr("Rank {rank} is not low for this table.", rank=rank), detail, "warn")]

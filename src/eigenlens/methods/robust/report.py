@@ -14,6 +14,8 @@ from eigenlens.report.page import Block, Chart, Fact, Finding
 from eigenlens.report.plots.view import View
 from eigenlens.report.wording import sentences
 
+_FAR = 3  # times a cut-off
+
 
 def describe(embedding: Embedding[RobustFit], view: View) -> MethodReport:
     """Count the outliers, and list and draw the furthest."""
@@ -76,13 +78,22 @@ def _outliers(fit: RobustFit, excess: Floats, furthest: UnusualRow | None) -> Fi
     count, n_rows = int(fit.outliers.sum()), len(excess)
     chance = (2 * ALPHA if fit.axes.unexplained > 1e-12 else ALPHA) * n_rows
     details = [tr("Chance alone would flag about {chance:,.0f}.", chance=chance)]
+    if n_far := int(np.count_nonzero(excess.max(axis=1) > _FAR)):
+        details.append(
+            trn(
+                "{n:,} lies beyond {times} times a cut-off, which chance does not explain.",
+                "{n:,} lie beyond {times} times a cut-off, which chance does not explain.",
+                n_far,
+                times=_FAR,
+            )
+        )
     if furthest:
         details.append(
             tr("The furthest out is {row}: {cause}.", row=furthest.name, cause=blame(furthest, 1))
         )
     if count > 0.2 * n_rows + 3:
         details.append(tr("So many usually mean skewed columns or groups, and not errors."))
-    striking = beyond_chance(count, n_rows, chance / n_rows) or excess.max() > 3
+    striking = beyond_chance(count, n_rows, chance / n_rows) or n_far > 0
     headline = trn(
         "{n:,} of {n_rows:,} rows is an outlier.",
         "{n:,} of {n_rows:,} rows are outliers.",

@@ -127,7 +127,7 @@ def comparison_grids(result: Clustering) -> list[Grid]:
     grid = Grid(
         [
             tr("Found"),
-            tr("Clusters"),
+            tr("Number of clusters"),
             tr("Silhouette in all columns"),
             tr("In the scores"),
             tr("Rows in none"),

@@ -39,6 +39,8 @@ def comparison_grid(result: Predictor) -> Grid:
             "It saw numeric variables only, and not the {n:,} categorical columns.",
             n_categorical,
         )
+        remedy = tr("{mixed} predicts from categories too.", mixed=setting("method", "mixed"))
+        unseen = sentences(unseen, remedy)
     chosen = [("k", result.k), *result.settings.items()]
     settings = ", ".join(f"{name} = {_spelled(value)}" for name, value in chosen)
     final = tr("The final model has {settings}.", settings=settings)
