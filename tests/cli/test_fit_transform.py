@@ -146,6 +146,7 @@ def test_memory_stays_flat_when_the_file_grows_tenfold(run, small_chunks):
         ("fit iris.csv -o m.npz --sep ab", "--sep"),
         ("fit iris.csv -o m.npz --encoding zip", "--encoding"),
         ("fit iris.csv -o m.npz --columns b,species", "'species' holds no numbers"),
+        ("analyze iris.csv --method mixed --columns b,species", "every category that --exclude"),
         ("fit m.npz -o new.npz", "it is a model"),
         ("transform m.npz iris.csv -o m.npz", "one of the inputs"),
         ("transform iris.csv m.npz", "not an eigenlens model"),

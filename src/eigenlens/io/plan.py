@@ -168,9 +168,11 @@ class Planner:
             if name in declared and declared[name][0] == "measurement":
                 raise InputError(
                     tr(
-                        "{name!r} holds no numbers, so it cannot be among {columns}",
+                        "{name!r} holds no numbers, so it cannot be among {columns}; an analysis "
+                        "of mixed data uses every category that {exclude} does not name",
                         name=name,
                         columns=setting("columns"),
+                        exclude=setting("exclude"),
                     )
                 )
 
