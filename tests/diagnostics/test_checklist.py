@@ -13,6 +13,7 @@ import eigenlens as el
 from eigenlens.core.pca import fit_pca
 from eigenlens.diagnostics.checklist import generalisation
 from eigenlens.diagnostics.checklist.checks import run_checklist
+from eigenlens.diagnostics.checklist.generalisation import new_rows_excess
 from eigenlens.diagnostics.outliers.sensitivity import angle, contaminated
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import load_table, open_table
@@ -239,3 +240,14 @@ def test_item_4_gives_the_number_of_components_that_few_rows_do_determine():
 def test_item_4_advises_no_fewer_components_than_the_target_needs(shared):
     beer = el.analyze(shared / "data/tables/beer_nir.csv", target="Extract")
     assert "The target needs" in item(beer.checklist, 4).action
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_column_that_moved_is_blamed_and_not_its_neighbour(seed):
+    rng = np.random.default_rng(seed)
+    rows = rng.standard_normal((500, 3)) @ rng.standard_normal((3, 6))
+    rows += 0.3 * rng.standard_normal(rows.shape)
+    model = fit_pca(rows, 3)
+    for column in np.flatnonzero((model.components**2).sum(axis=0) < 0.95):
+        moved = rows + 20 * np.eye(6)[column]
+        assert new_rows_excess(model, rows, moved).column == column

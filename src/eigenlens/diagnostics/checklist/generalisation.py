@@ -18,6 +18,7 @@ FoldFits: TypeAlias = Callable[[Rows, Sequence[Split]], Iterable[Fold]]
 N_SPLITS = 5
 _DRAWS = 16
 _BLAMED = 0.1  # of the excess
+_MIN_STAYING = 0.05
 _LARGEST_SIDE = 150  # the ratio depends on the proportions of n, p and k more than on their sizes
 _MAX_AUTOCORRELATION = 0.9
 _FIRST_ROWS, _MAX_SCORED = 2000, 100_000
@@ -31,11 +32,16 @@ class Excess(NamedTuple):
     column: int | None
 
     @staticmethod
-    def of(held_out: Floats, training: Floats) -> "Excess | None":
-        """From each column's part in the two errors; None without a training error."""
+    def of(model: Decomposition, held_out: Floats, training: Floats) -> "Excess | None":
+        """From each column's part in the two errors; None without a training error.
+
+        The components take up part of a column's departure, and pass it to the residuals of its
+        neighbours. Dividing by the share that stays gives it back, as a reconstruction would.
+        """
         if not training.any():
             return None
         added = np.maximum(held_out - training, 0.0)
+        added /= np.maximum(1 - (model.components**2).sum(axis=0), _MIN_STAYING)
         column = int(added.argmax()) if added.max() >= _BLAMED * added.sum() else None
         return Excess(float(held_out.sum() / training.sum()), column)
 
@@ -56,9 +62,9 @@ def new_rows_excess(model: Decomposition, train: Rows | None, test: Rows) -> Exc
     held_out = column_errors(model, test[sample_rows(test.shape[0], _MAX_SCORED)])
     if train is None:
         left = np.maximum(model.column_variances - (model.loadings**2).sum(axis=0), 0.0)
-        return Excess.of(held_out, left / len(left) * (1 - 1 / model.n_rows))
+        return Excess.of(model, held_out, left / len(left) * (1 - 1 / model.n_rows))
     return Excess.of(
-        held_out, column_errors(model, train[sample_rows(train.shape[0], _MAX_SCORED)])
+        model, held_out, column_errors(model, train[sample_rows(train.shape[0], _MAX_SCORED)])
     )
 
 
@@ -87,7 +93,7 @@ def split_excess(
         gain = (fold.model.divisor / units[fold.columns]) ** 2
         held_out[fold.columns] += gain * column_errors(fold.model, fold.take(fold.test))
         training[fold.columns] += gain * column_errors(fold.model, fold.take(fold.train))
-    return Excess.of(held_out, training)
+    return Excess.of(model, held_out, training)
 
 
 def _pca_folds(rows: Rows, splits: Sequence[Split], k: int, scale: bool) -> list[Fold]:
