@@ -13,7 +13,6 @@ import eigenlens as el
 from eigenlens.core.pca import fit_pca
 from eigenlens.diagnostics.checklist import generalisation
 from eigenlens.diagnostics.checklist.checks import run_checklist
-from eigenlens.diagnostics.checklist.generalisation import new_rows_excess
 from eigenlens.diagnostics.outliers.sensitivity import angle, contaminated
 from eigenlens.io.options import ReadOptions
 from eigenlens.io.read import load_table, open_table
@@ -250,4 +249,4 @@ def test_the_column_that_moved_is_blamed_and_not_its_neighbour(seed):
     model = fit_pca(rows, 3)
     for column in np.flatnonzero((model.components**2).sum(axis=0) < 0.95):
         moved = rows + 20 * np.eye(6)[column]
-        assert new_rows_excess(model, rows, moved).column == column
+        assert generalisation.new_rows_excess(model, rows, moved).column == column

@@ -50,7 +50,7 @@ ACTIONS: Templates = {
         "Keep {components} ({setting}).", components=components, setting=setting("n_components", k)
     ),
     "slightly better": marked("That would score a little better."),
-    "few rows": marked("That is no sign of drift."),
+    "few rows": marked("The cause is too few rows, not drift."),
     "too few rows": marked(
         "The cause is too few rows for so many columns and components. Fit on more rows, or "
         "fewer columns."
