@@ -28,7 +28,10 @@ def test_a_failure_leaves_the_old_set_whole(old, tmp_path, failure):
     assert [path.read_text() for path in sorted(tmp_path.iterdir())] == ["old", "old"]
 
 
-def test_an_interrupt_between_two_renames_waits_for_the_second(old, monkeypatch):
+def test_an_interrupt_between_two_renames_waits_for_the_second(old, monkeypatch, request):
+    # A shell starts its background jobs with the signal ignored.
+    inherited = signal.signal(signal.SIGINT, signal.default_int_handler)
+    request.addfinalizer(lambda: signal.signal(signal.SIGINT, inherited))
     rename = Path.replace
     monkeypatch.setattr(
         Path, "replace", lambda a, b: (rename(a, b), signal.raise_signal(signal.SIGINT))
