@@ -143,7 +143,7 @@ def test_a_table_of_categories_alone_predicts_its_target():
     frame = pl.DataFrame(answers | {"leaves": leaves})
     result = el.analyze(frame, method="mixed", target="leaves", model="linear")
     assert result.predictor.without_pca.score > 0.9
-    assert (result.transform(frame.drop("leaves"))["prediction"] == leaves).mean() > 0.9
+    assert (result.transform(frame.drop("leaves"))["prediction"].to_numpy() == leaves).mean() > 0.9
 
 
 @pytest.mark.parametrize("estimator", [el.SparsePCA(2, scale=True), el.FactorAnalysis(2)])

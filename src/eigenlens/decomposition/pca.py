@@ -53,6 +53,11 @@ class PCA(decomposition.PCA):  # type: ignore[misc]
         """Return the scores of X, (n_samples, n_components)."""
         return principal_scores(self, checked_rows(self, X, reset=False))
 
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.array_api_support = False
+        return tags
+
     def _fit_rows(self, rows: Rows) -> None:
         n_components = self.n_components
         arpack = self.svd_solver == "arpack" or (self.svd_solver == "auto" and is_sparse(rows))
