@@ -28,6 +28,11 @@ def is_sparse(rows: Rows) -> bool:
     return hasattr(rows, "tocsr")
 
 
+def lies_by_column(rows: Rows) -> bool:
+    """Whether this is an array whose columns run along memory, as in Fortran order."""
+    return isinstance(rows, np.ndarray) and rows.strides[0] < rows.strides[1]
+
+
 def dense(rows: Rows) -> Floats:
     """Return the rows as a NumPy array."""
     if type(rows) is np.ndarray:
@@ -103,7 +108,7 @@ def shifted_blocks(
     ready = not np.count_nonzero(origin) and roots is None and _blas_ready(rows, precision)
     height = _block_height(rows, precision, min_rows, max_rows, copied=not ready)
     ones = np.ones(height, precision)
-    by_column = rows.strides[0] < rows.strides[1] or (n_columns <= _TINY_ROW and n_rows > 4 * _FOLD)
+    by_column = lies_by_column(rows) or (n_columns <= _TINY_ROW and n_rows > 4 * _FOLD)
     order: Literal["C", "F"] = "F" if by_column else "C"
     buffer = np.empty((0 if ready else height, n_columns), precision, order)
     shift: Floats = origin.astype(precision, copy=False)

@@ -14,10 +14,12 @@ from eigenlens.core.blocks import (
     Rows,
     dense,
     is_sparse,
+    lies_by_column,
     origin_near,
     shifted_blocks,
 )
 from eigenlens.core.devices import DeviceRows, beside
+from eigenlens.core.eigen import eigenpairs
 from eigenlens.core.moments import Moments
 from eigenlens.core.source import ArraySource, Source
 
@@ -57,6 +59,11 @@ class Centred:
         columns = self._columns(vectors, np.float64)
         step = partial(_scatter_along, self.origin, self.offset, columns)
         return np.asarray(self.source.reduce(step, add, len(vectors) ** 2) / self.dof)
+
+    def eigenpairs_within(self, vectors: Floats) -> tuple[Floats, Floats]:
+        """The principal variances and axes within the span of orthonormal `vectors`."""
+        values, rotation = eigenpairs(self.covariance_along(vectors))
+        return values, rotation @ vectors
 
     def _columns(self, vectors: Floats, precision: Precision) -> Floats:
         return np.ascontiguousarray((vectors * self.gain).T, precision)
@@ -102,8 +109,7 @@ def _projected(
     origin: Floats, offset: Floats, columns: Floats, rows: Rows, weights: Floats | None
 ) -> Iterator[tuple[Rows, Floats, Floats]]:
     precision = columns.dtype.type
-    by_column = isinstance(rows, np.ndarray) and rows.strides[0] < rows.strides[1]
-    min_rows = max(512 if by_column else 128, _PASS_CELLS // len(columns))
+    min_rows = max(512 if lies_by_column(rows) else 128, _PASS_CELLS // len(columns))
     if isinstance(rows, DeviceRows):
         columns = columns.astype(np.float64)
     centre = beside(rows, (offset @ columns).astype(columns.dtype))

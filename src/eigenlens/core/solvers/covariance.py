@@ -106,9 +106,9 @@ def _refined(source: Source, problem: Problem, values: Floats, vectors: Floats) 
     """Measure the smallest directions again, on their own, where rounding no longer hides them."""
     first = int(np.sum(values >= RESOLVED * values[0]))
     centred = Centred.of(source, problem.moments, problem.gain)
-    small, rotation = eigenpairs(centred.covariance_along(vectors[first:]))
+    small, axes = centred.eigenpairs_within(vectors[first:])
     values = np.concatenate([values[:first], np.minimum(small, values[first - 1])])
-    vectors = np.vstack([vectors[:first], rotation @ vectors[first:]])
+    vectors = np.vstack([vectors[:first], axes])
     return Solution(problem, NAME, values, vectors, summary=problem.moments)
 
 

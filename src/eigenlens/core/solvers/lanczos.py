@@ -7,7 +7,6 @@ import numpy as np
 
 from eigenlens.core.blocks import Floats, Precision, is_sparse
 from eigenlens.core.centred import Centred, Transposed
-from eigenlens.core.eigen import eigenpairs
 from eigenlens.core.solvers.krylov import Operator, leading_eigenpairs
 from eigenlens.core.solvers.problem import ACCURACY, Problem, Solution
 from eigenlens.core.source import ArraySource, Source
@@ -47,8 +46,7 @@ def solve(
         values, vectors = iterate(times, source.n_columns, findable)
         if _count(problem, values) == len(values) and values[-1] > findable * values[0]:
             if values[-1] < sure * values[0]:
-                values, rotation = eigenpairs(centred().covariance_along(vectors))
-                vectors = rotation @ vectors
+                values, vectors = centred().eigenpairs_within(vectors)
             return Solution(problem, NAME, values, vectors, complete=False)
     values, vectors = iterate(centred().covariance_times, source.n_columns, problem.tolerance)
     return Solution(problem, NAME, values, vectors, complete=False)

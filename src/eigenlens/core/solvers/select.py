@@ -6,7 +6,7 @@ import numpy as np
 
 from eigenlens.core.blocks import is_sparse
 from eigenlens.core.centred import Centred
-from eigenlens.core.eigen import eigenpairs, eigenpairs_cost
+from eigenlens.core.eigen import eigenpairs_cost
 from eigenlens.core.memory import fits_in_memory, require_memory
 from eigenlens.core.moments import DENSE_SHARE, summarise
 from eigenlens.core.solvers import covariance, full, gram, lanczos
@@ -155,8 +155,8 @@ def _with_rest_resolved(source: Source, found: Solution) -> Solution:
         return found
     problem = Problem(problem.request, summarise(source, diagonal=True), problem.tolerance)
     centred = Centred.of(source, problem.moments, problem.gain)
-    values, rotation = eigenpairs(centred.covariance_along(found.vectors))
-    return replace(found, problem=problem, values=values, vectors=rotation @ found.vectors)
+    values, vectors = centred.eigenpairs_within(found.vectors)
+    return replace(found, problem=problem, values=values, vectors=vectors)
 
 
 def _likely_count(request: Request, n_columns: int) -> int | None:

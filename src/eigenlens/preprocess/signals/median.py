@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.core.blocks import Floats, Rows
+from eigenlens.core.blocks import Floats, Rows, lies_by_column
 from eigenlens.core.threads import even_slices, in_threads, thread_count
 
 MAX_MEDIAN_ROWS = 10_001
@@ -29,7 +29,7 @@ def rolling_median(rows: Rows, window: int, before: Floats | None = None) -> Flo
     if before is not None and (known := min(reach, len(before))):
         lead[-known:] = before[-known:]
     # Tiles follow the memory order, so that each is a few long contiguous runs.
-    tall = rows.strides[0] < rows.strides[1] or window > _MAX_NETWORK_ROWS
+    tall = lies_by_column(rows) or window > _MAX_NETWORK_ROWS
     height = max(_BLOCK_CELLS // (min(n_columns, 8) if tall else n_columns), 16 * window)
     width = max(1, _BLOCK_CELLS // max(1, min(height, n_rows)))
     corners = [(i, j) for i in range(0, n_rows, height) for j in range(0, n_columns, width)]
